@@ -1,0 +1,5 @@
+/** @file
+ * Marks the functions that the shared library exports. */
+#pragma once
+
+#define MIOPEN_EXPORT __attribute__((visibility("default")))

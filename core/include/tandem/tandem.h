@@ -1,0 +1,81 @@
+/** @file
+ * What a portable program needs besides MIOpen's functions: finding a device, and moving data to
+ * and from it. Every `miopen` function works on the handles made here, whatever their backend,
+ * and this header needs neither OpenCL's headers nor HIP's. */
+#pragma once
+
+#include <miopen/api.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/** A runtime through which devices are reached. */
+typedef enum {
+    tandemBackendOpenCL = 0, /**< Buffers are `cl_mem` values, queues `cl_command_queue`. */
+    tandemBackendHIP = 1,    /**< Buffers are device pointers, queues `hipStream_t`. */
+} tandemBackend_t;
+
+/** A device. The library owns these records and may append fields to them. */
+typedef struct {
+    const char* name;  /**< What tandemCreate takes, such as "opencl:0". */
+    const char* model; /**< What the driver calls it. */
+    tandemBackend_t backend;
+    bool isGpu;
+    int computeUnits;
+    size_t memoryBytes;
+} tandemDevice_t;
+
+/** The cause of this thread's latest failure, or "". Valid until its next failure. */
+MIOPEN_EXPORT const char* tandemGetLastError(void);
+
+/** Counts the devices of all backends. Finding none is not a failure. */
+MIOPEN_EXPORT miopenStatus_t tandemGetDeviceCount(int* count);
+
+/** Describes device `index` of that count. The record lasts as long as the process. */
+MIOPEN_EXPORT miopenStatus_t tandemGetDevice(int index, const tandemDevice_t** device);
+
+/** Says why a backend offers no device and what to install, or gives null if it offers some. */
+MIOPEN_EXPORT miopenStatus_t tandemGetBackendAbsence(tandemBackend_t backend, const char** reason);
+
+/** Makes a handle with a queue of its own; miopenDestroy ends it.
+ * @param device "opencl:0", "hip:1", "opencl:cpu", "opencl:gpu", or a backend alone. Null means
+ * the variable TANDEM_DEVICE if it is set, else the first GPU, else a CPU. */
+MIOPEN_EXPORT miopenStatus_t tandemCreate(miopenHandle_t* handle, const char* device);
+
+/** Makes a handle that works on the caller's `cl_command_queue` or `hipStream_t`. */
+MIOPEN_EXPORT miopenStatus_t tandemCreateWithQueue(miopenHandle_t* handle, tandemBackend_t backend,
+                                                   void* queue);
+
+/** Describes a handle's device. The record lasts until the handle ends or changes its device. */
+MIOPEN_EXPORT miopenStatus_t tandemGetHandleDevice(miopenHandle_t handle,
+                                                   const tandemDevice_t** device);
+
+/** Gives the id of the solver that did the handle's latest operation, or 0 before the first.
+ * miopenGetSolverName names it. */
+MIOPEN_EXPORT miopenStatus_t tandemGetLastSolver(miopenHandle_t handle, uint64_t* solverId);
+
+/** Allocates an uninitialised buffer on the handle's device. No bytes give a null buffer. */
+MIOPEN_EXPORT miopenStatus_t tandemAllocate(miopenHandle_t handle, size_t bytes, void** buffer);
+
+/** Frees a buffer from tandemAllocate once the work queued on it is done. Null is ignored. */
+MIOPEN_EXPORT miopenStatus_t tandemFree(miopenHandle_t handle, void* buffer);
+
+/** Copies host memory to byte `offset` of a buffer, after the queued work, and waits. */
+MIOPEN_EXPORT miopenStatus_t tandemWrite(miopenHandle_t handle, void* buffer, size_t offset,
+                                         const void* source, size_t bytes);
+
+/** Copies from byte `offset` of a buffer to host memory, after the queued work, and waits. */
+MIOPEN_EXPORT miopenStatus_t tandemRead(miopenHandle_t handle, const void* buffer, size_t offset,
+                                        void* destination, size_t bytes);
+
+/** Queues a copy of the first `bytes` of one buffer to another. */
+MIOPEN_EXPORT miopenStatus_t tandemCopy(miopenHandle_t handle, void* destination,
+                                        const void* source, size_t bytes);
+
+/** Waits for all the work queued on the handle. */
+MIOPEN_EXPORT miopenStatus_t tandemWait(miopenHandle_t handle);
+
+#ifdef __cplusplus
+}
+#endif
