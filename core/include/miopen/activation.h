@@ -1,0 +1,59 @@
+/** @file
+ * Functions applied to each element of a tensor. */
+#pragma once
+
+#include <miopen/types.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/** A function and its parameters alpha, beta and gamma. */
+MIOPEN_DECLARE_OBJECT(miopenActivationDescriptor)
+
+/** The function of x, in terms of the descriptor's parameters. */
+typedef enum {
+    miopenActivationPASTHRU = 0,  /**< x */
+    miopenActivationLOGISTIC = 1, /**< 1 / (1 + e^-x) */
+    miopenActivationTANH = 2,     /**< beta * tanh(alpha * x) */
+    miopenActivationRELU = 3,     /**< max(0, x) */
+    miopenActivationSOFTRELU = 4, /**< log(1 + e^x) */
+    miopenActivationABS = 5,      /**< |x| */
+    miopenActivationPOWER = 6,    /**< (alpha + beta * x)^gamma, or 0 unless the base is positive */
+    miopenActivationCLIPPEDRELU = 7, /**< min(alpha, max(0, x)) */
+    miopenActivationLEAKYRELU = 8,   /**< x if positive, else alpha * x */
+    miopenActivationELU = 9,         /**< x if positive, else alpha * (e^x - 1) */
+    miopenActivationCLAMP = 10,      /**< max(alpha, min(beta, x)) */
+} miopenActivationMode_t;
+
+/** Makes a descriptor. */
+MIOPEN_EXPORT miopenStatus_t
+miopenCreateActivationDescriptor(miopenActivationDescriptor_t* activDesc);
+
+/** Ends a descriptor. */
+MIOPEN_EXPORT miopenStatus_t
+miopenDestroyActivationDescriptor(miopenActivationDescriptor_t activDesc);
+
+/** Chooses the function and its parameters. */
+MIOPEN_EXPORT miopenStatus_t miopenSetActivationDescriptor(miopenActivationDescriptor_t activDesc,
+                                                           miopenActivationMode_t mode,
+                                                           double activAlpha, double activBeta,
+                                                           double activGamma);
+
+/** Reads back the function and its parameters. */
+MIOPEN_EXPORT miopenStatus_t miopenGetActivationDescriptor(miopenActivationDescriptor_t activDesc,
+                                                           miopenActivationMode_t* mode,
+                                                           double* activAlpha, double* activBeta,
+                                                           double* activGamma);
+
+/** y = alpha * f(x) + beta * y. The factors are host floats, and x may be y. */
+MIOPEN_EXPORT miopenStatus_t miopenActivationForward(miopenHandle_t handle,
+                                                     miopenActivationDescriptor_t activDesc,
+                                                     const void* alpha,
+                                                     miopenTensorDescriptor_t xDesc, const void* x,
+                                                     const void* beta,
+                                                     miopenTensorDescriptor_t yDesc, void* y);
+
+#ifdef __cplusplus
+}
+#endif

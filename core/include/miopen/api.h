@@ -1,0 +1,16 @@
+/** @file
+ * Every function of MIOpen's API that Tandem implements, without any vendor header. */
+#pragma once
+
+#include <miopen/activation.h>
+#include <miopen/batch_norm.h>
+#include <miopen/convolution.h>
+#include <miopen/convolution_descriptor.h>
+#include <miopen/convolution_immediate.h>
+#include <miopen/fusion.h>
+#include <miopen/handle.h>
+#include <miopen/pooling.h>
+#include <miopen/softmax.h>
+#include <miopen/solver.h>
+#include <miopen/tensor.h>
+#include <miopen/types.h>

@@ -1,0 +1,69 @@
+/** @file
+ * Handles, which bind calls to a device and a stream. Calls queue their work and return; the caller
+ * waits on the stream. A device buffer is passed as `void*`: on OpenCL it is a `cl_mem` value cast
+ * to a pointer, and on HIP a device address. */
+#pragma once
+
+#include <miopen/config.h>
+#include <miopen/types.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/** `cl_command_queue` or `hipStream_t`, spelled so that no vendor header is needed. */
+#if MIOPEN_BACKEND_OPENCL
+typedef struct _cl_command_queue* miopenAcceleratorQueue_t;
+#else
+typedef struct ihipStream_t* miopenAcceleratorQueue_t;
+#endif
+
+/** Gives a device buffer of `sizeBytes`, or null if it cannot. */
+typedef void* (*miopenAllocatorFunction)(void* context, size_t sizeBytes);
+
+/** Frees a buffer that the matching allocator gave. */
+typedef void (*miopenDeallocatorFunction)(void* context, void* memory);
+
+/** Spells a status as its enumerator, or gives "Unknown error status". */
+MIOPEN_EXPORT const char* miopenGetErrorString(miopenStatus_t error);
+
+/** Gives the version of MIOpen's API that the library implements. Null outputs are skipped. */
+MIOPEN_EXPORT miopenStatus_t miopenGetVersion(size_t* major, size_t* minor, size_t* patch);
+
+/** Makes a handle with a stream of its own, on the backend that miopen/config.h names. */
+MIOPEN_EXPORT miopenStatus_t miopenCreate(miopenHandle_t* handle);
+
+/** Makes a handle that works on the caller's stream, and on that stream's device. An OpenCL queue
+ * is retained. */
+MIOPEN_EXPORT miopenStatus_t miopenCreateWithStream(miopenHandle_t* handle,
+                                                    miopenAcceleratorQueue_t stream);
+
+/** Ends a handle and frees what it owns. */
+MIOPEN_EXPORT miopenStatus_t miopenDestroy(miopenHandle_t handle);
+
+/** Queues the handle's later work on another stream. An OpenCL queue is retained, and may not be
+ * null. */
+MIOPEN_EXPORT miopenStatus_t miopenSetStream(miopenHandle_t handle,
+                                             miopenAcceleratorQueue_t streamID);
+
+/** Gives the handle's stream, without retaining it. */
+MIOPEN_EXPORT miopenStatus_t miopenGetStream(miopenHandle_t handle,
+                                             miopenAcceleratorQueue_t* streamID);
+
+/** Sets where the handle gets its own device memory. A null function means the default one, and a
+ * context without an allocator is an error. On OpenCL a null context stands for the `cl_context`.
+ */
+MIOPEN_EXPORT miopenStatus_t miopenSetAllocator(miopenHandle_t handle,
+                                                miopenAllocatorFunction allocator,
+                                                miopenDeallocatorFunction deallocator,
+                                                void* allocatorContext);
+
+/** Turns the timing of calls on or off. A timed call waits for its kernels. */
+MIOPEN_EXPORT miopenStatus_t miopenEnableProfiling(miopenHandle_t handle, bool enable);
+
+/** Gives the milliseconds that the kernels of the latest call took, while profiling is on. */
+MIOPEN_EXPORT miopenStatus_t miopenGetKernelTime(miopenHandle_t handle, float* time);
+
+#ifdef __cplusplus
+}
+#endif
