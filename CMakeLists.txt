@@ -6,6 +6,7 @@ list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/tools/cmake)
 include(GNUInstallDirs)
 include(CompilerSettings)
 include(ChooseBackends)
+include(Embed)
 
 option(BUILD_TESTING "Build the test corpus" ${PROJECT_IS_TOP_LEVEL})
 

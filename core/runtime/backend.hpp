@@ -1,0 +1,113 @@
+// The contract between the core and a backend. A backend finds devices, allocates, copies, compiles
+// and launches; it knows no operator.
+//
+// Each backend is a plug-in, so that a program starts on a machine that lacks its runtime. It is
+// built with the core from one source tree, so the table can pass C++ values. Exceptions do not
+// cross it: a backend throws freely, and fills the table with `guarded` functions.
+#pragma once
+
+#include <functional>
+#include <new>
+#include <string>
+#include <vector>
+
+#include "core/error.hpp"
+#include "core/runtime/device_facts.hpp"
+#include "core/runtime/plan.hpp"
+
+namespace tandem::backend {
+
+/// Each backend defines these three for itself.
+struct Queue;    ///< One handle's way to a device, used by one thread at a time.
+struct Program;  ///< Built code, shared between the threads and queues of a context and device.
+struct Kernel;   ///< A launch of a plan, made ready for one queue.
+
+struct Outcome {
+    miopenStatus_t status = miopenStatusSuccess;
+    std::string cause;
+};
+
+struct QueueFacts {
+    int device_index = 0;  ///< Its place in `list_devices`.
+    DeviceFacts device;
+    void* native_context = nullptr;  ///< Queues of one context and device share their programs.
+    void* native_queue = nullptr;
+};
+
+struct Table {
+    /// Raised whenever anything that crosses the table changes its shape.
+    static constexpr int current_version = 1;
+
+    int version = current_version;
+    /// The kernel file that defines the words of the shared kernel language for this backend.
+    const char* prelude;
+
+    /// Fails, saying what to install, if there is no device.
+    Outcome (*list_devices)(std::vector<DeviceFacts>& devices) noexcept;
+
+    Outcome (*open_device)(int device_index, Queue*& queue) noexcept;
+    Outcome (*open_native)(void* native_queue, Queue*& queue) noexcept;
+    Outcome (*describe)(const Queue& queue, QueueFacts& facts) noexcept;
+    /// Moves to another native queue of the same context and device, whose work will wait for the
+    /// latest `mark`. For a queue of any other, changes nothing and leaves `moved` false.
+    Outcome (*move_to)(Queue& queue, void* native_queue, bool& moved) noexcept;
+    /// Notes that the work queued so far uses memory of the handle's. It is called straight after
+    /// that work, because by the time of a move the caller may have destroyed the old queue.
+    Outcome (*mark)(Queue& queue) noexcept;
+    Outcome (*finish)(Queue& queue) noexcept;
+
+    Outcome (*allocate)(Queue& queue, std::size_t bytes, void*& buffer) noexcept;
+    /// Frees a buffer once the work queued on it is done.
+    Outcome (*release)(Queue& queue, void* buffer) noexcept;
+    /// `write` and `read` wait; `copy` is queued.
+    Outcome (*write)(Queue& queue, void* buffer, std::size_t offset,
+                     std::span<const std::byte> source) noexcept;
+    Outcome (*read)(Queue& queue, const void* buffer, std::size_t offset,
+                    std::span<std::byte> destination) noexcept;
+    Outcome (*copy)(Queue& queue, void* destination, const void* source,
+                    std::size_t bytes) noexcept;
+
+    /// The source is complete, with the prelude and the definitions in it.
+    Outcome (*compile)(Queue& queue, const std::string& source, bool uses_warpgroup_unit,
+                       Program*& program) noexcept;
+    /// Does all that can be done ahead of a call. The program outlives the kernel.
+    Outcome (*prepare)(Queue& queue, const Program& program, const Launch& launch,
+                       Kernel*& kernel) noexcept;
+    /// Neither allocates nor waits, unless asked for the launch's time on the device.
+    Outcome (*launch)(Queue& queue, Kernel& kernel, const Call& call, float* milliseconds) noexcept;
+
+    /// None of these may use the native queue, which the caller may have destroyed.
+    void (*destroy_kernel)(Kernel* kernel) noexcept;
+    void (*destroy_program)(Program* program) noexcept;
+    void (*destroy_queue)(Queue* queue) noexcept;
+};
+
+/// A table entry made of a function or member function that throws.
+template <auto function, class... Parameters>
+Outcome guarded(Parameters... parameters) noexcept {
+    try {
+        std::invoke(function, parameters...);
+        return {};
+    } catch (const Error& error) {
+        return {error.status(), error.what()};
+    } catch (const std::bad_alloc&) {
+        return {miopenStatusAllocFailed, "out of memory"};
+    } catch (const std::exception& error) {
+        return {miopenStatusUnknownError, error.what()};
+    }
+}
+
+template <class Object>
+void destroy(Object* object) noexcept {
+    delete object;
+}
+
+/// Turns a failed outcome back into an exception, on the core's side of the table.
+inline void check(const Outcome& outcome) {
+    if (outcome.status != miopenStatusSuccess) throw Error(outcome.status, outcome.cause);
+}
+
+}  // namespace tandem::backend
+
+/// The one symbol of a plug-in.
+extern "C" __attribute__((visibility("default"))) const tandem::backend::Table* tandem_backend();

@@ -1,0 +1,44 @@
+// All that a solver may know of a device. Facts are capabilities, queried from the driver and never
+// guessed from a name, and none says which API is underneath. They are plain data, so a test can
+// make up a GPU that is not there.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace tandem {
+
+/// The matrix instructions that one wave can issue.
+enum class MatrixUnit {
+    none,
+    nvidia_mma,      ///< `mma.sync`, from Ampere on.
+    amd_mfma,        ///< CDNA.
+    amd_wmma_rdna3,  ///< WMMA, in which both halves of a wave hold the same operands.
+    amd_wmma_rdna4,
+};
+
+struct DeviceFacts {
+    std::string model;
+    std::string architecture;  ///< What the compiler targets, such as "gfx90a"; empty if unknown.
+    std::string driver;        ///< Changes whenever the compiler may have.
+    bool is_gpu = true;
+    bool has_double = false;
+    int compute_units = 1;
+    int max_group_size = 1;
+    int wave_width = 0;    ///< Threads that run in step; 0 if unknown.
+    int vector_width = 1;  ///< Floats in one of a CPU's vector registers.
+    std::int64_t memory_bytes = 0;
+    std::int64_t cache_bytes = 0;        ///< Of the last level; 0 if unknown.
+    std::int64_t local_bytes = 0;        ///< What a group may declare as LOCAL_STORAGE.
+    std::int64_t large_local_bytes = 0;  ///< What it may declare as LARGE_LOCAL_STORAGE.
+
+    int ptx_architecture = 0;  ///< Such as 90, where kernels may hold inline PTX; else 0.
+    MatrixUnit matrix_unit = MatrixUnit::none;
+    bool has_warpgroup_unit = false;  ///< Hopper's `wgmma` and tensor maps are known to build.
+
+    /// Whether a buffer is a pointer, which may then point into the middle of an allocation.
+    /// Otherwise it is an object whose start is aligned for any access.
+    bool buffers_are_addresses = false;
+};
+
+}  // namespace tandem

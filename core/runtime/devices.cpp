@@ -1,0 +1,146 @@
+#include "core/runtime/devices.hpp"
+
+#include <dlfcn.h>
+
+#include <cstdlib>
+#include <optional>
+
+#include <miopen/config.h>
+
+namespace tandem {
+namespace {
+
+std::string plugin_path(std::string_view backend_name) {
+    Dl_info library{};
+    dladdr(reinterpret_cast<void*>(&plugin_path), &library);
+    const std::string_view file = library.dli_fname != nullptr ? library.dli_fname : "";
+    const std::size_t slash = file.rfind('/');
+    const std::string_view folder = slash == std::string_view::npos ? "." : file.substr(0, slash);
+    return fmt::format("{}/tandem/libtandem_{}.so", folder, backend_name);
+}
+
+const backend::Table& load_table(std::string_view name, std::string_view runtime) {
+    const std::string path = plugin_path(name);
+    void* plugin = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+    if (plugin == nullptr) {
+        const std::string cause = dlerror();
+        if (cause.starts_with(path)) {
+            fail(miopenStatusNotInitialized, "it was not built or installed ({})", cause);
+        }
+        fail(miopenStatusNotInitialized, "its runtime is missing ({}); install {}", cause, runtime);
+    }
+    const auto entry = reinterpret_cast<decltype(&tandem_backend)>(dlsym(plugin, "tandem_backend"));
+    if (entry == nullptr || entry()->version != backend::Table::current_version) {
+        fail(miopenStatusVersionMismatch, "{} belongs to another version of Tandem", path);
+    }
+    return *entry();
+}
+
+/// Never destroyed, because handles may still be in use while the process exits.
+const Backend& load(tandemBackend_t id, std::string_view name, std::string_view runtime) {
+    auto* loaded = new Backend{.id = id, .name = name};
+    try {
+        const backend::Table& table = load_table(name, runtime);
+        backend::check(table.list_devices(loaded->devices));
+        loaded->table = &table;
+    } catch (const Error& error) {
+        loaded->devices.clear();
+        loaded->absence = error.what();
+    }
+    return *loaded;
+}
+
+std::string_view backend_name(tandemBackend_t id) {
+    return id == tandemBackendHIP ? "hip" : "opencl";
+}
+
+std::string_view environment_device() {
+    const char* name = std::getenv("TANDEM_DEVICE");
+    return name != nullptr ? name : "";
+}
+
+std::optional<DeviceChoice> find(const Backend& backend, std::string_view selector) {
+    for (int index = 0; index < std::ssize(backend.devices); ++index) {
+        const std::string_view kind = backend.devices[index].is_gpu ? "gpu" : "cpu";
+        if (selector == kind || selector == std::to_string(index)) return {{&backend, index}};
+    }
+    return std::nullopt;
+}
+
+DeviceChoice choose_in(const Backend& backend, std::string_view selector) {
+    static_cast<void>(backend.require_present());
+    if (selector.empty()) return find(backend, "gpu").value_or(DeviceChoice{&backend, 0});
+    if (const auto choice = find(backend, selector)) return *choice;
+    fail(miopenStatusBadParm, "there is no device {}:{}; `tandem devices` lists those there are",
+         backend.name, selector);
+}
+
+DeviceChoice choose_best() {
+    std::string absences;
+    for (const std::string_view kind : {"gpu", "cpu"}) {
+        for (const tandemBackend_t id : all_backends) {
+            if (const auto choice = find(Backend::get(id), kind)) return *choice;
+        }
+    }
+    for (const tandemBackend_t id : all_backends) {
+        absences += fmt::format(" {}: {}.", backend_name(id), Backend::get(id).absence);
+    }
+    fail(miopenStatusNotInitialized, "no device was found.{}", absences);
+}
+
+}  // namespace
+
+const Backend& Backend::get(tandemBackend_t id) {
+    switch (id) {
+        case tandemBackendOpenCL: {
+            static const Backend& opencl = load(id, backend_name(id), "ocl-icd-libopencl1");
+            return opencl;
+        }
+        case tandemBackendHIP: {
+            static const Backend& hip = load(id, backend_name(id), "your GPU's driver and runtime");
+            return hip;
+        }
+    }
+    fail(miopenStatusBadParm, "{} is not a backend", static_cast<int>(id));
+}
+
+const backend::Table& Backend::require_present() const {
+    if (table == nullptr) {
+        fail(miopenStatusNotInitialized, "the {} backend has no device: {}", name, absence);
+    }
+    return *table;
+}
+
+tandemBackend_t miopen_backend() {
+    return MIOPEN_BACKEND_HIP != 0 ? tandemBackendHIP : tandemBackendOpenCL;
+}
+
+DeviceChoice choose_device(std::string_view name) {
+    if (name.empty()) name = environment_device();
+    if (name.empty()) return choose_best();
+
+    const std::size_t colon = name.find(':');
+    const std::string_view selector = colon == std::string_view::npos ? "" : name.substr(colon + 1);
+    for (const tandemBackend_t id : all_backends) {
+        if (name.substr(0, colon) == backend_name(id)) return choose_in(Backend::get(id), selector);
+    }
+    fail(miopenStatusBadParm, "'{}' is not a device name such as opencl:0, opencl:cpu or hip:gpu",
+         name);
+}
+
+DeviceChoice choose_device_within(tandemBackend_t id) {
+    const std::string_view wanted = environment_device();
+    return choose_device(wanted.starts_with(backend_name(id)) ? wanted : backend_name(id));
+}
+
+DeviceRecord::DeviceRecord(const Backend& backend, int index, const DeviceFacts& facts)
+    : name_(fmt::format("{}:{}", backend.name, index)),
+      model_(facts.model),
+      record_{.name = name_.c_str(),
+              .model = model_.c_str(),
+              .backend = backend.id,
+              .isGpu = facts.is_gpu,
+              .computeUnits = facts.compute_units,
+              .memoryBytes = static_cast<std::size_t>(facts.memory_bytes)} {}
+
+}  // namespace tandem

@@ -1,0 +1,62 @@
+// The backends and devices of this process, and the names that select them.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <tandem/tandem.h>
+
+#include "core/runtime/backend.hpp"
+
+namespace tandem {
+
+/// A backend's plug-in, loaded from beside the library at first use and never unloaded: drivers
+/// leave threads and exit handlers behind.
+struct Backend {
+    tandemBackend_t id;
+    std::string_view name;
+    const backend::Table* table = nullptr;
+    std::vector<DeviceFacts> devices;
+    std::string absence;  ///< Why there is no device, and what to do about it.
+
+    static const Backend& get(tandemBackend_t id);
+
+    /// The table, or a failure that gives the reason for its absence.
+    [[nodiscard]] const backend::Table& require_present() const;
+};
+
+inline constexpr std::array all_backends{tandemBackendHIP, tandemBackendOpenCL};
+
+/// The backend that miopen/config.h names.
+tandemBackend_t miopen_backend();
+
+struct DeviceChoice {
+    const Backend* backend;
+    int index;
+};
+
+/// Finds "opencl:0", "hip:gpu", "opencl:cpu" or "hip". No name means TANDEM_DEVICE, else the first
+/// GPU, else a CPU.
+DeviceChoice choose_device(std::string_view name);
+
+/// The device for miopenCreate. Its caller allocates buffers with one particular API, so the choice
+/// never leaves that backend, whatever TANDEM_DEVICE says.
+DeviceChoice choose_device_within(tandemBackend_t id);
+
+/// A device's public record, and the text that it points to.
+class DeviceRecord {
+public:
+    DeviceRecord(const Backend& backend, int index, const DeviceFacts& facts);
+    DeviceRecord(const DeviceRecord&) = delete;
+    DeviceRecord& operator=(const DeviceRecord&) = delete;
+
+    [[nodiscard]] const tandemDevice_t& get() const { return record_; }
+
+private:
+    std::string name_;
+    std::string model_;
+    tandemDevice_t record_;
+};
+
+}  // namespace tandem

@@ -1,0 +1,56 @@
+#include "core/runtime/executor.hpp"
+
+namespace tandem {
+namespace {
+
+bool is_aligned_at(const Call& call, Slot slot, int alignment) {
+    const void* buffer = slot == temporary_slot ? call.workspace : call.buffers[slot];
+    return (reinterpret_cast<std::uintptr_t>(buffer) & (alignment - 1U)) == 0;
+}
+
+bool is_argument_aligned(const Argument& argument, const Call& call) {
+    if (const auto* buffer = std::get_if<BufferArgument>(&argument)) {
+        return is_aligned_at(call, buffer->slot, buffer->alignment);
+    }
+    if (const auto* map = std::get_if<TensorMapArgument>(&argument)) {
+        return is_aligned_at(call, map->slot, TensorMapArgument::alignment);
+    }
+    return true;
+}
+
+}  // namespace
+
+bool Executor::is_aligned(const Plan& plan, const Call& call) const {
+    if (!queue_.device().buffers_are_addresses) return true;
+    Call used = call;
+    if (plan.workspace_bytes() == 0) used.workspace = nullptr;
+    return std::ranges::all_of(plan.launches, [&](const Launch& launch) {
+        return std::ranges::all_of(launch.arguments, [&](const Argument& argument) {
+            return is_argument_aligned(argument, used);
+        });
+    });
+}
+
+Executable Executor::prepare(const Plan& plan) {
+    Executable executable{.uses_scratch = plan.temporary_bytes > 0 && plan.workspace_bytes() == 0};
+    for (const Launch& launch : plan.launches) executable.kernels.push_back(queue_.prepare(launch));
+    if (executable.uses_scratch) scratch_.reserve(settings_.allocator, queue_, plan.temporary_bytes);
+    return executable;
+}
+
+void Executor::run(const Executable& executable, Call call) {
+    call.buffers[temporary_slot] = executable.uses_scratch ? scratch_.buffer() : call.workspace;
+    kernel_milliseconds_ = 0;
+    for (const Queue::Kernel& kernel : executable.kernels) {
+        float milliseconds = 0;
+        queue_.launch(*kernel, call, settings_.profiling ? &milliseconds : nullptr);
+        kernel_milliseconds_ += milliseconds;
+    }
+    if (executable.uses_scratch) queue_.mark();
+}
+
+DeviceBuffer Executor::allocate(std::size_t bytes) {
+    return allocate_with(settings_.allocator, queue_, bytes);
+}
+
+}  // namespace tandem

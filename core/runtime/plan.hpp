@@ -1,0 +1,133 @@
+// A plan is what a solver makes of a problem: kernel launches, as plain data. It holds no device
+// object, so it can be made, inspected and compiled for a device that is not there.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "core/runtime/call.hpp"
+#include "core/tensor/data_type.hpp"
+#include "core/tensor/extents.hpp"
+
+namespace tandem {
+
+/// A kernel file and the macros that specialise it. Sizes belong in arguments and not here, so that
+/// a new shape rarely builds anything.
+struct ProgramSpec {
+    struct Definition {
+        std::string_view name;
+        int64_t value;
+    };
+
+    std::string_view file;  ///< From the project's root, such as "kernels_cl/portable/softmax.cl".
+    std::vector<Definition> definitions;
+    bool uses_warpgroup_unit = false;  ///< Must be built for sm_90a.
+};
+
+/// The buffer in one of the call's slots, which may be null.
+struct BufferArgument {
+    Slot slot;
+    int alignment = 1;  ///< In bytes. A call whose pointer misses it takes another plan.
+};
+
+/// A value fixed by the plan: a number, or a struct that host and kernel share.
+struct ConstantArgument {
+    std::vector<std::byte> bytes;
+};
+
+/// A run of the call's scalars, as one struct whose fields all have the given type.
+struct ScalarsArgument {
+    using Storage = std::array<std::byte, sizeof(Call::scalars)>;
+
+    DataType type;  ///< fp32, fp64, int32 or int64.
+    int count = 1;
+    int first = 0;
+
+    /// Converts the scalars into `storage`, and returns the part of it that they fill.
+    std::span<const std::byte> pack(const Call& call, Storage& storage) const {
+        switch (type) {
+            case miopenDouble: return pack_as<double>(call, storage);
+            case miopenInt32: return pack_as<std::int32_t>(call, storage);
+            case miopenInt64: return pack_as<int64_t>(call, storage);
+            default: return pack_as<float>(call, storage);
+        }
+    }
+
+    template <class Field>
+    std::span<const std::byte> pack_as(const Call& call, Storage& storage) const {
+        for (int index = 0; index < count; ++index) {
+            const auto field = static_cast<Field>(call.scalars[first + index]);
+            std::memcpy(&storage[index * sizeof(Field)], &field, sizeof(Field));
+        }
+        return std::span(storage).first(count * sizeof(Field));
+    }
+};
+
+/// The recipe for a tiled tensor map of Hopper's copy engine, which each backend makes in its own
+/// way. Axes run from the innermost, which is contiguous; what lies outside them reads as zero.
+struct TensorMapArgument {
+    static constexpr int alignment = 16;
+
+    Slot slot;
+    int64_t byte_offset = 0;
+    DataType type = miopenHalf;  ///< fp16, bf16 or fp32.
+    Extents lengths;
+    Extents byte_strides;  ///< Of every axis but the innermost.
+    Extents box;           ///< How far one copy reaches along each axis.
+    Extents steps;         ///< It takes every so-many-th element of that reach.
+    int swizzle_bytes = 128;  ///< 0, 32, 64 or 128.
+};
+
+using Argument = std::variant<BufferArgument, ConstantArgument, ScalarsArgument, TensorMapArgument>;
+
+template <class Value>
+ConstantArgument constant(const Value& value) {
+    static_assert(std::is_trivially_copyable_v<Value>);
+    const auto bytes = std::as_bytes(std::span(&value, 1));
+    return {{bytes.begin(), bytes.end()}};
+}
+
+/// All of a struct of scalars (see Call::set_scalars), for a kernel that computes in `type`.
+template <class Scalars>
+ScalarsArgument scalars_as(DataType type) {
+    return {.type = type, .count = sizeof(Scalars) / sizeof(double)};
+}
+
+/// Groups are one-dimensional; their grid has up to three dimensions.
+struct Grid {
+    /// The least that any device allows. HIP also keeps a dimension's threads below 2^32.
+    static constexpr int64_t max_outer_groups = 65535;
+    static constexpr int64_t max_threads = (int64_t{1} << 32) - 1;
+
+    int group_size = 1;
+    std::array<int64_t, 3> groups{1, 1, 1};
+};
+
+struct Launch {
+    ProgramSpec program;
+    std::string_view kernel;
+    Grid grid;
+    std::vector<Argument> arguments;
+    int large_local_bytes = 0;  ///< The size of the kernel's LARGE_LOCAL_STORAGE.
+};
+
+struct Plan {
+    /// Up to this much temporary memory comes from the handle's scratch arena, unseen by the caller.
+    static constexpr int64_t max_scratch_bytes = int64_t{64} << 20;
+
+    std::vector<Launch> launches;
+    int64_t temporary_bytes = 0;
+
+    /// Sets aside part of the buffer in `temporary_slot`, and returns its offset in bytes.
+    int64_t reserve(int64_t bytes);
+
+    /// What the caller must provide: the temporary memory, if it is too much for the arena.
+    [[nodiscard]] std::size_t workspace_bytes() const;
+};
+
+}  // namespace tandem

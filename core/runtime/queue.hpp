@@ -1,0 +1,56 @@
+// The core's owning view of a backend's queue, on which failures are exceptions again.
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "core/runtime/devices.hpp"
+
+namespace tandem {
+
+class ProgramCache;
+
+/// Device memory that frees itself.
+using DeviceBuffer = std::shared_ptr<void>;
+
+class Queue {
+public:
+    using Kernel = std::unique_ptr<backend::Kernel, void (*)(backend::Kernel*) noexcept>;
+
+    explicit Queue(DeviceChoice device);
+    Queue(const Backend& backend, void* native_queue);
+
+    [[nodiscard]] const Backend& backend() const { return backend_; }
+    [[nodiscard]] const DeviceFacts& device() const { return facts_.device; }
+    [[nodiscard]] const tandemDevice_t& device_record() const { return record_.get(); }
+    [[nodiscard]] void* native_context() const { return facts_.native_context; }
+    [[nodiscard]] void* native_queue() const { return facts_.native_queue; }
+    [[nodiscard]] const ProgramCache& programs() const { return *programs_; }
+
+    /// These forward to backend::Table, which says what each promises.
+    [[nodiscard]] bool move_to(void* native_queue);
+    void mark();
+    void finish();
+    [[nodiscard]] void* allocate(std::size_t bytes);
+    void release(void* buffer);
+    void write(void* buffer, std::size_t offset, std::span<const std::byte> source);
+    void read(const void* buffer, std::size_t offset, std::span<std::byte> destination);
+    void copy(void* destination, const void* source, std::size_t bytes);
+    [[nodiscard]] Kernel prepare(const Launch& launch);
+    void launch(backend::Kernel& kernel, const Call& call, float* milliseconds);
+
+    /// Memory that is released with its last owner, which must not outlive the queue.
+    [[nodiscard]] DeviceBuffer allocate_owned(std::size_t bytes);
+
+private:
+    Queue(const Backend& backend, backend::Queue* opened);
+
+    const Backend& backend_;
+    const backend::Table& table_;
+    std::unique_ptr<backend::Queue, void (*)(backend::Queue*) noexcept> queue_;
+    backend::QueueFacts facts_;
+    DeviceRecord record_;
+    std::shared_ptr<ProgramCache> programs_;
+};
+
+}  // namespace tandem

@@ -1,0 +1,28 @@
+#include "core/runtime/scratch.hpp"
+
+#include <bit>
+
+namespace tandem {
+
+DeviceBuffer allocate_with(const Allocator& allocator, Queue& queue, std::size_t bytes) {
+    if (allocator.allocate == nullptr || bytes == 0) return queue.allocate_owned(bytes);
+
+    void* context = allocator.context != nullptr ? allocator.context : queue.native_context();
+    void* buffer = allocator.allocate(context, bytes);
+    if (buffer == nullptr) {
+        fail(miopenStatusAllocFailed, "the handle's allocator refused {} bytes", bytes);
+    }
+    return {buffer, [context, deallocate = allocator.deallocate](void* memory) {
+                if (deallocate != nullptr) deallocate(context, memory);
+            }};
+}
+
+void Scratch::reserve(const Allocator& allocator, Queue& queue, int64_t bytes) {
+    if (bytes <= capacity_) return;
+    constexpr int64_t least_bytes = int64_t{1} << 20;
+    const std::size_t grown = std::bit_ceil(static_cast<std::size_t>(std::max(bytes, least_bytes)));
+    blocks_.push_back(allocate_with(allocator, queue, grown));
+    capacity_ = static_cast<int64_t>(grown);
+}
+
+}  // namespace tandem

@@ -1,0 +1,57 @@
+#include "core/tensor/tensor.hpp"
+
+namespace tandem {
+namespace {
+
+/// Whether the axes, taken in the given order from the innermost, leave no gap.
+bool is_packed_in_order(const Tensor& tensor, const Extents& innermost_first) {
+    int64_t expected_stride = 1;
+    for (const int64_t entry : innermost_first) {
+        const int axis = static_cast<int>(entry);
+        if (tensor.lengths[axis] > 1 && tensor.strides[axis] != expected_stride) return false;
+        expected_stride *= tensor.lengths[axis];
+    }
+    return tensor.vector_length == 1;
+}
+
+}  // namespace
+
+Tensor Tensor::packed(DataType type, const Extents& lengths) {
+    Tensor tensor{.type = type, .lengths = lengths, .strides = lengths};
+    int64_t stride = 1;
+    for (int axis = lengths.size() - 1; axis >= 0; --axis) {
+        tensor.strides[axis] = lengths[axis] == 1 ? 0 : stride;
+        stride *= lengths[axis];
+    }
+    return tensor;
+}
+
+int64_t Tensor::element_space() const {
+    int64_t space = vector_length;
+    for (int axis = 0; axis < rank(); ++axis) {
+        const int64_t steps = axis == 1 ? lengths[axis] / vector_length : lengths[axis];
+        space += (steps - 1) * strides[axis];
+    }
+    return space;
+}
+
+bool Tensor::is_packed_channels_first() const {
+    Extents order;
+    for (int axis = rank() - 1; axis >= 0; --axis) order.push_back(axis);
+    return is_packed_in_order(*this, order);
+}
+
+bool Tensor::is_packed_channels_last() const {
+    if (rank() < 2) return false;
+    Extents order{1};
+    for (int axis = rank() - 1; axis >= 2; --axis) order.push_back(axis);
+    order.push_back(0);
+    return is_packed_in_order(*this, order);
+}
+
+bool Tensor::broadcasts_to(const Tensor& target) const {
+    return std::ranges::equal(lengths, target.lengths,
+                              [](int64_t own, int64_t other) { return own == 1 || own == other; });
+}
+
+}  // namespace tandem

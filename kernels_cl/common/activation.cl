@@ -1,0 +1,56 @@
+// The activation functions, for every kernel that applies one.
+#pragma once
+
+#include "kernels_cl/common/elements.cl"
+
+// The values of miopenActivationMode_t.
+#define ACTIVATION_IDENTITY 0
+#define ACTIVATION_LOGISTIC 1
+#define ACTIVATION_TANH 2
+#define ACTIVATION_RELU 3
+#define ACTIVATION_SOFT_RELU 4
+#define ACTIVATION_ABS 5
+#define ACTIVATION_POWER 6
+#define ACTIVATION_CLIPPED_RELU 7
+#define ACTIVATION_LEAKY_RELU 8
+#define ACTIVATION_ELU 9
+#define ACTIVATION_CLAMP 10
+
+typedef struct {
+    int mode;
+    real alpha;
+    real beta;
+    real gamma;
+    real epsilon;  // POWER gives 0 for a base up to this.
+} Activation;
+
+// `type` is that of the tensor which the result is stored in.
+FUNCTION Activation make_activation(int mode, int type, real alpha, real beta, real gamma) {
+    const Activation activation = {mode, alpha, beta, gamma, type == TYPE_F16 ? 1e-4f : 1e-6f};
+    return activation;
+}
+
+// Unlike fmax and fmin, these let a NaN through: it must not be hidden from loss scaling.
+FUNCTION real at_least(real x, real bound) { return x < bound ? bound : x; }
+FUNCTION real at_most(real x, real bound) { return x > bound ? bound : x; }
+
+FUNCTION real activate(Activation activation, real x) {
+    const real alpha = activation.alpha;
+    const real beta = activation.beta;
+    switch (activation.mode) {
+        case ACTIVATION_LOGISTIC: return 1 / (1 + exp(-x));
+        case ACTIVATION_TANH: return beta * tanh(alpha * x);
+        case ACTIVATION_RELU: return at_least(x, 0);
+        case ACTIVATION_SOFT_RELU: return at_least(x, 0) + log1p(exp(-fabs(x)));
+        case ACTIVATION_ABS: return fabs(x);
+        case ACTIVATION_POWER: {
+            const real base = alpha + beta * x;
+            return base <= activation.epsilon ? 0 : pow(base, activation.gamma);
+        }
+        case ACTIVATION_CLIPPED_RELU: return at_most(at_least(x, 0), alpha);
+        case ACTIVATION_LEAKY_RELU: return x > 0 ? x : alpha * x;
+        case ACTIVATION_ELU: return x > 0 ? x : alpha * expm1(x);
+        case ACTIVATION_CLAMP: return at_least(at_most(x, beta), alpha);
+        default: return x;
+    }
+}

@@ -1,0 +1,75 @@
+// The words of the shared kernel language, for OpenCL C 1.2. The HIP backend has a prelude with the
+// same words, so a kernel that keeps to them is written once. docs/kernels.md has the rules.
+#pragma once
+
+#if DEVICE_HAS_DOUBLE
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
+
+#define KERNEL(threads) kernel __attribute__((reqd_work_group_size(threads, 1, 1))) void
+#define FUNCTION static inline __attribute__((always_inline))
+#define UNROLL _Pragma("unroll")
+#define NO_UNROLL _Pragma("unroll 1")
+
+// What a pointer points into.
+#define GLOBAL global
+#define LOCAL local
+
+// Local memory is declared at a kernel's top level. CUDA gives more than 48 KB only at launch, so
+// large storage has a form of its own, whose size the plan repeats in Launch::large_local_bytes.
+#define LOCAL_STORAGE local
+#define LARGE_LOCAL_STORAGE(name, bytes) local uint4 name[(bytes) / 16]
+
+#define make_float2(x, y) ((float2)(x, y))
+#define make_float4(x, y, z, w) ((float4)(x, y, z, w))
+#define make_uint2(x, y) ((uint2)(x, y))
+#define make_uint4(x, y, z, w) ((uint4)(x, y, z, w))
+
+FUNCTION int local_id() { return (int)get_local_id(0); }
+FUNCTION int group_id(int axis) { return (int)get_group_id(axis); }
+FUNCTION int group_count(int axis) { return (int)get_num_groups(axis); }
+
+// Waits for the whole group, and makes its writes to local memory visible.
+#define group_barrier() barrier(CLK_LOCAL_MEM_FENCE)
+
+// These work without cl_khr_fp16, which most devices lack.
+FUNCTION float half_to_float(ushort bits) { return vload_half(0, (const half*)&bits); }
+
+FUNCTION ushort float_to_half(float value) {
+    ushort bits;
+    vstore_half_rte(value, 0, (half*)&bits);
+    return bits;
+}
+
+#if PTX_ARCHITECTURE
+// NVIDIA's driver never targets sm_90a. Instructions that need it are emitted as comments, which the
+// backend brings to life in the PTX (backend_opencl/program.cpp).
+#define SM_90A "//sm_90a "
+
+FUNCTION uint local_address(LOCAL const void* pointer) { return (uint)(size_t)pointer; }
+
+// A cl_mem has no address on the host, so a tensor map arrives with the buffer that it describes
+// and is pointed at it here, on the device (backend_opencl/tensor_map.cl).
+#define TENSOR_MAP(name) GLOBAL volatile ulong *name, GLOBAL const char *name##_buffer
+#define open_tensor_map(name) bind_tensor_map(name, name##_buffer)
+
+// Returns the map's address, for the calling thread to use. Groups may race to bind a map, but all
+// write the same values; in a loop over the same buffers none writes at all.
+FUNCTION ulong bind_tensor_map(GLOBAL volatile ulong* map, GLOBAL const char* buffer) {
+    enum { OFFSET_WORD = 16, BOUND_BUFFER_WORD = 17 };
+    if (map[BOUND_BUFFER_WORD] != (ulong)buffer) {
+        asm volatile(SM_90A "tensormap.replace.tile.global_address.global.b1024.b64 [%0], %1;"
+                     :
+                     : "l"((ulong)map), "l"((ulong)buffer + map[OFFSET_WORD])
+                     : "memory");
+        asm volatile("fence.proxy.tensormap::generic.release.gpu;" : : : "memory");
+        asm volatile("fence.acq_rel.gpu;" : : : "memory");
+        map[BOUND_BUFFER_WORD] = (ulong)buffer;
+    }
+    asm volatile("fence.proxy.tensormap::generic.acquire.gpu [%0], 128;"
+                 :
+                 : "l"((ulong)map)
+                 : "memory");
+    return (ulong)map;
+}
+#endif
