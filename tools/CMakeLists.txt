@@ -1,0 +1,15 @@
+# The two libraries take the public headers alone, because the tests link the core statically.
+
+find_package(Threads REQUIRED)
+
+# The references check whole networks, so they are optimised in every kind of build.
+tandem_sources(reference_sources reference/*.cpp)
+add_library(tandem_reference STATIC ${reference_sources})
+target_include_directories(tandem_reference PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_options(tandem_reference PRIVATE -O2 -fno-math-errno)
+target_link_libraries(tandem_reference PUBLIC tandem_headers PRIVATE Threads::Threads)
+
+tandem_sources(support_sources support/*.cpp)
+add_library(tandem_support STATIC ${support_sources})
+target_compile_definitions(tandem_support PRIVATE MIOPEN_BETA_API)
+target_link_libraries(tandem_support PUBLIC tandem_reference)

@@ -1,0 +1,71 @@
+#include "reference/activation.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "reference/traversal.hpp"
+
+namespace tandem::reference {
+namespace {
+
+/** OpenCL allows `pow` 16 units in the last place, which are 32 roundoffs, and the others less. */
+constexpr double library_roundoffs = 32;
+
+/** The size of what the function's own rounding errors are relative to. */
+double rounded_magnitude(double y, const Activation& activation) {
+    switch (activation.mode) {
+        case miopenActivationLOGISTIC:
+        case miopenActivationSOFTRELU: return library_roundoffs * std::max(std::abs(y), 1.0);
+        case miopenActivationTANH: return library_roundoffs * std::abs(activation.beta);
+        case miopenActivationELU: return library_roundoffs * std::abs(activation.alpha);
+        case miopenActivationPOWER: return library_roundoffs * std::abs(y);
+        default: return 2 * std::abs(y);
+    }
+}
+
+/** The error of forming POWER's base, which may cancel, as an error in x of that many roundoffs. */
+double argument_magnitude(double x, const Activation& activation) {
+    if (activation.mode != miopenActivationPOWER || activation.beta == 0) return 0;
+    return 3 * (std::abs(x) + std::abs(activation.alpha / activation.beta));
+}
+
+}  // namespace
+
+double activate(double x, const Activation& activation, miopenDataType_t type) {
+    const auto [mode, alpha, beta, gamma] = activation;
+    switch (mode) {
+        case miopenActivationPASTHRU: return x;
+        case miopenActivationLOGISTIC: return 1 / (1 + std::exp(-x));
+        case miopenActivationTANH: return beta * std::tanh(alpha * x);
+        case miopenActivationRELU: return std::max(x, 0.0);
+        case miopenActivationSOFTRELU: return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x)));
+        case miopenActivationABS: return std::abs(x);
+        case miopenActivationPOWER: {
+            const double base = alpha + beta * x;
+            return base <= (type == miopenHalf ? 1e-4 : 1e-6) ? 0 : std::pow(base, gamma);
+        }
+        case miopenActivationCLIPPEDRELU: return std::min(std::max(x, 0.0), alpha);
+        case miopenActivationLEAKYRELU: return x > 0 ? x : alpha * x;
+        case miopenActivationELU: return x > 0 ? x : alpha * std::expm1(x);
+        case miopenActivationCLAMP: return std::max(std::min(x, beta), alpha);
+    }
+    return std::nan("");
+}
+
+void activate(Expected& result, const Activation& activation) {
+    const miopenDataType_t type = result.tensor.description.type;
+    const double roundoff = arithmetic_roundoff(type);
+    const auto function = [&](double x) { return activate(x, activation, type); };
+    for_each_index(result.error.size(), [&](std::size_t index) {
+        const double x = result.tensor.values[index];
+        const double y = function(x);
+        // Trying both ends of x's interval also covers a step or a steep part within it.
+        const double reach = result.error[index] + roundoff * argument_magnitude(x, activation);
+        const double carried =
+            std::max(std::abs(function(x - reach) - y), std::abs(function(x + reach) - y));
+        result.tensor.values[index] = y;
+        result.error[index] = carried + roundoff * rounded_magnitude(y, activation);
+    });
+}
+
+}  // namespace tandem::reference

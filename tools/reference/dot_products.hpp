@@ -1,0 +1,64 @@
+/** @file
+ * The one inner loop of the reference convolutions, and the bound on a sum of products. */
+#pragma once
+
+#include <array>
+#include <cmath>
+#include <cstddef>
+#include <span>
+
+namespace tandem::reference {
+
+/** Sums that are formed side by side, few enough to stay in the registers of any CPU. */
+constexpr std::size_t lane_count = 16;
+using Lanes = std::array<double, lane_count>;
+
+/** sums[lane] += the sum over i of row[i] * panel[i][lane]. */
+inline void accumulate(Lanes& sums, const double* row, std::span<const Lanes> panel) {
+    Lanes local = sums;
+    for (std::size_t term = 0; term < panel.size(); ++term) {
+#pragma GCC unroll 16
+        for (std::size_t lane = 0; lane < lane_count; ++lane) {
+            local[lane] += row[term] * panel[term][lane];
+        }
+    }
+    sums = local;
+}
+
+/** squares[lane] += the sum over i of panel[i][lane] squared. */
+inline void accumulate_squares(Lanes& squares, std::span<const Lanes> panel) {
+    for (const Lanes& terms : panel) {
+        for (std::size_t lane = 0; lane < lane_count; ++lane) {
+            squares[lane] += terms[lane] * terms[lane];
+        }
+    }
+}
+
+inline double sum_of_squares(std::span<const double> values) {
+    double sum = 0;
+    for (const double value : values) sum += value * value;
+    return sum;
+}
+
+/** Bounds the error of the dot product of two vectors of `terms` elements.
+ *
+ * The product of their norms is at least the sum of the products' magnitudes, and costs far less.
+ * The worst case, `terms` roundoffs of that, would pass almost anything on a long sum, but
+ * rounding errors add up like a random walk, so the root of `terms` takes its place. Rounded
+ * operands err independently too, each by a roundoff of a typical product, which is the norms over
+ * `terms`. The constants leave room for short sums and for Winograd's transforms. */
+struct DotProductBound {
+    DotProductBound(std::size_t terms, double sum_roundoff, double operand_roundoff)
+        : per_norm(sum_roundoff * (std::sqrt(terms) + 16) +
+                   operand_roundoff * 16 / std::sqrt(terms)),
+          per_sum(2 * operand_roundoff) {}
+
+    double operator()(double sum, double squares_a, double squares_b) const {
+        return per_norm * std::sqrt(squares_a * squares_b) + per_sum * std::abs(sum);
+    }
+
+    double per_norm;
+    double per_sum; /**< Truncation shrinks all products alike, and so the sum. */
+};
+
+}  // namespace tandem::reference
