@@ -1,0 +1,39 @@
+// Orders a handle's use of its own memory across a change of stream.
+//
+// By the time of the change the old stream may be destroyed, so an event is recorded straight after
+// each use. An event cannot order work across the edge of a graph capture, so marks made inside a
+// capture are kept apart and hold only within it. A graph's replay is its owner's to order.
+#pragma once
+
+#include <optional>
+
+#include "backend_hip/check.hpp"
+
+namespace tandem::hip {
+
+class Handover {
+public:
+    explicit Handover(Context context);
+
+    void mark(hipStream_t stream);
+
+    /// Makes `stream`, which the handle has just moved to, wait for the marks.
+    void pass_to(hipStream_t stream);
+
+    /// Makes up for a wait that `pass_to` had to put off because the stream was being captured.
+    void catch_up(hipStream_t stream);
+
+private:
+    using CaptureId = unsigned long long;
+
+    static std::optional<CaptureId> capture_of(hipStream_t stream);
+
+    Event queued_mark_;
+    bool has_queued_mark_ = false;
+    bool owes_wait_ = false;
+
+    Event captured_mark_;
+    std::optional<CaptureId> marked_capture_;
+};
+
+}  // namespace tandem::hip

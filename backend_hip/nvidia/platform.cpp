@@ -1,0 +1,162 @@
+// HIP on the CUDA driver. A device is reached through its primary context, which the CUDA runtime
+// and the frameworks on it use too, so their streams and pointers work here.
+
+#include <algorithm>
+#include <bit>
+#include <map>
+#include <mutex>
+
+#include "backend_hip/check.hpp"
+
+namespace tandem::hip {
+namespace {
+
+int attribute(CUdevice_attribute name, int device) {
+    int value = 0;
+    check(cuDeviceGetAttribute(&value, name, device), "describe a device");
+    return value;
+}
+
+std::string model_of(int device) {
+    std::array<char, 256> name{};
+    check(cuDeviceGetName(name.data(), name.size(), device), "name a device");
+    return name.data();
+}
+
+int64_t memory_of(int device) {
+    std::size_t bytes = 0;
+    check(cuDeviceTotalMem(&bytes, device), "tell a device's memory");
+    return static_cast<int64_t>(bytes);
+}
+
+std::string driver_and_compiler() {
+    int driver = 0;
+    int major = 0;
+    int minor = 0;
+    check(cuDriverGetVersion(&driver), "tell its version");
+    nvrtcVersion(&major, &minor);
+    return fmt::format("CUDA {}, NVRTC {}.{}", driver, major, minor);
+}
+
+CUtensorMapDataType element_type(DataType type) {
+    switch (type) {
+        case miopenHalf: return CU_TENSOR_MAP_DATA_TYPE_FLOAT16;
+        case miopenBFloat16: return CU_TENSOR_MAP_DATA_TYPE_BFLOAT16;
+        default: return CU_TENSOR_MAP_DATA_TYPE_FLOAT32;
+    }
+}
+
+CUtensorMapSwizzle swizzle(int bytes) {
+    switch (bytes) {
+        case 32: return CU_TENSOR_MAP_SWIZZLE_32B;
+        case 64: return CU_TENSOR_MAP_SWIZZLE_64B;
+        case 128: return CU_TENSOR_MAP_SWIZZLE_128B;
+        default: return CU_TENSOR_MAP_SWIZZLE_NONE;
+    }
+}
+
+template <class Number>
+auto axes_as(const Extents& extents) {
+    constexpr int most_axes = 5;
+    std::array<Number, most_axes> numbers{};
+    if (std::ssize(extents) > most_axes) {
+        fail(miopenStatusInternalError, "a tensor map has more than {} axes", most_axes);
+    }
+    std::ranges::copy(extents, numbers.begin());
+    return numbers;
+}
+
+}  // namespace
+
+const char* const advice_without_device = "it needs an NVIDIA GPU that `nvidia-smi` lists";
+
+// Kept for the life of the process, as the CUDA runtime keeps it: releasing the last reference
+// would free every buffer on the device.
+Context context_of(int device) {
+    struct Contexts {
+        std::mutex mutex;
+        std::map<int, CUcontext> by_device;
+    };
+    static Contexts& contexts = *new Contexts;
+
+    const std::scoped_lock lock(contexts.mutex);
+    CUcontext& context = contexts.by_device[device];
+    if (context == nullptr) check(cuDevicePrimaryCtxRetain(&context, device), "open a device");
+    return context;
+}
+
+// A failure here shows in the call that the scope surrounds.
+ContextScope::ContextScope(Context context) noexcept : entered_(context) {
+    cuCtxGetCurrent(&previous_);
+    if (previous_ != entered_) cuCtxPushCurrent(entered_);
+}
+
+ContextScope::~ContextScope() {
+    if (previous_ != entered_) cuCtxPopCurrent(&entered_);
+}
+
+DeviceFacts describe_device(int device) {
+    const int capability = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device) * 10 +
+                           attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device);
+    return {
+        .model = model_of(device),
+        .architecture = fmt::format("sm_{}", capability),
+        .driver = driver_and_compiler(),
+        .has_double = true,
+        .compute_units = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, device),
+        .max_group_size = attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, device),
+        .wave_width = attribute(CU_DEVICE_ATTRIBUTE_WARP_SIZE, device),
+        .memory_bytes = memory_of(device),
+        .cache_bytes = attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, device),
+        .local_bytes = attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, device),
+        .large_local_bytes =
+            attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, device),
+        .ptx_architecture = capability,
+        .matrix_unit = capability >= 80 ? MatrixUnit::nvidia_mma : MatrixUnit::none,
+        .has_warpgroup_unit = capability == 90,
+        .buffers_are_addresses = true,
+    };
+}
+
+int device_of(hipStream_t stream) {
+    CUcontext context = nullptr;
+    check(stream == nullptr ? cuCtxGetCurrent(&context) : cuStreamGetCtx(stream, &context),
+          "find a stream's context");
+    // As in the CUDA runtime, a thread that has chosen no device has the first.
+    if (context == nullptr) return 0;
+
+    const ContextScope scope(context);
+    CUdevice device = 0;
+    check(cuCtxGetDevice(&device), "find a stream's device");
+    require(context == context_of(device), "the stream is not of its device's primary context");
+    return device;
+}
+
+std::vector<std::string> compiler_options(const DeviceFacts& device, bool uses_warpgroup_unit) {
+    const char* const suffix = uses_warpgroup_unit ? "a" : "";
+    return {"--gpu-architecture=" + device.architecture + suffix, "-std=c++17"};
+}
+
+unsigned grant_large_local_storage(hipFunction_t function, int bytes) {
+    if (bytes > 0) {
+        check(cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, bytes),
+              "give a kernel its local memory");
+    }
+    return bytes;
+}
+
+TensorMap encode_tensor_map(const TensorMapArgument& recipe, const void* buffer) {
+    const auto* start = static_cast<const std::byte*>(buffer) + recipe.byte_offset;
+    CUtensorMap map{};
+    check(cuTensorMapEncodeTiled(
+              &map, element_type(recipe.type), recipe.lengths.size(), const_cast<std::byte*>(start),
+              axes_as<cuuint64_t>(recipe.lengths).data(),
+              axes_as<cuuint64_t>(recipe.byte_strides).data(),
+              axes_as<cuuint32_t>(recipe.box).data(), axes_as<cuuint32_t>(recipe.steps).data(),
+              CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle(recipe.swizzle_bytes),
+              CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
+          "encode a tensor map");
+    return std::bit_cast<TensorMap>(map);
+}
+
+}  // namespace tandem::hip

@@ -1,0 +1,103 @@
+#include "backend_hip/queue.hpp"
+
+#include "backend_hip/kernel.hpp"
+
+namespace tandem::backend {
+
+using hip::check;
+using hip::ContextScope;
+
+Queue::Queue(int device, hipStream_t stream)
+    : device_(device),
+      context_(hip::context_of(device)),
+      facts_(hip::describe_device(device)),
+      stream_(stream),
+      handover_(context_),
+      started_(hip::create_event(context_, hipEventDefault)),
+      ended_(hip::create_event(context_, hipEventDefault)) {}
+
+Queue::Queue(hipStream_t stream) : Queue(hip::device_of(stream), stream) {}
+
+Queue::Queue(int device) : Queue(device, nullptr) {
+    const ContextScope scope(context_);
+    // A stream that the null stream waits for: clients read their results with a plain hipMemcpy.
+    check(hipStreamCreateWithFlags(&stream_, hipStreamDefault), "create a stream");
+    own_stream_ = {stream_, {context_}};
+}
+
+void Queue::describe(QueueFacts& facts) const {
+    facts = {.device_index = device_, .device = facts_, .native_queue = stream_};
+}
+
+void Queue::move_to(void* native_queue, bool& moved) {
+    auto* const stream = static_cast<hipStream_t>(native_queue);
+    moved = hip::device_of(stream) == device_;
+    if (!moved || stream == stream_) return;
+    const ContextScope scope(context_);
+    handover_.pass_to(stream);
+    stream_ = stream;
+}
+
+void Queue::mark() {
+    const ContextScope scope(context_);
+    handover_.mark(stream_);
+}
+
+void Queue::finish() {
+    const ContextScope scope(context_);
+    check(hipStreamSynchronize(stream_), "finish the queued work");
+}
+
+void Queue::allocate(std::size_t bytes, void*& buffer) {
+    const ContextScope scope(context_);
+    check(hipMalloc(&buffer, bytes), fmt::format("allocate {} bytes", bytes));
+}
+
+// hipFree waits for the device by itself, and so needs no stream.
+void Queue::release(void* buffer) {
+    const ContextScope scope(context_);
+    check(hipFree(buffer), "free a buffer");
+}
+
+void Queue::write(void* buffer, std::size_t offset, std::span<const std::byte> source) {
+    transfer(static_cast<std::byte*>(buffer) + offset, source.data(), source.size(),
+             hipMemcpyHostToDevice);
+    finish();
+}
+
+void Queue::read(const void* buffer, std::size_t offset, std::span<std::byte> destination) {
+    transfer(destination.data(), static_cast<const std::byte*>(buffer) + offset, destination.size(),
+             hipMemcpyDeviceToHost);
+    finish();
+}
+
+void Queue::copy(void* destination, const void* source, std::size_t bytes) {
+    transfer(destination, source, bytes, hipMemcpyDeviceToDevice);
+}
+
+void Queue::transfer(void* destination, const void* source, std::size_t bytes, hipMemcpyKind kind) {
+    const ContextScope scope(context_);
+    check(hipMemcpyAsync(destination, source, bytes, kind, stream_), "copy memory");
+}
+
+void Queue::launch(Kernel& kernel, const Call& call, float* milliseconds) {
+    const ContextScope scope(context_);
+    handover_.catch_up(stream_);
+    if (milliseconds != nullptr) {
+        *milliseconds = time_launch(kernel, call);
+    } else {
+        kernel.launch(call, stream_);
+    }
+}
+
+float Queue::time_launch(Kernel& kernel, const Call& call) {
+    check(hipEventRecord(started_.get(), stream_), "start a timer");
+    kernel.launch(call, stream_);
+    check(hipEventRecord(ended_.get(), stream_), "stop a timer");
+    check(hipEventSynchronize(ended_.get()), "finish a timed kernel");
+    float milliseconds = 0;
+    check(hipEventElapsedTime(&milliseconds, started_.get(), ended_.get()), "read a timer");
+    return milliseconds;
+}
+
+}  // namespace tandem::backend

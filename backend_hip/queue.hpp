@@ -1,0 +1,52 @@
+// A handle's way to a device: one stream, on which all of its work goes. Every call makes the
+// device current for its own length only, so the caller's choice of device is never disturbed.
+#pragma once
+
+#include <span>
+
+#include "backend_hip/handover.hpp"
+#include "core/runtime/backend.hpp"
+
+namespace tandem::backend {
+
+/// Its functions are the entries of backend::Table, which says what each promises.
+struct Queue {
+public:
+    /// With a stream of its own.
+    explicit Queue(int device);
+    /// On the caller's stream, which stays the caller's.
+    explicit Queue(hipStream_t stream);
+
+    void describe(QueueFacts& facts) const;
+    void move_to(void* native_queue, bool& moved);
+    void mark();
+    void finish();
+
+    void allocate(std::size_t bytes, void*& buffer);
+    void release(void* buffer);
+    void write(void* buffer, std::size_t offset, std::span<const std::byte> source);
+    void read(const void* buffer, std::size_t offset, std::span<std::byte> destination);
+    void copy(void* destination, const void* source, std::size_t bytes);
+    void launch(Kernel& kernel, const Call& call, float* milliseconds);
+
+    [[nodiscard]] hip::Context context() const { return context_; }
+    [[nodiscard]] const DeviceFacts& facts() const { return facts_; }
+
+private:
+    Queue(int device, hipStream_t stream);
+
+    void transfer(void* destination, const void* source, std::size_t bytes, hipMemcpyKind kind);
+    float time_launch(Kernel& kernel, const Call& call);
+
+    int device_;
+    hip::Context context_;
+    DeviceFacts facts_;
+    hipStream_t stream_;
+    /// Outlives a move to another stream, since the caller may have asked for it.
+    hip::Owned<hipStream_t, hipStreamDestroy> own_stream_;
+    hip::Handover handover_;
+    hip::Event started_;
+    hip::Event ended_;
+};
+
+}  // namespace tandem::backend

@@ -1,0 +1,65 @@
+// The HIP backend's table.
+
+#include "backend_hip/compiler.hpp"
+#include "backend_hip/kernel.hpp"
+#include "backend_hip/queue.hpp"
+
+namespace tandem::backend {
+namespace {
+
+void list_devices(std::vector<DeviceFacts>& devices) {
+    int count = 0;
+    const hipError_t error = hipGetDeviceCount(&count);
+    if (error != hipSuccess || count == 0) {
+        fail(miopenStatusNotInitialized, "its runtime found no GPU ({}); {}",
+             hipGetErrorName(error), hip::advice_without_device);
+    }
+    for (int device = 0; device < count; ++device) devices.push_back(hip::describe_device(device));
+}
+
+void open_device(int device_index, Queue*& queue) {
+    queue = new Queue(device_index);
+}
+
+void open_native(void* native_queue, Queue*& queue) {
+    queue = new Queue(static_cast<hipStream_t>(native_queue));
+}
+
+void compile(Queue& queue, const std::string& source, bool uses_warpgroup_unit, Program*& program) {
+    program =
+        new Program(queue.context(), hip::compile(source, queue.facts(), uses_warpgroup_unit));
+}
+
+void prepare(Queue& queue, const Program& program, const Launch& launch, Kernel*& kernel) {
+    const hip::ContextScope scope(queue.context());
+    kernel = new Kernel(program, launch);
+}
+
+constexpr Table table{
+    .prelude = "kernels_hip/prelude.hip",
+    .list_devices = guarded<list_devices>,
+    .open_device = guarded<open_device>,
+    .open_native = guarded<open_native>,
+    .describe = guarded<&Queue::describe>,
+    .move_to = guarded<&Queue::move_to>,
+    .mark = guarded<&Queue::mark>,
+    .finish = guarded<&Queue::finish>,
+    .allocate = guarded<&Queue::allocate>,
+    .release = guarded<&Queue::release>,
+    .write = guarded<&Queue::write>,
+    .read = guarded<&Queue::read>,
+    .copy = guarded<&Queue::copy>,
+    .compile = guarded<compile>,
+    .prepare = guarded<prepare>,
+    .launch = guarded<&Queue::launch>,
+    .destroy_kernel = destroy,
+    .destroy_program = destroy,
+    .destroy_queue = destroy,
+};
+
+}  // namespace
+}  // namespace tandem::backend
+
+const tandem::backend::Table* tandem_backend() {
+    return &tandem::backend::table;
+}

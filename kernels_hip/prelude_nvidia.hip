@@ -1,0 +1,33 @@
+// The words of the shared kernel language that are spelled for NVIDIA's GPUs.
+#pragma once
+
+// The launch gives the size.
+#define LARGE_LOCAL_STORAGE(name, bytes) extern __shared__ uint4 name[]
+
+// NVRTC has no half type without headers.
+FUNCTION float half_to_float(ushort bits) {
+    float value;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+    return value;
+}
+
+FUNCTION ushort float_to_half(float value) {
+    ushort bits;
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+    return bits;
+}
+
+// NVRTC targets sm_90a itself, so its instructions need no disguise.
+#define SM_90A ""
+
+FUNCTION uint local_address(const void* pointer) {
+    return (uint)__cvta_generic_to_shared(pointer);
+}
+
+// The host encodes a tensor map, and the copy engine reads it among the kernel's parameters.
+struct alignas(128) TensorMap {
+    ulong words[16];
+};
+
+#define TENSOR_MAP(name) const __grid_constant__ TensorMap name
+#define open_tensor_map(name) ((ulong)(&(name)))
