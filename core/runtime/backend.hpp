@@ -31,6 +31,7 @@ struct QueueFacts {
     int device_index = 0;  ///< Its place in `list_devices`.
     DeviceFacts device;
     void* native_context = nullptr;  ///< Queues of one context and device share their programs.
+    void* native_device = nullptr;   ///< Tells apart sub-devices, which have their parent's index.
     void* native_queue = nullptr;
 };
 

@@ -10,7 +10,8 @@ std::shared_ptr<ProgramCache> ProgramCache::of(const backend::Table& table,
                                                const backend::QueueFacts& queue) {
     struct Registry {
         std::mutex mutex;
-        std::map<std::tuple<const void*, const void*, int>, std::weak_ptr<ProgramCache>> caches;
+        using Owner = std::tuple<const backend::Table*, void*, void*, int>;
+        std::map<Owner, std::weak_ptr<ProgramCache>> caches;
         std::shared_ptr<ProgramCache> latest;
     };
     // Never destroyed: at exit the driver may be gone before this library's statics are.
@@ -18,7 +19,7 @@ std::shared_ptr<ProgramCache> ProgramCache::of(const backend::Table& table,
 
     const std::scoped_lock lock(registry.mutex);
     std::erase_if(registry.caches, [](const auto& entry) { return entry.second.expired(); });
-    auto& known = registry.caches[{&table, queue.native_context, queue.device_index}];
+    auto& known = registry.caches[{&table, queue.native_context, queue.native_device, queue.device_index}];
     std::shared_ptr<ProgramCache> cache = known.lock();
     if (!cache) cache = std::make_shared<ProgramCache>(table, queue.device);
     known = cache;

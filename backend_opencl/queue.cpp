@@ -1,0 +1,137 @@
+#include "backend_opencl/queue.hpp"
+
+#include <chrono>
+
+#include "backend_opencl/devices.hpp"
+#include "backend_opencl/tensor_map.hpp"
+
+namespace tandem {
+
+namespace compute = boost::compute;
+using opencl::memory_of;
+
+compute::command_queue opencl::retain_queue(void* native_queue) {
+    require(native_queue != nullptr, "the OpenCL command queue is null");
+    return compute::command_queue(static_cast<cl_command_queue>(native_queue));
+}
+
+namespace backend {
+namespace {
+
+void require_within(const void* buffer, std::size_t offset, std::size_t bytes) {
+    std::size_t size = 0;
+    opencl::check(clGetMemObjectInfo(memory_of(buffer), CL_MEM_SIZE, sizeof(size), &size, nullptr),
+                  "read a buffer's size");
+    require(offset <= size && bytes <= size - offset,
+            "{} bytes at offset {} do not fit in a buffer of {}", bytes, offset, size);
+}
+
+}  // namespace
+
+Queue::Queue(const compute::command_queue& native)
+    : commands(native),
+      context(native.get_context()),
+      device(native.get_device()),
+      properties(native.get_properties()) {}
+
+void Queue::describe(QueueFacts& facts) const {
+    facts = {.device_index = opencl::index_of(device),
+             .device = opencl::facts_of(device),
+             .native_context = context.get(),
+             .native_device = device.id(),
+             .native_queue = commands.get()};
+    facts.device.has_warpgroup_unit =
+        facts.device.ptx_architecture == 90 && opencl::probe_sm_90a(context, device);
+}
+
+void Queue::move_to(void* native_queue, bool& moved) {
+    moved = native_queue == commands.get();
+    if (moved) return;
+    compute::command_queue next = opencl::retain_queue(native_queue);
+    if (next.get_context() != context || next.get_device() != device) return;
+
+    // The old queue is retained, so unlike a HIP stream it is still there to be waited for.
+    if (uses_handle_memory) {
+        const compute::event done = commands.enqueue_marker();
+        commands.flush();
+        next.enqueue_barrier(done);
+    }
+    commands = next;
+    properties = next.get_properties();
+    moved = true;
+}
+
+void Queue::allocate(std::size_t bytes, void*& buffer) const {
+    if (bytes > device.global_memory_size()) {
+        fail(miopenStatusAllocFailed, "{} bytes are more than the device's memory", bytes);
+    }
+    cl_int status = CL_SUCCESS;
+    cl_mem memory = clCreateBuffer(context, CL_MEM_READ_WRITE, bytes, nullptr, &status);
+    if (status == CL_INVALID_BUFFER_SIZE) {
+        fail(miopenStatusAllocFailed, "{} bytes are more than the device's largest buffer, {}",
+             bytes, device.max_memory_alloc_size());
+    }
+    opencl::check(status, "allocate a buffer");
+    buffer = memory;
+}
+
+void Queue::write(void* buffer, std::size_t offset, std::span<const std::byte> source) {
+    require_within(buffer, offset, source.size());
+    keep_order();
+    commands.enqueue_write_buffer(compute::buffer(memory_of(buffer)), offset, source.size(),
+                                  source.data());
+    keep_order();
+}
+
+void Queue::read(const void* buffer, std::size_t offset, std::span<std::byte> destination) {
+    require_within(buffer, offset, destination.size());
+    keep_order();
+    commands.enqueue_read_buffer(compute::buffer(memory_of(buffer)), offset, destination.size(),
+                                 destination.data());
+}
+
+void Queue::copy(void* destination, const void* source, std::size_t bytes) {
+    require_within(destination, 0, bytes);
+    require_within(source, 0, bytes);
+    keep_order();
+    commands.enqueue_copy_buffer(compute::buffer(memory_of(source)),
+                                 compute::buffer(memory_of(destination)), 0, 0, bytes);
+    keep_order();
+}
+
+void Queue::enqueue(const compute::kernel& kernel, const Grid& grid, float* milliseconds) {
+    const std::array<std::size_t, 3> group{static_cast<std::size_t>(grid.group_size), 1, 1};
+    std::array<std::size_t, 3> threads{};
+    std::ranges::transform(grid.groups, group, threads.begin(), std::multiplies{});
+    const auto submit = [&](cl_event* event) {
+        keep_order();
+        opencl::check(clEnqueueNDRangeKernel(commands, kernel, 3, nullptr, threads.data(),
+                                             group.data(), 0, nullptr, event),
+                      "launch a kernel");
+        keep_order();
+    };
+
+    using Milliseconds = std::chrono::duration<float, std::milli>;
+    if (milliseconds == nullptr) {
+        submit(nullptr);
+    } else if ((properties & CL_QUEUE_PROFILING_ENABLE) != 0) {
+        compute::event event;
+        submit(&event.get());
+        event.wait();
+        *milliseconds = Milliseconds(event.duration<std::chrono::nanoseconds>()).count();
+    } else {
+        finish();
+        const auto start = std::chrono::steady_clock::now();
+        submit(nullptr);
+        finish();
+        *milliseconds = Milliseconds(std::chrono::steady_clock::now() - start).count();
+    }
+}
+
+/// Called around each command, which then behaves as on an in-order queue.
+void Queue::keep_order() {
+    if ((properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) != 0) commands.enqueue_barrier();
+}
+
+}  // namespace backend
+}  // namespace tandem

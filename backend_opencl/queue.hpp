@@ -1,0 +1,43 @@
+// A handle's command queue. It may be the caller's, and so may run out of order or lack profiling.
+#pragma once
+
+#include <boost/compute/command_queue.hpp>
+
+#include "backend_opencl/status.hpp"
+#include "core/runtime/backend.hpp"
+
+/// The members that the backend's table names are described there.
+struct tandem::backend::Queue {
+    explicit Queue(const boost::compute::command_queue& native);
+
+    void describe(QueueFacts& facts) const;
+    void move_to(void* native_queue, bool& moved);
+    void mark() { uses_handle_memory = true; }
+    void finish() { commands.finish(); }
+
+    void allocate(std::size_t bytes, void*& buffer) const;
+    void write(void* buffer, std::size_t offset, std::span<const std::byte> source);
+    void read(const void* buffer, std::size_t offset, std::span<std::byte> destination);
+    void copy(void* destination, const void* source, std::size_t bytes);
+
+    /// Waits for the kernel if its time is wanted.
+    void enqueue(const boost::compute::kernel& kernel, const Grid& grid, float* milliseconds);
+
+    boost::compute::command_queue commands;
+    boost::compute::context context;
+    boost::compute::device device;
+    boost::compute::kernel tensor_map_writer;  ///< Made when it is first needed.
+
+private:
+    void keep_order();
+
+    cl_command_queue_properties properties;
+    bool uses_handle_memory = false;
+};
+
+namespace tandem::opencl {
+
+/// Checks and retains a queue of the caller's.
+compute::command_queue retain_queue(void* native_queue);
+
+}  // namespace tandem::opencl

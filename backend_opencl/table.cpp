@@ -1,0 +1,69 @@
+// The OpenCL backend's entry point.
+#include "backend_opencl/devices.hpp"
+#include "backend_opencl/kernel.hpp"
+
+namespace tandem::opencl {
+namespace {
+
+using backend::guarded;
+using backend::Kernel;
+using backend::Program;
+using backend::Queue;
+
+void list_devices(std::vector<DeviceFacts>& devices) {
+    for (const compute::device& device : all_devices()) devices.push_back(facts_of(device));
+}
+
+void open_device(int device_index, Queue*& queue) {
+    queue = new Queue(compute::command_queue(own_context(device_index), all_devices()[device_index],
+                                             compute::command_queue::enable_profiling));
+}
+
+void open_native(void* native_queue, Queue*& queue) { queue = new Queue(retain_queue(native_queue)); }
+
+void release(Queue& /*queue*/, void* buffer) {
+    check(clReleaseMemObject(memory_of(buffer)), "free a buffer");
+}
+
+void compile(Queue& queue, const std::string& source, bool uses_warpgroup_unit, Program*& program) {
+    const compute::context& context = queue.context;
+    const compute::device& device = queue.device;
+    program = new Program{uses_warpgroup_unit
+                              ? build_binary(context, device, compile_for_sm_90a(context, device, source))
+                              : build_source(context, device, source)};
+}
+
+void prepare(Queue& queue, const Program& program, const Launch& launch, Kernel*& kernel) {
+    kernel = new Kernel(queue, program, launch);
+}
+
+void launch(Queue& queue, Kernel& kernel, const Call& call, float* milliseconds) {
+    kernel.launch(queue, call, milliseconds);
+}
+
+constexpr backend::Table table{
+    .prelude = "kernels_cl/common/prelude.cl",
+    .list_devices = guarded<list_devices>,
+    .open_device = guarded<open_device>,
+    .open_native = guarded<open_native>,
+    .describe = guarded<&Queue::describe>,
+    .move_to = guarded<&Queue::move_to>,
+    .mark = guarded<&Queue::mark>,
+    .finish = guarded<&Queue::finish>,
+    .allocate = guarded<&Queue::allocate>,
+    .release = guarded<release>,
+    .write = guarded<&Queue::write>,
+    .read = guarded<&Queue::read>,
+    .copy = guarded<&Queue::copy>,
+    .compile = guarded<compile>,
+    .prepare = guarded<prepare>,
+    .launch = guarded<launch>,
+    .destroy_kernel = backend::destroy,
+    .destroy_program = backend::destroy,
+    .destroy_queue = backend::destroy,
+};
+
+}  // namespace
+}  // namespace tandem::opencl
+
+const tandem::backend::Table* tandem_backend() { return &tandem::opencl::table; }

@@ -1,0 +1,69 @@
+#include "core/api/door.hpp"
+
+#include <new>
+#include <utility>
+
+#include "core/runtime/log.hpp"
+
+namespace tandem::api {
+namespace {
+
+std::string& failure_text() {
+    thread_local std::string text;
+    return text;
+}
+
+std::pair<miopenStatus_t, const char*> classify_exception() noexcept {
+    try {
+        throw;
+    } catch (const Error& error) {
+        return {error.status(), error.what()};
+    } catch (const std::bad_alloc&) {
+        return {miopenStatusAllocFailed, "out of host memory"};
+    } catch (const std::exception& error) {
+        return {miopenStatusUnknownError, error.what()};
+    } catch (...) {
+        return {miopenStatusUnknownError, "an exception of unknown type"};
+    }
+}
+
+}  // namespace
+
+miopenStatus_t report_failure(std::string_view function) noexcept {
+    const auto [status, cause] = classify_exception();
+    try {
+        failure_text() = fmt::format("{}: {}", function, cause);
+        log_error(failure_text());
+    } catch (...) {
+        // With no memory for the text, the status has to do.
+        failure_text().clear();
+    }
+    return status;
+}
+
+const char* latest_failure() { return failure_text().c_str(); }
+
+const TensorDescriptor& descriptor(miopenTensorDescriptor_t pointer, std::string_view name) {
+    const TensorDescriptor& value = object(pointer, name);
+    require(value.rank() > 0, "{} has not been set", name);
+    return value;
+}
+
+double factor(const void* pointer, DataType data_type, std::string_view name) {
+    not_null(pointer, name);
+    return data_type == miopenDouble ? *static_cast<const double*>(pointer)
+                                     : *static_cast<const float*>(pointer);
+}
+
+int to_int(int64_t value) {
+    require(std::in_range<int>(value), "the size {} does not fit in an int", value);
+    return static_cast<int>(value);
+}
+
+void write_ints(const Extents& values, int* array) {
+    if (array == nullptr) return;
+    std::ranges::for_each(values, to_int);
+    std::ranges::transform(values, array, to_int);
+}
+
+}  // namespace tandem::api

@@ -1,0 +1,92 @@
+// What every C entry point shares. Arguments are settled here, at the door: pointers are checked
+// and turned into values, and exceptions become a status and one line on stderr. Behind it, code
+// trusts its inputs.
+#pragma once
+
+#include <string_view>
+
+#include "core/tensor/descriptor.hpp"
+
+namespace tandem::api {
+
+/// Records and logs the exception in flight, and gives its status.
+miopenStatus_t report_failure(std::string_view function) noexcept;
+
+/// The cause of this thread's latest failure.
+const char* latest_failure();
+
+/// The body of an entry point: `return guard(__func__, [&] { ... });`
+template <class Body>
+miopenStatus_t guard(std::string_view function, const Body& body) noexcept {
+    try {
+        body();
+        return miopenStatusSuccess;
+    } catch (...) {
+        return report_failure(function);
+    }
+}
+
+/// A pointer that the caller must supply. `name` is its parameter's.
+template <class Target>
+Target* not_null(Target* pointer, std::string_view name) {
+    require(pointer != nullptr, "{} is null", name);
+    return pointer;
+}
+
+/// Where a required result goes.
+template <class Value>
+Value& result(Value* pointer, std::string_view name) {
+    return *not_null(pointer, name);
+}
+
+template <class Value>
+void set_if_wanted(Value* pointer, const std::type_identity_t<Value>& value) {
+    if (pointer != nullptr) *pointer = value;
+}
+
+/// The object behind a public pointer type. Each family specialises it, deriving from `Holding`.
+template <class Public>
+struct Object;
+
+template <class Public, class Value>
+struct Holding : Public {
+    Value value;
+};
+
+template <>
+struct Object<miopenTensorDescriptor> : Holding<miopenTensorDescriptor, TensorDescriptor> {};
+
+template <class Public>
+auto& object(Public* pointer, std::string_view name) {
+    return static_cast<Object<Public>*>(not_null(pointer, name))->value;
+}
+
+template <class Public>
+void create(Public** created, std::string_view name, decltype(Object<Public>::value) value = {}) {
+    Public*& target = result(created, name);
+    target = new Object<Public>{{{}, std::move(value)}};
+}
+
+/// Null is accepted, as by `free`: clients destroy descriptors that they never made.
+template <class Public>
+void destroy(Public* pointer) {
+    delete static_cast<Object<Public>*>(pointer);
+}
+
+/// A descriptor that has been set.
+const TensorDescriptor& descriptor(miopenTensorDescriptor_t pointer, std::string_view name);
+
+inline const Tensor& tensor(miopenTensorDescriptor_t pointer, std::string_view name) {
+    return descriptor(pointer, name).tensor();
+}
+
+/// Reads a host factor such as alpha, which is a double beside double data and otherwise a float.
+double factor(const void* pointer, DataType data_type, std::string_view name);
+
+/// Fails if the value is out of the range of a getter that predates 64-bit sizes.
+int to_int(int64_t value);
+
+/// Writes all of `values`, or none if one does not fit. A null array is skipped.
+void write_ints(const Extents& values, int* array);
+
+}  // namespace tandem::api

@@ -1,0 +1,123 @@
+// Handles, statuses and the version.
+#include "core/api/handle.hpp"
+
+#include <charconv>
+#include <cstdlib>
+
+#include <miopen/handle.h>
+#include <miopen/version.h>
+
+using namespace tandem;
+using namespace tandem::api;
+
+Handle::Handle(DeviceChoice device) : on_device_(std::make_unique<OnDevice>(settings_, device)) {}
+
+Handle::Handle(const Backend& backend, void* native_queue)
+    : on_device_(std::make_unique<OnDevice>(settings_, backend, native_queue)) {}
+
+void Handle::set_queue(void* native_queue) {
+    if (queue().move_to(native_queue)) return;
+    on_device_ = std::make_unique<OnDevice>(settings_, queue().backend(), native_queue);
+}
+
+namespace {
+
+using Version = std::array<size_t, 3>;
+
+/// Reads "3.4" or "3.4.1".
+Version parse_version(std::string_view text) {
+    Version version{};
+    const char* next = text.data();
+    const char* const end = next + text.size();
+    for (std::size_t part = 0; part < version.size(); ++part) {
+        const auto [stop, error] = std::from_chars(next, end, version[part]);
+        if (error != std::errc{}) break;
+        if (stop == end && part > 0) return version;
+        if (stop == end || *stop != '.') break;
+        next = stop + 1;
+    }
+    fail(miopenStatusInvalidValue, "TANDEM_MIOPEN_VERSION is '{}', not a version such as 3.4.0", text);
+}
+
+/// PyTorch refuses any version but the one that it was compiled with, hence the override.
+Version reported_version() {
+    const char* text = std::getenv("TANDEM_MIOPEN_VERSION");
+    if (text != nullptr && *text != '\0') return parse_version(text);
+    return {MIOPEN_VERSION_MAJOR, MIOPEN_VERSION_MINOR, MIOPEN_VERSION_PATCH};
+}
+
+}  // namespace
+
+const char* miopenGetErrorString(miopenStatus_t error) {
+    switch (error) {
+        case miopenStatusSuccess: return "miopenStatusSuccess";
+        case miopenStatusNotInitialized: return "miopenStatusNotInitialized";
+        case miopenStatusInvalidValue: return "miopenStatusInvalidValue";
+        case miopenStatusBadParm: return "miopenStatusBadParm";
+        case miopenStatusAllocFailed: return "miopenStatusAllocFailed";
+        case miopenStatusInternalError: return "miopenStatusInternalError";
+        case miopenStatusNotImplemented: return "miopenStatusNotImplemented";
+        case miopenStatusUnknownError: return "miopenStatusUnknownError";
+        case miopenStatusUnsupportedOp: return "miopenStatusUnsupportedOp";
+        case miopenStatusGpuOperationsSkipped: return "miopenStatusGpuOperationsSkipped";
+        case miopenStatusVersionMismatch: return "miopenStatusVersionMismatch";
+    }
+    return "Unknown error status";
+}
+
+miopenStatus_t miopenGetVersion(size_t* major, size_t* minor, size_t* patch) {
+    return guard(__func__, [&] {
+        const Version version = reported_version();
+        set_if_wanted(major, version[0]);
+        set_if_wanted(minor, version[1]);
+        set_if_wanted(patch, version[2]);
+    });
+}
+
+miopenStatus_t miopenCreate(miopenHandle_t* handle) {
+    return guard(__func__, [&] {
+        miopenHandle_t& created = result(handle, "handle");
+        created = new Handle(choose_device_within(miopen_backend()));
+    });
+}
+
+miopenStatus_t miopenCreateWithStream(miopenHandle_t* handle, miopenAcceleratorQueue_t stream) {
+    return guard(__func__, [&] {
+        miopenHandle_t& created = result(handle, "handle");
+        created = new Handle(Backend::get(miopen_backend()), stream);
+    });
+}
+
+miopenStatus_t miopenDestroy(miopenHandle_t handle) {
+    return guard(__func__, [&] { delete static_cast<Handle*>(handle); });
+}
+
+miopenStatus_t miopenSetStream(miopenHandle_t handle, miopenAcceleratorQueue_t streamID) {
+    return guard(__func__, [&] { handle_of(handle).set_queue(streamID); });
+}
+
+miopenStatus_t miopenGetStream(miopenHandle_t handle, miopenAcceleratorQueue_t* streamID) {
+    return guard(__func__, [&] {
+        void* native_queue = handle_of(handle).queue().native_queue();
+        result(streamID, "streamID") = static_cast<miopenAcceleratorQueue_t>(native_queue);
+    });
+}
+
+miopenStatus_t miopenSetAllocator(miopenHandle_t handle, miopenAllocatorFunction allocator,
+                                  miopenDeallocatorFunction deallocator, void* allocatorContext) {
+    return guard(__func__, [&] {
+        require(allocator != nullptr || allocatorContext == nullptr,
+                "allocatorContext is given without an allocator");
+        handle_of(handle).settings().allocator = {allocator, deallocator, allocatorContext};
+    });
+}
+
+miopenStatus_t miopenEnableProfiling(miopenHandle_t handle, bool enable) {
+    return guard(__func__, [&] { handle_of(handle).settings().profiling = enable; });
+}
+
+miopenStatus_t miopenGetKernelTime(miopenHandle_t handle, float* time) {
+    return guard(__func__, [&] {
+        result(time, "time") = handle_of(handle).executor().kernel_milliseconds();
+    });
+}

@@ -1,0 +1,50 @@
+// The object behind miopenHandle_t: a queue, the executor on it, and the selector above that.
+#pragma once
+
+#include <memory>
+
+#include "core/api/door.hpp"
+#include "core/solver/selector.hpp"
+
+namespace tandem::api {
+
+class Handle : public miopenHandle {
+public:
+    explicit Handle(DeviceChoice device);
+    Handle(const Backend& backend, void* native_queue);
+    Handle(const Handle&) = delete;
+    Handle& operator=(const Handle&) = delete;
+
+    Queue& queue() { return on_device_->queue; }
+    Executor& executor() { return on_device_->executor; }
+    Selector& selector() { return on_device_->selector; }
+    ExecutorSettings& settings() { return settings_; }
+
+    /// A queue of another context or device leaves behind all that was prepared for the old one.
+    void set_queue(void* native_queue);
+
+private:
+    struct OnDevice {
+        template <class... Source>
+        explicit OnDevice(const ExecutorSettings& settings, const Source&... source)
+            : queue(source...), executor(queue, settings), selector(executor) {}
+
+        Queue queue;
+        Executor executor;
+        Selector selector;
+    };
+
+    ExecutorSettings settings_;
+    std::unique_ptr<OnDevice> on_device_;
+};
+
+inline Handle& handle_of(miopenHandle_t handle) {
+    return *static_cast<Handle*>(not_null(handle, "handle"));
+}
+
+/// The last step of most entry points.
+inline void run(miopenHandle_t handle, const Problem& problem, const Call& call) {
+    handle_of(handle).selector().run(problem, call);
+}
+
+}  // namespace tandem::api

@@ -1,0 +1,35 @@
+#include "core/ops/registry.hpp"
+
+#include "core/ops/convolution/solvers.hpp"
+
+namespace tandem {
+namespace {
+
+std::vector<const Solver*> gather() {
+    std::vector<const Solver*> solvers;
+    for (const std::span<const Solver* const> list : {
+             convolution::solvers(),
+         }) {
+        solvers.insert(solvers.end(), list.begin(), list.end());
+    }
+    return solvers;
+}
+
+template <class Value>
+const Solver* find_by(Value SolverIdentity::* member, Value value) {
+    const auto found = std::ranges::find(all_solvers(), value, member);
+    return found != all_solvers().end() ? *found : nullptr;
+}
+
+}  // namespace
+
+const std::vector<const Solver*>& all_solvers() {
+    static const std::vector<const Solver*> solvers = gather();
+    return solvers;
+}
+
+const Solver* find_solver(SolverId id) { return find_by(&Solver::id, id); }
+
+const Solver* find_solver(std::string_view name) { return find_by(&Solver::name, name); }
+
+}  // namespace tandem

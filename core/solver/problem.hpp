@@ -1,0 +1,69 @@
+// A problem is a validated request: all that decides which kernels run, and nothing that may differ
+// between two calls that could share them.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/runtime/call.hpp"
+#include "core/tensor/tensor.hpp"
+
+namespace tandem {
+
+struct Solver;
+
+/// Receives a problem's fields. One list of fields gives both the bytes that a warm call hashes and
+/// the text that people and stored records read, so the two cannot drift apart.
+class Key {
+public:
+    enum class Form { bytes, text };
+
+    /// Appends to `storage`, which a caller can reuse to avoid allocating.
+    Key(std::string& storage, Form form) : storage_(storage), form_(form) {}
+
+    /// The first field of every problem.
+    void operation(std::string_view name);
+    void field(std::string_view name, int64_t value);
+    void field(std::string_view name, const Extents& values);
+    void field(std::string_view name, const Tensor& tensor);
+
+private:
+    void append_bytes(std::span<const int64_t> values);
+
+    std::string& storage_;
+    Form form_;
+};
+
+enum class Access { read, write, read_write };
+
+/// A buffer of a call, for code that handles buffers without knowing the operator.
+struct Operand {
+    Slot slot;
+    std::string_view name;
+    Tensor tensor;
+    Access access;
+};
+
+class Problem {
+public:
+    virtual ~Problem() = default;
+
+    /// The operator's solvers, the likeliest to be fastest first. The last is its general solver,
+    /// which takes any valid problem and needs no workspace.
+    [[nodiscard]] virtual std::span<const Solver* const> solvers() const = 0;
+
+    /// Lists every field. A field that is sometimes left out must follow one that says whether it is.
+    virtual void describe(Key& key) const = 0;
+
+    [[nodiscard]] virtual std::vector<Operand> operands() const = 0;
+
+    /// The key as text.
+    [[nodiscard]] std::string text() const;
+
+    /// Whether some offset or count needs more than 32 bits (WIDE_INDEX in a kernel).
+    [[nodiscard]] bool needs_wide_index() const;
+};
+
+}  // namespace tandem

@@ -1,0 +1,123 @@
+// A solver is a pure function of a problem and a device's facts: it says whether it applies, lists
+// its configurations, and makes a plan. It never touches a device.
+//
+// A solver is written as a struct of static members, on its own types, and `make_solver` turns that
+// into the untyped record which the selector and the tuner use for every operator:
+//
+//     struct Tiled {
+//         using Problem = ConvolutionProblem;
+//         struct Config { int rows; int columns; };              // Optional, with `configs`.
+//         static Refusal refusal(const Problem&, const DeviceFacts&);
+//         static bool suits(const Problem&, const DeviceFacts&); // Optional.
+//         static std::vector<Config> configs(const Problem&, const DeviceFacts&);
+//         static Plan plan(const Problem&, const DeviceFacts&, const Config&);
+//     };
+#pragma once
+
+#include <bit>
+#include <initializer_list>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include <miopen/convolution_immediate.h>
+
+#include "core/runtime/device_facts.hpp"
+#include "core/runtime/plan.hpp"
+#include "core/solver/problem.hpp"
+
+namespace tandem {
+
+/// Clients store ids, so one is never changed or reused. Each operator has its own hundred.
+using SolverId = std::uint64_t;
+
+/// The fields of a solver's own Config struct, in order.
+using Config = std::vector<int>;
+
+/// What a solver needs and does not find, as in "16-bit data"; empty if it applies.
+using Refusal = std::string_view;
+
+struct Requirement {
+    bool met;
+    std::string_view what;
+};
+
+constexpr Refusal first_unmet(std::initializer_list<Requirement> requirements) {
+    for (const auto& [met, what] : requirements) {
+        if (!met) return what;
+    }
+    return {};
+}
+
+struct SolverIdentity {
+    SolverId id;
+    std::string_view name;
+    std::optional<miopenConvAlgorithm_t> algorithm;  ///< Of a convolution's solver.
+};
+
+struct Solver : SolverIdentity {
+    Refusal (*refusal)(const Problem&, const DeviceFacts&);
+    /// Whether it is a good guess here. If not, it comes after those that are, until it is timed.
+    bool (*suits)(const Problem&, const DeviceFacts&);
+    /// At least one, all valid, the best guess first.
+    std::vector<Config> (*configs)(const Problem&, const DeviceFacts&);
+    Plan (*plan)(const Problem&, const DeviceFacts&, const Config&);
+};
+
+namespace detail {
+
+template <class Definition>
+struct Untyped {
+    static constexpr bool is_tunable = requires { typename Definition::Config; };
+
+    static const auto& typed(const Problem& problem) {
+        return static_cast<const Definition::Problem&>(problem);
+    }
+
+    static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
+        return Definition::refusal(typed(problem), device);
+    }
+
+    static bool suits(const Problem& problem, const DeviceFacts& device) {
+        if constexpr (requires { Definition::suits; }) {
+            return Definition::suits(typed(problem), device);
+        } else {
+            return true;
+        }
+    }
+
+    static std::vector<Config> configs(const Problem& problem, const DeviceFacts& device) {
+        if constexpr (is_tunable) {
+            std::vector<Config> result;
+            for (const auto& config : Definition::configs(typed(problem), device)) {
+                const auto fields = std::bit_cast<std::array<int, sizeof(config) / sizeof(int)>>(config);
+                result.emplace_back(fields.begin(), fields.end());
+            }
+            return result;
+        } else {
+            return {Config{}};
+        }
+    }
+
+    static Plan plan(const Problem& problem, const DeviceFacts& device, const Config& config) {
+        if constexpr (is_tunable) {
+            using Typed = Definition::Config;
+            static_assert(std::has_unique_object_representations_v<Typed>, "a Config holds only ints");
+            std::array<int, sizeof(Typed) / sizeof(int)> fields{};
+            std::copy_n(config.begin(), fields.size(), fields.begin());
+            return Definition::plan(typed(problem), device, std::bit_cast<Typed>(fields));
+        } else {
+            return Definition::plan(typed(problem), device);
+        }
+    }
+};
+
+}  // namespace detail
+
+template <class Definition>
+constexpr Solver make_solver(SolverIdentity identity) {
+    using Untyped = detail::Untyped<Definition>;
+    return {identity, Untyped::refusal, Untyped::suits, Untyped::configs, Untyped::plan};
+}
+
+}  // namespace tandem
