@@ -66,4 +66,10 @@ void write_ints(const Extents& values, int* array) {
     std::ranges::transform(values, array, to_int);
 }
 
+void write_each(const Extents& values, std::initializer_list<int*> outputs) {
+    for (const int* output : outputs) not_null(output, "one of the pointers for the results");
+    std::ranges::for_each(values, to_int);
+    for (int index = 0; int* output : outputs) *output = to_int(values[index++]);
+}
+
 }  // namespace tandem::api

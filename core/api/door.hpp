@@ -89,4 +89,7 @@ int to_int(int64_t value);
 /// Writes all of `values`, or none if one does not fit. A null array is skipped.
 void write_ints(const Extents& values, int* array);
 
+/// The same into an output each, none of which may be null.
+void write_each(const Extents& values, std::initializer_list<int*> outputs);
+
 }  // namespace tandem::api

@@ -81,13 +81,11 @@ miopenStatus_t miopenGet4dTensorDescriptor(miopenTensorDescriptor_t tensorDesc,
     return guard(__func__, [&] {
         const TensorDescriptor& value = descriptor(tensorDesc, "tensorDesc");
         require(value.rank() == 4, "tensorDesc has {} axes, not 4", value.rank());
-        const std::array outputs{n, c, h, w, nStride, cStride, hStride, wStride};
-        for (const int* output : outputs) not_null(output, "a length's or stride's output");
-        std::array<int, outputs.size()> numbers{};
-        write_ints(value.lengths(), numbers.data());
-        write_ints(value.strides(), &numbers[4]);
-        result(dataType, "dataType") = value.type();
-        for (std::size_t index = 0; index < outputs.size(); ++index) *outputs[index] = numbers[index];
+        DataType& type = result(dataType, "dataType");
+        Extents numbers = value.lengths();
+        for (const int64_t stride : value.strides()) numbers.push_back(stride);
+        write_each(numbers, {n, c, h, w, nStride, cStride, hStride, wStride});
+        type = value.type();
     });
 }
 

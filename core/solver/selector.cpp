@@ -44,8 +44,9 @@ void Selector::run(const Problem& problem, const Call& call, const Wish& wish) {
     launch(choose(list, call, wish), call);
 }
 
-void Selector::prepare(const Problem& problem, const Call& call, const Wish& wish) {
-    choose(shortlist(problem), call, wish);
+void Selector::prepare(const Problem& problem, std::optional<SolverId> solver) {
+    Shortlist& list = shortlist(problem);
+    if (!solver || !try_to_build(list.candidate(*solver))) choose(list, Call{}, Wish{});
 }
 
 const Shortlist& Selector::find(const Problem& problem, const Call& call) {

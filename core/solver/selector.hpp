@@ -27,8 +27,8 @@ public:
 
     void run(const Problem& problem, const Call& call, const Wish& wish = {});
 
-    /// Builds all that `run` would for such a call, and runs nothing. Its buffers may be null.
-    void prepare(const Problem& problem, const Call& call, const Wish& wish = {});
+    /// Builds ahead of a run: the named solver, or else the best that needs no workspace.
+    void prepare(const Problem& problem, std::optional<SolverId> solver = {});
 
     /// Times the candidates that can take the call, on its own buffers, and ranks them.
     const Shortlist& find(const Problem& problem, const Call& call);

@@ -1,0 +1,227 @@
+#include "core/ops/convolution/correlation.hpp"
+
+#include <bit>
+#include <numeric>
+#include <utility>
+
+namespace tandem::convolution {
+namespace {
+
+/// How a tensor's first two axes stand in a correlation.
+struct Role {
+    int outer_axis;    ///< The other is the inner one.
+    int grouped_axis;  ///< The one that the groups divide.
+};
+
+View view_of(const Tensor& tensor, Role role, int64_t per_group) {
+    std::array strides{tensor.strides[0], tensor.strides[1]};
+    View view{};
+    if (tensor.vector_length > 1) {
+        view.lanes = {.block_stride = std::exchange(strides[1], 0),
+                      .bits = std::countr_zero(static_cast<unsigned>(tensor.vector_length)),
+                      .is_outer = role.outer_axis,
+                      .per_group = role.grouped_axis == 1 ? per_group : 0};
+    }
+    view.group = per_group * strides[role.grouped_axis];
+    view.outer = strides[role.outer_axis];
+    view.inner = strides[1 - role.outer_axis];
+    std::copy_backward(tensor.strides.begin() + 2, tensor.strides.end(), std::end(view.spatial));
+    return view;
+}
+
+/// The output's view, and those of the operands that broadcast to it.
+std::array<View*, 4> output_views(Correlation& shape) {
+    return {&shape.output, &shape.residual, &shape.bias, &shape.statistics};
+}
+
+void set_views(Correlation& shape, const Problem& problem) {
+    const bool to_weights = problem.direction == Direction::backward_weights;
+    const Role data{.outer_axis = to_weights ? 1 : 0, .grouped_axis = 1};
+    const Role filter{.outer_axis = problem.direction == Direction::forward ? 0 : 1, .grouped_axis = 0};
+    const auto view = [&](const Tensor& tensor, Role role, const Tensor& sized_like) {
+        const int64_t per_group = sized_like.lengths[role.grouped_axis] / problem.groups;
+        return view_of(tensor, role, problem.groups > 1 ? per_group : 0);
+    };
+    const auto like_output = [&](const std::optional<Tensor>& tensor) {
+        return tensor ? view(*tensor, to_weights ? filter : data, problem.output()) : View{};
+    };
+    shape.input = view(problem.input(), data, problem.input());
+    shape.weights = view(problem.weights(), to_weights ? data : filter, problem.weights());
+    shape.output = like_output(problem.output());
+    shape.residual = like_output(problem.epilogue.residual);
+    shape.bias = like_output(problem.epilogue.bias);
+    shape.statistics = like_output(problem.epilogue.statistics);
+}
+
+constexpr Axis unit_axis{.input = 1, .taps = 1, .output = 1, .stride = 1, .dilation = 1, .spacing = 1};
+
+Axis axis_of(const Problem& problem, int index) {
+    const auto length = [&](const Tensor& tensor) { return static_cast<int>(tensor.lengths[index + 2]); };
+    Axis axis{.input = length(problem.input()),
+              .taps = length(problem.weights()),
+              .output = length(problem.output()),
+              .stride = static_cast<int>(problem.window.strides[index]),
+              .dilation = static_cast<int>(problem.window.dilations[index]),
+              .padding = static_cast<int>(problem.window.pads[index]),
+              .spacing = 1};
+    if (problem.direction == Direction::backward_weights) std::swap(axis.stride, axis.dilation);
+    if (problem.direction == Direction::backward_data) {
+        std::swap(axis.stride, axis.spacing);
+        axis.padding = (axis.taps - 1) * axis.dilation - axis.padding;
+    }
+    return axis;
+}
+
+void reverse_filter(Correlation& shape) {
+    for (int axis = 0; axis < SPATIAL_AXES; ++axis) {
+        shape.weights.offset += (shape.axes[axis].taps - 1) * shape.weights.spatial[axis];
+        shape.weights.spatial[axis] = -shape.weights.spatial[axis];
+    }
+}
+
+/// Keeps the outputs at `phase`, `phase + spacing` and so on along one axis, and the taps that land
+/// on an element for them.
+Correlation take_phase(Correlation shape, int index, int phase) {
+    Axis& axis = shape.axes[index];
+    const int spacing = axis.spacing;
+    const int tap_step = spacing / std::gcd(spacing, axis.dilation);
+    const auto reach = [&](int tap) { return phase - axis.padding + tap * axis.dilation; };
+    int first_tap = 0;
+    while (first_tap < axis.taps && reach(first_tap) % spacing != 0) ++first_tap;
+
+    shape.weights.offset += first_tap * shape.weights.spatial[index];
+    shape.weights.spatial[index] *= tap_step;
+    for (View* view : output_views(shape)) {
+        view->offset += phase * view->spatial[index];
+        view->spatial[index] *= spacing;
+    }
+    axis = {.input = axis.input,
+            .taps = static_cast<int>(divide_up(axis.taps - first_tap, tap_step)),
+            .output = static_cast<int>(divide_up(axis.output - phase, spacing)),
+            .stride = 1,
+            .dilation = axis.dilation / std::gcd(spacing, axis.dilation),
+            .padding = -reach(first_tap) / spacing,
+            .spacing = 1};
+    return shape;
+}
+
+/// Whether two neighbouring axes walk memory as one, with no padding to tell them apart. That is so
+/// for the positions of a 1x1 convolution, and for the taps of its weight gradient.
+bool behave_as_one(Correlation& shape, int outer, int inner) {
+    const Axis& slow = shape.axes[outer];
+    const Axis& fast = shape.axes[inner];
+    const auto continues = [&](const View* view) {
+        return view->spatial[outer] == view->spatial[inner] * fast.input;
+    };
+    const auto is_whole = [](const Axis& axis, int length, int step) {
+        return axis.padding == 0 && length == axis.input && step == 1;
+    };
+    if (!continues(&shape.input) || int64_t{slow.input} * fast.input > kernel::max_narrow_index / 2) return false;
+    if (slow.taps == 1 && fast.taps == 1) {
+        return is_whole(slow, slow.output, slow.stride) && is_whole(fast, fast.output, fast.stride) &&
+               std::ranges::all_of(output_views(shape), continues);
+    }
+    return slow.output == 1 && fast.output == 1 && is_whole(slow, slow.taps, slow.dilation) &&
+           is_whole(fast, fast.taps, fast.dilation) && continues(&shape.weights);
+}
+
+/// Longer rows let tiles and vector accesses run across the ends of short ones.
+void merge_axes(Correlation& shape) {
+    constexpr int last = SPATIAL_AXES - 1;
+    for (int axis = last - 1; axis >= 0 && behave_as_one(shape, axis, last); --axis) {
+        const Axis merged = std::exchange(shape.axes[axis], unit_axis);
+        shape.axes[last].input *= merged.input;
+        shape.axes[last].taps *= merged.taps;
+        shape.axes[last].output *= merged.output;
+    }
+}
+
+DataType type_of(const std::optional<Tensor>& operand) { return operand ? operand->type : miopenFloat; }
+
+}  // namespace
+
+Correlation lower(const Problem& problem) {
+    const auto batch = static_cast<int>(problem.x.lengths[0]);
+    const auto x_channels = static_cast<int>(problem.w.lengths[1]);
+    const auto y_channels = static_cast<int>(problem.w.lengths[0] / problem.groups);
+    Correlation shape{.groups = problem.groups,
+                      .images = batch,
+                      .channels = x_channels,
+                      .filters = y_channels,
+                      .axes = {unit_axis, unit_axis, unit_axis},
+                      .steps = steps_of(problem.epilogue),
+                      .activation = problem.epilogue.activation,
+                      .input_type = problem.input().type,
+                      .output_type = problem.output().type,
+                      .residual_type = type_of(problem.epilogue.residual),
+                      .bias_type = type_of(problem.epilogue.bias),
+                      .statistics_type = type_of(problem.epilogue.statistics)};
+    const int rank = problem.window.rank();
+    for (int axis = 0; axis < rank; ++axis) shape.axes[SPATIAL_AXES - rank + axis] = axis_of(problem, axis);
+    set_views(shape, problem);
+
+    if (problem.direction == Direction::backward_weights) std::swap(shape.images, shape.channels);
+    if (problem.direction == Direction::backward_data) {
+        std::swap(shape.channels, shape.filters);
+        reverse_filter(shape);
+    }
+    return shape;
+}
+
+std::vector<Correlation> lower_to_phases(const Problem& problem) {
+    std::vector<Correlation> phases{lower(problem)};
+    for (int index = 0; index < SPATIAL_AXES; ++index) {
+        const Axis axis = phases.front().axes[index];
+        if (axis.spacing == 1) continue;
+        std::vector<Correlation> split;
+        for (const Correlation& shape : phases) {
+            for (int phase = 0; phase < std::min(axis.spacing, axis.output); ++phase) {
+                split.push_back(take_phase(shape, index, phase));
+            }
+        }
+        phases = std::move(split);
+    }
+    std::ranges::for_each(phases, merge_axes);
+    return phases;
+}
+
+bool has_plain_phases(const Problem& problem) {
+    // Enough for the 16x16 patches of a vision transformer.
+    constexpr double max_phases = 256;
+    double phases = 1;
+    if (problem.direction == Direction::backward_data) {
+        for (const int64_t stride : problem.window.strides) phases *= static_cast<double>(stride);
+    }
+    return phases <= max_phases && std::ranges::all_of(problem.operands(), [](const Operand& operand) {
+               return operand.tensor.vector_length == 1;
+           });
+}
+
+int64_t position_count(const Correlation& shape) {
+    return int64_t{shape.axes[0].output} * shape.axes[1].output * shape.axes[2].output;
+}
+
+int64_t tap_count(const Correlation& shape) {
+    return int64_t{shape.axes[0].taps} * shape.axes[1].taps * shape.axes[2].taps;
+}
+
+bool stays_inside(const Axis& axis) {
+    const int last_read = (axis.output - 1) * axis.stride - axis.padding + (axis.taps - 1) * axis.dilation;
+    return axis.padding <= 0 && last_read < axis.input;
+}
+
+int steps_of(const Epilogue& epilogue) {
+    return (epilogue.blends ? STEP_BLEND : 0) + (epilogue.residual ? STEP_RESIDUAL : 0) +
+           (epilogue.bias ? STEP_BIAS : 0) + (epilogue.statistics ? STEP_NORMALIZE : 0);
+}
+
+void append_epilogue_arguments(std::vector<Argument>& arguments, const Problem& problem, int alignment) {
+    arguments.insert(arguments.end(),
+                     {BufferArgument{slot::output, alignment}, BufferArgument{slot::residual, alignment},
+                      BufferArgument{slot::bias}, BufferArgument{slot::norm_scale},
+                      BufferArgument{slot::norm_shift}, BufferArgument{slot::mean},
+                      BufferArgument{slot::variance},
+                      scalars_as<EpilogueScalars>(computing_type(problem.output().type))});
+}
+
+}  // namespace tandem::convolution

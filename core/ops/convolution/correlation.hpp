@@ -1,0 +1,57 @@
+// Every convolution, in every direction, lowered to the one computation that kernels know
+// (kernels_cl/common/correlation.h).
+//
+//   direction         input  weights  output  images  channels  filters  taps
+//   forward           x      w        y       N       C         K        the filter
+//   backward data     dy     w        dx      N       K         C        the filter, reversed
+//   backward weights  x      dy       dw      C       N         K        dy's positions
+//
+// For backward data the convolution's stride spaces the input out; for backward weights, stride and
+// dilation change places.
+#pragma once
+
+#include <vector>
+
+#include "core/ops/convolution/problem.hpp"
+#include "core/runtime/kernel_types.hpp"
+#include "core/runtime/plan.hpp"
+
+namespace tandem::kernel {
+#include "kernels_cl/common/correlation.h"
+}
+
+namespace tandem::convolution {
+
+using kernel::Axis;
+using kernel::Correlation;
+using kernel::EpilogueScalars;
+using kernel::View;
+
+/// The problem as one correlation, whose input may be spaced out.
+Correlation lower(const Problem& problem);
+
+/// The problem as correlations with no spacing, which between them write each output once. There is
+/// one, except for the data gradient of a strided convolution: there, outputs a stride apart meet
+/// the same taps, and form a phase. A phase that meets no tap has a length of 0 in some filter axis.
+/// Neighbouring spatial axes that behave as one are merged.
+std::vector<Correlation> lower_to_phases(const Problem& problem);
+
+/// Whether the problem suits kernels that take phases: no vectorised tensor, and not so many phases
+/// that launching them would cost more than the general kernel.
+bool has_plain_phases(const Problem& problem);
+
+int64_t position_count(const Correlation& shape);
+int64_t tap_count(const Correlation& shape);
+
+/// Whether no tap along this axis ever falls outside the input.
+bool stays_inside(const Axis& axis);
+
+/// The STEP_ bits.
+int steps_of(const Epilogue& epilogue);
+
+/// Appends what EPILOGUE_PARAMETERS stands for. The alignment is that assumed of the output and of
+/// any residual.
+void append_epilogue_arguments(std::vector<Argument>& arguments, const Problem& problem,
+                               int alignment = 1);
+
+}  // namespace tandem::convolution

@@ -1,0 +1,47 @@
+// The solver that takes every convolution. The others only have to beat it.
+#include "core/ops/convolution/correlation.hpp"
+#include "core/ops/convolution/solvers.hpp"
+
+namespace tandem::convolution {
+namespace {
+
+struct General {
+    using Problem = convolution::Problem;
+
+    static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
+        return first_unmet({
+            {problem.w.type != miopenDouble || device.has_double, "a device with double precision"},
+        });
+    }
+
+    static Plan plan(const Problem& problem, const DeviceFacts& device) {
+        // Past this many groups, threads loop.
+        constexpr int64_t max_groups = int64_t{1} << 20;
+        const int threads = std::min(device.max_group_size, 64);
+        const int64_t outputs = problem.output().element_count();
+        const bool vectorised = std::ranges::any_of(problem.operands(), [](const Operand& operand) {
+            return operand.tensor.vector_length > 1;
+        });
+
+        Launch launch{
+            .program = {"kernels_cl/portable/convolution_general.cl",
+                        {{"THREADS", threads},
+                         {"VECTORISED_TENSORS", vectorised},
+                         {"SUM_INTEGERS", problem.w.type == miopenInt8},
+                         {"COMPUTE_IN_DOUBLE", problem.w.type == miopenDouble},
+                         {"WIDE_INDEX", problem.needs_wide_index()}}},
+            .kernel = "convolve_general",
+            .grid = {threads, {std::min(divide_up(outputs, threads), max_groups), 1, 1}},
+            .arguments = {constant(lower(problem)), constant(outputs), BufferArgument{slot::input},
+                          BufferArgument{slot::weights}},
+        };
+        append_epilogue_arguments(launch.arguments, problem);
+        return {.launches = {launch}};
+    }
+};
+
+}  // namespace
+
+constexpr Solver general_solver = make_solver<General>({1, "ConvGeneral", miopenConvolutionAlgoDirect});
+
+}  // namespace tandem::convolution

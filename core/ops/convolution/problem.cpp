@@ -1,0 +1,147 @@
+#include "core/ops/convolution/problem.hpp"
+
+#include <utility>
+
+#include "core/ops/convolution/correlation.hpp"
+#include "core/ops/convolution/solvers.hpp"
+
+namespace tandem::convolution {
+namespace {
+
+Direction exchange(Direction direction) {
+    if (direction == Direction::backward_weights) return direction;
+    return direction == Direction::forward ? Direction::backward_data : Direction::forward;
+}
+
+/// Frameworks show a transposed convolution's output padding only as a larger x, and allow up to
+/// the stride or the dilation of it. So a y is also right if it leaves no more of x than that unread.
+bool covers_input(const Problem& problem) {
+    const Window& window = problem.window;
+    for (int axis = 0; axis < window.rank(); ++axis) {
+        const int64_t last_read = (problem.y.lengths[axis + 2] - 1) * window.strides[axis] +
+                                  (problem.w.lengths[axis + 2] - 1) * window.dilations[axis];
+        const int64_t unread = problem.x.lengths[axis + 2] + 2 * window.pads[axis] - 1 - last_read;
+        if (unread < 0 || unread >= std::max(window.strides[axis], window.dilations[axis])) return false;
+    }
+    return true;
+}
+
+void require_lengths(const Problem& problem, const Descriptor& descriptor,
+                     const ForwardNames<Tensor>& given) {
+    const Extents expected = output_lengths(descriptor, given.x, given.w);
+    const Extents& actual = given.y.lengths;
+    const bool same_planes = actual.size() == expected.size() && actual[0] == expected[0] &&
+                             actual[1] == expected[1];
+    require(actual == expected || (same_planes && covers_input(problem)),
+            "y has the lengths {}, but x ({}) and w ({}) give {}", actual, given.x.lengths,
+            given.w.lengths, expected);
+}
+
+void require_types(Direction requested, const ForwardNames<Tensor>& given) {
+    const DataType x = given.x.type;
+    const DataType y = given.y.type;
+    if (x == miopenInt8) {
+        require(requested == Direction::forward, "an int8 convolution has no gradients");
+        require(y == miopenInt8 || y == miopenInt32 || y == miopenFloat,
+                "x is int8, so y must be int8, int32 or fp32, and not {}", name_of(y));
+        return;
+    }
+    require(x == y, "x is {}, but y is {}", name_of(x), name_of(y));
+    if (!is_real(x)) fail(miopenStatusNotImplemented, "there is no {} convolution", name_of(x));
+}
+
+void require_operand(const std::optional<Tensor>& operand, std::string_view name, const Tensor& output) {
+    if (!operand) return;
+    require(operand->broadcasts_to(output), "the {} ({}) does not fit the output ({})", name,
+            operand->lengths, output.lengths);
+    const DataType type = operand->type;
+    const bool is_narrow = is_16_bit(type) || type == miopenFloat || type == miopenInt32;
+    require(is_narrow || type == output.type, "the {} is {}, but the output is {}", name,
+            name_of(type), name_of(output.type));
+}
+
+void describe_operand(Key& key, std::string_view name, const std::optional<Tensor>& operand) {
+    if (operand) key.field(name, *operand);
+}
+
+}  // namespace
+
+Problem::Problem(const Descriptor& descriptor, Direction requested,
+                 const ForwardNames<Tensor>& tensors, const Epilogue& fused)
+    : direction(descriptor.transposed ? exchange(requested) : requested),
+      x(descriptor.transposed ? tensors.y : tensors.x),
+      w(tensors.w),
+      y(descriptor.transposed ? tensors.x : tensors.y),
+      window(descriptor.window),
+      groups(descriptor.groups),
+      allows_tf32(descriptor.math_type == miopenMathDefault && w.type == miopenFloat),
+      deterministic(descriptor.deterministic != 0),
+      epilogue(fused),
+      exchanged_(descriptor.transposed) {
+    require_lengths(*this, descriptor, tensors);
+    require_types(requested, tensors);
+    require_operand(epilogue.residual, "residual", output());
+    require_operand(epilogue.bias, "bias", output());
+    require_operand(epilogue.statistics, "batch norm's parameter", output());
+}
+
+std::span<const Solver* const> Problem::solvers() const { return convolution::solvers(); }
+
+void Problem::describe(Key& key) const {
+    constexpr std::array<std::string_view, 3> names{"convolution", "convolution_backward_data",
+                                                    "convolution_backward_weights"};
+    key.operation(names[static_cast<int>(direction)]);
+    key.field("x", x);
+    key.field("w", w);
+    key.field("y", y);
+    key.field("pads", window.pads);
+    key.field("strides", window.strides);
+    key.field("dilations", window.dilations);
+    key.field("tf32", allows_tf32 ? 1 : 0);
+    key.field("deterministic", deterministic ? 1 : 0);
+    key.field("activation", epilogue.activation);
+    key.field("steps", steps_of(epilogue));
+    describe_operand(key, "residual", epilogue.residual);
+    describe_operand(key, "bias", epilogue.bias);
+    describe_operand(key, "statistics", epilogue.statistics);
+}
+
+std::vector<Operand> Problem::operands() const {
+    std::vector<Operand> list{
+        {slot::input, "input", input(), Access::read},
+        {slot::weights, "weights", weights(), Access::read},
+        {slot::output, "output", output(), epilogue.blends ? Access::read_write : Access::write}};
+    const auto add = [&](Slot place, std::string_view name, const std::optional<Tensor>& tensor) {
+        if (tensor) list.push_back({place, name, *tensor, Access::read});
+    };
+    add(slot::residual, "residual", epilogue.residual);
+    add(slot::bias, "bias", epilogue.bias);
+    add(slot::norm_scale, "batch-norm scale", epilogue.statistics);
+    add(slot::norm_shift, "batch-norm bias", epilogue.statistics);
+    add(slot::mean, "mean", epilogue.statistics);
+    add(slot::variance, "variance", epilogue.statistics);
+    return list;
+}
+
+Call Problem::call_on(ForwardNames<const void*> buffers) const {
+    if (exchanged_) std::swap(buffers.x, buffers.y);
+    Call call;
+    switch (direction) {
+        case Direction::forward: call.buffers = {buffers.x, buffers.w, buffers.y}; break;
+        case Direction::backward_data: call.buffers = {buffers.y, buffers.w, buffers.x}; break;
+        case Direction::backward_weights: call.buffers = {buffers.x, buffers.y, buffers.w}; break;
+    }
+    call.set_scalars(EpilogueScalars{.alpha = 1});
+    return call;
+}
+
+const Tensor& Problem::input() const { return direction == Direction::backward_data ? y : x; }
+
+const Tensor& Problem::weights() const { return direction == Direction::backward_weights ? y : w; }
+
+const Tensor& Problem::output() const {
+    if (direction == Direction::backward_weights) return w;
+    return direction == Direction::forward ? y : x;
+}
+
+}  // namespace tandem::convolution

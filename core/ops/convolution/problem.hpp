@@ -1,0 +1,57 @@
+// A convolution in any of its three directions, with its epilogue.
+#pragma once
+
+#include "core/ops/convolution/descriptor.hpp"
+#include "core/ops/convolution/epilogue.hpp"
+#include "core/solver/problem.hpp"
+
+namespace tandem::convolution {
+
+enum class Direction { forward, backward_data, backward_weights };
+
+/// Buffers go by their role in the correlation (correlation.hpp), which depends on the direction.
+namespace slot {
+enum : Slot { input, weights, output, residual, bias, norm_scale, norm_shift, mean, variance };
+}
+
+/// Three of anything, by their names in the forward pass: dy is `y`, and so on.
+template <class Value>
+struct ForwardNames {
+    Value x;
+    Value w;
+    Value y;
+};
+
+/// A transposed convolution is held as the ordinary one with x and y exchanged, so its forward pass
+/// is a backward-data problem here, and solvers never meet the difference.
+struct Problem final : tandem::Problem {
+    /// Takes the direction and the tensors as the caller names them.
+    Problem(const Descriptor& descriptor, Direction requested, const ForwardNames<Tensor>& tensors,
+            const Epilogue& fused = {});
+
+    [[nodiscard]] std::span<const Solver* const> solvers() const override;
+    void describe(Key& key) const override;
+    [[nodiscard]] std::vector<Operand> operands() const override;
+
+    /// A call on these buffers, named as the caller names them, with an alpha of 1.
+    [[nodiscard]] Call call_on(ForwardNames<const void*> buffers) const;
+
+    [[nodiscard]] const Tensor& input() const;
+    [[nodiscard]] const Tensor& weights() const;
+    [[nodiscard]] const Tensor& output() const;
+
+    Direction direction;
+    Tensor x;
+    Tensor w;
+    Tensor y;
+    Window window;
+    int groups;
+    bool allows_tf32;
+    bool deterministic;
+    Epilogue epilogue;
+
+private:
+    bool exchanged_;
+};
+
+}  // namespace tandem::convolution

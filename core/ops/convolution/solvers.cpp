@@ -1,0 +1,12 @@
+#include "core/ops/convolution/solvers.hpp"
+
+namespace tandem::convolution {
+
+std::span<const Solver* const> solvers() {
+    static constexpr std::array in_order_of_preference{
+        &general_solver,
+    };
+    return in_order_of_preference;
+}
+
+}  // namespace tandem::convolution

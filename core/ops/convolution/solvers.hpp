@@ -1,0 +1,14 @@
+// The convolution's solvers, which have the ids 1 to 99.
+#pragma once
+
+#include <span>
+
+#include "core/solver/solver.hpp"
+
+namespace tandem::convolution {
+
+extern const Solver general_solver;
+
+std::span<const Solver* const> solvers();
+
+}  // namespace tandem::convolution
