@@ -22,9 +22,11 @@ std::vector<compute::device> find_devices() {
     for (cl_platform_id id : platforms) {
         // One broken driver must not hide the devices of the others.
         cl_uint device_count = 0;
-        if (clGetDeviceIDs(id, CL_DEVICE_TYPE_ALL, 0, nullptr, &device_count) != CL_SUCCESS) continue;
+        if (clGetDeviceIDs(id, CL_DEVICE_TYPE_ALL, 0, nullptr, &device_count) != CL_SUCCESS)
+            continue;
         for (const compute::device& device : compute::platform(id).devices()) {
-            if (device.get_info<cl_bool>(CL_DEVICE_COMPILER_AVAILABLE) != 0) devices.push_back(device);
+            if (device.get_info<cl_bool>(CL_DEVICE_COMPILER_AVAILABLE) != 0)
+                devices.push_back(device);
         }
     }
     if (devices.empty()) {

@@ -38,6 +38,8 @@ void Kernel::set(cl_uint index, std::span<const std::byte> value) {
                   "set a kernel's argument");
 }
 
-void Kernel::set(cl_uint index, cl_mem buffer) { set(index, std::as_bytes(std::span(&buffer, 1))); }
+void Kernel::set(cl_uint index, cl_mem buffer) {
+    set(index, std::as_bytes(std::span(&buffer, 1)));
+}
 
 }  // namespace tandem::backend

@@ -1,5 +1,5 @@
-// A plan's launch as an OpenCL kernel object. The object keeps its arguments, so those that the plan
-// fixes are set once, and a call sets only its buffers and scalars.
+// A plan's launch as an OpenCL kernel object. The object keeps its arguments, so those that the
+// plan fixes are set once, and a call sets only its buffers and scalars.
 #pragma once
 
 #include <vector>

@@ -15,7 +15,8 @@ std::string build_log(const compute::program& program, const compute::device& de
 /// Boost.Compute would build for every device of the context.
 compute::program build(compute::program program, const compute::device& device) {
     // Warnings are off because some drivers print them on the caller's stderr.
-    const cl_int status = clBuildProgram(program, 1, &device.get(), "-cl-std=CL1.2 -w", nullptr, nullptr);
+    const cl_int status =
+        clBuildProgram(program, 1, &device.get(), "-cl-std=CL1.2 -w", nullptr, nullptr);
     if (status != CL_SUCCESS && status != CL_OUT_OF_HOST_MEMORY) {
         fail(miopenStatusUnknownError, "OpenCL could not build a kernel ({}): {}",
              compute::opencl_error::to_string(status), build_log(program, device));

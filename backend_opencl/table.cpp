@@ -19,7 +19,9 @@ void open_device(int device_index, Queue*& queue) {
                                              compute::command_queue::enable_profiling));
 }
 
-void open_native(void* native_queue, Queue*& queue) { queue = new Queue(retain_queue(native_queue)); }
+void open_native(void* native_queue, Queue*& queue) {
+    queue = new Queue(retain_queue(native_queue));
+}
 
 void release(Queue& /*queue*/, void* buffer) {
     check(clReleaseMemObject(memory_of(buffer)), "free a buffer");
@@ -28,9 +30,10 @@ void release(Queue& /*queue*/, void* buffer) {
 void compile(Queue& queue, const std::string& source, bool uses_warpgroup_unit, Program*& program) {
     const compute::context& context = queue.context;
     const compute::device& device = queue.device;
-    program = new Program{uses_warpgroup_unit
-                              ? build_binary(context, device, compile_for_sm_90a(context, device, source))
-                              : build_source(context, device, source)};
+    program =
+        new Program{uses_warpgroup_unit
+                        ? build_binary(context, device, compile_for_sm_90a(context, device, source))
+                        : build_source(context, device, source)};
 }
 
 void prepare(Queue& queue, const Program& program, const Launch& launch, Kernel*& kernel) {
@@ -66,4 +69,6 @@ constexpr backend::Table table{
 }  // namespace
 }  // namespace tandem::opencl
 
-const tandem::backend::Table* tandem_backend() { return &tandem::opencl::table; }
+const tandem::backend::Table* tandem_backend() {
+    return &tandem::opencl::table;
+}

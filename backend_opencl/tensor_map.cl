@@ -1,5 +1,5 @@
-// Writes a tensor map from its recipe, all but the address. OpenCL has no call that makes one, so it
-// is written on the device, with the instruction that PTX offers for editing maps.
+// Writes a tensor map from its recipe, all but the address. OpenCL has no call that makes one, so
+// it is written on the device, with the instruction that PTX offers for editing maps.
 //
 // The two words after the map are for the kernel that uses it (bind_tensor_map in the prelude): the
 // tensor's offset in its buffer, and the buffer that the map points into, at first none.
@@ -14,13 +14,15 @@
 #define SET_AXIS(field, axis, value) \
     asm volatile(REPLACE(field, "b32 [%0], " #axis ", %1")::"l"(map), "r"(value) : "memory")
 
-#define SET_EXTENTS(axis)                            \
-    SET_AXIS("global_dim", axis, lengths.s##axis);   \
-    SET_AXIS("box_dim", axis, box.s##axis);          \
+#define SET_EXTENTS(axis)                          \
+    SET_AXIS("global_dim", axis, lengths.s##axis); \
+    SET_AXIS("box_dim", axis, box.s##axis);        \
     SET_AXIS("element_stride", axis, steps.s##axis)
 
-#define SET_STRIDE(axis) \
-    asm volatile(REPLACE("global_stride", "b64 [%0], " #axis ", %1")::"l"(map), "l"(strides.s##axis) : "memory")
+#define SET_STRIDE(axis)                                                        \
+    asm volatile(REPLACE("global_stride", "b64 [%0], " #axis ", %1")::"l"(map), \
+                 "l"(strides.s##axis)                                           \
+                 : "memory")
 
 kernel void write_tensor_map(global ulong* words, ulong offset, int rank, int type, int swizzle,
                              uint8 lengths, ulong8 strides, uint8 box, uint8 steps) {

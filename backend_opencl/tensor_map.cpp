@@ -29,7 +29,8 @@ const std::string& writer_binary(const compute::context& context, const compute:
     static std::map<cl_device_id, std::string> binaries;
     const std::scoped_lock lock(mutex);
     auto found = binaries.find(device.id());
-    if (found == binaries.end()) found = binaries.emplace(device.id(), compile_writer(context, device)).first;
+    if (found == binaries.end())
+        found = binaries.emplace(device.id(), compile_writer(context, device)).first;
     return found->second;
 }
 
@@ -67,7 +68,8 @@ compute::buffer make_tensor_map(backend::Queue& queue, const TensorMapArgument& 
     compute::kernel& writer = queue.tensor_map_writer;
     if (writer.get() == nullptr) {
         const std::string& binary = writer_binary(queue.context, queue.device);
-        writer = build_binary(queue.context, queue.device, binary).create_kernel("write_tensor_map");
+        writer =
+            build_binary(queue.context, queue.device, binary).create_kernel("write_tensor_map");
     }
     constexpr std::size_t bytes = 256;
     compute::buffer map(queue.context, bytes);

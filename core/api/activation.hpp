@@ -7,6 +7,7 @@
 namespace tandem::api {
 
 template <>
-struct Object<miopenActivationDescriptor> : Holding<miopenActivationDescriptor, ActivationDescriptor> {};
+struct Object<miopenActivationDescriptor>
+    : Holding<miopenActivationDescriptor, ActivationDescriptor> {};
 
 }  // namespace tandem::api

@@ -10,7 +10,8 @@ using namespace tandem::api;
 using enum convolution::Direction;
 
 convolution::Problem ConvolutionRequest::problem(const convolution::Epilogue& epilogue) const {
-    return {object(descriptor, "convDesc"), direction,
+    return {object(descriptor, "convDesc"),
+            direction,
             {tensor(tensors.x, "the descriptor of x"), tensor(tensors.w, "the descriptor of w"),
              tensor(tensors.y, "the descriptor of y")},
             epilogue};
@@ -53,7 +54,9 @@ void find(const ConvolutionRequest& request, const ConvolutionBuffers& buffers,
         if (!candidate.milliseconds || !request.selector().can_take(candidate, call)) continue;
         const auto algorithm = static_cast<miopenConvFwdAlgorithm_t>(
             candidate.solver->algorithm.value_or(miopenConvolutionAlgoDirect));
-        const auto is_same = [&](const miopenConvAlgoPerf_t& entry) { return entry.fwd_algo == algorithm; };
+        const auto is_same = [&](const miopenConvAlgoPerf_t& entry) {
+            return entry.fwd_algo == algorithm;
+        };
         if (count == results.most || std::any_of(entries, entries + count, is_same)) continue;
         entries[count++] = {.fwd_algo = algorithm,
                             .time = *candidate.milliseconds,
@@ -69,43 +72,115 @@ void convolve(const ConvolutionRequest& request, const ConvolutionBuffers& buffe
     const convolution::Problem problem = request.problem({.blends = scalars.beta != 0});
     Call call = buffers.call_for(problem);
     call.set_scalars(scalars);
-    request.selector().run(problem, call, {.algorithm = static_cast<miopenConvAlgorithm_t>(algorithm)});
+    request.selector().run(problem, call,
+                           {.algorithm = static_cast<miopenConvAlgorithm_t>(algorithm)});
 }
 
 }  // namespace
 
-miopenStatus_t miopenConvolutionForwardGetWorkSpaceSize(miopenHandle_t handle, miopenTensorDescriptor_t wDesc, miopenTensorDescriptor_t xDesc, miopenConvolutionDescriptor_t convDesc, miopenTensorDescriptor_t yDesc, size_t* workSpaceSize) {
-    return guard(__func__, [&] { query_workspace({handle, forward, convDesc, {xDesc, wDesc, yDesc}}, workSpaceSize); });
+miopenStatus_t miopenConvolutionForwardGetWorkSpaceSize(
+    miopenHandle_t handle, miopenTensorDescriptor_t wDesc, miopenTensorDescriptor_t xDesc,
+    miopenConvolutionDescriptor_t convDesc, miopenTensorDescriptor_t yDesc, size_t* workSpaceSize) {
+    return guard(__func__, [&] {
+        query_workspace({handle, forward, convDesc, {xDesc, wDesc, yDesc}}, workSpaceSize);
+    });
 }
 
-miopenStatus_t miopenFindConvolutionForwardAlgorithm(miopenHandle_t handle, miopenTensorDescriptor_t xDesc, const void* x, miopenTensorDescriptor_t wDesc, const void* w, miopenConvolutionDescriptor_t convDesc, miopenTensorDescriptor_t yDesc, void* y, int requestAlgoCount, int* returnedAlgoCount, miopenConvAlgoPerf_t* perfResults, void* workSpace, size_t workSpaceSize, bool exhaustiveSearch) {
-    return guard(__func__, [&] { find({handle, forward, convDesc, {xDesc, wDesc, yDesc}}, {{x, w, y}, workSpace, workSpaceSize}, {requestAlgoCount, returnedAlgoCount, perfResults}, exhaustiveSearch); });
+miopenStatus_t miopenFindConvolutionForwardAlgorithm(
+    miopenHandle_t handle, miopenTensorDescriptor_t xDesc, const void* x,
+    miopenTensorDescriptor_t wDesc, const void* w, miopenConvolutionDescriptor_t convDesc,
+    miopenTensorDescriptor_t yDesc, void* y, int requestAlgoCount, int* returnedAlgoCount,
+    miopenConvAlgoPerf_t* perfResults, void* workSpace, size_t workSpaceSize,
+    bool exhaustiveSearch) {
+    return guard(__func__, [&] {
+        find({handle, forward, convDesc, {xDesc, wDesc, yDesc}},
+             {{x, w, y}, workSpace, workSpaceSize},
+             {requestAlgoCount, returnedAlgoCount, perfResults}, exhaustiveSearch);
+    });
 }
 
-miopenStatus_t miopenConvolutionForward(miopenHandle_t handle, const void* alpha, miopenTensorDescriptor_t xDesc, const void* x, miopenTensorDescriptor_t wDesc, const void* w, miopenConvolutionDescriptor_t convDesc, miopenConvFwdAlgorithm_t algo, const void* beta, miopenTensorDescriptor_t yDesc, void* y, void* workSpace, size_t workSpaceSize) {
-    return guard(__func__, [&] { convolve({handle, forward, convDesc, {xDesc, wDesc, yDesc}}, {{x, w, y}, workSpace, workSpaceSize}, alpha, beta, algo); });
+miopenStatus_t miopenConvolutionForward(miopenHandle_t handle, const void* alpha,
+                                        miopenTensorDescriptor_t xDesc, const void* x,
+                                        miopenTensorDescriptor_t wDesc, const void* w,
+                                        miopenConvolutionDescriptor_t convDesc,
+                                        miopenConvFwdAlgorithm_t algo, const void* beta,
+                                        miopenTensorDescriptor_t yDesc, void* y, void* workSpace,
+                                        size_t workSpaceSize) {
+    return guard(__func__, [&] {
+        convolve({handle, forward, convDesc, {xDesc, wDesc, yDesc}},
+                 {{x, w, y}, workSpace, workSpaceSize}, alpha, beta, algo);
+    });
 }
 
-miopenStatus_t miopenConvolutionBackwardDataGetWorkSpaceSize(miopenHandle_t handle, miopenTensorDescriptor_t dyDesc, miopenTensorDescriptor_t wDesc, miopenConvolutionDescriptor_t convDesc, miopenTensorDescriptor_t dxDesc, size_t* workSpaceSize) {
-    return guard(__func__, [&] { query_workspace({handle, backward_data, convDesc, {dxDesc, wDesc, dyDesc}}, workSpaceSize); });
+miopenStatus_t miopenConvolutionBackwardDataGetWorkSpaceSize(miopenHandle_t handle,
+                                                             miopenTensorDescriptor_t dyDesc,
+                                                             miopenTensorDescriptor_t wDesc,
+                                                             miopenConvolutionDescriptor_t convDesc,
+                                                             miopenTensorDescriptor_t dxDesc,
+                                                             size_t* workSpaceSize) {
+    return guard(__func__, [&] {
+        query_workspace({handle, backward_data, convDesc, {dxDesc, wDesc, dyDesc}}, workSpaceSize);
+    });
 }
 
-miopenStatus_t miopenFindConvolutionBackwardDataAlgorithm(miopenHandle_t handle, miopenTensorDescriptor_t dyDesc, const void* dy, miopenTensorDescriptor_t wDesc, const void* w, miopenConvolutionDescriptor_t convDesc, miopenTensorDescriptor_t dxDesc, void* dx, int requestAlgoCount, int* returnedAlgoCount, miopenConvAlgoPerf_t* perfResults, void* workSpace, size_t workSpaceSize, bool exhaustiveSearch) {
-    return guard(__func__, [&] { find({handle, backward_data, convDesc, {dxDesc, wDesc, dyDesc}}, {{dx, w, dy}, workSpace, workSpaceSize}, {requestAlgoCount, returnedAlgoCount, perfResults}, exhaustiveSearch); });
+miopenStatus_t miopenFindConvolutionBackwardDataAlgorithm(
+    miopenHandle_t handle, miopenTensorDescriptor_t dyDesc, const void* dy,
+    miopenTensorDescriptor_t wDesc, const void* w, miopenConvolutionDescriptor_t convDesc,
+    miopenTensorDescriptor_t dxDesc, void* dx, int requestAlgoCount, int* returnedAlgoCount,
+    miopenConvAlgoPerf_t* perfResults, void* workSpace, size_t workSpaceSize,
+    bool exhaustiveSearch) {
+    return guard(__func__, [&] {
+        find({handle, backward_data, convDesc, {dxDesc, wDesc, dyDesc}},
+             {{dx, w, dy}, workSpace, workSpaceSize},
+             {requestAlgoCount, returnedAlgoCount, perfResults}, exhaustiveSearch);
+    });
 }
 
-miopenStatus_t miopenConvolutionBackwardData(miopenHandle_t handle, const void* alpha, miopenTensorDescriptor_t dyDesc, const void* dy, miopenTensorDescriptor_t wDesc, const void* w, miopenConvolutionDescriptor_t convDesc, miopenConvBwdDataAlgorithm_t algo, const void* beta, miopenTensorDescriptor_t dxDesc, void* dx, void* workSpace, size_t workSpaceSize) {
-    return guard(__func__, [&] { convolve({handle, backward_data, convDesc, {dxDesc, wDesc, dyDesc}}, {{dx, w, dy}, workSpace, workSpaceSize}, alpha, beta, algo); });
+miopenStatus_t miopenConvolutionBackwardData(miopenHandle_t handle, const void* alpha,
+                                             miopenTensorDescriptor_t dyDesc, const void* dy,
+                                             miopenTensorDescriptor_t wDesc, const void* w,
+                                             miopenConvolutionDescriptor_t convDesc,
+                                             miopenConvBwdDataAlgorithm_t algo, const void* beta,
+                                             miopenTensorDescriptor_t dxDesc, void* dx,
+                                             void* workSpace, size_t workSpaceSize) {
+    return guard(__func__, [&] {
+        convolve({handle, backward_data, convDesc, {dxDesc, wDesc, dyDesc}},
+                 {{dx, w, dy}, workSpace, workSpaceSize}, alpha, beta, algo);
+    });
 }
 
-miopenStatus_t miopenConvolutionBackwardWeightsGetWorkSpaceSize(miopenHandle_t handle, miopenTensorDescriptor_t dyDesc, miopenTensorDescriptor_t xDesc, miopenConvolutionDescriptor_t convDesc, miopenTensorDescriptor_t dwDesc, size_t* workSpaceSize) {
-    return guard(__func__, [&] { query_workspace({handle, backward_weights, convDesc, {xDesc, dwDesc, dyDesc}}, workSpaceSize); });
+miopenStatus_t miopenConvolutionBackwardWeightsGetWorkSpaceSize(
+    miopenHandle_t handle, miopenTensorDescriptor_t dyDesc, miopenTensorDescriptor_t xDesc,
+    miopenConvolutionDescriptor_t convDesc, miopenTensorDescriptor_t dwDesc,
+    size_t* workSpaceSize) {
+    return guard(__func__, [&] {
+        query_workspace({handle, backward_weights, convDesc, {xDesc, dwDesc, dyDesc}},
+                        workSpaceSize);
+    });
 }
 
-miopenStatus_t miopenFindConvolutionBackwardWeightsAlgorithm(miopenHandle_t handle, miopenTensorDescriptor_t dyDesc, const void* dy, miopenTensorDescriptor_t xDesc, const void* x, miopenConvolutionDescriptor_t convDesc, miopenTensorDescriptor_t dwDesc, void* dw, int requestAlgoCount, int* returnedAlgoCount, miopenConvAlgoPerf_t* perfResults, void* workSpace, size_t workSpaceSize, bool exhaustiveSearch) {
-    return guard(__func__, [&] { find({handle, backward_weights, convDesc, {xDesc, dwDesc, dyDesc}}, {{x, dw, dy}, workSpace, workSpaceSize}, {requestAlgoCount, returnedAlgoCount, perfResults}, exhaustiveSearch); });
+miopenStatus_t miopenFindConvolutionBackwardWeightsAlgorithm(
+    miopenHandle_t handle, miopenTensorDescriptor_t dyDesc, const void* dy,
+    miopenTensorDescriptor_t xDesc, const void* x, miopenConvolutionDescriptor_t convDesc,
+    miopenTensorDescriptor_t dwDesc, void* dw, int requestAlgoCount, int* returnedAlgoCount,
+    miopenConvAlgoPerf_t* perfResults, void* workSpace, size_t workSpaceSize,
+    bool exhaustiveSearch) {
+    return guard(__func__, [&] {
+        find({handle, backward_weights, convDesc, {xDesc, dwDesc, dyDesc}},
+             {{x, dw, dy}, workSpace, workSpaceSize},
+             {requestAlgoCount, returnedAlgoCount, perfResults}, exhaustiveSearch);
+    });
 }
 
-miopenStatus_t miopenConvolutionBackwardWeights(miopenHandle_t handle, const void* alpha, miopenTensorDescriptor_t dyDesc, const void* dy, miopenTensorDescriptor_t xDesc, const void* x, miopenConvolutionDescriptor_t convDesc, miopenConvBwdWeightsAlgorithm_t algo, const void* beta, miopenTensorDescriptor_t dwDesc, void* dw, void* workSpace, size_t workSpaceSize) {
-    return guard(__func__, [&] { convolve({handle, backward_weights, convDesc, {xDesc, dwDesc, dyDesc}}, {{x, dw, dy}, workSpace, workSpaceSize}, alpha, beta, algo); });
+miopenStatus_t miopenConvolutionBackwardWeights(miopenHandle_t handle, const void* alpha,
+                                                miopenTensorDescriptor_t dyDesc, const void* dy,
+                                                miopenTensorDescriptor_t xDesc, const void* x,
+                                                miopenConvolutionDescriptor_t convDesc,
+                                                miopenConvBwdWeightsAlgorithm_t algo,
+                                                const void* beta, miopenTensorDescriptor_t dwDesc,
+                                                void* dw, void* workSpace, size_t workSpaceSize) {
+    return guard(__func__, [&] {
+        convolve({handle, backward_weights, convDesc, {xDesc, dwDesc, dyDesc}},
+                 {{x, dw, dy}, workSpace, workSpaceSize}, alpha, beta, algo);
+    });
 }

@@ -8,7 +8,8 @@
 namespace tandem::api {
 
 template <>
-struct Object<miopenConvolutionDescriptor> : Holding<miopenConvolutionDescriptor, convolution::Descriptor> {};
+struct Object<miopenConvolutionDescriptor>
+    : Holding<miopenConvolutionDescriptor, convolution::Descriptor> {};
 
 struct ConvolutionRequest {
     miopenHandle_t handle;

@@ -44,69 +44,157 @@ void compile(const ConvolutionRequest& request, SolverId solver) {
     request.selector().prepare(request.problem(), solver);
 }
 
-void convolve(const ConvolutionRequest& request, const ConvolutionBuffers& buffers, SolverId solver) {
+void convolve(const ConvolutionRequest& request, const ConvolutionBuffers& buffers,
+              SolverId solver) {
     const convolution::Problem problem = request.problem();
     request.selector().run(problem, buffers.call_for(problem), {.solver = solver});
 }
 
 }  // namespace
 
-miopenStatus_t miopenConvolutionForwardGetSolutionCount(miopenHandle_t handle, miopenTensorDescriptor_t wDesc, miopenTensorDescriptor_t xDesc, miopenConvolutionDescriptor_t convDesc, miopenTensorDescriptor_t yDesc, size_t* solutionCount) {
-    return guard(__func__, [&] { count_solutions({handle, forward, convDesc, {xDesc, wDesc, yDesc}}, solutionCount); });
+miopenStatus_t miopenConvolutionForwardGetSolutionCount(
+    miopenHandle_t handle, miopenTensorDescriptor_t wDesc, miopenTensorDescriptor_t xDesc,
+    miopenConvolutionDescriptor_t convDesc, miopenTensorDescriptor_t yDesc, size_t* solutionCount) {
+    return guard(__func__, [&] {
+        count_solutions({handle, forward, convDesc, {xDesc, wDesc, yDesc}}, solutionCount);
+    });
 }
 
-miopenStatus_t miopenConvolutionForwardGetSolution(miopenHandle_t handle, miopenTensorDescriptor_t wDesc, miopenTensorDescriptor_t xDesc, miopenConvolutionDescriptor_t convDesc, miopenTensorDescriptor_t yDesc, size_t maxSolutionCount, size_t* solutionCount, miopenConvSolution_t* solutions) {
-    return guard(__func__, [&] { list_solutions({handle, forward, convDesc, {xDesc, wDesc, yDesc}}, maxSolutionCount, solutionCount, solutions); });
+miopenStatus_t miopenConvolutionForwardGetSolution(
+    miopenHandle_t handle, miopenTensorDescriptor_t wDesc, miopenTensorDescriptor_t xDesc,
+    miopenConvolutionDescriptor_t convDesc, miopenTensorDescriptor_t yDesc, size_t maxSolutionCount,
+    size_t* solutionCount, miopenConvSolution_t* solutions) {
+    return guard(__func__, [&] {
+        list_solutions({handle, forward, convDesc, {xDesc, wDesc, yDesc}}, maxSolutionCount,
+                       solutionCount, solutions);
+    });
 }
 
-miopenStatus_t miopenConvolutionForwardGetSolutionWorkspaceSize(miopenHandle_t handle, miopenTensorDescriptor_t wDesc, miopenTensorDescriptor_t xDesc, miopenConvolutionDescriptor_t convDesc, miopenTensorDescriptor_t yDesc, uint64_t solution_id, size_t* workSpaceSize) {
-    return guard(__func__, [&] { query_workspace({handle, forward, convDesc, {xDesc, wDesc, yDesc}}, solution_id, workSpaceSize); });
+miopenStatus_t miopenConvolutionForwardGetSolutionWorkspaceSize(
+    miopenHandle_t handle, miopenTensorDescriptor_t wDesc, miopenTensorDescriptor_t xDesc,
+    miopenConvolutionDescriptor_t convDesc, miopenTensorDescriptor_t yDesc, uint64_t solution_id,
+    size_t* workSpaceSize) {
+    return guard(__func__, [&] {
+        query_workspace({handle, forward, convDesc, {xDesc, wDesc, yDesc}}, solution_id,
+                        workSpaceSize);
+    });
 }
 
-miopenStatus_t miopenConvolutionForwardCompileSolution(miopenHandle_t handle, miopenTensorDescriptor_t wDesc, miopenTensorDescriptor_t xDesc, miopenConvolutionDescriptor_t convDesc, miopenTensorDescriptor_t yDesc, uint64_t solution_id) {
-    return guard(__func__, [&] { compile({handle, forward, convDesc, {xDesc, wDesc, yDesc}}, solution_id); });
+miopenStatus_t miopenConvolutionForwardCompileSolution(
+    miopenHandle_t handle, miopenTensorDescriptor_t wDesc, miopenTensorDescriptor_t xDesc,
+    miopenConvolutionDescriptor_t convDesc, miopenTensorDescriptor_t yDesc, uint64_t solution_id) {
+    return guard(__func__,
+                 [&] { compile({handle, forward, convDesc, {xDesc, wDesc, yDesc}}, solution_id); });
 }
 
-miopenStatus_t miopenConvolutionForwardImmediate(miopenHandle_t handle, miopenTensorDescriptor_t wDesc, const void* w, miopenTensorDescriptor_t xDesc, const void* x, miopenConvolutionDescriptor_t convDesc, miopenTensorDescriptor_t yDesc, void* y, void* workSpace, size_t workSpaceSize, uint64_t solution_id) {
-    return guard(__func__, [&] { convolve({handle, forward, convDesc, {xDesc, wDesc, yDesc}}, {{x, w, y}, workSpace, workSpaceSize}, solution_id); });
+miopenStatus_t miopenConvolutionForwardImmediate(miopenHandle_t handle,
+                                                 miopenTensorDescriptor_t wDesc, const void* w,
+                                                 miopenTensorDescriptor_t xDesc, const void* x,
+                                                 miopenConvolutionDescriptor_t convDesc,
+                                                 miopenTensorDescriptor_t yDesc, void* y,
+                                                 void* workSpace, size_t workSpaceSize,
+                                                 uint64_t solution_id) {
+    return guard(__func__, [&] {
+        convolve({handle, forward, convDesc, {xDesc, wDesc, yDesc}},
+                 {{x, w, y}, workSpace, workSpaceSize}, solution_id);
+    });
 }
 
-miopenStatus_t miopenConvolutionBackwardDataGetSolutionCount(miopenHandle_t handle, miopenTensorDescriptor_t dyDesc, miopenTensorDescriptor_t wDesc, miopenConvolutionDescriptor_t convDesc, miopenTensorDescriptor_t dxDesc, size_t* solutionCount) {
-    return guard(__func__, [&] { count_solutions({handle, backward_data, convDesc, {dxDesc, wDesc, dyDesc}}, solutionCount); });
+miopenStatus_t miopenConvolutionBackwardDataGetSolutionCount(miopenHandle_t handle,
+                                                             miopenTensorDescriptor_t dyDesc,
+                                                             miopenTensorDescriptor_t wDesc,
+                                                             miopenConvolutionDescriptor_t convDesc,
+                                                             miopenTensorDescriptor_t dxDesc,
+                                                             size_t* solutionCount) {
+    return guard(__func__, [&] {
+        count_solutions({handle, backward_data, convDesc, {dxDesc, wDesc, dyDesc}}, solutionCount);
+    });
 }
 
-miopenStatus_t miopenConvolutionBackwardDataGetSolution(miopenHandle_t handle, miopenTensorDescriptor_t dyDesc, miopenTensorDescriptor_t wDesc, miopenConvolutionDescriptor_t convDesc, miopenTensorDescriptor_t dxDesc, size_t maxSolutionCount, size_t* solutionCount, miopenConvSolution_t* solutions) {
-    return guard(__func__, [&] { list_solutions({handle, backward_data, convDesc, {dxDesc, wDesc, dyDesc}}, maxSolutionCount, solutionCount, solutions); });
+miopenStatus_t miopenConvolutionBackwardDataGetSolution(
+    miopenHandle_t handle, miopenTensorDescriptor_t dyDesc, miopenTensorDescriptor_t wDesc,
+    miopenConvolutionDescriptor_t convDesc, miopenTensorDescriptor_t dxDesc,
+    size_t maxSolutionCount, size_t* solutionCount, miopenConvSolution_t* solutions) {
+    return guard(__func__, [&] {
+        list_solutions({handle, backward_data, convDesc, {dxDesc, wDesc, dyDesc}}, maxSolutionCount,
+                       solutionCount, solutions);
+    });
 }
 
-miopenStatus_t miopenConvolutionBackwardDataGetSolutionWorkspaceSize(miopenHandle_t handle, miopenTensorDescriptor_t dyDesc, miopenTensorDescriptor_t wDesc, miopenConvolutionDescriptor_t convDesc, miopenTensorDescriptor_t dxDesc, uint64_t solution_id, size_t* workSpaceSize) {
-    return guard(__func__, [&] { query_workspace({handle, backward_data, convDesc, {dxDesc, wDesc, dyDesc}}, solution_id, workSpaceSize); });
+miopenStatus_t miopenConvolutionBackwardDataGetSolutionWorkspaceSize(
+    miopenHandle_t handle, miopenTensorDescriptor_t dyDesc, miopenTensorDescriptor_t wDesc,
+    miopenConvolutionDescriptor_t convDesc, miopenTensorDescriptor_t dxDesc, uint64_t solution_id,
+    size_t* workSpaceSize) {
+    return guard(__func__, [&] {
+        query_workspace({handle, backward_data, convDesc, {dxDesc, wDesc, dyDesc}}, solution_id,
+                        workSpaceSize);
+    });
 }
 
-miopenStatus_t miopenConvolutionBackwardDataCompileSolution(miopenHandle_t handle, miopenTensorDescriptor_t dyDesc, miopenTensorDescriptor_t wDesc, miopenConvolutionDescriptor_t convDesc, miopenTensorDescriptor_t dxDesc, uint64_t solution_id) {
-    return guard(__func__, [&] { compile({handle, backward_data, convDesc, {dxDesc, wDesc, dyDesc}}, solution_id); });
+miopenStatus_t miopenConvolutionBackwardDataCompileSolution(
+    miopenHandle_t handle, miopenTensorDescriptor_t dyDesc, miopenTensorDescriptor_t wDesc,
+    miopenConvolutionDescriptor_t convDesc, miopenTensorDescriptor_t dxDesc, uint64_t solution_id) {
+    return guard(__func__, [&] {
+        compile({handle, backward_data, convDesc, {dxDesc, wDesc, dyDesc}}, solution_id);
+    });
 }
 
-miopenStatus_t miopenConvolutionBackwardDataImmediate(miopenHandle_t handle, miopenTensorDescriptor_t dyDesc, const void* dy, miopenTensorDescriptor_t wDesc, const void* w, miopenConvolutionDescriptor_t convDesc, miopenTensorDescriptor_t dxDesc, void* dx, void* workSpace, size_t workSpaceSize, uint64_t solution_id) {
-    return guard(__func__, [&] { convolve({handle, backward_data, convDesc, {dxDesc, wDesc, dyDesc}}, {{dx, w, dy}, workSpace, workSpaceSize}, solution_id); });
+miopenStatus_t miopenConvolutionBackwardDataImmediate(
+    miopenHandle_t handle, miopenTensorDescriptor_t dyDesc, const void* dy,
+    miopenTensorDescriptor_t wDesc, const void* w, miopenConvolutionDescriptor_t convDesc,
+    miopenTensorDescriptor_t dxDesc, void* dx, void* workSpace, size_t workSpaceSize,
+    uint64_t solution_id) {
+    return guard(__func__, [&] {
+        convolve({handle, backward_data, convDesc, {dxDesc, wDesc, dyDesc}},
+                 {{dx, w, dy}, workSpace, workSpaceSize}, solution_id);
+    });
 }
 
-miopenStatus_t miopenConvolutionBackwardWeightsGetSolutionCount(miopenHandle_t handle, miopenTensorDescriptor_t dyDesc, miopenTensorDescriptor_t xDesc, miopenConvolutionDescriptor_t convDesc, miopenTensorDescriptor_t dwDesc, size_t* solutionCount) {
-    return guard(__func__, [&] { count_solutions({handle, backward_weights, convDesc, {xDesc, dwDesc, dyDesc}}, solutionCount); });
+miopenStatus_t miopenConvolutionBackwardWeightsGetSolutionCount(
+    miopenHandle_t handle, miopenTensorDescriptor_t dyDesc, miopenTensorDescriptor_t xDesc,
+    miopenConvolutionDescriptor_t convDesc, miopenTensorDescriptor_t dwDesc,
+    size_t* solutionCount) {
+    return guard(__func__, [&] {
+        count_solutions({handle, backward_weights, convDesc, {xDesc, dwDesc, dyDesc}},
+                        solutionCount);
+    });
 }
 
-miopenStatus_t miopenConvolutionBackwardWeightsGetSolution(miopenHandle_t handle, miopenTensorDescriptor_t dyDesc, miopenTensorDescriptor_t xDesc, miopenConvolutionDescriptor_t convDesc, miopenTensorDescriptor_t dwDesc, size_t maxSolutionCount, size_t* solutionCount, miopenConvSolution_t* solutions) {
-    return guard(__func__, [&] { list_solutions({handle, backward_weights, convDesc, {xDesc, dwDesc, dyDesc}}, maxSolutionCount, solutionCount, solutions); });
+miopenStatus_t miopenConvolutionBackwardWeightsGetSolution(
+    miopenHandle_t handle, miopenTensorDescriptor_t dyDesc, miopenTensorDescriptor_t xDesc,
+    miopenConvolutionDescriptor_t convDesc, miopenTensorDescriptor_t dwDesc,
+    size_t maxSolutionCount, size_t* solutionCount, miopenConvSolution_t* solutions) {
+    return guard(__func__, [&] {
+        list_solutions({handle, backward_weights, convDesc, {xDesc, dwDesc, dyDesc}},
+                       maxSolutionCount, solutionCount, solutions);
+    });
 }
 
-miopenStatus_t miopenConvolutionBackwardWeightsGetSolutionWorkspaceSize(miopenHandle_t handle, miopenTensorDescriptor_t dyDesc, miopenTensorDescriptor_t xDesc, miopenConvolutionDescriptor_t convDesc, miopenTensorDescriptor_t dwDesc, uint64_t solution_id, size_t* workSpaceSize) {
-    return guard(__func__, [&] { query_workspace({handle, backward_weights, convDesc, {xDesc, dwDesc, dyDesc}}, solution_id, workSpaceSize); });
+miopenStatus_t miopenConvolutionBackwardWeightsGetSolutionWorkspaceSize(
+    miopenHandle_t handle, miopenTensorDescriptor_t dyDesc, miopenTensorDescriptor_t xDesc,
+    miopenConvolutionDescriptor_t convDesc, miopenTensorDescriptor_t dwDesc, uint64_t solution_id,
+    size_t* workSpaceSize) {
+    return guard(__func__, [&] {
+        query_workspace({handle, backward_weights, convDesc, {xDesc, dwDesc, dyDesc}}, solution_id,
+                        workSpaceSize);
+    });
 }
 
-miopenStatus_t miopenConvolutionBackwardWeightsCompileSolution(miopenHandle_t handle, miopenTensorDescriptor_t dyDesc, miopenTensorDescriptor_t xDesc, miopenConvolutionDescriptor_t convDesc, miopenTensorDescriptor_t dwDesc, uint64_t solution_id) {
-    return guard(__func__, [&] { compile({handle, backward_weights, convDesc, {xDesc, dwDesc, dyDesc}}, solution_id); });
+miopenStatus_t miopenConvolutionBackwardWeightsCompileSolution(
+    miopenHandle_t handle, miopenTensorDescriptor_t dyDesc, miopenTensorDescriptor_t xDesc,
+    miopenConvolutionDescriptor_t convDesc, miopenTensorDescriptor_t dwDesc, uint64_t solution_id) {
+    return guard(__func__, [&] {
+        compile({handle, backward_weights, convDesc, {xDesc, dwDesc, dyDesc}}, solution_id);
+    });
 }
 
-miopenStatus_t miopenConvolutionBackwardWeightsImmediate(miopenHandle_t handle, miopenTensorDescriptor_t dyDesc, const void* dy, miopenTensorDescriptor_t xDesc, const void* x, miopenConvolutionDescriptor_t convDesc, miopenTensorDescriptor_t dwDesc, void* dw, void* workSpace, size_t workSpaceSize, uint64_t solution_id) {
-    return guard(__func__, [&] { convolve({handle, backward_weights, convDesc, {xDesc, dwDesc, dyDesc}}, {{x, dw, dy}, workSpace, workSpaceSize}, solution_id); });
+miopenStatus_t miopenConvolutionBackwardWeightsImmediate(
+    miopenHandle_t handle, miopenTensorDescriptor_t dyDesc, const void* dy,
+    miopenTensorDescriptor_t xDesc, const void* x, miopenConvolutionDescriptor_t convDesc,
+    miopenTensorDescriptor_t dwDesc, void* dw, void* workSpace, size_t workSpaceSize,
+    uint64_t solution_id) {
+    return guard(__func__, [&] {
+        convolve({handle, backward_weights, convDesc, {xDesc, dwDesc, dyDesc}},
+                 {{x, dw, dy}, workSpace, workSpaceSize}, solution_id);
+    });
 }

@@ -41,7 +41,9 @@ miopenStatus_t report_failure(std::string_view function) noexcept {
     return status;
 }
 
-const char* latest_failure() { return failure_text().c_str(); }
+const char* latest_failure() {
+    return failure_text().c_str();
+}
 
 const TensorDescriptor& descriptor(miopenTensorDescriptor_t pointer, std::string_view name) {
     const TensorDescriptor& value = object(pointer, name);

@@ -36,7 +36,8 @@ Version parse_version(std::string_view text) {
         if (stop == end || *stop != '.') break;
         next = stop + 1;
     }
-    fail(miopenStatusInvalidValue, "TANDEM_MIOPEN_VERSION is '{}', not a version such as 3.4.0", text);
+    fail(miopenStatusInvalidValue, "TANDEM_MIOPEN_VERSION is '{}', not a version such as 3.4.0",
+         text);
 }
 
 /// PyTorch refuses any version but the one that it was compiled with, hence the override.

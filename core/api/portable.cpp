@@ -32,10 +32,13 @@ Target* copied(Target* pointer, std::size_t bytes, std::string_view name) {
 
 }  // namespace
 
-const char* tandemGetLastError() { return latest_failure(); }
+const char* tandemGetLastError() {
+    return latest_failure();
+}
 
 miopenStatus_t tandemGetDeviceCount(int* count) {
-    return guard(__func__, [&] { result(count, "count") = static_cast<int>(all_devices().size()); });
+    return guard(__func__,
+                 [&] { result(count, "count") = static_cast<int>(all_devices().size()); });
 }
 
 miopenStatus_t tandemGetDevice(int index, const tandemDevice_t** device) {

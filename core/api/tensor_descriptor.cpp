@@ -121,7 +121,8 @@ miopenStatus_t miopenGetTensorLayout(miopenTensorDescriptor_t tensorDesc,
         const TensorDescriptor& value = descriptor(tensorDesc, "tensorDesc");
         Layout& reported = result(layout, "layout");
         const std::optional<Layout> found = reported_layout(value);
-        if (!found) fail(miopenStatusInternalError, "the strides {} fit no layout", value.strides());
+        if (!found)
+            fail(miopenStatusInternalError, "the strides {} fit no layout", value.strides());
         reported = *found;
     });
 }
@@ -139,8 +140,9 @@ miopenStatus_t miopenGetTensorNumBytes(miopenTensorDescriptor_t tensorDesc, size
 }
 
 miopenStatus_t miopenIsTensorPacked(miopenTensorDescriptor_t tensorDesc, bool* isPacked) {
-    return guard(__func__,
-                 [&] { result(isPacked, "isPacked") = tensor(tensorDesc, "tensorDesc").is_packed(); });
+    return guard(__func__, [&] {
+        result(isPacked, "isPacked") = tensor(tensorDesc, "tensorDesc").is_packed();
+    });
 }
 
 miopenStatus_t miopenGetTensorVectorLength(miopenTensorDescriptor_t tensorDesc,

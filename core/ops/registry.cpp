@@ -28,8 +28,12 @@ const std::vector<const Solver*>& all_solvers() {
     return solvers;
 }
 
-const Solver* find_solver(SolverId id) { return find_by(&Solver::id, id); }
+const Solver* find_solver(SolverId id) {
+    return find_by(&Solver::id, id);
+}
 
-const Solver* find_solver(std::string_view name) { return find_by(&Solver::name, name); }
+const Solver* find_solver(std::string_view name) {
+    return find_by(&Solver::name, name);
+}
 
 }  // namespace tandem

@@ -34,7 +34,8 @@ bool Executor::is_aligned(const Plan& plan, const Call& call) const {
 Executable Executor::prepare(const Plan& plan) {
     Executable executable{.uses_scratch = plan.temporary_bytes > 0 && plan.workspace_bytes() == 0};
     for (const Launch& launch : plan.launches) executable.kernels.push_back(queue_.prepare(launch));
-    if (executable.uses_scratch) scratch_.reserve(settings_.allocator, queue_, plan.temporary_bytes);
+    if (executable.uses_scratch)
+        scratch_.reserve(settings_.allocator, queue_, plan.temporary_bytes);
     return executable;
 }
 

@@ -10,8 +10,8 @@
 
 namespace tandem {
 
-/// The device's and the program's definitions, the prelude, then the program's file. Each file named
-/// in an `#include "..."` is put in place once, even if a condition surrounds the directive.
+/// The device's and the program's definitions, the prelude, then the program's file. Each file
+/// named in an `#include "..."` is put in place once, even if a condition surrounds the directive.
 std::string assemble_source(const ProgramSpec& program, const DeviceFacts& device,
                             std::string_view prelude);
 

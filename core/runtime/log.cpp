@@ -16,8 +16,12 @@ void write_line(std::string_view prefix, std::string_view message) {
 
 }  // namespace
 
-void log_error(std::string_view message) { write_line("MIOpen Error: ", message); }
+void log_error(std::string_view message) {
+    write_line("MIOpen Error: ", message);
+}
 
-void log_warning(std::string_view message) { write_line("MIOpen Warning: ", message); }
+void log_warning(std::string_view message) {
+    write_line("MIOpen Warning: ", message);
+}
 
 }  // namespace tandem

@@ -77,9 +77,9 @@ struct TensorMapArgument {
     int64_t byte_offset = 0;
     DataType type = miopenHalf;  ///< fp16, bf16 or fp32.
     Extents lengths;
-    Extents byte_strides;  ///< Of every axis but the innermost.
-    Extents box;           ///< How far one copy reaches along each axis.
-    Extents steps;         ///< It takes every so-many-th element of that reach.
+    Extents byte_strides;     ///< Of every axis but the innermost.
+    Extents box;              ///< How far one copy reaches along each axis.
+    Extents steps;            ///< It takes every so-many-th element of that reach.
     int swizzle_bytes = 128;  ///< 0, 32, 64 or 128.
 };
 
@@ -117,7 +117,8 @@ struct Launch {
 };
 
 struct Plan {
-    /// Up to this much temporary memory comes from the handle's scratch arena, unseen by the caller.
+    /// Up to this much temporary memory comes from the handle's scratch arena, unseen by the
+    /// caller.
     static constexpr int64_t max_scratch_bytes = int64_t{64} << 20;
 
     std::vector<Launch> launches;

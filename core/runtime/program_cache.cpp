@@ -19,7 +19,8 @@ std::shared_ptr<ProgramCache> ProgramCache::of(const backend::Table& table,
 
     const std::scoped_lock lock(registry.mutex);
     std::erase_if(registry.caches, [](const auto& entry) { return entry.second.expired(); });
-    auto& known = registry.caches[{&table, queue.native_context, queue.native_device, queue.device_index}];
+    auto& known =
+        registry.caches[{&table, queue.native_context, queue.native_device, queue.device_index}];
     std::shared_ptr<ProgramCache> cache = known.lock();
     if (!cache) cache = std::make_shared<ProgramCache>(table, queue.device);
     known = cache;

@@ -47,9 +47,13 @@ bool Queue::move_to(void* native_queue) {
     return moved;
 }
 
-void Queue::mark() { check(table_.mark(*queue_)); }
+void Queue::mark() {
+    check(table_.mark(*queue_));
+}
 
-void Queue::finish() { check(table_.finish(*queue_)); }
+void Queue::finish() {
+    check(table_.finish(*queue_));
+}
 
 void* Queue::allocate(std::size_t bytes) {
     void* buffer = nullptr;

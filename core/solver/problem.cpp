@@ -26,8 +26,8 @@ void Key::field(std::string_view name, const Extents& values) {
 
 void Key::field(std::string_view name, const Tensor& tensor) {
     if (form_ == Form::text) {
-        storage_ += fmt::format(" {}={}:{}/{}", name, name_of(tensor.type), tensor.lengths,
-                                tensor.strides);
+        storage_ +=
+            fmt::format(" {}={}:{}/{}", name, name_of(tensor.type), tensor.lengths, tensor.strides);
         if (tensor.vector_length > 1) storage_ += fmt::format("/c{}", tensor.vector_length);
     } else {
         storage_ += static_cast<char>(tensor.type);

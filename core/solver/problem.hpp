@@ -54,7 +54,8 @@ public:
     /// which takes any valid problem and needs no workspace.
     [[nodiscard]] virtual std::span<const Solver* const> solvers() const = 0;
 
-    /// Lists every field. A field that is sometimes left out must follow one that says whether it is.
+    /// Lists every field. A field that is sometimes left out must follow one that says whether it
+    /// is.
     virtual void describe(Key& key) const = 0;
 
     [[nodiscard]] virtual std::vector<Operand> operands() const = 0;

@@ -80,7 +80,8 @@ Candidate& Selector::choose(Shortlist& shortlist, const Call& call, const Wish& 
     }
     if (wish.algorithm) {
         for (Candidate& candidate : shortlist.candidates) {
-            const bool wished = candidate.milliseconds && candidate.solver->algorithm == wish.algorithm;
+            const bool wished =
+                candidate.milliseconds && candidate.solver->algorithm == wish.algorithm;
             if (wished && can_take(candidate, call) && try_to_build(candidate)) return candidate;
         }
     }

@@ -38,7 +38,8 @@ Candidate& Shortlist::candidate(SolverId id) {
         if (candidate.solver->id == id) return candidate;
     }
     for (const auto& [solver, reason] : refused) {
-        require(solver->id != id, "the solver {} does not apply: it needs {}", solver->name, reason);
+        require(solver->id != id, "the solver {} does not apply: it needs {}", solver->name,
+                reason);
     }
     fail(miopenStatusBadParm, "{} is not the id of a solver for this operation", id);
 }

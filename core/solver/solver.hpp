@@ -34,7 +34,9 @@ using SolverId = std::uint64_t;
 /// The fields of a solver's own Config struct, in order.
 using Config = std::vector<int>;
 
-/// What a solver needs and does not find, as in "16-bit data"; empty if it applies.
+/// What a solver needs and does not find, as in "16-bit data"; empty if it applies. What it
+/// needs of the device comes first and starts with "a device", which tells the tests not to expect
+/// the solver there.
 using Refusal = std::string_view;
 
 struct Requirement {
@@ -90,7 +92,8 @@ struct Untyped {
         if constexpr (is_tunable) {
             std::vector<Config> result;
             for (const auto& config : Definition::configs(typed(problem), device)) {
-                const auto fields = std::bit_cast<std::array<int, sizeof(config) / sizeof(int)>>(config);
+                const auto fields =
+                    std::bit_cast<std::array<int, sizeof(config) / sizeof(int)>>(config);
                 result.emplace_back(fields.begin(), fields.end());
             }
             return result;
@@ -102,7 +105,8 @@ struct Untyped {
     static Plan plan(const Problem& problem, const DeviceFacts& device, const Config& config) {
         if constexpr (is_tunable) {
             using Typed = Definition::Config;
-            static_assert(std::has_unique_object_representations_v<Typed>, "a Config holds only ints");
+            static_assert(std::has_unique_object_representations_v<Typed>,
+                          "a Config holds only ints");
             std::array<int, sizeof(Typed) / sizeof(int)> fields{};
             std::copy_n(config.begin(), fields.size(), fields.begin());
             return Definition::plan(typed(problem), device, std::bit_cast<Typed>(fields));

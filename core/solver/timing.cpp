@@ -27,7 +27,8 @@ float time_runs(Executor& executor, const Executable& executable, const Call& ca
     time_batch(executor, executable, call, 1);
     float best = time_batch(executor, executable, call, 1);
     for (int batch = 0; batch < batches && best < enough_milliseconds; ++batch) {
-        const auto runs = static_cast<int>(std::min(batch_milliseconds / best + 1, float{max_runs}));
+        const auto runs =
+            static_cast<int>(std::min(batch_milliseconds / best + 1, float{max_runs}));
         best = std::min(best, time_batch(executor, executable, call, runs));
     }
     return best;

@@ -27,8 +27,12 @@ TypeFacts facts_of(DataType type) {
 
 }  // namespace
 
-int size_of(DataType type) { return facts_of(type).bytes; }
+int size_of(DataType type) {
+    return facts_of(type).bytes;
+}
 
-std::string_view name_of(DataType type) { return facts_of(type).name; }
+std::string_view name_of(DataType type) {
+    return facts_of(type).name;
+}
 
 }  // namespace tandem

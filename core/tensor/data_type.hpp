@@ -13,7 +13,9 @@ using DataType = miopenDataType_t;
 int size_of(DataType type);
 std::string_view name_of(DataType type);
 
-constexpr bool is_16_bit(DataType type) { return type == miopenHalf || type == miopenBFloat16; }
+constexpr bool is_16_bit(DataType type) {
+    return type == miopenHalf || type == miopenBFloat16;
+}
 
 /// Whether kernels can compute with this type as a floating-point number.
 constexpr bool is_real(DataType type) {

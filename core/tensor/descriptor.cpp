@@ -58,7 +58,8 @@ TensorDescriptor::TensorDescriptor(DataType type, const Extents& lengths,
     }
     strides_ = strides ? *strides : packed_strides(lengths_, label_);
 
-    tensor_ = {.type = type, .lengths = lengths, .strides = strides_, .vector_length = vector_length};
+    tensor_ = {
+        .type = type, .lengths = lengths, .strides = strides_, .vector_length = vector_length};
     for (int axis = 0; axis < rank(); ++axis) {
         if (lengths_[axis] == 1) tensor_.strides[axis] = 0;
     }

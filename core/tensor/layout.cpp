@@ -10,7 +10,9 @@ namespace {
 constexpr std::array plain_layouts{miopenTensorNCHW, miopenTensorNHWC, miopenTensorCHWN,
                                    miopenTensorNCDHW, miopenTensorNDHWC};
 
-std::string_view axis_letters(int rank) { return rank == 5 ? "NCDHW" : "NCHW"; }
+std::string_view axis_letters(int rank) {
+    return rank == 5 ? "NCDHW" : "NCHW";
+}
 
 }  // namespace
 
@@ -29,7 +31,9 @@ std::string_view letters_of(Layout layout) {
     fail(miopenStatusBadParm, "{} is not a tensor layout", static_cast<int>(layout));
 }
 
-int rank_of(Layout layout) { return letters_of(layout).find('D') == std::string::npos ? 4 : 5; }
+int rank_of(Layout layout) {
+    return letters_of(layout).find('D') == std::string::npos ? 4 : 5;
+}
 
 int vector_length_of(Layout layout) {
     if (layout == miopenTensorNCHWc4 || layout == miopenTensorCHWNc4) return 4;
@@ -37,7 +41,9 @@ int vector_length_of(Layout layout) {
     return 1;
 }
 
-int axis_of(char letter, int rank) { return static_cast<int>(axis_letters(rank).find(letter)); }
+int axis_of(char letter, int rank) {
+    return static_cast<int>(axis_letters(rank).find(letter));
+}
 
 std::string own_letters(const TensorDescriptor& descriptor) {
     if (const auto label = descriptor.label()) return std::string(letters_of(*label));
@@ -88,7 +94,8 @@ std::optional<Layout> reported_layout(const TensorDescriptor& descriptor) {
 ConvolutionLayouts infer_layouts(const TensorDescriptor& input, const TensorDescriptor& weights,
                                  const TensorDescriptor& output) {
     const auto all_fit = [&](std::string_view letters, Fit fit) {
-        return fits(input, letters, fit) && fits(weights, letters, fit) && fits(output, letters, fit);
+        return fits(input, letters, fit) && fits(weights, letters, fit) &&
+               fits(output, letters, fit);
     };
     ConvolutionLayouts own{own_letters(input), own_letters(weights), own_letters(output)};
     const bool agree = own.input == own.weights && own.input == own.output;

@@ -31,8 +31,12 @@ FUNCTION Activation make_activation(int mode, int type, real alpha, real beta, r
 }
 
 // Unlike fmax and fmin, these let a NaN through: it must not be hidden from loss scaling.
-FUNCTION real at_least(real x, real bound) { return x < bound ? bound : x; }
-FUNCTION real at_most(real x, real bound) { return x > bound ? bound : x; }
+FUNCTION real at_least(real x, real bound) {
+    return x < bound ? bound : x;
+}
+FUNCTION real at_most(real x, real bound) {
+    return x > bound ? bound : x;
+}
 
 FUNCTION real activate(Activation activation, real x) {
     const real alpha = activation.alpha;

@@ -26,11 +26,15 @@ FUNCTION index_t offset_in(const View* view, Position at) {
     index_t offset = (index_t)view->offset + step_in(view, at);
 #if VECTORISED_TENSORS
     const Lanes lanes = view->lanes;
-    const index_t channel = at.group * (index_t)lanes.per_group + (lanes.is_outer ? at.outer : at.inner);
-    offset += (channel >> lanes.bits) * (index_t)lanes.block_stride + (channel & ((1 << lanes.bits) - 1));
+    const index_t channel =
+        at.group * (index_t)lanes.per_group + (lanes.is_outer ? at.outer : at.inner);
+    offset +=
+        (channel >> lanes.bits) * (index_t)lanes.block_stride + (channel & ((1 << lanes.bits) - 1));
 #endif
     return offset;
 }
 
 // One comparison serves for both ends, because a negative coordinate wraps to a huge one.
-FUNCTION bool is_within(int coordinate, int length) { return (uint)coordinate < (uint)length; }
+FUNCTION bool is_within(int coordinate, int length) {
+    return (uint)coordinate < (uint)length;
+}

@@ -26,7 +26,9 @@ typedef long index_t;
 typedef int index_t;
 #endif
 
-FUNCTION float bfloat_to_float(ushort bits) { return as_float((uint)bits << 16); }
+FUNCTION float bfloat_to_float(ushort bits) {
+    return as_float((uint)bits << 16);
+}
 
 // Rounds to nearest even. A NaN is kept from rounding up into an infinity.
 FUNCTION ushort float_to_bfloat(float value) {
@@ -110,7 +112,7 @@ FUNCTION void store_four(int type, GLOBAL void* base, index_t index, float4 valu
     if (type == TYPE_F32) {
         *(GLOBAL float4*)((GLOBAL float*)base + index) = values;
     } else {
-        *(GLOBAL uint2*)((GLOBAL ushort*)base + index) =
-            make_uint2(narrow_pair(type, values.x, values.y), narrow_pair(type, values.z, values.w));
+        *(GLOBAL uint2*)((GLOBAL ushort*)base + index) = make_uint2(
+            narrow_pair(type, values.x, values.y), narrow_pair(type, values.z, values.w));
     }
 }

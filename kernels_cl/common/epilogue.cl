@@ -9,13 +9,14 @@
 #include "kernels_cl/common/correlation.cl"
 
 // A kernel's last parameters, in the order of append_epilogue_arguments() on the host.
-#define EPILOGUE_PARAMETERS                                                                \
-    GLOBAL void *output, GLOBAL const void *residual, GLOBAL const void *bias,             \
+#define EPILOGUE_PARAMETERS                                                                    \
+    GLOBAL void *output, GLOBAL const void *residual, GLOBAL const void *bias,                 \
         GLOBAL const void *norm_scale, GLOBAL const void *norm_shift, GLOBAL const void *mean, \
         GLOBAL const void *variance, const EpilogueScalars scalars
 
 // Gathers those parameters: `const Epilogue epilogue = EPILOGUE_OF(&shape);`
-#define EPILOGUE_OF(shape) {shape, output, residual, bias, norm_scale, norm_shift, mean, variance, scalars}
+#define EPILOGUE_OF(shape) \
+    {shape, output, residual, bias, norm_scale, norm_shift, mean, variance, scalars}
 
 typedef struct {
     const Correlation* shape;
@@ -58,10 +59,10 @@ typedef struct {
 FUNCTION Normalization normalization_at(const Epilogue* epilogue, index_t offset) {
     const int type = epilogue->shape->statistics_type;
     const real variance = fabs(load_element(type, epilogue->variance, offset));
-    const Normalization normalization = {
-        load_element(type, epilogue->mean, offset),
-        load_element(type, epilogue->norm_scale, offset) / sqrt(variance + epilogue->scalars.epsilon),
-        load_element(type, epilogue->norm_shift, offset)};
+    const Normalization normalization = {load_element(type, epilogue->mean, offset),
+                                         load_element(type, epilogue->norm_scale, offset) /
+                                             sqrt(variance + epilogue->scalars.epsilon),
+                                         load_element(type, epilogue->norm_shift, offset)};
     return normalization;
 }
 
@@ -77,7 +78,8 @@ FUNCTION void add_scaled(real* values, Run run, real scale, int type, GLOBAL con
     const index_t first = offset_in(view, run.start);
     const index_t stride = step_in(view, run.step);
     UNROLL
-    for (int i = 0; i < run.count; ++i) values[i] += scale * load_element(type, buffer, first + i * stride);
+    for (int i = 0; i < run.count; ++i)
+        values[i] += scale * load_element(type, buffer, first + i * stride);
 }
 
 FUNCTION void normalize_run(const Epilogue* epilogue, real* values, Run run) {
@@ -98,7 +100,8 @@ FUNCTION void finish_run(const Epilogue* epilogue, real* values, Run run) {
     UNROLL
     for (int i = 0; i < run.count; ++i) values[i] *= scalars->alpha;
     if (has_step(epilogue, STEP_BLEND)) {
-        add_scaled(values, run, scalars->beta, shape->output_type, epilogue->output, &shape->output);
+        add_scaled(values, run, scalars->beta, shape->output_type, epilogue->output,
+                   &shape->output);
     }
     if (has_step(epilogue, STEP_RESIDUAL)) {
         add_scaled(values, run, scalars->residual_scale, shape->residual_type, epilogue->residual,
@@ -138,7 +141,8 @@ FUNCTION FilterTerms filter_terms(const Epilogue* epilogue, int group, int filte
         terms.shift = load_element(shape->bias_type, epilogue->bias, offset_in(&shape->bias, at));
     }
     if (has_step(epilogue, STEP_NORMALIZE)) {
-        const Normalization normalization = normalization_at(epilogue, offset_in(&shape->statistics, at));
+        const Normalization normalization =
+            normalization_at(epilogue, offset_in(&shape->statistics, at));
         terms.scale *= normalization.gain;
         terms.shift = (terms.shift - normalization.mean) * normalization.gain + normalization.shift;
         terms.gain = normalization.gain;

@@ -25,15 +25,23 @@
 #define make_uint2(x, y) ((uint2)(x, y))
 #define make_uint4(x, y, z, w) ((uint4)(x, y, z, w))
 
-FUNCTION int local_id() { return (int)get_local_id(0); }
-FUNCTION int group_id(int axis) { return (int)get_group_id(axis); }
-FUNCTION int group_count(int axis) { return (int)get_num_groups(axis); }
+FUNCTION int local_id() {
+    return (int)get_local_id(0);
+}
+FUNCTION int group_id(int axis) {
+    return (int)get_group_id(axis);
+}
+FUNCTION int group_count(int axis) {
+    return (int)get_num_groups(axis);
+}
 
 // Waits for the whole group, and makes its writes to local memory visible.
 #define group_barrier() barrier(CLK_LOCAL_MEM_FENCE)
 
 // These work without cl_khr_fp16, which most devices lack.
-FUNCTION float half_to_float(ushort bits) { return vload_half(0, (const half*)&bits); }
+FUNCTION float half_to_float(ushort bits) {
+    return vload_half(0, (const half*)&bits);
+}
 
 FUNCTION ushort float_to_half(float value) {
     ushort bits;
@@ -42,11 +50,13 @@ FUNCTION ushort float_to_half(float value) {
 }
 
 #if PTX_ARCHITECTURE
-// NVIDIA's driver never targets sm_90a. Instructions that need it are emitted as comments, which the
-// backend brings to life in the PTX (backend_opencl/program.cpp).
+// NVIDIA's driver never targets sm_90a. Instructions that need it are emitted as comments, which
+// the backend brings to life in the PTX (backend_opencl/program.cpp).
 #define SM_90A "//sm_90a "
 
-FUNCTION uint local_address(LOCAL const void* pointer) { return (uint)(size_t)pointer; }
+FUNCTION uint local_address(LOCAL const void* pointer) {
+    return (uint)(size_t)pointer;
+}
 
 // A cl_mem has no address on the host, so a tensor map arrives with the buffer that it describes
 // and is pointed at it here, on the device (backend_opencl/tensor_map.cl).

@@ -39,7 +39,8 @@ FUNCTION Position output_position(const Correlation* shape, index_t index) {
 // The element that a tap reads, or -1 if it falls in the padding or between two elements.
 FUNCTION int input_coordinate(Axis axis, int position, int tap) {
     int coordinate = position * axis.stride - axis.padding + tap * axis.dilation;
-    if (axis.spacing > 1) coordinate = coordinate % axis.spacing == 0 ? coordinate / axis.spacing : -1;
+    if (axis.spacing > 1)
+        coordinate = coordinate % axis.spacing == 0 ? coordinate / axis.spacing : -1;
     return is_within(coordinate, axis.input) ? coordinate : -1;
 }
 
@@ -86,7 +87,8 @@ convolve_general(const Correlation shape, const long output_count, GLOBAL const 
                  GLOBAL const void* weights, EPILOGUE_PARAMETERS) {
     const Epilogue epilogue = EPILOGUE_OF(&shape);
     const index_t stride = (index_t)group_count(0) * THREADS;
-    for (index_t index = (index_t)group_id(0) * THREADS + local_id(); index < output_count; index += stride) {
+    for (index_t index = (index_t)group_id(0) * THREADS + local_id(); index < output_count;
+         index += stride) {
         const Position at = output_position(&shape, index);
         const sum_t sum = sum_window(&shape, input, weights, at);
         if (stays_integer(&epilogue)) {

@@ -37,7 +37,8 @@ std::array<View*, 4> output_views(Correlation& shape) {
 void set_views(Correlation& shape, const Problem& problem) {
     const bool to_weights = problem.direction == Direction::backward_weights;
     const Role data{.outer_axis = to_weights ? 1 : 0, .grouped_axis = 1};
-    const Role filter{.outer_axis = problem.direction == Direction::forward ? 0 : 1, .grouped_axis = 0};
+    const Role filter{.outer_axis = problem.direction == Direction::forward ? 0 : 1,
+                      .grouped_axis = 0};
     const auto view = [&](const Tensor& tensor, Role role, const Tensor& sized_like) {
         const int64_t per_group = sized_like.lengths[role.grouped_axis] / problem.groups;
         return view_of(tensor, role, problem.groups > 1 ? per_group : 0);
@@ -53,10 +54,13 @@ void set_views(Correlation& shape, const Problem& problem) {
     shape.statistics = like_output(problem.epilogue.statistics);
 }
 
-constexpr Axis unit_axis{.input = 1, .taps = 1, .output = 1, .stride = 1, .dilation = 1, .spacing = 1};
+constexpr Axis unit_axis{
+    .input = 1, .taps = 1, .output = 1, .stride = 1, .dilation = 1, .spacing = 1};
 
 Axis axis_of(const Problem& problem, int index) {
-    const auto length = [&](const Tensor& tensor) { return static_cast<int>(tensor.lengths[index + 2]); };
+    const auto length = [&](const Tensor& tensor) {
+        return static_cast<int>(tensor.lengths[index + 2]);
+    };
     Axis axis{.input = length(problem.input()),
               .taps = length(problem.weights()),
               .output = length(problem.output()),
@@ -116,9 +120,11 @@ bool behave_as_one(Correlation& shape, int outer, int inner) {
     const auto is_whole = [](const Axis& axis, int length, int step) {
         return axis.padding == 0 && length == axis.input && step == 1;
     };
-    if (!continues(&shape.input) || int64_t{slow.input} * fast.input > kernel::max_narrow_index / 2) return false;
+    if (!continues(&shape.input) || int64_t{slow.input} * fast.input > kernel::max_narrow_index / 2)
+        return false;
     if (slow.taps == 1 && fast.taps == 1) {
-        return is_whole(slow, slow.output, slow.stride) && is_whole(fast, fast.output, fast.stride) &&
+        return is_whole(slow, slow.output, slow.stride) &&
+               is_whole(fast, fast.output, fast.stride) &&
                std::ranges::all_of(output_views(shape), continues);
     }
     return slow.output == 1 && fast.output == 1 && is_whole(slow, slow.taps, slow.dilation) &&
@@ -136,7 +142,9 @@ void merge_axes(Correlation& shape) {
     }
 }
 
-DataType type_of(const std::optional<Tensor>& operand) { return operand ? operand->type : miopenFloat; }
+DataType type_of(const std::optional<Tensor>& operand) {
+    return operand ? operand->type : miopenFloat;
+}
 
 }  // namespace
 
@@ -157,7 +165,8 @@ Correlation lower(const Problem& problem) {
                       .bias_type = type_of(problem.epilogue.bias),
                       .statistics_type = type_of(problem.epilogue.statistics)};
     const int rank = problem.window.rank();
-    for (int axis = 0; axis < rank; ++axis) shape.axes[SPATIAL_AXES - rank + axis] = axis_of(problem, axis);
+    for (int axis = 0; axis < rank; ++axis)
+        shape.axes[SPATIAL_AXES - rank + axis] = axis_of(problem, axis);
     set_views(shape, problem);
 
     if (problem.direction == Direction::backward_weights) std::swap(shape.images, shape.channels);
@@ -192,7 +201,8 @@ bool has_plain_phases(const Problem& problem) {
     if (problem.direction == Direction::backward_data) {
         for (const int64_t stride : problem.window.strides) phases *= static_cast<double>(stride);
     }
-    return phases <= max_phases && std::ranges::all_of(problem.operands(), [](const Operand& operand) {
+    return phases <= max_phases &&
+           std::ranges::all_of(problem.operands(), [](const Operand& operand) {
                return operand.tensor.vector_length == 1;
            });
 }
@@ -206,7 +216,8 @@ int64_t tap_count(const Correlation& shape) {
 }
 
 bool stays_inside(const Axis& axis) {
-    const int last_read = (axis.output - 1) * axis.stride - axis.padding + (axis.taps - 1) * axis.dilation;
+    const int last_read =
+        (axis.output - 1) * axis.stride - axis.padding + (axis.taps - 1) * axis.dilation;
     return axis.padding <= 0 && last_read < axis.input;
 }
 
@@ -215,12 +226,13 @@ int steps_of(const Epilogue& epilogue) {
            (epilogue.bias ? STEP_BIAS : 0) + (epilogue.statistics ? STEP_NORMALIZE : 0);
 }
 
-void append_epilogue_arguments(std::vector<Argument>& arguments, const Problem& problem, int alignment) {
+void append_epilogue_arguments(std::vector<Argument>& arguments, const Problem& problem,
+                               int alignment) {
     arguments.insert(arguments.end(),
-                     {BufferArgument{slot::output, alignment}, BufferArgument{slot::residual, alignment},
-                      BufferArgument{slot::bias}, BufferArgument{slot::norm_scale},
-                      BufferArgument{slot::norm_shift}, BufferArgument{slot::mean},
-                      BufferArgument{slot::variance},
+                     {BufferArgument{slot::output, alignment},
+                      BufferArgument{slot::residual, alignment}, BufferArgument{slot::bias},
+                      BufferArgument{slot::norm_scale}, BufferArgument{slot::norm_shift},
+                      BufferArgument{slot::mean}, BufferArgument{slot::variance},
                       scalars_as<EpilogueScalars>(computing_type(problem.output().type))});
 }
 

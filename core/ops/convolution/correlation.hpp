@@ -32,8 +32,8 @@ Correlation lower(const Problem& problem);
 
 /// The problem as correlations with no spacing, which between them write each output once. There is
 /// one, except for the data gradient of a strided convolution: there, outputs a stride apart meet
-/// the same taps, and form a phase. A phase that meets no tap has a length of 0 in some filter axis.
-/// Neighbouring spatial axes that behave as one are merged.
+/// the same taps, and form a phase. A phase that meets no tap has a length of 0 in some filter
+/// axis. Neighbouring spatial axes that behave as one are merged.
 std::vector<Correlation> lower_to_phases(const Problem& problem);
 
 /// Whether the problem suits kernels that take phases: no vectorised tensor, and not so many phases

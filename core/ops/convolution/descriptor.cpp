@@ -41,7 +41,8 @@ Descriptor Descriptor::make(miopenConvolutionMode_t mode, const Window& window) 
             "{} is not a convolution mode", mode_value);
     require(window.pads.all_at_least(0), "the pads {} must not be negative", window.pads);
     require(window.strides.all_at_least(1), "the strides {} must be at least 1", window.strides);
-    require(window.dilations.all_at_least(1), "the dilations {} must be at least 1", window.dilations);
+    require(window.dilations.all_at_least(1), "the dilations {} must be at least 1",
+            window.dilations);
     return {.window = window,
             .transposed = mode == miopenTranspose,
             .output_pads = Extents::filled(window.rank(), 0)};
@@ -60,7 +61,8 @@ Extents output_lengths(const Descriptor& descriptor, const Tensor& x, const Tens
 
     Extents lengths{x.lengths[0], output_channels(descriptor, x, w)};
     for (int axis = 2; axis < rank; ++axis) {
-        const int64_t length = output_length(descriptor, axis - 2, x.lengths[axis], w.lengths[axis]);
+        const int64_t length =
+            output_length(descriptor, axis - 2, x.lengths[axis], w.lengths[axis]);
         lengths.push_back(std::max<int64_t>(length, 1));
     }
     return lengths;

@@ -21,8 +21,8 @@ struct Epilogue {
     std::optional<Tensor> statistics;  ///< Of all four parameters of batch-norm inference.
     miopenActivationMode_t activation = miopenActivationPASTHRU;
 
-    /// Whether bias and batch norm depend on the filter alone, and any residual is laid out like the
-    /// output: what tuned kernels need in order to use FilterTerms.
+    /// Whether bias and batch norm depend on the filter alone, and any residual is laid out like
+    /// the output: what tuned kernels need in order to use FilterTerms.
     [[nodiscard]] bool is_per_filter(const Tensor& output) const {
         const auto by_filter = [](const std::optional<Tensor>& operand) {
             return !operand ||

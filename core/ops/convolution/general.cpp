@@ -42,6 +42,7 @@ struct General {
 
 }  // namespace
 
-constexpr Solver general_solver = make_solver<General>({1, "ConvGeneral", miopenConvolutionAlgoDirect});
+constexpr Solver general_solver =
+    make_solver<General>({1, "ConvGeneral", miopenConvolutionAlgoDirect});
 
 }  // namespace tandem::convolution

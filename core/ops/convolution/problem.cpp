@@ -14,14 +14,16 @@ Direction exchange(Direction direction) {
 }
 
 /// Frameworks show a transposed convolution's output padding only as a larger x, and allow up to
-/// the stride or the dilation of it. So a y is also right if it leaves no more of x than that unread.
+/// the stride or the dilation of it. So a y is also right if it leaves no more of x than that
+/// unread.
 bool covers_input(const Problem& problem) {
     const Window& window = problem.window;
     for (int axis = 0; axis < window.rank(); ++axis) {
         const int64_t last_read = (problem.y.lengths[axis + 2] - 1) * window.strides[axis] +
                                   (problem.w.lengths[axis + 2] - 1) * window.dilations[axis];
         const int64_t unread = problem.x.lengths[axis + 2] + 2 * window.pads[axis] - 1 - last_read;
-        if (unread < 0 || unread >= std::max(window.strides[axis], window.dilations[axis])) return false;
+        if (unread < 0 || unread >= std::max(window.strides[axis], window.dilations[axis]))
+            return false;
     }
     return true;
 }
@@ -30,8 +32,8 @@ void require_lengths(const Problem& problem, const Descriptor& descriptor,
                      const ForwardNames<Tensor>& given) {
     const Extents expected = output_lengths(descriptor, given.x, given.w);
     const Extents& actual = given.y.lengths;
-    const bool same_planes = actual.size() == expected.size() && actual[0] == expected[0] &&
-                             actual[1] == expected[1];
+    const bool same_planes =
+        actual.size() == expected.size() && actual[0] == expected[0] && actual[1] == expected[1];
     require(actual == expected || (same_planes && covers_input(problem)),
             "y has the lengths {}, but x ({}) and w ({}) give {}", actual, given.x.lengths,
             given.w.lengths, expected);
@@ -50,7 +52,8 @@ void require_types(Direction requested, const ForwardNames<Tensor>& given) {
     if (!is_real(x)) fail(miopenStatusNotImplemented, "there is no {} convolution", name_of(x));
 }
 
-void require_operand(const std::optional<Tensor>& operand, std::string_view name, const Tensor& output) {
+void require_operand(const std::optional<Tensor>& operand, std::string_view name,
+                     const Tensor& output) {
     if (!operand) return;
     require(operand->broadcasts_to(output), "the {} ({}) does not fit the output ({})", name,
             operand->lengths, output.lengths);
@@ -85,7 +88,9 @@ Problem::Problem(const Descriptor& descriptor, Direction requested,
     require_operand(epilogue.statistics, "batch norm's parameter", output());
 }
 
-std::span<const Solver* const> Problem::solvers() const { return convolution::solvers(); }
+std::span<const Solver* const> Problem::solvers() const {
+    return convolution::solvers();
+}
 
 void Problem::describe(Key& key) const {
     constexpr std::array<std::string_view, 3> names{"convolution", "convolution_backward_data",
@@ -135,9 +140,13 @@ Call Problem::call_on(ForwardNames<const void*> buffers) const {
     return call;
 }
 
-const Tensor& Problem::input() const { return direction == Direction::backward_data ? y : x; }
+const Tensor& Problem::input() const {
+    return direction == Direction::backward_data ? y : x;
+}
 
-const Tensor& Problem::weights() const { return direction == Direction::backward_weights ? y : w; }
+const Tensor& Problem::weights() const {
+    return direction == Direction::backward_weights ? y : w;
+}
 
 const Tensor& Problem::output() const {
     if (direction == Direction::backward_weights) return w;

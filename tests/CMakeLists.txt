@@ -1,0 +1,24 @@
+find_package(GTest REQUIRED)
+
+# One program holds the corpus: every *_test.cpp below this folder, and the code that they share.
+tandem_sources(sources *_test.cpp harness/*.cpp *_cases.cpp)
+add_executable(tandem_tests ${sources})
+target_link_libraries(tandem_tests PRIVATE tandem_core tandem_support GTest::gtest)
+set_target_properties(tandem_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+add_dependencies(tandem_tests tandem_backends)
+if(TANDEM_OPENCL)
+  target_link_libraries(tandem_tests PRIVATE OpenCL::OpenCL)
+  target_compile_definitions(tandem_tests PRIVATE TANDEM_OPENCL CL_TARGET_OPENCL_VERSION=120)
+endif()
+
+# The core is linked into the program, so it looks for its plug-ins beside the program.
+file(CREATE_LINK ../lib/tandem ${CMAKE_CURRENT_BINARY_DIR}/tandem SYMBOLIC)
+
+# Data is found the same way, so that the program can be copied to a machine with a GPU.
+file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/data ${CMAKE_CURRENT_BINARY_DIR}/data SYMBOLIC)
+
+# A process builds each program once, so one process for each backend is far faster than one a test.
+if(TANDEM_OPENCL)
+  add_test(NAME corpus.opencl COMMAND tandem_tests --gtest_filter=-Full*)
+  set_tests_properties(corpus.opencl PROPERTIES ENVIRONMENT TANDEM_TEST_DEVICES=opencl)
+endif()

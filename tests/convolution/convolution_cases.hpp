@@ -1,0 +1,74 @@
+// A convolution as data, and the one check that every convolution test applies to it.
+#pragma once
+
+#include <string>
+
+#include "core/ops/convolution/problem.hpp"
+#include "reference/activation.hpp"
+#include "reference/convolution.hpp"
+#include "tests/harness/on_device.hpp"
+#include "tests/harness/test_tensor.hpp"
+
+namespace tandem::test {
+
+using convolution::Direction;
+using reference::Lengths;
+
+/// What follows the convolution in a fusion plan. With none of it, the plain call is made.
+struct Fusion {
+    bool bias = false;
+    bool residual = false;
+    std::optional<miopenBatchNormMode_t> batch_norm;
+    std::optional<reference::Activation> activation;
+
+    [[nodiscard]] bool any() const { return bias || residual || batch_norm || activation; }
+};
+
+inline constexpr reference::Activation relu{miopenActivationRELU};
+
+struct ConvolutionCase {
+    std::string name;
+    Lengths x;
+    Lengths w;
+    /// One value serves all the spatial axes.
+    Lengths pads{0};
+    Lengths strides{1};
+    Lengths dilations{1};
+    int groups = 1;
+    bool transposed = false;
+    Lengths output_pads{0};
+
+    miopenDataType_t type = miopenFloat;
+    std::optional<miopenDataType_t> y_type;
+    /// Of x, w and y; one value serves all three. NCHW and NHWC stand for their 3-D forms too.
+    std::vector<miopenTensorLayout_t> layouts{miopenTensorNCHW};
+    int gap = 0;  ///< Unused elements after each run of a tensor's innermost axis.
+    Placement placement = Placement::aligned;
+
+    std::vector<Direction> directions{Direction::forward};
+    double alpha = 1;
+    double beta = 0;
+    Fusion fusion;
+    bool allows_tf32 = false;
+    Configs configs = Configs::best_guess;
+
+    [[nodiscard]] reference::Convolution geometry() const;
+    [[nodiscard]] convolution::ForwardNames<reference::Description> descriptions() const;
+};
+
+inline const std::vector all_directions{Direction::forward, Direction::backward_data,
+                                        Direction::backward_weights};
+
+std::ostream& operator<<(std::ostream& stream, const ConvolutionCase& given);
+
+class ConvolutionTest : public CaseTest<ConvolutionCase> {
+protected:
+    /// Runs each direction with every solver, on small integers (exactly, where the algorithm
+    /// allows) and on random reals, and compares every element with the reference.
+    void check(const ConvolutionCase& given);
+
+private:
+    void check(const ConvolutionCase& given, Direction direction, bool integers);
+};
+
+}  // namespace tandem::test

@@ -1,0 +1,76 @@
+#include "tests/harness/on_device.hpp"
+
+#include <cstdlib>
+#include <filesystem>
+
+#include "core/api/handle.hpp"
+#include "tests/harness/coverage.hpp"
+
+namespace tandem::test {
+namespace {
+
+std::vector<Device> find_devices() {
+    const char* wanted = std::getenv("TANDEM_TEST_DEVICES");
+    int count = 0;
+    support::check(tandemGetDeviceCount(&count));
+    std::vector<Device> found;
+    for (int index = 0; index < count; ++index) {
+        const tandemDevice_t* device = nullptr;
+        support::check(tandemGetDevice(index, &device));
+        std::string label = std::string(device->name) + (device->isGpu ? "_gpu" : "_cpu");
+        std::erase(label, ':');
+        if (wanted == nullptr || label.find(wanted) != std::string::npos)
+            found.push_back({device->name, label});
+    }
+    return found;
+}
+
+}  // namespace
+
+const std::vector<Device>& devices() {
+    static const std::vector<Device> found = find_devices();
+    return found;
+}
+
+void OnDevice::for_each_solver(const std::function<void()>& check, Configs configs) {
+    check();
+    Selector& selector = api::handle_of(handle).selector();
+    if (HasFatalFailure()) return;
+    ASSERT_NE(selector.latest_shortlist(), nullptr) << "the check made no call";
+    const Shortlist& shortlist = *selector.latest_shortlist();
+    record_coverage(device_, shortlist);
+
+    std::vector<std::pair<const Solver*, int>> others;
+    for (const Candidate& candidate : shortlist.candidates) {
+        const int first = candidate.solver == selector.latest_solver() ? 1 : 0;
+        const int count = configs == Configs::all ? candidate.config_count : 1;
+        for (int config = first; config < count; ++config)
+            others.emplace_back(candidate.solver, config);
+    }
+    for (const auto& [solver, config] : others) {
+        SCOPED_TRACE(fmt::format("with {} in configuration {}", solver->name, config));
+        selector.impose({{solver->id, config}});
+        check();
+    }
+    selector.impose(std::nullopt);
+}
+
+testing::AssertionResult fails_with(miopenStatus_t status, std::string_view cause,
+                                    const std::function<miopenStatus_t()>& call) {
+    testing::internal::CaptureStderr();
+    const miopenStatus_t returned = call();
+    const std::string logged = testing::internal::GetCapturedStderr();
+    const bool is_one_line =
+        logged.starts_with("MIOpen Error: ") && logged.find('\n') == logged.size() - 1;
+    if (returned == status && is_one_line && logged.find(cause) != std::string::npos) {
+        return testing::AssertionSuccess();
+    }
+    return testing::AssertionFailure()
+           << "gave " << miopenGetErrorString(returned) << " and wrote: " << logged;
+}
+
+std::string data_path(std::string_view name) {
+    return std::filesystem::read_symlink("/proc/self/exe").parent_path() / "data" / name;
+}
+
+}  // namespace tandem::test

@@ -1,0 +1,104 @@
+#include "tests/harness/test_tensor.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "reference/number.hpp"
+
+#ifdef TANDEM_OPENCL
+#include <CL/cl.h>
+#endif
+
+namespace tandem::test {
+namespace {
+
+/// A multiple of what any OpenCL device demands of a sub-buffer's origin.
+constexpr std::size_t guard_bytes = 4096;
+
+bool buffers_are_addresses(const support::Handle& handle) {
+    return handle.device().backend == tandemBackendHIP;
+}
+
+std::shared_ptr<void> part_of(const support::Handle& handle, void* buffer, std::size_t start,
+                              [[maybe_unused]] std::size_t size) {
+    if (size == 0) return nullptr;
+    if (buffers_are_addresses(handle))
+        return {static_cast<std::byte*>(buffer) + start, [](void*) {}};
+#ifdef TANDEM_OPENCL
+    const cl_buffer_region region{start, size};
+    cl_mem part = clCreateSubBuffer(static_cast<cl_mem>(buffer), 0, CL_BUFFER_CREATE_TYPE_REGION,
+                                    &region, nullptr);
+    if (part != nullptr) return {part, clReleaseMemObject};
+#endif
+    throw std::runtime_error("could not make a sub-buffer");
+}
+
+std::size_t shift_of(const reference::Description& description, Placement placement) {
+    return placement == Placement::unaligned ? reference::size_of(description.type) : 0;
+}
+
+bool is_poison(std::span<const std::byte> bytes) {
+    static const reference::Bytes guard(2 * guard_bytes, GuardedBuffer::poison);
+    return std::equal(bytes.begin(), bytes.end(), guard.begin());
+}
+
+}  // namespace
+
+GuardedBuffer::GuardedBuffer(const support::Handle& handle, const reference::Bytes& contents,
+                             std::size_t shift)
+    : start_(guard_bytes + (buffers_are_addresses(handle) ? shift : 0)),
+      size_(contents.size()),
+      initial_(start_ + size_ + guard_bytes, poison),
+      whole_(handle, initial_.size()),
+      inside_(part_of(handle, whole_.get(), start_, size_)) {
+    std::ranges::copy(contents, &initial_[start_]);
+    reset();
+}
+
+reference::Bytes GuardedBuffer::read() const {
+    const reference::Bytes whole = whole_.read();
+    const std::span<const std::byte> bytes(whole);
+    EXPECT_TRUE(is_poison(bytes.first(start_))) << "something wrote before the buffer";
+    EXPECT_TRUE(is_poison(bytes.last(guard_bytes))) << "something wrote past the buffer";
+    return {&whole[start_], &whole[start_ + size_]};
+}
+
+testing::AssertionResult GuardedBuffer::is_unchanged() const {
+    if (whole_.read() == initial_) return testing::AssertionSuccess();
+    return testing::AssertionFailure() << "the buffer was written";
+}
+
+TestTensor::TestTensor(const support::Handle& handle, const reference::HostTensor& contents,
+                       Placement placement)
+    : GuardedBuffer(handle, reference::to_bytes(contents, poison),
+                    shift_of(contents.description, placement)),
+      description(contents.description),
+      descriptor(description) {}
+
+TestTensor::TestTensor(const support::Handle& handle, const reference::Description& described,
+                       Placement placement)
+    : GuardedBuffer(handle, reference::Bytes(described.byte_count(), poison),
+                    shift_of(described, placement)),
+      description(described),
+      descriptor(description) {}
+
+reference::HostTensor TestTensor::values() const {
+    const reference::Bytes bytes = read();
+    if (bytes.size() > description.element_count() * reference::size_of(description.type)) {
+        const reference::Bytes gaps =
+            reference::to_bytes(reference::filled(description, 0), poison);
+        EXPECT_TRUE(std::ranges::equal(gaps, bytes, [](std::byte gap, std::byte actual) {
+            return gap != poison || actual == poison;
+        })) << "something wrote between the elements";
+    }
+    return reference::from_bytes(description, bytes);
+}
+
+testing::AssertionResult TestTensor::matches(const reference::Expected& expected,
+                                             reference::Match match) const {
+    const reference::Comparison comparison = reference::compare(values(), expected, match);
+    return comparison.passed() ? testing::AssertionSuccess()
+                               : testing::AssertionFailure() << comparison.message;
+}
+
+}  // namespace tandem::test
