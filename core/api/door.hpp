@@ -83,6 +83,11 @@ inline const Tensor& tensor(miopenTensorDescriptor_t pointer, std::string_view n
 /// Reads a host factor such as alpha, which is a double beside double data and otherwise a float.
 double factor(const void* pointer, DataType data_type, std::string_view name);
 
+/// The same for a factor that may be null.
+inline double factor_or(double fallback, const void* pointer, DataType data_type) {
+    return pointer != nullptr ? factor(pointer, data_type, "a factor") : fallback;
+}
+
 /// Fails if the value is out of the range of a getter that predates 64-bit sizes.
 int to_int(int64_t value);
 

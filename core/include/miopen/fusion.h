@@ -71,8 +71,8 @@ miopenFusionPlanConvolutionGetAlgo(miopenFusionPlanDescriptor_t fusePlanDesc, in
 MIOPEN_EXPORT miopenStatus_t miopenFusionPlanConvolutionSetAlgo(
     miopenFusionPlanDescriptor_t fusePlanDesc, miopenConvFwdAlgorithm_t algo);
 
-/** Gives the bytes of workspace that miopenExecuteFusionPlan_v2 needs. The plan need not be
- * compiled, and `algo` is ignored. */
+/** Gives the most workspace that miopenExecuteFusionPlan_v2 can use; a plan also runs with none.
+ * The plan need not be compiled, and `algo` is ignored. */
 MIOPEN_EXPORT miopenStatus_t
 miopenFusionPlanGetWorkSpaceSize(miopenHandle_t handle, miopenFusionPlanDescriptor_t fusePlanDesc,
                                  size_t* workSpaceSize, miopenConvFwdAlgorithm_t algo);
@@ -129,7 +129,7 @@ MIOPEN_EXPORT miopenStatus_t miopenExecuteFusionPlan_v2(
     void* output, miopenOperatorArgs_t args, void* workspace, size_t workspaceSize);
 
 /** y = activation(alpha1 * conv(x, w) + alpha2 * z + bias), without a plan. The factors are host
- * floats, and null means 1. `zDesc` must equal `yDesc`. */
+ * floats, and null means 1. `zDesc` must equal `yDesc`. If alpha2 is 0, z is not read. */
 MIOPEN_EXPORT miopenStatus_t miopenConvolutionBiasActivationForward(
     miopenHandle_t handle, const void* alpha1, miopenTensorDescriptor_t xDesc, const void* x,
     miopenTensorDescriptor_t wDesc, const void* w, miopenConvolutionDescriptor_t convDesc,

@@ -1,0 +1,75 @@
+// The arguments of a fusion plan's operators. They are only stored here, by position; a buffer that
+// is missing is reported when the plan is executed.
+#include "core/api/fusion.hpp"
+
+using namespace tandem;
+using namespace tandem::api;
+
+namespace {
+
+template <class Kind>
+const Kind& stage_of(miopenFusionOpDescriptor_t given) {
+    const FusionOperator& target = object(given, "the operator");
+    const Kind* stage = std::get_if<Kind>(&target.stage);
+    if (stage == nullptr) {
+        fail(miopenStatusUnknownError, "operator {} is of another kind", target.position);
+    }
+    return *stage;
+}
+
+template <class Kind>
+void store(miopenOperatorArgs_t args, miopenFusionOpDescriptor_t target,
+           const typename Kind::Arguments& values) {
+    auto& stored = object(args, "args");
+    stage_of<Kind>(target);
+    const std::size_t position = object(target, "the operator").position;
+    if (stored.size() <= position) stored.resize(position + 1);
+    stored[position] = values;
+}
+
+}  // namespace
+
+miopenStatus_t miopenCreateOperatorArgs(miopenOperatorArgs_t* args) {
+    return guard(__func__, [&] { create(args, "args"); });
+}
+
+miopenStatus_t miopenDestroyOperatorArgs(miopenOperatorArgs_t args) {
+    return guard(__func__, [&] { destroy(args); });
+}
+
+miopenStatus_t miopenSetOpArgsConvForward(miopenOperatorArgs_t args,
+                                          miopenFusionOpDescriptor_t convOp, const void* alpha,
+                                          const void* beta, const void* w) {
+    return guard(__func__, [&] {
+        const DataType type = stage_of<fusion::Convolution>(convOp).operand.type;
+        store<fusion::Convolution>(args, convOp,
+                                   {w, factor_or(1, alpha, type), factor_or(0, beta, type)});
+    });
+}
+
+miopenStatus_t miopenSetOpArgsBiasForward(miopenOperatorArgs_t args,
+                                          miopenFusionOpDescriptor_t biasOp, const void* /*alpha*/,
+                                          const void* /*beta*/, const void* bias) {
+    return guard(__func__, [&] { store<fusion::Bias>(args, biasOp, {bias}); });
+}
+
+miopenStatus_t miopenSetOpArgsBatchNormInference(miopenOperatorArgs_t args,
+                                                 miopenFusionOpDescriptor_t bnOp,
+                                                 const void* /*alpha*/, const void* /*beta*/,
+                                                 const void* bnScale, const void* bnBias,
+                                                 const void* estimatedMean,
+                                                 const void* estimatedVariance, double epsilon) {
+    return guard(__func__, [&] {
+        store<fusion::BatchNormInference>(
+            args, bnOp, {bnScale, bnBias, estimatedMean, estimatedVariance, epsilon});
+    });
+}
+
+miopenStatus_t miopenSetOpArgsActivForward(miopenOperatorArgs_t args,
+                                           miopenFusionOpDescriptor_t activFwdOp,
+                                           const void* /*alpha*/, const void* /*beta*/,
+                                           double activAlpha, double activBeta, double activGamma) {
+    return guard(__func__, [&] {
+        store<fusion::Activation>(args, activFwdOp, {activAlpha, activBeta, activGamma});
+    });
+}

@@ -1,0 +1,217 @@
+// Fusion plans: building one operator by operator, compiling it and executing it.
+#include "core/api/convolution.hpp"
+#include "core/api/fusion.hpp"
+#include "core/ops/activation/descriptor.hpp"
+#include "core/tensor/layout.hpp"
+
+using namespace tandem;
+using namespace tandem::api;
+
+namespace {
+
+FusionPlan& plan_of(miopenFusionPlanDescriptor_t plan) {
+    return object(plan, "fusePlanDesc");
+}
+
+void append(FusionPlan& plan, miopenFusionOpDescriptor_t* created, const fusion::Stage& stage) {
+    miopenFusionOpDescriptor_t& target = result(created, "the pointer for the operator");
+    plan.stages.reserve(plan.stages.size() + 1);
+    plan.operators.push_back({{{}, {plan.stages.size(), stage}}});
+    plan.stages.push_back(stage);
+    plan.is_compiled = false;
+    target = &plan.operators.back();
+}
+
+/// A stage's own tensor, which must broadcast to the data at the end of the plan.
+const Tensor& parameter(const FusionPlan& plan, miopenTensorDescriptor_t given,
+                        std::string_view name) {
+    const Tensor& value = tensor(given, name);
+    const Tensor& data = plan.output.tensor();
+    require(value.broadcasts_to(data), "{} ({}) does not fit the data ({})", name, value.lengths,
+            data.lengths);
+    return value;
+}
+
+/// The strides of axes of length 1 can leave a tensor with no layout of its own, although it fits
+/// one. That must not refuse a plan.
+TensorDescriptor labelled(const TensorDescriptor& x) {
+    const std::optional<Layout> layout = reported_layout(x);
+    return own_layout(x) || !layout ? x : TensorDescriptor(x.type(), x.tensor().lengths, layout);
+}
+
+/// An input of one channel or one position is in both layouts, and so may its output be.
+bool is_output_of(const fusion::Chain& chain, const Tensor& given) {
+    const bool either_layout =
+        chain.input.is_packed_channels_first() && chain.input.is_packed_channels_last();
+    const bool is_alike = given.type == chain.output.type &&
+                          given.lengths == chain.output.lengths &&
+                          (given.is_packed_channels_first() || given.is_packed_channels_last());
+    return given == chain.output || (either_layout && is_alike);
+}
+
+void require_same(bool same, std::string_view name, const Tensor& given, const Tensor& planned) {
+    require(same, "{} ({} {}, strides {}) is not the plan's ({} {}, strides {})", name,
+            name_of(given.type), given.lengths, given.strides, name_of(planned.type),
+            planned.lengths, planned.strides);
+}
+
+struct Described {
+    miopenTensorDescriptor_t descriptor;
+    const void* buffer;
+};
+
+void execute(miopenHandle_t handle, const FusionPlan& plan, Described input, Described output,
+             miopenOperatorArgs_t arguments, void* workspace, std::size_t workspace_bytes) {
+    require(plan.is_compiled, "the plan has not been compiled");
+    fusion::Chain chain = plan.chain();
+    const Tensor& given_input = tensor(input.descriptor, "inputDesc");
+    const Tensor& given_output = tensor(output.descriptor, "outputDesc");
+    require_same(given_input == chain.input, "inputDesc", given_input, chain.input);
+    require_same(is_output_of(chain, given_output), "outputDesc", given_output, chain.output);
+    chain.output = given_output;
+
+    fusion::Lowered lowered = fusion::lower(
+        chain, fusion::Arguments{input.buffer, output.buffer, object(arguments, "args")});
+    lowered.call.workspace = workspace;
+    lowered.call.workspace_bytes = workspace_bytes;
+    run(handle, lowered.problem(), lowered.call);
+}
+
+}  // namespace
+
+miopenStatus_t miopenCreateFusionPlan(miopenFusionPlanDescriptor_t* fusePlanDesc,
+                                      miopenFusionDirection_t fuseDirection,
+                                      miopenTensorDescriptor_t inputDesc) {
+    return guard(__func__, [&] {
+        // MIOpen treats a horizontal plan as a vertical one too.
+        const auto direction = static_cast<int>(fuseDirection);
+        require(direction == miopenVerticalFusion || direction == miopenHorizontalFusion,
+                "{} is not a direction of fusion", direction);
+        const TensorDescriptor& input = descriptor(inputDesc, "inputDesc");
+        create(fusePlanDesc, "fusePlanDesc", {.input = input, .output = input});
+    });
+}
+
+miopenStatus_t miopenDestroyFusionPlan(miopenFusionPlanDescriptor_t fusePlanDesc) {
+    return guard(__func__, [&] { destroy(fusePlanDesc); });
+}
+
+miopenStatus_t miopenCreateOpConvForward(miopenFusionPlanDescriptor_t fusePlanDesc,
+                                         miopenFusionOpDescriptor_t* convOp,
+                                         miopenConvolutionDescriptor_t convDesc,
+                                         miopenTensorDescriptor_t wDesc) {
+    return guard(__func__, [&] {
+        FusionPlan& plan = plan_of(fusePlanDesc);
+        const convolution::Descriptor& geometry = object(convDesc, "convDesc");
+        const TensorDescriptor& w = descriptor(wDesc, "wDesc");
+        const TensorDescriptor output = derive_output(geometry, labelled(plan.output), w);
+        append(plan, convOp, fusion::Convolution{geometry, w.tensor()});
+        plan.output = output;
+    });
+}
+
+miopenStatus_t miopenCreateOpBiasForward(miopenFusionPlanDescriptor_t fusePlanDesc,
+                                         miopenFusionOpDescriptor_t* biasOp,
+                                         miopenTensorDescriptor_t bDesc) {
+    return guard(__func__, [&] {
+        FusionPlan& plan = plan_of(fusePlanDesc);
+        append(plan, biasOp, fusion::Bias{parameter(plan, bDesc, "bDesc")});
+    });
+}
+
+miopenStatus_t miopenCreateOpBatchNormInference(miopenFusionPlanDescriptor_t fusePlanDesc,
+                                                miopenFusionOpDescriptor_t* bnOp,
+                                                miopenBatchNormMode_t /*bn_mode*/,
+                                                miopenTensorDescriptor_t bnScaleBiasMeanVarDesc) {
+    return guard(__func__, [&] {
+        FusionPlan& plan = plan_of(fusePlanDesc);
+        append(plan, bnOp,
+               fusion::BatchNormInference{
+                   parameter(plan, bnScaleBiasMeanVarDesc, "bnScaleBiasMeanVarDesc")});
+    });
+}
+
+miopenStatus_t miopenCreateOpActivationForward(miopenFusionPlanDescriptor_t fusePlanDesc,
+                                               miopenFusionOpDescriptor_t* activFwdOp,
+                                               miopenActivationMode_t mode) {
+    return guard(__func__, [&] {
+        require_valid(mode);
+        append(plan_of(fusePlanDesc), activFwdOp, fusion::Activation{mode});
+    });
+}
+
+miopenStatus_t miopenFusionPlanGetOp(miopenFusionPlanDescriptor_t fusePlanDesc, int op_idx,
+                                     miopenFusionOpDescriptor_t* op) {
+    return guard(__func__, [&] {
+        auto& operators = plan_of(fusePlanDesc).operators;
+        require(op_idx >= 0 && op_idx < std::ssize(operators),
+                "op_idx is {}, but the plan has {} operator(s)", op_idx, operators.size());
+        result(op, "op") = &operators[op_idx];
+    });
+}
+
+miopenStatus_t miopenFusionPlanConvolutionGetAlgo(miopenFusionPlanDescriptor_t fusePlanDesc,
+                                                  int requestAlgoCount, int* returnedAlgoCount,
+                                                  miopenConvFwdAlgorithm_t* returnedAlgos) {
+    return guard(__func__, [&] {
+        constexpr std::array listed{miopenConvolutionFwdAlgoDirect,
+                                    miopenConvolutionFwdAlgoWinograd};
+        plan_of(fusePlanDesc);
+        require(requestAlgoCount >= 1, "requestAlgoCount is {}, but must be at least 1",
+                requestAlgoCount);
+        not_null(returnedAlgos, "returnedAlgos");
+        int& count = result(returnedAlgoCount, "returnedAlgoCount");
+        count = std::min<int>(requestAlgoCount, listed.size());
+        std::copy_n(listed.begin(), count, returnedAlgos);
+    });
+}
+
+miopenStatus_t miopenFusionPlanConvolutionSetAlgo(miopenFusionPlanDescriptor_t fusePlanDesc,
+                                                  miopenConvFwdAlgorithm_t /*algo*/) {
+    return guard(__func__, [&] { plan_of(fusePlanDesc); });
+}
+
+miopenStatus_t miopenFusionPlanGetWorkSpaceSize(miopenHandle_t handle,
+                                                miopenFusionPlanDescriptor_t fusePlanDesc,
+                                                size_t* workSpaceSize,
+                                                miopenConvFwdAlgorithm_t /*algo*/) {
+    return guard(__func__, [&] {
+        size_t& bytes = result(workSpaceSize, "workSpaceSize");
+        const fusion::Lowered lowered = fusion::lower(plan_of(fusePlanDesc).chain());
+        bytes = handle_of(handle).selector().shortlist(lowered.problem()).workspace_bytes();
+    });
+}
+
+miopenStatus_t miopenCompileFusionPlan(miopenHandle_t handle,
+                                       miopenFusionPlanDescriptor_t fusePlanDesc) {
+    return guard(__func__, [&] {
+        FusionPlan& plan = plan_of(fusePlanDesc);
+        Selector& selector = handle_of(handle).selector();
+        selector.prepare(fusion::lower(plan.chain()).problem());
+        // Clients compile a shared plan once for each handle, while other threads execute it.
+        if (!plan.is_compiled) plan.is_compiled = true;
+    });
+}
+
+miopenStatus_t miopenExecuteFusionPlan(miopenHandle_t handle,
+                                       miopenFusionPlanDescriptor_t fusePlanDesc,
+                                       miopenTensorDescriptor_t inputDesc, const void* input,
+                                       miopenTensorDescriptor_t outputDesc, void* output,
+                                       miopenOperatorArgs_t args) {
+    return guard(__func__, [&] {
+        execute(handle, plan_of(fusePlanDesc), {inputDesc, input}, {outputDesc, output}, args,
+                nullptr, 0);
+    });
+}
+
+miopenStatus_t miopenExecuteFusionPlan_v2(miopenHandle_t handle,
+                                          miopenFusionPlanDescriptor_t fusePlanDesc,
+                                          miopenTensorDescriptor_t inputDesc, const void* input,
+                                          miopenTensorDescriptor_t outputDesc, void* output,
+                                          miopenOperatorArgs_t args, void* workspace,
+                                          size_t workspaceSize) {
+    return guard(__func__, [&] {
+        execute(handle, plan_of(fusePlanDesc), {inputDesc, input}, {outputDesc, output}, args,
+                workspace, workspaceSize);
+    });
+}
