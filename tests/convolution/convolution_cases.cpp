@@ -4,7 +4,7 @@
 #include <deque>
 
 #include "core/ops/registry.hpp"
-#include "reference/number.hpp"
+#include "reference/number_format.hpp"
 #include "support/descriptors.hpp"
 
 namespace tandem::test {
@@ -44,11 +44,11 @@ public:
         support::check(miopenSetConvolutionAttribute(
             descriptor_, MIOPEN_CONVOLUTION_ATTRIB_MATH_TYPE,
             given.allows_tf32 ? miopenMathDefault : miopenMathPedantic));
-        const auto [x, w, y] = given.descriptions();
-        add(x, direction == Direction::backward_data);
-        add(w, direction == Direction::backward_weights);
-        add(y, direction == Direction::forward);
-        if (given.fusion.any()) add_fused_operands(y);
+        const auto described = given.descriptions();
+        add(described.x, direction == Direction::backward_data);
+        add(described.w, direction == Direction::backward_weights);
+        add(described.y, direction == Direction::forward);
+        if (given.fusion.any()) add_fused_operands(described.y);
     }
 
     [[nodiscard]] const TestTensor& output() const { return on_device_[output_index()]; }
@@ -251,8 +251,8 @@ std::ostream& operator<<(std::ostream& stream, const ConvolutionCase& given) {
 
 void ConvolutionTest::check(const ConvolutionCase& given) {
     for (const Direction direction : given.directions) {
-        SCOPED_TRACE(std::array{"forward", "backward data",
-                                "backward weights"}[static_cast<int>(direction)]);
+        constexpr std::array names{"forward", "backward data", "backward weights"};
+        SCOPED_TRACE(names[static_cast<int>(direction)]);
         if (keeps_integers(given)) check(given, direction, true);
         if (given.type != miopenInt8) check(given, direction, false);
     }

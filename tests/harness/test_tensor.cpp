@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "reference/number.hpp"
+#include "reference/number_format.hpp"
 
 #ifdef TANDEM_OPENCL
 #include <CL/cl.h>
