@@ -7,6 +7,7 @@
 
 namespace tandem::convolution {
 
+extern const Solver cpu_vector_solver;
 extern const Solver general_solver;
 
 std::span<const Solver* const> solvers();

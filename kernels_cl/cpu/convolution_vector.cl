@@ -1,0 +1,240 @@
+// Convolution on a CPU, as a matrix product blocked for its caches.
+//
+// The product's rows are images and positions, its columns filters, and its depth channels and
+// taps. One kernel packs the weights into panels. In the other, an item takes a block of rows and
+// some panels, and goes through the depth a chunk at a time: it gathers the block's input, which
+// then stays in the second-level cache, while a chunk of one panel stays in the first.
+//
+// Defined by the solver: MAX_ROWS, MAX_PANELS, MAX_CHUNK, GATHER_ALONG_ROWS.
+#include "kernels_cl/cpu/gather.cl"
+#include "kernels_cl/cpu/multiply.cl"
+#include "kernels_cl/cpu/vector_epilogue.cl"
+
+FUNCTION global Vector* panel_at(const VectorProduct* product, global char* temporary, int group,
+                                 int panel, int depth) {
+    const long row = ((long)group * product->panels + panel) * product->depth.count + depth;
+    return (global Vector*)(temporary + product->panels_offset) + row * TILE_VECTORS;
+}
+
+FUNCTION global VectorTerms* terms_at(const VectorProduct* product, global char* temporary,
+                                      int group, int panel) {
+    return (global VectorTerms*)(temporary + product->terms_offset) +
+           ((long)group * product->panels + panel) * TILE_VECTORS;
+}
+
+FUNCTION void pack_chunk(const Correlation* shape, global const void* weights,
+                         const index_t* offsets, int depth, int panel, global Vector* packed) {
+    const index_t stride = shape->weights.outer;
+    const int filters = min(PANEL, shape->filters - panel * PANEL);
+    for (int first = 0; first < PANEL; first += WIDTH) {
+        global Vector* to = packed + first / WIDTH;
+        if (stride == 1 && first + WIDTH <= filters) {
+            for (int step = 0; step < depth; ++step) {
+                to[step * TILE_VECTORS] =
+                    load_vector(weights, offsets[step] + panel * PANEL + first);
+            }
+            continue;
+        }
+        for (int step = 0; step < depth; ++step) {
+            float lanes[WIDTH];
+            // Columns past the last filter repeat it, and their sums are never stored.
+            UNROLL
+            for (int lane = 0; lane < WIDTH; ++lane) {
+                const int filter = panel * PANEL + min(first + lane, filters - 1);
+                lanes[lane] = load_element(TYPE, weights, offsets[step] + filter * stride);
+            }
+            to[step * TILE_VECTORS] = WIDE(vload)(0, lanes);
+        }
+    }
+}
+
+FUNCTION void pack_terms(const Epilogue* epilogue, int group, int panel,
+                         global VectorTerms* terms) {
+    const int filters = epilogue->shape->filters;
+    const Position next_filter = {0, 0, 1, {0, 0, 0}};
+    for (int i = 0; i < TILE_VECTORS; ++i) {
+        const Position first = {group, 0, min(panel * PANEL + i * WIDTH, filters - 1), {0, 0, 0}};
+        terms[i] = vector_terms(epilogue, first, next_filter, filters - first.inner);
+    }
+}
+
+// The grid is chunks by shares of the panels by groups.
+CPU_KERNEL pack_weights(const Correlation shape, const VectorProduct product,
+                        global const void* weights, global char* temporary, EPILOGUE_PARAMETERS) {
+    const Epilogue epilogue = EPILOGUE_OF(&shape);
+    const int group = group_id(2);
+    const int first = group_id(0) * product.chunk;
+    const int depth = min(product.chunk, product.depth.count - first);
+    index_t offsets[MAX_CHUNK];
+    for (int step = 0; step < depth; ++step) {
+        const Position tap = position_of(&product.depth, first + step);
+        const Position at = {group, 0, tap.outer, {tap.spatial[0], tap.spatial[1], tap.spatial[2]}};
+        offsets[step] = offset_in(&shape.weights, at);
+    }
+    const int end = share_start(group_id(1) + 1, group_count(1), product.panels);
+    for (int panel = share_start(group_id(1), group_count(1), product.panels); panel < end;
+         ++panel) {
+        pack_chunk(&shape, weights, offsets, depth, panel,
+                   panel_at(&product, temporary, group, panel, first));
+        if (first == 0 && product.store != STORE_SINGLY) {
+            pack_terms(&epilogue, group, panel, terms_at(&product, temporary, group, panel));
+        }
+    }
+}
+
+// The rows that an item computes.
+typedef struct {
+    Range rows;
+    Position positions[MAX_ROWS];
+    index_t output_offsets[MAX_ROWS];
+    Part input_parts[MAX_ROWS];
+} Block;
+
+FUNCTION void locate_block(Block* block, const Correlation* shape, const VectorProduct* product) {
+    const int total = product->rows.count;
+    const int tiles = (total - 1) / TILE_ROWS + 1;
+    const int first = share_start(group_id(0), group_count(0), tiles) * TILE_ROWS;
+    const int end = share_start(group_id(0) + 1, group_count(0), tiles) * TILE_ROWS;
+    const Walk walk = walk_of_rows(shape, &product->rows);
+    block->rows.first = first;
+    block->rows.count = min(end, total) - first;
+    for (int row = 0; row < block->rows.count; ++row) {
+        block->positions[row] = position_of(&product->rows, first + row);
+        block->positions[row].group = group_id(2);
+        block->output_offsets[row] = offset_in(&shape->output, block->positions[row]);
+        if (!GATHER_ALONG_ROWS) block->input_parts[row] = part_of(shape, &walk, first + row);
+    }
+}
+
+#define ROW_STEP (GATHER_ALONG_ROWS ? 1 : MAX_CHUNK)
+#define DEPTH_STEP (GATHER_ALONG_ROWS ? MAX_ROWS : 1)
+
+FUNCTION void gather_chunk(float* matrix, const Correlation* shape, const VectorProduct* product,
+                           global const void* input, const Block* block, Range chunk) {
+    const index_t origin = shape->input.offset + group_id(2) * shape->input.group;
+    const Walk depth = walk_of_depth(shape, &product->depth);
+#if GATHER_ALONG_ROWS
+    const Walk rows = walk_of_rows(shape, &product->rows);
+    Part lines[MAX_CHUNK];
+    for (int i = 0; i < chunk.count; ++i) lines[i] = part_of(shape, &depth, chunk.first + i);
+    gather(matrix, DEPTH_STEP, shape, input, origin, lines, chunk.count, &rows, block->rows);
+#else
+    gather(matrix, ROW_STEP, shape, input, origin, block->input_parts, block->rows.count, &depth,
+           chunk);
+#endif
+    // The last tile may overhang. What it would find there could be denormal, and slow.
+    for (int row = block->rows.count; row % TILE_ROWS != 0; ++row) {
+        for (int i = 0; i < chunk.count; ++i) matrix[row * ROW_STEP + i * DEPTH_STEP] = 0;
+    }
+}
+
+// A block's finished sums for one panel.
+typedef struct {
+    const Block* block;
+    const Vector* sums;
+    global const VectorTerms* terms;
+    Range filters;
+} PanelSums;
+
+FUNCTION void store_singly(const Epilogue* epilogue, PanelSums panel, Range rows, Range columns) {
+    for (int row = rows.first; row < rows.first + rows.count; ++row) {
+        Position at = panel.block->positions[row];
+        for (int column = columns.first; column < columns.first + columns.count; ++column) {
+            at.inner = panel.filters.first + column;
+            store_single(epilogue, &at, ((const float*)panel.sums)[row * PANEL + column]);
+        }
+    }
+}
+
+FUNCTION void store_along_filters(VectorEpilogue epilogue, PanelSums panel, Range rows) {
+    for (int i = 0; i < panel.filters.count / WIDTH; ++i) {
+        const VectorTerms terms = panel.terms[i];
+        for (int row = rows.first; row < rows.first + rows.count; ++row) {
+            store_sums(epilogue, panel.block->output_offsets[row] + panel.filters.first + i * WIDTH,
+                       panel.sums[row * TILE_VECTORS + i], terms);
+        }
+    }
+}
+
+FUNCTION bool starts_vector(const Block* block, int row) {
+    bool is_whole = row + WIDTH <= block->rows.count;
+    for (int lane = 1; is_whole && lane < WIDTH; ++lane) {
+        is_whole = block->output_offsets[row + lane] == block->output_offsets[row] + lane;
+    }
+    return is_whole;
+}
+
+// Stores WIDTH rows from `row` on, which must be neighbours in the output.
+FUNCTION void store_along_rows(const Epilogue* epilogue, PanelSums panel, int row) {
+    const VectorEpilogue by_vectors = vector_epilogue(epilogue);
+    const index_t stride = epilogue->shape->output.inner;
+    for (int column = 0; column < panel.filters.count; ++column) {
+        float lanes[WIDTH];
+        UNROLL
+        for (int lane = 0; lane < WIDTH; ++lane) {
+            lanes[lane] = ((const float*)panel.sums)[(row + lane) * PANEL + column];
+        }
+        global const float* scale =
+            (global const float*)&panel.terms[column / WIDTH] + column % WIDTH;
+        const VectorTerms terms = {scale[0], scale[WIDTH], scale[2 * WIDTH]};
+        store_sums(by_vectors,
+                   panel.block->output_offsets[row] + (panel.filters.first + column) * stride,
+                   WIDE(vload)(0, lanes), terms);
+    }
+}
+
+// Stores all that store_along_filters() has not.
+FUNCTION void store_rest(const Epilogue* epilogue, PanelSums panel, int store) {
+    const int stored = store == STORE_ALONG_FILTERS ? panel.filters.count / WIDTH * WIDTH : 0;
+    const Range columns = {stored, panel.filters.count - stored};
+    for (int row = 0; columns.count > 0 && row < panel.block->rows.count;) {
+        if (store == STORE_ALONG_ROWS && starts_vector(panel.block, row)) {
+            store_along_rows(epilogue, panel, row);
+            row += WIDTH;
+        } else {
+            store_singly(epilogue, panel, (Range){row++, 1}, columns);
+        }
+    }
+}
+
+// The grid is blocks of rows by shares of the panels by groups.
+CPU_KERNEL convolve_by_vectors(const Correlation shape, const VectorProduct product,
+                               global const void* input, global char* temporary,
+                               EPILOGUE_PARAMETERS) {
+    const Epilogue epilogue = EPILOGUE_OF(&shape);
+    const VectorEpilogue by_vectors = vector_epilogue(&epilogue);
+    const int group = group_id(2);
+    const int first_panel = share_start(group_id(1), group_count(1), product.panels);
+    const int end_panel = share_start(group_id(1) + 1, group_count(1), product.panels);
+    Block block;
+    locate_block(&block, &shape, &product);
+
+    float matrix[MAX_ROWS * MAX_CHUNK] __attribute__((aligned(64)));
+    Vector all_sums[MAX_PANELS][MAX_ROWS * TILE_VECTORS];
+    // A phase that meets no tap still has one chunk, an empty one.
+    for (int done = 0; done == 0 || done < product.depth.count; done += product.chunk) {
+        const Range chunk = {done, min(product.chunk, product.depth.count - done)};
+        const bool is_last = done + chunk.count == product.depth.count;
+        const bool stores_tiles = is_last && product.store == STORE_ALONG_FILTERS;
+        gather_chunk(matrix, &shape, &product, input, &block, chunk);
+
+        for (int index = first_panel; index < end_panel; ++index) {
+            global const Vector* weights = panel_at(&product, temporary, group, index, done);
+            Vector* sums = all_sums[is_last && done == 0 ? 0 : index - first_panel];
+            const PanelSums panel = {&block,
+                                     sums,
+                                     terms_at(&product, temporary, group, index),
+                                     {index * PANEL, min(PANEL, shape.filters - index * PANEL)}};
+            for (int row = 0; row < block.rows.count; row += TILE_ROWS) {
+                const Range rows = {row, min(TILE_ROWS, block.rows.count - row)};
+                for (int i = 0; stores_tiles && i < rows.count; ++i) {
+                    fetch_output_ahead(by_vectors, block.output_offsets[row + i] + index * PANEL);
+                }
+                const LeftOperand left = {matrix + row * ROW_STEP, ROW_STEP, DEPTH_STEP};
+                multiply_tile(left, weights, chunk.count, sums + row * TILE_VECTORS, done > 0);
+                if (stores_tiles) store_along_filters(by_vectors, panel, rows);
+            }
+            if (is_last) store_rest(&epilogue, panel, product.store);
+        }
+    }
+}

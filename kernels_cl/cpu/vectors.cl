@@ -1,0 +1,58 @@
+// A CPU's vector registers, and moving tensor elements into and out of them.
+//
+// A CPU runs the items of a group one after another, so its kernels have one item a group, and get
+// their speed from explicit vectors. Defined by the solver: WIDTH (4, 8 or 16 floats) and TYPE.
+#pragma once
+
+// Offsets cost the same in 64 bits.
+#define WIDE_INDEX 1
+#include "kernels_cl/common/elements.cl"
+
+// Without the attribute, newer LLVMs split each float16 in two, and spill.
+#define CPU_KERNEL __attribute__((min_vector_width(WIDTH * 32))) KERNEL(1)
+
+#define PASTE(name, width, suffix) name##width##suffix
+#define EXPAND_AND_PASTE(name, width, suffix) PASTE(name, width, suffix)
+// WIDE(float) is float8, if the width is 8.
+#define WIDE(name) EXPAND_AND_PASTE(name, WIDTH, )
+#define store_halves EXPAND_AND_PASTE(vstore_half, WIDTH, _rte)
+
+typedef WIDE(float) Vector;
+
+// Neither needs more alignment than an element has.
+FUNCTION Vector load_vector(global const void* base, index_t index) {
+#if TYPE == TYPE_F32
+    return WIDE(vload)(0, (global const float*)base + index);
+#elif TYPE == TYPE_F16
+    return WIDE(vload_half)(0, (global const half*)base + index);
+#else
+    const WIDE(ushort) bits = WIDE(vload)(0, (global const ushort*)base + index);
+    return WIDE(as_float)(WIDE(convert_uint)(bits) << 16);
+#endif
+}
+
+FUNCTION void store_vector(global void* base, index_t index, Vector values) {
+#if TYPE == TYPE_F32
+    WIDE(vstore)(values, 0, (global float*)base + index);
+#elif TYPE == TYPE_F16
+    store_halves(values, 0, (global half*)base + index);
+#else
+    // As float_to_bfloat() does.
+    const WIDE(uint) bits = WIDE(as_uint)(values);
+    const WIDE(uint) rounded = bits + 0x7fffu + ((bits >> 16) & 1u);
+    const WIDE(uint) upper = (values != values ? bits | 0x400000u : rounded) >> 16;
+    WIDE(vstore)(WIDE(convert_ushort)(upper), 0, (global ushort*)base + index);
+#endif
+}
+
+// Starts an element on its way to the cache. OpenCL's own prefetch() does nothing on PoCL.
+FUNCTION void fetch_ahead(global const void* base, index_t index) {
+#if defined(__x86_64__) || defined(__aarch64__)
+    __builtin_prefetch((const void*)((size_t)base + index * (TYPE == TYPE_F32 ? 4 : 2)));
+#endif
+}
+
+// Where a part starts, when `total` things are dealt out as evenly as can be.
+FUNCTION int share_start(int part, int parts, int total) {
+    return (int)((long)part * total / parts);
+}
