@@ -17,6 +17,10 @@ void list_devices(std::vector<DeviceFacts>& devices) {
     for (int device = 0; device < count; ++device) devices.push_back(hip::describe_device(device));
 }
 
+void current_device(int& device_index) {
+    device_index = hip::device_of(nullptr);
+}
+
 void open_device(int device_index, Queue*& queue) {
     queue = new Queue(device_index);
 }
@@ -38,6 +42,7 @@ void prepare(Queue& queue, const Program& program, const Launch& launch, Kernel*
 constexpr Table table{
     .prelude = "kernels_hip/prelude.hip",
     .list_devices = guarded<list_devices>,
+    .current_device = guarded<current_device>,
     .open_device = guarded<open_device>,
     .open_native = guarded<open_native>,
     .describe = guarded<&Queue::describe>,

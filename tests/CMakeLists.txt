@@ -22,3 +22,5 @@ if(TANDEM_OPENCL)
   add_test(NAME corpus.opencl COMMAND tandem_tests --gtest_filter=-Full*)
   set_tests_properties(corpus.opencl PROPERTIES ENVIRONMENT TANDEM_TEST_DEVICES=opencl)
 endif()
+
+add_subdirectory(backends)

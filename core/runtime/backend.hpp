@@ -45,6 +45,8 @@ struct Table {
 
     /// Fails, saying what to install, if there is no device.
     Outcome (*list_devices)(std::vector<DeviceFacts>& devices) noexcept;
+    /// The device that the calling thread has chosen. Null if the runtime has no such notion.
+    Outcome (*current_device)(int& device_index) noexcept = nullptr;
 
     Outcome (*open_device)(int device_index, Queue*& queue) noexcept;
     Outcome (*open_native)(void* native_queue, Queue*& queue) noexcept;

@@ -130,7 +130,13 @@ DeviceChoice choose_device(std::string_view name) {
 
 DeviceChoice choose_device_within(tandemBackend_t id) {
     const std::string_view wanted = environment_device();
-    return choose_device(wanted.starts_with(backend_name(id)) ? wanted : backend_name(id));
+    if (wanted.starts_with(backend_name(id))) return choose_device(wanted);
+
+    DeviceChoice choice = choose_device(backend_name(id));
+    if (const auto current_device = choice.backend->table->current_device) {
+        backend::check(current_device(choice.index));
+    }
+    return choice;
 }
 
 DeviceRecord::DeviceRecord(const Backend& backend, int index, const DeviceFacts& facts)

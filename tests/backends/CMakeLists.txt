@@ -1,0 +1,47 @@
+if(NOT TANDEM_HIP)
+  return()
+endif()
+
+# These make HIP's calls themselves, so each platform has a program of its own. Like the corpus it
+# holds the core, and stands where the core finds the plug-ins.
+file(GLOB shared_sources CONFIGURE_DEPENDS hip/*.cpp)
+foreach(platform IN LISTS TANDEM_HIP_PLATFORMS_FOUND)
+  tandem_sources(sources hip/${platform}/*.cpp)
+  add_executable(hip_tests_${platform} ${shared_sources} ${sources})
+  target_link_libraries(hip_tests_${platform} PRIVATE tandem_hip_${platform}_objects tandem_core
+                        tandem_support GTest::gtest_main)
+  set_target_properties(hip_tests_${platform} PROPERTIES
+                        RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  add_dependencies(hip_tests_${platform} tandem_backends)
+endforeach()
+
+# NVIDIA's platform has no stand-in, and needs a GPU.
+if(NOT TANDEM_HIP_PLATFORM STREQUAL amd)
+  return()
+endif()
+add_subdirectory(../hip_stand_in ../hip_stand_in)
+
+function(add_stand_in_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "COMMAND;ENVIRONMENT")
+  add_test(NAME ${name} COMMAND ${test_COMMAND})
+  set_tests_properties(
+    ${name} PROPERTIES
+    ENVIRONMENT "${test_ENVIRONMENT}"
+    ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:$<TARGET_FILE_DIR:hip_stand_in>)
+endfunction()
+
+add_stand_in_test(hip.runtime COMMAND hip_tests_amd)
+
+# Between them the first two devices have both widths of wave and both orders of threads. The third
+# adds only its matrix instructions.
+add_stand_in_test(corpus.hip.gfx90a COMMAND tandem_tests --gtest_filter=-Full*
+                  ENVIRONMENT TANDEM_TEST_DEVICES=hip0)
+add_stand_in_test(corpus.hip.gfx1100 COMMAND tandem_tests --gtest_filter=-Full*
+                  ENVIRONMENT TANDEM_TEST_DEVICES=hip1)
+add_stand_in_test(corpus.hip.gfx1201 COMMAND tandem_tests --gtest_filter=Smoke/*Convolution*
+                  ENVIRONMENT TANDEM_TEST_DEVICES=hip2)
+
+if(TANDEM_OPENCL)
+  add_stand_in_test(backends.agree COMMAND tandem_tests --gtest_filter=BothBackends.*)
+  set_tests_properties(backends.agree PROPERTIES FAIL_REGULAR_EXPRESSION SKIPPED)
+endif()

@@ -1,0 +1,111 @@
+// The stand-in is worth having only if wrong code fails on it. These tests give it wrong code.
+
+#include "backend_hip/compiler.hpp"
+#include "backend_hip/program.hpp"
+#include "tests/backends/hip/streams.hpp"
+
+namespace tandem::test {
+namespace {
+
+constexpr int threads = 128;
+using Values = std::array<int, threads>;
+
+constexpr int ascending_wave_64 = 0;
+constexpr int descending_wave_32 = 1;
+
+/// Runs one group of a kernel whose threads set `result` from `id`.
+Values run(int device, std::string_view body) {
+    const hip::ContextScope scope(device);
+    const std::string source = fmt::format(R"(extern "C" __global__ void test(int* results) {{
+        __shared__ int shared[{}];
+        const int id = threadIdx.x;
+        int& result = results[id];
+        {}
+    }})",
+                                           threads, body);
+    const backend::Program program(device,
+                                   hip::compile(source, hip::describe_device(device), false));
+    Values values{};
+    int* results = values.data();
+    void* argument = static_cast<void*>(&results);
+    hip::check(hipModuleLaunchKernel(program.function("test"), 1, 1, 1, threads, 1, 1, 0, nullptr,
+                                     &argument, nullptr),
+               "launch");
+    return values;
+}
+
+Values for_each_thread(int (*value_of)(int id)) {
+    Values values{};
+    for (int id = 0; id < threads; ++id) values[id] = value_of(id);
+    return values;
+}
+
+class StandIn : public HipTest {};
+
+TEST_F(StandIn, AMissingBarrierFailsInOneOrder) {
+    const Values previous = for_each_thread([](int id) { return std::max(id - 1, 0); });
+    const auto read_previous = [](std::string_view barrier) {
+        return fmt::format("shared[id] = id; {}; result = shared[max(id - 1, 0)];", barrier);
+    };
+    EXPECT_EQ(run(ascending_wave_64, read_previous("__syncthreads()")), previous);
+    EXPECT_EQ(run(descending_wave_32, read_previous("__syncthreads()")), previous);
+    EXPECT_EQ(run(ascending_wave_64, read_previous("")), previous);
+    EXPECT_NE(run(descending_wave_32, read_previous("")), previous);
+}
+
+TEST_F(StandIn, LocalMemoryStartsAsGarbage) {
+    EXPECT_EQ(run(ascending_wave_64, "result = shared[id]; shared[id] = 0;"),
+              for_each_thread([](int /*id*/) { return -1; }));
+}
+
+TEST_F(StandIn, ShufflesStayWithinAWave) {
+    constexpr std::string_view body = "result = __shfl(id, 1);";
+    EXPECT_EQ(run(ascending_wave_64, body),
+              for_each_thread([](int id) { return id / 64 * 64 + 1; }));
+    EXPECT_EQ(run(descending_wave_32, body),
+              for_each_thread([](int id) { return id / 32 * 32 + 1; }));
+}
+
+TEST_F(StandIn, AShuffleOfALaneThatLeftIsAFault) {
+    EXPECT_DEATH(run(ascending_wave_64, "if (id % 2) result = __shfl_xor(id, 1);"),
+                 "takes no part");
+}
+
+TEST_F(StandIn, AFailedBuildGivesTheCompilersWords) {
+    try {
+        run(ascending_wave_64, "result = undeclared_name;");
+        FAIL() << "it was built";
+    } catch (const Error& error) {
+        EXPECT_NE(std::string_view(error.what()).find("undeclared_name"), std::string_view::npos);
+    }
+}
+
+TEST_F(StandIn, WorkWaitsUntilItIsWaitedFor) {
+    const Stream stream = create_stream();
+    const int sent = 7;
+    int received = 0;
+    ASSERT_EQ(hipMemcpyAsync(&received, &sent, sizeof(int), hipMemcpyHostToHost, stream.get()),
+              hipSuccess);
+    ASSERT_EQ(hipStreamSynchronize(nullptr), hipSuccess);
+    EXPECT_EQ(received, 0);
+    ASSERT_EQ(hipStreamSynchronize(stream.get()), hipSuccess);
+    EXPECT_EQ(received, sent);
+}
+
+TEST_F(StandIn, AllocatingPollingOrWaitingSpoilsACapture) {
+    const Stream stream = create_stream();
+    void* buffer = nullptr;
+    const std::vector<std::function<hipError_t()>> calls{
+        [&] { return hipMalloc(&buffer, 1); },
+        [&] { return hipStreamQuery(stream.get()); },
+        [&] { return hipStreamSynchronize(stream.get()); },
+        hipDeviceSynchronize,
+    };
+    for (const auto& call : calls) {
+        const auto make_call = [&] { EXPECT_EQ(call(), hipErrorStreamCaptureUnsupported); };
+        EXPECT_THROW(static_cast<void>(capture(stream, make_call)), Error);
+    }
+}
+
+}  // namespace
+}  // namespace tandem::test

@@ -1,0 +1,119 @@
+// Handles in a HIP program: on its streams, inside its graphs, and beside its choice of device.
+
+#include <thread>
+
+#include "core/runtime/devices.hpp"
+#include "tests/backends/hip/ones.hpp"
+#include "tests/backends/hip/streams.hpp"
+
+namespace tandem::test {
+namespace {
+
+using support::check;
+
+class HipHandle : public HipTest {
+protected:
+    void move_to(const Stream& next) const {
+        check(miopenSetStream(handle, reinterpret_cast<miopenAcceleratorQueue_t>(next.get())));
+    }
+
+    Stream stream = create_stream();
+    support::Owned<miopenHandle, miopenDestroy> handle{tandemCreateWithQueue, tandemBackendHIP,
+                                                       stream.get()};
+    ConvolutionOfOnes convolution{handle, {1, 3, 8, 8}, 8};
+};
+
+TEST_F(HipHandle, WarmCallIsCapturedStraightAfterFind) {
+    // The stand-in takes seconds for each solver at the size that a GPU is given.
+    const bool is_emulated = hip::describe_device(0).model.starts_with("Stand-in");
+    const ConvolutionOfOnes searched(
+        handle, is_emulated ? reference::Lengths{1, 64, 8, 8} : reference::Lengths{8, 64, 56, 56},
+        64);
+    convolution.run();
+    convolution.clear_output();
+    searched.find();
+
+    const Graph graph = capture(stream, [&] { convolution.run(); });
+    EXPECT_TRUE(convolution.output_is(0)) << "work escaped the capture";
+    for (int replays = 0; replays < 2; ++replays) {
+        convolution.clear_output();
+        replay(graph, stream);
+        EXPECT_TRUE(convolution.output_is(27));
+    }
+}
+
+// Frameworks set the stream before every call, whether or not it is being captured.
+TEST_F(HipHandle, MovesToAStreamThatIsBeingCaptured) {
+    convolution.run();
+    convolution.clear_output();
+    const Stream captured = create_stream();
+    const Graph graph = capture(captured, [&] {
+        move_to(captured);
+        convolution.run();
+    });
+    replay(graph, captured);
+    EXPECT_TRUE(convolution.output_is(27));
+    move_to(stream);
+}
+
+TEST_F(HipHandle, CapturedCallsKeepTheirOwnBuffers) {
+    const ConvolutionOfOnes twin(handle, {1, 3, 8, 8}, 8);
+    twin.run();
+    twin.clear_output();
+    const Graph graph = capture(stream, [&] { convolution.run(); });
+    const Graph twins_graph = capture(stream, [&] { twin.run(); });
+    replay(graph, stream);
+    EXPECT_TRUE(convolution.output_is(27));
+    EXPECT_TRUE(twin.output_is(0));
+}
+
+TEST_F(HipHandle, WorksOnTheNullStream) {
+    move_to(nullptr);
+    convolution.run();
+    EXPECT_TRUE(convolution.output_is(27));
+}
+
+TEST_F(HipHandle, WorksOnAThreadThatHasChosenNoDevice) {
+    std::jthread([&] { EXPECT_NO_THROW(convolution.run()); }).join();
+    EXPECT_TRUE(convolution.output_is(27));
+}
+
+TEST_F(HipHandle, TimesItsKernels) {
+    check(miopenEnableProfiling(handle, true));
+    convolution.run();
+    float milliseconds = 0;
+    check(miopenGetKernelTime(handle, &milliseconds));
+    EXPECT_GT(milliseconds, 0);
+}
+
+TEST_F(HipHandle, RefusesMoreMemoryThanThereIs) {
+    void* buffer = nullptr;
+    EXPECT_EQ(tandemAllocate(handle, std::size_t{1} << 50U, &buffer), miopenStatusAllocFailed);
+    convolution.run();
+    EXPECT_TRUE(convolution.output_is(27));
+}
+
+TEST_F(HipHandle, LeavesTheCurrentDeviceAlone) {
+    int count = 0;
+    ASSERT_EQ(hipGetDeviceCount(&count), hipSuccess);
+    const hip::ContextScope last_device(hip::context_of(count - 1));
+    {
+        const support::Handle first("hip:0");
+        const ConvolutionOfOnes on_first(first, {1, 3, 8, 8}, 8);
+        on_first.run();
+        EXPECT_EQ(hip::device_of(nullptr), count - 1);
+        EXPECT_TRUE(on_first.output_is(27));
+    }
+    EXPECT_EQ(hip::device_of(nullptr), count - 1);
+}
+
+// The caller of miopenCreate allocates on its current device, so the handle must be there too.
+TEST_F(HipTest, MiopenCreateTakesTheCurrentDevice) {
+    int count = 0;
+    ASSERT_EQ(hipGetDeviceCount(&count), hipSuccess);
+    const hip::ContextScope last_device(hip::context_of(count - 1));
+    EXPECT_EQ(choose_device_within(tandemBackendHIP).index, count - 1);
+}
+
+}  // namespace
+}  // namespace tandem::test

@@ -1,0 +1,113 @@
+// HIP's calls for memory. A device's memory is the host's, and starts as NaNs.
+
+#include <cstdlib>
+#include <cstring>
+#include <map>
+
+#include "tests/hip_stand_in/stream.hpp"
+
+using stand_in::enter;
+using stand_in::require;
+using stand_in::Stream;
+
+namespace {
+
+/// The size of each allocation, by its start.
+auto& allocations() {
+    static auto& sizes = *new std::map<std::uintptr_t, std::size_t>;
+    return sizes;
+}
+
+std::size_t free_bytes() {
+    std::size_t bytes = stand_in::memory_bytes;
+    for (const auto& [start, size] : allocations()) bytes -= size;
+    return bytes;
+}
+
+bool is_on_device(const void* pointer, std::size_t bytes) {
+    const auto address = reinterpret_cast<std::uintptr_t>(pointer);
+    const auto after = allocations().upper_bound(address);
+    if (after == allocations().begin()) return false;
+    const auto [start, size] = *std::prev(after);
+    return bytes <= size && address - start <= size - bytes;
+}
+
+void enqueue_copy(void* destination, const void* source, std::size_t bytes, hipMemcpyKind kind,
+                  Stream& stream) {
+    if (bytes == 0) return;
+    if (kind == hipMemcpyHostToDevice || kind == hipMemcpyDeviceToDevice) {
+        require(is_on_device(destination, bytes));
+    }
+    if (kind == hipMemcpyDeviceToHost || kind == hipMemcpyDeviceToDevice) {
+        require(is_on_device(source, bytes));
+    }
+    if (is_on_device(source, bytes)) {
+        stream.enqueue([=] { std::memmove(destination, source, bytes); });
+    } else {
+        // The caller may reuse pageable memory as soon as the call returns.
+        stream.enqueue([=, staged = std::string(static_cast<const char*>(source), bytes)] {
+            std::memcpy(destination, staged.data(), bytes);
+        });
+    }
+}
+
+}  // namespace
+
+hipError_t hipMalloc(void** buffer, std::size_t bytes) {
+    return enter([&] {
+        stand_in::refuse_while_capturing();
+        *buffer = nullptr;
+        if (bytes == 0) return;
+        constexpr std::size_t alignment = 256;
+        require(bytes <= free_bytes() && posix_memalign(buffer, alignment, bytes) == 0,
+                hipErrorOutOfMemory);
+        std::memset(*buffer, 0xff, bytes);
+        allocations()[reinterpret_cast<std::uintptr_t>(*buffer)] = bytes;
+    });
+}
+
+hipError_t hipFree(void* buffer) {
+    return enter([&] {
+        if (buffer == nullptr) return;
+        stand_in::refuse_while_capturing();
+        require(allocations().erase(reinterpret_cast<std::uintptr_t>(buffer)) == 1);
+        for (const auto& stream : Stream::all()) stream->finish();
+        std::free(buffer);
+    });
+}
+
+hipError_t hipHostMalloc(void** buffer, std::size_t bytes, unsigned /*flags*/) {
+    return hipMalloc(buffer, bytes);
+}
+
+hipError_t hipHostFree(void* buffer) {
+    return hipFree(buffer);
+}
+
+hipError_t hipMemGetInfo(std::size_t* free, std::size_t* total) {
+    return enter([&] {
+        *free = free_bytes();
+        *total = stand_in::memory_bytes;
+    });
+}
+
+hipError_t hipMemcpyAsync(void* destination, const void* source, std::size_t bytes,
+                          hipMemcpyKind kind, hipStream_t stream) {
+    return enter([&] { enqueue_copy(destination, source, bytes, kind, Stream::of(stream)); });
+}
+
+hipError_t hipMemcpy(void* destination, const void* source, std::size_t bytes, hipMemcpyKind kind) {
+    return hipMemcpyAsync(destination, source, bytes, kind, nullptr);
+}
+
+hipError_t hipMemsetAsync(void* buffer, int value, std::size_t bytes, hipStream_t stream) {
+    return enter([&] {
+        if (bytes == 0) return;
+        require(is_on_device(buffer, bytes));
+        Stream::of(stream).enqueue([=] { std::memset(buffer, value, bytes); });
+    });
+}
+
+hipError_t hipMemset(void* buffer, int value, std::size_t bytes) {
+    return hipMemsetAsync(buffer, value, bytes, nullptr);
+}

@@ -1,0 +1,195 @@
+// What hipRTC gives a kernel, as host C++. It is no more generous than NVRTC: vectors have no
+// operators, so a kernel that would build on only one platform fails here too.
+#pragma once
+
+#include "machine.h"
+
+// The compiler finds kernels by this mark in the preprocessed text.
+#define __global__ [[stand_in::kernel]]
+#define __device__
+#define __launch_bounds__(...)
+// Forced inlining makes a build several times as long.
+#define __forceinline__ inline
+// One group runs at a time.
+#define __shared__ __attribute__((section("local_memory"))) static
+
+#define threadIdx (stand_in::machine->thread)
+#define blockIdx (stand_in::machine->group)
+#define blockDim (stand_in::machine->group_size)
+#define gridDim (stand_in::machine->group_count)
+#define __syncthreads() stand_in::machine->barrier()
+#define __threadfence() ((void)0)
+
+typedef unsigned long size_t;
+
+#define STAND_IN_VECTORS(name, Field)                                   \
+    struct alignas(2 * sizeof(Field)) name##2 {                         \
+        Field x, y;                                                     \
+    };                                                                  \
+    struct alignas(4 * sizeof(Field)) name##4 {                         \
+        Field x, y, z, w;                                               \
+    };                                                                  \
+    inline name##2 make_##name##2(Field x, Field y) {                   \
+        return {x, y};                                                  \
+    }                                                                   \
+    inline name##4 make_##name##4(Field x, Field y, Field z, Field w) { \
+        return {x, y, z, w};                                            \
+    }
+
+STAND_IN_VECTORS(float, float)
+STAND_IN_VECTORS(double, double)
+STAND_IN_VECTORS(int, int)
+STAND_IN_VECTORS(uint, unsigned)
+STAND_IN_VECTORS(ushort, unsigned short)
+STAND_IN_VECTORS(uchar, unsigned char)
+
+#define STAND_IN_UNARY(name)           \
+    inline float name(float x) {       \
+        return __builtin_##name##f(x); \
+    }                                  \
+    inline double name(double x) {     \
+        return __builtin_##name(x);    \
+    }
+#define STAND_IN_BINARY(name)                \
+    inline float name(float x, float y) {    \
+        return __builtin_##name##f(x, y);    \
+    }                                        \
+    inline double name(double x, double y) { \
+        return __builtin_##name(x, y);       \
+    }
+
+STAND_IN_UNARY(ceil)
+STAND_IN_UNARY(exp)
+STAND_IN_UNARY(exp2)
+STAND_IN_UNARY(expm1)
+STAND_IN_UNARY(fabs)
+STAND_IN_UNARY(floor)
+STAND_IN_UNARY(log)
+STAND_IN_UNARY(log1p)
+STAND_IN_UNARY(log2)
+STAND_IN_UNARY(rint)
+STAND_IN_UNARY(sqrt)
+STAND_IN_UNARY(tanh)
+STAND_IN_UNARY(trunc)
+STAND_IN_BINARY(copysign)
+STAND_IN_BINARY(fmax)
+STAND_IN_BINARY(fmin)
+STAND_IN_BINARY(pow)
+
+inline float fma(float x, float y, float z) {
+    return __builtin_fmaf(x, y, z);
+}
+inline double fma(double x, double y, double z) {
+    return __builtin_fma(x, y, z);
+}
+inline float rsqrtf(float x) {
+    return 1 / sqrt(x);
+}
+inline double rsqrt(double x) {
+    return 1 / sqrt(x);
+}
+inline bool isnan(double x) {
+    return __builtin_isnan(x);
+}
+inline bool isinf(double x) {
+    return __builtin_isinf(x);
+}
+inline bool isfinite(double x) {
+    return __builtin_isfinite(x);
+}
+inline unsigned __umulhi(unsigned x, unsigned y) {
+    return (unsigned long)x * y >> 32;
+}
+
+template <class Number>
+Number min(Number x, Number y) {
+    return y < x ? y : x;
+}
+
+template <class Number>
+Number max(Number x, Number y) {
+    return x < y ? y : x;
+}
+
+template <class Number>
+Number abs(Number x) {
+    return x < 0 ? -x : x;
+}
+
+template <class Number>
+Number atomicAdd(Number* total, Number addend) {
+    const Number before = *total;
+    *total += addend;
+    return before;
+}
+
+// The linker defines these where the section exists.
+extern "C" __attribute__((weak)) char __start_local_memory[], __stop_local_memory[];
+
+namespace stand_in {
+
+static const Machine* machine;
+
+inline unsigned lane() {
+    return machine->thread.x % machine->wave_width;
+}
+
+template <class Value>
+Value shuffle(Value value, unsigned source_lane) {
+    unsigned long bits = 0;
+    __builtin_memcpy(&bits, &value, sizeof(value));
+    bits = machine->shuffle(bits, source_lane);
+    __builtin_memcpy(&value, &bits, sizeof(value));
+    return value;
+}
+
+template <class Operand, class Sums>
+Sums multiply(Instruction instruction, bool is_bfloat, Operand a, Operand b, Sums sums) {
+    machine->multiply({instruction, is_bfloat, &a, &b, (float*)&sums});
+    return sums;
+}
+
+template <auto kernel>
+struct Signature;
+
+template <class... Parameters, void (*kernel)(Parameters...)>
+struct Signature<kernel> {
+    static constexpr unsigned sizes[] = {sizeof(Parameters)..., 0};
+
+    Signature(Parameters... values) { kernel(values...); }
+
+    // Braces take the arguments in order, which a call need not.
+    static void run(const Machine* running, void** arguments) {
+        machine = running;
+        Signature{*(Parameters*)*arguments++...};
+    }
+
+    static constexpr Entry entry{run, sizes, __start_local_memory, __stop_local_memory};
+};
+
+}  // namespace stand_in
+
+// What follows is macros alone, which leave no trace in a kernel that does not use them. Devices
+// then share its build.
+
+#define __shfl(value, source) stand_in::shuffle(value, source)
+#define __shfl_xor(value, mask) stand_in::shuffle(value, stand_in::lane() ^ (mask))
+
+#define STAND_IN_MULTIPLY(instruction, is_bfloat, a, b, sums, ...) \
+    stand_in::multiply(stand_in::Instruction::instruction, is_bfloat, a, b, sums)
+
+// clang-format off
+#if defined(__gfx908__)
+#define __builtin_amdgcn_mfma_f32_16x16x16f16(...) STAND_IN_MULTIPLY(mfma_depth_16, false, __VA_ARGS__)
+#define __builtin_amdgcn_mfma_f32_16x16x8bf16(...) STAND_IN_MULTIPLY(mfma_depth_8, true, __VA_ARGS__)
+#elif defined(__gfx90a__) || defined(__gfx942__)
+#define __builtin_amdgcn_mfma_f32_16x16x16f16(...) STAND_IN_MULTIPLY(mfma_depth_16, false, __VA_ARGS__)
+#define __builtin_amdgcn_mfma_f32_16x16x16bf16_1k(...) STAND_IN_MULTIPLY(mfma_depth_16, true, __VA_ARGS__)
+#elif defined(__gfx1100__)
+#define __builtin_amdgcn_wmma_f32_16x16x16_f16_w32(...) STAND_IN_MULTIPLY(wmma_rdna3, false, __VA_ARGS__)
+#define __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32(...) STAND_IN_MULTIPLY(wmma_rdna3, true, __VA_ARGS__)
+#elif defined(__gfx1201__)
+#define __builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12(...) STAND_IN_MULTIPLY(wmma_rdna4, false, __VA_ARGS__)
+#define __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32_gfx12(...) STAND_IN_MULTIPLY(wmma_rdna4, true, __VA_ARGS__)
+#endif
+// clang-format on

@@ -1,0 +1,41 @@
+// All that a kernel built for the stand-in and the stand-in itself know of each other. It includes
+// no header, because every kernel's build would pay for that.
+#pragma once
+
+namespace stand_in {
+
+struct Index {
+    unsigned x, y, z;
+};
+
+/// Each multiplies 16-row operands of 16-bit numbers, and adds to 16 x 16 floats.
+enum class Instruction { mfma_depth_8, mfma_depth_16, wmma_rdna3, wmma_rdna4 };
+
+/// One lane's part of a matrix instruction.
+struct MatrixOperands {
+    Instruction instruction;
+    bool is_bfloat;
+    const void* a;
+    const void* b;
+    float* sums;
+};
+
+/// The GPU, as the thread that is running sees it.
+struct Machine {
+    Index thread, group, group_size, group_count;
+    unsigned wave_width;
+
+    void (*barrier)();
+    unsigned long (*shuffle)(unsigned long value, unsigned source_lane);
+    void (*multiply)(MatrixOperands operands);
+};
+
+/// A kernel, exported under its name followed by "_entry".
+struct Entry {
+    void (*run)(const Machine* machine, void** arguments);
+    const unsigned* argument_sizes;  ///< Ends with 0.
+    char* local_begin;               ///< The local memory of the program's kernels.
+    char* local_end;
+};
+
+}  // namespace stand_in
