@@ -1,0 +1,31 @@
+// The implicit matrix product on plain arithmetic, for any GPU, layout and direction.
+#include "core/ops/convolution/solvers.hpp"
+#include "core/ops/convolution/tile_kernel.hpp"
+
+namespace tandem::convolution {
+namespace {
+
+constexpr TileKernel tiled_kernel{.file = "kernels_cl/portable/convolution_tiled.cl", .depth = 16, .staged_bytes = 4, .load_cost = 24};
+
+struct Tiled {
+    using Problem = convolution::Problem;
+    using Config = TileKernel::Config;
+
+    static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
+        return TileKernel::refusal(problem, device);
+    }
+
+    static std::vector<Config> configs(const Problem& problem, const DeviceFacts& device) {
+        return tiled_kernel.configs(problem, device);
+    }
+
+    static Plan plan(const Problem& problem, const DeviceFacts& /*device*/, const Config& config) {
+        return tiled_kernel.plan(problem, config);
+    }
+};
+
+}  // namespace
+
+constexpr Solver tiled_solver = make_solver<Tiled>({2, "ConvTiled", miopenConvolutionAlgoImplicitGEMM});
+
+}  // namespace tandem::convolution

@@ -1,0 +1,73 @@
+// A convolution as an implicit matrix product: loaders, a multiply and a store. A group computes one
+// tile. Each step multiplies one stage of local memory while the next is fetched into registers.
+//
+// The file that includes this one supplies the multiply:
+//
+//   Stage, Sums                         one step's tiles, and a thread's share of the product
+//   stage_chunk(stage, operand, chunk, bits)
+//   clear_sums(sums)
+//   multiply_stage(sums, stage)
+//   put_sums(slab, part, sums)
+#pragma once
+
+#include "kernels_cl/portable/tile_loader.cl"
+#include "kernels_cl/portable/tile_store.cl"
+
+typedef struct {
+    PlaceTables tables;
+    union {
+        Stage stages[2];
+        Slab slab;
+    } tiles;
+} TileMemory;
+
+FUNCTION void stage_fetched(LOCAL Stage* stage, const Fetched* fetched) {
+    UNROLL
+    for (int turn = 0; turn < CHUNKS_PER_THREAD(TILE_ROWS, INPUT_RUN); ++turn) {
+        const Chunk chunk = chunk_of(input_operand(), turn);
+        if (chunk.exists) stage_chunk(stage, input_operand(), chunk, fetched->input[turn]);
+    }
+    UNROLL
+    for (int turn = 0; turn < CHUNKS_PER_THREAD(TILE_FILTERS, WEIGHTS_RUN); ++turn) {
+        const Chunk chunk = chunk_of(weights_operand(), turn);
+        if (chunk.exists) stage_chunk(stage, weights_operand(), chunk, fetched->weights[turn]);
+    }
+}
+
+KERNEL(THREADS)
+convolve_tile(const Correlation shape, const Gemm gemm, GLOBAL const void* input,
+              GLOBAL const void* weights, GLOBAL float* partials, EPILOGUE_PARAMETERS) {
+    LOCAL_STORAGE TileMemory memory;
+    int row_tile = group_id(0);
+    const int filter_tile = take_digit(&row_tile, gemm.filter_tiles);
+    const Cell corner = {group_id(1), row_tile * TILE_ROWS, filter_tile * TILE_FILTERS};
+    const int first_depth = group_id(2) * gemm.depth_per_split;
+    const int steps = (min(gemm.depth_per_split, gemm.depth.count - first_depth) + TILE_DEPTH - 1) / TILE_DEPTH;
+
+    Sums sums;
+    clear_sums(&sums);
+    tabulate_lines(&memory.tables, &shape, &gemm, corner);
+    tabulate_depths(&memory.tables, &shape, &gemm, 0, first_depth);
+    group_barrier();
+
+    // Each turn fetches one step and multiplies the one before, so there is one more turn than steps.
+    NO_UNROLL
+    for (int step = 0; step <= steps; ++step) {
+        Fetched fetched;
+        if (step < steps) fetch(&fetched, &memory.tables, &shape, input, weights, step);
+        tabulate_depths(&memory.tables, &shape, &gemm, step + 1, first_depth);
+        if (step > 0) multiply_stage(&sums, &memory.tiles.stages[(step - 1) & 1]);
+        if (step < steps) stage_fetched(&memory.tiles.stages[step & 1], &fetched);
+        group_barrier();
+    }
+
+    const Epilogue epilogue = EPILOGUE_OF(&shape);
+    NO_UNROLL
+    for (int part = 0; part < SLAB_COUNT; ++part) {
+        put_sums(&memory.tiles.slab, part, &sums);
+        group_barrier();
+        const Cell slab_corner = {corner.group, corner.row + part * SLAB_ROWS, corner.filter};
+        store_slab(&memory.tiles.slab, &epilogue, &gemm, slab_corner, partials);
+        group_barrier();
+    }
+}
