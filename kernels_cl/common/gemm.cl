@@ -1,7 +1,7 @@
 // From an implicit matrix product's rows and filters to the output tensor, or to partial sums.
 //
-// Defined by the solver: ELEMENT_TYPE, OUTPUT_ALONG_FILTERS (whether filters or rows are neighbours in the output)
-// and OUTPUT_RUN (how many of those neighbours one access stores: 1 or 4).
+// Defined by the solver: ELEMENT_TYPE, OUTPUT_ALONG_FILTERS (whether filters or rows are neighbours
+// in the output) and OUTPUT_RUN (how many of those neighbours one access stores: 1 or 4).
 #pragma once
 
 #include "kernels_cl/common/divisor.cl"
@@ -53,5 +53,6 @@ FUNCTION void store_run(const Epilogue* epilogue, const Gemm* gemm, Cell cell, r
     run.step.spatial[SPATIAL_AXES - 1] = !OUTPUT_ALONG_FILTERS && !along_images;
 
     finish_run(epilogue, sums, run);
-    store_values(ELEMENT_TYPE, epilogue->output, offset_in(&epilogue->shape->output, run.start), sums);
+    store_values(ELEMENT_TYPE, epilogue->output, offset_in(&epilogue->shape->output, run.start),
+                 sums);
 }

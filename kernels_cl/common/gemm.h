@@ -1,7 +1,8 @@
 // Shared by host and kernels: a correlation seen as a matrix product, one for each group.
 //
 // A row is an image and an output position, a column is a filter, and the depth that is summed over
-// is a channel and a tap. The matrices are implicit: they are gathered from the tensors tile by tile.
+// is a channel and a tap. The matrices are implicit: they are gathered from the tensors tile by
+// tile.
 #pragma once
 
 #include "kernels_cl/common/divisor.h"

@@ -1,5 +1,5 @@
-// The implicit matrix product on a wave's matrix instructions, for 16-bit data. Each wave owns a part
-// of the tile, as fragments of 16 x 16 sums.
+// The implicit matrix product on a wave's matrix instructions, for 16-bit data. Each wave owns a
+// part of the tile, as fragments of 16 x 16 sums.
 //
 // The file that includes this one supplies the instruction, for a 16 x 16 x 16 product:
 //
@@ -34,8 +34,12 @@ typedef struct {
     SumFragment fragments[ROW_FRAGMENTS][FILTER_FRAGMENTS];
 } Sums;
 
-FUNCTION int line_stride(Operand operand) { return operand.along_depth ? TILE_DEPTH + PADDING : 1; }
-FUNCTION int depth_stride(Operand operand) { return operand.along_depth ? 1 : operand.lines + PADDING; }
+FUNCTION int line_stride(Operand operand) {
+    return operand.along_depth ? TILE_DEPTH + PADDING : 1;
+}
+FUNCTION int depth_stride(Operand operand) {
+    return operand.along_depth ? 1 : operand.lines + PADDING;
+}
 
 FUNCTION int staged_index(Operand operand, int line, int depth) {
     return line * line_stride(operand) + depth * depth_stride(operand);
@@ -70,7 +74,8 @@ FUNCTION void clear_sums(Sums* sums) {
 }
 
 FUNCTION Fragment staged_fragment(LOCAL const ushort* tile, Operand operand, int line, int depth) {
-    return load_fragment(tile + staged_index(operand, line, depth), line_stride(operand), depth_stride(operand));
+    return load_fragment(tile + staged_index(operand, line, depth), line_stride(operand),
+                         depth_stride(operand));
 }
 
 FUNCTION void multiply_depths(Sums* sums, LOCAL const Stage* stage, int depth) {
@@ -81,9 +86,11 @@ FUNCTION void multiply_depths(Sums* sums, LOCAL const Stage* stage, int depth) {
     }
     UNROLL
     for (int filter = 0; filter < FILTER_FRAGMENTS; ++filter) {
-        const Fragment filters = staged_fragment(stage->weights, weights_operand(), first_filter(filter), depth);
+        const Fragment filters =
+            staged_fragment(stage->weights, weights_operand(), first_filter(filter), depth);
         UNROLL
-        for (int row = 0; row < ROW_FRAGMENTS; ++row) multiply_fragments(&sums->fragments[row][filter], rows[row], filters);
+        for (int row = 0; row < ROW_FRAGMENTS; ++row)
+            multiply_fragments(&sums->fragments[row][filter], rows[row], filters);
     }
 }
 

@@ -63,7 +63,8 @@ FUNCTION void add_outer_product(Sums* sums, LOCAL const Stage* stage, int depth)
     float inputs[THREAD_ROWS];
     float weights[THREAD_FILTERS];
     UNROLL
-    for (int row = 0; row < THREAD_ROWS; row += BLOCK) read_block(&inputs[row], &stage->input[depth][row_of(row)]);
+    for (int row = 0; row < THREAD_ROWS; row += BLOCK)
+        read_block(&inputs[row], &stage->input[depth][row_of(row)]);
     UNROLL
     for (int filter = 0; filter < THREAD_FILTERS; filter += BLOCK) {
         read_block(&weights[filter], &stage->weights[depth][filter_of(filter)]);
@@ -71,7 +72,8 @@ FUNCTION void add_outer_product(Sums* sums, LOCAL const Stage* stage, int depth)
     UNROLL
     for (int row = 0; row < THREAD_ROWS; ++row) {
         UNROLL
-        for (int filter = 0; filter < THREAD_FILTERS; ++filter) sums->values[row][filter] += inputs[row] * weights[filter];
+        for (int filter = 0; filter < THREAD_FILTERS; ++filter)
+            sums->values[row][filter] += inputs[row] * weights[filter];
     }
 }
 

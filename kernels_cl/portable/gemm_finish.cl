@@ -32,7 +32,8 @@ finish_split_product(const Correlation shape, const Gemm gemm, GLOBAL const floa
     if (index >= per_split) return;
 
     real sums[OUTPUT_RUN] = {0};
-    for (int split = 0; split < gemm.splits; ++split) add_partials(sums, partials, split * per_split + index);
+    for (int split = 0; split < gemm.splits; ++split)
+        add_partials(sums, partials, split * per_split + index);
     const Epilogue epilogue = EPILOGUE_OF(&shape);
     store_run(&epilogue, &gemm, cell_of_partial(&shape, &gemm, index), sums);
 }

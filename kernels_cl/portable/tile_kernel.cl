@@ -1,5 +1,6 @@
-// A convolution as an implicit matrix product: loaders, a multiply and a store. A group computes one
-// tile. Each step multiplies one stage of local memory while the next is fetched into registers.
+// A convolution as an implicit matrix product: loaders, a multiply and a store. A group computes
+// one tile. Each step multiplies one stage of local memory while the next is fetched into
+// registers.
 //
 // The file that includes this one supplies the multiply:
 //
@@ -42,7 +43,8 @@ convolve_tile(const Correlation shape, const Gemm gemm, GLOBAL const void* input
     const int filter_tile = take_digit(&row_tile, gemm.filter_tiles);
     const Cell corner = {group_id(1), row_tile * TILE_ROWS, filter_tile * TILE_FILTERS};
     const int first_depth = group_id(2) * gemm.depth_per_split;
-    const int steps = (min(gemm.depth_per_split, gemm.depth.count - first_depth) + TILE_DEPTH - 1) / TILE_DEPTH;
+    const int steps =
+        (min(gemm.depth_per_split, gemm.depth.count - first_depth) + TILE_DEPTH - 1) / TILE_DEPTH;
 
     Sums sums;
     clear_sums(&sums);
@@ -50,7 +52,8 @@ convolve_tile(const Correlation shape, const Gemm gemm, GLOBAL const void* input
     tabulate_depths(&memory.tables, &shape, &gemm, 0, first_depth);
     group_barrier();
 
-    // Each turn fetches one step and multiplies the one before, so there is one more turn than steps.
+    // Each turn fetches one step and multiplies the one before, so there is one more turn than
+    // steps.
     NO_UNROLL
     for (int step = 0; step <= steps; ++step) {
         Fetched fetched;

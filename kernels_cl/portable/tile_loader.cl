@@ -1,12 +1,13 @@
 // Gathers the tiles of an implicit matrix product from the input and the weights.
 //
-// An operand's tile is some lines (rows of the input, filters of the weights) by TILE_DEPTH. Where an
-// element lies is the sum of a place that depends on its line and one that depends on its depth. The
-// group works those out once, into tables in local memory, so a load costs an addition and a check
-// of the padding, whatever the layout, rank or direction.
+// An operand's tile is some lines (rows of the input, filters of the weights) by TILE_DEPTH. Where
+// an element lies is the sum of a place that depends on its line and one that depends on its depth.
+// The group works those out once, into tables in local memory, so a load costs an addition and a
+// check of the padding, whatever the layout, rank or direction.
 //
 // Defined by the solver: THREADS, TILE_ROWS, TILE_FILTERS, TILE_DEPTH; and for INPUT_ and WEIGHTS_,
-// ALONG_DEPTH (which way neighbours in memory run) and RUN (how many one access loads: 1, or 16 bytes).
+// ALONG_DEPTH (which way neighbours in memory run) and RUN (how many one access loads: 1, or 16
+// bytes).
 #pragma once
 
 #include "kernels_cl/common/gemm.cl"
@@ -51,7 +52,8 @@ FUNCTION Place place_of(index_t offset, Position at) {
 }
 
 // Lines past the end repeat the last run. What is computed from them is never stored.
-FUNCTION void tabulate_lines(LOCAL PlaceTables* tables, const Correlation* shape, const Gemm* gemm, Cell corner) {
+FUNCTION void tabulate_lines(LOCAL PlaceTables* tables, const Correlation* shape, const Gemm* gemm,
+                             Cell corner) {
     const int line = local_id();
     if (line < TILE_ROWS) {
         const int last = gemm->rows.count - (INPUT_ALONG_DEPTH ? 1 : INPUT_RUN);
@@ -59,7 +61,8 @@ FUNCTION void tabulate_lines(LOCAL PlaceTables* tables, const Correlation* shape
         at.group = corner.group;
         UNROLL
         for (int axis = 0; axis < SPATIAL_AXES; ++axis) {
-            at.spatial[axis] = at.spatial[axis] * shape->axes[axis].stride - shape->axes[axis].padding;
+            at.spatial[axis] =
+                at.spatial[axis] * shape->axes[axis].stride - shape->axes[axis].padding;
         }
         tables->rows[line] = place_of(offset_in(&shape->input, at), at);
     }
@@ -102,7 +105,8 @@ FUNCTION Chunk chunk_of(Operand operand, int turn) {
     const int across = (int)(index / extent + turn * (THREADS * operand.run / extent));
     const int tile_size = operand.lines * TILE_DEPTH;
     const Chunk chunk = {tile_size >= THREADS * operand.run || (int)index < tile_size,
-                         operand.along_depth ? across : along, operand.along_depth ? along : across};
+                         operand.along_depth ? across : along,
+                         operand.along_depth ? along : across};
     return chunk;
 }
 
@@ -128,7 +132,8 @@ FUNCTION uint4 load_input_chunk(LOCAL const PlaceTables* tables, const Correlati
     return inside ? load_bits(input, row.offset + depth.offset, INPUT_RUN) : make_uint4(0, 0, 0, 0);
 }
 
-FUNCTION uint4 load_weights_chunk(LOCAL const PlaceTables* tables, GLOBAL const void* weights, int step, Chunk chunk) {
+FUNCTION uint4 load_weights_chunk(LOCAL const PlaceTables* tables, GLOBAL const void* weights,
+                                  int step, Chunk chunk) {
     const Place depth = tables->weights_depths[step & 1][chunk.depth];
     if (depth.spatial[0] == PAST_THE_END) return make_uint4(0, 0, 0, 0);
     return load_bits(weights, tables->filters[chunk.line] + depth.offset, WEIGHTS_RUN);
@@ -145,7 +150,8 @@ FUNCTION void fetch(Fetched* fetched, LOCAL const PlaceTables* tables, const Cor
     UNROLL
     for (int turn = 0; turn < CHUNKS_PER_THREAD(TILE_ROWS, INPUT_RUN); ++turn) {
         const Chunk chunk = chunk_of(input_operand(), turn);
-        if (chunk.exists) fetched->input[turn] = load_input_chunk(tables, shape, input, step, chunk);
+        if (chunk.exists)
+            fetched->input[turn] = load_input_chunk(tables, shape, input, step, chunk);
     }
     UNROLL
     for (int turn = 0; turn < CHUNKS_PER_THREAD(TILE_FILTERS, WEIGHTS_RUN); ++turn) {

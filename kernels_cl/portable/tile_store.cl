@@ -20,14 +20,16 @@ typedef struct __attribute__((aligned(16))) {
 FUNCTION void put_sum(LOCAL Slab* slab, int part, int row, int filter, float sum) {
     if ((uint)row / SLAB_ROWS != (uint)part) return;
     const int slab_row = (int)((uint)row % SLAB_ROWS);
-    slab->sums[OUTPUT_ALONG_FILTERS ? slab_row : filter][OUTPUT_ALONG_FILTERS ? filter : slab_row] = sum;
+    slab->sums[OUTPUT_ALONG_FILTERS ? slab_row : filter][OUTPUT_ALONG_FILTERS ? filter : slab_row] =
+        sum;
 }
 
 FUNCTION void store_slab(LOCAL const Slab* slab, const Epilogue* epilogue, const Gemm* gemm,
                          Cell corner, GLOBAL float* partials) {
     const Correlation* shape = epilogue->shape;
     NO_UNROLL
-    for (uint index = local_id() * OUTPUT_RUN; index < SLAB_ROWS * TILE_FILTERS; index += THREADS * OUTPUT_RUN) {
+    for (uint index = local_id() * OUTPUT_RUN; index < SLAB_ROWS * TILE_FILTERS;
+         index += THREADS * OUTPUT_RUN) {
         const int line = (int)(index / SLAB_LINE);
         const int along = (int)(index % SLAB_LINE);
         const Cell cell = {corner.group, corner.row + (OUTPUT_ALONG_FILTERS ? line : along),

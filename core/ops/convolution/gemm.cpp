@@ -34,13 +34,16 @@ Walk walk_of(const Digits& digits, Stride planes, const std::array<Stride, SPATI
     return walk;
 }
 
-std::array<Stride, SPATIAL_AXES> strides_in(const View& view, const Correlation& shape, int Axis::* length) {
+std::array<Stride, SPATIAL_AXES> strides_in(const View& view, const Correlation& shape,
+                                            int Axis::* length) {
     std::array<Stride, SPATIAL_AXES> strides{};
-    for (int axis = 0; axis < SPATIAL_AXES; ++axis) strides[axis] = {shape.axes[axis].*length, view.spatial[axis]};
+    for (int axis = 0; axis < SPATIAL_AXES; ++axis)
+        strides[axis] = {shape.axes[axis].*length, view.spatial[axis]};
     return strides;
 }
 
-std::array<Stride, SPATIAL_AXES> input_strides(const Correlation& shape, int Axis::* length, int Axis::* step) {
+std::array<Stride, SPATIAL_AXES> input_strides(const Correlation& shape, int Axis::* length,
+                                               int Axis::* step) {
     std::array<Stride, SPATIAL_AXES> strides = strides_in(shape.input, shape, length);
     for (int axis = 0; axis < SPATIAL_AXES; ++axis) {
         strides[axis].stride *= shape.axes[axis].*step;
@@ -56,19 +59,23 @@ bool runs_in_vectors(const Walk& along, const Walk& across, int vector) {
     for (; digit != along.end() && digit->stride == contiguous && !digit->meets_padding; ++digit) {
         contiguous *= digit->length;
     }
-    const auto keeps_alignment = [&](const Stride& other) { return other.length <= 1 || other.stride % vector == 0; };
+    const auto keeps_alignment = [&](const Stride& other) {
+        return other.length <= 1 || other.stride % vector == 0;
+    };
     return contiguous % vector == 0 && std::all_of(digit, along.end(), keeps_alignment) &&
            std::ranges::all_of(across, keeps_alignment);
 }
 
 int64_t first_step(const Walk& walk) {
-    return walk.empty() || walk.front().length <= 1 ? std::numeric_limits<int64_t>::max() : std::abs(walk.front().stride);
+    return walk.empty() || walk.front().length <= 1 ? std::numeric_limits<int64_t>::max()
+                                                    : std::abs(walk.front().stride);
 }
 
 MatrixAccess access_of(const Walk& first, const Walk& second, const View& view, int vector) {
     const bool along_second = first_step(second) <= first_step(first);
     const bool aligned = view.offset % vector == 0 && view.group % vector == 0 &&
-                         (along_second ? runs_in_vectors(second, first, vector) : runs_in_vectors(first, second, vector));
+                         (along_second ? runs_in_vectors(second, first, vector)
+                                       : runs_in_vectors(first, second, vector));
     return {along_second, aligned ? vector : 1};
 }
 
@@ -107,32 +114,39 @@ int max_splits(const Correlation& shape) {
 
 MatrixAccess input_access(const Correlation& shape, const Gemm& gemm, int vector) {
     View view = shape.input;
-    for (int axis = 0; axis < SPATIAL_AXES; ++axis) view.offset -= shape.axes[axis].padding * view.spatial[axis];
-    return access_of(walk_of(gemm.rows, {shape.images, view.outer}, input_strides(shape, &Axis::output, &Axis::stride)),
-                     walk_of(gemm.depth, {shape.channels, view.inner}, input_strides(shape, &Axis::taps, &Axis::dilation)),
+    for (int axis = 0; axis < SPATIAL_AXES; ++axis)
+        view.offset -= shape.axes[axis].padding * view.spatial[axis];
+    return access_of(walk_of(gemm.rows, {shape.images, view.outer},
+                             input_strides(shape, &Axis::output, &Axis::stride)),
+                     walk_of(gemm.depth, {shape.channels, view.inner},
+                             input_strides(shape, &Axis::taps, &Axis::dilation)),
                      view, vector);
 }
 
 MatrixAccess weights_access(const Correlation& shape, const Gemm& gemm, int vector) {
     const View& view = shape.weights;
-    return access_of({{shape.filters, view.outer}},
-                     walk_of(gemm.depth, {shape.channels, view.inner}, strides_in(view, shape, &Axis::taps)), view, vector);
+    return access_of(
+        {{shape.filters, view.outer}},
+        walk_of(gemm.depth, {shape.channels, view.inner}, strides_in(view, shape, &Axis::taps)),
+        view, vector);
 }
 
 MatrixAccess output_access(const Correlation& shape, const Gemm& gemm) {
     constexpr int vector = 4;
     const View& view = shape.output;
-    MatrixAccess access =
-        access_of(walk_of(gemm.rows, {shape.images, view.outer}, strides_in(view, shape, &Axis::output)),
-                  {{shape.filters, view.inner}}, view, vector);
-    // The epilogue steps through a run along one axis, so a run must not cross the end of that axis.
+    MatrixAccess access = access_of(
+        walk_of(gemm.rows, {shape.images, view.outer}, strides_in(view, shape, &Axis::output)),
+        {{shape.filters, view.inner}}, view, vector);
+    // The epilogue steps through a run along one axis, so a run must not cross the end of that
+    // axis.
     const bool along_images = gemm.rows.fast_planes.value > 1;
     const int length = along_images ? shape.images : shape.axes[SPATIAL_AXES - 1].output;
     if (!access.along_second && length % vector != 0) access.run = 1;
     return access;
 }
 
-std::vector<ProgramSpec::Definition> output_definitions(const Problem& problem, MatrixAccess output) {
+std::vector<ProgramSpec::Definition> output_definitions(const Problem& problem,
+                                                        MatrixAccess output) {
     return {{"ELEMENT_TYPE", problem.w.type},
             {"WIDE_INDEX", problem.needs_wide_index()},
             {"EPILOGUE_ACTIVATION", problem.epilogue.activation},
@@ -140,15 +154,18 @@ std::vector<ProgramSpec::Definition> output_definitions(const Problem& problem, 
             {"OUTPUT_RUN", output.run}};
 }
 
-void append_finish(Plan& plan, const Problem& problem, const Correlation& shape, const Gemm& gemm, MatrixAccess output) {
+void append_finish(Plan& plan, const Problem& problem, const Correlation& shape, const Gemm& gemm,
+                   MatrixAccess output) {
     constexpr int threads = 64;
     // The phases of a plan run one after another, so they share the room.
-    plan.temporary_bytes = std::max(plan.temporary_bytes, sum_count(shape) * gemm.splits * size_of(miopenFloat));
+    plan.temporary_bytes =
+        std::max(plan.temporary_bytes, sum_count(shape) * gemm.splits * size_of(miopenFloat));
 
-    Launch launch{.program = {"kernels_cl/portable/gemm_finish.cl", output_definitions(problem, output)},
-                  .kernel = "finish_split_product",
-                  .grid = {threads, {divide_up(sum_count(shape) / output.run, threads), 1, 1}},
-                  .arguments = {constant(shape), constant(gemm), BufferArgument{temporary_slot}}};
+    Launch launch{
+        .program = {"kernels_cl/portable/gemm_finish.cl", output_definitions(problem, output)},
+        .kernel = "finish_split_product",
+        .grid = {threads, {divide_up(sum_count(shape) / output.run, threads), 1, 1}},
+        .arguments = {constant(shape), constant(gemm), BufferArgument{temporary_slot}}};
     launch.program.definitions.push_back({"THREADS", threads});
     append_epilogue_arguments(launch.arguments, problem, output.run * size_of(problem.w.type));
     plan.launches.push_back(std::move(launch));

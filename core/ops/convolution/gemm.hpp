@@ -36,7 +36,8 @@ MatrixAccess weights_access(const Correlation& shape, const Gemm& gemm, int vect
 MatrixAccess output_access(const Correlation& shape, const Gemm& gemm);
 
 /// What kernels_cl/common/gemm.cl expects.
-std::vector<ProgramSpec::Definition> output_definitions(const Problem& problem, MatrixAccess output);
+std::vector<ProgramSpec::Definition> output_definitions(const Problem& problem,
+                                                        MatrixAccess output);
 
 /// For a split product: makes room for its partial sums, and appends the launch that adds them up.
 void append_finish(Plan& plan, const Problem& problem, const Correlation& shape, const Gemm& gemm,

@@ -35,6 +35,7 @@ struct Matrix {
 
 }  // namespace
 
-constexpr Solver matrix_solver = make_solver<Matrix>({3, "ConvMatrixCore", miopenConvolutionAlgoImplicitGEMM});
+constexpr Solver matrix_solver =
+    make_solver<Matrix>({3, "ConvMatrixCore", miopenConvolutionAlgoImplicitGEMM});
 
 }  // namespace tandem::convolution

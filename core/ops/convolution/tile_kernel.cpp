@@ -16,7 +16,9 @@ int64_t local_bytes(const TileKernel& multiply, const Tile& tile, bool wide_inde
     const int padding = vector_bytes / multiply.staged_bytes;
     const auto staged = [&](int lines) {
         const int depth_major = multiply.depth * (lines + padding);
-        return multiply.staged_bytes == 2 ? std::max(depth_major, lines * (multiply.depth + padding)) : depth_major;
+        return multiply.staged_bytes == 2
+                   ? std::max(depth_major, lines * (multiply.depth + padding))
+                   : depth_major;
     };
     const int stages = 2 * (staged(tile.rows) + staged(tile.filters)) * multiply.staged_bytes;
     const int slab = 68 * (tile.filters + 4) * 4;
@@ -25,35 +27,45 @@ int64_t local_bytes(const TileKernel& multiply, const Tile& tile, bool wide_inde
 }
 
 int64_t tile_count(const Correlation& shape, const Tile& tile) {
-    return divide_up(position_count(shape) * shape.images, tile.rows) * divide_up(shape.filters, tile.filters);
+    return divide_up(position_count(shape) * shape.images, tile.rows) *
+           divide_up(shape.filters, tile.filters);
 }
 
 /// In multiply-adds of the busiest compute unit.
-double estimated_time(const TileKernel& multiply, const Correlation& shape, const Tile& tile, const DeviceFacts& device) {
+double estimated_time(const TileKernel& multiply, const Correlation& shape, const Tile& tile,
+                      const DeviceFacts& device) {
     // One group alone leaves a unit idle at every barrier, and storing a sum costs several loads.
     constexpr double least_groups_per_unit = 1.5;
     constexpr double store_cost = 3;
     const double area = tile.rows * tile.filters;
-    const int64_t depth = round_up(divide_up(tap_count(shape) * shape.channels, tile.splits), multiply.depth);
-    const double per_group = static_cast<double>(depth) * (area + multiply.load_cost * (tile.rows + tile.filters)) +
-                             area * multiply.load_cost * store_cost * (tile.splits > 1 ? 3 : 1);
-    const int64_t per_unit = divide_up(tile_count(shape, tile) * shape.groups * tile.splits, device.compute_units);
+    const int64_t depth =
+        round_up(divide_up(tap_count(shape) * shape.channels, tile.splits), multiply.depth);
+    const double per_group =
+        static_cast<double>(depth) * (area + multiply.load_cost * (tile.rows + tile.filters)) +
+        area * multiply.load_cost * store_cost * (tile.splits > 1 ? 3 : 1);
+    const int64_t per_unit =
+        divide_up(tile_count(shape, tile) * shape.groups * tile.splits, device.compute_units);
     return per_group * std::max(static_cast<double>(per_unit), least_groups_per_unit);
 }
 
 /// No split, and those that would give each compute unit two or four groups.
-std::vector<int> split_choices(const TileKernel& multiply, const Correlation& shape, const Tile& tile, const DeviceFacts& device) {
+std::vector<int> split_choices(const TileKernel& multiply, const Correlation& shape,
+                               const Tile& tile, const DeviceFacts& device) {
     constexpr int least_steps = 4;
-    const int64_t most = std::min<int64_t>(max_splits(shape), tap_count(shape) * shape.channels / multiply.depth / least_steps);
+    const int64_t most = std::min<int64_t>(
+        max_splits(shape), tap_count(shape) * shape.channels / multiply.depth / least_steps);
     std::vector<int> choices{1};
     for (const int per_unit : {2, 4}) {
-        const int64_t filling = per_unit * device.compute_units / (tile_count(shape, tile) * shape.groups);
-        if (const int64_t splits = std::min(filling, most); splits > choices.back()) choices.push_back(static_cast<int>(splits));
+        const int64_t filling =
+            per_unit * device.compute_units / (tile_count(shape, tile) * shape.groups);
+        if (const int64_t splits = std::min(filling, most); splits > choices.back())
+            choices.push_back(static_cast<int>(splits));
     }
     return choices;
 }
 
-void append_phase(Plan& plan, const TileKernel& multiply, const Problem& problem, const Correlation& shape, const Tile& tile) {
+void append_phase(Plan& plan, const TileKernel& multiply, const Problem& problem,
+                  const Correlation& shape, const Tile& tile) {
     Gemm gemm = gemm_of(shape, tile.filters);
     split_depth(gemm, gemm.depth.count, tile.splits, multiply.depth);
     const int element_bytes = size_of(problem.w.type);
@@ -64,8 +76,10 @@ void append_phase(Plan& plan, const TileKernel& multiply, const Problem& problem
     Launch launch{.program = {multiply.file, output_definitions(problem, output)},
                   .kernel = "convolve_tile",
                   .grid = {threads, {tile_count(shape, tile), shape.groups, gemm.splits}},
-                  .arguments = {constant(shape), constant(gemm), BufferArgument{slot::input, input.run * element_bytes},
-                                BufferArgument{slot::weights, weights.run * element_bytes}, BufferArgument{temporary_slot}}};
+                  .arguments = {constant(shape), constant(gemm),
+                                BufferArgument{slot::input, input.run * element_bytes},
+                                BufferArgument{slot::weights, weights.run * element_bytes},
+                                BufferArgument{temporary_slot}}};
     launch.program.definitions.insert(launch.program.definitions.end(),
                                       {{"THREADS", threads},
                                        {"TILE_ROWS", tile.rows},
@@ -88,9 +102,11 @@ Refusal TileKernel::refusal(const Problem& problem, const DeviceFacts& device) {
         {device.max_group_size >= threads && device.local_bytes >= least_local_bytes,
          "a device with groups of 256 threads and 32 KB of local memory"},
         {is_16_bit(problem.w.type) || problem.w.type == miopenFloat, "fp32, fp16 or bf16 data"},
-        {has_plain_phases(problem), "unvectorised tensors, and a data gradient's strides to multiply to at most 256"},
+        {has_plain_phases(problem),
+         "unvectorised tensors, and a data gradient's strides to multiply to at most 256"},
         {problem.groups <= Grid::max_outer_groups, "at most 65535 groups"},
-        {fits_gemm_indices(problem) && tile_count(lower(problem), tiles.front()) * threads <= Grid::max_threads,
+        {fits_gemm_indices(problem) &&
+             tile_count(lower(problem), tiles.front()) * threads <= Grid::max_threads,
          "fewer than 2^30 output positions and terms in a sum"},
     });
 }
@@ -101,15 +117,18 @@ std::vector<Tile> TileKernel::configs(const Problem& problem, const DeviceFacts&
     std::vector<Tile> list;
     for (const Tile& tile : tiles) {
         if (local_bytes(*this, tile, wide_index) > device.local_bytes) continue;
-        for (const int splits : split_choices(*this, shape, tile, device)) list.push_back({tile.rows, tile.filters, splits});
+        for (const int splits : split_choices(*this, shape, tile, device))
+            list.push_back({tile.rows, tile.filters, splits});
     }
-    std::ranges::stable_sort(list, {}, [&](const Tile& tile) { return estimated_time(*this, shape, tile, device); });
+    std::ranges::stable_sort(
+        list, {}, [&](const Tile& tile) { return estimated_time(*this, shape, tile, device); });
     return list;
 }
 
 Plan TileKernel::plan(const Problem& problem, const Config& config) const {
     Plan plan;
-    for (const Correlation& phase : lower_to_phases(problem)) append_phase(plan, *this, problem, phase, config);
+    for (const Correlation& phase : lower_to_phases(problem))
+        append_phase(plan, *this, problem, phase, config);
     return plan;
 }
 

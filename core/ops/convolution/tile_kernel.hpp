@@ -1,4 +1,5 @@
-// Plans for kernels_cl/portable/tile_kernel.cl. The solvers built on it differ only in the multiply.
+// Plans for kernels_cl/portable/tile_kernel.cl. The solvers built on it differ only in the
+// multiply.
 #pragma once
 
 #include "core/ops/convolution/problem.hpp"
@@ -14,13 +15,14 @@ struct TileKernel {
     };
 
     std::string_view file;
-    int depth;          ///< Of one step.
-    int staged_bytes;   ///< The size of an element in local memory.
-    double load_cost;   ///< The time to load an element, in multiply-adds.
+    int depth;         ///< Of one step.
+    int staged_bytes;  ///< The size of an element in local memory.
+    double load_cost;  ///< The time to load an element, in multiply-adds.
 
     /// What the loaders and the store need.
     [[nodiscard]] static Refusal refusal(const Problem& problem, const DeviceFacts& device);
-    [[nodiscard]] std::vector<Config> configs(const Problem& problem, const DeviceFacts& device) const;
+    [[nodiscard]] std::vector<Config> configs(const Problem& problem,
+                                              const DeviceFacts& device) const;
     [[nodiscard]] Plan plan(const Problem& problem, const Config& config) const;
 };
 

@@ -5,7 +5,10 @@
 namespace tandem::convolution {
 namespace {
 
-constexpr TileKernel tiled_kernel{.file = "kernels_cl/portable/convolution_tiled.cl", .depth = 16, .staged_bytes = 4, .load_cost = 24};
+constexpr TileKernel tiled_kernel{.file = "kernels_cl/portable/convolution_tiled.cl",
+                                  .depth = 16,
+                                  .staged_bytes = 4,
+                                  .load_cost = 24};
 
 struct Tiled {
     using Problem = convolution::Problem;
@@ -26,6 +29,7 @@ struct Tiled {
 
 }  // namespace
 
-constexpr Solver tiled_solver = make_solver<Tiled>({2, "ConvTiled", miopenConvolutionAlgoImplicitGEMM});
+constexpr Solver tiled_solver =
+    make_solver<Tiled>({2, "ConvTiled", miopenConvolutionAlgoImplicitGEMM});
 
 }  // namespace tandem::convolution
