@@ -13,3 +13,5 @@ tandem_sources(support_sources support/*.cpp)
 add_library(tandem_support STATIC ${support_sources})
 target_compile_definitions(tandem_support PRIVATE MIOPEN_BETA_API)
 target_link_libraries(tandem_support PUBLIC tandem_reference)
+
+add_subdirectory(driver)

@@ -1,0 +1,23 @@
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+# Everything but main() is a library, so that tests can call the parsers.
+tandem_sources(driver_sources *.cpp)
+list(FILTER driver_sources EXCLUDE REGEX "/main\\.cpp$")
+add_library(tandem_driver STATIC ${driver_sources})
+target_link_libraries(tandem_driver PUBLIC tandem_support fmt::fmt
+                                    PRIVATE nlohmann_json::nlohmann_json)
+
+add_executable(tandem_program main.cpp)
+target_link_libraries(tandem_program PRIVATE tandem_driver tandem::tandem CLI11::CLI11)
+cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_LIBDIR BASE_DIRECTORY ${CMAKE_INSTALL_FULL_BINDIR}
+           OUTPUT_VARIABLE library_folder)
+set_target_properties(tandem_program PROPERTIES OUTPUT_NAME tandem
+                                                INSTALL_RPATH "$ORIGIN/${library_folder}")
+
+set(alias ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/MIOpenDriver)
+add_custom_command(TARGET tandem_program POST_BUILD
+                   COMMAND ${CMAKE_COMMAND} -E create_symlink tandem ${alias})
+install(TARGETS tandem_program)
+install(FILES ${alias} TYPE BIN)

@@ -1,0 +1,130 @@
+#include "driver/command.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <stdexcept>
+
+#include <fmt/core.h>
+
+#include "driver/family.hpp"
+
+namespace tandem::driver {
+namespace {
+
+const Flag& flag_spelled(const Command& command, std::string_view word) {
+    if (!looks_like_flag(word)) throw UsageError(fmt::format("expected a flag, not '{}'", word));
+    for (const Flag& flag : command.family().flags) {
+        const bool by_name = word.starts_with("--") && word.substr(2) == flag.name;
+        const bool by_letter =
+            word.size() == 2 && flag.letters.find(word[1]) != std::string_view::npos;
+        if (by_name || by_letter) return flag;
+    }
+    throw UsageError(
+        fmt::format("{0} has no flag {1}; `tandem {0} --help` lists them", command.name(), word));
+}
+
+template <class Number>
+Number number_in(const std::string& text) {
+    Number number{};
+    std::from_chars(text.data(), text.data() + text.size(), number);
+    return number;
+}
+
+}  // namespace
+
+Command::Command(const Family& family, Variant variant) : family_(&family), variant_(variant) {
+    for (const Flag& flag : family.flags) values_.emplace_back(flag.fallback);
+}
+
+Command Command::parse(std::span<const std::string_view> words) {
+    std::optional<Command> command = command_named(words[0]);
+    if (!command)
+        throw UsageError(fmt::format("unknown command '{}'; `tandem --help` lists them", words[0]));
+    for (std::size_t index = 1; index < words.size(); ++index) {
+        const std::string_view word = words[index];
+        const std::size_t equals = word.starts_with("--") ? word.find('=') : std::string_view::npos;
+        const Flag& flag = flag_spelled(*command, word.substr(0, equals));
+        if (equals != std::string_view::npos) {
+            command->set(flag.name, word.substr(equals + 1));
+        } else if (++index < words.size() && !looks_like_flag(words[index])) {
+            command->set(flag.name, words[index]);
+        } else {
+            throw UsageError(fmt::format("{} needs a value", word));
+        }
+    }
+    return *command;
+}
+
+bool Command::has(std::string_view flag) const {
+    return std::ranges::count(family_->flags, flag, &Flag::name) > 0;
+}
+
+std::size_t Command::position(std::string_view flag) const {
+    const auto found = std::ranges::find(family_->flags, flag, &Flag::name);
+    if (found == family_->flags.end())
+        throw std::logic_error(fmt::format("{} has no flag --{}", name(), flag));
+    return found - family_->flags.begin();
+}
+
+bool Command::is_default(std::string_view flag) const {
+    return text(flag) == family_->flags[position(flag)].fallback;
+}
+
+const std::string& Command::text(std::string_view flag) const {
+    return values_[position(flag)];
+}
+
+std::int64_t Command::integer(std::string_view flag) const {
+    return number_in<std::int64_t>(text(flag));
+}
+
+double Command::real(std::string_view flag) const {
+    return number_in<double>(text(flag));
+}
+
+void Command::set(std::string_view flag, std::string_view value) {
+    const std::size_t index = position(flag);
+    values_[index] = family_->flags[index].canonical(value);
+}
+
+void Command::set_type(miopenDataType_t type) {
+    const auto found = std::ranges::find(family_->variants, type, &Variant::type);
+    if (found == family_->variants.end()) {
+        throw UsageError(fmt::format("{} has no {} form", family_->name(), type_name(type)));
+    }
+    variant_ = *found;
+}
+
+void Command::forget_method() {
+    for (const Flag& flag : family_->flags) {
+        if (flag.role == Role::method) set(flag.name, flag.fallback);
+    }
+}
+
+std::string Command::spelling() const {
+    std::string line(name());
+    for (const Flag& flag : family_->flags) {
+        if (!is_default(flag.name)) line += fmt::format(" {} {}", flag.spelling(), text(flag.name));
+    }
+    return line;
+}
+
+bool looks_like_flag(std::string_view word) {
+    if (word.size() < 2 || word[0] != '-' || word == "--") return false;
+    return std::isdigit(static_cast<unsigned char>(word[1])) == 0 && word[1] != '.';
+}
+
+std::string_view type_name(miopenDataType_t type) {
+    switch (type) {
+        case miopenFloat: return "fp32";
+        case miopenHalf: return "fp16";
+        case miopenBFloat16: return "bf16";
+        case miopenDouble: return "fp64";
+        case miopenInt8: return "int8";
+        case miopenInt32: return "int32";
+        default: return "unnamed";
+    }
+}
+
+}  // namespace tandem::driver

@@ -1,0 +1,44 @@
+#include "driver/devices.hpp"
+
+#include <cstdio>
+#include <string>
+
+#include <fmt/core.h>
+
+#include "support/handle.hpp"
+
+namespace tandem::driver {
+namespace {
+
+using support::check;
+
+void print_table(int count) {
+    const std::string default_name = support::Handle().device().name;
+    fmt::print("  {:10} {:4} {:>5} {:>10}  {}\n", "name", "kind", "units", "memory", "model");
+    for (int index = 0; index < count; ++index) {
+        const tandemDevice_t* device = nullptr;
+        check(tandemGetDevice(index, &device));
+        fmt::print("{} {:10} {:4} {:5} {:6.1f} GiB  {}\n", device->name == default_name ? '*' : ' ',
+                   device->name, device->isGpu ? "GPU" : "CPU", device->computeUnits,
+                   static_cast<double>(device->memoryBytes) / (1 << 30), device->model);
+    }
+    fmt::print("\n* is the default; --device or TANDEM_DEVICE chooses another.\n");
+}
+
+}  // namespace
+
+bool list_devices() {
+    int count = 0;
+    check(tandemGetDeviceCount(&count));
+    if (count > 0) print_table(count);
+    for (const tandemBackend_t backend : {tandemBackendOpenCL, tandemBackendHIP}) {
+        const char* reason = nullptr;
+        check(tandemGetBackendAbsence(backend, &reason));
+        if (reason == nullptr) continue;
+        fmt::print(count > 0 ? stdout : stderr, "No {} device: {}\n",
+                   backend == tandemBackendHIP ? "HIP" : "OpenCL", reason);
+    }
+    return count > 0;
+}
+
+}  // namespace tandem::driver

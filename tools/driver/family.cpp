@@ -1,0 +1,26 @@
+#include "driver/family.hpp"
+
+#include <array>
+
+#include "driver/families/families.hpp"
+
+namespace tandem::driver {
+
+std::span<const Family* const> families() {
+    static const std::array all{
+        &convolution_family(),
+        &fusion_family(),
+    };
+    return all;
+}
+
+std::optional<Command> command_named(std::string_view name) {
+    for (const Family* family : families()) {
+        for (const Variant& variant : family->variants) {
+            if (variant.name == name) return Command(*family, variant);
+        }
+    }
+    return std::nullopt;
+}
+
+}  // namespace tandem::driver

@@ -1,0 +1,102 @@
+#include "driver/flag.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <cmath>
+#include <optional>
+
+#include <fmt/format.h>
+
+namespace tandem::driver {
+namespace {
+
+template <class Number>
+std::optional<Number> parse_number(std::string_view text) {
+    if (text.starts_with('+')) text.remove_prefix(1);
+    Number number{};
+    const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+    if (error != std::errc() || end != text.end()) return std::nullopt;
+    return number;
+}
+
+bool equal_in_any_case(std::string_view a, std::string_view b) {
+    const auto lower = [](unsigned char letter) { return std::tolower(letter); };
+    return std::ranges::equal(a, b, {}, lower, lower);
+}
+
+struct Canonical {
+    const Flag& flag;
+    std::string_view value;
+
+    [[noreturn]] void expect(std::string_view what) const {
+        throw UsageError(fmt::format("--{} takes {}, not '{}'", flag.name, what, value));
+    }
+
+    std::string operator()(Integer range) const {
+        const auto number = parse_number<std::int64_t>(value);
+        if (!number || *number < range.least || *number > range.most) {
+            expect(fmt::format("a whole number from {} to {}", range.least, range.most));
+        }
+        return std::to_string(*number);
+    }
+
+    std::string operator()(Real /*any*/) const {
+        const auto number = parse_number<double>(value);
+        if (!number || !std::isfinite(*number)) expect("a finite number");
+        return fmt::to_string(*number);
+    }
+
+    std::string operator()(Text /*any*/) const { return std::string(value); }
+
+    std::string operator()(const Word& word) const {
+        for (const std::string_view choice : word.choices) {
+            if (equal_in_any_case(choice, value)) return std::string(choice);
+        }
+        expect(fmt::format("one of {}", fmt::join(word.choices, ", ")));
+    }
+
+    std::string operator()(Refused refused) const {
+        throw UsageError(
+            fmt::format("--{} {} is not supported: {}", flag.name, value, refused.reason));
+    }
+};
+
+}  // namespace
+
+std::string Flag::canonical(std::string_view value) const {
+    if (value == fallback) return std::string(value);
+    return std::visit(Canonical{*this, value}, values);
+}
+
+std::string Flag::spelling() const {
+    const bool plain =
+        !letters.empty() && std::isalpha(static_cast<unsigned char>(letters[0])) != 0;
+    return plain ? fmt::format("-{}", letters[0]) : fmt::format("--{}", name);
+}
+
+Flags operator+(Flags first, const Flags& second) {
+    first.insert(first.end(), second.begin(), second.end());
+    return first;
+}
+
+Flags common_flags(std::string_view default_iterations) {
+    return {
+        {"iter", "i", default_iterations, positive, "number of runs", Role::method},
+        {"verify", "V", "1", boolean, "compare with the reference", Role::method},
+        {"time", "t", "0", boolean, "print the kernels' time", Role::method},
+        {"wall", "w", "0", Integer{0, 2}, "with -t 1, the host's too; 2 warms up first",
+         Role::method},
+        {"device", "", "", Text{}, "a name from `tandem devices`", Role::method},
+    };
+}
+
+Flags device_flags() {
+    return {
+        {"tuning_policy", "&", "0", Refused{"the library does not tune"}, "", Role::method},
+        {"gpubuffer_check", "~", "0", Refused{"buffers have no guard pages"}, "", Role::method},
+        {"use_hip_graph", "JQ", "0", Refused{"calls are not captured in graphs"}, "", Role::method},
+    };
+}
+
+}  // namespace tandem::driver

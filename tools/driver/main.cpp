@@ -1,0 +1,149 @@
+/** @file
+ * The `tandem` program, also installed as MIOpenDriver. Its own commands are parsed by CLI11, and
+ * MIOpenDriver's by their families' flags. */
+#include <cstdio>
+#include <map>
+#include <new>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <fmt/core.h>
+#include <CLI/CLI.hpp>
+
+#include "driver/devices.hpp"
+#include "driver/layouts.hpp"
+#include "driver/run.hpp"
+#include "driver/single_command.hpp"
+
+namespace tandem::driver {
+namespace {
+
+enum ExitStatus : std::uint8_t { success = 0, failure = 1, misuse = 2 };
+
+/** The options of every command that reads a workload. */
+class WorkloadOptions {
+public:
+    void add_to(CLI::App& command) {
+        const auto layouts = layout_words().choices;
+        command.add_option("FILE", file_, "Driver commands or a log of them; - is standard input")
+            ->required();
+        command.add_option("--device", device_,
+                           "A name from `tandem devices`, or opencl:cpu or opencl:gpu");
+        command.add_option("--batch", batch_, "Replaces each command's batch size")
+            ->check(CLI::Range(1, INT_MAX));
+        command.add_option("--type", type_, "Replaces each command's data type")
+            ->transform(CLI::IsMember(types_, CLI::ignore_case));
+        command.add_option("--layout", layout_, "Replaces each command's layouts")
+            ->transform(CLI::IsMember(std::vector<std::string>(layouts.begin(), layouts.end()),
+                                      CLI::ignore_case));
+        command
+            .add_option("--direction", direction_,
+                        "Replaces each command's passes; fused adds bias and ReLU")
+            ->transform(CLI::IsMember(directions_, CLI::ignore_case));
+    }
+
+    support::Handle handle() const { return support::Handle(device_); }
+
+    Workload workload() const {
+        Overrides overrides{.choices = {.layout = layout_, .tf32 = type_ == "tf32"}};
+        if (batch_ > 0) overrides.batch = batch_;
+        if (!type_.empty()) overrides.type = types_.at(type_);
+        if (!direction_.empty()) overrides.choices.direction = directions_.at(direction_);
+        Workload workload = load_workload(file_, overrides);
+        for (const std::string& note : workload.notes) fmt::print(stderr, "tandem: {}\n", note);
+        return workload;
+    }
+
+private:
+    std::map<std::string, miopenDataType_t> types_{{"fp32", miopenFloat},  {"tf32", miopenFloat},
+                                                   {"fp16", miopenHalf},   {"bf16", miopenBFloat16},
+                                                   {"fp64", miopenDouble}, {"int8", miopenInt8}};
+    std::map<std::string, Direction> directions_{{"fwd", Direction::forward},
+                                                 {"fused", Direction::fused},
+                                                 {"bwd", Direction::backward_data},
+                                                 {"wrw", Direction::backward_weights},
+                                                 {"all", Direction::all}};
+    std::string file_;
+    std::string device_;
+    int batch_ = 0;
+    std::string type_;
+    std::string layout_;
+    std::string direction_;
+};
+
+std::string version_text() {
+    std::size_t major = 0;
+    std::size_t minor = 0;
+    std::size_t patch = 0;
+    support::check(miopenGetVersion(&major, &minor, &patch));
+    return fmt::format("MIOpen (version: {}.{}.{})", major, minor, patch);
+}
+
+std::string families_help() {
+    std::string text = "MIOpenDriver's commands, each of which lists its flags with --help:";
+    for (const Family* family : families()) {
+        text += fmt::format("\n  {}\n   ", family->help);
+        for (const Variant& variant : family->variants) text += fmt::format(" {}", variant.name);
+    }
+    return text;
+}
+
+ExitStatus status_of(bool succeeded) {
+    return succeeded ? success : failure;
+}
+
+ExitStatus dispatch(int argc, char** argv) {
+    CLI::App program("Runs, checks and times Tandem's operators.", "tandem");
+    program.require_subcommand(1).footer(families_help);
+    program.set_version_flag("--version", version_text);
+    program.add_subcommand("devices", "List the devices");
+
+    WorkloadOptions source;
+    RunOptions run_options;
+    CLI::App* run = program.add_subcommand("run", "Verify and time the commands in a file");
+    source.add_to(*run);
+    run->add_flag("--json", run_options.json, "Print one JSON object instead of the table");
+    run->add_flag("!--no-verify", run_options.verify, "Only time them");
+
+    const std::vector<std::string_view> words(argv + 1, argv + argc);
+    const auto is_own = [&](const CLI::App* command) { return command->get_name() == words[0]; };
+    if (words.empty() || words[0] == "-?") {
+        fmt::print(words.empty() ? stderr : stdout, "{}", program.help());
+        return words.empty() ? misuse : success;
+    }
+    if (!words[0].starts_with('-') && program.get_subcommands(is_own).empty())
+        return status_of(run_single_command(words));
+    try {
+        program.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+        return program.exit(error) == 0 ? success : misuse;
+    }
+
+    if (program.got_subcommand("devices")) return status_of(list_devices());
+    const Workload workload = source.workload();
+    return status_of(run_workload(source.handle(), workload, run_options));
+}
+
+ExitStatus report(const char* cause, ExitStatus status) {
+    std::fprintf(stderr, "tandem: %s\n", cause);
+    return status;
+}
+
+}  // namespace
+}  // namespace tandem::driver
+
+int main(int argc, char** argv) {
+    using namespace tandem::driver;
+    try {
+        const ExitStatus status = dispatch(argc, argv);
+        const bool printed = std::fflush(stdout) == 0 && std::ferror(stdout) == 0;
+        return printed ? status : report("cannot write to standard output", failure);
+    } catch (const UsageError& error) {
+        return report(error.what(), misuse);
+    } catch (const std::bad_alloc&) {
+        return report("the host is out of memory", failure);
+    } catch (const std::exception& error) {
+        return report(error.what(), failure);
+    }
+}

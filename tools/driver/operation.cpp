@@ -1,0 +1,93 @@
+#include "driver/operation.hpp"
+
+#include <array>
+#include <span>
+
+#include <fmt/core.h>
+
+#include "driver/flag.hpp"
+#include "reference/number_format.hpp"
+#include "support/files.hpp"
+
+namespace tandem::driver {
+namespace {
+
+reference::Bytes load(const std::string& file, const reference::Description& description) {
+    const std::size_t size = description.byte_count();
+    const std::string contents = support::read_file(file, size);
+    if (contents.size() != size) {
+        throw UsageError(fmt::format("{} has {} bytes, but a tensor of {} needs {}", file,
+                                     contents.size(), reference::join(description.lengths), size));
+    }
+    const auto bytes = std::as_bytes(std::span(contents));
+    return {bytes.begin(), bytes.end()};
+}
+
+}  // namespace
+
+Operand::Operand(miopenHandle_t handle, std::string_view role,
+                 const reference::Description& described)
+    : DeviceTensor(handle, described), name(role) {}
+
+void Operand::poison() const {
+    buffer.write(reference::Bytes(buffer.size(), std::byte{0xff}));
+}
+
+double Operation::launch_profiled() {
+    support::check(miopenEnableProfiling(handle_, true));
+    profiling_ = true;
+    kernel_milliseconds_ = 0;
+    launch();
+    profiling_ = false;
+    support::check(miopenEnableProfiling(handle_, false));
+    return kernel_milliseconds_;
+}
+
+void Operation::dump() const {
+    for (const Operand& operand : operands_) {
+        support::write_file(fmt::format("dump_{}.bin", operand.name), operand.buffer.read());
+    }
+}
+
+const Operand& Operation::input(std::string_view name, const reference::Description& description,
+                                const Fill& fill) {
+    // The device is asked first, so that a tensor too large for it never fills the host's memory.
+    Operand& operand = operands_.emplace_back(handle_, name, description);
+    const std::uint64_t seed = operands_.size();
+    operand.contents = fill.file.empty()
+                           ? reference::random_bytes(description, seed, fill.low, fill.high)
+                           : load(fill.file, description);
+    operand.buffer.write(operand.contents);
+    return operand;
+}
+
+const Operand& Operation::output(std::string_view name, const reference::Description& description) {
+    const Operand& operand = operands_.emplace_back(handle_, name, description);
+    operand.poison();
+    return operand;
+}
+
+void Operation::call(miopenStatus_t status) {
+    support::check(status);
+    if (solver_ == 0) solver_ = handle_.last_solver();
+    if (profiling_) {
+        float milliseconds = 0;
+        support::check(miopenGetKernelTime(handle_, &milliseconds));
+        kernel_milliseconds_ += milliseconds;
+    }
+}
+
+const void* factor(miopenDataType_t type, std::size_t value) {
+    static constexpr std::array<float, 2> floats{0, 1};
+    static constexpr std::array<double, 2> doubles{0, 1};
+    return type == miopenDouble ? static_cast<const void*>(&doubles[value]) : &floats[value];
+}
+
+Check check_output(std::string_view what, const Operand& output,
+                   const reference::Expected& expected) {
+    const bool integers = reference::unit_roundoff(output.description.type) == 0;
+    const auto match = integers ? reference::Match::exact : reference::Match::bounded;
+    return {std::string(what), reference::compare(output.read(), expected, match)};
+}
+
+}  // namespace tandem::driver

@@ -1,0 +1,115 @@
+/** @file
+ * One pass of a command on a device, ready to be launched again and again on the same buffers. */
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "driver/command.hpp"
+#include "reference/compare.hpp"
+#include "support/tensor.hpp"
+
+namespace tandem::driver {
+
+/** A tensor on the device. An input remembers what it held before the first launch. */
+struct Operand : support::DeviceTensor {
+    Operand(miopenHandle_t handle, std::string_view role, const reference::Description& described);
+
+    reference::HostTensor initial() const { return reference::from_bytes(description, contents); }
+
+    /** Fills it with NaN, so that an element that is never written fails its check. */
+    void poison() const;
+
+    std::string name;
+    reference::Bytes contents;
+};
+
+/** What an input holds: the bytes of a file if one is named, and otherwise uniform values. */
+struct Fill {
+    double low = -1;
+    double high = 1;
+    std::string file;
+};
+
+/** The verdict on one output. */
+struct Check {
+    std::string what;
+    reference::Comparison comparison;
+};
+
+/** Milliseconds a launch, as MIOpenDriver reports them. */
+struct Times {
+    double kernel_average = 0;
+    double kernel_least = 0;
+    double wall_average = 0;
+    std::int64_t iterations = 0;
+};
+
+class Operation {
+public:
+    Operation(const support::Handle& handle, Command command)
+        : handle_(handle), command_(std::move(command)) {}
+    Operation(const Operation&) = delete;
+    Operation& operator=(const Operation&) = delete;
+    virtual ~Operation() = default;
+
+    /** Queues the pass. Each call to the library goes through `call`. */
+    virtual void launch() = 0;
+
+    /** Checks the outputs of the first launch, so it must come before the second. */
+    virtual std::vector<Check> verify() const = 0;
+
+    /** Print MIOpenDriver's lines, whose words differ from command to command. */
+    virtual void print_times(const Times& times) const = 0;
+    virtual void print_verdict(const Check& check) const = 0;
+
+    /** Launches with profiling on, and gives the milliseconds of the kernels. */
+    double launch_profiled();
+
+    /** The solver of the first call of a launch, once there has been one. */
+    std::uint64_t solver() const { return solver_; }
+
+    const support::Handle& handle() const { return handle_; }
+
+    const Command& command() const { return command_; }
+
+    /** Writes each buffer to dump_NAME.bin in the working folder. */
+    void dump() const;
+
+protected:
+    const Operand& input(std::string_view name, const reference::Description& description,
+                         const Fill& fill = {});
+
+    /** It starts as NaN. */
+    const Operand& output(std::string_view name, const reference::Description& description);
+
+    void call(miopenStatus_t status);
+
+private:
+    const support::Handle& handle_;
+    Command command_;
+    std::deque<Operand> operands_;
+    std::uint64_t solver_ = 0;
+    bool profiling_ = false;
+    double kernel_milliseconds_ = 0;
+};
+
+/** A family's `prepare`, for an operation that its constructor prepares. */
+template <class Derived>
+std::unique_ptr<Operation> prepare(const support::Handle& handle, const Command& pass) {
+    return std::make_unique<Derived>(handle, pass);
+}
+
+/** The scaling factor 0 or 1, as a double for double data and otherwise as a float. */
+const void* factor(miopenDataType_t type, std::size_t value);
+
+/** Compares an output with the reference: exactly if it holds integers, else within the bound. */
+Check check_output(std::string_view what, const Operand& output,
+                   const reference::Expected& expected);
+
+}  // namespace tandem::driver

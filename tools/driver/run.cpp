@@ -1,0 +1,67 @@
+#include "driver/run.hpp"
+
+#include <cstdio>
+#include <vector>
+
+#include <fmt/core.h>
+
+#include "driver/progress.hpp"
+#include "driver/report.hpp"
+
+namespace tandem::driver {
+namespace {
+
+std::string first_mismatch(const std::vector<Check>& checks) {
+    for (const Check& check : checks) {
+        if (!check.comparison.passed()) return check.what + ": " + check.comparison.message;
+    }
+    return {};
+}
+
+Result run_problem(const support::Handle& handle, const Problem& problem, bool verify,
+                   Progress& progress) {
+    Result result{&problem};
+    try {
+        progress.show("preparing", problem.summary.shape);
+        const auto operation = problem.command.family().prepare(handle, problem.command);
+        operation->launch();
+        result.solver = support::solver_name(operation->solver());
+        if (verify) {
+            progress.show("verifying", problem.summary.shape);
+            result.failure = first_mismatch(operation->verify());
+            result.verified = result.failure.empty();
+        }
+        progress.show("timing", problem.summary.shape);
+        result.milliseconds = benchmark(*operation);
+    } catch (const std::exception& error) {
+        result.failure = error.what();
+    }
+    progress.finish_item();
+    return result;
+}
+
+}  // namespace
+
+bool run_workload(const support::Handle& handle, const Workload& workload,
+                  const RunOptions& options) {
+    const ProblemColumns columns(workload);
+    if (!options.json) print_heading(columns, handle.device());
+    Progress progress(workload.problems.size());
+    std::vector<Result> results;
+    for (const Problem& problem : workload.problems) {
+        const Result& result =
+            results.emplace_back(run_problem(handle, problem, options.verify, progress));
+        if (!options.json) print_row(columns, result);
+        if (result.failure.empty()) continue;
+        fmt::print(stderr, "tandem: line {}: {}\n  to rerun it: tandem {} --device {}\n",
+                   problem.line, result.failure, problem.command.spelling(), handle.device().name);
+    }
+    if (options.json) {
+        print_json(handle.device(), results);
+    } else {
+        print_totals(columns, results);
+    }
+    return Totals(results).failures == 0;
+}
+
+}  // namespace tandem::driver

@@ -1,0 +1,78 @@
+#include "driver/single_command.hpp"
+
+#include <algorithm>
+#include <cstdio>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include "driver/family.hpp"
+#include "driver/timing.hpp"
+
+namespace tandem::driver {
+namespace {
+
+std::string help_for(const Flag& flag) {
+    if (const auto* refused = std::get_if<Refused>(&flag.values)) {
+        return fmt::format("not supported: {}", refused->reason);
+    }
+    if (const auto* word = std::get_if<Word>(&flag.values)) {
+        return fmt::format("{}: {}", flag.help, fmt::join(word->choices, ", "));
+    }
+    return std::string(flag.help);
+}
+
+void print_help(const Command& command) {
+    fmt::print("{}\nUsage: tandem {} [FLAG VALUE]...\n\n", command.family().help, command.name());
+    fmt::print("  {:26}{:9}{}\n", "flag", "default", "meaning");
+    for (const Flag& flag : command.family().flags) {
+        const std::string letter = flag.letters.empty() ? "" : fmt::format("-{},", flag.letters[0]);
+        fmt::print("  {:4}--{:20}{:9}{}\n", letter, flag.name, flag.fallback, help_for(flag));
+    }
+}
+
+bool run_pass(const support::Handle& handle, const Command& pass) {
+    const std::unique_ptr<Operation> operation = pass.family().prepare(handle, pass);
+    Times times = profile(*operation, 1);
+    const auto checks = pass.integer("verify") != 0 ? operation->verify() : std::vector<Check>();
+    if (pass.has("dump_output") && pass.integer("dump_output") != 0) operation->dump();
+
+    // The first launch may build kernels, so it counts only if it is the only one.
+    const std::int64_t further = pass.integer("iter") - (pass.integer("wall") == 2 ? 0 : 1);
+    if (further > 0) times = profile(*operation, further);
+    if (pass.integer("time") != 0) operation->print_times(times);
+
+    for (const Check& check : checks) {
+        operation->print_verdict(check);
+        if (!check.comparison.passed())
+            fmt::print("{}: {}\n", check.what, check.comparison.message);
+    }
+    std::fflush(stdout);
+    return std::ranges::all_of(checks, &reference::Comparison::passed, &Check::comparison);
+}
+
+}  // namespace
+
+bool run_single_command(std::span<const std::string_view> words) {
+    const auto asks_for_help = [](std::string_view word) {
+        return word == "-h" || word == "--help" || word == "-?";
+    };
+    if (std::ranges::any_of(words, asks_for_help)) {
+        print_help(Command::parse(words.first(1)));
+        return true;
+    }
+    const Command command = Command::parse(words);
+    if (command.integer("wall") != 0 && command.integer("time") == 0)
+        throw UsageError("--wall needs --time 1");
+    const std::vector<Command> passes = command.family().passes(command, {});
+    for (const Command& pass : passes) pass.family().summarize(pass);
+
+    fmt::print("MIOpenDriver {}\n", fmt::join(words, " "));
+    std::fflush(stdout);
+    const support::Handle handle(command.text("device"));
+    bool passed = true;
+    for (const Command& pass : passes) passed = run_pass(handle, pass) && passed;
+    return passed;
+}
+
+}  // namespace tandem::driver
