@@ -95,7 +95,7 @@ ExitStatus status_of(bool succeeded) {
 
 ExitStatus dispatch(int argc, char** argv) {
     CLI::App program("Runs, checks and times Tandem's operators.", "tandem");
-    program.require_subcommand(1).footer(families_help);
+    program.require_subcommand(1)->footer(families_help);
     program.set_version_flag("--version", version_text);
     program.add_subcommand("devices", "List the devices");
 

@@ -1,6 +1,8 @@
 #include "driver/operation.hpp"
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 #include <span>
 
 #include <fmt/core.h>
@@ -8,6 +10,7 @@
 #include "driver/flag.hpp"
 #include "reference/number_format.hpp"
 #include "support/files.hpp"
+#include "support/stopwatch.hpp"
 
 namespace tandem::driver {
 namespace {
@@ -33,14 +36,26 @@ void Operand::poison() const {
     buffer.write(reference::Bytes(buffer.size(), std::byte{0xff}));
 }
 
-double Operation::launch_profiled() {
+double Operation::benchmark() {
+    return support::median_milliseconds([&] { launch(); }, [&] { handle_.wait(); });
+}
+
+Times Operation::profile(std::int64_t iterations) {
+    Times times{.kernel_least = HUGE_VAL, .iterations = iterations};
     support::check(miopenEnableProfiling(handle_, true));
     profiling_ = true;
-    kernel_milliseconds_ = 0;
-    launch();
+    const support::Stopwatch stopwatch;
+    for (std::int64_t iteration = 0; iteration < iterations; ++iteration) {
+        kernel_milliseconds_ = 0;
+        launch();
+        times.kernel_average += kernel_milliseconds_ / static_cast<double>(iterations);
+        times.kernel_least = std::min(times.kernel_least, kernel_milliseconds_);
+    }
+    handle_.wait();
+    times.wall_average = stopwatch.milliseconds() / static_cast<double>(iterations);
     profiling_ = false;
     support::check(miopenEnableProfiling(handle_, false));
-    return kernel_milliseconds_;
+    return times;
 }
 
 void Operation::dump() const {

@@ -68,8 +68,11 @@ public:
     virtual void print_times(const Times& times) const = 0;
     virtual void print_verdict(const Check& check) const = 0;
 
-    /** Launches with profiling on, and gives the milliseconds of the kernels. */
-    double launch_profiled();
+    /** Milliseconds a launch when many are queued back to back. One must have come before. */
+    double benchmark();
+
+    /** Times launches one by one with profiling on, as MIOpenDriver does. */
+    Times profile(std::int64_t iterations);
 
     /** The solver of the first call of a launch, once there has been one. */
     std::uint64_t solver() const { return solver_; }

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "driver/operation.hpp"
 #include "driver/progress.hpp"
 #include "driver/report.hpp"
 
@@ -32,7 +33,7 @@ Result run_problem(const support::Handle& handle, const Problem& problem, bool v
             result.verified = result.failure.empty();
         }
         progress.show("timing", problem.summary.shape);
-        result.milliseconds = benchmark(*operation);
+        result.milliseconds = operation->benchmark();
     } catch (const std::exception& error) {
         result.failure = error.what();
     }

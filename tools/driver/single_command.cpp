@@ -7,7 +7,7 @@
 #include <fmt/format.h>
 
 #include "driver/family.hpp"
-#include "driver/timing.hpp"
+#include "driver/operation.hpp"
 
 namespace tandem::driver {
 namespace {
@@ -33,13 +33,13 @@ void print_help(const Command& command) {
 
 bool run_pass(const support::Handle& handle, const Command& pass) {
     const std::unique_ptr<Operation> operation = pass.family().prepare(handle, pass);
-    Times times = profile(*operation, 1);
+    Times times = operation->profile(1);
     const auto checks = pass.integer("verify") != 0 ? operation->verify() : std::vector<Check>();
     if (pass.has("dump_output") && pass.integer("dump_output") != 0) operation->dump();
 
     // The first launch may build kernels, so it counts only if it is the only one.
     const std::int64_t further = pass.integer("iter") - (pass.integer("wall") == 2 ? 0 : 1);
-    if (further > 0) times = profile(*operation, further);
+    if (further > 0) times = operation->profile(further);
     if (pass.integer("time") != 0) operation->print_times(times);
 
     for (const Check& check : checks) {

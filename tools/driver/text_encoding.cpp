@@ -15,22 +15,11 @@
 namespace tandem::driver {
 namespace {
 
-using namespace std::string_view_literals;
-
-/** The name of a wide encoding, or null for one that extends ASCII. Without a mark, the zero byte
- * of the first character gives it away. */
-const char* wide_encoding(std::string_view bytes) {
-    if (bytes.starts_with("\xff\xfe\0\0"sv)) return "UTF-32LE";
-    if (bytes.starts_with("\0\0\xfe\xff"sv)) return "UTF-32BE";
-    if (bytes.starts_with("\xff\xfe") || bytes.find('\0') == 1) return "UTF-16LE";
-    if (bytes.starts_with("\xfe\xff") || bytes.starts_with('\0')) return "UTF-16BE";
-    return nullptr;
-}
-
-std::string to_utf8(std::string bytes, const char* encoding) {
-    iconv_t converter = iconv_open("UTF-8", encoding);
+/** Decodes text that starts with a byte-order mark. */
+std::string from_utf16(std::string bytes) {
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
     if (reinterpret_cast<std::intptr_t>(converter) == -1) {
-        throw UsageError(fmt::format("this system cannot decode {}", encoding));
+        throw UsageError("this system cannot decode UTF-16");
     }
     std::string text(bytes.size() / 2 * 3, '\0');  // Two bytes become three at most.
     char* source = bytes.data();
@@ -40,7 +29,7 @@ std::string to_utf8(std::string bytes, const char* encoding) {
     iconv(converter, &source, &unread, &destination, &room);
     iconv_close(converter);
     if (unread > 0)
-        throw UsageError(fmt::format("byte {} is not valid {}", bytes.size() - unread, encoding));
+        throw UsageError(fmt::format("byte {} is not valid UTF-16", bytes.size() - unread));
     text.resize(text.size() - room);
     return text;
 }
@@ -63,8 +52,10 @@ std::size_t control_sequence_length(std::string_view text) {
 }  // namespace
 
 std::string plain_text(std::string bytes) {
-    if (const char* encoding = wide_encoding(bytes)) bytes = to_utf8(std::move(bytes), encoding);
-    if (bytes.find('\0') != std::string::npos) throw UsageError("this is not a text file");
+    if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff"))
+        bytes = from_utf16(std::move(bytes));
+    if (bytes.find('\0') != std::string::npos)
+        throw UsageError("this is neither UTF-8 nor UTF-16 with a byte-order mark");
 
     std::string text;
     text.reserve(bytes.size());

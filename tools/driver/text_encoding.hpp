@@ -6,7 +6,7 @@
 
 namespace tandem::driver {
 
-/** Gives text in which ASCII is itself and lines end in "\n". It decodes UTF-16 and UTF-32, and
+/** Gives text in which ASCII is itself and lines end in "\n". It decodes UTF-16, and
  * drops byte-order marks and terminals' colour codes. Data that is not text is refused. */
 std::string plain_text(std::string bytes);
 

@@ -9,7 +9,7 @@
 #include "driver/families/convolution_calls.hpp"
 #include "driver/families/convolution_shape.hpp"
 #include "driver/families/families.hpp"
-#include "driver/timing.hpp"
+#include "support/stopwatch.hpp"
 
 namespace tandem::driver {
 namespace {
@@ -70,7 +70,7 @@ public:
                                              is(Direction::forward) ? x_ : y_,
                                              is(Direction::backward_weights) ? x_ : w_,
                                              result()};
-        const Stopwatch stopwatch;
+        const support::Stopwatch stopwatch;
         const auto solver = requested_solver(command);
         launcher_ = solver ? launcher_by_solver(arguments, *solver)
                            : launcher_by_find(arguments, command.integer("search") != 0);

@@ -5,7 +5,7 @@
 
 #include <fmt/core.h>
 
-#include "driver/timing.hpp"
+#include "support/stopwatch.hpp"
 
 namespace tandem::driver {
 namespace {
@@ -80,7 +80,7 @@ ConvolutionLauncher launcher_by_find(const ConvolutionArguments& arguments, bool
     return with_functions(arguments.direction, [&, &in = arguments](const auto& functions) {
         ConvolutionLauncher launcher;
         std::size_t bytes = 0;
-        const Stopwatch stopwatch;
+        const support::Stopwatch stopwatch;
         query(functions.workspace_size, in, &bytes);
         launcher.query_milliseconds = stopwatch.milliseconds();
         launcher.workspace = support::Buffer(in.handle, bytes);
@@ -107,7 +107,7 @@ ConvolutionLauncher launcher_by_find(const ConvolutionArguments& arguments, bool
 ConvolutionLauncher launcher_by_solver(const ConvolutionArguments& arguments,
                                        std::uint64_t solver) {
     return with_functions(arguments.direction, [&](const auto& functions) {
-        const Stopwatch stopwatch;
+        const support::Stopwatch stopwatch;
         std::size_t count = 0;
         query(functions.solution_count, arguments, &count);
         std::vector<miopenConvSolution_t> solutions(count);

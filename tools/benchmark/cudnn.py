@@ -1,0 +1,94 @@
+"""cuDNN at its best: through PyTorch, autotuned, and replayed from a graph so that Python's time
+does not count. To add a family, write a function that gives its call, and list it in CALLS."""
+
+import math
+import statistics
+from collections.abc import Callable
+
+import torch
+
+from .problem import BenchError, Convolution, Peer, Problem, Unsupported, channels_last
+
+Call = Callable[[], object]
+
+TYPES = {
+    "fp32": torch.float32,
+    "tf32": torch.float32,
+    "fp16": torch.float16,
+    "bf16": torch.bfloat16,
+    "fp64": torch.float64,
+}
+CALLS_IN_GRAPH = 20
+BATCH_MILLISECONDS = 5
+BATCHES = 7
+
+
+def random_tensor(problem: Problem, lengths: list[int], reach: float = 1) -> torch.Tensor:
+    """Uniform values, as Tandem's side has: a GPU's clock depends on the data."""
+    if problem["type"] not in TYPES:
+        raise Unsupported(f"the type {problem['type']}")
+    last = {4: torch.channels_last, 5: torch.channels_last_3d}.get(len(lengths))
+    layout = last if last and channels_last(problem) else torch.contiguous_format
+    tensor = torch.empty(lengths, dtype=TYPES[problem["type"]], device="cuda", memory_format=layout)
+    return tensor.uniform_(-reach, reach)
+
+
+def convolution_call(problem: Problem) -> Call:
+    shape = Convolution.of(problem)
+    x = random_tensor(problem, shape.x)
+    w = random_tensor(problem, shape.w, math.sqrt(3 * shape.y[1] / math.prod(shape.w)))
+    steps = (shape.strides, shape.pads, shape.dilations)
+    geometry = (*steps, shape.transposed, shape.output_pads, shape.groups)
+    if problem["direction"] == "fwd":
+        return lambda: torch.convolution(x, w, None, *geometry)
+    if problem["direction"] == "fused":
+        if shape.transposed:
+            raise Unsupported("a fused transposed convolution")
+        bias = random_tensor(problem, [shape.y[1]])
+        return lambda: torch.cudnn_convolution_relu(x, w, bias, *steps, shape.groups)
+    dy = random_tensor(problem, shape.y)
+    wanted = [problem["direction"] == "bwd", problem["direction"] == "wrw", False]
+    return lambda: torch.ops.aten.convolution_backward(dy, x, w, None, *geometry, wanted)
+
+
+CALLS: dict[str, Callable[[Problem], Call]] = {
+    "conv": convolution_call,
+    "CBAInfer": convolution_call,
+}
+
+
+def median_milliseconds(call: Call) -> float:
+    for _ in range(3):  # The first call tunes.
+        call()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        for _ in range(CALLS_IN_GRAPH):
+            call()
+
+    def time_batch(replays: int) -> float:
+        start, end = torch.Event(enable_timing=True), torch.Event(enable_timing=True)
+        start.record()
+        for _ in range(replays):
+            graph.replay()
+        end.record()
+        end.synchronize()
+        return start.elapsed_time(end) / replays
+
+    replays = math.ceil(BATCH_MILLISECONDS / time_batch(1))
+    return statistics.median(time_batch(replays) for _ in range(BATCHES)) / CALLS_IN_GRAPH
+
+
+def measure(problem: Problem) -> float:
+    if problem["family"] not in CALLS:
+        raise Unsupported(f"the command {problem['family']}")
+    torch.backends.cudnn.allow_tf32 = problem["type"] == "tf32"
+    return median_milliseconds(CALLS[problem["family"]](problem))
+
+
+def start() -> tuple[str, Peer]:
+    """Gives the peer's name, with its version, and the peer."""
+    if not torch.cuda.is_available() or torch.version.hip:
+        raise BenchError("cuDNN needs an NVIDIA GPU and a PyTorch that was built for CUDA")
+    torch.backends.cudnn.benchmark = True
+    version = torch.backends.cudnn.version()  # type: ignore[no-untyped-call]
+    return f"cuDNN {version} on {torch.cuda.get_device_name()}", measure

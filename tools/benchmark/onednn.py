@@ -1,0 +1,81 @@
+"""oneDNN 3 through its C++ API. This finds or installs it, and builds and drives onednn_peer.cpp."""
+
+import dataclasses
+import hashlib
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from .problem import BenchError, Convolution, Peer, Problem, Unsupported, channels_last
+
+TOOLS = Path(__file__).resolve().parent.parent
+SOURCES = [TOOLS / "benchmark/onednn_peer.cpp", TOOLS / "support/stopwatch.hpp"]
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tandem"
+
+SHAPES: dict[str, Callable[[Problem], Any]] = {"conv": Convolution.of, "CBAInfer": Convolution.of}
+"""For each family, the dataclass whose fields the C++ side reads."""
+
+
+def version_in(prefix: Path) -> str | None:
+    """The version of a oneDNN 3 installed under a prefix. Debian 12's is 2.6, and slower."""
+    header = prefix / "include/oneapi/dnnl/dnnl_version.h"
+    text = header.read_text() if header.exists() else ""
+    numbers = re.findall(r"#define DNNL_VERSION_(?:MAJOR|MINOR|PATCH)\s+(\d+)", text)
+    return ".".join(numbers) if numbers[:1] == ["3"] else None
+
+
+def find_or_install() -> Path:
+    own = CACHE / "onednn"
+    named = [Path(os.environ[name]) for name in ("DNNLROOT", "CONDA_PREFIX") if name in os.environ]
+    for prefix in (*named, own, Path("/usr/local"), Path("/usr")):
+        if version_in(prefix):
+            return prefix
+    installer = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
+    if not installer:
+        raise BenchError("set DNNLROOT to a oneDNN 3, or install micromamba so that one is fetched")
+    print(f"Installing oneDNN from conda-forge in {own}", file=sys.stderr)
+    create = [installer, "create", "-qy", "-p", str(own), "--override-channels", "-c", "conda-forge"]
+    subprocess.run([*create, "onednn=3.*=omp*"], check=True, stdout=sys.stderr)
+    return own
+
+
+def build(prefix: Path) -> Path:
+    """Gives the peer's program, which is cached under a digest of what it is made from."""
+    digest = hashlib.sha256(bytes(prefix) + b"".join(source.read_bytes() for source in SOURCES))
+    program = CACHE / f"onednn_peer-{digest.hexdigest()[:16]}"
+    if not program.exists():
+        CACHE.mkdir(parents=True, exist_ok=True)
+        draft = program.with_suffix(f".{os.getpid()}")
+        compile_ = [os.environ.get("CXX", "c++"), "-std=c++20", "-O1", f"-I{TOOLS}", str(SOURCES[0])]
+        onednn = [f"-I{prefix}/include", f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", "-ldnnl"]
+        subprocess.run([*compile_, *onednn, "-o", str(draft)], check=True)
+        draft.replace(program)
+    return program
+
+
+def start() -> tuple[str, Peer]:
+    """Gives the peer's name, with its version, and the peer."""
+    prefix = find_or_install()
+    program = build(prefix)
+
+    def measure(problem: Problem) -> float:
+        if problem["family"] not in SHAPES:
+            raise Unsupported(f"the command {problem['family']}")
+        shape = dataclasses.asdict(SHAPES[problem["family"]](problem))
+        request = json.dumps(problem | shape | {"channels_last": channels_last(problem)})
+        environment = {"OMP_PROC_BIND": "true"} | dict(os.environ)
+        run = subprocess.run(
+            [program], input=request, env=environment, stdout=subprocess.PIPE, text=True, check=True
+        )
+        answer = json.loads(run.stdout)
+        if "unsupported" in answer:
+            raise Unsupported(answer["unsupported"])
+        return float(answer["time_ms"])
+
+    return f"oneDNN {version_in(prefix)}", measure

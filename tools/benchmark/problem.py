@@ -1,0 +1,78 @@
+"""Problems as `tandem run --json` reports them, and what a peer needs to know of each."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+Problem = dict[str, Any]
+"""One entry of the report's `problems`."""
+
+Peer = Callable[[Problem], float]
+"""Gives the milliseconds that a peer takes for a problem, or raises Unsupported."""
+
+
+class BenchError(Exception):
+    """A failure that the user can put right."""
+
+
+class Unsupported(Exception):
+    """The peer has no equal of a problem, so it is left out of the comparison."""
+
+
+def channels_last(problem: Problem) -> bool:
+    """Tells the two layouts apart that both peers have."""
+    if problem["layout"] not in ("NCHW", "NCDHW", "NHWC", "NDHWC"):
+        raise Unsupported(f"the layout {problem['layout']}")
+    return bool(problem["layout"].endswith("C"))
+
+
+@dataclass(frozen=True)
+class Convolution:
+    """A pass of `conv`, or `CBAInfer` as convolution, bias and ReLU. Lengths are N, C, spatial."""
+
+    x: list[int]
+    w: list[int]
+    y: list[int]
+    pads: list[int]
+    strides: list[int]
+    dilations: list[int]
+    output_pads: list[int]
+    groups: int
+    transposed: bool
+
+    @staticmethod
+    def of(problem: Problem) -> "Convolution":
+        flags = problem["flags"]
+        if problem["family"] == "CBAInfer" and (flags["fusion_mode"], flags["activMode"]) != (4, 3):
+            raise Unsupported("a chain other than convolution, bias and ReLU")
+        if flags.get("bias"):
+            raise Unsupported("a bias in a separate call")
+        if flags["pad_mode"] in ("same", "valid"):
+            raise Unsupported("derived pads")
+
+        def spatial(prefix: str) -> list[int]:
+            return [flags[f"{prefix}_{axis}"] for axis in "dhw"[-flags["spatial_dim"] :]]
+
+        transposed = flags["mode"] == "trans"
+
+        def output_length(axis: int) -> int:
+            image, stride = spatial("in")[axis], spatial("conv_stride")[axis]
+            lost = spatial("dilation")[axis] * (spatial("fil")[axis] - 1) - 2 * spatial("pad")[axis]
+            if transposed:
+                return (image - 1) * stride + lost + spatial("trans_output_pad")[axis] + 1
+            return (image - 1 - lost) // stride + 1
+
+        images, groups = flags["batchsize"], flags["group_count"]
+        channels = [flags["out_channels"], flags["in_channels"]]
+        filters, filter_channels = reversed(channels) if transposed else channels
+        return Convolution(
+            x=[images, flags["in_channels"], *spatial("in")],
+            w=[filters, filter_channels // groups, *spatial("fil")],
+            y=[images, flags["out_channels"], *map(output_length, range(flags["spatial_dim"]))],
+            pads=spatial("pad"),
+            strides=spatial("conv_stride"),
+            dilations=spatial("dilation"),
+            output_pads=spatial("trans_output_pad"),
+            groups=groups,
+            transposed=transposed,
+        )
