@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "driver/operation.hpp"
 #include "support/stopwatch.hpp"
 
 namespace tandem::driver {
