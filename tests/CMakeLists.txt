@@ -1,7 +1,7 @@
 find_package(GTest REQUIRED)
 
 # One program holds the corpus: every *_test.cpp below this folder, and the code that they share.
-tandem_sources(sources *_test.cpp harness/*.cpp *_cases.cpp)
+tandem_sources(sources *_test.cpp harness/*.cpp convolution/*.cpp *_cases.cpp)
 add_executable(tandem_tests ${sources})
 target_link_libraries(tandem_tests PRIVATE tandem_core tandem_support GTest::gtest)
 set_target_properties(tandem_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

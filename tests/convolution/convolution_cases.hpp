@@ -3,15 +3,14 @@
 
 #include <string>
 
-#include "core/ops/convolution/problem.hpp"
 #include "reference/activation.hpp"
 #include "reference/convolution.hpp"
+#include "tests/convolution/calls.hpp"
 #include "tests/harness/on_device.hpp"
-#include "tests/harness/test_tensor.hpp"
 
 namespace tandem::test {
 
-using convolution::Direction;
+using reference::HostTensor;
 using reference::Lengths;
 
 /// What follows the convolution in a fusion plan. With none of it, the plain call is made.
@@ -22,6 +21,11 @@ struct Fusion {
     std::optional<reference::Activation> activation;
 
     [[nodiscard]] bool any() const { return bias || residual || batch_norm || activation; }
+
+    /// Whether nothing after the sum rounds, given small integers.
+    [[nodiscard]] bool keeps_integers() const {
+        return !batch_norm && (!activation || activation->mode == miopenActivationRELU);
+    }
 };
 
 inline constexpr reference::Activation relu{miopenActivationRELU};
@@ -56,19 +60,13 @@ struct ConvolutionCase {
     [[nodiscard]] convolution::ForwardNames<reference::Description> descriptions() const;
 };
 
-inline const std::vector all_directions{Direction::forward, Direction::backward_data,
-                                        Direction::backward_weights};
-
 std::ostream& operator<<(std::ostream& stream, const ConvolutionCase& given);
 
 class ConvolutionTest : public CaseTest<ConvolutionCase> {
 protected:
     /// Runs each direction with every solver, on small integers (exactly, where the algorithm
     /// allows) and on random reals, and compares every element with the reference.
-    void check(const ConvolutionCase& given);
-
-private:
-    void check(const ConvolutionCase& given, Direction direction, bool integers);
+    void check(const ConvolutionCase& given, std::uint64_t config_seed = 0);
 };
 
 }  // namespace tandem::test

@@ -32,7 +32,8 @@ const std::vector<Device>& devices() {
     return found;
 }
 
-void OnDevice::for_each_solver(const std::function<void()>& check, Configs configs) {
+void OnDevice::for_each_solver(const std::function<void()>& check, Configs configs,
+                               std::uint64_t seed) {
     check();
     Selector& selector = api::handle_of(handle).selector();
     if (HasFatalFailure()) return;
@@ -46,6 +47,9 @@ void OnDevice::for_each_solver(const std::function<void()>& check, Configs confi
         const int count = configs == Configs::all ? candidate.config_count : 1;
         for (int config = first; config < count; ++config)
             others.emplace_back(candidate.solver, config);
+        if (configs == Configs::sampled && candidate.config_count > 1) {
+            others.emplace_back(candidate.solver, 1 + seed % (candidate.config_count - 1));
+        }
     }
     for (const auto& [solver, config] : others) {
         SCOPED_TRACE(fmt::format("with {} in configuration {}", solver->name, config));

@@ -28,7 +28,11 @@ struct Device {
 /// Those whose label contains TANDEM_TEST_DEVICES ("gpu", "hip", "opencl1"), or all of them.
 const std::vector<Device>& devices();
 
-enum class Configs { best_guess, all };
+enum class Configs {
+    best_guess,
+    sampled,  ///< The best guess, and one other that a seed picks.
+    all,
+};
 
 class OnDevice : public testing::Test {
 protected:
@@ -36,7 +40,8 @@ protected:
 
     /// Runs `check` with the library's own choice, then with each solver that applies to the
     /// problem which it met. So `check` should reset its outputs, make one call, and compare.
-    void for_each_solver(const std::function<void()>& check, Configs configs = Configs::best_guess);
+    void for_each_solver(const std::function<void()>& check, Configs configs = Configs::best_guess,
+                         std::uint64_t seed = 0);
 
     support::Handle handle;
 

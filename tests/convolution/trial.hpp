@@ -1,0 +1,67 @@
+// One direction of a case: its tensors on the host and on the device, the call, and the verdict.
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "support/descriptors.hpp"
+#include "tests/convolution/convolution_cases.hpp"
+
+namespace tandem::test {
+
+enum class Data {
+    integers,  ///< Small ones, so that results are exact where the algorithm allows.
+    reals,
+};
+
+struct PlanWithArguments {
+    support::FusionPlan plan;
+    support::OperatorArgs args;
+};
+
+class Trial {
+public:
+    enum Index : std::size_t { x, w, y, bias, residual, scale, shift, mean, variance };
+    static constexpr double epsilon = 1e-3;
+
+    Trial(const support::Handle& handle, ConvolutionCase given,
+          Direction direction = Direction::forward, Data data = Data::integers);
+
+    [[nodiscard]] const TestTensor& operator[](Index index) const { return on_device_[index]; }
+    [[nodiscard]] const HostTensor& on_host(Index index) const { return on_host_[index]; }
+    [[nodiscard]] const TestTensor& output() const { return on_device_[output_index()]; }
+    [[nodiscard]] const support::ConvolutionDescriptor& descriptor() const { return descriptor_; }
+
+    [[nodiscard]] ConvolutionCalls calls() const;
+
+    /// The case's fusion with its arguments set, not yet compiled.
+    [[nodiscard]] PlanWithArguments plan() const;
+
+    /// Runs the plan if the case has a fusion, and otherwise the plain call.
+    void run() const;
+
+    /// The convolution alone, before any scaling or fusion.
+    [[nodiscard]] reference::Expected sums(double operand_roundoff = 0) const;
+
+    /// Compares every element of the output, allowing only for what the solver that ran last on the
+    /// handle must round, and then resets the output for the next call.
+    [[nodiscard]] testing::AssertionResult is_right(miopenHandle_t ran_on = nullptr) const;
+
+private:
+    [[nodiscard]] Index output_index() const;
+    [[nodiscard]] const reference::Expected& expected(double operand_roundoff) const;
+    void add(HostTensor contents);
+    void add(const reference::Description& description, bool is_output);
+    void add_fused_operands(const reference::Description& output);
+
+    const support::Handle& handle_;
+    ConvolutionCase given_;
+    Direction direction_;
+    Data data_;
+    support::ConvolutionDescriptor descriptor_;
+    std::vector<HostTensor> on_host_;
+    std::deque<TestTensor> on_device_;
+    mutable std::map<double, reference::Expected> expected_by_roundoff_;
+};
+
+}  // namespace tandem::test
