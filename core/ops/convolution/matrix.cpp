@@ -7,7 +7,14 @@ namespace tandem::convolution {
 namespace {
 
 std::string_view file_for(MatrixUnit unit) {
-    return unit == MatrixUnit::nvidia_mma ? "kernels_cl/nvidia/convolution_mma.cl" : "";
+    switch (unit) {
+        case MatrixUnit::nvidia_mma: return "kernels_cl/nvidia/convolution_mma.cl";
+        case MatrixUnit::amd_mfma: return "kernels_hip/convolution_mfma.hip";
+        case MatrixUnit::amd_wmma_rdna3: return "kernels_hip/convolution_wmma_rdna3.hip";
+        case MatrixUnit::amd_wmma_rdna4: return "kernels_hip/convolution_wmma_rdna4.hip";
+        case MatrixUnit::none: break;
+    }
+    return "";
 }
 
 TileKernel kernel_for(const DeviceFacts& device) {
