@@ -1,5 +1,8 @@
 # The two libraries take the public headers alone, because the tests link the core statically.
 
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
 
 # The references check whole networks, so they are optimised in every kind of build.
@@ -15,3 +18,4 @@ target_compile_definitions(tandem_support PRIVATE MIOPEN_BETA_API)
 target_link_libraries(tandem_support PUBLIC tandem_reference)
 
 add_subdirectory(driver)
+add_subdirectory(examples/classify)

@@ -40,7 +40,16 @@ def find_or_install() -> Path:
     if not installer:
         raise BenchError("set DNNLROOT to a oneDNN 3, or install micromamba so that one is fetched")
     print(f"Installing oneDNN from conda-forge in {own}", file=sys.stderr)
-    create = [installer, "create", "-qy", "-p", str(own), "--override-channels", "-c", "conda-forge"]
+    create = [
+        installer,
+        "create",
+        "-qy",
+        "-p",
+        str(own),
+        "--override-channels",
+        "-c",
+        "conda-forge",
+    ]
     subprocess.run([*create, "onednn=3.*=omp*"], check=True, stdout=sys.stderr)
     return own
 
@@ -52,7 +61,13 @@ def build(prefix: Path) -> Path:
     if not program.exists():
         CACHE.mkdir(parents=True, exist_ok=True)
         draft = program.with_suffix(f".{os.getpid()}")
-        compile_ = [os.environ.get("CXX", "c++"), "-std=c++20", "-O1", f"-I{TOOLS}", str(SOURCES[0])]
+        compile_ = [
+            os.environ.get("CXX", "c++"),
+            "-std=c++20",
+            "-O1",
+            f"-I{TOOLS}",
+            str(SOURCES[0]),
+        ]
         onednn = [f"-I{prefix}/include", f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", "-ldnnl"]
         subprocess.run([*compile_, *onednn, "-o", str(draft)], check=True)
         draft.replace(program)

@@ -29,14 +29,18 @@ def compare(run: Report, peer_times: list[float | None], skipped_lines: list[int
     ]
     counted = [problem for problem in problems if not problem["skipped"]]
     directions = dict.fromkeys(problem["direction"] for problem in counted)
-    return run | totals(counted) | {
-        "by_direction": {
-            direction: totals([each for each in counted if each["direction"] == direction])
-            for direction in directions
-        },
-        "skipped": totals([problem for problem in problems if problem["skipped"]]),
-        "problems": problems,
-    }
+    return (
+        run
+        | totals(counted)
+        | {
+            "by_direction": {
+                direction: totals([each for each in counted if each["direction"] == direction])
+                for direction in directions
+            },
+            "skipped": totals([problem for problem in problems if problem["skipped"]]),
+            "problems": problems,
+        }
+    )
 
 
 def time_columns(row: Report) -> str:

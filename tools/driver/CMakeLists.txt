@@ -1,7 +1,3 @@
-find_package(CLI11 REQUIRED)
-find_package(fmt REQUIRED)
-find_package(nlohmann_json REQUIRED)
-
 # Everything but main() is a library, so that tests can call the parsers.
 tandem_sources(driver_sources *.cpp)
 list(FILTER driver_sources EXCLUDE REGEX "/main\\.cpp$")
