@@ -62,6 +62,8 @@ std::string compile_for_sm_90a(const compute::context& context, const compute::d
     std::string ptx = binary_of(build_source(context, device, source), device);
     boost::algorithm::replace_first(ptx, ".target sm_90", ".target sm_90a");
     boost::algorithm::replace_all(ptx, "//sm_90a ", "");
+    // The assembler honours `setmaxnreg` only if it knows how many registers a thread starts with.
+    boost::algorithm::replace_all(ptx, ".reqntid", ".minnctapersm 1 .reqntid");
     return ptx;
 }
 

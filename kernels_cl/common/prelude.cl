@@ -50,9 +50,15 @@ FUNCTION ushort float_to_half(float value) {
 }
 
 #if PTX_ARCHITECTURE
+#define asm __asm__
+
 // NVIDIA's driver never targets sm_90a. Instructions that need it are emitted as comments, which
 // the backend brings to life in the PTX (backend_opencl/program.cpp).
 #define SM_90A "//sm_90a "
+
+// A kernel whose group has a multiprocessor's registers to itself. The backend says so in the PTX
+// of every sm_90a program, since OpenCL C has no word for it.
+#define SOLE_KERNEL(threads) KERNEL(threads)
 
 FUNCTION uint local_address(LOCAL const void* pointer) {
     return (uint)(size_t)pointer;

@@ -9,6 +9,8 @@ namespace tandem::convolution {
 
 extern const Solver cpu_vector_solver;
 extern const Solver general_solver;
+extern const Solver hopper_solver;
+extern const Solver hopper_weights_solver;
 extern const Solver matrix_solver;
 extern const Solver tiled_solver;
 

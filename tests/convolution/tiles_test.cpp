@@ -1,0 +1,39 @@
+// The matrix-product solvers in every configuration, at sizes with many tiles, steps and splits.
+#include "tests/convolution/convolution_cases.hpp"
+
+namespace tandem::test {
+namespace {
+
+constexpr miopenTensorLayout_t nhwc = miopenTensorNHWC;
+constexpr Configs all = Configs::all;
+
+// clang-format off
+const std::vector<ConvolutionCase> split_cases{
+    {.name = "long_sum", .x = {4, 8, 24, 24}, .w = {8, 8, 1, 1}, .type = miopenHalf, .layouts = {nhwc}, .directions = {Direction::backward_weights}, .alpha = 2, .beta = 1},
+};
+
+const std::vector<ConvolutionCase> tile_cases{
+    {.name = "fp16_nhwc", .x = {13, 136, 14, 14}, .w = {264, 136, 3, 3}, .pads = {1}, .type = miopenHalf, .layouts = {nhwc}, .directions = all_directions, .configs = all},
+    {.name = "fp16_many_tiles", .x = {24, 72, 57, 55}, .w = {136, 72, 1, 1}, .type = miopenHalf, .layouts = {nhwc}, .directions = all_directions, .configs = all},
+    {.name = "fp16_strided", .x = {5, 144, 15, 13}, .w = {200, 144, 3, 3}, .pads = {1}, .strides = {2}, .type = miopenHalf, .layouts = {nhwc}, .directions = all_directions, .configs = all},
+    {.name = "fp16_strided_pointwise", .x = {5, 144, 15, 14}, .w = {200, 144, 1, 1}, .strides = {2}, .type = miopenHalf, .layouts = {nhwc}, .directions = all_directions, .configs = all},
+    {.name = "fp16_dilated_with_gaps", .x = {2, 24, 19, 300}, .w = {40, 24, 2, 3}, .pads = {3, 0}, .strides = {3, 5}, .dilations = {2, 3}, .type = miopenHalf, .layouts = {nhwc}, .gap = 8, .directions = all_directions, .configs = all},
+    {.name = "bf16_three_axes", .x = {2, 40, 9, 10, 11}, .w = {72, 40, 3, 3, 3}, .pads = {1}, .type = miopenBFloat16, .layouts = {nhwc}, .directions = all_directions},
+    {.name = "fp16_residual", .x = {9, 72, 28, 28}, .w = {264, 72, 1, 1}, .type = miopenHalf, .layouts = {nhwc}, .fusion = {.bias = true, .residual = true, .activation = relu}, .configs = all},
+    {.name = "bf16_everything", .x = {9, 72, 13, 13}, .w = {264, 72, 3, 3}, .type = miopenBFloat16, .layouts = {nhwc}, .alpha = 0.5, .beta = 2,
+     .fusion = {.bias = true, .residual = true, .batch_norm = miopenBNSpatial, .activation = {{miopenActivationELU, 0.5}}}, .configs = all},
+    {.name = "fp16_nchw", .x = {4, 70, 16, 16}, .w = {130, 70, 3, 3}, .pads = {1}, .type = miopenHalf, .directions = all_directions, .configs = all},
+    {.name = "fp32_nchw", .x = {4, 136, 14, 14}, .w = {132, 136, 1, 1}, .directions = all_directions, .configs = all},
+    {.name = "fp32_nhwc_grouped", .x = {4, 72, 14, 14}, .w = {264, 36, 3, 3}, .groups = 2, .layouts = {nhwc}, .directions = all_directions, .configs = all},
+};
+// clang-format on
+
+class ConvolutionTiles : public ConvolutionTest {};
+TEST_P(ConvolutionTiles, MatchReference) {
+    check(given());
+}
+TANDEM_CASES(Smoke, ConvolutionTiles, split_cases);
+TANDEM_CASES(Full, ConvolutionTiles, tile_cases);
+
+}  // namespace
+}  // namespace tandem::test
