@@ -60,19 +60,21 @@ CALLS: dict[str, Callable[[Problem], Call]] = {
 def median_milliseconds(call: Call) -> float:
     for _ in range(3):  # The first call tunes.
         call()
+    # torch.cuda.graph would collect garbage first, which takes longer than the measurement.
     graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        for _ in range(CALLS_IN_GRAPH):
-            call()
+    graph.capture_begin()
+    for _ in range(CALLS_IN_GRAPH):
+        call()
+    graph.capture_end()
 
     def time_batch(replays: int) -> float:
-        start, end = torch.Event(enable_timing=True), torch.Event(enable_timing=True)
+        start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
         start.record()
         for _ in range(replays):
             graph.replay()
         end.record()
         end.synchronize()
-        return start.elapsed_time(end) / replays
+        return float(start.elapsed_time(end)) / replays
 
     replays = math.ceil(BATCH_MILLISECONDS / time_batch(1))
     return statistics.median(time_batch(replays) for _ in range(BATCHES)) / CALLS_IN_GRAPH
@@ -82,13 +84,15 @@ def measure(problem: Problem) -> float:
     if problem["family"] not in CALLS:
         raise Unsupported(f"the command {problem['family']}")
     torch.backends.cudnn.allow_tf32 = problem["type"] == "tf32"
-    return median_milliseconds(CALLS[problem["family"]](problem))
+    milliseconds = median_milliseconds(CALLS[problem["family"]](problem))
+    torch.cuda.empty_cache()  # Tandem's side runs next, in another process.
+    return milliseconds
 
 
-def start() -> tuple[str, Peer]:
-    """Gives the peer's name, with its version, and the peer."""
+def start() -> Peer:
     if not torch.cuda.is_available() or torch.version.hip:
         raise BenchError("cuDNN needs an NVIDIA GPU and a PyTorch that was built for CUDA")
     torch.backends.cudnn.benchmark = True
-    version = torch.backends.cudnn.version()  # type: ignore[no-untyped-call]
-    return f"cuDNN {version} on {torch.cuda.get_device_name()}", measure
+    torch.cuda.set_stream(torch.cuda.Stream())  # The default stream cannot be captured.
+    version = torch.backends.cudnn.version()
+    return Peer(f"cuDNN {version} on {torch.cuda.get_device_name()}", True, measure)

@@ -1,4 +1,4 @@
-"""oneDNN 3 through its C++ API. This finds or installs it, and builds and drives onednn_peer.cpp."""
+"""oneDNN 3 through its C++ API. This finds or installs it, and drives onednn_peer.cpp."""
 
 import dataclasses
 import hashlib
@@ -74,8 +74,7 @@ def build(prefix: Path) -> Path:
     return program
 
 
-def start() -> tuple[str, Peer]:
-    """Gives the peer's name, with its version, and the peer."""
+def start() -> Peer:
     prefix = find_or_install()
     program = build(prefix)
 
@@ -93,4 +92,4 @@ def start() -> tuple[str, Peer]:
             raise Unsupported(answer["unsupported"])
         return float(answer["time_ms"])
 
-    return f"oneDNN {version_in(prefix)}", measure
+    return Peer(f"oneDNN {version_in(prefix)}", False, measure)

@@ -7,8 +7,15 @@ from typing import Any
 Problem = dict[str, Any]
 """One entry of the report's `problems`."""
 
-Peer = Callable[[Problem], float]
-"""Gives the milliseconds that a peer takes for a problem, or raises Unsupported."""
+
+@dataclass(frozen=True)
+class Peer:
+    """What the `start` of a peer's module gives."""
+
+    name: str
+    on_gpu: bool
+    measure: Callable[[Problem], float]
+    """Gives the milliseconds that a problem takes, or raises Unsupported."""
 
 
 class BenchError(Exception):

@@ -50,11 +50,12 @@ def time_columns(row: Report) -> str:
     return f"{times[0]:>11} {times[1]:>11} {ratio:>6}"
 
 
-def print_table(report: Report, peer: str) -> None:
+def print_table(report: Report) -> None:
     names = [f"{problem['family']} {problem['shape']}" for problem in report["problems"]]
     width = max(map(len, names))
     heading = f"line {'problem':{width}}  pass  type layout count"
-    print(f"Tandem on {report['device']} ({report['model']}) against {peer}\n")
+    sides = f"Tandem on {report['device']} ({report['model']}) against {report['peer']}"
+    print(f"{report['workload']}: {sides}\n")
     print(f"{heading} {'ms':>11} {'peer ms':>11}  speed  solver")
     for name, problem in zip(names, report["problems"], strict=True):
         remark = " FAILED" if problem["error"] else " (skipped)" if problem["skipped"] else ""
@@ -68,4 +69,4 @@ def print_table(report: Report, peer: str) -> None:
     for label, row in rows.items():
         if row["compared"]:
             print(f"     {label:{len(heading) - 5}} {time_columns(row)}")
-    print()
+    print(flush=True)

@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include "driver/flag.hpp"
+#include "driver/graph.hpp"
 #include "reference/number_format.hpp"
 #include "support/files.hpp"
 #include "support/stopwatch.hpp"
@@ -37,7 +38,23 @@ void Operand::poison() const {
 }
 
 double Operation::benchmark() {
-    return support::median_milliseconds([&] { launch(); }, [&] { handle_.wait(); });
+    const auto wait = [&] { handle_.wait(); };
+    if (!Graph::is_possible_on(handle_))
+        return support::median_milliseconds([&] { launch(); }, wait);
+
+    // Replays are some microseconds apart, which several launches share if they are short.
+    constexpr double graph_milliseconds = 2;
+    constexpr double most_launches = 20;
+    wait();
+    const support::Stopwatch stopwatch;
+    launch();
+    wait();
+    const auto launches = static_cast<int>(
+        std::clamp(graph_milliseconds / stopwatch.milliseconds(), 1.0, most_launches));
+    const Graph graph(handle_, [&] {
+        for (int count = 0; count < launches; ++count) launch();
+    });
+    return support::median_milliseconds([&] { graph.replay(); }, wait) / launches;
 }
 
 Times Operation::profile(std::int64_t iterations) {

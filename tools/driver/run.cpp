@@ -8,6 +8,7 @@
 #include "driver/operation.hpp"
 #include "driver/progress.hpp"
 #include "driver/report.hpp"
+#include "driver/warm_up.hpp"
 
 namespace tandem::driver {
 namespace {
@@ -48,6 +49,8 @@ bool run_workload(const support::Handle& handle, const Workload& workload,
     const ProblemColumns columns(workload);
     if (!options.json) print_heading(columns, handle.device());
     Progress progress(workload.problems.size());
+    progress.show("building", "kernels");
+    warm_up(handle, workload);
     std::vector<Result> results;
     for (const Problem& problem : workload.problems) {
         const Result& result =

@@ -74,8 +74,8 @@ def main() -> int:
         passed = error <= TOLERANCE if data_type == "fp32" else ours == theirs
         failures += not passed
         print(
-            f"{report['device']} ({report['model']}) {data_type}: off by {error:.1e} of the largest "
-            f"logit; class {ours}, PyTorch's {theirs}: {'ok' if passed else 'FAILED'}"
+            f"{report['device']} ({report['model']}) {data_type}: off by {error:.1e} of the "
+            f"largest logit; class {ours}, PyTorch's {theirs}: {'ok' if passed else 'FAILED'}"
         )
     return 1 if failures else 0
 

@@ -1,0 +1,84 @@
+"""The command line. It may hold several cases, because starting a peer can take longer than
+measuring with it."""
+
+import argparse
+import copy
+import shlex
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+RUN_OPTIONS = ("batch", "type", "layout", "direction")
+
+
+@dataclass(frozen=True)
+class Case:
+    """One workload, with the options of `tandem run` that change its problems."""
+
+    file: str
+    run_options: dict[str, str]
+    skip: list[int]
+    piped: bytes | None
+    """The workload itself, if it came from standard input."""
+
+    def arguments(self) -> list[str]:
+        return [self.file, *(f"--{name}={value}" for name, value in self.run_options.items())]
+
+
+def add_case_options(parser: argparse.ArgumentParser) -> None:
+    for name in RUN_OPTIONS:
+        parser.add_argument(f"--{name}", help="as for `tandem run`")
+    parser.add_argument(
+        "--skip",
+        nargs="*",
+        default=[],
+        type=int,
+        metavar="LINE",
+        help="report these lines of FILE beside the total, not in it",
+    )
+
+
+def main_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="tools/bench",
+        description="Times a workload on Tandem and on a vendor's library.",
+        allow_abbrev=False,
+    )
+    add = parser.add_argument
+    add("file", metavar="FILE", help="driver commands or a log of them; - is standard input")
+    add("--peer", required=True, choices=("onednn", "cudnn"))
+    add("--device", action="append", help="Tandem's; repeat it to compare several")
+    add_case_options(parser)
+    add(
+        "--also",
+        action="append",
+        default=[],
+        metavar="'[FILE] [OPTION]...'",
+        help="a further case: the first, with these changes; repeatable",
+    )
+    add("--no-verify", dest="verify", action="store_false", help="only time Tandem's side")
+    add("--build", type=Path, metavar="DIR", help="use this build as it is")
+    add("--json", action="store_true", help="print one JSON object")
+    return parser
+
+
+def changed(first: argparse.Namespace, changes: str) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="tools/bench --also", add_help=False, allow_abbrev=False)
+    parser.add_argument("file", metavar="FILE", nargs="?", default=first.file)
+    add_case_options(parser)
+    return parser.parse_args(shlex.split(changes), copy.copy(first))
+
+
+def parse_options(arguments: list[str]) -> tuple[argparse.Namespace, list[Case]]:
+    options = main_parser().parse_args(arguments)
+    settings = [options, *(changed(options, changes) for changes in options.also)]
+    piped = sys.stdin.buffer.read() if any(each.file == "-" for each in settings) else None
+    return options, [
+        Case(
+            each.file,
+            {name: value for name in RUN_OPTIONS if (value := getattr(each, name)) is not None},
+            each.skip,
+            piped if each.file == "-" else None,
+        )
+        for each in settings
+    ]
