@@ -48,6 +48,8 @@ FUNCTION To reinterpret(From from) {
 #define as_float reinterpret<float>
 #define as_int reinterpret<int>
 #define as_uint reinterpret<uint>
+#define as_double reinterpret<double>
+#define as_ulong reinterpret<ulong>
 
 FUNCTION uint mul_hi(uint first, uint second) {
     return __umulhi(first, second);

@@ -1,7 +1,11 @@
-// Activation descriptors.
+// Activations and their descriptors.
 #include "core/api/activation.hpp"
 
 #include <tuple>
+
+#include "core/api/factors.hpp"
+#include "core/api/handle.hpp"
+#include "core/ops/activation/problems.hpp"
 
 using namespace tandem;
 using namespace tandem::api;
@@ -31,5 +35,40 @@ miopenStatus_t miopenGetActivationDescriptor(miopenActivationDescriptor_t activD
         std::tie(result(mode, "mode"), result(activAlpha, "activAlpha"),
                  result(activBeta, "activBeta"), result(activGamma, "activGamma")) =
             std::tie(value.mode, value.alpha, value.beta, value.gamma);
+    });
+}
+
+miopenStatus_t miopenActivationForward(miopenHandle_t handle,
+                                       miopenActivationDescriptor_t activDesc, const void* alpha,
+                                       miopenTensorDescriptor_t xDesc, const void* x,
+                                       const void* beta, miopenTensorDescriptor_t yDesc, void* y) {
+    return guard(__func__, [&] {
+        const ActivationDescriptor& function = object(activDesc, "activDesc");
+        require_plain_factors(alpha, beta, miopenStatusUnknownError);
+        run(handle,
+            activation::forward(function.mode, tensor(xDesc, "xDesc"), tensor(yDesc, "yDesc")),
+            activation::forward_call(function, not_null(x, "x"), not_null(y, "y")));
+    });
+}
+
+miopenStatus_t miopenActivationBackward(miopenHandle_t handle,
+                                        miopenActivationDescriptor_t activDesc, const void* alpha,
+                                        miopenTensorDescriptor_t yDesc, const void* y,
+                                        miopenTensorDescriptor_t dyDesc, const void* dy,
+                                        miopenTensorDescriptor_t xDesc, const void* x,
+                                        const void* beta, miopenTensorDescriptor_t dxDesc,
+                                        void* dx) {
+    return guard(__func__, [&] {
+        const ActivationDescriptor& function = object(activDesc, "activDesc");
+        require_plain_factors(alpha, beta, miopenStatusUnknownError);
+        run(handle,
+            activation::backward(function.mode, {.x = tensor(xDesc, "xDesc"),
+                                                 .y = tensor(yDesc, "yDesc"),
+                                                 .dy = tensor(dyDesc, "dyDesc"),
+                                                 .dx = tensor(dxDesc, "dxDesc")}),
+            activation::backward_call(function, {.x = not_null(x, "x"),
+                                                 .y = not_null(y, "y"),
+                                                 .dy = not_null(dy, "dy"),
+                                                 .dx = not_null(dx, "dx")}));
     });
 }

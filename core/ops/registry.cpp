@@ -1,6 +1,7 @@
 #include "core/ops/registry.hpp"
 
 #include "core/ops/convolution/solvers.hpp"
+#include "core/ops/elementwise/solvers.hpp"
 
 namespace tandem {
 namespace {
@@ -9,6 +10,7 @@ std::vector<const Solver*> gather() {
     std::vector<const Solver*> solvers;
     for (const std::span<const Solver* const> list : {
              convolution::solvers(),
+             elementwise::solvers(),
          }) {
         solvers.insert(solvers.end(), list.begin(), list.end());
     }

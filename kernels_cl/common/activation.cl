@@ -58,3 +58,26 @@ FUNCTION real activate(Activation activation, real x) {
         default: return x;
     }
 }
+
+// The gradient with respect to x, where y = activate(x).
+FUNCTION real activation_gradient(Activation activation, real x, real y, real dy) {
+    const real alpha = activation.alpha;
+    const real beta = activation.beta;
+    switch (activation.mode) {
+        case ACTIVATION_LOGISTIC: return dy * y * (1 - y);
+        case ACTIVATION_TANH:
+            return fabs(beta) <= activation.epsilon ? 0 : dy * alpha * (beta - y * y * (1 / beta));
+        case ACTIVATION_RELU: return x > 0 ? dy : 0;
+        case ACTIVATION_SOFT_RELU: return dy / (1 + exp(-x));
+        case ACTIVATION_ABS: return x > 0 ? dy : -dy;
+        case ACTIVATION_POWER: {
+            const real base = alpha + beta * x;
+            return base <= activation.epsilon ? 0 : dy * beta * activation.gamma * y / base;
+        }
+        case ACTIVATION_CLIPPED_RELU: return x > 0 && x <= alpha ? dy : 0;
+        case ACTIVATION_LEAKY_RELU: return x > 0 ? dy : alpha * dy;
+        case ACTIVATION_ELU: return x > 0 ? dy : dy * (y + alpha);
+        case ACTIVATION_CLAMP: return x > alpha && x <= beta ? dy : 0;
+        default: return dy;
+    }
+}

@@ -7,6 +7,7 @@
 
 #include "kernels_cl/common/activation.cl"
 #include "kernels_cl/common/correlation.cl"
+#include "kernels_cl/common/normalization.cl"
 
 // A kernel's last parameters, in the order of append_epilogue_arguments() on the host.
 #define EPILOGUE_PARAMETERS                                                                    \
@@ -49,13 +50,6 @@ FUNCTION Activation activation_of(const Epilogue* epilogue) {
                            scalars->activation_beta, scalars->activation_gamma);
 }
 
-// Batch norm as (value - mean) * gain + shift.
-typedef struct {
-    real mean;
-    real gain;
-    real shift;
-} Normalization;
-
 FUNCTION Normalization normalization_at(const Epilogue* epilogue, index_t offset) {
     const int type = epilogue->shape->statistics_type;
     const real variance = fabs(load_element(type, epilogue->variance, offset));
@@ -87,8 +81,7 @@ FUNCTION void normalize_run(const Epilogue* epilogue, real* values, Run run) {
     const index_t stride = step_in(&epilogue->shape->statistics, run.step);
     UNROLL
     for (int i = 0; i < run.count; ++i) {
-        const Normalization normalization = normalization_at(epilogue, first + i * stride);
-        values[i] = (values[i] - normalization.mean) * normalization.gain + normalization.shift;
+        values[i] = normalized(normalization_at(epilogue, first + i * stride), values[i]);
     }
 }
 

@@ -46,13 +46,21 @@ MIOPEN_EXPORT miopenStatus_t miopenGetActivationDescriptor(miopenActivationDescr
                                                            double* activAlpha, double* activBeta,
                                                            double* activGamma);
 
-/** y = alpha * f(x) + beta * y. The factors are host floats, and x may be y. */
+/** y = f(x), where x may be y. The host floats alpha and beta must be 1 and 0. */
 MIOPEN_EXPORT miopenStatus_t miopenActivationForward(miopenHandle_t handle,
                                                      miopenActivationDescriptor_t activDesc,
                                                      const void* alpha,
                                                      miopenTensorDescriptor_t xDesc, const void* x,
                                                      const void* beta,
                                                      miopenTensorDescriptor_t yDesc, void* y);
+
+/** dx = dy * f'(x), where y = f(x) and dy may be dx. The host floats alpha and beta must be 1 and
+ * 0. */
+MIOPEN_EXPORT miopenStatus_t miopenActivationBackward(
+    miopenHandle_t handle, miopenActivationDescriptor_t activDesc, const void* alpha,
+    miopenTensorDescriptor_t yDesc, const void* y, miopenTensorDescriptor_t dyDesc, const void* dy,
+    miopenTensorDescriptor_t xDesc, const void* x, const void* beta,
+    miopenTensorDescriptor_t dxDesc, void* dx);
 
 #ifdef __cplusplus
 }

@@ -13,4 +13,5 @@
 #include <miopen/softmax.h>
 #include <miopen/solver.h>
 #include <miopen/tensor.h>
+#include <miopen/tensor_ops.h>
 #include <miopen/types.h>

@@ -76,6 +76,39 @@ MIOPEN_EXPORT miopenStatus_t tandemCopy(miopenHandle_t handle, void* destination
 /** Waits for all the work queued on the handle. */
 MIOPEN_EXPORT miopenStatus_t tandemWait(miopenHandle_t handle);
 
+/** @name Tensor operations on part of a buffer
+ * An OpenCL buffer allows no pointer arithmetic, so these forms of MIOpen's functions take the
+ * place where each tensor starts, in elements.
+ * @{ */
+
+/** miopenSetTensor at an offset. */
+MIOPEN_EXPORT miopenStatus_t tandemSetTensorAt(miopenHandle_t handle,
+                                               miopenTensorDescriptor_t yDesc, void* y,
+                                               const void* alpha, size_t yOffset);
+
+/** miopenScaleTensor at an offset. */
+MIOPEN_EXPORT miopenStatus_t tandemScaleTensorAt(miopenHandle_t handle,
+                                                 miopenTensorDescriptor_t yDesc, void* y,
+                                                 const void* alpha, size_t yOffset);
+
+/** miopenOpTensor at offsets. */
+MIOPEN_EXPORT miopenStatus_t tandemOpTensorAt(miopenHandle_t handle, miopenTensorOp_t tensorOp,
+                                              const void* alpha1, miopenTensorDescriptor_t aDesc,
+                                              const void* A, const void* alpha2,
+                                              miopenTensorDescriptor_t bDesc, const void* B,
+                                              const void* beta, miopenTensorDescriptor_t cDesc,
+                                              void* C, size_t aOffset, size_t bOffset,
+                                              size_t cOffset);
+
+/** miopenTransformTensor at offsets. */
+MIOPEN_EXPORT miopenStatus_t tandemTransformTensorAt(miopenHandle_t handle, const void* alpha,
+                                                     miopenTensorDescriptor_t xDesc, const void* x,
+                                                     const void* beta,
+                                                     miopenTensorDescriptor_t yDesc, void* y,
+                                                     size_t xOffset, size_t yOffset);
+
+/** @} */
+
 #ifdef __cplusplus
 }
 #endif

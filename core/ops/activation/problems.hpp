@@ -1,0 +1,25 @@
+// Activations and their gradients, as element-wise problems.
+#pragma once
+
+#include "core/ops/activation/descriptor.hpp"
+#include "core/ops/elementwise/problem.hpp"
+
+namespace tandem::activation {
+
+template <class Value>
+struct BackwardNames {
+    Value x;
+    Value y;
+    Value dy;
+    Value dx;
+};
+
+elementwise::Problem forward(miopenActivationMode_t mode, const Tensor& x, const Tensor& y);
+Call forward_call(const ActivationDescriptor& function, const void* x, const void* y);
+
+elementwise::Problem backward(miopenActivationMode_t mode, const BackwardNames<Tensor>& tensors);
+Call backward_call(const ActivationDescriptor& function, const BackwardNames<const void*>& buffers);
+
+elementwise::Scalars scalars_of(const ActivationDescriptor& function);
+
+}  // namespace tandem::activation

@@ -1,0 +1,30 @@
+// Batch norm with given statistics, and then an activation: an element-wise problem.
+#pragma once
+
+#include "core/ops/activation/descriptor.hpp"
+#include "core/ops/batch_norm/tensors.hpp"
+#include "core/ops/elementwise/problem.hpp"
+
+namespace tandem::batch_norm {
+
+/// What the tensor called the variance holds.
+enum class Spread { variance, inverse_deviation };
+
+elementwise::Problem inference(miopenBatchNormMode_t mode, const Tensor& x, const Tensor& y,
+                               const Parameters& parameters,
+                               miopenActivationMode_t activation = miopenActivationPASTHRU,
+                               Spread spread = Spread::variance);
+
+struct InferenceBuffers {
+    const void* x;
+    const void* y;
+    const void* scale;
+    const void* bias;
+    const void* mean;
+    const void* variance;
+};
+
+Call inference_call(const InferenceBuffers& buffers, double epsilon,
+                    const ActivationDescriptor& activation = {});
+
+}  // namespace tandem::batch_norm

@@ -1,0 +1,155 @@
+// The two solvers that run kernels_cl/portable/elementwise.cl. The general one takes an element a
+// thread and is told everything at run time, so one program serves all formulas, types and strides.
+// The packed one has a program for each variant, and moves 16 bytes at a time where it can.
+#include "core/ops/elementwise/solvers.hpp"
+
+namespace tandem::elementwise {
+namespace {
+
+struct Mapping {
+    int threads;
+    int lanes;
+    int repeats;
+};
+
+bool is_broadcast(const Axis& axis, int tensor) {
+    return axis.strides[tensor] == 0;
+}
+
+kernel::Variant variant_of(const Problem& problem, const Axes& axes) {
+    kernel::Variant variant{.formula = static_cast<int>(problem.formula),
+                            .activation = problem.activation,
+                            .blends = problem.blends ? 1 : 0,
+                            .types = 0,
+                            .broadcasts = 0,
+                            .rank = static_cast<int>(axes.size())};
+    for (int index = 0; const Term& term : problem.terms()) {
+        variant.types |= term.tensor.type << TYPE_BITS * index;
+        if (is_broadcast(axes.front(), index)) variant.broadcasts |= 1 << index;
+        ++index;
+    }
+    return variant;
+}
+
+/// A thread repeats along the outermost axis, where all tensors advance by fixed strides. It reads
+/// batch norm's parameters only once, so it cannot repeat if they change along that axis.
+kernel::Sweep sweep_of(const Problem& problem, Axes axes, const Mapping& mapping) {
+    constexpr int scale_term = 2;
+    axes.front() = axes.front().in_steps_of(mapping.lanes);
+    const Axis& outermost = axes.back();
+    const bool may_repeat =
+        problem.formula < Formula::normalize || is_broadcast(outermost, scale_term);
+    const int64_t steps = divide_up(outermost.length, may_repeat ? mapping.repeats : 1);
+
+    kernel::Sweep sweep{};
+    sweep.walk = make_walk(axes, problem.origins());
+    sweep.span = sweep.walk.count / outermost.length * steps;
+    std::ranges::copy(outermost.in_steps_of(steps).strides, sweep.span_strides);
+    return sweep;
+}
+
+Launch launch_of(const Problem& problem, const Axes& axes, const Mapping& mapping) {
+    const kernel::Sweep sweep = sweep_of(problem, axes, mapping);
+    const ScalarsArgument factors = factors_of(problem);
+    const ScalarsArgument parameters{
+        .type = computing_type(factors.type),
+        .count = static_cast<int>(sizeof(Scalars) / sizeof(double)) - factors.count,
+        .first = factors.count};
+    Launch launch{
+        .program = program_for("kernels_cl/portable/elementwise.cl", problem, mapping.threads,
+                               mapping.lanes),
+        .kernel = "map_elements",
+        .grid = grid_of(mapping.threads, divide_up(sweep.span, mapping.threads)),
+        .arguments = {constant(sweep), constant(variant_of(problem, axes)), factors, parameters},
+    };
+    launch.program.definitions.push_back({"REPEATS", mapping.repeats});
+    Slot slot = 0;
+    for (const Term& term : problem.terms()) {
+        const int lanes = is_broadcast(axes.front(), slot) ? 1 : mapping.lanes;
+        launch.arguments.emplace_back(packed_buffer(slot++, term.tensor.type, lanes));
+    }
+    while (slot < Problem::max_terms) launch.arguments.emplace_back(BufferArgument{slot++});
+    return launch;
+}
+
+int threads_on(const DeviceFacts& device) {
+    return std::min(device.max_group_size, 256);
+}
+
+struct General {
+    using Problem = elementwise::Problem;
+
+    static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
+        return first_unmet({arithmetic_of(problem, device)});
+    }
+
+    static Plan plan(const Problem& problem, const DeviceFacts& device) {
+        return {.launches = {launch_of(problem, problem.axes(), {threads_on(device), 1, 1})}};
+    }
+};
+
+struct Packed {
+    using Problem = elementwise::Problem;
+
+    struct Config {
+        int threads;
+        int repeats;
+    };
+
+    static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
+        const Steps strides = problem.axes().front().strides;
+        return first_unmet({
+            arithmetic_of(problem, device),
+            {strides[0] == 1 && std::ranges::max(strides) == 1,
+             "tensors that are contiguous along the same axis"},
+        });
+    }
+
+    /// On a small tensor, a program of its own would take far longer to build than it could save.
+    static bool suits(const Problem& problem, const DeviceFacts& /*device*/) {
+        constexpr int64_t least_elements = 1 << 14;
+        return problem.output().element_count() >= least_elements;
+    }
+
+    static std::vector<Config> configs(const Problem& problem, const DeviceFacts& device) {
+        const int threads = threads_on(device);
+        if (!device.is_gpu) return {{threads, 1}};
+        const bool is_narrow = lanes_of(problem, device) * size_of(problem.output().type) < 8;
+        if (is_narrow) return {{threads, 8}, {threads, 4}};
+        return {{threads, 2}, {threads, 4}, {threads, 1}};
+    }
+
+    static Plan plan(const Problem& problem, const DeviceFacts& device, const Config& config) {
+        const Axes axes = problem.axes();
+        Launch launch =
+            launch_of(problem, axes, {config.threads, lanes_of(problem, device), config.repeats});
+        const kernel::Variant variant = variant_of(problem, axes);
+        auto& definitions = launch.program.definitions;
+        definitions.insert(definitions.end(), {{"FORMULA", variant.formula},
+                                               {"ACTIVATION", variant.activation},
+                                               {"BLENDS", variant.blends},
+                                               {"TYPES", variant.types},
+                                               {"BROADCASTS", variant.broadcasts},
+                                               {"RANK", variant.rank}});
+        return {.launches = {launch}};
+    }
+
+    static int lanes_of(const Problem& problem, const DeviceFacts& device) {
+        const Axes axes = problem.axes();
+        int lanes = std::max(16 / size_of(problem.output().type), device.vector_width);
+        for (int index = 0; const Term& term : problem.terms()) {
+            if (!is_broadcast(axes.front(), index)) {
+                lanes = widest_pack(axes, index, term.origin, lanes);
+            }
+            ++index;
+        }
+        return lanes;
+    }
+};
+
+}  // namespace
+
+constexpr Solver general_solver = make_solver<General>({100, "ElementwiseGeneral", {}});
+constexpr Solver packed_solver = make_solver<Packed>({101, "ElementwisePacked", {}});
+
+}  // namespace tandem::elementwise

@@ -1,0 +1,85 @@
+#include "core/ops/elementwise/problem.hpp"
+
+#include "core/ops/elementwise/solvers.hpp"
+
+namespace tandem::elementwise {
+
+Problem::Problem(Formula computed, std::initializer_list<Term> output_and_inputs)
+    : formula(computed), term_count_(output_and_inputs.size()) {
+    std::ranges::copy(output_and_inputs, terms_.begin());
+}
+
+std::span<const Solver* const> Problem::solvers() const {
+    return elementwise::solvers();
+}
+
+void Problem::describe(Key& key) const {
+    constexpr std::array<std::string_view, 9> names{
+        "set_tensor",          "scale_tensor",         "add_tensors",
+        "multiply_tensors",    "minimum_of_tensors",   "maximum_of_tensors",
+        "activation_backward", "batch_norm_inference", "batch_norm_inference_by_inverse"};
+    key.operation(names[static_cast<int>(formula)]);
+    key.field("activation", activation);
+    key.field("blends", blends ? 1 : 0);
+    for (const Term& term : terms()) {
+        key.field(term.name, term.tensor);
+        key.field("at", term.origin);
+    }
+}
+
+std::vector<Operand> Problem::operands() const {
+    std::vector<Operand> list;
+    for (Slot slot = 0; const auto& [name, tensor, origin] : terms()) {
+        // An operand starts with its buffer, so one that does not is described by all it spans.
+        const Tensor spanned =
+            origin == 0 ? tensor : Tensor::packed(tensor.type, {origin + tensor.element_space()});
+        list.push_back({slot++, name, spanned, Access::read});
+    }
+    list.front().access = blends ? Access::read_write : Access::write;
+    return list;
+}
+
+Axes Problem::axes() const {
+    std::vector<Tensor> tensors;
+    for (const Term& term : terms()) tensors.push_back(term.tensor);
+    return merged_axes(tensors);
+}
+
+Steps Problem::origins() const {
+    Steps steps{};
+    std::ranges::transform(terms(), steps.begin(), &Term::origin);
+    return steps;
+}
+
+DataType Problem::number_type() const {
+    if (formula == Formula::fill || !is_real(output().type)) return miopenInt32;
+    const bool has_double = std::ranges::any_of(
+        terms(), [](const Term& term) { return term.tensor.type == miopenDouble; });
+    return has_double ? miopenDouble : miopenFloat;
+}
+
+Call make_call(std::initializer_list<const void*> buffers, const Scalars& scalars) {
+    Call call;
+    std::ranges::copy(buffers, call.buffers.begin());
+    call.set_scalars(scalars);
+    return call;
+}
+
+void require_same_lengths(const Term& term, const Term& model, miopenStatus_t refusal) {
+    if (term.tensor.lengths == model.tensor.lengths) return;
+    fail(refusal, "{} has the lengths {}, but {} has {}", term.name, term.tensor.lengths,
+         model.name, model.tensor.lengths);
+}
+
+void require_same_type(const Term& term, const Term& model, miopenStatus_t refusal) {
+    if (term.tensor.type == model.tensor.type) return;
+    fail(refusal, "{} is {}, but {} is {}", term.name, name_of(term.tensor.type), model.name,
+         name_of(model.tensor.type));
+}
+
+void require_alike(const Term& term, const Term& model, miopenStatus_t refusal) {
+    require_same_lengths(term, model, refusal);
+    require_same_type(term, model, refusal);
+}
+
+}  // namespace tandem::elementwise

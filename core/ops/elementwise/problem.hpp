@@ -1,0 +1,83 @@
+// The one problem behind tensor operations, activations and batch-norm inference: each output is
+// made from the same place of a few inputs. Those families check their own rules, and then build
+// this.
+#pragma once
+
+#include <miopen/activation.h>
+
+#include "core/ops/elementwise/walk.hpp"
+#include "core/solver/problem.hpp"
+
+namespace tandem::kernel {
+#include "kernels_cl/common/elementwise.h"
+}  // namespace tandem::kernel
+
+namespace tandem::elementwise {
+
+/// kernels_cl/common/elementwise.h says what each computes, and from which inputs.
+enum class Formula {
+    fill = FORMULA_FILL,
+    scale = FORMULA_SCALE,
+    add = FORMULA_ADD,
+    multiply = FORMULA_MULTIPLY,
+    minimum = FORMULA_MINIMUM,
+    maximum = FORMULA_MAXIMUM,
+    gradient = FORMULA_GRADIENT,
+    normalize = FORMULA_NORMALIZE,
+    normalize_by_inverse = FORMULA_NORMALIZE_BY_INVERSE,
+};
+
+struct Scalars {
+    double first_factor = 1;
+    double second_factor = 1;
+    double old_factor = 0;
+    double epsilon = 0;
+    double activation_alpha = 0;
+    double activation_beta = 0;
+    double activation_gamma = 0;
+};
+
+/// A tensor, and the element of its buffer at which it starts.
+struct Term {
+    std::string_view name;
+    Tensor tensor;
+    int64_t origin = 0;
+};
+
+class Problem : public tandem::Problem {
+public:
+    static constexpr int max_terms = 6;
+
+    /// The output comes first, and the inputs broadcast to it. A term's slot is its place here.
+    Problem(Formula computed, std::initializer_list<Term> output_and_inputs);
+
+    [[nodiscard]] std::span<const Solver* const> solvers() const override;
+    void describe(Key& key) const override;
+    [[nodiscard]] std::vector<Operand> operands() const override;
+
+    [[nodiscard]] std::span<const Term> terms() const { return {terms_.data(), term_count_}; }
+    [[nodiscard]] const Tensor& output() const { return terms_[0].tensor; }
+    [[nodiscard]] Axes axes() const;
+    [[nodiscard]] Steps origins() const;
+
+    /// The type of the arithmetic and of the factors: int32, fp32 or fp64.
+    [[nodiscard]] DataType number_type() const;
+
+    Formula formula;
+    miopenActivationMode_t activation = miopenActivationPASTHRU;
+    bool blends = false;  ///< Whether the old output is added, which must not be read otherwise.
+
+private:
+    std::array<Term, max_terms> terms_;
+    std::size_t term_count_;
+};
+
+/// The buffers come in the order of the problem's terms.
+Call make_call(std::initializer_list<const void*> buffers, const Scalars& scalars);
+
+/// Fails with `refusal` unless both have the same lengths and type.
+void require_alike(const Term& term, const Term& model, miopenStatus_t refusal);
+void require_same_lengths(const Term& term, const Term& model, miopenStatus_t refusal);
+void require_same_type(const Term& term, const Term& model, miopenStatus_t refusal);
+
+}  // namespace tandem::elementwise

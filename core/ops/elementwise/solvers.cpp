@@ -1,0 +1,32 @@
+#include "core/ops/elementwise/solvers.hpp"
+
+namespace tandem::elementwise {
+
+std::span<const Solver* const> solvers() {
+    static constexpr std::array in_order_of_preference{
+        &transposing_solver,
+        &packed_solver,
+        &general_solver,
+    };
+    return in_order_of_preference;
+}
+
+Requirement arithmetic_of(const Problem& problem, const DeviceFacts& device) {
+    return {problem.number_type() != miopenDouble || device.has_double,
+            "a device with double precision"};
+}
+
+ProgramSpec program_for(std::string_view file, const Problem& problem, int threads, int lanes) {
+    return {file,
+            {{"THREADS", threads},
+             {"LANES", lanes},
+             {"COMPUTE_IN_INTEGERS", problem.number_type() == miopenInt32},
+             {"COMPUTE_IN_DOUBLE", problem.number_type() == miopenDouble},
+             {"WIDE_INDEX", problem.needs_wide_index()}}};
+}
+
+ScalarsArgument factors_of(const Problem& problem) {
+    return {.type = problem.number_type(), .count = offsetof(Scalars, epsilon) / sizeof(double)};
+}
+
+}  // namespace tandem::elementwise

@@ -1,0 +1,25 @@
+// The solvers of element-wise problems, which have the ids 100 to 199.
+#pragma once
+
+#include <span>
+
+#include "core/ops/elementwise/problem.hpp"
+#include "core/solver/solver.hpp"
+
+namespace tandem::elementwise {
+
+extern const Solver general_solver;
+extern const Solver packed_solver;
+extern const Solver transposing_solver;
+
+std::span<const Solver* const> solvers();
+
+/// What all of them need of a device.
+Requirement arithmetic_of(const Problem& problem, const DeviceFacts& device);
+
+/// A program with the definitions that all of them need.
+ProgramSpec program_for(std::string_view file, const Problem& problem, int threads, int lanes);
+
+ScalarsArgument factors_of(const Problem& problem);
+
+}  // namespace tandem::elementwise

@@ -1,0 +1,58 @@
+// Scales a tensor into a layout with another innermost axis. A group turns a square tile in local
+// memory, so that it both reads and writes whole packs of neighbours.
+#include "kernels_cl/common/elementwise.h"
+#include "kernels_cl/common/factors.cl"
+#include "kernels_cl/common/walk.cl"
+
+#define PACKS_A_LINE (TILE / LANES)
+#define LINES_A_TURN (THREADS / PACKS_A_LINE)
+#define TURNS (TILE / LINES_A_TURN)
+
+// The host adds two tensors to the walk whose offsets are the tile's first column and first row.
+enum { OUTPUT, INPUT, COLUMN, ROW };
+
+KERNEL(THREADS)
+transpose(const Transposition shape, const Factors factors, GLOBAL void* output,
+          GLOBAL const void* input) {
+    // The spare column spreads a column's elements over the banks.
+    LOCAL_STORAGE number tile[TILE][TILE + 1];
+
+    // Spare groups repeat the last tile's coordinates, and are given no rows.
+    const index_t group = group_in_grid();
+    const index_t last = (index_t)shape.walk.count - 1;
+    const Offsets at = locate(&shape.walk, shape.walk.rank, min(group, last));
+    const index_t columns = (index_t)shape.row_length - at.in[COLUMN];
+    const index_t rows = group > last ? 0 : (index_t)shape.row_count - at.in[ROW];
+    const int first_line = local_id() / PACKS_A_LINE;
+    const int along = local_id() % PACKS_A_LINE * LANES;
+
+    Pack packs[TURNS] = {{{0}}};
+    UNROLL
+    for (int turn = 0; turn < TURNS; ++turn) {
+        const int row = first_line + turn * LINES_A_TURN;
+        if (row >= rows || along >= columns) continue;
+        packs[turn] = load_pack(TYPE, LANES, input,
+                                at.in[INPUT] + row * (index_t)shape.input_row_stride + along);
+    }
+    UNROLL
+    for (int turn = 0; turn < TURNS; ++turn) {
+        UNROLL
+        for (int lane = 0; lane < LANES; ++lane) {
+            tile[first_line + turn * LINES_A_TURN][along + lane] =
+                times(factors.first, number_lane(TYPE, &packs[turn], lane));
+        }
+    }
+    group_barrier();
+
+    UNROLL
+    for (int turn = 0; turn < TURNS; ++turn) {
+        const int column = first_line + turn * LINES_A_TURN;
+        if (column >= columns || along >= rows) continue;
+        number values[LANES];
+        UNROLL
+        for (int lane = 0; lane < LANES; ++lane) values[lane] = tile[along + lane][column];
+        store_blended(TYPE, output,
+                      at.in[OUTPUT] + column * (index_t)shape.output_column_stride + along, values,
+                      BLENDS, factors.old);
+    }
+}
