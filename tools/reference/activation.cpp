@@ -29,6 +29,22 @@ double argument_magnitude(double x, const Activation& activation) {
     return 3 * (std::abs(x) + std::abs(activation.alpha / activation.beta));
 }
 
+/** What POWER's base and TANH's beta must exceed not to count as zero. */
+double negligible(miopenDataType_t type) {
+    return type == miopenHalf ? 1e-4 : 1e-6;
+}
+
+/** The size of the terms that a derivative is made of, which may cancel. */
+double derivative_magnitude(double y, double slope, const Activation& activation) {
+    const auto [mode, alpha, beta, gamma] = activation;
+    switch (mode) {
+        case miopenActivationTANH:
+            return beta == 0 ? 0 : std::abs(alpha) * (std::abs(beta) + std::abs(y * y / beta));
+        case miopenActivationELU: return std::abs(slope) + std::abs(y) + std::abs(alpha);
+        default: return std::abs(slope);
+    }
+}
+
 }  // namespace
 
 double activate(double x, const Activation& activation, miopenDataType_t type) {
@@ -42,7 +58,7 @@ double activate(double x, const Activation& activation, miopenDataType_t type) {
         case miopenActivationABS: return std::abs(x);
         case miopenActivationPOWER: {
             const double base = alpha + beta * x;
-            return base <= (type == miopenHalf ? 1e-4 : 1e-6) ? 0 : std::pow(base, gamma);
+            return base <= negligible(type) ? 0 : std::pow(base, gamma);
         }
         case miopenActivationCLIPPEDRELU: return std::min(std::max(x, 0.0), alpha);
         case miopenActivationLEAKYRELU: return x > 0 ? x : alpha * x;
@@ -66,6 +82,49 @@ void activate(Expected& result, const Activation& activation) {
         result.tensor.values[index] = y;
         result.error[index] = carried + roundoff * rounded_magnitude(y, activation);
     });
+}
+
+double derivative(double x, double y, const Activation& activation, miopenDataType_t type) {
+    const auto [mode, alpha, beta, gamma] = activation;
+    switch (mode) {
+        case miopenActivationPASTHRU: return 1;
+        case miopenActivationLOGISTIC: return y * (1 - y);
+        case miopenActivationTANH:
+            return std::abs(beta) <= negligible(type) ? 0 : alpha * (beta - y * y / beta);
+        case miopenActivationRELU: return x > 0 ? 1 : 0;
+        case miopenActivationSOFTRELU: return 1 / (1 + std::exp(-x));
+        case miopenActivationABS: return x > 0 ? 1 : -1;
+        case miopenActivationPOWER: {
+            const double base = alpha + beta * x;
+            return base <= negligible(type) ? 0 : beta * gamma * y / base;
+        }
+        case miopenActivationCLIPPEDRELU: return x > 0 && x <= alpha ? 1 : 0;
+        case miopenActivationLEAKYRELU: return x > 0 ? 1 : alpha;
+        case miopenActivationELU: return x > 0 ? 1 : y + alpha;
+        case miopenActivationCLAMP: return x > alpha && x <= beta ? 1 : 0;
+    }
+    return std::nan("");
+}
+
+Expected activation_backward(const Activation& activation, const HostTensor& x, const HostTensor& y,
+                             const HostTensor& dy) {
+    const miopenDataType_t type = dy.description.type;
+    const double roundoff = arithmetic_roundoff(type);
+    Expected dx = exactly(dy);
+    for_each_index(dx.error.size(), [&](std::size_t index) {
+        const auto slope_at = [&](double shift) {
+            return derivative(x.values[index] + shift, y.values[index], activation, type);
+        };
+        const double slope = slope_at(0);
+        const double reach = roundoff * argument_magnitude(x.values[index], activation);
+        const double carried =
+            std::max(std::abs(slope_at(-reach) - slope), std::abs(slope_at(reach) - slope));
+        const double rounded =
+            library_roundoffs * roundoff * derivative_magnitude(y.values[index], slope, activation);
+        dx.tensor.values[index] *= slope;
+        dx.error[index] = std::abs(dy.values[index]) * (carried + rounded);
+    });
+    return dx;
 }
 
 }  // namespace tandem::reference

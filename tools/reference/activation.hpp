@@ -21,4 +21,11 @@ double activate(double x, const Activation& activation, miopenDataType_t type);
 /** result = activation(result). */
 void activate(Expected& result, const Activation& activation);
 
+/** dy/dx. Some modes take it from y, whether or not that is the function at x. */
+double derivative(double x, double y, const Activation& activation, miopenDataType_t type);
+
+/** dx, in the layout of dy. */
+Expected activation_backward(const Activation& activation, const HostTensor& x, const HostTensor& y,
+                             const HostTensor& dy);
+
 }  // namespace tandem::reference

@@ -1,0 +1,150 @@
+// The eleven activations, forward and backward.
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "support/descriptors.hpp"
+#include "tests/harness/on_device.hpp"
+#include "tests/harness/test_tensor.hpp"
+
+namespace tandem::test {
+namespace {
+
+using reference::Activation;
+using reference::Description;
+using reference::HostTensor;
+using reference::packed;
+
+constexpr float one = 1;
+constexpr float zero = 0;
+
+constexpr std::array activations{
+    Activation{miopenActivationPASTHRU},
+    Activation{miopenActivationLOGISTIC},
+    Activation{miopenActivationTANH, 0.75, 1.5},
+    Activation{miopenActivationRELU},
+    Activation{miopenActivationSOFTRELU},
+    Activation{miopenActivationABS},
+    Activation{miopenActivationPOWER, 0.5, 0.75, 1.5},
+    Activation{miopenActivationCLIPPEDRELU, 2},
+    Activation{miopenActivationLEAKYRELU, 0.125},
+    Activation{miopenActivationELU, 1.25},
+    Activation{miopenActivationCLAMP, -1, 2},
+};
+constexpr std::array types{miopenFloat, miopenHalf, miopenBFloat16, miopenDouble};
+
+/// Reals, among them the places where some function has a corner.
+HostTensor arguments(const Description& description) {
+    HostTensor x = reference::random_reals(description, 1, -4, 4);
+    std::ranges::copy(std::array{0, -1, 2}, x.values.begin());
+    return x;
+}
+
+class Activations : public DeviceTest {
+protected:
+    void check_forward(const Activation& activation, const Description& in,
+                       const Description& out) {
+        const HostTensor values = arguments(in);
+        const TestTensor x(handle, values);
+        const TestTensor y(handle, out);
+        ASSERT_SUCCESS(forward(activation, x, y));
+        reference::Expected expected = exactly(values);
+        activate(expected, activation);
+        EXPECT_TRUE(y.matches(expected)) << "mode " << activation.mode << ", type " << in.type;
+    }
+
+    void check_backward(const Activation& activation, const Description& in,
+                        const Description& out) {
+        const TestTensor x(handle, arguments(in));
+        reference::Expected result = exactly(x.values());
+        activate(result, activation);
+        const TestTensor y(handle, result.tensor);
+        const TestTensor dy(handle, reference::random_reals(in, 2));
+        const TestTensor dx(handle, out);
+        ASSERT_SUCCESS(miopenActivationBackward(
+            handle, support::ActivationDescriptor(activation), &one, y.descriptor, y.data(),
+            dy.descriptor, dy.data(), x.descriptor, x.data(), &zero, dx.descriptor, dx.data()));
+        EXPECT_TRUE(
+            dx.matches(activation_backward(activation, x.values(), y.values(), dy.values())))
+            << "mode " << activation.mode << ", type " << in.type;
+    }
+
+    miopenStatus_t forward(const Activation& activation, const TestTensor& x, const TestTensor& y,
+                           float alpha = 1) {
+        return miopenActivationForward(handle, support::ActivationDescriptor(activation), &alpha,
+                                       x.descriptor, x.data(), &zero, y.descriptor, y.data());
+    }
+};
+
+TEST_P(Activations, EveryModeAndTypeBetweenStridedTensors) {
+    for (const miopenDataType_t type : types) {
+        const Description gapped{type, {2, 3, 4, 5}, {100, 30, 7, 1}};
+        const Description last = packed(type, gapped.lengths, miopenTensorNHWC);
+        for (const Activation& activation : activations) {
+            check_forward(activation, gapped, last);
+            check_backward(activation, last, gapped);
+        }
+    }
+}
+
+TEST_P(Activations, EverySolver) {
+    const Description halves = packed(miopenHalf, {2, 8, 33, 35});
+    for_each_solver([&] { check_forward(activations[miopenActivationELU], halves, halves); });
+    const Description floats = packed(miopenFloat, {3, 4, 5, 6, 7});
+    for_each_solver([&] { check_backward(activations[miopenActivationTANH], floats, floats); });
+}
+
+TEST_P(Activations, SoftReluDoesNotOverflowAndReluKeepsNaN) {
+    const TestTensor x(handle, HostTensor{packed(miopenFloat, {3}), {1000, -1000, std::nan("")}});
+    ASSERT_SUCCESS(forward({miopenActivationSOFTRELU}, x, x));
+    ASSERT_SUCCESS(forward({miopenActivationRELU}, x, x));
+    const std::vector<double> y = x.values().values;
+    EXPECT_EQ(y[0], 1000);
+    EXPECT_EQ(y[1], 0);
+    EXPECT_TRUE(std::isnan(y[2]));
+}
+
+TEST_P(Activations, MismatchesNameTheTensorAndWriteNothing) {
+    const TestTensor x(handle, arguments(packed(miopenFloat, {2, 3, 4, 5})));
+    const auto refuses = [&](const Description& out, float alpha, miopenStatus_t status,
+                             std::string_view cause) {
+        const TestTensor y(handle, out);
+        EXPECT_TRUE(fails_with(status, cause, [&] { return forward({}, x, y, alpha); }));
+        EXPECT_TRUE(y.is_unchanged());
+    };
+    refuses(packed(miopenFloat, {2, 3, 20}), 1, miopenStatusBadParm, "y has the lengths");
+    refuses(packed(miopenFloat, {2, 3, 4, 6}), 1, miopenStatusBadParm, "y has the lengths");
+    refuses(packed(miopenHalf, {2, 3, 4, 5}), 1, miopenStatusBadParm, "y is fp16");
+    refuses(x.description, 2, miopenStatusUnknownError, "alpha and beta");
+}
+
+TANDEM_SUITE(Smoke, Activations);
+
+class EveryActivation : public Activations {};
+
+TEST_P(EveryActivation, WithEveryTypeAndSolver) {
+    for (const miopenDataType_t type : types) {
+        const Description data = packed(type, {4, 24, 19, 21});
+        for (const Activation& activation : activations) {
+            for_each_solver([&] { check_forward(activation, data, data); });
+            for_each_solver([&] { check_backward(activation, data, data); });
+        }
+    }
+}
+
+TANDEM_SUITE(Full, EveryActivation);
+
+TEST(ActivationReference, DerivativesAgreeWithFiniteDifferences) {
+    constexpr double step = 1e-6;
+    for (const Activation& activation : activations) {
+        const auto function = [&](double x) { return activate(x, activation, miopenDouble); };
+        for (const double x : {-2.3, -0.4, 0.7, 3.1}) {
+            EXPECT_NEAR(derivative(x, function(x), activation, miopenDouble),
+                        (function(x + step) - function(x - step)) / (2 * step), 1e-8)
+                << "mode " << activation.mode << " at " << x;
+        }
+    }
+}
+
+}  // namespace
+}  // namespace tandem::test
