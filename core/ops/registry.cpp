@@ -2,6 +2,8 @@
 
 #include "core/ops/convolution/solvers.hpp"
 #include "core/ops/elementwise/solvers.hpp"
+#include "core/ops/pooling/problem.hpp"
+#include "core/ops/softmax/problem.hpp"
 
 namespace tandem {
 namespace {
@@ -11,6 +13,8 @@ std::vector<const Solver*> gather() {
     for (const std::span<const Solver* const> list : {
              convolution::solvers(),
              elementwise::solvers(),
+             pooling::solvers(),
+             softmax::solvers(),
          }) {
         solvers.insert(solvers.end(), list.begin(), list.end());
     }

@@ -5,6 +5,7 @@
 
 #include "reference/activation.hpp"
 #include "reference/convolution.hpp"
+#include "reference/pooling.hpp"
 #include "support/tensor.hpp"
 
 namespace tandem::support {
@@ -42,6 +43,13 @@ public:
 class PoolingDescriptor : public Owned<miopenPoolingDescriptor, miopenDestroyPoolingDescriptor> {
 public:
     PoolingDescriptor() : Owned(miopenCreatePoolingDescriptor) {}
+
+    explicit PoolingDescriptor(const reference::Pooling& pooling) : PoolingDescriptor() {
+        check(miopenSetNdPoolingDescriptor(
+            *this, pooling.mode, static_cast<int>(pooling.window.size()),
+            to_ints(pooling.window).data(), to_ints(pooling.pads).data(),
+            to_ints(pooling.strides).data()));
+    }
 };
 
 class FusionPlan : public Owned<miopenFusionPlanDescriptor, miopenDestroyFusionPlan> {
