@@ -132,15 +132,15 @@ Expected apply_filters(const Convolution& convolution, const HostTensor& source,
                                           table, first, lanes);
         Lanes squares{};
         accumulate_squares(squares, panel);
+        const std::size_t first_filter = slice % groups * out.channels;
+        std::vector<Lanes> sums(out.channels);
+        accumulate(sums, &filters[first_filter * terms], terms, panel);
         for (std::size_t channel = 0; channel < out.channels; ++channel) {
-            const std::size_t filter = slice % groups * out.channels + channel;
-            Lanes sums{};
-            accumulate(sums, &filters[filter * terms], panel);
             const std::size_t start = (slice * out.channels + channel) * out.positions + first;
             for (std::size_t lane = 0; lane < lanes; ++lane) {
-                result.tensor.values[start + lane] = sums[lane];
-                result.error[start + lane] =
-                    bound(sums[lane], squares[lane], filter_squares[filter]);
+                result.tensor.values[start + lane] = sums[channel][lane];
+                result.error[start + lane] = bound(sums[channel][lane], squares[lane],
+                                                   filter_squares[first_filter + channel]);
             }
         }
     });
@@ -217,10 +217,8 @@ Expected weight_gradient(const Convolution& convolution, const HostTensor& image
                 gather_taps(panel, &image.values[slice * in.channels * in.positions], in, table,
                             first, position);
                 accumulate_squares(squares, panel);
-                for (std::size_t channel = 0; channel < out.channels; ++channel) {
-                    const std::size_t row = (slice * out.channels + channel) * out.positions;
-                    accumulate(sums[channel], &result.values[row + position], panel);
-                }
+                accumulate(sums, &result.values[slice * out.channels * out.positions + position],
+                           out.positions, panel);
             }
         }
         for (std::size_t filter = group * out.channels; const Lanes& sum : sums) {

@@ -11,19 +11,11 @@ namespace tandem::reference {
 
 /** Sums that are formed side by side, few enough to stay in the registers of any CPU. */
 constexpr std::size_t lane_count = 16;
-using Lanes = std::array<double, lane_count>;
+struct alignas(64) Lanes : std::array<double, lane_count> {};
 
-/** sums[lane] += the sum over i of row[i] * panel[i][lane]. */
-inline void accumulate(Lanes& sums, const double* row, std::span<const Lanes> panel) {
-    Lanes local = sums;
-    for (std::size_t term = 0; term < panel.size(); ++term) {
-#pragma GCC unroll 16
-        for (std::size_t lane = 0; lane < lane_count; ++lane) {
-            local[lane] += row[term] * panel[term][lane];
-        }
-    }
-    sums = local;
-}
+/** sums[row][lane] += the sum over i of rows[row * row_stride + i] * panel[i][lane]. */
+void accumulate(std::span<Lanes> sums, const double* rows, std::size_t row_stride,
+                std::span<const Lanes> panel);
 
 /** squares[lane] += the sum over i of panel[i][lane] squared. */
 inline void accumulate_squares(Lanes& squares, std::span<const Lanes> panel) {

@@ -10,6 +10,7 @@
 #include <cstring>
 #include <limits>
 #include <stdexcept>
+#include <vector>
 
 namespace tandem::reference {
 namespace {
@@ -71,6 +72,18 @@ Stored load(const std::byte* element) {
     return stored;
 }
 
+/** Decodes from a table, because a network's tensors have billions of elements. */
+template <const NarrowFloat& format>
+double look_up(const std::byte* element) {
+    static const std::vector<float> values = [] {
+        std::vector<float> all(1 << 16);
+        for (unsigned bits = 0; float& value : all)
+            value = static_cast<float>(format.decode(bits++));
+        return all;
+    }();
+    return values[load<std::uint16_t>(element)];
+}
+
 struct Facts {
     std::size_t size;
     double unit_roundoff;
@@ -122,8 +135,8 @@ void encode(miopenDataType_t type, double value, std::byte* element) {
 
 double decode(miopenDataType_t type, const std::byte* element) {
     switch (type) {
-        case miopenHalf: return half.decode(load<std::uint16_t>(element));
-        case miopenBFloat16: return bfloat16.decode(load<std::uint16_t>(element));
+        case miopenHalf: return look_up<half>(element);
+        case miopenBFloat16: return look_up<bfloat16>(element);
         case miopenFloat: return load<float>(element);
         case miopenDouble: return load<double>(element);
         case miopenFloat8_fnuz: return float8.decode(load<std::uint8_t>(element));
