@@ -13,6 +13,8 @@ public:
     /// The program's context must be current.
     [[nodiscard]] hipFunction_t function(std::string_view name) const;
 
+    [[nodiscard]] const std::string& code() const { return code_; }
+
 private:
     static hipError_t unload_when_idle(hipModule_t module);
 

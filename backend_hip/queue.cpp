@@ -48,6 +48,18 @@ void Queue::finish() {
     check(hipStreamSynchronize(stream_), "finish the queued work");
 }
 
+void Queue::start_clock() {
+    const ContextScope scope(context_);
+    check(hipEventRecord(started_.get(), stream_), "start a timer");
+}
+
+void Queue::stop_clock(float& milliseconds) {
+    const ContextScope scope(context_);
+    check(hipEventRecord(ended_.get(), stream_), "stop a timer");
+    check(hipEventSynchronize(ended_.get()), "finish a timed kernel");
+    check(hipEventElapsedTime(&milliseconds, started_.get(), ended_.get()), "read a timer");
+}
+
 void Queue::allocate(std::size_t bytes, void*& buffer) {
     const ContextScope scope(context_);
     check(hipMalloc(&buffer, bytes), fmt::format("allocate {} bytes", bytes));
@@ -83,21 +95,9 @@ void Queue::transfer(void* destination, const void* source, std::size_t bytes, h
 void Queue::launch(Kernel& kernel, const Call& call, float* milliseconds) {
     const ContextScope scope(context_);
     handover_.catch_up(stream_);
-    if (milliseconds != nullptr) {
-        *milliseconds = time_launch(kernel, call);
-    } else {
-        kernel.launch(call, stream_);
-    }
-}
-
-float Queue::time_launch(Kernel& kernel, const Call& call) {
-    check(hipEventRecord(started_.get(), stream_), "start a timer");
+    if (milliseconds != nullptr) start_clock();
     kernel.launch(call, stream_);
-    check(hipEventRecord(ended_.get(), stream_), "stop a timer");
-    check(hipEventSynchronize(ended_.get()), "finish a timed kernel");
-    float milliseconds = 0;
-    check(hipEventElapsedTime(&milliseconds, started_.get(), ended_.get()), "read a timer");
-    return milliseconds;
+    if (milliseconds != nullptr) stop_clock(*milliseconds);
 }
 
 }  // namespace tandem::backend

@@ -21,6 +21,8 @@ public:
     void move_to(void* native_queue, bool& moved);
     void mark();
     void finish();
+    void start_clock();
+    void stop_clock(float& milliseconds);
 
     void allocate(std::size_t bytes, void*& buffer);
     void release(void* buffer);
@@ -36,7 +38,6 @@ private:
     Queue(int device, hipStream_t stream);
 
     void transfer(void* destination, const void* source, std::size_t bytes, hipMemcpyKind kind);
-    float time_launch(Kernel& kernel, const Call& call);
 
     int device_;
     hip::Context context_;

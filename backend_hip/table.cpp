@@ -34,6 +34,14 @@ void compile(Queue& queue, const std::string& source, bool uses_warpgroup_unit, 
         new Program(queue.context(), hip::compile(source, queue.facts(), uses_warpgroup_unit));
 }
 
+void save(Queue& /*queue*/, const Program& program, std::string& binary) {
+    binary = program.code();
+}
+
+void load(Queue& queue, const std::string& binary, Program*& program) {
+    program = new Program(queue.context(), binary);
+}
+
 void prepare(Queue& queue, const Program& program, const Launch& launch, Kernel*& kernel) {
     const hip::ContextScope scope(queue.context());
     kernel = new Kernel(program, launch);
@@ -49,12 +57,16 @@ constexpr Table table{
     .move_to = guarded<&Queue::move_to>,
     .mark = guarded<&Queue::mark>,
     .finish = guarded<&Queue::finish>,
+    .start_clock = guarded<&Queue::start_clock>,
+    .stop_clock = guarded<&Queue::stop_clock>,
     .allocate = guarded<&Queue::allocate>,
     .release = guarded<&Queue::release>,
     .write = guarded<&Queue::write>,
     .read = guarded<&Queue::read>,
     .copy = guarded<&Queue::copy>,
     .compile = guarded<compile>,
+    .save = guarded<save>,
+    .load = guarded<load>,
     .prepare = guarded<prepare>,
     .launch = guarded<&Queue::launch>,
     .destroy_kernel = destroy,

@@ -1,7 +1,5 @@
 #include "backend_opencl/queue.hpp"
 
-#include <chrono>
-
 #include "backend_opencl/devices.hpp"
 #include "backend_opencl/tensor_map.hpp"
 
@@ -17,6 +15,8 @@ compute::command_queue opencl::retain_queue(void* native_queue) {
 
 namespace backend {
 namespace {
+
+using Milliseconds = std::chrono::duration<float, std::milli>;
 
 void require_within(const void* buffer, std::size_t offset, std::size_t bytes) {
     std::size_t size = 0;
@@ -59,6 +59,28 @@ void Queue::move_to(void* native_queue, bool& moved) {
     commands = next;
     properties = next.get_properties();
     moved = true;
+}
+
+void Queue::start_clock() {
+    if (has_clock()) {
+        started = commands.enqueue_marker();
+    } else {
+        finish();
+    }
+    started_on_host = std::chrono::steady_clock::now();
+}
+
+void Queue::stop_clock(float& milliseconds) {
+    const compute::event ended = commands.enqueue_marker();
+    finish();
+    milliseconds = Milliseconds(std::chrono::steady_clock::now() - started_on_host).count();
+    if (!has_clock()) return;
+    const auto start = started.get_profiling_info<cl_ulong>(CL_PROFILING_COMMAND_END);
+    const auto end = ended.get_profiling_info<cl_ulong>(CL_PROFILING_COMMAND_END);
+    // Not every driver stamps its markers.
+    if (start != 0 && end > start) {
+        milliseconds = Milliseconds(std::chrono::nanoseconds(end - start)).count();
+    }
 }
 
 void Queue::allocate(std::size_t bytes, void*& buffer) const {
@@ -111,20 +133,17 @@ void Queue::enqueue(const compute::kernel& kernel, const Grid& grid, float* mill
         keep_order();
     };
 
-    using Milliseconds = std::chrono::duration<float, std::milli>;
     if (milliseconds == nullptr) {
         submit(nullptr);
-    } else if ((properties & CL_QUEUE_PROFILING_ENABLE) != 0) {
+    } else if (has_clock()) {
         compute::event event;
         submit(&event.get());
         event.wait();
         *milliseconds = Milliseconds(event.duration<std::chrono::nanoseconds>()).count();
     } else {
-        finish();
-        const auto start = std::chrono::steady_clock::now();
+        start_clock();
         submit(nullptr);
-        finish();
-        *milliseconds = Milliseconds(std::chrono::steady_clock::now() - start).count();
+        stop_clock(*milliseconds);
     }
 }
 

@@ -1,6 +1,8 @@
 // A handle's command queue. It may be the caller's, and so may run out of order or lack profiling.
 #pragma once
 
+#include <chrono>
+
 #include <boost/compute/command_queue.hpp>
 
 #include "backend_opencl/status.hpp"
@@ -14,6 +16,8 @@ struct tandem::backend::Queue {
     void move_to(void* native_queue, bool& moved);
     void mark() { uses_handle_memory = true; }
     void finish() { commands.finish(); }
+    void start_clock();
+    void stop_clock(float& milliseconds);
 
     void allocate(std::size_t bytes, void*& buffer) const;
     void write(void* buffer, std::size_t offset, std::span<const std::byte> source);
@@ -30,9 +34,12 @@ struct tandem::backend::Queue {
 
 private:
     void keep_order();
+    [[nodiscard]] bool has_clock() const { return (properties & CL_QUEUE_PROFILING_ENABLE) != 0; }
 
     cl_command_queue_properties properties;
     bool uses_handle_memory = false;
+    boost::compute::event started;
+    std::chrono::steady_clock::time_point started_on_host;
 };
 
 namespace tandem::opencl {

@@ -36,6 +36,16 @@ void compile(Queue& queue, const std::string& source, bool uses_warpgroup_unit, 
                         : build_source(context, device, source)};
 }
 
+/// PoCL keeps a cache of its own, and to make a binary it would compile every kernel once more.
+void save(Queue& queue, const Program& program, std::string& binary) {
+    if (queue.device.platform().name() == "Portable Computing Language") return;
+    binary = binary_of(program.built, queue.device);
+}
+
+void load(Queue& queue, const std::string& binary, Program*& program) {
+    program = new Program{build_binary(queue.context, queue.device, binary)};
+}
+
 void prepare(Queue& queue, const Program& program, const Launch& launch, Kernel*& kernel) {
     kernel = new Kernel(queue, program, launch);
 }
@@ -53,12 +63,16 @@ constexpr backend::Table table{
     .move_to = guarded<&Queue::move_to>,
     .mark = guarded<&Queue::mark>,
     .finish = guarded<&Queue::finish>,
+    .start_clock = guarded<&Queue::start_clock>,
+    .stop_clock = guarded<&Queue::stop_clock>,
     .allocate = guarded<&Queue::allocate>,
     .release = guarded<release>,
     .write = guarded<&Queue::write>,
     .read = guarded<&Queue::read>,
     .copy = guarded<&Queue::copy>,
     .compile = guarded<compile>,
+    .save = guarded<save>,
+    .load = guarded<load>,
     .prepare = guarded<prepare>,
     .launch = guarded<launch>,
     .destroy_kernel = backend::destroy,

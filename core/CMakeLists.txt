@@ -1,4 +1,5 @@
 find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
 
 configure_file(include/miopen/config.h.in include/miopen/config.h @ONLY)
@@ -20,7 +21,8 @@ tandem_sources(sources *.cpp)
 tandem_sources(kernels ${PROJECT_SOURCE_DIR}/kernels_cl/* ${PROJECT_SOURCE_DIR}/kernels_hip/*)
 add_library(tandem_core OBJECT ${sources})
 tandem_embed(tandem_core ${kernels})
-target_link_libraries(tandem_core PUBLIC tandem_internal Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(tandem_core PUBLIC tandem_internal Threads::Threads ${CMAKE_DL_LIBS}
+                      PRIVATE nlohmann_json::nlohmann_json)
 
 # The objects are linked under both names. A symbolic link would not do: ldconfig lists a library
 # by its soname alone, so programs that ask for libMIOpen.so.1 would not find it.

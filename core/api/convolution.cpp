@@ -41,17 +41,20 @@ struct FindResults {
 
 /// The fastest candidate of each algorithm, fastest first.
 void find(const ConvolutionRequest& request, const ConvolutionBuffers& buffers,
-          const FindResults& results, bool /*tune*/) {
+          const FindResults& results, bool tunes) {
     require(results.most >= 1, "requestAlgoCount is {}, but must be at least 1", results.most);
     int& count = result(results.count, "returnedAlgoCount");
     miopenConvAlgoPerf_t* entries = not_null(results.entries, "perfResults");
     const convolution::Problem problem = request.problem();
     const Call call = buffers.call_for(problem);
-    const Shortlist& shortlist = request.selector().find(problem, call);
+    const Shortlist& shortlist = request.selector().find(
+        problem, call, {.mode = object(request.descriptor, "convDesc").find_mode, .tunes = tunes});
 
     count = 0;
     for (const Candidate& candidate : shortlist.candidates) {
-        if (!candidate.milliseconds || !request.selector().can_take(candidate, call)) continue;
+        if (!request.selector().can_take(candidate, call)) continue;
+        // In the Fast mode, the best guess may never have been timed.
+        if (!candidate.has_time() && count > 0) continue;
         const auto algorithm = static_cast<miopenConvFwdAlgorithm_t>(
             candidate.solver->algorithm.value_or(miopenConvolutionAlgoDirect));
         const auto is_same = [&](const miopenConvAlgoPerf_t& entry) {
@@ -59,7 +62,7 @@ void find(const ConvolutionRequest& request, const ConvolutionBuffers& buffers,
         };
         if (count == results.most || std::any_of(entries, entries + count, is_same)) continue;
         entries[count++] = {.fwd_algo = algorithm,
-                            .time = *candidate.milliseconds,
+                            .time = candidate.milliseconds.value_or(0),
                             .memory = candidate.plan.workspace_bytes()};
     }
 }

@@ -29,11 +29,15 @@ std::pair<miopenStatus_t, const char*> classify_exception() noexcept {
 
 }  // namespace
 
+void enter(std::string_view function) {
+    log_call("{}", function);
+}
+
 miopenStatus_t report_failure(std::string_view function) noexcept {
     const auto [status, cause] = classify_exception();
     try {
         failure_text() = fmt::format("{}: {}", function, cause);
-        log_error(failure_text());
+        log(LogLevel::error, "{}", failure_text());
     } catch (...) {
         // With no memory for the text, the status has to do.
         failure_text().clear();
@@ -48,13 +52,20 @@ const char* latest_failure() {
 const TensorDescriptor& descriptor(miopenTensorDescriptor_t pointer, std::string_view name) {
     const TensorDescriptor& value = object(pointer, name);
     require(value.rank() > 0, "{} has not been set", name);
+    if (logs_calls()) {
+        const Tensor& tensor = value.tensor();
+        log_call("  {} = {} {} with strides {}", name, name_of(tensor.type), tensor.lengths,
+                 tensor.strides);
+    }
     return value;
 }
 
 double factor(const void* pointer, DataType data_type, std::string_view name) {
     not_null(pointer, name);
-    return data_type == miopenDouble ? *static_cast<const double*>(pointer)
-                                     : *static_cast<const float*>(pointer);
+    const double value = data_type == miopenDouble ? *static_cast<const double*>(pointer)
+                                                   : *static_cast<const float*>(pointer);
+    log_call("  {} = {}", name, value);
+    return value;
 }
 
 int to_int(int64_t value) {

@@ -9,6 +9,9 @@
 
 namespace tandem::api {
 
+/// Logs the call, if that is asked for.
+void enter(std::string_view function);
+
 /// Records and logs the exception in flight, and gives its status.
 miopenStatus_t report_failure(std::string_view function) noexcept;
 
@@ -19,6 +22,7 @@ const char* latest_failure();
 template <class Body>
 miopenStatus_t guard(std::string_view function, const Body& body) noexcept {
     try {
+        enter(function);
         body();
         return miopenStatusSuccess;
     } catch (...) {

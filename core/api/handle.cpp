@@ -2,10 +2,13 @@
 #include "core/api/handle.hpp"
 
 #include <charconv>
-#include <cstdlib>
+#include <sstream>
 
 #include <miopen/handle.h>
 #include <miopen/version.h>
+
+#include "core/ops/registry.hpp"
+#include "core/runtime/environment.hpp"
 
 using namespace tandem;
 using namespace tandem::api;
@@ -14,6 +17,20 @@ Handle::Handle(DeviceChoice device) : on_device_(std::make_unique<OnDevice>(sett
 
 Handle::Handle(const Backend& backend, void* native_queue)
     : on_device_(std::make_unique<OnDevice>(settings_, backend, native_queue)) {}
+
+Handle::Settings Handle::settings_from_environment() {
+    Settings settings;
+    std::istringstream names{std::string(environment::text("MIOPEN_DEBUG_FIND_ONLY_SOLVER"))};
+    for (std::string name; std::getline(names, name, ';');) {
+        if (name.empty()) continue;
+        const std::optional<int64_t> id = environment::parse_integer(name);
+        const Solver* solver = id ? find_solver(static_cast<SolverId>(*id)) : find_solver(name);
+        require(solver != nullptr, "MIOPEN_DEBUG_FIND_ONLY_SOLVER names '{}', which is no solver",
+                name);
+        settings.only_solvers.push_back(solver->id);
+    }
+    return settings;
+}
 
 void Handle::set_queue(void* native_queue) {
     if (queue().move_to(native_queue)) return;
@@ -42,8 +59,8 @@ Version parse_version(std::string_view text) {
 
 /// PyTorch refuses any version but the one that it was compiled with, hence the override.
 Version reported_version() {
-    const char* text = std::getenv("TANDEM_MIOPEN_VERSION");
-    if (text != nullptr && *text != '\0') return parse_version(text);
+    const std::string_view text = environment::text("TANDEM_MIOPEN_VERSION");
+    if (!text.empty()) return parse_version(text);
     return {MIOPEN_VERSION_MAJOR, MIOPEN_VERSION_MINOR, MIOPEN_VERSION_PATCH};
 }
 

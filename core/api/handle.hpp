@@ -10,6 +10,8 @@ namespace tandem::api {
 
 class Handle : public miopenHandle {
 public:
+    struct Settings : ExecutorSettings, SelectorSettings {};
+
     explicit Handle(DeviceChoice device);
     Handle(const Backend& backend, void* native_queue);
     Handle(const Handle&) = delete;
@@ -18,7 +20,7 @@ public:
     Queue& queue() { return on_device_->queue; }
     Executor& executor() { return on_device_->executor; }
     Selector& selector() { return on_device_->selector; }
-    ExecutorSettings& settings() { return settings_; }
+    Settings& settings() { return settings_; }
 
     /// A queue of another context or device leaves behind all that was prepared for the old one.
     void set_queue(void* native_queue);
@@ -26,15 +28,17 @@ public:
 private:
     struct OnDevice {
         template <class... Source>
-        explicit OnDevice(const ExecutorSettings& settings, const Source&... source)
-            : queue(source...), executor(queue, settings), selector(executor) {}
+        explicit OnDevice(const Settings& settings, const Source&... source)
+            : queue(source...), executor(queue, settings), selector(executor, settings) {}
 
         Queue queue;
         Executor executor;
         Selector selector;
     };
 
-    ExecutorSettings settings_;
+    static Settings settings_from_environment();
+
+    Settings settings_ = settings_from_environment();
     std::unique_ptr<OnDevice> on_device_;
 };
 

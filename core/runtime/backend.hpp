@@ -58,6 +58,10 @@ struct Table {
     /// that work, because by the time of a move the caller may have destroyed the old queue.
     Outcome (*mark)(Queue& queue) noexcept;
     Outcome (*finish)(Queue& queue) noexcept;
+    /// Time what is queued between them, by the device's clock if the queue has one. Only the
+    /// second waits.
+    Outcome (*start_clock)(Queue& queue) noexcept;
+    Outcome (*stop_clock)(Queue& queue, float& milliseconds) noexcept;
 
     Outcome (*allocate)(Queue& queue, std::size_t bytes, void*& buffer) noexcept;
     /// Frees a buffer once the work queued on it is done.
@@ -70,9 +74,14 @@ struct Table {
     Outcome (*copy)(Queue& queue, void* destination, const void* source,
                     std::size_t bytes) noexcept;
 
-    /// The source is complete, with the prelude and the definitions in it.
+    /// The source is complete, with the prelude and the definitions in it. Several threads may
+    /// compile, save and load through one queue at once.
     Outcome (*compile)(Queue& queue, const std::string& source, bool uses_warpgroup_unit,
                        Program*& program) noexcept;
+    /// Gives what `load` takes, or nothing where the driver's own cache serves better.
+    Outcome (*save)(Queue& queue, const Program& program, std::string& binary) noexcept;
+    /// The binary is intact, and came from the same device model and driver.
+    Outcome (*load)(Queue& queue, const std::string& binary, Program*& program) noexcept;
     /// Does all that can be done ahead of a call. The program outlives the kernel.
     Outcome (*prepare)(Queue& queue, const Program& program, const Launch& launch,
                        Kernel*& kernel) noexcept;

@@ -2,25 +2,17 @@
 
 #include <dlfcn.h>
 
-#include <cstdlib>
 #include <optional>
 
 #include <miopen/config.h>
 
+#include "core/runtime/environment.hpp"
+
 namespace tandem {
 namespace {
 
-std::string plugin_path(std::string_view backend_name) {
-    Dl_info library{};
-    dladdr(reinterpret_cast<void*>(&plugin_path), &library);
-    const std::string_view file = library.dli_fname != nullptr ? library.dli_fname : "";
-    const std::size_t slash = file.rfind('/');
-    const std::string_view folder = slash == std::string_view::npos ? "." : file.substr(0, slash);
-    return fmt::format("{}/tandem/libtandem_{}.so", folder, backend_name);
-}
-
 const backend::Table& load_table(std::string_view name, std::string_view runtime) {
-    const std::string path = plugin_path(name);
+    const std::string path = fmt::format("{}/tandem/libtandem_{}.so", library_folder(), name);
     void* plugin = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
     if (plugin == nullptr) {
         const std::string cause = dlerror();
@@ -55,8 +47,7 @@ std::string_view backend_name(tandemBackend_t id) {
 }
 
 std::string_view environment_device() {
-    const char* name = std::getenv("TANDEM_DEVICE");
-    return name != nullptr ? name : "";
+    return environment::text("TANDEM_DEVICE");
 }
 
 std::optional<DeviceChoice> find(const Backend& backend, std::string_view selector) {
@@ -89,6 +80,14 @@ DeviceChoice choose_best() {
 }
 
 }  // namespace
+
+std::string_view library_folder() {
+    Dl_info library{};
+    dladdr(reinterpret_cast<void*>(&library_folder), &library);
+    const std::string_view file = library.dli_fname != nullptr ? library.dli_fname : "";
+    const std::size_t slash = file.rfind('/');
+    return slash == std::string_view::npos ? "." : file.substr(0, slash);
+}
 
 const Backend& Backend::get(tandemBackend_t id) {
     switch (id) {

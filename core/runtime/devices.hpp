@@ -11,6 +11,9 @@
 
 namespace tandem {
 
+/// Where this library was loaded from.
+std::string_view library_folder();
+
 /// A backend's plug-in, loaded from beside the library at first use and never unloaded: drivers
 /// leave threads and exit handlers behind.
 struct Backend {

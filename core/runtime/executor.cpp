@@ -31,23 +31,42 @@ bool Executor::is_aligned(const Plan& plan, const Call& call) const {
     });
 }
 
+void Executor::build(std::span<const Plan* const> plans) {
+    std::vector<ProgramSpec> programs;
+    for (const Plan* plan : plans) {
+        for (const Launch& launch : plan->launches) programs.push_back(launch.program);
+    }
+    queue_.build(programs);
+}
+
 Executable Executor::prepare(const Plan& plan) {
+    build(std::array{&plan});
     Executable executable{.uses_scratch = plan.temporary_bytes > 0 && plan.workspace_bytes() == 0};
     for (const Launch& launch : plan.launches) executable.kernels.push_back(queue_.prepare(launch));
-    if (executable.uses_scratch)
+    if (executable.uses_scratch) {
         scratch_.reserve(settings_.allocator, queue_, plan.temporary_bytes);
+    }
     return executable;
 }
 
-void Executor::run(const Executable& executable, Call call) {
+void Executor::run(const Executable& executable, const Call& call) {
+    kernel_milliseconds_ = launch_all(executable, call, settings_.profiling);
+}
+
+void Executor::run_unprofiled(const Executable& executable, const Call& call) {
+    launch_all(executable, call, false);
+}
+
+float Executor::launch_all(const Executable& executable, Call call, bool profiles) {
     call.buffers[temporary_slot] = executable.uses_scratch ? scratch_.buffer() : call.workspace;
-    kernel_milliseconds_ = 0;
+    float total = 0;
     for (const Queue::Kernel& kernel : executable.kernels) {
         float milliseconds = 0;
-        queue_.launch(*kernel, call, settings_.profiling ? &milliseconds : nullptr);
-        kernel_milliseconds_ += milliseconds;
+        queue_.launch(*kernel, call, profiles ? &milliseconds : nullptr);
+        total += milliseconds;
     }
     if (executable.uses_scratch) queue_.mark();
+    return total;
 }
 
 DeviceBuffer Executor::allocate(std::size_t bytes) {

@@ -30,8 +30,13 @@ public:
     /// Whether the call's pointers are aligned as the plan assumes.
     [[nodiscard]] bool is_aligned(const Plan& plan, const Call& call) const;
 
+    /// Builds the programs of several plans side by side, ahead of `prepare`.
+    void build(std::span<const Plan* const> plans);
+
     [[nodiscard]] Executable prepare(const Plan& plan);
-    void run(const Executable& executable, Call call);
+    void run(const Executable& executable, const Call& call);
+    /// For the library's own runs, which profiling would slow and the caller should not see.
+    void run_unprofiled(const Executable& executable, const Call& call);
 
     /// Device memory from the caller's allocator, if one is set.
     [[nodiscard]] DeviceBuffer allocate(std::size_t bytes);
@@ -40,6 +45,9 @@ public:
     [[nodiscard]] float kernel_milliseconds() const { return kernel_milliseconds_; }
 
 private:
+    /// Gives the time that the launches took, if they are profiled.
+    float launch_all(const Executable& executable, Call call, bool profiles);
+
     Queue& queue_;
     const ExecutorSettings& settings_;
     Scratch scratch_;

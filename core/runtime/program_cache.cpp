@@ -1,10 +1,42 @@
 #include "core/runtime/program_cache.hpp"
 
+#include <chrono>
+#include <set>
+#include <thread>
 #include <tuple>
 
+#include "core/runtime/environment.hpp"
 #include "core/runtime/kernel_source.hpp"
+#include "core/runtime/log.hpp"
+#include "core/runtime/stored_kernel.hpp"
 
 namespace tandem {
+namespace {
+
+std::string name_of(const ProgramSpec& spec) {
+    std::string name(spec.file);
+    for (const auto& [macro, value] : spec.definitions) name += fmt::format(" {}={}", macro, value);
+    return name;
+}
+
+/// A compiler takes some hundred megabytes, and a large host is shared by one process for each GPU.
+int64_t compiler_threads() {
+    const int64_t usual = std::min(std::thread::hardware_concurrency(), 16U);
+    return environment::integer("MIOPEN_COMPILE_PARALLEL_LEVEL").value_or(usual);
+}
+
+/// The calling thread is one of them, and the only one if the system grants no other.
+void run_on_threads(int64_t count, const std::function<void()>& work) {
+    std::vector<std::jthread> helpers;
+    try {
+        while (std::ssize(helpers) + 1 < count) helpers.emplace_back(work);
+    } catch (const std::system_error& error) {
+        log(LogLevel::info, "building on fewer threads: {}", error.what());
+    }
+    work();
+}
+
+}  // namespace
 
 std::shared_ptr<ProgramCache> ProgramCache::of(const backend::Table& table,
                                                const backend::QueueFacts& queue) {
@@ -35,12 +67,31 @@ const backend::Program& ProgramCache::get(backend::Queue& queue, const ProgramSp
     Entry& entry = entry_for(spec);
     const std::scoped_lock lock(entry.building);
     if (!entry.program) {
-        const std::string source = assemble_source(spec, device_, table_.prelude);
-        backend::Program* program = nullptr;
-        backend::check(table_.compile(queue, source, spec.uses_warpgroup_unit, program));
-        entry.program.reset(program, table_.destroy_program);
+        entry.program.reset(make(queue, spec), table_.destroy_program);
+        entry.is_built = true;
     }
     return *entry.program;
+}
+
+void ProgramCache::build(backend::Queue& queue, std::span<const ProgramSpec> specs) {
+    std::set<const Entry*> seen;
+    std::vector<const ProgramSpec*> missing;
+    for (const ProgramSpec& spec : specs) {
+        const Entry& entry = entry_for(spec);
+        if (!entry.is_built && seen.insert(&entry).second) missing.push_back(&spec);
+    }
+    if (missing.size() < 2) return;
+
+    std::atomic<std::size_t> next = 0;
+    run_on_threads(std::min(std::ssize(missing), compiler_threads()), [&] {
+        for (std::size_t index = next++; index < missing.size(); index = next++) {
+            try {
+                get(queue, *missing[index]);
+            } catch (const std::exception& error) {
+                log(LogLevel::detail, "a program did not build: {}", error.what());
+            }
+        }
+    });
 }
 
 std::size_t ProgramCache::size() const {
@@ -49,10 +100,33 @@ std::size_t ProgramCache::size() const {
 }
 
 ProgramCache::Entry& ProgramCache::entry_for(const ProgramSpec& spec) {
-    std::string key(spec.file);
-    for (const auto& [name, value] : spec.definitions) key += fmt::format(" {}={}", name, value);
+    const std::string key = name_of(spec);
     const std::scoped_lock lock(mutex_);
     return entries_[key];
+}
+
+backend::Program* ProgramCache::make(backend::Queue& queue, const ProgramSpec& spec) const {
+    const std::string source = assemble_source(spec, device_, table_.prelude);
+    const StoredKernel stored(device_, source, spec.uses_warpgroup_unit);
+    backend::Program* program = nullptr;
+    if (const std::optional<std::string> binary = stored.read()) {
+        if (table_.load(queue, *binary, program).status == miopenStatusSuccess) {
+            log(LogLevel::detail, "loaded {}", name_of(spec));
+            return program;
+        }
+    }
+    const auto start = std::chrono::steady_clock::now();
+    backend::check(table_.compile(queue, source, spec.uses_warpgroup_unit, program));
+    std::unique_ptr<backend::Program, decltype(table_.destroy_program)> owned(
+        program, table_.destroy_program);
+    const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start;
+    log(LogLevel::info, "compiled in {:.2f} s: {}", spent.count(), name_of(spec));
+
+    std::string binary;
+    if (table_.save(queue, *program, binary).status == miopenStatusSuccess && !binary.empty()) {
+        stored.write(binary);
+    }
+    return owned.release();
 }
 
 }  // namespace tandem

@@ -55,6 +55,16 @@ void Queue::finish() {
     check(table_.finish(*queue_));
 }
 
+void Queue::start_clock() {
+    check(table_.start_clock(*queue_));
+}
+
+float Queue::stop_clock() {
+    float milliseconds = 0;
+    check(table_.stop_clock(*queue_, milliseconds));
+    return milliseconds;
+}
+
 void* Queue::allocate(std::size_t bytes) {
     void* buffer = nullptr;
     if (bytes > 0) check(table_.allocate(*queue_, bytes, buffer));
@@ -82,6 +92,10 @@ void Queue::read(const void* buffer, std::size_t offset, std::span<std::byte> de
 
 void Queue::copy(void* destination, const void* source, std::size_t bytes) {
     if (bytes > 0) check(table_.copy(*queue_, destination, source, bytes));
+}
+
+void Queue::build(std::span<const ProgramSpec> programs) {
+    programs_->build(*queue_, programs);
 }
 
 Queue::Kernel Queue::prepare(const Launch& launch) {

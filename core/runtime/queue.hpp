@@ -31,6 +31,8 @@ public:
     [[nodiscard]] bool move_to(void* native_queue);
     void mark();
     void finish();
+    void start_clock();
+    [[nodiscard]] float stop_clock();
     [[nodiscard]] void* allocate(std::size_t bytes);
     void release(void* buffer);
     void write(void* buffer, std::size_t offset, std::span<const std::byte> source);
@@ -38,6 +40,9 @@ public:
     void copy(void* destination, const void* source, std::size_t bytes);
     [[nodiscard]] Kernel prepare(const Launch& launch);
     void launch(backend::Kernel& kernel, const Call& call, float* milliseconds);
+
+    /// Builds programs side by side, ahead of `prepare`, which is where a failure shows.
+    void build(std::span<const ProgramSpec> programs);
 
     /// Memory that is released with its last owner, which must not outlive the queue.
     [[nodiscard]] DeviceBuffer allocate_owned(std::size_t bytes);

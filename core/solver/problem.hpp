@@ -44,6 +44,7 @@ struct Operand {
     std::string_view name;
     Tensor tensor;
     Access access;
+    bool is_positive = false;  ///< Only such values make sense in it, as in a variance.
 };
 
 class Problem {
@@ -58,7 +59,15 @@ public:
     /// is.
     virtual void describe(Key& key) const = 0;
 
+    /// Every buffer that a plan may touch, but for temporary memory. The tuner and the numerics
+    /// checks know a call's buffers by this list alone.
     [[nodiscard]] virtual std::vector<Operand> operands() const = 0;
+
+    /// The command that runs this problem again (driver_command.hpp); empty if there is none.
+    [[nodiscard]] virtual std::string driver_command() const { return {}; }
+
+    /// Whether every process must choose the same solver, so that no timing may count.
+    [[nodiscard]] virtual bool is_deterministic() const { return false; }
 
     /// The key as text.
     [[nodiscard]] std::string text() const;

@@ -1,7 +1,9 @@
 #include "core/solver/selector.hpp"
 
 #include "core/runtime/log.hpp"
-#include "core/solver/timing.hpp"
+#include "core/solver/numerics.hpp"
+#include "core/solver/record_file.hpp"
+#include "core/solver/tuner.hpp"
 
 namespace tandem {
 namespace {
@@ -13,6 +15,35 @@ std::size_t workspace_of(const Call& call) {
     return call.workspace != nullptr ? call.workspace_bytes : 0;
 }
 
+/// Whether measurements may change how the problem is run.
+bool is_tunable(const Problem& problem, const Shortlist& shortlist) {
+    return !problem.is_deterministic() &&
+           (shortlist.offers_choice() || !shortlist.rejected().empty());
+}
+
+bool wants_search(miopenTuningPolicy_t policy, bool is_requested, const Shortlist& shortlist) {
+    const bool is_tuned = std::ranges::any_of(shortlist.candidates, &Candidate::is_tuned);
+    switch (policy) {
+        case miopenTuningPolicyNone: return is_requested && !is_tuned;
+        case miopenTuningPolicyDbUpdate: return is_requested;
+        case miopenTuningPolicySearch: return !is_tuned;
+        case miopenTuningPolicySearchDbUpdate: return true;
+        case miopenTuningPolicyDbClean: return false;
+    }
+    return false;
+}
+
+void log_run(const Problem& problem, const Candidate& candidate) {
+    if (logs_commands()) {
+        const std::string command = problem.driver_command();
+        if (!command.empty()) write_log(LogLevel::info, "Command ./bin/MIOpenDriver " + command);
+    }
+    if (logs_calls() || logs(LogLevel::trace)) {
+        write_log(LogLevel::trace,
+                  fmt::format("{} runs {}", candidate.solver->name, problem.text()));
+    }
+}
+
 }  // namespace
 
 Shortlist& Selector::shortlist(const Problem& problem) {
@@ -22,7 +53,10 @@ Shortlist& Selector::shortlist(const Problem& problem) {
 
     auto found = entries_.find(key_storage_);
     if (found == entries_.end()) {
-        Entry entry{Shortlist::guess(problem, executor_.queue().device())};
+        Entry entry{guess(problem)};
+        if (is_tunable(problem, entry.shortlist)) {
+            RecordFile(executor_.queue(), problem).load_into(entry.shortlist);
+        }
         if (entries_.size() >= max_entries) forget_least_recent();
         found = entries_.emplace(key_storage_, std::move(entry)).first;
     }
@@ -37,83 +71,126 @@ void Selector::run(const Problem& problem, const Call& call, const Wish& wish) {
         Candidate candidate = Candidate::of(*list.candidate(imposed_->solver).solver, problem,
                                             executor_.queue().device(), imposed_->config_index);
         if (can_take(candidate, call)) {
-            launch(candidate, call);
+            launch(problem, candidate, call);
             return;
         }
     }
-    launch(choose(list, call, wish), call);
+    // A policy acts once on each problem, and not on each of a training run's million calls.
+    const miopenTuningPolicy_t policy = effective_policy(settings_.tuning_policy);
+    if (policy != list.policy) follow(policy, list, problem, call, {});
+    launch(problem, choose(list, problem, call, wish), call);
 }
 
 void Selector::prepare(const Problem& problem, std::optional<SolverId> solver) {
+    // With no arguments to go by, trials need factors that do not wipe out the result.
+    Call call;
+    call.scalars.fill(1);
+    find(problem, call,
+         {.mode = solver ? miopenConvolutionFindModeFast : fusion_find_mode(),
+          .workspace_limit = std::numeric_limits<std::size_t>::max()});
+
     Shortlist& list = shortlist(problem);
-    if (!solver || !try_to_build(list.candidate(*solver))) choose(list, Call{}, Wish{});
+    if (!solver || !list.candidate(*solver).try_to_build(executor_))
+        choose(list, problem, call, {});
 }
 
-const Shortlist& Selector::find(const Problem& problem, const Call& call) {
+const Shortlist& Selector::find(const Problem& problem, const Call& call,
+                                const FindOptions& options) {
     Shortlist& list = shortlist(problem);
-    bool timed_any = false;
-    for (Candidate& candidate : list.candidates) {
-        // On a large problem the general solver could run for minutes, and it would not win.
-        if (candidate.is_general && timed_any) continue;
-        if (!can_take(candidate, call) || !try_to_build(candidate)) continue;
-        if (!candidate.milliseconds) {
-            candidate.milliseconds = time_runs(executor_, build(candidate), call);
-        }
-        timed_any = true;
+    const miopenTuningPolicy_t policy = effective_policy(settings_.tuning_policy);
+    if (follow(policy, list, problem, call, options)) return list;
+
+    const miopenConvolutionFindMode_t mode = options.mode.value_or(default_find_mode());
+    if (mode == miopenConvolutionFindModeFast) return list;
+    const bool has_news =
+        Tuner(executor_, problem, list, call, options.workspace_limit).time_candidates(mode);
+    if (has_news && is_tunable(problem, list)) {
+        list.rank_by_time();
+        if (policy != miopenTuningPolicyDbClean) RecordFile(executor_.queue(), problem).save(list);
     }
-    list.rank_by_time();
     return list;
 }
 
 bool Selector::can_take(const Candidate& candidate, const Call& call) const {
-    return !candidate.failed_to_build && candidate.plan.workspace_bytes() <= workspace_of(call) &&
-           executor_.is_aligned(candidate.plan, call);
+    return candidate.can_take(executor_, call);
 }
 
-Candidate& Selector::choose(Shortlist& shortlist, const Call& call, const Wish& wish) {
+bool Selector::follow(miopenTuningPolicy_t policy, Shortlist& shortlist, const Problem& problem,
+                      const Call& call, const FindOptions& options) {
+    const bool searches = wants_search(policy, options.tunes, shortlist);
+    const SearchLimits limits = searches ? SearchLimits::from_environment() : SearchLimits{};
+    shortlist.policy = policy;
+    if (!is_tunable(problem, shortlist)) return false;
+    if (policy != miopenTuningPolicyDbClean && !searches) return false;
+
+    const RecordFile record(executor_.queue(), problem);
+    Shortlist fresh = guess(problem);
+    fresh.policy = policy;
+    if (searches) {
+        try {
+            Tuner(executor_, problem, fresh, call, options.workspace_limit).search(limits);
+        } catch (const Error& error) {
+            log(LogLevel::warning, "giving up a search: {}", error.what());
+            return false;
+        }
+        fresh.rank_by_time();
+        record.save(fresh);
+    } else {
+        record.remove();
+    }
+    shortlist = std::move(fresh);
+    return std::ranges::any_of(shortlist.candidates, &Candidate::has_time);
+}
+
+Shortlist Selector::guess(const Problem& problem) const {
+    Shortlist shortlist = Shortlist::guess(problem, executor_.queue().device());
+    apply_debug_filters(shortlist, problem, settings_.only_solvers);
+    if (logs(LogLevel::detail)) {
+        log(LogLevel::detail, "{} is the first guess for {}", shortlist.candidates[0].solver->name,
+            problem.text());
+        for (const auto& [solver, reason] : shortlist.refused) {
+            log(LogLevel::detail, "  {} needs {}", solver->name, reason);
+        }
+    }
+    return shortlist;
+}
+
+Candidate& Selector::choose(Shortlist& shortlist, const Problem& problem, const Call& call,
+                            const Wish& wish) {
+    const auto serves = [&](Candidate& candidate) {
+        return can_take(candidate, call) && candidate.try_to_build(executor_);
+    };
     if (wish.solver) {
-        Candidate& named = shortlist.candidate(*wish.solver);
+        Candidate& named =
+            wish.config != nullptr
+                ? shortlist.variant(*wish.solver, *wish.config, problem, executor_.queue().device())
+                : shortlist.candidate(*wish.solver);
         require(named.plan.workspace_bytes() <= workspace_of(call),
                 "the solver {} needs a workspace of {} bytes, but has {}", named.solver->name,
                 named.plan.workspace_bytes(), workspace_of(call));
-        if (can_take(named, call) && try_to_build(named)) return named;
+        if (serves(named)) return named;
     }
     if (wish.algorithm) {
         for (Candidate& candidate : shortlist.candidates) {
             const bool wished =
-                candidate.milliseconds && candidate.solver->algorithm == wish.algorithm;
-            if (wished && can_take(candidate, call) && try_to_build(candidate)) return candidate;
+                candidate.has_time() && candidate.solver->algorithm == wish.algorithm;
+            if (wished && serves(candidate)) return candidate;
         }
     }
     for (Candidate& candidate : shortlist.candidates) {
-        if (can_take(candidate, call) && try_to_build(candidate)) return candidate;
+        if (serves(candidate)) return candidate;
     }
+    require(std::ranges::any_of(shortlist.candidates, &Candidate::is_general),
+            "none of the solvers that the MIOPEN_DEBUG_ variables leave can take this call");
     fail(miopenStatusBadParm, "a buffer is not aligned to the size of its elements");
 }
 
-Executable& Selector::build(Candidate& candidate) {
-    if (!candidate.executable) candidate.executable = executor_.prepare(candidate.plan);
-    return *candidate.executable;
-}
-
-/// A driver that cannot build a fast kernel should cost speed, and not the call.
-bool Selector::try_to_build(Candidate& candidate) {
-    try {
-        build(candidate);
-        return true;
-    } catch (const Error& error) {
-        if (candidate.is_general) throw;
-        // A lack of memory may pass, so that candidate is tried again by the next call.
-        if (error.status() == miopenStatusAllocFailed) return false;
-        log_warning(fmt::format("passing over {}: {}", candidate.solver->name, error.what()));
-        candidate.failed_to_build = true;
-        return false;
-    }
-}
-
-void Selector::launch(Candidate& candidate, const Call& call) {
-    executor_.run(build(candidate), call);
+void Selector::launch(const Problem& problem, Candidate& candidate, const Call& call) {
+    log_run(problem, candidate);
+    if (checks_numerics()) check_numerics(executor_, problem, call, Access::read);
+    executor_.run(candidate.build(executor_), call);
     latest_solver_ = candidate.solver;
+    if (checks_numerics()) check_numerics(executor_, problem, call, Access::write);
 }
 
 void Selector::forget_least_recent() {

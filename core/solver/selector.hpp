@@ -6,6 +6,8 @@
 #include <string>
 #include <unordered_map>
 
+#include <miopen/convolution_descriptor.h>
+
 #include "core/solver/shortlist.hpp"
 
 namespace tandem {
@@ -14,24 +16,47 @@ namespace tandem {
 struct Wish {
     /// Binding, unless the call's pointers are not aligned for it.
     std::optional<SolverId> solver;
+    /// That solver's, as a saved solution names it. Ignored if the solver no longer offers it.
+    const Config* config = nullptr;
     /// Followed only where Find has timed it: some clients name an algorithm that they never tried.
     std::optional<miopenConvAlgorithm_t> algorithm;
 };
 
+struct FindOptions {
+    /// MIOPEN_FIND_MODE, unless one is given.
+    std::optional<miopenConvolutionFindMode_t> mode;
+    /// Asks for a search of each solver's configurations. The tuning policy has the last word.
+    bool tunes = false;
+    /// If given, the call's workspace is ignored, and the tuner allocates up to this much itself.
+    std::optional<std::size_t> workspace_limit;
+};
+
+/// What stays the same when a handle moves to another device.
+struct SelectorSettings {
+    miopenTuningPolicy_t tuning_policy = miopenTuningPolicyNone;
+    /// An operator that has any of these solvers uses no other.
+    std::vector<SolverId> only_solvers;
+};
+
 class Selector {
 public:
-    explicit Selector(Executor& executor) : executor_(executor) {}
+    Selector(Executor& executor, const SelectorSettings& settings)
+        : executor_(executor), settings_(settings) {}
 
     /// Valid until the selector is next given a problem.
     Shortlist& shortlist(const Problem& problem);
 
     void run(const Problem& problem, const Call& call, const Wish& wish = {});
 
-    /// Builds ahead of a run: the named solver, or else the best that needs no workspace.
+    /// Builds ahead of a run: the named solver, or else the best that needs no workspace. The
+    /// tuning policy applies, and without a name so does the find mode for fusion plans.
     void prepare(const Problem& problem, std::optional<SolverId> solver = {});
 
-    /// Times the candidates that can take the call, on its own buffers, and ranks them.
-    const Shortlist& find(const Problem& problem, const Call& call);
+    /// Times candidates that can take the call, and ranks them; in the Fast mode it may time none.
+    /// It may overwrite a buffer that the problem only writes. If the call lacks a buffer, or would
+    /// lose its contents, the tuner's own buffers serve.
+    const Shortlist& find(const Problem& problem, const Call& call,
+                          const FindOptions& options = {});
 
     /// Whether a candidate can take a call, with its workspace and its pointers.
     [[nodiscard]] bool can_take(const Candidate& candidate, const Call& call) const;
@@ -55,13 +80,18 @@ private:
         std::uint64_t last_use = 0;
     };
 
-    Candidate& choose(Shortlist& shortlist, const Call& call, const Wish& wish);
-    Executable& build(Candidate& candidate);
-    bool try_to_build(Candidate& candidate);
-    void launch(Candidate& candidate, const Call& call);
+    /// Makes the search or the deletion that the policy and the caller ask for between them.
+    /// Says whether a search has timed the candidates.
+    bool follow(miopenTuningPolicy_t policy, Shortlist& shortlist, const Problem& problem,
+                const Call& call, const FindOptions& options);
+    [[nodiscard]] Shortlist guess(const Problem& problem) const;
+    Candidate& choose(Shortlist& shortlist, const Problem& problem, const Call& call,
+                      const Wish& wish);
+    void launch(const Problem& problem, Candidate& candidate, const Call& call);
     void forget_least_recent();
 
     Executor& executor_;
+    const SelectorSettings& settings_;
     std::unordered_map<std::string, Entry> entries_;
     std::string key_storage_;
     std::uint64_t uses_ = 0;

@@ -1,18 +1,63 @@
 #include "core/solver/shortlist.hpp"
 
-#include <limits>
+#include "core/runtime/log.hpp"
 
 namespace tandem {
+namespace {
+
+constexpr Refusal wrong_output = "to be right on this device, and a search found it wrong";
+
+}  // namespace
 
 Candidate Candidate::of(const Solver& solver, const Problem& problem, const DeviceFacts& device,
                         int config_index) {
     const std::vector<Config> configs = solver.configs(problem, device);
     const Config& config = configs.at(config_index);
+    const bool is_general = &solver == problem.solvers().back();
     return {.solver = &solver,
             .config = config,
             .config_count = static_cast<int>(configs.size()),
             .plan = solver.plan(problem, device, config),
-            .is_general = &solver == problem.solvers().back()};
+            .is_general = is_general,
+            .is_likely = !is_general && solver.suits(problem, device)};
+}
+
+std::optional<Candidate> Candidate::in_config(const Problem& problem, const DeviceFacts& device,
+                                              const Config& wanted) const {
+    const std::vector<Config> configs = solver->configs(problem, device);
+    const auto found = std::ranges::find(configs, wanted);
+    if (found == configs.end()) return std::nullopt;
+    Candidate other = of(*solver, problem, device, static_cast<int>(found - configs.begin()));
+    const std::size_t needed = other.plan.workspace_bytes();
+    if (needed > 0 && needed > of(*solver, problem, device).plan.workspace_bytes()) {
+        return std::nullopt;
+    }
+    return other;
+}
+
+bool Candidate::can_take(const Executor& executor, const Call& call) const {
+    const std::size_t workspace = call.workspace != nullptr ? call.workspace_bytes : 0;
+    return !failed_to_build && plan.workspace_bytes() <= workspace &&
+           executor.is_aligned(plan, call);
+}
+
+const Executable& Candidate::build(Executor& executor) {
+    if (!executable) executable = executor.prepare(plan);
+    return *executable;
+}
+
+bool Candidate::try_to_build(Executor& executor) {
+    try {
+        build(executor);
+        return true;
+    } catch (const Error& error) {
+        if (is_general) throw;
+        // A lack of memory may pass, so that candidate is tried again by the next call.
+        if (error.status() == miopenStatusAllocFailed) return false;
+        log(LogLevel::warning, "passing over {}: {}", solver->name, error.what());
+        failed_to_build = true;
+        return false;
+    }
 }
 
 Shortlist Shortlist::guess(const Problem& problem, const DeviceFacts& device) {
@@ -27,9 +72,7 @@ Shortlist Shortlist::guess(const Problem& problem, const DeviceFacts& device) {
     if (shortlist.candidates.empty()) {
         fail(miopenStatusNotImplemented, "this call needs {}", shortlist.refused.back().reason);
     }
-    std::ranges::stable_partition(shortlist.candidates, [&](const Candidate& candidate) {
-        return !candidate.is_general && candidate.solver->suits(problem, device);
-    });
+    std::ranges::stable_partition(shortlist.candidates, &Candidate::is_likely);
     return shortlist;
 }
 
@@ -44,6 +87,43 @@ Candidate& Shortlist::candidate(SolverId id) {
     fail(miopenStatusBadParm, "{} is not the id of a solver for this operation", id);
 }
 
+Candidate& Shortlist::variant(SolverId id, const Config& config, const Problem& problem,
+                              const DeviceFacts& device) {
+    Candidate& usual = candidate(id);
+    if (usual.config == config) return usual;
+    for (Candidate& known : variants) {
+        if (known.solver->id == id && known.config == config) return known;
+    }
+    std::optional<Candidate> other = usual.in_config(problem, device, config);
+    return other ? variants.emplace_back(std::move(*other)) : usual;
+}
+
+void Shortlist::reject(std::span<const SolverId> wrong) {
+    const auto is_wrong = [&](const Candidate& candidate) {
+        return !candidate.is_general && std::ranges::count(wrong, candidate.solver->id) > 0;
+    };
+    refuse_if(is_wrong, wrong_output);
+}
+
+std::vector<SolverId> Shortlist::rejected() const {
+    std::vector<SolverId> solvers;
+    for (const auto& [solver, reason] : refused) {
+        if (reason == wrong_output) solvers.push_back(solver->id);
+    }
+    return solvers;
+}
+
+void Shortlist::refuse_if(const std::function<bool(const Candidate&)>& is_unwanted,
+                          Refusal reason) {
+    if (std::ranges::all_of(candidates, is_unwanted)) {
+        fail(miopenStatusNotImplemented, "each solver that applies needs {}", reason);
+    }
+    for (const Candidate& candidate : candidates) {
+        if (is_unwanted(candidate)) refused.push_back({candidate.solver, reason});
+    }
+    std::erase_if(candidates, is_unwanted);
+}
+
 std::size_t Shortlist::workspace_bytes() const {
     std::size_t most = 0;
     for (const Candidate& candidate : candidates) {
@@ -53,9 +133,14 @@ std::size_t Shortlist::workspace_bytes() const {
 }
 
 void Shortlist::rank_by_time() {
-    std::ranges::stable_sort(candidates, {}, [](const Candidate& candidate) {
-        return candidate.milliseconds.value_or(std::numeric_limits<float>::infinity());
-    });
+    // A selection sort, since the places to fill are not contiguous and there are only a few.
+    for (auto place = candidates.begin(); place != candidates.end(); ++place) {
+        for (auto later = place + 1; place->milliseconds && later != candidates.end(); ++later) {
+            if (later->milliseconds && *later->milliseconds < *place->milliseconds) {
+                std::swap(*place, *later);
+            }
+        }
+    }
 }
 
 }  // namespace tandem

@@ -1,8 +1,11 @@
 // What a handle knows of one problem: the solvers that apply, best first, and why the rest do not.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
+
+#include <miopen/tuning.h>
 
 #include "core/runtime/executor.hpp"
 #include "core/solver/solver.hpp"
@@ -17,11 +20,30 @@ struct Candidate {
     std::optional<Executable> executable;  ///< Made when it is first needed.
     std::optional<float> milliseconds;     ///< If it was timed.
     bool is_general = false;
+    bool is_likely = false;  ///< It suits the problem, so even a quick Find times it.
+    bool is_tuned = false;   ///< A search chose its configuration.
     bool failed_to_build = false;
 
     /// The solver in the configuration at `config_index` of its list.
     static Candidate of(const Solver& solver, const Problem& problem, const DeviceFacts& device,
                         int config_index = 0);
+
+    /// The same solver in another configuration. Nothing, if the solver does not offer it, or if it
+    /// needs more workspace than the best guess: a size that was once queried must stay enough.
+    [[nodiscard]] std::optional<Candidate> in_config(const Problem& problem,
+                                                     const DeviceFacts& device,
+                                                     const Config& wanted) const;
+
+    [[nodiscard]] bool has_time() const { return milliseconds.has_value(); }
+
+    /// Whether it can work with the call's workspace and pointers.
+    [[nodiscard]] bool can_take(const Executor& executor, const Call& call) const;
+
+    const Executable& build(Executor& executor);
+
+    /// Fails only for the general solver: a driver that cannot build a fast kernel should cost
+    /// speed, and not the call.
+    bool try_to_build(Executor& executor);
 };
 
 struct Refused {
@@ -32,6 +54,9 @@ struct Refused {
 struct Shortlist {
     std::vector<Candidate> candidates;
     std::vector<Refused> refused;
+    std::vector<Candidate> variants;  ///< Other configurations that callers have named.
+    /// The latest policy to have had its effect on this list.
+    miopenTuningPolicy_t policy = miopenTuningPolicyNone;
 
     /// Every solver that applies, in its best guess of a configuration. Nothing is built or run.
     static Shortlist guess(const Problem& problem, const DeviceFacts& device);
@@ -39,10 +64,27 @@ struct Shortlist {
     /// Fails, giving the solver's reason, if it is not among the candidates.
     [[nodiscard]] Candidate& candidate(SolverId id);
 
+    /// That solver in this configuration if it is offered, or else its candidate.
+    Candidate& variant(SolverId id, const Config& config, const Problem& problem,
+                       const DeviceFacts& device);
+
+    /// Refuses solvers whose output a search found wrong, and lists those that were.
+    void reject(std::span<const SolverId> wrong);
+    [[nodiscard]] std::vector<SolverId> rejected() const;
+
+    /// Moves the candidates that `is_unwanted` picks to the refused, and fails if none is left.
+    void refuse_if(const std::function<bool(const Candidate&)>& is_unwanted, Refusal reason);
+
+    /// Whether there is more than one way to run the problem.
+    [[nodiscard]] bool offers_choice() const {
+        return candidates.size() > 1 || candidates.front().config_count > 1;
+    }
+
     /// Enough for any candidate.
     [[nodiscard]] std::size_t workspace_bytes() const;
 
-    /// Puts the timed candidates first, fastest first.
+    /// Sorts the timed candidates among their own places. One that could not be timed, perhaps for
+    /// lack of a workspace, has not lost to them, and keeps its place.
     void rank_by_time();
 };
 

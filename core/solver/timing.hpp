@@ -1,12 +1,38 @@
-// How long a plan takes. Runs are timed in batches by the host's clock, which works on any queue
-// and counts what a caller would see; an event around one launch reads several microseconds long.
+// How long a plan takes. Runs are timed in batches, because a clock around one launch reads several
+// microseconds long. A GPU may finish a small kernel before the host has queued the next, so there
+// a batch waits behind a delay until all of it is queued, and the host's speed does not count.
 #pragma once
+
+#include <limits>
+#include <optional>
 
 #include "core/runtime/executor.hpp"
 
 namespace tandem {
 
-/// Milliseconds a run. It leaves the queue idle.
-float time_runs(Executor& executor, const Executable& executable, const Call& call);
+class Timer {
+public:
+    explicit Timer(Executor& executor) : executor_(executor) {}
+
+    /// The program that it may need, to be built along with others.
+    static ProgramSpec program();
+
+    /// Milliseconds a run. Leaves the queue idle, and stops early on one far behind `to_beat`.
+    float time(const Executable& executable, const Call& call,
+               float to_beat = std::numeric_limits<float>::infinity());
+
+private:
+    /// Milliseconds a run.
+    struct Times {
+        float on_device;
+        float on_host;
+    };
+
+    Times time_batch(const Executable& executable, const Call& call, int runs);
+    void delay(float milliseconds);
+
+    Executor& executor_;
+    std::optional<Executable> delay_;
+};
 
 }  // namespace tandem

@@ -1,9 +1,14 @@
+#include <unistd.h>
+
 #include <cstdlib>
+#include <filesystem>
 #include <iostream>
 
 #include "tests/harness/coverage.hpp"
 
 namespace {
+
+namespace fs = std::filesystem;
 
 class WholeRun : public testing::Environment {
 public:
@@ -25,10 +30,27 @@ public:
     }
 };
 
+/// Gives each test no tuning records but its own, and keeps the tests out of the user's folders.
+class OwnFolders : public testing::EmptyTestEventListener {
+public:
+    OwnFolders() {
+        const fs::path beside_program = fs::read_symlink("/proc/self/exe").parent_path();
+        setenv("MIOPEN_CUSTOM_CACHE_DIR", (beside_program / "cache").c_str(), /*replace=*/0);
+        setenv("MIOPEN_USER_DB_PATH", records_.c_str(), 1);
+        setenv("MIOPEN_SYSTEM_DB_PATH", (records_ / "system").c_str(), 1);
+    }
+
+    void OnTestEnd(const testing::TestInfo& /*test*/) override { fs::remove_all(records_); }
+
+private:
+    fs::path records_ = fs::temp_directory_path() / ("tandem-records-" + std::to_string(getpid()));
+};
+
 }  // namespace
 
 int main(int argc, char** argv) {
     testing::InitGoogleTest(&argc, argv);
     testing::AddGlobalTestEnvironment(new WholeRun);
+    testing::UnitTest::GetInstance()->listeners().Append(new OwnFolders);
     return RUN_ALL_TESTS();
 }

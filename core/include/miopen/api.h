@@ -14,4 +14,5 @@
 #include <miopen/solver.h>
 #include <miopen/tensor.h>
 #include <miopen/tensor_ops.h>
+#include <miopen/tuning.h>
 #include <miopen/types.h>

@@ -55,6 +55,20 @@ MIOPEN_EXPORT miopenStatus_t tandemGetHandleDevice(miopenHandle_t handle,
  * miopenGetSolverName names it. */
 MIOPEN_EXPORT miopenStatus_t tandemGetLastSolver(miopenHandle_t handle, uint64_t* solverId);
 
+/** What the library keeps on disk for the user. */
+typedef enum {
+    tandemCacheKernels = 0, /**< Compiled kernels. */
+    tandemCacheRecords = 1, /**< What Find and searches measured. */
+} tandemCache_t;
+
+/** Says where a cache is and how much it holds. Null outputs are skipped.
+ * @param folder "" if there is none. Valid until this thread calls this function again. */
+MIOPEN_EXPORT miopenStatus_t tandemGetCacheUsage(tandemCache_t cache, const char** folder,
+                                                 size_t* entries, size_t* bytes);
+
+/** Deletes a cache's entries, and no other file. Existing handles keep what they have read. */
+MIOPEN_EXPORT miopenStatus_t tandemClearCache(tandemCache_t cache);
+
 /** Allocates an uninitialised buffer on the handle's device. No bytes give a null buffer. */
 MIOPEN_EXPORT miopenStatus_t tandemAllocate(miopenHandle_t handle, size_t bytes, void** buffer);
 

@@ -1,5 +1,7 @@
 #include "core/ops/convolution/descriptor.hpp"
 
+#include "core/runtime/environment.hpp"
+#include "core/solver/policy.hpp"
 #include "core/tensor/layout.hpp"
 
 namespace tandem::convolution {
@@ -43,9 +45,12 @@ Descriptor Descriptor::make(miopenConvolutionMode_t mode, const Window& window) 
     require(window.strides.all_at_least(1), "the strides {} must be at least 1", window.strides);
     require(window.dilations.all_at_least(1), "the dilations {} must be at least 1",
             window.dilations);
+    static const bool prefers_tf32 = environment::flag("MIOPEN_TF32_OVERRIDE") == true;
     return {.window = window,
             .transposed = mode == miopenTranspose,
-            .output_pads = Extents::filled(window.rank(), 0)};
+            .output_pads = Extents::filled(window.rank(), 0),
+            .math_type = prefers_tf32 ? miopenMathDefault : miopenMathPedantic,
+            .find_mode = default_find_mode()};
 }
 
 Extents output_lengths(const Descriptor& descriptor, const Tensor& x, const Tensor& w) {

@@ -4,6 +4,7 @@
 
 #include "core/ops/convolution/correlation.hpp"
 #include "core/ops/convolution/solvers.hpp"
+#include "core/runtime/environment.hpp"
 
 namespace tandem::convolution {
 namespace {
@@ -67,6 +68,11 @@ void describe_operand(Key& key, std::string_view name, const std::optional<Tenso
     if (operand) key.field(name, *operand);
 }
 
+bool wants_determinism(const Descriptor& descriptor) {
+    static const auto imposed = environment::flag("MIOPEN_DEBUG_CONVOLUTION_DETERMINISTIC");
+    return imposed.value_or(descriptor.deterministic != 0);
+}
+
 }  // namespace
 
 Problem::Problem(const Descriptor& descriptor, Direction requested,
@@ -78,7 +84,7 @@ Problem::Problem(const Descriptor& descriptor, Direction requested,
       window(descriptor.window),
       groups(descriptor.groups),
       allows_tf32(descriptor.math_type == miopenMathDefault && w.type == miopenFloat),
-      deterministic(descriptor.deterministic != 0),
+      deterministic(wants_determinism(descriptor)),
       epilogue(fused),
       exchanged_(descriptor.transposed) {
     require_lengths(*this, descriptor, tensors);
@@ -125,6 +131,7 @@ std::vector<Operand> Problem::operands() const {
     add(slot::norm_shift, "batch-norm bias", epilogue.statistics);
     add(slot::mean, "mean", epilogue.statistics);
     add(slot::variance, "variance", epilogue.statistics);
+    list.back().is_positive = epilogue.statistics.has_value();
     return list;
 }
 

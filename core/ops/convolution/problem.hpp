@@ -32,6 +32,8 @@ struct Problem final : tandem::Problem {
     [[nodiscard]] std::span<const Solver* const> solvers() const override;
     void describe(Key& key) const override;
     [[nodiscard]] std::vector<Operand> operands() const override;
+    [[nodiscard]] std::string driver_command() const override;
+    [[nodiscard]] bool is_deterministic() const override { return deterministic; }
 
     /// A call on these buffers, named as the caller names them, with an alpha of 1.
     [[nodiscard]] Call call_on(ForwardNames<const void*> buffers) const;

@@ -1,0 +1,93 @@
+#include "core/solver/record.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "core/runtime/store.hpp"
+
+namespace tandem {
+namespace {
+
+using Json = nlohmann::json;
+
+/// A value that is no object, if the text is too long or no JSON.
+Json parse(std::string_view text) {
+    if (text.size() > Store::max_record_bytes) return {};
+    return Json::parse(text, nullptr, /*allow_exceptions=*/false);
+}
+
+/// The library's own conversions would wrap or truncate.
+template <class Integer>
+Integer integer(const Json& value) {
+    const bool fits =
+        value.is_number_unsigned()
+            ? std::in_range<Integer>(value.get<std::uint64_t>())
+            : value.is_number_integer() && std::in_range<Integer>(value.get<int64_t>());
+    require(fits, "a number is out of range");
+    return value.get<Integer>();
+}
+
+const Json::array_t& elements(const Json& value) {
+    return value.get_ref<const Json::array_t&>();
+}
+
+Record::Result result_from(const Json& object) {
+    const auto milliseconds = object.at("milliseconds").get<double>();
+    require(milliseconds >= 0 && milliseconds <= std::numeric_limits<float>::max(),
+            "a time is out of range");
+    Record::Result result{.solver = integer<SolverId>(object.at("solver")),
+                          .milliseconds = static_cast<float>(milliseconds),
+                          .is_tuned = object.at("tuned").get<bool>()};
+    for (const Json& field : elements(object.at("config"))) {
+        result.config.push_back(integer<int>(field));
+    }
+    return result;
+}
+
+Record record_from(const Json& object) {
+    require(integer<int>(object.at("version")) == Record::version, "the version is unknown");
+    Record record{.device = object.at("device").get<std::string>(),
+                  .problem = object.at("problem").get<std::string>()};
+    for (const Json& result : elements(object.at("results"))) {
+        record.results.push_back(result_from(result));
+    }
+    for (const Json& solver : elements(object.at("rejected"))) {
+        record.rejected.push_back(integer<SolverId>(solver));
+    }
+    return record;
+}
+
+}  // namespace
+
+std::string Record::to_text() const {
+    Json listed = Json::array();
+    for (const Result& result : results) {
+        listed.push_back({{"solver", result.solver},
+                          {"config", result.config},
+                          {"milliseconds", result.milliseconds},
+                          {"tuned", result.is_tuned}});
+    }
+    const Json object{{"version", version},
+                      {"device", device},
+                      {"problem", problem},
+                      {"results", listed},
+                      {"rejected", rejected}};
+    return object.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+std::optional<Record> Record::from_text(std::string_view text) {
+    try {
+        return record_from(parse(text));
+    } catch (const Json::exception&) {
+        return std::nullopt;
+    } catch (const Error&) {
+        return std::nullopt;
+    }
+}
+
+bool Record::is_newer(std::string_view text) {
+    const Json object = parse(text);
+    const auto found = object.find("version");
+    return found != object.end() && found->is_number() && found->get<double>() > version;
+}
+
+}  // namespace tandem

@@ -1,0 +1,79 @@
+// Fills and summarises tensors of any type, for the tuner and the numerics checks. On the host,
+// either would take far longer than the kernels that are being checked.
+#include "kernels_cl/common/elements.cl"
+#include "kernels_cl/portable/inspect.h"
+
+typedef struct {
+    long first;
+    long end;
+    long step;
+} Share;
+
+FUNCTION long thread_index() {
+    return (long)group_id(0) * GROUP_SIZE + local_id();
+}
+
+// A GPU's threads take neighbouring elements; a CPU's take a stretch each.
+FUNCTION Share share_of(long count) {
+    const long threads = (long)group_count(0) * GROUP_SIZE;
+    const long stretch = (count + threads - 1) / threads;
+    Share share;
+    share.first = DEVICE_IS_GPU ? thread_index() : thread_index() * stretch;
+    share.end = DEVICE_IS_GPU || share.first + stretch > count ? count : share.first + stretch;
+    share.step = DEVICE_IS_GPU ? threads : 1;
+    return share;
+}
+
+// In [0, 1).
+FUNCTION float uniform(long index, int seed) {
+    ulong bits = ((ulong)index + ((ulong)seed << 40)) * 0x9e3779b97f4a7c15ul;
+    bits = (bits ^ (bits >> 32)) * 0xd6e8feb86659fd93ul;
+    return (float)(uint)(bits >> 48) / 65536.0f;
+}
+
+FUNCTION bool is_finite(real value) {
+    return value - value == 0;
+}
+
+KERNEL(GROUP_SIZE)
+fill(GLOBAL void* data, InspectedTensor tensor, int seed, float lowest, float width) {
+    const Share share = share_of(tensor.count);
+    for (long index = share.first; index < share.end; index += share.step) {
+        store_element(tensor.type, data, index, lowest + width * uniform(index, seed));
+    }
+}
+
+KERNEL(GROUP_SIZE)
+summarise(GLOBAL const void* data, GLOBAL const void* other, InspectedTensor tensor,
+          GLOBAL PartialSummary* summaries) {
+    PartialSummary summary = {INFINITY, -INFINITY, 0, 0, 0, 0, 0};
+    const Share share = share_of(tensor.count);
+    for (long index = share.first; index < share.end; index += share.step) {
+        long offset = 0;
+        long rest = index;
+        for (int axis = tensor.rank - 1; axis > 0; --axis) {
+            offset += rest % tensor.lengths[axis] * tensor.strides[axis];
+            rest /= tensor.lengths[axis];
+        }
+        offset += rest * tensor.strides[0];
+
+        const real value = load_element(tensor.type, data, offset);
+        const real rival = load_element(tensor.type, other, offset);
+        if (is_finite(value) != is_finite(rival)) {
+            summary.squared_error = INFINITY;
+        } else if (is_finite(value)) {
+            summary.squared_error += (float)((value - rival) * (value - rival));
+        }
+        if (value != value) {
+            ++summary.nans;
+        } else if (!is_finite(value)) {
+            ++summary.infinities;
+        } else {
+            summary.lowest = fmin(summary.lowest, (float)value);
+            summary.highest = fmax(summary.highest, (float)value);
+            summary.sum += (float)value;
+            summary.squares += (float)(value * value);
+        }
+    }
+    summaries[thread_index()] = summary;
+}
