@@ -1,0 +1,53 @@
+// Cuts a convolution's output positions into boxes for the copy engine
+// (kernels_cl/nvidia/hopper/tiling.h).
+#pragma once
+
+#include <optional>
+
+#include "core/ops/convolution/gemm.hpp"
+
+namespace tandem::kernel {
+#include "kernels_cl/nvidia/hopper/tiling.h"
+}
+
+namespace tandem::convolution::hopper {
+
+using Spatial = std::array<int, SPATIAL_AXES>;
+
+inline constexpr int height = 1;
+inline constexpr int width = 2;
+
+Spatial spatial_of(const Correlation& shape, int Axis::* member);
+
+/// Numbers the points of so many planes, the width fastest and the planes slowest.
+kernel::Digits digits_of(const Spatial& lengths, int64_t planes);
+
+struct Box {
+    Spatial extents{1, 1, 1};
+    int images = 1;
+
+    [[nodiscard]] int row_lines() const { return extents[0] * extents[width] * images; }
+    [[nodiscard]] int lines() const { return row_lines() * extents[height]; }
+
+    /// The patch of input that serves all the taps of a column, which reach so many rows further.
+    [[nodiscard]] Box taller(int rows) const {
+        return {{extents[0], extents[height] + rows, extents[width]}, images};
+    }
+};
+
+/// How many rows beyond a box a column of the filter reaches, if one patch can serve the column.
+std::optional<int> column_reach(const Correlation& shape);
+
+struct BoxWish {
+    int points;
+    bool exact = false;         ///< Lines that no copy wrote would be summed.
+    int reach = 0;              ///< From column_reach, if a patch is to serve a column.
+    bool prefers_wide = false;  ///< The output's neighbours in memory lie along the width.
+};
+
+/// The box that covers the outputs (of one phase) most cheaply, if any meets the wish.
+std::optional<Box> best_box(const Correlation& shape, const BoxWish& wish);
+
+kernel::Boxes cover(const Correlation& shape, const Box& box);
+
+}  // namespace tandem::convolution::hopper

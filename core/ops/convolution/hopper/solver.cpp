@@ -1,0 +1,235 @@
+// A correlation on Hopper's tensor cores and copy engine: forward convolution and its data gradient,
+// and in TF32 the weight gradient too.
+#include "core/ops/convolution/hopper/pipeline.hpp"
+#include "core/ops/convolution/solvers.hpp"
+
+namespace tandem::convolution {
+namespace {
+
+using namespace hopper;
+
+struct HopperConfig {
+    int columns;
+    int filter_blocks;
+    int patch_serves_column;
+    int splits;
+};
+
+enum class Store { boxed, scattered, direct };
+
+std::string_view file_for(Store store) {
+    constexpr std::array files{"kernels_cl/nvidia/hopper/convolution_boxed.cl",
+                               "kernels_cl/nvidia/hopper/convolution_scattered.cl",
+                               "kernels_cl/nvidia/hopper/convolution_direct.cl"};
+    return files[static_cast<int>(store)];
+}
+
+Store store_for(const Operands& operands, int splits) {
+    const hopper::Operand output = operands.output(slot::output);
+    if (splits > 1 || !is_16_bit(output.type)) return Store::direct;
+    // The copy engine stores whole pieces of 16 bytes.
+    return output.is_mappable() && output.inner_length % 8 == 0 ? Store::boxed : Store::scattered;
+}
+
+int phase_count(const Correlation& shape) {
+    return shape.axes[0].spacing * shape.axes[1].spacing * shape.axes[2].spacing;
+}
+
+int slice_count(const Correlation& shape, DataType type) {
+    return static_cast<int>(divide_up(shape.channels, line_elements(type)));
+}
+
+/// Whether a thread's two neighbouring columns are always an aligned pair in the output.
+bool stores_pairs(const Correlation& shape, const Box& box) {
+    const View& view = shape.output;
+    const Axis& along = shape.axes[width];
+    const int64_t all = view.offset | view.outer | view.inner | view.spatial[0] |
+                        view.spatial[height] | along.output | box.extents[width];
+    return view.spatial[width] == 1 && along.spacing == 1 && all % 2 == 0;
+}
+
+std::optional<Box> box_for(const Operands& operands, int columns, int reach) {
+    if (operands.input.lines != Lines::along_width) {
+        const bool prefers_wide = operands.shape.output.spatial[width] == 1;
+        return best_box(operands.shape, {columns, false, reach, prefers_wide});
+    }
+    const int line = line_elements(operands.input.type);
+    if (columns % line != 0) return std::nullopt;
+    return Box{{1, 1, line}, columns / line};
+}
+
+/// A configuration worked out for a problem.
+struct Design {
+    Design(const Operands& operands, const HopperConfig& config, const Box& chosen)
+        : shape(operands.shape),
+          box(chosen),
+          patch(box.taller(config.patch_serves_column != 0 ? *column_reach(shape) : 0)),
+          store(store_for(operands, config.splits)) {
+        const DataType type = operands.input.type;
+        const Axis& down = shape.axes[height];
+        const int extra_lines = patch.lines() - box.lines();
+        tile = {.columns = config.columns,
+                .filter_blocks = config.filter_blocks,
+                .products = 2 * shape.channels <= line_elements(type) ? 2 : 4,
+                .taps_per_patch =
+                    extra_lines > 0 ? static_cast<int>(divide_up(down.taps, down.spacing)) : 1,
+                .block_bytes = BLOCK_FILTERS * LINE_BYTES,
+                .part_bytes = (config.columns + extra_lines) * LINE_BYTES,
+                .loaded_part_bytes = patch.lines() * LINE_BYTES,
+                .staging_bytes = store == Store::direct ? 0 : WARPGROUPS * config.columns * LINE_BYTES};
+        tiling = {.boxes = cover(shape, box), .slices = slice_count(shape, type)};
+        tiling.tiles = tiles_of(shape, tile, tiling.boxes.grid.count, config.splits, phase_count(shape));
+        if (extra_lines == 0) return;
+
+        // A filter that is walked backwards has its first tap at the patch's foot.
+        const bool ascends = down.dilation > 0;
+        tiling.patch = {.serves_column = 1,
+                        .first_row = ascends ? 0 : -*column_reach(shape),
+                        .first_tap_bytes = ascends ? 0 : extra_lines * LINE_BYTES,
+                        .bytes_between_taps = down.dilation * box.row_lines() * LINE_BYTES};
+    }
+
+    [[nodiscard]] int64_t sum_count() const {
+        return position_count(shape) * shape.images * shape.filters;
+    }
+
+    [[nodiscard]] double estimated_cycles(const DeviceFacts& device) const {
+        constexpr std::array store_cycles_per_column{3.0, 12.0, 16.0};
+        constexpr double cycles_between_tiles = 500;
+        constexpr double draining_cycles_per_column = 8;
+        const int splits = static_cast<int>(tiling.tiles.splits.value);
+        const double step = tile.step_cycles(tiling.tiles.count, device);
+        const double steps =
+            static_cast<double>(tap_count(shape) * tiling.slices) / phase_count(shape) / splits;
+        double longest_steps = static_cast<double>(tiling.slices) / splits;
+        for (const Axis& axis : shape.axes) {
+            longest_steps *= static_cast<double>(divide_up(axis.taps, axis.spacing));
+        }
+        const double storing =
+            cycles_between_tiles + store_cycles_per_column[static_cast<int>(store)] * tile.columns;
+        const auto rounds = static_cast<double>(divide_up(tiling.tiles.count, device.compute_units));
+        return std::max(rounds * steps, longest_steps) * step + rounds * storing +
+               draining_cycles_per_column * tile.columns +
+               (splits > 1 ? finishing_cycles(splits * sum_count()) : 0);
+    }
+
+    /// As many as give every multiprocessor a tile that is still worth starting.
+    [[nodiscard]] int filling_splits(const DeviceFacts& device) const {
+        constexpr int least_steps = 3;
+        const int64_t steps = tap_count(shape) * tiling.slices / phase_count(shape);
+        return static_cast<int>(std::min<int64_t>({device.compute_units / tiling.tiles.count,
+                                                   steps / std::max(least_steps, tile.taps_per_patch),
+                                                   max_splits(shape)}));
+    }
+
+    const Correlation& shape;
+    Box box;
+    Box patch;
+    Store store;
+    TileShape tile{};
+    kernel::HopperTiling tiling{};
+};
+
+struct Hopper {
+    using Problem = convolution::Problem;
+    using Config = HopperConfig;
+
+    static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
+        if (const Refusal reason = hopper::refusal(problem, device); !reason.empty()) return reason;
+        const Operands operands(lower(problem), problem.w.type);
+        const hopper::Operand weights = operands.weights();
+        const bool uses_only_maps =
+            !operands.input.packing && !weights.packing && store_for(operands, 1) == Store::boxed;
+        const Epilogue& epilogue = problem.epilogue;
+        return first_unmet({
+            {problem.direction != Direction::backward_weights || !is_16_bit(problem.w.type),
+             "the forward direction or the data gradient, for 16-bit data"},
+            {has_small_steps(operands.shape),
+             "strides of at most 8, and no dilation in a strided data gradient"},
+            {uses_only_maps || (!problem.needs_wide_index() && operands.input.fits_packing()),
+             "fewer than 2^31 elements, or the channels last in multiples of 8"},
+            {epilogue.is_per_filter(problem.output()) && !(epilogue.blends && epilogue.residual),
+             "a bias and batch norm for each filter, and a residual laid out like the output, "
+             "with a beta of 0"},
+        });
+    }
+
+    static std::vector<Config> configs(const Problem& problem, const DeviceFacts& device) {
+        const Operands operands(lower(problem), problem.w.type);
+        const std::optional<int> reach = column_reach(operands.shape);
+        const int most_blocks = operands.shape.filters > BLOCK_FILTERS ? 2 : 1;
+        std::vector<std::pair<double, Config>> estimates;
+        const auto consider = [&](const Config& config, const Box& box) {
+            const Design design(operands, config, box);
+            if (design.tile.layout(device)) estimates.emplace_back(design.estimated_cycles(device), config);
+            return design.filling_splits(device);
+        };
+        for (int columns = 64; columns <= 256; columns += 32) {
+            for (int serves = 0; serves <= (reach ? 1 : 0); ++serves) {
+                const std::optional<Box> box = box_for(operands, columns, serves != 0 ? *reach : 0);
+                for (int blocks = 1; box && blocks <= most_blocks; ++blocks) {
+                    const int splits = consider({columns, blocks, serves, 1}, *box);
+                    if (splits > 1 && !problem.needs_wide_index()) {
+                        consider({columns, blocks, serves, splits}, *box);
+                    }
+                }
+            }
+        }
+        return likeliest(std::move(estimates));
+    }
+
+    static void append_output_maps(Launch& launch, Plan& plan, const Problem& problem,
+                                   const Operands& operands, const Box& box) {
+        const auto append = [&](Slot slot) {
+            launch.arguments.emplace_back(
+                operands.output(slot).map(plan, box, spatial_of(operands.shape, &Axis::spacing)));
+        };
+        append(slot::output);
+        if (problem.epilogue.residual) append(slot::residual);
+        if (problem.epilogue.blends) append(slot::output);
+    }
+
+    static Plan plan(const Problem& problem, const DeviceFacts& device, const Config& config) {
+        const Operands operands(lower(problem), problem.w.type);
+        const hopper::Operand weights = operands.weights();
+        const int reach = config.patch_serves_column != 0 ? *column_reach(operands.shape) : 0;
+        Design design(operands, config, *box_for(operands, config.columns, reach));
+        design.tiling.layout = *design.tile.layout(device);
+
+        Plan plan;
+        Correlation shape = operands.shape;
+        Gemm gemm = gemm_of(shape, BLOCK_FILTERS);
+        gemm.splits = config.splits;
+        const MatrixAccess access = output_access(shape, gemm);
+        const bool is_split = config.splits > 1;
+        if (is_split) {
+            shape.output = partials_view(shape, gemm, access);
+            design.tiling.sums_per_split = static_cast<int>(design.sum_count());
+            plan.reserve(design.sum_count() * config.splits * size_of(miopenFloat));
+        }
+
+        Launch launch = launch_of(problem.w.type, design.tile, design.tiling.tiles.count, device);
+        launch.program.file = file_for(design.store);
+        launch.kernel = "convolve_hopper";
+        launch.program.definitions.insert(
+            launch.program.definitions.end(),
+            {{"FILTERS_TRANSPOSED", weights.lines == Lines::along_outer},
+             {"INPUT_TRANSPOSED", operands.input.lines == Lines::along_width}});
+        launch.arguments = {operands.input.map(plan, design.patch, spatial_of(shape, &Axis::stride)),
+                            weights.map(plan, {.images = BLOCK_FILTERS}), constant(shape),
+                            constant(design.tiling)};
+        const bool pairs = design.store == Store::direct && stores_pairs(shape, design.box);
+        append_epilogue(launch, problem, is_split, pairs ? 2 : 1);
+        if (design.store == Store::boxed) append_output_maps(launch, plan, problem, operands, design.box);
+        plan.launches.push_back(std::move(launch));
+        if (is_split) append_finish(plan, problem, operands.shape, gemm, access);
+        return plan;
+    }
+};
+
+}  // namespace
+
+constexpr Solver hopper_solver =
+    make_solver<Hopper>({4, "ConvHopper", miopenConvolutionAlgoImplicitGEMM});
+
+}  // namespace tandem::convolution

@@ -1,0 +1,202 @@
+// The weight gradient of 16-bit data on Hopper's tensor cores and copy engine. It works on the shape
+// of the forward convolution, so that x is packed, boxed and shared just as it is there.
+#include "core/ops/convolution/hopper/pipeline.hpp"
+#include "core/ops/convolution/solvers.hpp"
+
+namespace tandem::convolution {
+namespace {
+
+using namespace hopper;
+
+constexpr int chunk_columns = 64;
+
+struct WeightsConfig {
+    int columns;
+    int filter_blocks;
+    int box_points;
+    int patch_serves_column;
+    int splits;
+};
+
+Correlation forward_shape(Problem problem) {
+    problem.direction = Direction::forward;
+    return lower(problem);
+}
+
+int reach_of(const Correlation& shape, const WeightsConfig& config) {
+    return config.patch_serves_column != 0 ? *column_reach(shape) : 0;
+}
+
+struct GradientOperands : Operands {
+    GradientOperands(const Correlation& forward, DataType type)
+        : Operands(forward, type), gradient(output_gradient(slot::weights)) {}
+
+    [[nodiscard]] std::optional<Box> box(int points, int reach) const {
+        if (input.lines != Lines::along_width && gradient.lines != Lines::along_width) {
+            return best_box(shape, {.points = points, .exact = true, .reach = reach});
+        }
+        const int line = line_elements(input.type);
+        return points == line ? std::optional(Box{{1, 1, line}, 1}) : std::nullopt;
+    }
+
+    hopper::Operand gradient;
+};
+
+/// A configuration worked out for a problem.
+struct Design {
+    Design(const Correlation& shape, const WeightsConfig& config, const Box& box)
+        : patch(box.taller(reach_of(shape, config))) {
+        const int box_bytes = box.lines() * LINE_BYTES;
+        const int chunks = config.columns / chunk_columns;
+        const int part_bytes =
+            config.patch_serves_column != 0 ? patch.lines() * LINE_BYTES : chunks * box_bytes;
+        tile = {.columns = config.columns,
+                .filter_blocks = config.filter_blocks,
+                .products = config.box_points / 16,
+                .block_bytes = box_bytes,
+                .part_bytes = part_bytes,
+                .loaded_part_bytes = part_bytes};
+        tiling = {.boxes = cover(shape, box),
+                  .patch = {.serves_column = config.patch_serves_column},
+                  .slices = static_cast<int>(divide_up(shape.channels, chunk_columns))};
+        tiling.tiles =
+            tiles_of(shape, tile, divide_up(tap_count(shape) * tiling.slices, chunks), config.splits);
+    }
+
+    [[nodiscard]] double estimated_cycles(int64_t weights, const DeviceFacts& device) const {
+        constexpr double store_cycles_per_column = 16;
+        const int64_t splits = tiling.tiles.splits.value;
+        const auto steps = static_cast<double>(divide_up(tiling.boxes.grid.count, splits));
+        const auto rounds = static_cast<double>(divide_up(tiling.tiles.count, device.compute_units));
+        return rounds * (steps * tile.step_cycles(tiling.tiles.count, device) +
+                         store_cycles_per_column * tile.columns) +
+               (splits > 1 ? finishing_cycles(splits * weights) : 0);
+    }
+
+    Box patch;
+    TileShape tile{};
+    kernel::HopperTiling tiling{};
+};
+
+/// The configurations of each shape of tile, as yet unsplit.
+std::vector<WeightsConfig> tile_configs(const Correlation& shape) {
+    std::vector<WeightsConfig> configs;
+    const int64_t all_columns = tap_count(shape) * round_up(shape.channels, chunk_columns);
+    for (int blocks = 1; blocks <= (shape.filters > BLOCK_FILTERS ? 2 : 1); ++blocks) {
+        for (int columns = 64; columns <= std::min<int64_t>(256, all_columns); columns += 64) {
+            configs.push_back({columns, blocks, 64, 0, 1});
+            if (!column_reach(shape) || columns != shape.axes[height].taps * chunk_columns) continue;
+            // Seven rows fit the images of many networks, where a power of two would be short.
+            for (const int points : {64, 7 * 16}) configs.push_back({columns, blocks, points, 1, 1});
+        }
+    }
+    return configs;
+}
+
+/// Whether each two channels are an aligned pair in the result.
+bool stores_pairs(const kernel::Packing& result) {
+    const View& view = result.source;
+    const int64_t all = view.offset | view.outer | view.spatial[0] | view.spatial[height] |
+                        view.spatial[width] | result.planes.value;
+    return view.inner == 1 && all % 2 == 0;
+}
+
+struct HopperWeights {
+    using Problem = convolution::Problem;
+    using Config = WeightsConfig;
+
+    static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
+        if (const Refusal reason = hopper::refusal(problem, device); !reason.empty()) return reason;
+        if (problem.direction != Direction::backward_weights || !is_16_bit(problem.w.type)) {
+            return "the weight gradient of 16-bit data";
+        }
+        const GradientOperands operands(forward_shape(problem), problem.w.type);
+        const bool packs = operands.input.packing || operands.gradient.packing;
+        const View& weights = operands.weights_packing().source;
+        return first_unmet({
+            {has_small_steps(operands.shape), "strides of at most 8"},
+            {weights.outer * operands.shape.filters <= kernel::max_narrow_index / 2 &&
+                 problem.w.element_count() <= kernel::max_narrow_index / 2,
+             "fewer than 2^30 weights"},
+            {!packs || (!problem.needs_wide_index() && operands.input.fits_packing()),
+             "fewer than 2^31 elements, or the channels last in multiples of 8"},
+        });
+    }
+
+    static std::vector<Config> configs(const Problem& problem, const DeviceFacts& device) {
+        constexpr int least_steps = 4;
+        constexpr int most_rounds = 3;
+        const GradientOperands operands(forward_shape(problem), problem.w.type);
+        const Correlation& shape = operands.shape;
+        const int most_splits = max_splits(lower(problem));
+        std::vector<std::pair<double, Config>> estimates;
+        for (Config config : tile_configs(shape)) {
+            const std::optional<Box> box = operands.box(config.box_points, reach_of(shape, config));
+            if (!box) continue;
+            const Design whole(shape, config, *box);
+            if (!whole.tile.layout(device)) continue;
+            const int most = std::clamp(whole.tiling.boxes.grid.count / least_steps, 1, most_splits);
+            config.splits = 0;
+            for (int rounds = 1; rounds <= most_rounds; ++rounds) {
+                const int splits =
+                    std::clamp(rounds * device.compute_units / whole.tiling.tiles.count, 1, most);
+                if (std::exchange(config.splits, splits) == splits) continue;
+                estimates.emplace_back(
+                    Design(shape, config, *box).estimated_cycles(problem.w.element_count(), device),
+                    config);
+            }
+        }
+        return likeliest(std::move(estimates));
+    }
+
+    static Plan plan(const Problem& problem, const DeviceFacts& device, const Config& config) {
+        // Partial sums have their channels last, as they leave the registers, whatever dw has.
+        const Correlation whole = lower(problem);
+        Gemm gemm = gemm_of(whole, BLOCK_FILTERS);
+        gemm.rows.fast_planes = kernel::make_divisor(whole.images);
+        gemm.splits = config.splits;
+        MatrixAccess access = output_access(whole, gemm);
+        if (access.along_second) access = {false, 1};
+
+        Plan plan;
+        Correlation forward = forward_shape(problem);
+        const bool is_split = config.splits > 1;
+        if (is_split) {
+            forward.weights = partials_view(whole, gemm, access);
+            std::swap(forward.weights.outer, forward.weights.inner);
+            plan.reserve(problem.w.element_count() * config.splits * size_of(miopenFloat));
+        }
+        const GradientOperands operands(forward, problem.w.type);
+        const Correlation& shape = operands.shape;
+        const Box box = *operands.box(config.box_points, reach_of(shape, config));
+        Design design(shape, config, box);
+        kernel::HopperTiling& tiling = design.tiling;
+        tiling.sums_per_split = static_cast<int>(problem.w.element_count());
+        tiling.layout = *design.tile.layout(device);
+        if (config.patch_serves_column != 0) {
+            tiling.layout.bytes_between_chunks = shape.axes[height].dilation * box.row_lines() * LINE_BYTES;
+        }
+
+        Launch launch = launch_of(problem.w.type, design.tile, tiling.tiles.count, device);
+        launch.program.file = "kernels_cl/nvidia/hopper/weight_gradient.cl";
+        launch.kernel = "convolve_hopper_weights";
+        launch.program.definitions.insert(
+            launch.program.definitions.end(),
+            {{"FILTERS_TRANSPOSED", operands.gradient.lines == Lines::along_inner},
+             {"INPUT_TRANSPOSED", operands.input.lines == Lines::along_inner}});
+        launch.arguments = {operands.input.map(plan, design.patch, spatial_of(shape, &Axis::stride)),
+                            operands.gradient.map(plan, box), constant(shape), constant(tiling),
+                            constant(operands.weights_packing())};
+        append_epilogue(launch, problem, is_split, stores_pairs(operands.weights_packing()) ? 2 : 1);
+        plan.launches.push_back(std::move(launch));
+        if (is_split) append_finish(plan, problem, whole, gemm, access);
+        return plan;
+    }
+};
+
+}  // namespace
+
+constexpr Solver hopper_weights_solver =
+    make_solver<HopperWeights>({5, "ConvHopperWeights", miopenConvolutionAlgoImplicitGEMM});
+
+}  // namespace tandem::convolution

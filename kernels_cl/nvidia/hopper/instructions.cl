@@ -1,0 +1,143 @@
+// Hopper's instructions for copying and synchronising, each behind a name. Addresses in local
+// memory are 32-bit numbers (local_address in the prelude).
+#pragma once
+
+#include "kernels_cl/common/correlation.cl"
+
+#define WARPGROUP_THREADS 128
+
+FUNCTION int lane() {
+    return local_id() % WAVE_WIDTH;
+}
+
+FUNCTION int value_of_lane(int value, int source) {
+    int result;
+    asm volatile("shfl.sync.idx.b32 %0, %1, %2, 31, -1;" : "=r"(result) : "r"(value), "r"(source));
+    return result;
+}
+
+// The shuffle shows the compiler that a wave agrees on it, so what follows from it can stay in the
+// wave's shared registers, from which the tensor cores take their addresses.
+FUNCTION int warpgroup() {
+    return value_of_lane(local_id() / WARPGROUP_THREADS, 0);
+}
+
+FUNCTION int wave_in_warpgroup() {
+    return local_id() % WARPGROUP_THREADS / WAVE_WIDTH;
+}
+
+// Barrier 0 is the whole group's.
+FUNCTION void warpgroup_barrier() {
+    asm volatile("bar.sync %0, 128;" : : "r"(local_id() / WARPGROUP_THREADS + 1) : "memory");
+}
+
+// Three warpgroups start with 168 registers a thread. One of them needs few, and hands the rest
+// over.
+FUNCTION void give_up_registers() {
+    asm volatile(SM_90A "setmaxnreg.dec.sync.aligned.u32 56;");
+}
+
+FUNCTION void take_up_registers() {
+    asm volatile(SM_90A "setmaxnreg.inc.sync.aligned.u32 224;");
+}
+
+// A barrier in local memory completes a phase when all its arrivals, and all the bytes that were
+// announced to it, have come. Phases are told apart by their parity.
+FUNCTION void init_mbarrier(uint mbarrier, int arrivals) {
+    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;"
+                 :
+                 : "r"(mbarrier), "r"(arrivals)
+                 : "memory");
+}
+
+FUNCTION void arrive(uint mbarrier) {
+    asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" : : "r"(mbarrier) : "memory");
+}
+
+FUNCTION void arrive_expecting(uint mbarrier, int bytes) {
+    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;"
+                 :
+                 : "r"(mbarrier), "r"(bytes)
+                 : "memory");
+}
+
+FUNCTION void await_phase(uint mbarrier, uint parity) {
+    uint complete = 0;
+    while (!complete) {
+        asm volatile(
+            "{ .reg .pred done; mbarrier.try_wait.parity.shared::cta.b64 done, [%1], %2;"
+            " selp.u32 %0, 1, 0, done; }"
+            : "=r"(complete)
+            : "r"(mbarrier), "r"(parity)
+            : "memory");
+    }
+}
+
+// Lets the copy engine and the tensor cores see this thread's writes to local memory.
+FUNCTION void publish_local_writes() {
+    asm volatile("fence.proxy.async.shared::cta;" : : : "memory");
+}
+
+FUNCTION void prefetch_tensor_map(ulong map) {
+    asm volatile("prefetch.tensormap [%0];" : : "l"(map) : "memory");
+}
+
+// Every map here has five axes, in the order of a box's lines (tiling.h).
+#define BOX_CORNER(at) \
+    "r"(at.inner), "r"(at.spatial[2]), "r"(at.outer), "r"(at.spatial[0]), "r"(at.spatial[1])
+
+// What lies outside the tensor arrives as zeros, which gives a convolution its padding.
+FUNCTION void load_box(uint destination, ulong map, Position corner, uint mbarrier) {
+    asm volatile(
+        "cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes"
+        " [%0], [%1, {%3, %4, %5, %6, %7}], [%2];"
+        :
+        : "r"(destination), "l"(map), "r"(mbarrier), BOX_CORNER(corner)
+        : "memory");
+}
+
+// What lies outside the tensor is dropped.
+FUNCTION void store_box(ulong map, Position corner, uint source) {
+    asm volatile(
+        "cp.async.bulk.tensor.5d.global.shared::cta.bulk_group [%0, {%2, %3, %4, %5, %6}], [%1];"
+        :
+        : "l"(map), "r"(source), BOX_CORNER(corner)
+        : "memory");
+    asm volatile("cp.async.bulk.commit_group;" : : : "memory");
+}
+
+// Waits until the boxes that this thread stored have been read out of local memory.
+FUNCTION void await_stored_boxes() {
+    asm volatile("cp.async.bulk.wait_group.read 0;" : : : "memory");
+}
+
+// These two move four 8 x 8 matrices of 16-bit elements, held as a matrix product leaves them, and
+// transpose them on the way. Lanes 8m to 8m + 7 give the addresses of matrix m's columns.
+FUNCTION void store_transposed(uint address, const uint* words) {
+    asm volatile("stmatrix.sync.aligned.m8n8.x4.trans.shared.b16 [%0], {%1, %2, %3, %4};"
+                 :
+                 : "r"(address), "r"(words[0]), "r"(words[1]), "r"(words[2]), "r"(words[3])
+                 : "memory");
+}
+
+FUNCTION void load_transposed(uint* words, uint address) {
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+                 : "r"(address)
+                 : "memory");
+}
+
+// A piece is 16 bytes.
+FUNCTION void store_piece(uint address, const uint* words) {
+    asm volatile("st.shared.v4.b32 [%0], {%1, %2, %3, %4};"
+                 :
+                 : "r"(address), "r"(words[0]), "r"(words[1]), "r"(words[2]), "r"(words[3])
+                 : "memory");
+}
+
+FUNCTION void load_piece(uint* words, uint address) {
+    asm volatile("ld.shared.v4.b32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+                 : "r"(address)
+                 : "memory");
+}

@@ -1,0 +1,67 @@
+// Shared by host and kernels: how the Hopper convolutions cut up their work and their local memory.
+//
+// The copy engine moves boxes: a line of 128 contiguous bytes at each of up to 256 points. A box
+// shifted by a tap is just another box, so no im2col is needed, and one that spans images wastes
+// nothing on a small image.
+#pragma once
+
+#include "kernels_cl/common/gemm.h"
+
+#define LINE_BYTES 128
+#define BLOCK_FILTERS 64  // One warpgroup's.
+#define WARPGROUPS 2      // That multiply.
+#define MAX_SLOTS 8
+
+// A box's lines run along the width first, then the images, the depth and the height. With the
+// height last, a step down is the same number of lines on from every point.
+typedef struct {
+    Digits grid;  // Of all the boxes.
+    Divisor extents[3];
+    Divisor images;
+} Boxes;
+
+// A box of the input, which may be taller than the output's by the filter's reach. All the taps of
+// one column of the filter then find their lines in it, and the input is fetched that much less.
+typedef struct {
+    int serves_column;
+    int first_row;  // Of the patch, counted from where the first tap reads.
+    int first_tap_bytes;
+    int bytes_between_taps;
+} Patch;
+
+typedef struct {
+    int offset;
+    int slots;
+    int slot_bytes;
+    int loaded_bytes;  // What the copies into one slot add up to.
+} RingShape;
+
+typedef struct {
+    RingShape filters;
+    RingShape input;
+    // With two blocks of filters in a tile, the warpgroups share the input. With one, they share the
+    // filters, and each has a part of the input's slot.
+    int filter_blocks;
+    int part_bytes;
+    int block_bytes;
+    int bytes_between_chunks;  // Of 64 columns, in an input whose lines run along the columns.
+    int staging_offset;
+} LocalLayout;
+
+// The digits of a tile's number, fastest first. Filters come first, so that groups that run
+// together share their input in the cache.
+typedef struct {
+    Divisor filters;
+    Divisor columns;
+    Divisor splits;
+    int count;
+} Tiles;
+
+typedef struct {
+    Tiles tiles;
+    Boxes boxes;
+    Patch patch;
+    LocalLayout layout;
+    int slices;           // Of the channels, each a line long.
+    int sums_per_split;
+} HopperTiling;

@@ -1,0 +1,119 @@
+// Hopper's asynchronous matrix product: a warpgroup multiplies 64 filters by TILE_COLUMNS columns of
+// the input, reading both from local memory. The filters are the rows because the instruction's
+// width is free and its height is not, so a tile can be fitted to the image and to the device.
+//
+// Operands lie there as the copy engine leaves a box: in lines of 128 bytes, swizzled. A line runs
+// along the depth, or, if the operand is transposed, along the filters or the columns.
+//
+// Defined by the solver: ELEMENT_TYPE, TILE_COLUMNS, FILTERS_TRANSPOSED, INPUT_TRANSPOSED.
+#pragma once
+
+#include "kernels_cl/nvidia/hopper/instructions.cl"
+#include "kernels_cl/nvidia/hopper/tiling.h"
+
+#define LINE_ELEMENTS (LINE_BYTES / (ELEMENT_TYPE == TYPE_F32 ? 4 : 2))
+
+// A thread's share of the sums. Each four values are two neighbouring columns of one filter, then
+// the same columns 8 filters on; the next four are 8 columns on.
+#define SUMS_PER_THREAD (TILE_COLUMNS / 2)
+
+typedef struct {
+    float values[SUMS_PER_THREAD];
+} Sums;
+
+// The thread's first (0) or second (1) filter.
+FUNCTION int own_filter(int which) {
+    return wave_in_warpgroup() * 16 + lane() / 4 + which * 8;
+}
+
+// The first of the thread's two columns in each eight.
+FUNCTION int own_column() {
+    return lane() % 4 * 2;
+}
+
+// Describes an operand's share of one product, which is a quarter of a line deep.
+FUNCTION ulong matrix_descriptor(uint lines, bool transposed, int product, uint next_chunk) {
+    const uint address = lines + product * (transposed ? 16 * LINE_BYTES : LINE_BYTES / 4);
+    const uint low = address >> 4 | (transposed ? next_chunk >> 4 : 1) << 16;
+    const ulong next_eight_lines = 8 * LINE_BYTES >> 4;
+    const ulong swizzle_128_bytes = 1;
+    return low | next_eight_lines << 32 | swizzle_128_bytes << 62;
+}
+
+// The instruction names each of its registers, so its text has to be spelt out for each width.
+// clang-format off
+#define NAMES_32 "%2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16, %17"
+#define NAMES_64 NAMES_32 \
+    ", %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31, %32, %33"
+#define NAMES_96 NAMES_64 \
+    ", %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47, %48, %49"
+#define NAMES_128 NAMES_96 \
+    ", %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63, %64, %65"
+#define NAMES_160 NAMES_128 \
+    ", %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79, %80, %81"
+#define NAMES_192 NAMES_160 \
+    ", %82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95, %96, %97"
+#define NAMES_224 NAMES_192 \
+    ", %98, %99, %100, %101, %102, %103, %104, %105" \
+    ", %106, %107, %108, %109, %110, %111, %112, %113"
+#define NAMES_256 NAMES_224 \
+    ", %114, %115, %116, %117, %118, %119, %120, %121" \
+    ", %122, %123, %124, %125, %126, %127, %128, %129"
+// clang-format on
+#define BIND_4_FROM(v, i) "+f"(v[i]), "+f"(v[i + 1]), "+f"(v[i + 2]), "+f"(v[i + 3])
+#define BIND_16_FROM(v, i) \
+    BIND_4_FROM(v, i), BIND_4_FROM(v, i + 4), BIND_4_FROM(v, i + 8), BIND_4_FROM(v, i + 12)
+#define BIND_32(v) BIND_16_FROM(v, 0)
+#define BIND_64(v) BIND_32(v), BIND_16_FROM(v, 16)
+#define BIND_96(v) BIND_64(v), BIND_16_FROM(v, 32)
+#define BIND_128(v) BIND_96(v), BIND_16_FROM(v, 48)
+#define BIND_160(v) BIND_128(v), BIND_16_FROM(v, 64)
+#define BIND_192(v) BIND_160(v), BIND_16_FROM(v, 80)
+#define BIND_224(v) BIND_192(v), BIND_16_FROM(v, 96)
+#define BIND_256(v) BIND_224(v), BIND_16_FROM(v, 112)
+
+#define PASTE(first, second) first##second
+#define FOR_WIDTH(name, width) PASTE(name, width)
+#define QUOTE(token) #token
+#define TEXT(macro) QUOTE(macro)
+
+#define BIND_SUMS FOR_WIDTH(BIND_, TILE_COLUMNS)
+#define OPERANDS " {" FOR_WIDTH(NAMES_, TILE_COLUMNS) "}, %0, %1, 1, 1, 1"
+#define TRANSPOSITIONS ", " TEXT(FILTERS_TRANSPOSED) ", " TEXT(INPUT_TRANSPOSED)
+
+#if ELEMENT_TYPE == TYPE_F16
+#define DEPTH_AND_OPERANDS "k16.f32.f16.f16" OPERANDS TRANSPOSITIONS
+#elif ELEMENT_TYPE == TYPE_BF16
+#define DEPTH_AND_OPERANDS "k16.f32.bf16.bf16" OPERANDS TRANSPOSITIONS
+#else
+#define DEPTH_AND_OPERANDS "k8.f32.tf32.tf32" OPERANDS
+#endif
+
+#define PRODUCT "wgmma.mma_async.sync.aligned.m64n" TEXT(TILE_COLUMNS) DEPTH_AND_OPERANDS ";"
+
+// The descriptors are bound as outputs only so that they are numbered first, whatever the width.
+FUNCTION void start_product(Sums* sums, ulong filters, ulong input) {
+    asm volatile(SM_90A PRODUCT : "+l"(filters), "+l"(input), BIND_SUMS(sums->values));
+}
+
+FUNCTION void begin_products() {
+    asm volatile(SM_90A "wgmma.fence.sync.aligned;" : : : "memory");
+}
+
+FUNCTION void end_products() {
+    asm volatile(SM_90A "wgmma.commit_group.sync.aligned;" : : : "memory");
+}
+
+FUNCTION void await_all_but_latest_products() {
+    asm volatile(SM_90A "wgmma.wait_group.sync.aligned 1;" : : : "memory");
+}
+
+FUNCTION void await_all_products() {
+    asm volatile(SM_90A "wgmma.wait_group.sync.aligned 0;" : : : "memory");
+}
+
+// The compiler does not know that products run on after their instruction. This keeps it from
+// moving a use of the sums across the wait, or their clearing into the loop.
+FUNCTION void pin_sums(Sums* sums) {
+    asm volatile("" : BIND_SUMS(sums->values) : : "memory");
+}
