@@ -6,25 +6,23 @@ namespace tandem::backend {
 
 Kernel::Kernel(const Program& program, const Launch& launch)
     : action_(fmt::format("launch {}", launch.kernel)),
-      function_(program.function(launch.kernel)),
-      grid_(launch.grid),
-      dynamic_local_bytes_(hip::grant_large_local_storage(function_, launch.large_local_bytes)),
+      kernel_{.function = program.function(launch.kernel),
+              .grid = launch.grid,
+              .starts_early = launch.starts_early},
       addresses_(launch.arguments.size()) {
+    kernel_.dynamic_local_bytes =
+        hip::grant_large_local_storage(kernel_.function, launch.large_local_bytes);
     parameters_.reserve(launch.arguments.size());
     for (const Argument& argument : launch.arguments) parameters_.push_back({.argument = argument});
 }
 
 void Kernel::launch(const Call& call, hipStream_t stream) {
-    if (std::ranges::min(grid_.groups) == 0) return;
+    if (std::ranges::min(kernel_.grid.groups) == 0) return;
     std::ranges::transform(parameters_, addresses_.begin(), [&](Parameter& parameter) {
         const auto bind = [&](const auto& argument) { return parameter.bind(argument, call); };
         return const_cast<void*>(std::visit(bind, parameter.argument));
     });
-    const auto groups = [&](int axis) { return static_cast<unsigned>(grid_.groups[axis]); };
-    hip::check(
-        hipModuleLaunchKernel(function_, groups(0), groups(1), groups(2), grid_.group_size, 1, 1,
-                              dynamic_local_bytes_, stream, addresses_.data(), nullptr),
-        action_);
+    hip::check(hip::launch(kernel_, addresses_.data(), stream), action_);
 }
 
 const void* Kernel::Parameter::bind(const BufferArgument& buffer, const Call& call) {

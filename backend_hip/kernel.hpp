@@ -29,9 +29,7 @@ private:
     };
 
     std::string action_;  ///< For the message of a failed launch.
-    hipFunction_t function_;
-    Grid grid_;
-    unsigned dynamic_local_bytes_;
+    hip::Launchable kernel_;
     std::vector<Parameter> parameters_;
     std::vector<void*> addresses_;
 };

@@ -54,6 +54,16 @@ std::vector<std::string> compiler_options(const DeviceFacts& device, bool uses_w
 /// Lets a kernel have its LARGE_LOCAL_STORAGE, and returns the bytes to ask for at each launch.
 unsigned grant_large_local_storage(hipFunction_t function, int bytes);
 
+/// A kernel with all that its launches share.
+struct Launchable {
+    hipFunction_t function;
+    Grid grid;
+    unsigned dynamic_local_bytes;
+    bool starts_early;
+};
+
+hipError_t launch(const Launchable& kernel, void** arguments, hipStream_t stream);
+
 /// A tensor map as a kernel receives it.
 struct alignas(128) TensorMap {
     std::array<std::byte, 128> bytes{};

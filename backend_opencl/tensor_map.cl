@@ -40,8 +40,8 @@ kernel void write_tensor_map(global ulong* words, ulong offset, int rank, int ty
     SET_STRIDE(2);
     SET_STRIDE(3);
     SET_LITERAL("elemtype", 6, type);
-    SET_LITERAL("elemtype", 7, type);
     SET_LITERAL("elemtype", 10, type);
+    SET_LITERAL("elemtype", 11, type);
     SET_LITERAL("swizzle_mode", 1, swizzle);
     SET_LITERAL("swizzle_mode", 2, swizzle);
     SET_LITERAL("swizzle_mode", 3, swizzle);

@@ -37,7 +37,7 @@ const std::string& writer_binary(const compute::context& context, const compute:
 /// As PTX numbers them.
 cl_int type_code(DataType type) {
     if (type == miopenHalf) return 6;
-    return type == miopenBFloat16 ? 10 : 7;
+    return type == miopenBFloat16 ? 10 : 11;
 }
 
 cl_int swizzle_code(int bytes) {

@@ -3,6 +3,9 @@
 
 #define LARGE_LOCAL_STORAGE(name, bytes) __shared__ uint4 name[(bytes) / 16]
 
+// No kernel is started early here.
+#define await_earlier_kernels()
+
 FUNCTION float half_to_float(ushort bits) {
     return (float)reinterpret<_Float16>(bits);
 }

@@ -4,6 +4,14 @@
 // The launch gives the size.
 #define LARGE_LOCAL_STORAGE(name, bytes) extern __shared__ uint4 name[]
 
+// Also lets the next kernel start, if it is one that waits in its turn.
+FUNCTION void await_earlier_kernels() {
+#if PTX_ARCHITECTURE >= 90
+    asm volatile("griddepcontrol.launch_dependents;");
+    asm volatile("griddepcontrol.wait;" : : : "memory");
+#endif
+}
+
 // NVRTC has no half type without headers.
 FUNCTION float half_to_float(ushort bits) {
     float value;

@@ -77,6 +77,13 @@ unsigned grant_large_local_storage(hipFunction_t /*function*/, int /*bytes*/) {
     return 0;
 }
 
+hipError_t launch(const Launchable& kernel, void** arguments, hipStream_t stream) {
+    const auto groups = [&](int axis) { return static_cast<unsigned>(kernel.grid.groups[axis]); };
+    return hipModuleLaunchKernel(kernel.function, groups(0), groups(1), groups(2),
+                                 kernel.grid.group_size, 1, 1, kernel.dynamic_local_bytes, stream,
+                                 arguments, nullptr);
+}
+
 TensorMap encode_tensor_map(const TensorMapArgument& /*recipe*/, const void* /*buffer*/) {
     fail(miopenStatusInternalError, "a plan with a tensor map was made for an AMD GPU");
 }

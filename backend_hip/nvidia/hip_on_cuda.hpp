@@ -41,7 +41,6 @@ inline constexpr auto hipGraphExecDestroy = cuGraphExecDestroy;
 inline constexpr auto hipGraphInstantiateWithFlags = cuGraphInstantiateWithFlags;
 inline constexpr auto hipGraphLaunch = cuGraphLaunch;
 inline constexpr auto hipModuleGetFunction = cuModuleGetFunction;
-inline constexpr auto hipModuleLaunchKernel = cuLaunchKernel;
 inline constexpr auto hipModuleLoadData = cuModuleLoadData;
 inline constexpr auto hipModuleUnload = cuModuleUnload;
 inline constexpr auto hipStreamBeginCapture = cuStreamBeginCapture;

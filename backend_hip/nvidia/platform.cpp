@@ -42,7 +42,7 @@ CUtensorMapDataType element_type(DataType type) {
     switch (type) {
         case miopenHalf: return CU_TENSOR_MAP_DATA_TYPE_FLOAT16;
         case miopenBFloat16: return CU_TENSOR_MAP_DATA_TYPE_BFLOAT16;
-        default: return CU_TENSOR_MAP_DATA_TYPE_FLOAT32;
+        default: return CU_TENSOR_MAP_DATA_TYPE_TFLOAT32;
     }
 }
 
@@ -143,6 +143,23 @@ unsigned grant_large_local_storage(hipFunction_t function, int bytes) {
               "give a kernel its local memory");
     }
     return bytes;
+}
+
+hipError_t launch(const Launchable& kernel, void** arguments, hipStream_t stream) {
+    CUlaunchAttribute early{.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION};
+    early.value.programmaticStreamSerializationAllowed = 1;
+    const auto groups = [&](int axis) { return static_cast<unsigned>(kernel.grid.groups[axis]); };
+    const CUlaunchConfig config{.gridDimX = groups(0),
+                                .gridDimY = groups(1),
+                                .gridDimZ = groups(2),
+                                .blockDimX = static_cast<unsigned>(kernel.grid.group_size),
+                                .blockDimY = 1,
+                                .blockDimZ = 1,
+                                .sharedMemBytes = kernel.dynamic_local_bytes,
+                                .hStream = stream,
+                                .attrs = &early,
+                                .numAttrs = kernel.starts_early ? 1U : 0U};
+    return cuLaunchKernelEx(&config, kernel.function, arguments, nullptr);
 }
 
 TensorMap encode_tensor_map(const TensorMapArgument& recipe, const void* buffer) {

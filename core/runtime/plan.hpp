@@ -75,7 +75,7 @@ struct TensorMapArgument {
 
     Slot slot;
     int64_t byte_offset = 0;
-    DataType type = miopenHalf;  ///< fp16, bf16 or fp32.
+    DataType type = miopenHalf;  ///< fp16, bf16, or fp32, which a load rounds to TF32.
     Extents lengths;
     Extents byte_strides;     ///< Of every axis but the innermost.
     Extents box;              ///< How far one copy reaches along each axis.
@@ -114,6 +114,9 @@ struct Launch {
     Grid grid;
     std::vector<Argument> arguments;
     int large_local_bytes = 0;  ///< The size of the kernel's LARGE_LOCAL_STORAGE.
+    /// The kernel calls await_earlier_kernels() before it touches global memory, so a backend may
+    /// start it while they still run.
+    bool starts_early = false;
 };
 
 struct Plan {

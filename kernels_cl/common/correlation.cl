@@ -1,8 +1,9 @@
 // Finding elements in the tensors of a correlation.
 #pragma once
 
-#include "kernels_cl/common/correlation.h"
 #include "kernels_cl/common/elements.cl"
+// After the type `real`, which it uses.
+#include "kernels_cl/common/correlation.h"
 
 // A place in a view, or a step from one place to another.
 typedef struct {

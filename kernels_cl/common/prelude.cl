@@ -38,6 +38,9 @@ FUNCTION int group_count(int axis) {
 // Waits for the whole group, and makes its writes to local memory visible.
 #define group_barrier() barrier(CLK_LOCAL_MEM_FENCE)
 
+// See Launch::starts_early. OpenCL never starts a kernel early.
+#define await_earlier_kernels()
+
 // These work without cl_khr_fp16, which most devices lack.
 FUNCTION float half_to_float(ushort bits) {
     return vload_half(0, (const half*)&bits);

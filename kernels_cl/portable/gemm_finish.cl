@@ -24,16 +24,32 @@ FUNCTION void add_partials(real* sums, GLOBAL const float* partials, int index) 
 #endif
 }
 
+// Several threads share the splits of each run, since a small result may have a hundred of them.
 KERNEL(THREADS)
-finish_split_product(const Correlation shape, const Gemm gemm, GLOBAL const float* partials,
-                     EPILOGUE_PARAMETERS) {
+finish_split_product(const Correlation shape, const Gemm gemm, const int sharing_bits,
+                     GLOBAL const float* partials, EPILOGUE_PARAMETERS) {
+    LOCAL_STORAGE float shares[OUTPUT_RUN][THREADS];
+    const int runs = THREADS >> sharing_bits;
+    const int share = local_id() / runs;
     const int per_split = shape.groups * gemm.rows.count * shape.filters;
-    const int index = (group_id(0) * THREADS + local_id()) * OUTPUT_RUN;
-    if (index >= per_split) return;
+    const int index = (group_id(0) * runs + local_id() % runs) * OUTPUT_RUN;
+    await_earlier_kernels();
 
     real sums[OUTPUT_RUN] = {0};
-    for (int split = 0; split < gemm.splits; ++split)
-        add_partials(sums, partials, split * per_split + index);
+    if (index < per_split) {
+        for (int split = share; split < gemm.splits; split += 1 << sharing_bits) {
+            add_partials(sums, partials, split * per_split + index);
+        }
+    }
+    UNROLL
+    for (int i = 0; i < OUTPUT_RUN; ++i) shares[i][local_id()] = sums[i];
+    group_barrier();
+    if (share > 0 || index >= per_split) return;
+
+    for (int other = local_id() + runs; other < THREADS; other += runs) {
+        UNROLL
+        for (int i = 0; i < OUTPUT_RUN; ++i) sums[i] += shares[i][other];
+    }
     const Epilogue epilogue = EPILOGUE_OF(&shape);
     store_run(&epilogue, &gemm, cell_of_partial(&shape, &gemm, index), sums);
 }

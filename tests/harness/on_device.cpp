@@ -9,8 +9,12 @@
 namespace tandem::test {
 namespace {
 
+bool is_wanted(const char* variable, std::string_view name) {
+    const char* wanted = std::getenv(variable);
+    return wanted == nullptr || name.find(wanted) != std::string_view::npos;
+}
+
 std::vector<Device> find_devices() {
-    const char* wanted = std::getenv("TANDEM_TEST_DEVICES");
     int count = 0;
     support::check(tandemGetDeviceCount(&count));
     std::vector<Device> found;
@@ -19,8 +23,7 @@ std::vector<Device> find_devices() {
         support::check(tandemGetDevice(index, &device));
         std::string label = std::string(device->name) + (device->isGpu ? "_gpu" : "_cpu");
         std::erase(label, ':');
-        if (wanted == nullptr || label.find(wanted) != std::string::npos)
-            found.push_back({device->name, label});
+        if (is_wanted("TANDEM_TEST_DEVICES", label)) found.push_back({device->name, label});
     }
     return found;
 }
@@ -32,6 +35,7 @@ const std::vector<Device>& devices() {
     return found;
 }
 
+// While one solver is being worked on, TANDEM_TEST_SOLVERS saves building the others.
 void OnDevice::for_each_solver(const std::function<void()>& check, Configs configs,
                                std::uint64_t seed) {
     check();
@@ -52,6 +56,7 @@ void OnDevice::for_each_solver(const std::function<void()>& check, Configs confi
         }
     }
     for (const auto& [solver, config] : others) {
+        if (!is_wanted("TANDEM_TEST_SOLVERS", solver->name)) continue;
         SCOPED_TRACE(fmt::format("with {} in configuration {}", solver->name, config));
         selector.impose({{solver->id, config}});
         check();

@@ -131,17 +131,6 @@ bool behave_as_one(Correlation& shape, int outer, int inner) {
            is_whole(fast, fast.taps, fast.dilation) && continues(&shape.weights);
 }
 
-/// Longer rows let tiles and vector accesses run across the ends of short ones.
-void merge_axes(Correlation& shape) {
-    constexpr int last = SPATIAL_AXES - 1;
-    for (int axis = last - 1; axis >= 0 && behave_as_one(shape, axis, last); --axis) {
-        const Axis merged = std::exchange(shape.axes[axis], unit_axis);
-        shape.axes[last].input *= merged.input;
-        shape.axes[last].taps *= merged.taps;
-        shape.axes[last].output *= merged.output;
-    }
-}
-
 DataType type_of(const std::optional<Tensor>& operand) {
     return operand ? operand->type : miopenFloat;
 }
@@ -175,6 +164,17 @@ Correlation lower(const Problem& problem) {
         reverse_filter(shape);
     }
     return shape;
+}
+
+void merge_axes(Correlation& shape) {
+    if (std::ranges::any_of(shape.axes, [](const Axis& axis) { return axis.spacing > 1; })) return;
+    constexpr int last = SPATIAL_AXES - 1;
+    for (int axis = last - 1; axis >= 0 && behave_as_one(shape, axis, last); --axis) {
+        const Axis merged = std::exchange(shape.axes[axis], unit_axis);
+        shape.axes[last].input *= merged.input;
+        shape.axes[last].taps *= merged.taps;
+        shape.axes[last].output *= merged.output;
+    }
 }
 
 std::vector<Correlation> lower_to_phases(const Problem& problem) {

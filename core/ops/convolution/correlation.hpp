@@ -30,6 +30,10 @@ using kernel::View;
 /// The problem as one correlation, whose input may be spaced out.
 Correlation lower(const Problem& problem);
 
+/// Merges neighbouring spatial axes that behave as one: longer rows let tiles and vector accesses
+/// run across the ends of short ones.
+void merge_axes(Correlation& shape);
+
 /// The problem as correlations with no spacing, which between them write each output once. There is
 /// one, except for the data gradient of a strided convolution: there, outputs a stride apart meet
 /// the same taps, and form a phase. A phase that meets no tap has a length of 0 in some filter

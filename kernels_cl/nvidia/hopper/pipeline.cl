@@ -6,7 +6,6 @@
 // Defined by the solver: PRODUCTS (in one step) and LOCAL_BYTES.
 #pragma once
 
-#include "kernels_cl/common/gemm.cl"
 #include "kernels_cl/nvidia/hopper/ring.cl"
 #include "kernels_cl/nvidia/hopper/wgmma.cl"
 
@@ -37,11 +36,13 @@ FUNCTION Pipeline open_pipeline(const LocalLayout* layout, uint memory) {
 // The number of the group's tile in each round. The longest tiles come first, so every other round
 // is dealt backwards, to even out the groups' totals.
 FUNCTION int tile_in_round(int round) {
-    return round * group_count(0) + (round % 2 == 0 ? group_id(0) : group_count(0) - 1 - group_id(0));
+    return round * group_count(0) +
+           (round % 2 == 0 ? group_id(0) : group_count(0) - 1 - group_id(0));
 }
 
 #define FOR_OWN_TILES(index, count) \
-    NO_UNROLL for (int round = 0, index = group_id(0); index < (count); index = tile_in_round(++round))
+    NO_UNROLL                       \
+    for (int round = 0, index = group_id(0); index < (count); index = tile_in_round(++round))
 
 FUNCTION ulong start_loader(ulong map) {
     prefetch_tensor_map(map);
@@ -61,7 +62,8 @@ typedef struct {
 
 FUNCTION Share own_share(const LocalLayout* layout) {
     const int own = warpgroup();
-    const Share share = {layout->filter_blocks == 1 ? 0 : own, layout->filter_blocks == 1 ? own : 0};
+    const Share share = {layout->filter_blocks == 1 ? 0 : own,
+                         layout->filter_blocks == 1 ? own : 0};
     return share;
 }
 
@@ -76,8 +78,8 @@ FUNCTION void multiply_step(Sums* sums, const LocalLayout* layout, uint filters,
     end_products();
 }
 
-// Sums the next `patches` slots of input, each with the filters of `taps` taps. A slot is released a
-// step late, so that the tensor cores always have the next products queued.
+// Sums the next `patches` slots of input, each with the filters of `taps` taps. A slot is released
+// a step late, so that the tensor cores always have the next products queued.
 FUNCTION void multiply_tile(Sums* sums, Pipeline* pipeline, const HopperTiling* tiling, Share share,
                             int patches, int taps) {
     const LocalLayout* layout = &tiling->layout;

@@ -39,8 +39,8 @@ typedef struct {
 typedef struct {
     RingShape filters;
     RingShape input;
-    // With two blocks of filters in a tile, the warpgroups share the input. With one, they share the
-    // filters, and each has a part of the input's slot.
+    // With two blocks of filters in a tile, the warpgroups share the input. With one, they share
+    // the filters, and each has a part of the input's slot.
     int filter_blocks;
     int part_bytes;
     int block_bytes;
@@ -62,6 +62,6 @@ typedef struct {
     Boxes boxes;
     Patch patch;
     LocalLayout layout;
-    int slices;           // Of the channels, each a line long.
+    int slices;  // Of the channels, each a line long.
     int sums_per_split;
 } HopperTiling;

@@ -1,6 +1,6 @@
-// The weight gradient on Hopper, for 16-bit data. Here the sum is long and the result small, so each
-// step takes a box of dy's positions, and a tile's columns are chunks of 64 channels, each at one
-// tap. The shape is that of the forward convolution: x is its input, and dy its output.
+// The weight gradient on Hopper, for 16-bit data. Here the sum is long and the result small, so
+// each step takes a box of dy's positions, and a tile's columns are chunks of 64 channels, each at
+// one tap. The shape is that of the forward convolution: x is its input, and dy its output.
 #include "kernels_cl/common/packing.cl"
 #include "kernels_cl/nvidia/hopper/direct_store.cl"
 
@@ -61,8 +61,8 @@ FUNCTION Position input_corner(const Correlation* shape, Position point, Positio
     UNROLL
     for (int axis = 0; axis < SPATIAL_AXES; ++axis) {
         const Axis along = shape->axes[axis];
-        point.spatial[axis] =
-            point.spatial[axis] * along.stride - along.padding + chunk.spatial[axis] * along.dilation;
+        point.spatial[axis] = point.spatial[axis] * along.stride - along.padding +
+                              chunk.spatial[axis] * along.dilation;
     }
     return INPUT_TRANSPOSED ? point : along_width(point);
 }

@@ -1,5 +1,5 @@
-// Hopper's asynchronous matrix product: a warpgroup multiplies 64 filters by TILE_COLUMNS columns of
-// the input, reading both from local memory. The filters are the rows because the instruction's
+// Hopper's asynchronous matrix product: a warpgroup multiplies 64 filters by TILE_COLUMNS columns
+// of the input, reading both from local memory. The filters are the rows because the instruction's
 // width is free and its height is not, so a tile can be fitted to the image and to the device.
 //
 // Operands lie there as the copy engine leaves a box: in lines of 128 bytes, swizzled. A line runs

@@ -20,7 +20,8 @@ int points_along(const Axis& axis) {
 Spatial box_counts(const Correlation& shape, const Box& box) {
     Spatial counts{};
     for (int axis = 0; axis < SPATIAL_AXES; ++axis) {
-        counts[axis] = static_cast<int>(divide_up(points_along(shape.axes[axis]), box.extents[axis]));
+        counts[axis] =
+            static_cast<int>(divide_up(points_along(shape.axes[axis]), box.extents[axis]));
     }
     return counts;
 }
@@ -80,7 +81,8 @@ private:
             static_cast<double>(divide_up(shape_.images, box.images)) * depths * rows * columns;
         const double taps = wish_.reach > 0 ? shape_.axes[height].taps : 1;
         const double narrowness = (wish_.prefers_wide ? 2 : 0.01) / box.extents[width];
-        return count * (2 * wish_.points + box.taller(wish_.reach).lines() / taps) * (1 + narrowness);
+        return count * (2 * wish_.points + box.taller(wish_.reach).lines() / taps) *
+               (1 + narrowness);
     }
 
     const Correlation& shape_;
@@ -101,6 +103,14 @@ kernel::Digits digits_of(const Spatial& lengths, int64_t planes) {
         digits.spatial[axis] = make_divisor(lengths[axis]);
     }
     return digits;
+}
+
+bool has_small_steps(const Correlation& shape) {
+    constexpr int max_step = 8;
+    return std::ranges::all_of(shape.axes, [](const Axis& axis) {
+        return std::max(axis.stride, axis.spacing) <= max_step &&
+               (axis.spacing == 1 || std::abs(axis.dilation) == 1);
+    });
 }
 
 std::optional<int> column_reach(const Correlation& shape) {

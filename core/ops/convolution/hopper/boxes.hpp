@@ -35,6 +35,9 @@ struct Box {
     }
 };
 
+/// Whether the copy engine and the phases can step through the input and the output.
+bool has_small_steps(const Correlation& shape);
+
 /// How many rows beyond a box a column of the filter reaches, if one patch can serve the column.
 std::optional<int> column_reach(const Correlation& shape);
 

@@ -1,5 +1,5 @@
-// A correlation on Hopper's tensor cores and copy engine: forward convolution and its data gradient,
-// and in TF32 the weight gradient too.
+// A correlation on Hopper's tensor cores and copy engine: forward convolution and its data
+// gradient, and in TF32 the weight gradient too.
 #include "core/ops/convolution/hopper/pipeline.hpp"
 #include "core/ops/convolution/solvers.hpp"
 
@@ -68,17 +68,19 @@ struct Design {
         const DataType type = operands.input.type;
         const Axis& down = shape.axes[height];
         const int extra_lines = patch.lines() - box.lines();
-        tile = {.columns = config.columns,
-                .filter_blocks = config.filter_blocks,
-                .products = 2 * shape.channels <= line_elements(type) ? 2 : 4,
-                .taps_per_patch =
-                    extra_lines > 0 ? static_cast<int>(divide_up(down.taps, down.spacing)) : 1,
-                .block_bytes = BLOCK_FILTERS * LINE_BYTES,
-                .part_bytes = (config.columns + extra_lines) * LINE_BYTES,
-                .loaded_part_bytes = patch.lines() * LINE_BYTES,
-                .staging_bytes = store == Store::direct ? 0 : WARPGROUPS * config.columns * LINE_BYTES};
+        tile = {
+            .columns = config.columns,
+            .filter_blocks = config.filter_blocks,
+            .products = 2 * shape.channels <= line_elements(type) ? 2 : 4,
+            .taps_per_patch =
+                extra_lines > 0 ? static_cast<int>(divide_up(down.taps, down.spacing)) : 1,
+            .block_bytes = BLOCK_FILTERS * LINE_BYTES,
+            .part_bytes = (config.columns + extra_lines) * LINE_BYTES,
+            .loaded_part_bytes = patch.lines() * LINE_BYTES,
+            .staging_bytes = store == Store::direct ? 0 : WARPGROUPS * config.columns * LINE_BYTES};
         tiling = {.boxes = cover(shape, box), .slices = slice_count(shape, type)};
-        tiling.tiles = tiles_of(shape, tile, tiling.boxes.grid.count, config.splits, phase_count(shape));
+        tiling.tiles =
+            tiles_of(shape, tile, tiling.boxes.grid.count, config.splits, phase_count(shape));
         if (extra_lines == 0) return;
 
         // A filter that is walked backwards has its first tap at the patch's foot.
@@ -107,7 +109,8 @@ struct Design {
         }
         const double storing =
             cycles_between_tiles + store_cycles_per_column[static_cast<int>(store)] * tile.columns;
-        const auto rounds = static_cast<double>(divide_up(tiling.tiles.count, device.compute_units));
+        const auto rounds =
+            static_cast<double>(divide_up(tiling.tiles.count, device.compute_units));
         return std::max(rounds * steps, longest_steps) * step + rounds * storing +
                draining_cycles_per_column * tile.columns +
                (splits > 1 ? finishing_cycles(splits * sum_count()) : 0);
@@ -117,9 +120,9 @@ struct Design {
     [[nodiscard]] int filling_splits(const DeviceFacts& device) const {
         constexpr int least_steps = 3;
         const int64_t steps = tap_count(shape) * tiling.slices / phase_count(shape);
-        return static_cast<int>(std::min<int64_t>({device.compute_units / tiling.tiles.count,
-                                                   steps / std::max(least_steps, tile.taps_per_patch),
-                                                   max_splits(shape)}));
+        return static_cast<int>(std::min<int64_t>(
+            {device.compute_units / tiling.tiles.count,
+             steps / std::max(least_steps, tile.taps_per_patch), max_splits(shape)}));
     }
 
     const Correlation& shape;
@@ -161,7 +164,8 @@ struct Hopper {
         std::vector<std::pair<double, Config>> estimates;
         const auto consider = [&](const Config& config, const Box& box) {
             const Design design(operands, config, box);
-            if (design.tile.layout(device)) estimates.emplace_back(design.estimated_cycles(device), config);
+            if (design.tile.layout(device))
+                estimates.emplace_back(design.estimated_cycles(device), config);
             return design.filling_splits(device);
         };
         for (int columns = 64; columns <= 256; columns += 32) {
@@ -215,12 +219,13 @@ struct Hopper {
             launch.program.definitions.end(),
             {{"FILTERS_TRANSPOSED", weights.lines == Lines::along_outer},
              {"INPUT_TRANSPOSED", operands.input.lines == Lines::along_width}});
-        launch.arguments = {operands.input.map(plan, design.patch, spatial_of(shape, &Axis::stride)),
-                            weights.map(plan, {.images = BLOCK_FILTERS}), constant(shape),
-                            constant(design.tiling)};
+        launch.arguments = {
+            operands.input.map(plan, design.patch, spatial_of(shape, &Axis::stride)),
+            weights.map(plan, {.images = BLOCK_FILTERS}), constant(shape), constant(design.tiling)};
         const bool pairs = design.store == Store::direct && stores_pairs(shape, design.box);
         append_epilogue(launch, problem, is_split, pairs ? 2 : 1);
-        if (design.store == Store::boxed) append_output_maps(launch, plan, problem, operands, design.box);
+        if (design.store == Store::boxed)
+            append_output_maps(launch, plan, problem, operands, design.box);
         plan.launches.push_back(std::move(launch));
         if (is_split) append_finish(plan, problem, operands.shape, gemm, access);
         return plan;

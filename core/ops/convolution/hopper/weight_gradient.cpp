@@ -1,5 +1,7 @@
-// The weight gradient of 16-bit data on Hopper's tensor cores and copy engine. It works on the shape
-// of the forward convolution, so that x is packed, boxed and shared just as it is there.
+// The weight gradient of 16-bit data on Hopper's tensor cores and copy engine. It works on the
+// shape of the forward convolution, so that x is packed, boxed and shared just as it is there.
+#include <utility>
+
 #include "core/ops/convolution/hopper/pipeline.hpp"
 #include "core/ops/convolution/solvers.hpp"
 
@@ -59,15 +61,16 @@ struct Design {
         tiling = {.boxes = cover(shape, box),
                   .patch = {.serves_column = config.patch_serves_column},
                   .slices = static_cast<int>(divide_up(shape.channels, chunk_columns))};
-        tiling.tiles =
-            tiles_of(shape, tile, divide_up(tap_count(shape) * tiling.slices, chunks), config.splits);
+        tiling.tiles = tiles_of(shape, tile, divide_up(tap_count(shape) * tiling.slices, chunks),
+                                config.splits);
     }
 
     [[nodiscard]] double estimated_cycles(int64_t weights, const DeviceFacts& device) const {
         constexpr double store_cycles_per_column = 16;
         const int64_t splits = tiling.tiles.splits.value;
         const auto steps = static_cast<double>(divide_up(tiling.boxes.grid.count, splits));
-        const auto rounds = static_cast<double>(divide_up(tiling.tiles.count, device.compute_units));
+        const auto rounds =
+            static_cast<double>(divide_up(tiling.tiles.count, device.compute_units));
         return rounds * (steps * tile.step_cycles(tiling.tiles.count, device) +
                          store_cycles_per_column * tile.columns) +
                (splits > 1 ? finishing_cycles(splits * weights) : 0);
@@ -85,9 +88,11 @@ std::vector<WeightsConfig> tile_configs(const Correlation& shape) {
     for (int blocks = 1; blocks <= (shape.filters > BLOCK_FILTERS ? 2 : 1); ++blocks) {
         for (int columns = 64; columns <= std::min<int64_t>(256, all_columns); columns += 64) {
             configs.push_back({columns, blocks, 64, 0, 1});
-            if (!column_reach(shape) || columns != shape.axes[height].taps * chunk_columns) continue;
+            if (!column_reach(shape) || columns != shape.axes[height].taps * chunk_columns)
+                continue;
             // Seven rows fit the images of many networks, where a power of two would be short.
-            for (const int points : {64, 7 * 16}) configs.push_back({columns, blocks, points, 1, 1});
+            for (const int points : {64, 7 * 16})
+                configs.push_back({columns, blocks, points, 1, 1});
         }
     }
     return configs;
@@ -135,7 +140,8 @@ struct HopperWeights {
             if (!box) continue;
             const Design whole(shape, config, *box);
             if (!whole.tile.layout(device)) continue;
-            const int most = std::clamp(whole.tiling.boxes.grid.count / least_steps, 1, most_splits);
+            const int most =
+                std::clamp(whole.tiling.boxes.grid.count / least_steps, 1, most_splits);
             config.splits = 0;
             for (int rounds = 1; rounds <= most_rounds; ++rounds) {
                 const int splits =
@@ -174,7 +180,8 @@ struct HopperWeights {
         tiling.sums_per_split = static_cast<int>(problem.w.element_count());
         tiling.layout = *design.tile.layout(device);
         if (config.patch_serves_column != 0) {
-            tiling.layout.bytes_between_chunks = shape.axes[height].dilation * box.row_lines() * LINE_BYTES;
+            tiling.layout.bytes_between_chunks =
+                shape.axes[height].dilation * box.row_lines() * LINE_BYTES;
         }
 
         Launch launch = launch_of(problem.w.type, design.tile, tiling.tiles.count, device);
@@ -184,10 +191,12 @@ struct HopperWeights {
             launch.program.definitions.end(),
             {{"FILTERS_TRANSPOSED", operands.gradient.lines == Lines::along_inner},
              {"INPUT_TRANSPOSED", operands.input.lines == Lines::along_inner}});
-        launch.arguments = {operands.input.map(plan, design.patch, spatial_of(shape, &Axis::stride)),
-                            operands.gradient.map(plan, box), constant(shape), constant(tiling),
-                            constant(operands.weights_packing())};
-        append_epilogue(launch, problem, is_split, stores_pairs(operands.weights_packing()) ? 2 : 1);
+        launch.arguments = {
+            operands.input.map(plan, design.patch, spatial_of(shape, &Axis::stride)),
+            operands.gradient.map(plan, box), constant(shape), constant(tiling),
+            constant(operands.weights_packing())};
+        append_epilogue(launch, problem, is_split,
+                        stores_pairs(operands.weights_packing()) ? 2 : 1);
         plan.launches.push_back(std::move(launch));
         if (is_split) append_finish(plan, problem, whole, gemm, access);
         return plan;

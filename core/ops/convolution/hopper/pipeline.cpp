@@ -1,0 +1,137 @@
+#include "core/ops/convolution/hopper/pipeline.hpp"
+
+namespace tandem::convolution::hopper {
+namespace {
+
+using kernel::make_divisor;
+
+/// For the barriers, and for aligning the slots.
+constexpr int header_bytes = 512 + 1024;
+
+int local_bytes(const DeviceFacts& device) {
+    return static_cast<int>(device.large_local_bytes / 16 * 16);
+}
+
+}  // namespace
+
+Refusal refusal(const Problem& problem, const DeviceFacts& device) {
+    const bool is_tf32 = problem.w.type == miopenFloat && problem.allows_tf32;
+    return first_unmet({
+        {device.has_warpgroup_unit, "a device with Hopper's wgmma and copy engine"},
+        {is_16_bit(problem.w.type) || is_tf32, "fp16 or bf16 data, or fp32 with TF32 allowed"},
+        {problem.groups == 1, "one group"},
+        {has_plain_phases(problem),
+         "no vectorised tensor, and strides whose product is at most 256"},
+        {fits_gemm_indices(problem), "fewer than 2^30 output positions and terms in a sum"},
+    });
+}
+
+std::optional<kernel::LocalLayout> TileShape::layout(const DeviceFacts& device) const {
+    constexpr int swizzle_bytes = 8 * LINE_BYTES;
+    constexpr int least_steps_ahead = 2;
+    const auto part = static_cast<int>(round_up(part_bytes, swizzle_bytes));
+    kernel::RingShape filters{.slots = 1,
+                              .slot_bytes = filter_blocks * block_bytes,
+                              .loaded_bytes = filter_blocks * block_bytes};
+    kernel::RingShape input{
+        .slots = 1, .slot_bytes = parts() * part, .loaded_bytes = parts() * loaded_part_bytes};
+    int room =
+        local_bytes(device) - header_bytes - staging_bytes - filters.slot_bytes - input.slot_bytes;
+    const auto grow = [&](kernel::RingShape& ring) {
+        if (ring.slots == MAX_SLOTS || ring.slot_bytes > room) return false;
+        room -= ring.slot_bytes;
+        ++ring.slots;
+        return true;
+    };
+    const auto filters_ahead = [&] { return filters.slots - 1; };
+    const auto input_ahead = [&] { return (input.slots - 1) * taps_per_patch; };
+    while (input_ahead() <= filters_ahead() ? grow(input) || grow(filters)
+                                            : grow(filters) || grow(input)) {
+    }
+    if (std::min(filters_ahead(), input_ahead()) < least_steps_ahead) return std::nullopt;
+
+    filters.offset = input.slots * input.slot_bytes;
+    return kernel::LocalLayout{
+        .filters = filters,
+        .input = input,
+        .filter_blocks = filter_blocks,
+        .part_bytes = part,
+        .block_bytes = block_bytes,
+        .bytes_between_chunks = block_bytes,
+        .staging_offset = filters.offset + filters.slots * filters.slot_bytes};
+}
+
+double TileShape::step_cycles(int64_t tiles, const DeviceFacts& device) const {
+    // The rates of the tensor cores and of local memory are the data sheet's. The others were
+    // fitted to the workloads on an H100.
+    constexpr double local_bytes_per_cycle = 128;
+    constexpr double unit_bytes_per_cycle = 60;
+    constexpr double cache_bytes_per_cycle = 4400;
+    const double fetched = filter_blocks * block_bytes +
+                           static_cast<double>(parts()) * loaded_part_bytes / taps_per_patch;
+    const double read = WARPGROUPS * products * (BLOCK_FILTERS + columns) * LINE_BYTES / 4.0;
+    const auto busy_units = static_cast<double>(std::min<int64_t>(tiles, device.compute_units));
+    return std::max({static_cast<double>(products * columns),
+                     (read + fetched) / local_bytes_per_cycle,
+                     fetched / std::min(unit_bytes_per_cycle, cache_bytes_per_cycle / busy_units)});
+}
+
+kernel::Tiles tiles_of(const Correlation& shape, const TileShape& tile, int64_t parts, int splits,
+                       int phases) {
+    const int64_t filters = divide_up(shape.filters, tile.filter_blocks * BLOCK_FILTERS);
+    const int64_t columns = divide_up(parts, tile.parts());
+    return {make_divisor(filters), make_divisor(columns), make_divisor(splits),
+            static_cast<int>(filters * columns * splits * phases)};
+}
+
+double finishing_cycles(int64_t partial_sums) {
+    constexpr double launch_cycles = 4000;
+    constexpr double sums_per_cycle = 300;
+    return launch_cycles + static_cast<double>(partial_sums) / sums_per_cycle;
+}
+
+View partials_view(const Correlation& shape, const Gemm& gemm, MatrixAccess access) {
+    View view{.inner = access.along_second ? 1 : gemm.rows.count};
+    const int64_t row_stride = access.along_second ? shape.filters : 1;
+    int64_t stride = row_stride * gemm.rows.fast_planes.value;
+    for (int axis = SPATIAL_AXES - 1; axis >= 0; --axis) {
+        view.spatial[axis] = stride;
+        stride *= shape.axes[axis].output;
+    }
+    view.outer = gemm.rows.fast_planes.value > 1 ? row_stride : stride;
+    return view;
+}
+
+Launch launch_of(DataType type, const TileShape& tile, int tile_count, const DeviceFacts& device) {
+    constexpr int threads = (WARPGROUPS + 1) * 128;
+    return {.program = {.definitions = {{"ELEMENT_TYPE", type},
+                                        {"TILE_COLUMNS", tile.columns},
+                                        {"PRODUCTS", tile.products},
+                                        {"LOCAL_BYTES", local_bytes(device)}},
+                        .uses_warpgroup_unit = true},
+            .grid = {threads, {std::min(tile_count, device.compute_units), 1, 1}},
+            .large_local_bytes = local_bytes(device),
+            .starts_early = true};
+}
+
+void append_epilogue(Launch& launch, const Problem& problem, bool is_split, int output_run) {
+    const DataType type = is_split ? miopenFloat : problem.w.type;
+    const int alignment = output_run * size_of(type);
+    std::vector<Argument>& arguments = launch.arguments;
+    const std::size_t output = arguments.size();
+    append_epilogue_arguments(arguments, problem, alignment);
+    if (is_split) {
+        constexpr std::array<float, sizeof(EpilogueScalars) / sizeof(double)> alpha_of_one{1};
+        arguments[output] = BufferArgument{temporary_slot, alignment};
+        arguments.back() = constant(alpha_of_one);
+    }
+    launch.program.definitions.insert(
+        launch.program.definitions.end(),
+        {{"OUTPUT_TYPE", type},
+         {"OUTPUT_RUN", output_run},
+         {"EPILOGUE_STEPS", is_split ? 0 : steps_of(problem.epilogue)},
+         {"EPILOGUE_ACTIVATION",
+          is_split ? miopenActivationPASTHRU : problem.epilogue.activation}});
+}
+
+}  // namespace tandem::convolution::hopper

@@ -1,0 +1,61 @@
+// What the two Hopper solvers share: fitting the pipeline (kernels_cl/nvidia/hopper/pipeline.cl)
+// into local memory, guessing its speed, and launching it.
+#pragma once
+
+#include "core/ops/convolution/hopper/operands.hpp"
+#include "core/solver/solver.hpp"
+
+namespace tandem::convolution::hopper {
+
+/// What both solvers need of a problem.
+Refusal refusal(const Problem& problem, const DeviceFacts& device);
+
+/// What one tile asks of the pipeline.
+struct TileShape {
+    int columns;        ///< Of one warpgroup.
+    int filter_blocks;  ///< See LocalLayout.
+    int products;       ///< In one step.
+    int taps_per_patch = 1;
+    int block_bytes;
+    int part_bytes;         ///< What the products may read of one part of the input.
+    int loaded_part_bytes;  ///< What is fetched into it.
+    int staging_bytes = 0;
+
+    [[nodiscard]] int parts() const { return filter_blocks == 1 ? WARPGROUPS : 1; }
+
+    /// Nothing, if the rings would be too short to keep the tensor cores fed.
+    [[nodiscard]] std::optional<kernel::LocalLayout> layout(const DeviceFacts& device) const;
+
+    /// The cycles that one step takes, while so many tiles share the cache.
+    [[nodiscard]] double step_cycles(int64_t tiles, const DeviceFacts& device) const;
+};
+
+kernel::Tiles tiles_of(const Correlation& shape, const TileShape& tile, int64_t parts, int splits,
+                       int phases = 1);
+
+/// The cycles that writing so many partial sums and adding them up takes.
+double finishing_cycles(int64_t partial_sums);
+
+/// The best few by their estimates, which leaves the tuner room to correct those.
+template <class Config>
+std::vector<Config> likeliest(std::vector<std::pair<double, Config>> estimates) {
+    constexpr std::size_t most = 12;
+    std::ranges::stable_sort(estimates, {}, &std::pair<double, Config>::first);
+    std::vector<Config> configs;
+    for (const auto& [cycles, config] : estimates) {
+        if (configs.size() < most) configs.push_back(config);
+    }
+    return configs;
+}
+
+/// Where partial sums lie, as a view of the output.
+View partials_view(const Correlation& shape, const Gemm& gemm, MatrixAccess access);
+
+/// Starts the pipeline's launch: all but its file, its kernel and its arguments.
+Launch launch_of(DataType type, const TileShape& tile, int tile_count, const DeviceFacts& device);
+
+/// Appends the epilogue's arguments and definitions, or for a split product those that store the
+/// sums as they are, at the start of the temporary memory.
+void append_epilogue(Launch& launch, const Problem& problem, bool is_split, int output_run);
+
+}  // namespace tandem::convolution::hopper

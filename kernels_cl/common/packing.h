@@ -1,0 +1,26 @@
+// Shared by host and kernels: a dense copy of a tensor with its planes (channels) last, for a
+// kernel that cannot use the tensor as it lies.
+//
+// The copy may fold neighbouring positions into one point, whose line then holds all their planes.
+// That turns a strided convolution of few channels into an unstrided one of more.
+#pragma once
+
+#include "kernels_cl/common/correlation.h"
+#include "kernels_cl/common/gemm.h"
+
+// Position `point * step - padding + i` of the source, for each i below `fold`, goes into a point.
+// What lies outside the source's `length` is zero.
+typedef struct {
+    int length;
+    int step;
+    int padding;
+    Divisor fold;
+} PackedAxis;
+
+typedef struct {
+    View source;  // Its planes are `inner`.
+    PackedAxis axes[SPATIAL_AXES];
+    Divisor planes;
+    Digits points;
+    Divisor line;  // Elements at each point, with zeros to fill up 16 bytes.
+} Packing;

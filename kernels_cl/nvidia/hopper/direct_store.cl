@@ -1,0 +1,53 @@
+// Stores sums straight from their registers, which fills whole sectors of the cache if they are
+// 32 bits wide.
+//
+// Defined by the solver: OUTPUT_TYPE, and OUTPUT_RUN, which is 2 if a thread's two neighbouring
+// columns are always an aligned pair in the output.
+#pragma once
+
+#include "kernels_cl/nvidia/hopper/finish.cl"
+
+// Each lane works out the offsets of every 32nd column, and the lanes pass them round. A column
+// outside the output has -1.
+#define OFFSETS_PER_LANE (TILE_COLUMNS / WAVE_WIDTH)
+
+FUNCTION void store_columns(const Epilogue* epilogue, FilterTerms terms, const float* sums,
+                            int offset) {
+    float values[OUTPUT_RUN];
+    UNROLL
+    for (int i = 0; i < OUTPUT_RUN; ++i) {
+        const float addend =
+            HAS_ADDEND ? load_element(OUTPUT_TYPE, addend_of(epilogue), offset + i) : 0;
+        values[i] = finish_sum(epilogue, terms, sums[i], addend);
+    }
+#if OUTPUT_RUN == 1
+    store_element(OUTPUT_TYPE, epilogue->output, offset, values[0]);
+#elif OUTPUT_TYPE == TYPE_F32
+    *(GLOBAL float2*)((GLOBAL float*)epilogue->output + offset) = make_float2(values[0], values[1]);
+#else
+    *(GLOBAL uint*)((GLOBAL ushort*)epilogue->output + offset) =
+        narrow_pair(OUTPUT_TYPE, values[0], values[1]);
+#endif
+}
+
+// The offsets are for the block's first filter.
+FUNCTION void store_directly(const Epilogue* epilogue, const Destination* destination,
+                             const int* offsets, int filter_stride, const Sums* sums) {
+    const int filters = epilogue->shape->filters - destination->corner.inner;
+    UNROLL
+    for (int eight = 0; eight < TILE_COLUMNS; eight += 8) {
+        UNROLL
+        for (int column = 0; column < 2; column += OUTPUT_RUN) {
+            const int offset = value_of_lane(offsets[eight / WAVE_WIDTH],
+                                             eight % WAVE_WIDTH + own_column() + column);
+            UNROLL
+            for (int which = 0; which < 2; ++which) {
+                if (offset < 0 || own_filter(which) >= filters) continue;
+                store_columns(
+                    epilogue, destination->terms.of[which],
+                    &sums->values[eight / 2 + 2 * which + column],
+                    destination->split_offset + offset + own_filter(which) * filter_stride);
+            }
+        }
+    }
+}

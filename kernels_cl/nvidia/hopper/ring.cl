@@ -1,0 +1,66 @@
+// A ring of slots in local memory, which one thread has the copy engine fill and the multiplying
+// warpgroups empty. Each slot has a barrier that says it is full, and one that says it is free.
+#pragma once
+
+#include "kernels_cl/nvidia/hopper/instructions.cl"
+#include "kernels_cl/nvidia/hopper/tiling.h"
+
+#define MBARRIER_BYTES 8
+#define RING_MBARRIER_BYTES (2 * MBARRIER_BYTES * MAX_SLOTS)
+
+// One thread's place in a ring.
+typedef struct {
+    RingShape shape;
+    uint slots;
+    uint mbarriers;
+    int slot;
+    uint parity;
+} Ring;
+
+FUNCTION uint full_mbarrier(const Ring* ring, int slot) {
+    return ring->mbarriers + 2 * MBARRIER_BYTES * slot;
+}
+
+FUNCTION uint free_mbarrier(const Ring* ring, int slot) {
+    return full_mbarrier(ring, slot) + MBARRIER_BYTES;
+}
+
+// The whole group must call this, and pass a barrier before it uses the ring.
+FUNCTION Ring open_ring(RingShape shape, uint storage, uint mbarriers) {
+    const Ring ring = {shape, storage + shape.offset, mbarriers, 0, 0};
+    if (local_id() < MAX_SLOTS) {
+        init_mbarrier(full_mbarrier(&ring, local_id()), 1);
+        init_mbarrier(free_mbarrier(&ring, local_id()),
+                      WARPGROUPS * WARPGROUP_THREADS / WAVE_WIDTH);
+        publish_local_writes();
+    }
+    return ring;
+}
+
+FUNCTION uint slot_address(const Ring* ring) {
+    return ring->slots + ring->slot * ring->shape.slot_bytes;
+}
+
+FUNCTION void advance(Ring* ring) {
+    if (++ring->slot == ring->shape.slots) {
+        ring->slot = 0;
+        ring->parity ^= 1;
+    }
+}
+
+// For the loader: waits for the current slot, and returns the barrier that its boxes must report
+// to. On the first lap it waits for the phase before the first, which counts as complete.
+FUNCTION uint claim_slot(const Ring* ring) {
+    await_phase(free_mbarrier(ring, ring->slot), ring->parity ^ 1);
+    arrive_expecting(full_mbarrier(ring, ring->slot), ring->shape.loaded_bytes);
+    return full_mbarrier(ring, ring->slot);
+}
+
+FUNCTION void await_slot(const Ring* ring) {
+    await_phase(full_mbarrier(ring, ring->slot), ring->parity);
+}
+
+FUNCTION void release_previous_slot(const Ring* ring) {
+    const int previous = (ring->slot == 0 ? ring->shape.slots : ring->slot) - 1;
+    if (lane() == 0) arrive(free_mbarrier(ring, previous));
+}
