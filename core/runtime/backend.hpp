@@ -85,7 +85,8 @@ struct Table {
     /// Does all that can be done ahead of a call. The program outlives the kernel.
     Outcome (*prepare)(Queue& queue, const Program& program, const Launch& launch,
                        Kernel*& kernel) noexcept;
-    /// Neither allocates nor waits, unless asked for the launch's time on the device.
+    /// Neither allocates nor waits, unless asked for the launch's time on the device, or the
+    /// launch calls a matrix library.
     Outcome (*launch)(Queue& queue, Kernel& kernel, const Call& call, float* milliseconds) noexcept;
 
     /// None of these may use the native queue, which the caller may have destroyed.

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -108,12 +109,32 @@ struct Grid {
     std::array<int64_t, 3> groups{1, 1, 1};
 };
 
+/// A batch of products for the backend's matrix library (DeviceFacts::has_gemm_library). The
+/// matrices are dense and row-major, and each batch lies in one piece in the temporary buffer.
+struct MatrixProduct {
+    struct Lengths {
+        int64_t batch;
+        int64_t rows;
+        int64_t columns;
+        int64_t depth;
+    };
+
+    DataType type;  ///< fp32 or fp64.
+    Lengths lengths;
+    int64_t left;  ///< These three are offsets, in elements.
+    int64_t right;
+    int64_t result;
+    bool right_is_transposed;
+    bool accumulates;
+};
+
 struct Launch {
     ProgramSpec program;
     std::string_view kernel;
     Grid grid;
     std::vector<Argument> arguments;
-    int large_local_bytes = 0;  ///< The size of the kernel's LARGE_LOCAL_STORAGE.
+    int large_local_bytes = 0;                   ///< The size of the kernel's LARGE_LOCAL_STORAGE.
+    std::optional<MatrixProduct> then_multiply;  ///< Follows the kernel, which made its operands.
     /// The kernel calls await_earlier_kernels() before it touches global memory, so a backend may
     /// start it while they still run.
     bool starts_early = false;
@@ -129,6 +150,8 @@ struct Plan {
 
     /// Sets aside part of the buffer in `temporary_slot`, and returns its offset in bytes.
     int64_t reserve(int64_t bytes);
+
+    [[nodiscard]] bool uses_gemm_library() const;
 
     /// What the caller must provide: the temporary memory, if it is too much for the arena.
     [[nodiscard]] std::size_t workspace_bytes() const;
