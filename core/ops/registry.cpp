@@ -1,5 +1,6 @@
 #include "core/ops/registry.hpp"
 
+#include "core/ops/batch_norm/solvers.hpp"
 #include "core/ops/convolution/solvers.hpp"
 #include "core/ops/elementwise/solvers.hpp"
 #include "core/ops/pooling/problem.hpp"
@@ -15,6 +16,7 @@ std::vector<const Solver*> gather() {
              elementwise::solvers(),
              pooling::solvers(),
              softmax::solvers(),
+             batch_norm::solvers(),
          }) {
         solvers.insert(solvers.end(), list.begin(), list.end());
     }

@@ -1,0 +1,78 @@
+// The solver for CPUs, in which each core streams through whole lines with its widest vectors.
+#include <numeric>
+
+#include "core/ops/batch_norm/solvers.hpp"
+
+namespace tandem::batch_norm {
+namespace {
+
+struct Cpu {
+    using Problem = batch_norm::Problem;
+
+    struct Config {
+        int seats;  ///< Features in a group: a power of two.
+        int parts;
+    };
+
+    static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
+        const DataType type = problem.x.type;
+        return first_unmet({
+            {!device.is_gpu, "a device that is a CPU"},
+            packed_alike(problem),
+            {problem.number_type() == miopenFloat, "no fp64 tensor"},
+            {problem.dy.type == type && problem.output.type == type, "data of one type"},
+            {problem.activation == miopenActivationPASTHRU ||
+                 problem.activation == miopenActivationCLAMP,
+             "ReLU, clipped ReLU, a clamp or no activation"},
+        });
+    }
+
+    static bool suits(const Problem& problem, const DeviceFacts& /*device*/) {
+        return is_worth_a_program(problem);
+    }
+
+    static std::vector<Config> configs(const Problem& problem, const DeviceFacts& device) {
+        const Table table(problem);
+        std::vector<Config> configs;
+        for (const int seats :
+             table.is_across ? std::vector{MAX_CPU_SEATS, 256, 64} : std::vector{1}) {
+            configs.push_back({seats, parts_for(table, seats, device)});
+        }
+        return configs;
+    }
+
+    static Plan plan(const Problem& problem, const DeviceFacts& device, const Config& config) {
+        Table table(problem);
+        if (!table.is_across && table.samples.size() == 1) table.samples.emplace_back();
+        const ProgramSpec program{"kernels_cl/cpu/batch_norm/kernels.cl",
+                                  {{"TYPE", problem.x.type},
+                                   {"OUTPUT_TYPE", problem.x.type},
+                                   {"WIDTH", std::clamp(device.vector_width, 4, 16)},
+                                   {"ACROSS", table.is_across}}};
+        return make_plan(problem, table,
+                         {.training = program,
+                          .backward = program,
+                          .column_bits = std::countr_zero(static_cast<unsigned>(config.seats)),
+                          .seats = config.seats,
+                          .parts = config.parts});
+    }
+
+    /// A group that has all the samples of its features may find them in its cache the second
+    /// time, so they are cut into parts only to give every core an equal share.
+    static int parts_for(const Table& table, int64_t seats, const DeviceFacts& device) {
+        constexpr int64_t least_elements = 1 << 14;
+        constexpr int64_t blocks_that_even_out = 8;
+        const int64_t cores = device.compute_units;
+        const int64_t blocks = divide_up(table.feature_count(), seats);
+        if (blocks >= blocks_that_even_out * cores) return 1;
+        const int64_t elements = table.sample_count() * std::min(seats, table.feature_count());
+        return static_cast<int>(
+            std::min(cores / std::gcd(blocks, cores), divide_up(elements, least_elements)));
+    }
+};
+
+}  // namespace
+
+constexpr Solver cpu_solver = make_solver<Cpu>({202, "BatchNormCpu", {}});
+
+}  // namespace tandem::batch_norm

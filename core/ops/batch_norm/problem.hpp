@@ -1,0 +1,91 @@
+// The batch norms that must reduce over the batch: training, and backward.
+#pragma once
+
+#include "core/ops/activation/descriptor.hpp"
+#include "core/ops/batch_norm/tensors.hpp"
+#include "core/solver/problem.hpp"
+
+namespace tandem::batch_norm {
+
+/// In the order of their slots. Those that a pass does not use stay null.
+struct Buffers {
+    const void* x = nullptr;
+    const void* output = nullptr;  ///< y or dx.
+    const void* dy = nullptr;
+    const void* scale = nullptr;
+    const void* bias = nullptr;  ///< Backward needs it only for an activation.
+    const void* saved_mean = nullptr;
+    const void* saved_inverse = nullptr;
+    const void* old_mean = nullptr;  ///< The running statistics, which may be updated in place.
+    const void* old_variance = nullptr;
+    const void* new_mean = nullptr;
+    const void* new_variance = nullptr;
+    const void* scale_gradient = nullptr;
+    const void* bias_gradient = nullptr;
+};
+
+namespace slot {
+enum : Slot {
+    x,
+    output,
+    dy,
+    scale,
+    bias,
+    saved_mean,
+    saved_inverse,
+    old_mean,
+    old_variance,
+    new_mean,
+    new_variance,
+    scale_gradient,
+    bias_gradient,
+    count,
+};
+}  // namespace slot
+
+class Problem : public tandem::Problem {
+public:
+    static Problem training(miopenBatchNormMode_t mode, const Tensor& x, const Tensor& y,
+                            const Parameters& parameters,
+                            miopenActivationMode_t activation = miopenActivationPASTHRU);
+
+    /// dy passes through the gradient of the activation first.
+    static Problem backward(miopenBatchNormMode_t mode, const Tensor& x, const Tensor& dy,
+                            const Tensor& dx, const Parameters& parameters,
+                            miopenActivationMode_t activation = miopenActivationPASTHRU);
+
+    /// Sets `has_saved` and `has_running`. Each needs all of its buffers.
+    void note_optional(const Buffers& buffers);
+
+    [[nodiscard]] std::span<const Solver* const> solvers() const override;
+    void describe(Key& key) const override;
+    [[nodiscard]] std::vector<Operand> operands() const override;
+
+    /// In the order of the NORM_ constants of kernels_cl/common/batch_norm/shape.h.
+    [[nodiscard]] std::array<Tensor, 7> tensors() const;
+
+    /// The type of the arithmetic: fp64 if any tensor has it, and else fp32.
+    [[nodiscard]] DataType number_type() const;
+
+    [[nodiscard]] bool recomputes() const { return is_backward && !has_saved; }
+
+    bool is_backward = false;
+    Tensor x;
+    Tensor output;
+    Tensor dy;  ///< The same as the output in training.
+    Parameters parameters;
+    /// ReLU and clipped ReLU are turned into clamps, so that all three share their programs.
+    miopenActivationMode_t activation = miopenActivationPASTHRU;
+    bool has_saved = false;
+    bool has_running = false;
+};
+
+struct Settings {
+    double epsilon = 0;
+    double average_factor = 0;
+    ActivationDescriptor activation;
+};
+
+Call make_call(const Buffers& buffers, const Settings& settings);
+
+}  // namespace tandem::batch_norm

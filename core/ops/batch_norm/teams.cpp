@@ -1,0 +1,143 @@
+// The two solvers that run kernels_cl/portable/batch_norm, in which a group of threads shares a
+// block of features. The general one is told types, strides and activation at run time, so that one
+// program serves them all. The packed one fixes them, and moves 16 bytes at a time where it can.
+#include <numeric>
+
+#include "core/ops/batch_norm/solvers.hpp"
+
+namespace tandem::batch_norm {
+namespace {
+
+struct Team {
+    int threads;
+    int batch;    ///< Loads that a thread has in flight for each input.
+    int columns;  ///< Packs of features in a group: a power of two.
+    int parts;
+
+    bool operator==(const Team&) const = default;
+};
+
+Requirement arithmetic_of(const Problem& problem, const DeviceFacts& device) {
+    return {problem.number_type() != miopenDouble || device.has_double,
+            "a device with double precision"};
+}
+
+Sharing sharing_of(const Problem& problem, const Table& table, const Team& team, int lanes,
+                   std::vector<ProgramSpec::Definition> definitions) {
+    const int slots = table.is_across ? lanes : 1;
+    definitions.insert(definitions.end(),
+                       {{"THREADS", team.threads},
+                        {"BATCH", team.batch},
+                        {"LANES", lanes},
+                        {"SLOTS", slots},
+                        {"COMPUTE_IN_DOUBLE", problem.number_type() == miopenDouble},
+                        {"WIDE_INDEX", problem.needs_wide_index()}});
+    Sharing sharing{.training = {"kernels_cl/portable/batch_norm/training.cl", definitions},
+                    .backward = {"kernels_cl/portable/batch_norm/backward.cl", definitions},
+                    .threads = team.threads,
+                    .lanes = lanes,
+                    .column_bits = std::countr_zero(static_cast<unsigned>(team.columns)),
+                    .seats = team.columns * slots,
+                    .parts = team.parts};
+    sharing.backward.definitions.push_back({"RECOMPUTES", problem.recomputes()});
+    return sharing;
+}
+
+int power_of_two_up_to(int64_t most, int64_t wanted) {
+    return static_cast<int>(std::min(std::bit_floor(static_cast<std::uint64_t>(most)),
+                                     std::bit_ceil(static_cast<std::uint64_t>(wanted))));
+}
+
+/// As many as let `groups` groups run in all, unless they would be too short to pay for a second
+/// launch. A thread that added up very many samples would lose digits, so that sets a least number.
+int parts_for(const Team& team, int64_t blocks, int64_t samples, int64_t groups) {
+    constexpr int64_t least_turns = 8;
+    constexpr int64_t most_turns = 2048;
+    const int64_t turns = divide_up(samples, team.threads / team.columns);
+    const int64_t parts =
+        std::max(std::min(groups / blocks, turns / least_turns), divide_up(turns, most_turns));
+    return static_cast<int>(std::min(parts, Grid::max_outer_groups));
+}
+
+struct General {
+    using Problem = batch_norm::Problem;
+
+    static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
+        return first_unmet({arithmetic_of(problem, device)});
+    }
+
+    static Plan plan(const Problem& problem, const DeviceFacts& device) {
+        constexpr int columns_across = 32;
+        const Table table(problem);
+        Team team{.threads = power_of_two_up_to(device.max_group_size, device.is_gpu ? 256 : 64),
+                  .batch = 1};
+        team.columns = power_of_two_up_to(
+            std::min(team.threads, table.is_across ? columns_across : 1), table.feature_count());
+        team.parts = parts_for(team, divide_up(table.feature_count(), team.columns),
+                               table.sample_count(), 4 * device.compute_units);
+        return make_plan(problem, table, sharing_of(problem, table, team, 1, {}));
+    }
+};
+
+struct Packed {
+    using Problem = batch_norm::Problem;
+    using Config = Team;
+
+    static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
+        return first_unmet({
+            {device.is_gpu && device.max_group_size >= 256 && device.local_bytes >= 32 << 10,
+             "a device that is a GPU, with groups of 256 threads and 32 KB"},
+            arithmetic_of(problem, device),
+            packed_alike(problem),
+            {problem.dy.type == problem.output.type, "dy and dx of one type"},
+        });
+    }
+
+    static bool suits(const Problem& problem, const DeviceFacts& /*device*/) {
+        return is_worth_a_program(problem);
+    }
+
+    static std::vector<Config> configs(const Problem& problem, const DeviceFacts& device) {
+        const auto [table, lanes] = in_packs(problem);
+        const int64_t packs = table.feature_count() / (table.is_across ? lanes : 1);
+        const bool has_room = device.max_group_size >= 512 && device.local_bytes >= 48 << 10;
+        std::vector<Config> configs;
+        for (const int threads : {has_room ? 512 : 256, 256}) {
+            for (const int columns : {8, 4, 2, 16}) {
+                Team team{threads, 4, table.is_across ? power_of_two_up_to(columns, packs) : 1};
+                team.parts = parts_for(team, divide_up(packs, team.columns), table.sample_count(),
+                                       device.compute_units * (table.is_across ? 1 : 2));
+                if (std::ranges::count(configs, team) == 0) configs.push_back(team);
+            }
+        }
+        return configs;
+    }
+
+    static Plan plan(const Problem& problem, const DeviceFacts& /*device*/, const Config& team) {
+        const auto [table, lanes] = in_packs(problem);
+        return make_plan(problem, table,
+                         sharing_of(problem, table, team, lanes,
+                                    {{"TYPE", problem.x.type},
+                                     {"OUTPUT_TYPE", problem.output.type},
+                                     {"ACTIVATION", problem.activation},
+                                     {"FEATURE_RANK", std::ssize(table.features)},
+                                     {"SAMPLE_RANK", std::ssize(table.samples)}}));
+    }
+
+    /// The table, and the elements in a pack.
+    static std::pair<Table, int> in_packs(const Problem& problem) {
+        Table table(problem);
+        const int widest = 16 / std::max(size_of(problem.x.type), size_of(problem.output.type));
+        const int64_t run = table.is_across ? table.feature_count() : table.samples.front().length;
+        const int lanes = static_cast<int>(std::gcd(run, widest));
+        if (!table.is_across) table.samples.front() = table.samples.front().in_steps_of(lanes);
+        return {table, lanes};
+    }
+};
+
+}  // namespace
+
+constexpr Solver general_solver = make_solver<General>({200, "BatchNormGeneral", {}});
+constexpr Solver packed_solver = make_solver<Packed>({201, "BatchNormPacked", {}});
+
+}  // namespace tandem::batch_norm

@@ -1,0 +1,163 @@
+// The work that batch norm does once a feature: from reduced samples to the statistics and
+// gradients that it stores, and to the few numbers that each output needs.
+#pragma once
+
+#include "kernels_cl/common/activation.cl"
+#include "kernels_cl/common/batch_norm/partials.cl"
+#include "kernels_cl/common/batch_norm/shape.h"
+#include "kernels_cl/common/normalization.cl"
+#include "kernels_cl/common/walk.cl"
+
+// Every batch-norm kernel's parameters. The buffers are in the order of batch_norm::slot.
+#define BATCH_NORM_PARAMETERS                                                                \
+    const BatchNorm shape, const BatchNormScalars scalars, GLOBAL const void *x,             \
+        GLOBAL void *output, GLOBAL const void *dy, GLOBAL const void *scale,                \
+        GLOBAL const void *bias, GLOBAL void *saved_mean, GLOBAL void *saved_inverse,        \
+        GLOBAL const void *old_mean, GLOBAL const void *old_variance, GLOBAL void *new_mean, \
+        GLOBAL void *new_variance, GLOBAL void *scale_gradient, GLOBAL void *bias_gradient,  \
+        GLOBAL Partial *temporary
+
+// Gathers those parameters: `const Job job = JOB;`
+#define JOB                                                                                        \
+    {&shape,        scalars,       x,        output,       dy,       scale,        bias,           \
+     saved_mean,    saved_inverse, old_mean, old_variance, new_mean, new_variance, scale_gradient, \
+     bias_gradient, temporary}
+
+typedef struct {
+    const BatchNorm* shape;
+    BatchNormScalars scalars;
+    GLOBAL const void* x;
+    GLOBAL void* output;
+    GLOBAL const void* dy;
+    GLOBAL const void* scale;
+    GLOBAL const void* bias;
+    GLOBAL void* saved_mean;
+    GLOBAL void* saved_inverse;
+    GLOBAL const void* old_mean;
+    GLOBAL const void* old_variance;
+    GLOBAL void* new_mean;
+    GLOBAL void* new_variance;
+    GLOBAL void* scale_gradient;
+    GLOBAL void* bias_gradient;
+    GLOBAL Partial* temporary;
+} Job;
+
+// A tuned program fixes the type of the data and the activation.
+FUNCTION int type_of(const Job* job, int tensor) {
+#ifdef TYPE
+    if (tensor <= NORM_DY) return tensor == NORM_X ? TYPE : OUTPUT_TYPE;
+#endif
+    return job->shape->types[tensor];
+}
+
+FUNCTION Activation activation_of(const Job* job) {
+#ifdef ACTIVATION
+    const int mode = ACTIVATION;
+#else
+    const int mode = job->shape->activation;
+#endif
+    return make_activation(mode, type_of(job, NORM_X), job->scalars.activation_alpha,
+                           job->scalars.activation_beta, job->scalars.activation_gamma);
+}
+
+FUNCTION bool is_activated(const Job* job) {
+    return activation_of(job).mode != ACTIVATION_IDENTITY;
+}
+
+typedef struct {
+    Offsets at;
+    real scale;
+    real bias;
+    real mean;
+    real inverse;  // Of the standard deviation, with epsilon.
+} Feature;
+
+FUNCTION real load_parameter(const Job* job, const Feature* feature, int tensor,
+                             GLOBAL const void* buffer) {
+    return load_element(type_of(job, tensor), buffer, feature->at.in[tensor]);
+}
+
+FUNCTION void store_parameter(const Job* job, const Feature* feature, int tensor,
+                              GLOBAL void* buffer, real value) {
+    store_element(type_of(job, tensor), buffer, feature->at.in[tensor], value);
+}
+
+FUNCTION Offsets locate_feature(const BatchNorm* shape, index_t index) {
+#ifdef FEATURE_RANK
+    return locate(&shape->features, FEATURE_RANK, index);
+#else
+    return locate(&shape->features, shape->features.rank, index);
+#endif
+}
+
+FUNCTION Feature load_feature(const Job* job, index_t index, bool needs_bias) {
+    Feature feature = {locate_feature(job->shape, index)};
+    feature.scale = load_parameter(job, &feature, NORM_SCALE, job->scale);
+    if (needs_bias) feature.bias = load_parameter(job, &feature, NORM_BIAS, job->bias);
+    return feature;
+}
+
+// Temporary memory has a row of features for each part.
+FUNCTION GLOBAL Partial* stored_partial(const Job* job, int kind, int part, index_t feature) {
+    const BatchNorm* shape = job->shape;
+    return job->temporary + (kind == KIND_MOMENTS ? 0 : shape->parts * shape->features.count) +
+           part * shape->features.count + feature;
+}
+
+FUNCTION void load_statistics(const Job* job, Feature* feature) {
+    feature->mean = load_parameter(job, feature, NORM_MEAN, job->saved_mean);
+    feature->inverse = load_parameter(job, feature, NORM_VARIANCE, job->saved_inverse);
+}
+
+FUNCTION void take_statistics(const Job* job, Feature* feature, Partial moments) {
+    feature->mean = moments.first;
+    feature->inverse = rsqrt(moments.second / (real)job->shape->values + job->scalars.epsilon);
+}
+
+FUNCTION Normalization normalization_of(const Feature* feature) {
+    const Normalization normalization = {feature->mean, feature->scale * feature->inverse,
+                                         feature->bias};
+    return normalization;
+}
+
+// A factor of 1 starts an average afresh, so the old value may then be anything.
+FUNCTION real moving_average(const Job* job, real old, real current) {
+    const real factor = job->scalars.average_factor;
+    return factor == 1 ? current : (1 - factor) * old + factor * current;
+}
+
+FUNCTION void store_statistics(const Job* job, const Feature* feature, Partial moments) {
+    if (job->shape->has_saved) {
+        store_parameter(job, feature, NORM_MEAN, job->saved_mean, feature->mean);
+        store_parameter(job, feature, NORM_VARIANCE, job->saved_inverse, feature->inverse);
+    }
+    if (job->shape->has_running) {
+        const real old_mean = load_parameter(job, feature, NORM_MEAN, job->old_mean);
+        const real old_variance = load_parameter(job, feature, NORM_VARIANCE, job->old_variance);
+        const real unbiased = moments.second / (real)(job->shape->values - 1);
+        store_parameter(job, feature, NORM_MEAN, job->new_mean,
+                        moving_average(job, old_mean, feature->mean));
+        store_parameter(job, feature, NORM_VARIANCE, job->new_variance,
+                        moving_average(job, old_variance, unbiased));
+    }
+}
+
+// Backward sums dy and dy * (x - mean), where dy has passed the activation. Then
+//
+//   dx = gain * dy - (level + slope * (x - mean))
+typedef struct {
+    real level;
+    real slope;
+} Correction;
+
+FUNCTION Correction correction_of(const Job* job, const Feature* feature, Partial sums) {
+    const real share = feature->scale * feature->inverse / (real)job->shape->values;
+    const Correction correction = {share * sums.first,
+                                   share * feature->inverse * (feature->inverse * sums.second)};
+    return correction;
+}
+
+FUNCTION void store_gradients(const Job* job, const Feature* feature, Partial sums) {
+    store_parameter(job, feature, NORM_BIAS, job->bias_gradient, sums.first);
+    store_parameter(job, feature, NORM_BIAS, job->scale_gradient, feature->inverse * sums.second);
+}

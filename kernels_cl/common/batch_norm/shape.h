@@ -1,0 +1,45 @@
+// Shared by host and kernels: batch norm as a table. A feature is what has a mean of its own, a
+// channel or a channel and position. Its samples are the values that this is the mean of.
+#pragma once
+
+#include "kernels_cl/common/walk.h"
+
+// The tensors of both walks.
+#define NORM_X 0
+#define NORM_OUTPUT 1  // y or dx.
+#define NORM_DY 2
+#define NORM_SCALE 3
+#define NORM_BIAS 4
+#define NORM_MEAN 5
+#define NORM_VARIANCE 6
+
+// Groups cannot wait for each other. So where several share the samples of a feature, one launch
+// reduces each group's part, and the next merges those results and applies them.
+#define STAGE_WHOLE 0
+#define STAGE_REDUCE 1
+#define STAGE_APPLY 2
+
+#define MAX_SEATS 256       // The most features that a group of threads may have.
+#define MAX_CPU_SEATS 1024  // The same on a CPU, where so many floats are a page of memory.
+
+typedef struct {
+    Walk features;
+    Walk samples;      // Where packs lie along its innermost axis, that steps by whole packs.
+    long values;       // Of each feature.
+    long part_length;  // In places of the walk over the samples.
+    int parts;
+    int stage;
+    int column_bits;  // A group has 2^column_bits packs of features.
+    int types[WALK_TENSORS];
+    int activation;
+    int has_saved;
+    int has_running;
+} BatchNorm;
+
+typedef struct {
+    real epsilon;
+    real average_factor;
+    real activation_alpha;
+    real activation_beta;
+    real activation_gamma;
+} BatchNormScalars;

@@ -1,0 +1,123 @@
+// The gradients of batch norm, and of an activation after it. With RECOMPUTES the statistics are
+// taken from x again.
+#include "kernels_cl/portable/batch_norm/reduce.cl"
+
+typedef struct {
+    Batch x;
+    Batch dy;
+} Inputs;
+
+FUNCTION Inputs load_inputs(const Job* job, const Team* team, index_t batch) {
+    const Inputs inputs = {load_batch(job, team, NORM_X, batch),
+                           load_batch(job, team, NORM_DY, batch)};
+    return inputs;
+}
+
+typedef struct {
+    real distance;  // Of x from the mean.
+    real dy;        // Before the activation.
+} Sample;
+
+FUNCTION Sample sample_of(const Job* job, const Normalization* normalizations, const Inputs* inputs,
+                          int turn, int lane) {
+    const Normalization normalization = normalizations[lane % SLOTS];
+    const Activation activation = activation_of(job);
+    const real x = value_of(job, NORM_X, &inputs->x, turn, lane);
+    const real z = normalized(normalization, x);
+    const Sample sample = {x - normalization.mean,
+                           activation_gradient(activation, z, activate(activation, z),
+                                               value_of(job, NORM_DY, &inputs->dy, turn, lane))};
+    return sample;
+}
+
+FUNCTION void tally_sums(const Job* job, const Team* team, const Normalization* normalizations,
+                         Tally* tallies) {
+    for (index_t batch = team->begin; batch < team->end; batch += batch_stride(team)) {
+        const Inputs inputs = load_inputs(job, team, batch);
+        UNROLL
+        for (int turn = 0; turn < BATCH; ++turn) {
+            UNROLL
+            for (int lane = 0; lane < LANES; ++lane) {
+                const Sample sample = sample_of(job, normalizations, &inputs, turn, lane);
+                const real dy = is_in_batch(team, batch, turn) ? sample.dy : 0;
+                tallies[lane % SLOTS].first += dy;
+                tallies[lane % SLOTS].second += dy * sample.distance;
+            }
+        }
+    }
+}
+
+FUNCTION void differentiate_batch(const Job* job, const Team* team,
+                                  const Normalization* normalizations,
+                                  const Correction* corrections, index_t batch,
+                                  const Inputs* inputs) {
+    UNROLL
+    for (int turn = 0; turn < BATCH; ++turn) {
+        real dx[LANES];
+        UNROLL
+        for (int lane = 0; lane < LANES; ++lane) {
+            const Sample sample = sample_of(job, normalizations, inputs, turn, lane);
+            const Correction correction = corrections[lane % SLOTS];
+            dx[lane] = normalizations[lane % SLOTS].gain * sample.dy -
+                       (correction.level + correction.slope * sample.distance);
+        }
+        if (is_in_batch(team, batch, turn)) store_outputs(job, team, batch, turn, dx);
+    }
+}
+
+// Only a keeper's is filled in.
+FUNCTION Feature find_feature(const Job* job, const Team* team, LOCAL Board* board) {
+    Feature feature = {{{0}}};
+    if (team->is_keeper) feature = load_feature(job, team->feature, is_activated(job));
+#if RECOMPUTES
+    const bool is_stored = job->shape->stage != STAGE_WHOLE;
+    Tally tallies[SLOTS] = {{0}};
+    if (!is_stored) tally_moments(job, team, tallies);
+    take_statistics(job, &feature, reduce(job, team, board, KIND_MOMENTS, tallies, is_stored));
+#else
+    if (team->is_keeper) load_statistics(job, &feature);
+#endif
+    return feature;
+}
+
+KERNEL(THREADS) differentiate(BATCH_NORM_PARAMETERS) {
+    LOCAL_STORAGE Board board;
+    LOCAL_STORAGE Normalization normalization_by_seat[MAX_SEATS];
+    LOCAL_STORAGE Correction correction_by_seat[MAX_SEATS];
+    const Job job = JOB;
+    const Team team = join_team(&shape);
+    const bool applies = shape.stage != STAGE_REDUCE;
+
+    const Feature feature = find_feature(&job, &team, &board);
+    if (team.is_keeper) normalization_by_seat[team.seat] = normalization_of(&feature);
+    Normalization normalizations[SLOTS];
+    hand_out(&team, normalization_by_seat, normalizations);
+
+    Tally tallies[SLOTS] = {{0}};
+    if (shape.stage != STAGE_APPLY) tally_sums(&job, &team, normalizations, tallies);
+
+    // This batch arrives while the group reduces.
+    index_t batch = last_batch(&team);
+    Inputs waiting;
+    if (applies && batch >= team.begin) waiting = load_inputs(&job, &team, batch);
+
+    const Partial sums =
+        reduce(&job, &team, &board, KIND_SUMS, tallies, shape.stage == STAGE_APPLY);
+    if (team.is_keeper) {
+        correction_by_seat[team.seat] = correction_of(&job, &feature, sums);
+        if (!applies) *stored_partial(&job, KIND_SUMS, team.part, team.feature) = sums;
+        if (applies && team.part == 0) store_gradients(&job, &feature, sums);
+    }
+    group_barrier();
+    Correction corrections[SLOTS];
+    UNROLL
+    for (int slot = 0; slot < SLOTS; ++slot) {
+        corrections[slot] = correction_by_seat[seat_of(&team, slot)];
+    }
+
+    while (applies && batch >= team.begin) {
+        differentiate_batch(&job, &team, normalizations, corrections, batch, &waiting);
+        batch -= batch_stride(&team);
+        if (batch >= team.begin) waiting = load_inputs(&job, &team, batch);
+    }
+}

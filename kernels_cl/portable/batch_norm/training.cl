@@ -1,0 +1,53 @@
+// Batch norm with the batch's own statistics, and then an activation.
+#include "kernels_cl/portable/batch_norm/reduce.cl"
+
+FUNCTION void normalize_batch(const Job* job, const Team* team, const Normalization* normalizations,
+                              index_t batch, const Batch* x) {
+    UNROLL
+    for (int turn = 0; turn < BATCH; ++turn) {
+        real y[LANES];
+        UNROLL
+        for (int lane = 0; lane < LANES; ++lane) {
+            y[lane] = activate(
+                activation_of(job),
+                normalized(normalizations[lane % SLOTS], value_of(job, NORM_X, x, turn, lane)));
+        }
+        if (is_in_batch(team, batch, turn)) store_outputs(job, team, batch, turn, y);
+    }
+}
+
+KERNEL(THREADS) train(BATCH_NORM_PARAMETERS) {
+    LOCAL_STORAGE Board board;
+    LOCAL_STORAGE Normalization by_seat[MAX_SEATS];
+    const Job job = JOB;
+    const Team team = join_team(&shape);
+    const bool applies = shape.stage != STAGE_REDUCE;
+
+    Feature feature;
+    if (applies && team.is_keeper) feature = load_feature(&job, team.feature, true);
+    Tally tallies[SLOTS] = {{0}};
+    if (shape.stage != STAGE_APPLY) tally_moments(&job, &team, tallies);
+
+    // This batch arrives while the group reduces.
+    index_t batch = last_batch(&team);
+    Batch waiting;
+    if (applies && batch >= team.begin) waiting = load_batch(&job, &team, NORM_X, batch);
+
+    const Partial moments =
+        reduce(&job, &team, &board, KIND_MOMENTS, tallies, shape.stage == STAGE_APPLY);
+    if (team.is_keeper && applies) {
+        take_statistics(&job, &feature, moments);
+        by_seat[team.seat] = normalization_of(&feature);
+    }
+    Normalization normalizations[SLOTS];
+    hand_out(&team, by_seat, normalizations);
+
+    while (applies && batch >= team.begin) {
+        normalize_batch(&job, &team, normalizations, batch, &waiting);
+        batch -= batch_stride(&team);
+        if (batch >= team.begin) waiting = load_batch(&job, &team, NORM_X, batch);
+    }
+    if (!team.is_keeper) return;
+    if (!applies) *stored_partial(&job, KIND_MOMENTS, team.part, team.feature) = moments;
+    if (applies && team.part == 0) store_statistics(&job, &feature, moments);
+}

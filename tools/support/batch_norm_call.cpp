@@ -1,0 +1,81 @@
+#include "support/batch_norm_call.hpp"
+
+#include <tuple>
+
+namespace tandem::support {
+
+miopenStatus_t BatchNormCall::operator()(miopenHandle_t handle, BatchNormFunction function) {
+    // The functions' parameters are made of these runs.
+    const std::tuple forward{
+        handle, mode, &alpha, &beta, x.descriptor, x.data, output.descriptor, output.data};
+    const std::tuple back{handle,
+                          mode,
+                          &alpha,
+                          &beta,
+                          &alpha,
+                          &beta,
+                          x.descriptor,
+                          x.data,
+                          dy.descriptor,
+                          dy.data,
+                          output.descriptor,
+                          output.data};
+    const std::tuple one{scale.descriptor};
+    const std::tuple four{scale.descriptor, bias.descriptor, mean.descriptor, variance.descriptor};
+    const std::tuple affine{scale.data, bias.data};
+    const std::tuple statistics{mean.data, variance.data};
+    const std::tuple running{average_factor, running_mean, running_variance};
+    const std::tuple next{next_mean, next_variance};
+    const std::tuple gradients{scale_gradient, bias_gradient};
+    const std::tuple small{epsilon};
+    const std::tuple fused{activation};
+
+    const auto call = [](auto entry_point, const auto&... runs) {
+        return std::apply(entry_point, std::tuple_cat(runs...));
+    };
+    using enum BatchNormFunction;
+    switch (function) {
+        case inference:
+            return call(miopenBatchNormalizationForwardInference, forward, one, affine, statistics,
+                        small);
+        case inference_v2:
+            return call(miopenBatchNormalizationForwardInference_V2, forward, four, affine,
+                        statistics, small);
+        case inference_activation:
+            return call(miopenBatchNormForwardInferenceActivation, forward, four, affine,
+                        statistics, small, fused);
+        case inverse_inference:
+            return call(miopenBatchNormalizationForwardInferenceInvVariance, forward, four, affine,
+                        statistics);
+        case inverse_inference_activation:
+            return call(miopenBatchNormForwardInferenceActivationInvVariance, forward, four, affine,
+                        statistics, fused);
+        case training:
+            return call(miopenBatchNormalizationForwardTraining, forward, one, affine, running,
+                        small, statistics);
+        case training_v2:
+            return call(miopenBatchNormalizationForwardTraining_V2, forward, four, affine, running,
+                        small, statistics);
+        case training_activation:
+            return call(miopenBatchNormForwardTrainingActivation, forward, four, affine, running,
+                        small, statistics, fused);
+        case training_v3:
+            return call(miopenBatchNormalizationForwardTraining_V3, forward, four, affine, running,
+                        next, small, statistics);
+        case training_activation_v3:
+            return call(miopenBatchNormForwardTrainingActivation_V2, forward, four, affine, running,
+                        next, small, statistics, fused);
+        case backward:
+            return call(miopenBatchNormalizationBackward, back, one, std::tuple{scale.data},
+                        gradients, small, statistics);
+        case backward_v2:
+            return call(miopenBatchNormalizationBackward_V2, back, four, std::tuple{scale.data},
+                        gradients, small, statistics);
+        case backward_activation:
+            return call(miopenBatchNormBackwardActivation, back, four, affine, gradients, small,
+                        statistics, fused);
+    }
+    return miopenStatusBadParm;
+}
+
+}  // namespace tandem::support
