@@ -2,12 +2,12 @@
 does not count. To add a family, write a function that gives its call, and list it in CALLS."""
 
 import math
-import statistics
 from collections.abc import Callable
 
 import torch
 
 from .problem import BenchError, Convolution, Peer, Problem, Unsupported, channels_last
+from .timing import median_milliseconds
 
 Call = Callable[[], object]
 
@@ -19,8 +19,6 @@ TYPES = {
     "fp64": torch.float64,
 }
 CALLS_IN_GRAPH = 20
-BATCH_MILLISECONDS = 5
-BATCHES = 7
 
 
 def random_tensor(problem: Problem, lengths: list[int], reach: float = 1) -> torch.Tensor:
@@ -57,7 +55,7 @@ CALLS: dict[str, Callable[[Problem], Call]] = {
 }
 
 
-def median_milliseconds(call: Call) -> float:
+def replayed_milliseconds(call: Call) -> float:
     for _ in range(3):  # The first call tunes.
         call()
     # torch.cuda.graph would collect garbage first, which takes longer than the measurement.
@@ -74,17 +72,17 @@ def median_milliseconds(call: Call) -> float:
             graph.replay()
         end.record()
         end.synchronize()
-        return float(start.elapsed_time(end)) / replays
+        return float(start.elapsed_time(end))
 
-    replays = math.ceil(BATCH_MILLISECONDS / time_batch(1))
-    return statistics.median(time_batch(replays) for _ in range(BATCHES)) / CALLS_IN_GRAPH
+    time_batch(1)  # The first replay uploads the graph.
+    return median_milliseconds(time_batch) / CALLS_IN_GRAPH
 
 
 def measure(problem: Problem) -> float:
     if problem["family"] not in CALLS:
         raise Unsupported(f"the command {problem['family']}")
     torch.backends.cudnn.allow_tf32 = problem["type"] == "tf32"
-    milliseconds = median_milliseconds(CALLS[problem["family"]](problem))
+    milliseconds = replayed_milliseconds(CALLS[problem["family"]](problem))
     torch.cuda.empty_cache()  # Tandem's side runs next, in another process.
     return milliseconds
 

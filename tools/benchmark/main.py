@@ -8,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from .chart import draw_chart
 from .options import Case, parse_options
 from .problem import BenchError, Peer, Problem, Unsupported
 from .report import Report, compare, print_table
@@ -31,15 +32,15 @@ def start_peer(name: str) -> Peer:
     return peer
 
 
-def run_tandem(program: Path, case: Case, device: str, verify: bool) -> Report:
-    command = [str(program), "run", *case.arguments(), "--device", device, "--json"]
-    if not verify:
-        command.append("--no-verify")
-    # Unpinned, PoCL's threads lose about a quarter of their speed. The peer's are pinned too.
-    environment = {"POCL_AFFINITY": "1"} | dict(os.environ)
-    run = subprocess.run(
-        command, input=case.piped, env=environment, stdout=subprocess.PIPE, check=False
-    )
+def run_tandem(program: Path, case: Case, device: str, options: argparse.Namespace) -> Report:
+    def tandem(command: str, *flags: str, stdout: int) -> subprocess.CompletedProcess[bytes]:
+        words = [str(program), command, *case.arguments(), "--device", device, *flags]
+        return subprocess.run(words, input=case.piped, stdout=stdout, check=False)
+
+    flags = [] if options.verify else ["--no-verify"]
+    if options.tune and tandem("tune", *flags, stdout=sys.stderr.fileno()).returncode != 0:
+        raise BenchError("`tandem tune` failed")
+    run = tandem("run", "--json", *flags, stdout=subprocess.PIPE)
     if not run.stdout:
         raise BenchError("`tandem run` gave no results")
     report: Report = json.loads(run.stdout)
@@ -63,29 +64,34 @@ def compare_case(
     program: Path, peer: Peer, case: Case, options: argparse.Namespace
 ) -> list[Report]:
     """Gives a report for each of Tandem's devices, against one measurement of the peer."""
-    default_device = "opencl:gpu" if peer.on_gpu else "opencl:cpu"
+    default_device = {True: "opencl:gpu", False: "opencl:cpu", None: "opencl"}[peer.on_gpu]
     devices = options.device or [os.environ.get("TANDEM_DEVICE") or default_device]
-    runs = [run_tandem(program, case, device, options.verify) for device in devices]
+    runs = [run_tandem(program, case, device, options) for device in devices]
     for run in runs:
-        if run["gpu"] != peer.on_gpu:
+        if peer.on_gpu not in (None, run["gpu"]):
             raise BenchError(f"{run['device']} is not the kind of device that {peer.name} runs on")
     problems = runs[0]["problems"]
     for line in set(case.skip) - {problem["line"] for problem in problems}:
         raise BenchError(f"--skip {line}: no problem starts on that line of {case.file}")
-    peer_times = time_on_peer(peer, problems)
-    return [{"peer": peer.name} | compare(run, peer_times, case.skip) for run in runs]
+    peer_times = time_on_peer(peer, [each | {"model": runs[0]["model"]} for each in problems])
+    return [{"peer": peer.name} | compare(run, peer_times, case.skip, case.peak) for run in runs]
 
 
 def benchmark(options: argparse.Namespace, cases: list[Case]) -> bool:
     """Says whether every problem was right, and there was something to compare."""
+    # Unpinned, PoCL's threads lose about a quarter of their speed. The peer's are pinned too.
+    os.environ.setdefault("POCL_AFFINITY", "1")
     program = find_program(options.build)
     peer = start_peer(options.peer)
     reports: list[Report] = []
     for case in cases:
-        for report in compare_case(program, peer, case, options):
-            reports.append(report)
-            if not options.json:
+        on_each_device = compare_case(program, peer, case, options)
+        reports += on_each_device
+        if not options.json:
+            for report in on_each_device:
                 print_table(report)
+        if case.chart:
+            case.chart.write_bytes(draw_chart(on_each_device))
     if options.json:
         print(json.dumps(reports[0] | {"others": reports[1:]}, indent=2))
     return all(report["compared"] and not report["failures"] for report in reports)

@@ -2,11 +2,12 @@
 measuring with it."""
 
 import argparse
-import copy
 import shlex
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+
+from .report import Peak
 
 RUN_OPTIONS = ("batch", "type", "layout", "direction")
 
@@ -18,11 +19,19 @@ class Case:
     file: str
     run_options: dict[str, str]
     skip: list[int]
+    peak: Peak | None
+    chart: Path | None
     piped: bytes | None
     """The workload itself, if it came from standard input."""
 
     def arguments(self) -> list[str]:
         return [self.file, *(f"--{name}={value}" for name, value in self.run_options.items())]
+
+
+def positive(text: str) -> float:
+    if not float(text) > 0:
+        raise ValueError(text)
+    return float(text)
 
 
 def add_case_options(parser: argparse.ArgumentParser) -> None:
@@ -36,6 +45,14 @@ def add_case_options(parser: argparse.ArgumentParser) -> None:
         metavar="LINE",
         help="report these lines of FILE beside the total, not in it",
     )
+    parser.add_argument(
+        "--peak",
+        nargs=2,
+        type=positive,
+        metavar=("GFLOP/S", "GB/S"),
+        help="the device's limits, from which each problem's floor follows",
+    )
+    parser.add_argument("--chart", type=Path, metavar="SVG", help="draw each problem's times")
 
 
 def main_parser() -> argparse.ArgumentParser:
@@ -46,7 +63,7 @@ def main_parser() -> argparse.ArgumentParser:
     )
     add = parser.add_argument
     add("file", metavar="FILE", help="driver commands or a log of them; - is standard input")
-    add("--peer", required=True, choices=("onednn", "cudnn"))
+    add("--peer", required=True, choices=("onednn", "cudnn", "clblast"))
     add("--device", action="append", help="Tandem's; repeat it to compare several")
     add_case_options(parser)
     add(
@@ -56,6 +73,7 @@ def main_parser() -> argparse.ArgumentParser:
         metavar="'[FILE] [OPTION]...'",
         help="a further case: the first, with these changes; repeatable",
     )
+    add("--tune", action="store_true", help="run `tandem tune` first")
     add("--no-verify", dest="verify", action="store_false", help="only time Tandem's side")
     add("--build", type=Path, metavar="DIR", help="use this build as it is")
     add("--json", action="store_true", help="print one JSON object")
@@ -66,7 +84,11 @@ def changed(first: argparse.Namespace, changes: str) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="tools/bench --also", add_help=False, allow_abbrev=False)
     parser.add_argument("file", metavar="FILE", nargs="?", default=first.file)
     add_case_options(parser)
-    return parser.parse_args(shlex.split(changes), copy.copy(first))
+    try:
+        words = shlex.split(changes)
+    except ValueError as error:
+        parser.error(f"{error} in {changes}")
+    return parser.parse_args(words, argparse.Namespace(**vars(first) | {"chart": None}))
 
 
 def parse_options(arguments: list[str]) -> tuple[argparse.Namespace, list[Case]]:
@@ -78,6 +100,8 @@ def parse_options(arguments: list[str]) -> tuple[argparse.Namespace, list[Case]]
             each.file,
             {name: value for name in RUN_OPTIONS if (value := getattr(each, name)) is not None},
             each.skip,
+            Peak(*each.peak) if each.peak else None,
+            each.chart,
             piped if each.file == "-" else None,
         )
         for each in settings

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 Problem = dict[str, Any]
-"""One entry of the report's `problems`."""
+"""One entry of the report's `problems`. A peer also finds the device's `model` in it."""
 
 
 @dataclass(frozen=True)
@@ -13,7 +13,8 @@ class Peer:
     """What the `start` of a peer's module gives."""
 
     name: str
-    on_gpu: bool
+    on_gpu: bool | None
+    """None if it runs on whatever device Tandem does."""
     measure: Callable[[Problem], float]
     """Gives the milliseconds that a problem takes, or raises Unsupported."""
 

@@ -1,11 +1,22 @@
 """Sets Tandem's times beside the peer's. A ratio is the peer's time over Tandem's, so more than 1
 means that Tandem is faster."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from .problem import Problem
 
 Report = dict[str, Any]
+
+
+class Peak(NamedTuple):
+    """A device's limits, in billions a second."""
+
+    flops: float
+    bytes: float
+
+    def floor_ms(self, problem: Problem) -> float:
+        """It ignores caches and Winograd's algorithm, either of which can beat it."""
+        return float(max(problem["flops"] / self.flops, problem["bytes"] / self.bytes)) / 1e6
 
 
 def totals(problems: list[Problem]) -> Report:
@@ -18,13 +29,21 @@ def totals(problems: list[Problem]) -> Report:
         "time_ms": ours,
         "peer_time_ms": theirs,
         "speed_ratio": theirs / ours if shared else None,
+        "lowest_ratio": min((row["peer_time_ms"] / row["time_ms"] for row in shared), default=None),
     }
 
 
-def compare(run: Report, peer_times: list[float | None], skipped_lines: list[int]) -> Report:
+def compare(
+    run: Report, peer_times: list[float | None], skipped_lines: list[int], peak: Peak | None = None
+) -> Report:
     """Adds the peer's times, and totals, to one device's report from `tandem run`."""
     problems = [
-        problem | {"peer_time_ms": time, "skipped": problem["line"] in skipped_lines}
+        problem
+        | {
+            "peer_time_ms": time,
+            "skipped": problem["line"] in skipped_lines,
+            "floor_ms": peak.floor_ms(problem) if peak else None,
+        }
         for problem, time in zip(run["problems"], peer_times, strict=True)
     ]
     counted = [problem for problem in problems if not problem["skipped"]]
