@@ -2,6 +2,7 @@ find_package(GTest REQUIRED)
 
 # One program holds the corpus: every *_test.cpp below this folder, and the code that they share.
 tandem_sources(sources *_test.cpp harness/*.cpp convolution/*.cpp *_cases.cpp)
+list(FILTER sources EXCLUDE REGEX "/tests/tools/[^/]+$")
 add_executable(tandem_tests ${sources})
 target_link_libraries(tandem_tests PRIVATE tandem_core tandem_support GTest::gtest)
 set_target_properties(tandem_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
@@ -24,3 +25,5 @@ if(TANDEM_OPENCL)
 endif()
 
 add_subdirectory(backends)
+
+add_subdirectory(tools)

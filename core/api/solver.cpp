@@ -1,7 +1,8 @@
-// The names of solvers.
+// The names of solvers, and which of them a handle considers.
 #include <miopen/solver.h>
+#include <tandem/solvers.h>
 
-#include "core/api/door.hpp"
+#include "core/api/handle.hpp"
 #include "core/ops/registry.hpp"
 
 using namespace tandem;
@@ -21,5 +22,34 @@ miopenStatus_t miopenGetSolverIdByName(const char* solverName, uint64_t* solverI
     return guard(__func__, [&] {
         const Solver* solver = find_solver(not_null(solverName, "solverName"));
         result(solverId, "solverId") = solver != nullptr ? solver->id : 0;
+    });
+}
+
+miopenStatus_t tandemGetConsideredSolver(miopenHandle_t handle, size_t index, uint64_t* solverId,
+                                         const char** need) {
+    return guard(__func__, [&] {
+        const Shortlist* list = handle_of(handle).selector().latest_shortlist();
+        require(list != nullptr, "the handle has not been given a problem");
+        uint64_t& id = result(solverId, "solverId");
+        result(need, "need") = nullptr;
+        id = 0;
+        if (index < list->candidates.size()) {
+            id = list->candidates[index].solver->id;
+        } else if (index - list->candidates.size() < list->refused.size()) {
+            const Refused& refused = list->refused[index - list->candidates.size()];
+            thread_local std::string reason;
+            reason = refused.reason;
+            id = refused.solver->id;
+            *need = reason.c_str();
+        }
+    });
+}
+
+miopenStatus_t tandemSetOnlySolver(miopenHandle_t handle, uint64_t solverId) {
+    return guard(__func__, [&] {
+        require(find_solver(solverId) != nullptr, "{} is not the id of a solver", solverId);
+        require(handle_of(handle).selector().latest_shortlist() == nullptr,
+                "the handle has already chosen solvers");
+        handle_of(handle).settings().only_solvers = {solverId};
     });
 }

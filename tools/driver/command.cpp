@@ -100,6 +100,7 @@ void Command::forget_method() {
     for (const Flag& flag : family_->flags) {
         if (flag.role == Role::method) set(flag.name, flag.fallback);
     }
+    if (has("solution")) set("solution", 0);
 }
 
 std::string Command::spelling() const {

@@ -46,7 +46,8 @@ public:
     /** Changes to the family's first variant of that type. */
     void set_type(miopenDataType_t type);
 
-    /** Returns the flags of `Role::method` to their defaults. */
+    /** Returns the flags of `Role::method` to their defaults, but leaves out Find, which would time
+     * several solvers only for one to be timed again. */
     void forget_method();
 
     /** The command line, without the flags that have their defaults. */

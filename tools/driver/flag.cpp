@@ -93,9 +93,11 @@ Flags common_flags(std::string_view default_iterations) {
 
 Flags device_flags() {
     return {
-        {"tuning_policy", "&", "0", Refused{"the library does not tune"}, "", Role::method},
+        {"tuning_policy", "&", "0", Integer{0, 5}, "a miopenTuningPolicy_t, or 0 for the default",
+         Role::method},
         {"gpubuffer_check", "~", "0", Refused{"buffers have no guard pages"}, "", Role::method},
-        {"use_hip_graph", "JQ", "0", Refused{"calls are not captured in graphs"}, "", Role::method},
+        {"use_hip_graph", "JQ", "0", boolean, "time runs back to back, on HIP from a graph",
+         Role::method},
     };
 }
 

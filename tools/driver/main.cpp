@@ -1,6 +1,7 @@
 /** @file
  * The `tandem` program, also installed as MIOpenDriver. Its own commands are parsed by CLI11, and
  * MIOpenDriver's by their families' flags. */
+#include <algorithm>
 #include <cstdio>
 #include <map>
 #include <new>
@@ -11,10 +12,13 @@
 #include <fmt/core.h>
 #include <CLI/CLI.hpp>
 
+#include "driver/cache.hpp"
 #include "driver/devices.hpp"
 #include "driver/layouts.hpp"
 #include "driver/run.hpp"
 #include "driver/single_command.hpp"
+#include "driver/solvers.hpp"
+#include "driver/tune.hpp"
 
 namespace tandem::driver {
 namespace {
@@ -89,40 +93,94 @@ std::string families_help() {
     return text;
 }
 
-ExitStatus status_of(bool succeeded) {
-    return succeeded ? success : failure;
-}
+/** The program's own commands. */
+class Program {
+public:
+    Program() {
+        parser_.require_subcommand(1)->footer(families_help);
+        parser_.set_version_flag("--version", version_text);
+        add("devices", "List the devices", list_devices);
+        add_run();
+        add_tune();
+        add_cache();
+        // Only for the help: the words that follow it are MIOpenDriver's, which CLI11 cannot parse.
+        parser_.add_subcommand("solvers", "Time every solver on one of the commands below")
+            ->footer("For example: tandem solvers convfp16 -n 8 -c 64 -k 64 -F 1");
+    }
+
+    std::string help() const { return parser_.help(); }
+
+    bool has(std::string_view name) const {
+        const auto is_named = [&](const CLI::App* command) { return command->get_name() == name; };
+        return !parser_.get_subcommands(is_named).empty();
+    }
+
+    ExitStatus execute(int argc, char** argv) {
+        try {
+            parser_.parse(argc, argv);
+        } catch (const CLI::ParseError& error) {
+            return parser_.exit(error) == 0 ? success : misuse;
+        }
+        return succeeded_ ? success : failure;
+    }
+
+private:
+    template <class Action>
+    CLI::App& add(const char* name, const char* help, Action action) {
+        return *parser_.add_subcommand(name, help)->callback([=, this] { succeeded_ = action(); });
+    }
+
+    void add_run() {
+        CLI::App& run = add("run", "Verify and time the commands in a file", [this] {
+            const Workload workload = source_.workload();
+            return run_workload(source_.handle(), workload, run_options_);
+        });
+        source_.add_to(run);
+        run.add_flag("--json", run_options_.json, "Print one JSON object instead of the table");
+        run.add_flag("!--no-verify", run_options_.verify, "Only time them");
+    }
+
+    void add_tune() {
+        CLI::App& tune = add("tune", "Find and keep the fastest kernels for a file", [this] {
+            const Workload workload = source_.workload();
+            return tune_workload(source_.handle(), workload, tune_options_);
+        });
+        source_.add_to(tune);
+        tune.add_flag("--again", tune_options_.again, "Also search what was tuned before");
+        tune.add_flag("!--no-verify", tune_options_.verify, "Skip the check against the reference");
+    }
+
+    void add_cache() {
+        add("cache", "Show or clear the compiled kernels and tuning records",
+            [this] {
+                clear_caches(to_clear_);
+                show_caches();
+                return true;
+            })
+            .add_option("--clear", to_clear_, "Delete these first")
+            ->transform(CLI::IsMember({"kernels", "records", "all"}, CLI::ignore_case));
+    }
+
+    CLI::App parser_{"Runs, checks and times Tandem's operators.", "tandem"};
+    WorkloadOptions source_;
+    RunOptions run_options_;
+    TuneOptions tune_options_;
+    std::string to_clear_;
+    bool succeeded_ = false;
+};
 
 ExitStatus dispatch(int argc, char** argv) {
-    CLI::App program("Runs, checks and times Tandem's operators.", "tandem");
-    program.require_subcommand(1)->footer(families_help);
-    program.set_version_flag("--version", version_text);
-    program.add_subcommand("devices", "List the devices");
-
-    WorkloadOptions source;
-    RunOptions run_options;
-    CLI::App* run = program.add_subcommand("run", "Verify and time the commands in a file");
-    source.add_to(*run);
-    run->add_flag("--json", run_options.json, "Print one JSON object instead of the table");
-    run->add_flag("!--no-verify", run_options.verify, "Only time them");
-
+    Program program;
     const std::vector<std::string_view> words(argv + 1, argv + argc);
-    const auto is_own = [&](const CLI::App* command) { return command->get_name() == words[0]; };
     if (words.empty() || words[0] == "-?") {
         fmt::print(words.empty() ? stderr : stdout, "{}", program.help());
         return words.empty() ? misuse : success;
     }
-    if (!words[0].starts_with('-') && program.get_subcommands(is_own).empty())
-        return status_of(run_single_command(words));
-    try {
-        program.parse(argc, argv);
-    } catch (const CLI::ParseError& error) {
-        return program.exit(error) == 0 ? success : misuse;
+    if (words[0] == "solvers" && std::ranges::none_of(words, asks_for_help)) {
+        return list_solvers(std::span(words).subspan(1)) ? success : failure;
     }
-
-    if (program.got_subcommand("devices")) return status_of(list_devices());
-    const Workload workload = source.workload();
-    return status_of(run_workload(source.handle(), workload, run_options));
+    if (words[0].starts_with('-') || program.has(words[0])) return program.execute(argc, argv);
+    return run_single_command(words) ? success : failure;
 }
 
 ExitStatus report(const char* cause, ExitStatus status) {

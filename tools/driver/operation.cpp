@@ -6,6 +6,7 @@
 #include <span>
 
 #include <fmt/core.h>
+#include <tandem/solvers.h>
 
 #include "driver/flag.hpp"
 #include "driver/graph.hpp"
@@ -25,6 +26,17 @@ reference::Bytes load(const std::string& file, const reference::Description& des
     }
     const auto bytes = std::as_bytes(std::span(contents));
     return {bytes.begin(), bytes.end()};
+}
+
+std::vector<ConsideredSolver> considered_by(const support::Handle& handle) {
+    std::vector<ConsideredSolver> solvers;
+    for (;;) {
+        std::uint64_t id = 0;
+        const char* need = nullptr;
+        support::check(tandemGetConsideredSolver(handle, solvers.size(), &id, &need));
+        if (id == 0) return solvers;
+        solvers.push_back({id, need != nullptr ? need : ""});
+    }
 }
 
 }  // namespace
@@ -101,7 +113,10 @@ const Operand& Operation::output(std::string_view name, const reference::Descrip
 
 void Operation::call(miopenStatus_t status) {
     support::check(status);
-    if (solver_ == 0) solver_ = handle_.last_solver();
+    if (solver_ == 0) {
+        solver_ = handle_.last_solver();
+        if (solver_ != 0) considered_ = considered_by(handle_);
+    }
     if (profiling_) {
         float milliseconds = 0;
         support::check(miopenGetKernelTime(handle_, &milliseconds));

@@ -50,6 +50,11 @@ struct Times {
     std::int64_t iterations = 0;
 };
 
+struct ConsideredSolver {
+    std::uint64_t id;
+    std::string need; /**< What it lacks, or nothing if it applies. */
+};
+
 class Operation {
 public:
     Operation(const support::Handle& handle, Command command)
@@ -77,6 +82,9 @@ public:
     /** The solver of the first call of a launch, once there has been one. */
     std::uint64_t solver() const { return solver_; }
 
+    /** The solvers among which that one was chosen. */
+    const std::vector<ConsideredSolver>& considered() const { return considered_; }
+
     const support::Handle& handle() const { return handle_; }
 
     const Command& command() const { return command_; }
@@ -98,6 +106,7 @@ private:
     Command command_;
     std::deque<Operand> operands_;
     std::uint64_t solver_ = 0;
+    std::vector<ConsideredSolver> considered_;
     bool profiling_ = false;
     double kernel_milliseconds_ = 0;
 };

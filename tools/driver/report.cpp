@@ -12,20 +12,12 @@ std::string problem_text(const Problem& problem) {
     return fmt::format("{} {}", problem.command.family().name(), problem.summary.shape);
 }
 
-std::string speed_columns(double milliseconds, double flops, double bytes) {
-    const auto rate = [&](double amount) {
-        return amount > 0 && milliseconds > 0 ? fmt::format("{:.1f}", amount / milliseconds / 1e6)
-                                              : "-";
-    };
-    return fmt::format("{:11.4f} {:>9} {:>7}", milliseconds, rate(flops), rate(bytes));
-}
-
-std::string_view verdict(const Result& result) {
-    if (!result.failure.empty()) return "FAILED";
-    return result.verified ? "ok" : "-";
-}
-
 }  // namespace
+
+std::string_view Result::verdict() const {
+    if (!failure.empty()) return "FAILED";
+    return verified ? "ok" : "-";
+}
 
 Totals::Totals(std::span<const Result> results) {
     for (const Result& result : results) {
@@ -61,6 +53,14 @@ std::string ProblemColumns::label(std::string_view text) const {
     return fmt::format("{:{}}", text, heading().size());
 }
 
+std::string speed_columns(double milliseconds, double flops, double bytes) {
+    const auto rate = [&](double amount) {
+        return amount > 0 && milliseconds > 0 ? fmt::format("{:.1f}", amount / milliseconds / 1e6)
+                                              : "-";
+    };
+    return fmt::format("{:11.4f} {:>9} {:>7}", milliseconds, rate(flops), rate(bytes));
+}
+
 std::string device_text(const tandemDevice_t& device) {
     return fmt::format("{} ({})", device.name, device.model);
 }
@@ -75,7 +75,7 @@ void print_row(const ProblemColumns& columns, const Result& result) {
     const Problem& problem = *result.problem;
     fmt::print("{} {}  {:6}  {}\n", columns.row(problem),
                speed_columns(result.milliseconds, problem.summary.flops, problem.summary.bytes),
-               verdict(result), result.solver);
+               result.verdict(), result.solver);
     std::fflush(stdout);
 }
 
@@ -83,8 +83,12 @@ void print_totals(const ProblemColumns& columns, std::span<const Result> results
     const Totals totals(results);
     fmt::print("{} {}\n\n", columns.label("total, weighted by count"),
                speed_columns(totals.milliseconds, totals.flops, totals.bytes));
-    if (totals.failures > 0) {
-        fmt::print("FAILED: {} of {}.\n", totals.failures, results.size());
+    print_summary(results);
+}
+
+void print_summary(std::span<const Result> results) {
+    if (const std::size_t failures = Totals(results).failures; failures > 0) {
+        fmt::print("FAILED: {} of {}.\n", failures, results.size());
     } else if (results.front().verified) {
         fmt::print("Verified against the reference: {0} of {0}.\n", results.size());
     } else {

@@ -17,6 +17,9 @@ struct Result {
     double milliseconds = 0; /**< Zero if it could not be run. */
     bool verified = false;
     std::string failure; /**< The error or the mismatch, if there was one. */
+
+    /** "ok", "FAILED", or "-" if it was not verified. */
+    std::string_view verdict() const;
 };
 
 /** The sums over the problems that ran, each counted as often as the workload holds it. */
@@ -45,12 +48,18 @@ private:
     std::size_t layout_width_ = 0;
 };
 
+/** The time, GFLOP/s and GB/s. */
+std::string speed_columns(double milliseconds, double flops, double bytes);
+
 /** Such as "opencl:0 (NVIDIA H100)". */
 std::string device_text(const tandemDevice_t& device);
 
 void print_heading(const ProblemColumns& columns, const tandemDevice_t& device);
 void print_row(const ProblemColumns& columns, const Result& result);
 void print_totals(const ProblemColumns& columns, std::span<const Result> results);
+
+/** The last line, which says whether all was right. */
+void print_summary(std::span<const Result> results);
 
 void print_json(const tandemDevice_t& device, std::span<const Result> results);
 

@@ -6,8 +6,6 @@
 #include <fmt/core.h>
 
 #include "driver/operation.hpp"
-#include "driver/progress.hpp"
-#include "driver/report.hpp"
 #include "driver/warm_up.hpp"
 
 namespace tandem::driver {
@@ -19,6 +17,8 @@ std::string first_mismatch(const std::vector<Check>& checks) {
     }
     return {};
 }
+
+}  // namespace
 
 Result run_problem(const support::Handle& handle, const Problem& problem, bool verify,
                    Progress& progress) {
@@ -38,11 +38,15 @@ Result run_problem(const support::Handle& handle, const Problem& problem, bool v
     } catch (const std::exception& error) {
         result.failure = error.what();
     }
-    progress.finish_item();
     return result;
 }
 
-}  // namespace
+void report_failure(const Result& result, const tandemDevice_t& device) {
+    if (result.failure.empty()) return;
+    fmt::print(stderr, "tandem: line {}: {}\n  to rerun it: tandem {} --device {}\n",
+               result.problem->line, result.failure, result.problem->command.spelling(),
+               device.name);
+}
 
 bool run_workload(const support::Handle& handle, const Workload& workload,
                   const RunOptions& options) {
@@ -55,10 +59,9 @@ bool run_workload(const support::Handle& handle, const Workload& workload,
     for (const Problem& problem : workload.problems) {
         const Result& result =
             results.emplace_back(run_problem(handle, problem, options.verify, progress));
+        progress.finish_item();
         if (!options.json) print_row(columns, result);
-        if (result.failure.empty()) continue;
-        fmt::print(stderr, "tandem: line {}: {}\n  to rerun it: tandem {} --device {}\n",
-                   problem.line, result.failure, problem.command.spelling(), handle.device().name);
+        report_failure(result, handle.device());
     }
     if (options.json) {
         print_json(handle.device(), results);

@@ -31,15 +31,25 @@ void print_help(const Command& command) {
     }
 }
 
+/** For the flags that only some families have. */
+bool is_set(const Command& command, std::string_view flag) {
+    return command.has(flag) && command.integer(flag) != 0;
+}
+
 bool run_pass(const support::Handle& handle, const Command& pass) {
     const std::unique_ptr<Operation> operation = pass.family().prepare(handle, pass);
     Times times = operation->profile(1);
     const auto checks = pass.integer("verify") != 0 ? operation->verify() : std::vector<Check>();
-    if (pass.has("dump_output") && pass.integer("dump_output") != 0) operation->dump();
+    if (is_set(pass, "dump_output")) operation->dump();
 
     // The first launch may build kernels, so it counts only if it is the only one.
     const std::int64_t further = pass.integer("iter") - (pass.integer("wall") == 2 ? 0 : 1);
-    if (further > 0) times = operation->profile(further);
+    if (is_set(pass, "use_hip_graph")) {
+        const double each = operation->benchmark();
+        times = {each, each, each, pass.integer("iter")};
+    } else if (further > 0) {
+        times = operation->profile(further);
+    }
     if (pass.integer("time") != 0) operation->print_times(times);
 
     for (const Check& check : checks) {
@@ -53,10 +63,11 @@ bool run_pass(const support::Handle& handle, const Command& pass) {
 
 }  // namespace
 
+bool asks_for_help(std::string_view word) {
+    return word == "-h" || word == "--help" || word == "-?";
+}
+
 bool run_single_command(std::span<const std::string_view> words) {
-    const auto asks_for_help = [](std::string_view word) {
-        return word == "-h" || word == "--help" || word == "-?";
-    };
     if (std::ranges::any_of(words, asks_for_help)) {
         print_help(Command::parse(words.first(1)));
         return true;
@@ -70,6 +81,10 @@ bool run_single_command(std::span<const std::string_view> words) {
     fmt::print("MIOpenDriver {}\n", fmt::join(words, " "));
     std::fflush(stdout);
     const support::Handle handle(command.text("device"));
+    if (is_set(command, "tuning_policy")) {
+        support::check(miopenSetTuningPolicy(
+            handle, static_cast<miopenTuningPolicy_t>(command.integer("tuning_policy"))));
+    }
     bool passed = true;
     for (const Command& pass : passes) passed = run_pass(handle, pass) && passed;
     return passed;

@@ -50,8 +50,6 @@ public:
 private:
     Command overridden(Command command) const {
         command.forget_method();
-        // Find would time every solver, the general one too, only for one to be timed again.
-        if (command.has("solution")) command.set("solution", 0);
         if (overrides_.batch) command.set("batchsize", *overrides_.batch);
         if (overrides_.type) {
             command.set_type(*overrides_.type);

@@ -260,12 +260,13 @@ Flags own_flags() {
         {"in_bias", "a", "", Text{}, "file of the bias's bytes", Role::method},
         {"dout_data", "D", "", Text{}, "file of dy's bytes", Role::method},
         {"dump_output", "o", "0", boolean, "write each buffer to dump_*.bin", Role::method},
-        {"init_output_nan", "N", "0", boolean, "outputs start as NaN in any case", Role::method},
-        {"printconv", "P", "1", boolean, "with -t 1, print the stats lines", Role::method},
-        {"verification_cache", "C", "", Refused{"the reference is always computed"}, "",
+        {"init_output_nan", "N", "0", boolean, "no effect: outputs always start as NaN",
          Role::method},
-        {"gpualloc", "G", "0", Refused{"buffers are filled from the host"}, "", Role::method},
-
+        {"printconv", "P", "1", boolean, "with -t 1, print the stats lines", Role::method},
+        {"verification_cache", "C", "", Text{}, "no effect: the reference is always computed",
+         Role::method},
+        {"gpualloc", "G", "0", boolean, "no effect: buffers are filled from the host",
+         Role::method},
     };
 }
 

@@ -1,0 +1,25 @@
+/** @file
+ * For programs that compare solvers: which ones a problem has, and running it with one of them. */
+#pragma once
+
+#include <miopen/types.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/** Describes solver `index` of those that the handle considered for its latest problem. Those
+ * that apply come first, the best of them foremost.
+ * @param solverId 0 past the last.
+ * @param need null if the solver applies, else what it lacks. Valid until this thread calls this
+ * function again. */
+MIOPEN_EXPORT miopenStatus_t tandemGetConsideredSolver(miopenHandle_t handle, size_t index,
+                                                       uint64_t* solverId, const char** need);
+
+/** Makes the operator that has this solver use no other, as MIOPEN_DEBUG_FIND_ONLY_SOLVER does.
+ * The handle must not have been given a problem yet. */
+MIOPEN_EXPORT miopenStatus_t tandemSetOnlySolver(miopenHandle_t handle, uint64_t solverId);
+
+#ifdef __cplusplus
+}
+#endif

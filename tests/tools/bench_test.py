@@ -1,0 +1,69 @@
+"""The arithmetic of tools/bench, which needs neither a device nor a peer."""
+
+import unittest
+from pathlib import Path
+from xml.etree import ElementTree
+
+from benchmark.chart import PEER_COLOUR, WIDTH, draw_chart
+from benchmark.options import parse_options
+from benchmark.problem import Convolution, Problem, Unsupported
+from benchmark.report import Peak, compare
+
+
+def row(line: int, weight: int, time_ms: float) -> Problem:
+    return {"line": line, "weight": weight, "time_ms": time_ms, "direction": "fwd"}
+
+
+def convolution(**changes: int | str) -> Convolution:
+    spatial = {"in": 7, "fil": 3, "pad": 1, "conv_stride": 2, "dilation": 1, "trans_output_pad": 1}
+    flags = {f"{name}_{axis}": value for name, value in spatial.items() for axis in "hw"}
+    sizes = {"batchsize": 2, "in_channels": 4, "out_channels": 6, "group_count": 2}
+    modes = {"spatial_dim": 2, "mode": "conv", "pad_mode": "default"}
+    return Convolution.of({"family": "conv", "flags": {**flags, **sizes, **modes, **changes}})
+
+
+class BenchTest(unittest.TestCase):
+    def test_ratio_is_of_weighted_times_that_both_sides_have(self) -> None:
+        run = {"problems": [row(1, 1, 10), row(2, 3, 1), row(3, 1, 2), row(4, 1, 99)]}
+        report = compare(run, [1, 2, 4, None], skipped_lines=[1])
+        self.assertEqual(report["speed_ratio"], (3 * 2 + 4) / (3 * 1 + 2))
+        self.assertEqual(report["lowest_ratio"], 2)
+        self.assertEqual(report["compared"], 2)
+        self.assertEqual(report["skipped"]["speed_ratio"], 0.1)
+
+    def test_further_case_is_the_first_with_changes(self) -> None:
+        first = ["a.txt", "--peer=cudnn", "--type=fp16", "--skip", "2", "--chart=a.svg"]
+        _, cases = parse_options([*first, "--also=--type bf16", "--also=b.txt --batch 1 --skip"])
+        self.assertEqual(
+            [(case.arguments(), case.skip, case.chart) for case in cases],
+            [
+                (["a.txt", "--type=fp16"], [2], Path("a.svg")),
+                (["a.txt", "--type=bf16"], [2], None),
+                (["b.txt", "--batch=1", "--type=fp16"], [], None),
+            ],
+        )
+
+    def test_chart_draws_times_and_floors_to_one_scale(self) -> None:
+        layer = {"shape": "a<b", "type": "fp32", "layout": "NCHW", "flops": 4e6, "bytes": 1e6}
+        names = {"workload": "w.txt", "device": "opencl:0", "model": "CPU", "peer": "peer"}
+        report = compare(names | {"problems": [row(1, 1, 4) | layer]}, [2], [], Peak(8, 1))
+        self.assertEqual(report["problems"][0]["floor_ms"], 1)
+        *_, ours, theirs, floor = ElementTree.fromstring(draw_chart([report])).findall("{*}rect")
+        self.assertEqual(float(ours.attrib["width"]), WIDTH)
+        self.assertEqual(float(theirs.attrib["width"]), WIDTH / 2)
+        self.assertEqual(theirs.attrib["fill"], PEER_COLOUR)
+        self.assertAlmostEqual(
+            float(floor.attrib["x"]) - float(ours.attrib["x"]), WIDTH / 4, delta=1
+        )
+
+    def test_peer_gets_the_same_shapes(self) -> None:
+        plain, transposed = convolution(), convolution(mode="trans")
+        self.assertEqual((plain.w, plain.y), ([6, 2, 3, 3], [2, 6, 4, 4]))
+        self.assertEqual((transposed.w, transposed.y), ([4, 3, 3, 3], [2, 6, 14, 14]))
+
+    def test_problem_without_an_equal_is_not_approximated(self) -> None:
+        self.assertRaises(Unsupported, convolution, bias=1)
+
+
+if __name__ == "__main__":
+    unittest.main()
