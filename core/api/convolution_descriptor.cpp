@@ -34,14 +34,6 @@ miopenConvolutionMode_t mode_of(const Descriptor& value) {
     return value.transposed ? miopenTranspose : miopenConvolution;
 }
 
-void set_output_pads(Descriptor& value, const Extents& pads) {
-    require(pads.size() == value.window.rank(),
-            "convDesc has {} spatial axes, but {} pads are given", value.window.rank(),
-            pads.size());
-    require(pads.all_at_least(0), "the output pads {} must not be negative", pads);
-    value.output_pads = pads;
-}
-
 /// As a descriptor would read them back: vectorised weights give a count of blocks of channels.
 Extents reported_output(const Descriptor& value, miopenTensorDescriptor_t x,
                         miopenTensorDescriptor_t w) {
@@ -148,10 +140,7 @@ miopenStatus_t miopenGetConvolutionNdDescriptor(miopenConvolutionDescriptor_t co
 
 miopenStatus_t miopenSetConvolutionGroupCount(miopenConvolutionDescriptor_t convDesc,
                                               int groupCount) {
-    return guard(__func__, [&] {
-        require(groupCount >= 1, "groupCount is {}, but must be at least 1", groupCount);
-        object(convDesc, "convDesc").groups = groupCount;
-    });
+    return guard(__func__, [&] { object(convDesc, "convDesc").set_groups(groupCount); });
 }
 
 miopenStatus_t miopenGetConvolutionGroupCount(miopenConvolutionDescriptor_t convDesc,
@@ -170,13 +159,13 @@ miopenStatus_t miopenGetConvolutionPaddingMode(miopenConvolutionDescriptor_t con
 
 miopenStatus_t miopenSetTransposeConvOutputPadding(miopenConvolutionDescriptor_t convDesc,
                                                    int adj_h, int adj_w) {
-    return guard(__func__, [&] { set_output_pads(two_dimensional(convDesc), {adj_h, adj_w}); });
+    return guard(__func__, [&] { two_dimensional(convDesc).set_output_pads({adj_h, adj_w}); });
 }
 
 miopenStatus_t miopenSetTransposeConvNdOutputPadding(miopenConvolutionDescriptor_t convDesc,
                                                      int spatialDim, const int* adjA) {
     return guard(__func__, [&] {
-        set_output_pads(object(convDesc, "convDesc"), per_axis(adjA, spatialDim, "adjA"));
+        object(convDesc, "convDesc").set_output_pads(per_axis(adjA, spatialDim, "adjA"));
     });
 }
 

@@ -1,5 +1,5 @@
-// The arguments of a fusion plan's operators. They are only stored here, by position; a buffer that
-// is missing is reported when the plan is executed.
+// The arguments of a fusion plan's operators. They are stored here by position; most buffers that
+// are missing are reported only when the plan is executed.
 #include "core/api/fusion.hpp"
 
 using namespace tandem;
@@ -71,5 +71,47 @@ miopenStatus_t miopenSetOpArgsActivForward(miopenOperatorArgs_t args,
                                            double activAlpha, double activBeta, double activGamma) {
     return guard(__func__, [&] {
         store<fusion::Activation>(args, activFwdOp, {activAlpha, activBeta, activGamma});
+    });
+}
+
+miopenStatus_t miopenSetOpArgsBatchNormForward(miopenOperatorArgs_t args,
+                                               miopenFusionOpDescriptor_t bnOp,
+                                               const void* /*alpha*/, const void* /*beta*/,
+                                               const void* bnScale, const void* bnBias,
+                                               void* savedMean, void* savedInvVariance,
+                                               void* runningMean, void* runningVariance,
+                                               double expAvgFactor, double epsilon) {
+    return guard(__func__, [&] {
+        require(!stage_of<fusion::BatchNormTraining>(bnOp).has_running_statistics ||
+                    (runningMean != nullptr && runningVariance != nullptr),
+                "the operator has running statistics, but runningMean or runningVariance is null");
+        store<fusion::BatchNormTraining>(args, bnOp,
+                                         {bnScale, bnBias, savedMean, savedInvVariance, runningMean,
+                                          runningVariance, expAvgFactor, epsilon});
+    });
+}
+
+miopenStatus_t miopenSetOpArgsBatchNormBackward(miopenOperatorArgs_t args,
+                                                miopenFusionOpDescriptor_t bnOp,
+                                                const void* /*alpha*/, const void* /*beta*/,
+                                                const void* x, const void* bnScale,
+                                                const void* bnBias, void* resultBnScaleDiff,
+                                                void* resultBnBiasDiff, const void* savedMean,
+                                                const void* savedInvVariance) {
+    return guard(__func__, [&] {
+        store<fusion::BatchNormBackward>(
+            args, bnOp,
+            {x, bnScale, bnBias, resultBnScaleDiff, resultBnBiasDiff, savedMean, savedInvVariance});
+    });
+}
+
+miopenStatus_t miopenSetOpArgsActivBackward(miopenOperatorArgs_t args,
+                                            miopenFusionOpDescriptor_t activBwdOp,
+                                            const void* /*alpha*/, const void* /*beta*/,
+                                            const void* /*y*/, const void* /*reserved*/,
+                                            double activAlpha, double activBeta,
+                                            double activGamma) {
+    return guard(__func__, [&] {
+        store<fusion::ActivationBackward>(args, activBwdOp, {{activAlpha, activBeta, activGamma}});
     });
 }

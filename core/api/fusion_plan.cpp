@@ -71,7 +71,7 @@ void execute(miopenHandle_t handle, const FusionPlan& plan, Described input, Des
     chain.output = given_output;
 
     fusion::Lowered lowered = fusion::lower(
-        chain, fusion::Arguments{input.buffer, output.buffer, object(arguments, "args")});
+        chain, {fusion::Purpose::run, input.buffer, output.buffer, object(arguments, "args")});
     lowered.call.workspace = workspace;
     lowered.call.workspace_bytes = workspace_bytes;
     run(handle, lowered.problem(), lowered.call);
@@ -121,13 +121,44 @@ miopenStatus_t miopenCreateOpBiasForward(miopenFusionPlanDescriptor_t fusePlanDe
 
 miopenStatus_t miopenCreateOpBatchNormInference(miopenFusionPlanDescriptor_t fusePlanDesc,
                                                 miopenFusionOpDescriptor_t* bnOp,
-                                                miopenBatchNormMode_t /*bn_mode*/,
+                                                miopenBatchNormMode_t bn_mode,
                                                 miopenTensorDescriptor_t bnScaleBiasMeanVarDesc) {
     return guard(__func__, [&] {
         FusionPlan& plan = plan_of(fusePlanDesc);
+        fusion::require_valid(bn_mode);
         append(plan, bnOp,
                fusion::BatchNormInference{
-                   parameter(plan, bnScaleBiasMeanVarDesc, "bnScaleBiasMeanVarDesc")});
+                   bn_mode, parameter(plan, bnScaleBiasMeanVarDesc, "bnScaleBiasMeanVarDesc")});
+    });
+}
+
+miopenStatus_t miopenCreateOpBatchNormForward(miopenFusionPlanDescriptor_t fusePlanDesc,
+                                              miopenFusionOpDescriptor_t* bnFwdOp,
+                                              miopenBatchNormMode_t bn_mode,
+                                              bool runningMeanVariance) {
+    return guard(__func__, [&] {
+        FusionPlan& plan = plan_of(fusePlanDesc);
+        const Tensor parameters = fusion::derive_parameters(bn_mode, plan.output.tensor());
+        append(plan, bnFwdOp, fusion::BatchNormTraining{bn_mode, parameters, runningMeanVariance});
+    });
+}
+
+miopenStatus_t miopenCreateOpBatchNormBackward(miopenFusionPlanDescriptor_t fusePlanDesc,
+                                               miopenFusionOpDescriptor_t* bnBwdOp,
+                                               miopenBatchNormMode_t bn_mode) {
+    return guard(__func__, [&] {
+        FusionPlan& plan = plan_of(fusePlanDesc);
+        const Tensor parameters = fusion::derive_parameters(bn_mode, plan.output.tensor());
+        append(plan, bnBwdOp, fusion::BatchNormBackward{bn_mode, parameters});
+    });
+}
+
+miopenStatus_t miopenCreateOpActivationBackward(miopenFusionPlanDescriptor_t fusePlanDesc,
+                                                miopenFusionOpDescriptor_t* activBwdOp,
+                                                miopenActivationMode_t mode) {
+    return guard(__func__, [&] {
+        require_valid(mode);
+        append(plan_of(fusePlanDesc), activBwdOp, fusion::ActivationBackward{mode});
     });
 }
 

@@ -7,6 +7,7 @@
 #include <miopen/convolution.h>
 #include <miopen/convolution_descriptor.h>
 #include <miopen/convolution_immediate.h>
+#include <miopen/find.h>
 #include <miopen/fusion.h>
 #include <miopen/handle.h>
 #include <miopen/pooling.h>

@@ -53,6 +53,23 @@ MIOPEN_EXPORT miopenStatus_t miopenCreateOpBatchNormInference(
     miopenFusionPlanDescriptor_t fusePlanDesc, miopenFusionOpDescriptor_t* bnOp,
     miopenBatchNormMode_t bn_mode, miopenTensorDescriptor_t bnScaleBiasMeanVarDesc);
 
+/** Appends batch normalisation by the batch's own statistics. Its parameters are floats, shaped as
+ * by miopenDeriveBNTensorDescriptor. */
+MIOPEN_EXPORT miopenStatus_t miopenCreateOpBatchNormForward(
+    miopenFusionPlanDescriptor_t fusePlanDesc, miopenFusionOpDescriptor_t* bnFwdOp,
+    miopenBatchNormMode_t bn_mode, bool runningMeanVariance);
+
+/** Appends the gradient of that. The plan's input is then dy, and its output dx. */
+MIOPEN_EXPORT miopenStatus_t
+miopenCreateOpBatchNormBackward(miopenFusionPlanDescriptor_t fusePlanDesc,
+                                miopenFusionOpDescriptor_t* bnBwdOp, miopenBatchNormMode_t bn_mode);
+
+/** Appends the gradient of the activation that followed a batch normalisation. It is added after
+ * batch norm's gradient, and applied before it. */
+MIOPEN_EXPORT miopenStatus_t miopenCreateOpActivationBackward(
+    miopenFusionPlanDescriptor_t fusePlanDesc, miopenFusionOpDescriptor_t* activBwdOp,
+    miopenActivationMode_t mode);
+
 /** Appends an activation. Its parameters come with the arguments. */
 MIOPEN_EXPORT miopenStatus_t miopenCreateOpActivationForward(
     miopenFusionPlanDescriptor_t fusePlanDesc, miopenFusionOpDescriptor_t* activFwdOp,
@@ -106,6 +123,29 @@ MIOPEN_EXPORT miopenStatus_t miopenSetOpArgsBatchNormInference(
     miopenOperatorArgs_t args, miopenFusionOpDescriptor_t bnOp, const void* alpha, const void* beta,
     const void* bnScale, const void* bnBias, const void* estimatedMean,
     const void* estimatedVariance, double epsilon);
+
+/** Sets the arguments of a training step. The saved pair may be null; the running pair is used only
+ * if the operator was created with it. The factors `alpha` and `beta` are not read. */
+MIOPEN_EXPORT miopenStatus_t miopenSetOpArgsBatchNormForward(
+    miopenOperatorArgs_t args, miopenFusionOpDescriptor_t bnOp, const void* alpha, const void* beta,
+    const void* bnScale, const void* bnBias, void* savedMean, void* savedInvVariance,
+    void* runningMean, void* runningVariance, double expAvgFactor, double epsilon);
+
+/** Sets the arguments of batch norm's gradient; x is described like dy. Without the saved pair, the
+ * statistics are recomputed with an epsilon of 1e-5. The factors are not read. */
+MIOPEN_EXPORT miopenStatus_t miopenSetOpArgsBatchNormBackward(
+    miopenOperatorArgs_t args, miopenFusionOpDescriptor_t bnOp, const void* alpha, const void* beta,
+    const void* x, const void* bnScale, const void* bnBias, void* resultBnScaleDiff,
+    void* resultBnBiasDiff, const void* savedMean, const void* savedInvVariance);
+
+/** Sets the three parameters of an activation's gradient. No other argument is read: y is
+ * recomputed from batch norm's x. */
+MIOPEN_EXPORT miopenStatus_t miopenSetOpArgsActivBackward(miopenOperatorArgs_t args,
+                                                          miopenFusionOpDescriptor_t activBwdOp,
+                                                          const void* alpha, const void* beta,
+                                                          const void* y, const void* reserved,
+                                                          double activAlpha, double activBeta,
+                                                          double activGamma);
 
 /** Sets the three parameters of an activation. The factors `alpha` and `beta` are not read. */
 MIOPEN_EXPORT miopenStatus_t miopenSetOpArgsActivForward(miopenOperatorArgs_t args,

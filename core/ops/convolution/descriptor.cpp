@@ -41,6 +41,10 @@ Descriptor Descriptor::make(miopenConvolutionMode_t mode, const Window& window) 
     const auto mode_value = static_cast<int>(mode);
     require(mode_value >= miopenConvolution && mode_value <= miopenDepthwise,
             "{} is not a convolution mode", mode_value);
+    require(window.rank() >= 1 && window.rank() <= max_spatial_rank &&
+                window.strides.size() == window.rank() && window.dilations.size() == window.rank(),
+            "the pads, strides and dilations must each have the same 1 to {} axes",
+            max_spatial_rank);
     require(window.pads.all_at_least(0), "the pads {} must not be negative", window.pads);
     require(window.strides.all_at_least(1), "the strides {} must be at least 1", window.strides);
     require(window.dilations.all_at_least(1), "the dilations {} must be at least 1",
@@ -51,6 +55,18 @@ Descriptor Descriptor::make(miopenConvolutionMode_t mode, const Window& window) 
             .output_pads = Extents::filled(window.rank(), 0),
             .math_type = prefers_tf32 ? miopenMathDefault : miopenMathPedantic,
             .find_mode = default_find_mode()};
+}
+
+void Descriptor::set_output_pads(const Extents& pads) {
+    require(pads.size() == window.rank(), "convDesc has {} spatial axes, but {} pads are given",
+            window.rank(), pads.size());
+    require(pads.all_at_least(0), "the output pads {} must not be negative", pads);
+    output_pads = pads;
+}
+
+void Descriptor::set_groups(int count) {
+    require(count >= 1, "groupCount is {}, but must be at least 1", count);
+    groups = count;
 }
 
 Extents output_lengths(const Descriptor& descriptor, const Tensor& x, const Tensor& w) {

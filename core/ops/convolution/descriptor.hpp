@@ -14,6 +14,7 @@ struct Window {
     Extents dilations{1, 1};
 
     [[nodiscard]] int rank() const { return pads.size(); }
+    bool operator==(const Window&) const = default;
 };
 
 struct Descriptor {
@@ -21,6 +22,10 @@ struct Descriptor {
 
     /// Validates the window, and leaves every option at its default.
     static Descriptor make(miopenConvolutionMode_t mode, const Window& window);
+
+    /// Both validate.
+    void set_output_pads(const Extents& pads);
+    void set_groups(int count);
 
     Window window;
     bool transposed = false;
@@ -32,6 +37,8 @@ struct Descriptor {
     int fp8_rounding = miopenF8RoundingModeStochastic;
     int math_type = miopenMathPedantic;
     miopenConvolutionFindMode_t find_mode = miopenConvolutionFindModeDefault;
+
+    bool operator==(const Descriptor&) const = default;
 };
 
 /// Fails unless x and w agree with each other and with the descriptor.

@@ -8,7 +8,9 @@
 
 #include <miopen/batch_norm.h>
 
+#include "core/ops/batch_norm/problem.hpp"
 #include "core/ops/convolution/problem.hpp"
+#include "core/ops/elementwise/problem.hpp"
 
 namespace tandem::fusion {
 
@@ -36,6 +38,7 @@ struct Bias {
 };
 
 struct BatchNormInference {
+    miopenBatchNormMode_t mode;
     Tensor parameters;
 
     struct Arguments {
@@ -44,6 +47,39 @@ struct BatchNormInference {
         const void* mean = nullptr;
         const void* variance = nullptr;
         double epsilon = 0;
+    };
+};
+
+struct BatchNormTraining {
+    miopenBatchNormMode_t mode;
+    Tensor parameters;
+    bool has_running_statistics;
+
+    struct Arguments {
+        const void* scale = nullptr;
+        const void* shift = nullptr;
+        const void* saved_mean = nullptr;
+        const void* saved_inverse_deviation = nullptr;
+        const void* running_mean = nullptr;
+        const void* running_variance = nullptr;
+        double average_factor = 0;
+        double epsilon = 0;
+    };
+};
+
+/// The chain's input is dy, and its output dx.
+struct BatchNormBackward {
+    miopenBatchNormMode_t mode;
+    Tensor parameters;
+
+    struct Arguments {
+        const void* x = nullptr;
+        const void* scale = nullptr;
+        const void* shift = nullptr;
+        const void* scale_gradient = nullptr;
+        const void* shift_gradient = nullptr;
+        const void* saved_mean = nullptr;
+        const void* saved_inverse_deviation = nullptr;
     };
 };
 
@@ -57,12 +93,25 @@ struct Activation {
     };
 };
 
+/// It follows batch norm's gradient in a chain, but is applied before it.
+struct ActivationBackward {
+    miopenActivationMode_t mode;
+
+    struct Arguments : Activation::Arguments {};
+};
+
+void require_valid(miopenBatchNormMode_t mode);
+
+/// The parameters of a batch norm that was given no descriptor for them.
+Tensor derive_parameters(miopenBatchNormMode_t mode, const Tensor& x);
+
 template <class... Kinds>
 struct StageKinds {
     using Stage = std::variant<Kinds...>;
     using Arguments = std::variant<std::monostate, typename Kinds::Arguments...>;
 };
-using Kinds = StageKinds<Convolution, Bias, BatchNormInference, Activation>;
+using Kinds = StageKinds<Convolution, Bias, BatchNormInference, BatchNormTraining,
+                         BatchNormBackward, Activation, ActivationBackward>;
 using Stage = Kinds::Stage;
 using StageArguments = Kinds::Arguments;
 
@@ -72,14 +121,20 @@ struct Chain {
     std::span<const Stage> stages;
 };
 
+enum class Purpose {
+    run,
+    prepare,  ///< Kernels are to be chosen, timed or built, and any argument may be missing.
+};
+
 struct Arguments {
+    Purpose purpose = Purpose::prepare;
     const void* input = nullptr;
     const void* output = nullptr;
     std::span<const StageArguments> stages;  ///< By position.
 };
 
 struct Lowered {
-    std::variant<convolution::Problem> typed_problem;
+    std::variant<convolution::Problem, elementwise::Problem, batch_norm::Problem> typed_problem;
     Call call;
 
     [[nodiscard]] const Problem& problem() const {
@@ -88,8 +143,8 @@ struct Lowered {
     }
 };
 
-/// Fails with UnsupportedOp if the stages do not fuse, and with BadParm if an argument is missing.
-/// With no arguments, the result serves to build kernels and not to run. Nothing is allocated.
-Lowered lower(const Chain& chain, const std::optional<Arguments>& arguments = {});
+/// Fails with UnsupportedOp if the stages do not fuse, and with BadParm if a run lacks an argument.
+/// Nothing is allocated.
+Lowered lower(const Chain& chain, const Arguments& arguments = {});
 
 }  // namespace tandem::fusion

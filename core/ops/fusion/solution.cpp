@@ -1,0 +1,178 @@
+// The saved form is JSON: a signature, a version, and the contents as a string with its checksum.
+// The checksum catches damage that would still parse. Even so, all that is read passes through the
+// checks that the C functions apply.
+#include "core/ops/fusion/solution.hpp"
+
+#include <bit>
+
+#include <nlohmann/json.hpp>
+
+#include "core/runtime/store.hpp"
+
+namespace tandem::fusion {
+namespace {
+
+using nlohmann::json;
+
+constexpr std::string_view signature = "tandem solution";
+constexpr int format_version = 1;
+
+/// JSON has no infinity, which is an unknown time and may be an activation's limit.
+json write(double value) {
+    return std::bit_cast<std::uint64_t>(value);
+}
+
+double read_real(const json& saved) {
+    return std::bit_cast<double>(saved.get<std::uint64_t>());
+}
+
+json write(const Extents& extents) {
+    return std::vector(extents.begin(), extents.end());
+}
+
+template <class Integer>
+Extents read_extents(const json& saved) {
+    const auto values = saved.get<std::vector<Integer>>();
+    return Extents::copy_of(values.data(), static_cast<int>(values.size()));
+}
+
+json write(TensorId id, const TensorDescriptor& descriptor) {
+    json saved{
+        {"id", id}, {"type", descriptor.type()}, {"lengths", write(descriptor.tensor().lengths)}};
+    if (const std::optional<Layout> label = descriptor.label()) {
+        saved["layout"] = *label;
+    } else {
+        saved["strides"] = write(descriptor.strides());
+    }
+    return saved;
+}
+
+TensorDescriptor read_tensor(const json& saved) {
+    const auto type = saved.at("type").get<DataType>();
+    const Extents lengths = read_extents<int64_t>(saved.at("lengths"));
+    if (saved.contains("layout")) return {type, lengths, saved.at("layout").get<Layout>()};
+    const Extents strides = read_extents<int64_t>(saved.at("strides"));
+    require(strides.size() == lengths.size(), "the strides do not match the lengths");
+    return {type, lengths, std::nullopt, strides};
+}
+
+json write(const convolution::Descriptor& descriptor) {
+    return {{"kind", "convolution"},
+            {"mode", descriptor.transposed ? miopenTranspose : miopenConvolution},
+            {"pads", write(descriptor.window.pads)},
+            {"strides", write(descriptor.window.strides)},
+            {"dilations", write(descriptor.window.dilations)},
+            {"output_pads", write(descriptor.output_pads)},
+            {"groups", descriptor.groups},
+            {"deterministic", descriptor.deterministic},
+            {"math_type", descriptor.math_type}};
+}
+
+convolution::Descriptor read_convolution(const json& saved) {
+    auto descriptor =
+        convolution::Descriptor::make(saved.at("mode"), {read_extents<int>(saved.at("pads")),
+                                                         read_extents<int>(saved.at("strides")),
+                                                         read_extents<int>(saved.at("dilations"))});
+    descriptor.set_output_pads(read_extents<int>(saved.at("output_pads")));
+    descriptor.set_groups(saved.at("groups"));
+    descriptor.deterministic = saved.at("deterministic");
+    descriptor.math_type = saved.at("math_type");
+    return descriptor;
+}
+
+json write(const BiasOperator& /*bias*/) {
+    return {{"kind", "bias"}};
+}
+
+json write(const BatchNormOperator& norm) {
+    return {{"kind", "batch_norm"}, {"mode", norm.mode}, {"running", norm.has_running_statistics}};
+}
+
+json write(const ActivationDescriptor& activation) {
+    return {{"kind", "activation"},
+            {"mode", activation.mode},
+            {"alpha", write(activation.alpha)},
+            {"beta", write(activation.beta)},
+            {"gamma", write(activation.gamma)}};
+}
+
+Operator read_operator(const json& saved) {
+    const auto kind = saved.at("kind").get<std::string>();
+    if (kind == "convolution") return read_convolution(saved);
+    if (kind == "bias") return BiasOperator{};
+    if (kind == "batch_norm") return BatchNormOperator{saved.at("mode"), saved.at("running")};
+    if (kind == "activation") {
+        return ActivationDescriptor{saved.at("mode"), read_real(saved.at("alpha")),
+                                    read_real(saved.at("beta")), read_real(saved.at("gamma"))};
+    }
+    fail(miopenStatusVersionMismatch, "the solution has an operator of an unknown kind");
+}
+
+json write(const Step& step) {
+    json saved = std::visit([](const auto& applied) { return write(applied); }, step.applied);
+    saved["direction"] = step.direction;
+    json& tensors = saved["tensors"] = json::array();
+    for (const auto& [id, descriptor] : step.tensors) tensors.push_back(write(id, descriptor));
+    return saved;
+}
+
+Step read_step(const json& saved) {
+    Step step = Step::make(read_operator(saved), saved.at("direction"));
+    for (const json& tensor : saved.at("tensors")) {
+        step.tensors.emplace(tensor.at("id").get<TensorId>(), read_tensor(tensor));
+    }
+    return step;
+}
+
+Solution read_solution(const json& saved) {
+    Solution solution{.solver = saved.at("solver"),
+                      .config = saved.at("config").get<Config>(),
+                      .milliseconds = static_cast<float>(read_real(saved.at("time"))),
+                      .workspace_bytes = saved.at("workspace")};
+    for (const json& step : saved.at("steps")) solution.steps.push_back(read_step(step));
+    require(!solution.steps.empty(), "the solution has no operators");
+    return solution;
+}
+
+const std::string& open(const json& envelope) {
+    if (!envelope.contains("signature") || envelope.at("signature") != std::string(signature)) {
+        fail(miopenStatusInvalidValue, "the bytes are not those of a solution");
+    }
+    if (const int version = envelope.at("version"); version != format_version) {
+        fail(miopenStatusVersionMismatch, "the solution was saved in format {}, and not in {}",
+             version, format_version);
+    }
+    const auto& contents = envelope.at("contents").get_ref<const std::string&>();
+    if (envelope.at("checksum") != digest(contents)) {
+        fail(miopenStatusUnknownError, "the solution is damaged: its checksum is wrong");
+    }
+    return contents;
+}
+
+}  // namespace
+
+std::string save(const Solution& solution) {
+    json saved{{"solver", solution.solver},
+               {"config", solution.config},
+               {"time", write(solution.milliseconds)},
+               {"workspace", solution.workspace_bytes}};
+    for (const Step& step : solution.steps) saved["steps"].push_back(write(step));
+    const std::string contents = saved.dump();
+    return json{{"signature", signature},
+                {"version", format_version},
+                {"checksum", digest(contents)},
+                {"contents", contents}}
+        .dump();
+}
+
+Solution load(std::string_view bytes) {
+    try {
+        const json envelope = json::parse(bytes);
+        return read_solution(json::parse(open(envelope)));
+    } catch (const json::exception&) {
+        // The parser's own message would quote the bytes, which may be anything.
+        fail(miopenStatusUnknownError, "the solution is damaged: it cannot be parsed");
+    }
+}
+
+}  // namespace tandem::fusion
