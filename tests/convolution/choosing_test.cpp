@@ -6,7 +6,6 @@
 namespace tandem::test {
 namespace {
 
-const ConvolutionCase ordinary{.x = {2, 5, 9, 7}, .w = {7, 5, 3, 3}, .pads = {1}};
 const ConvolutionCase transposed{
     .x = {2, 7, 9, 7}, .w = {7, 5, 3, 3}, .pads = {1}, .transposed = true};
 

@@ -52,6 +52,12 @@ std::ostream& operator<<(std::ostream& stream, const ConvolutionCase& given) {
     return stream << (given.fusion.any() ? " fused" : "");
 }
 
+ConvolutionCase ordinary_with(const Fusion& fusion) {
+    ConvolutionCase fused = ordinary;
+    fused.fusion = fusion;
+    return fused;
+}
+
 void ConvolutionTest::check(const ConvolutionCase& given, std::uint64_t config_seed) {
     const auto check_on = [&](Direction direction, Data data) {
         const Trial trial(handle, given, direction, data);
@@ -62,8 +68,7 @@ void ConvolutionTest::check(const ConvolutionCase& given, std::uint64_t config_s
         for_each_solver(run_and_compare, given.configs, config_seed);
     };
     for (const Direction direction : given.directions) {
-        if (given.fusion.keeps_integers()) check_on(direction, Data::integers);
-        if (given.type != miopenInt8) check_on(direction, Data::reals);
+        for (const Data data : kinds_of_data(given)) check_on(direction, data);
     }
 }
 

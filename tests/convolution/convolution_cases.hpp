@@ -29,6 +29,8 @@ struct Fusion {
 };
 
 inline constexpr reference::Activation relu{miopenActivationRELU};
+inline constexpr Fusion bias_relu{.bias = true, .activation = relu};
+inline constexpr Fusion residual_relu{.bias = true, .residual = true, .activation = relu};
 
 struct ConvolutionCase {
     std::string name;
@@ -61,6 +63,10 @@ struct ConvolutionCase {
 };
 
 std::ostream& operator<<(std::ostream& stream, const ConvolutionCase& given);
+
+/// Tests of the API share these few cases, and so the programs that they need.
+inline const ConvolutionCase ordinary{.x = {2, 5, 9, 7}, .w = {7, 5, 3, 3}, .pads = {1}};
+ConvolutionCase ordinary_with(const Fusion& fusion);
 
 class ConvolutionTest : public CaseTest<ConvolutionCase> {
 protected:

@@ -1,16 +1,27 @@
 // Random convolutions, each with every solver that applies. A test is one family of them, so that
-// shards of the corpus build different programs. TANDEM_TEST_SEED narrows a test to one case.
+// shards of the corpus build different programs.
+//
+// A program takes as long to build as a hundred small problems take to check. Solvers tell which
+// programs a problem needs without building any, so once a test has used up its allowance of them,
+// it passes over the problems that would need more. Sizes stay free, being arguments.
+//
+// TANDEM_TEST_SEED sets the first seed, TANDEM_TEST_PROBLEMS the number of problems in each test,
+// and TANDEM_TEST_PROGRAMS its allowance.
 #include <cstdlib>
+#include <iostream>
+#include <set>
 
+#include <fmt/ranges.h>
+
+#include "core/api/convolution.hpp"
 #include "tests/convolution/random_cases.hpp"
+#include "tests/convolution/trial.hpp"
 
 namespace tandem::test {
 namespace {
 
 constexpr miopenTensorLayout_t nchw = miopenTensorNCHW;
 constexpr miopenTensorLayout_t nhwc = miopenTensorNHWC;
-constexpr Fusion bias_relu{.bias = true, .activation = relu};
-constexpr Fusion residual_relu{.bias = true, .residual = true, .activation = relu};
 constexpr Fusion everything{.bias = true,
                             .residual = true,
                             .batch_norm = miopenBNSpatial,
@@ -42,44 +53,149 @@ const std::vector<ConvolutionCase> families{
 };
 // clang-format on
 
+std::uint64_t setting(const char* variable, std::uint64_t fallback) {
+    const char* text = std::getenv(variable);
+    return text != nullptr ? std::stoull(text) : fallback;
+}
+
+convolution::Problem problem_of(const ConvolutionCase& drawn) {
+    const auto core_tensor = [](const reference::Description& description) {
+        return api::tensor(support::TensorDescriptor(description), "a tensor");
+    };
+    const auto [x, w, y] = drawn.descriptions();
+    Lengths per_filter(y.lengths.size(), 1);
+    per_filter[1] = y.lengths[1];
+    const Fusion& fusion = drawn.fusion;
+    convolution::Epilogue epilogue{.blends = drawn.beta != 0};
+    if (fusion.residual) epilogue.residual = core_tensor(y);
+    if (fusion.bias) epilogue.bias = core_tensor(reference::packed(y.type, per_filter));
+    if (fusion.batch_norm)
+        epilogue.statistics = core_tensor(reference::packed(miopenFloat, per_filter));
+    if (fusion.activation) epilogue.activation = fusion.activation->mode;
+
+    const support::ConvolutionDescriptor made(drawn.geometry());
+    convolution::Descriptor geometry = api::object<miopenConvolutionDescriptor>(made, "convDesc");
+    if (drawn.allows_tf32) geometry.math_type = miopenMathDefault;
+    return {geometry,
+            drawn.directions.front(),
+            {core_tensor(x), core_tensor(w), core_tensor(y)},
+            epilogue};
+}
+
+class ProgramAllowance {
+public:
+    explicit ProgramAllowance(std::size_t most) : most_(most) {}
+
+    /// Adds the programs of all these plans, or of none. The first are always taken.
+    bool admit(std::span<const Candidate> candidates) {
+        std::set<std::string> added;
+        for (const Candidate& candidate : candidates) {
+            for (const Launch& launch : candidate.plan.launches) {
+                std::string name(launch.program.file);
+                for (const auto& [macro, value] : launch.program.definitions)
+                    name += std::to_string(value) + ' ';
+                if (!admitted_.contains(name)) added.insert(name);
+            }
+        }
+        if (!added.empty() && !admitted_.empty() && admitted_.size() + added.size() > most_)
+            return false;
+        admitted_.merge(added);
+        return true;
+    }
+
+private:
+    std::size_t most_;
+    std::set<std::string> admitted_;
+};
+
 class RandomCases : public ConvolutionTest {
 protected:
-    void check_seeds(ConvolutionCase family, std::uint64_t count, Configs configs) {
-        family.configs = configs;
-        const auto position = std::ranges::find(families, family.name, &ConvolutionCase::name);
-        const std::uint64_t index = position - families.begin();
-        std::uint64_t first = index * count;
-        if (const char* only = std::getenv("TANDEM_TEST_SEED")) {
-            first = std::stoull(only);
-            count = 1;
-        }
-        for (std::uint64_t seed = first; seed < first + count && !HasFailure(); ++seed) {
-            const ConvolutionCase drawn = random_case(family, seed);
+    void check_family(std::uint64_t problems, std::size_t programs) {
+        // Each family on each backend has seeds of its own.
+        const auto family = std::ranges::find(families, given().name, &ConvolutionCase::name);
+        const std::uint64_t series = (family - families.begin()) * 2 + handle.device().backend;
+        const std::uint64_t first = setting("TANDEM_TEST_SEED", series * max_draws);
+        problems = setting("TANDEM_TEST_PROBLEMS", problems);
+        ProgramAllowance allowance(setting("TANDEM_TEST_PROGRAMS", programs));
+
+        std::uint64_t checked = 0;
+        for (std::uint64_t seed = first; checked < problems && !HasFailure(); ++seed) {
+            ASSERT_LT(seed - first, max_draws) << "too few problems fit the allowance of programs";
+            const ConvolutionCase drawn = random_case(given(), seed);
+            const std::vector<Selector::Imposed> runs =
+                runs_for(drawn, seed, allowance, problems == 1);
+            if (runs.empty()) continue;
             SCOPED_TRACE(testing::Message() << drawn << "\nTo run it again: " << command(seed));
-            // Two configurations in each family, and so many between the families.
-            EXPECT_NO_THROW(check(drawn, 2 * index + seed % 2));
+            EXPECT_NO_THROW(check_runs(drawn, runs));
+            if (++checked % 100 == 0 || checked == problems) {
+                std::cout << fmt::format("{} problems up to seed {}; runs: {}", checked, seed,
+                                         runs_by_solver_)
+                          << '\n'
+                          << std::flush;
+            }
         }
     }
 
 private:
+    static constexpr std::uint64_t max_draws = 1'000'000;
+
+    /// Every solver in its best guess and in one other configuration, or in all. None, if the best
+    /// guesses exceed the allowance.
+    std::vector<Selector::Imposed> runs_for(const ConvolutionCase& drawn, std::uint64_t seed,
+                                            ProgramAllowance& allowance, bool takes_all) {
+        const convolution::Problem problem = problem_of(drawn);
+        const DeviceFacts& device = api::handle_of(handle).queue().device();
+        const Shortlist shortlist = Shortlist::guess(problem, device);
+        if (!allowance.admit(shortlist.candidates)) return {};
+
+        std::vector<Selector::Imposed> runs;
+        for (const Candidate& best : shortlist.candidates) {
+            runs.push_back({best.solver->id, 0});
+            const int others = best.config_count - 1;
+            for (int tried = 0; tried < others; ++tried) {
+                const int config = 1 + static_cast<int>((seed + tried) % others);
+                const Candidate other = Candidate::of(*best.solver, problem, device, config);
+                if (!takes_all && !allowance.admit({&other, 1})) continue;
+                runs.push_back({best.solver->id, config});
+                if (!takes_all) break;
+            }
+        }
+        return runs;
+    }
+
+    void check_runs(const ConvolutionCase& drawn, std::span<const Selector::Imposed> runs) {
+        Selector& selector = api::handle_of(handle).selector();
+        for (const Data data : kinds_of_data(drawn)) {
+            const Trial trial(handle, drawn, drawn.directions.front(), data);
+            for (const Selector::Imposed& run : runs) {
+                selector.impose(run);
+                trial.run();
+                EXPECT_TRUE(trial.is_right()) << "in configuration " << run.config_index;
+                ++runs_by_solver_[support::solver_name(handle.last_solver())];
+            }
+        }
+    }
+
     static std::string command(std::uint64_t seed) {
         const testing::TestInfo& test = *testing::UnitTest::GetInstance()->current_test_info();
-        return fmt::format("TANDEM_TEST_SEED={} {} --gtest_filter={}.{}", seed,
-                           testing::internal::GetArgvs().front(), test.test_suite_name(),
+        return fmt::format("TANDEM_TEST_SEED={} TANDEM_TEST_PROBLEMS=1 {} --gtest_filter={}.{}",
+                           seed, testing::internal::GetArgvs().front(), test.test_suite_name(),
                            test.name());
     }
+
+    std::map<std::string, int> runs_by_solver_;
 };
 
 class RandomConvolution : public RandomCases {};
 TEST_P(RandomConvolution, MatchesReference) {
-    check_seeds(given(), 20, Configs::best_guess);
+    check_family(20, 8);
 }
 TANDEM_CASES(Smoke, RandomConvolution, quick_families);
 
+/// On a GPU that both backends reach, these are over 10,000 different problems.
 class ManyRandomConvolutions : public RandomCases {};
 TEST_P(ManyRandomConvolutions, MatchReference) {
-    constexpr std::uint64_t problems_on_a_device = 10'000;
-    check_seeds(given(), problems_on_a_device / families.size(), Configs::sampled);
+    check_family(320, 32);
 }
 TANDEM_CASES(Full, ManyRandomConvolutions, families);
 

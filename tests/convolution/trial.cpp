@@ -25,6 +25,12 @@ struct Factor {
 
 }  // namespace
 
+std::vector<Data> kinds_of_data(const ConvolutionCase& given) {
+    if (given.type == miopenInt8) return {Data::integers};
+    if (!given.fusion.keeps_integers()) return {Data::reals};
+    return {Data::integers, Data::reals};
+}
+
 Trial::Trial(const support::Handle& handle, ConvolutionCase given, Direction direction, Data data)
     : handle_(handle),
       given_(std::move(given)),
@@ -45,10 +51,10 @@ ConvolutionCalls Trial::calls() const {
     return {handle_, direction_, descriptor_, on_device_[x], on_device_[w], on_device_[y]};
 }
 
-PlanWithArguments Trial::plan() const {
+PlanWithArguments Trial::plan(const TestTensor& input) const {
     const Fusion& fusion = given_.fusion;
     const auto data = [&](Index index) { return on_device_[index].data(); };
-    support::FusionPlan plan(on_device_[x].descriptor);
+    support::FusionPlan plan(input.descriptor);
     support::OperatorArgs args;
     miopenFusionOpDescriptor_t stage = nullptr;
     check(miopenCreateOpConvForward(plan, &stage, descriptor_, on_device_[w].descriptor));
@@ -76,11 +82,9 @@ PlanWithArguments Trial::plan() const {
 
 void Trial::run() const {
     if (given_.fusion.any()) {
-        const auto [fused, args] = plan();
-        check(miopenCompileFusionPlan(handle_, fused));
-        check(miopenExecuteFusionPlan(handle_, fused, on_device_[x].descriptor,
-                                      on_device_[x].data(), output().descriptor, output().data(),
-                                      args));
+        const PlanWithArguments fused = plan();
+        check(miopenCompileFusionPlan(handle_, fused.plan));
+        check(fused.execute(handle_, on_device_[x], output()));
         return;
     }
     std::optional<GuardedBuffer> workspace;

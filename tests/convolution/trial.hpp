@@ -14,9 +14,18 @@ enum class Data {
     reals,
 };
 
+/// Those that tell something about this case.
+std::vector<Data> kinds_of_data(const ConvolutionCase& given);
+
 struct PlanWithArguments {
     support::FusionPlan plan;
     support::OperatorArgs args;
+
+    miopenStatus_t execute(miopenHandle_t handle, TensorArgument input,
+                           TensorArgument output) const {
+        return miopenExecuteFusionPlan(handle, plan, input.shape, input.data, output.shape,
+                                       output.data, args);
+    }
 };
 
 class Trial {
@@ -27,6 +36,7 @@ public:
     Trial(const support::Handle& handle, ConvolutionCase given,
           Direction direction = Direction::forward, Data data = Data::integers);
 
+    [[nodiscard]] const ConvolutionCase& given() const { return given_; }
     [[nodiscard]] const TestTensor& operator[](Index index) const { return on_device_[index]; }
     [[nodiscard]] const HostTensor& on_host(Index index) const { return on_host_[index]; }
     [[nodiscard]] const TestTensor& output() const { return on_device_[output_index()]; }
@@ -35,7 +45,8 @@ public:
     [[nodiscard]] ConvolutionCalls calls() const;
 
     /// The case's fusion with its arguments set, not yet compiled.
-    [[nodiscard]] PlanWithArguments plan() const;
+    [[nodiscard]] PlanWithArguments plan() const { return plan(on_device_[x]); }
+    [[nodiscard]] PlanWithArguments plan(const TestTensor& input) const;
 
     /// Runs the plan if the case has a fusion, and otherwise the plain call.
     void run() const;
