@@ -25,5 +25,5 @@ if(TANDEM_OPENCL)
 endif()
 
 add_subdirectory(backends)
-
+add_subdirectory(clients)
 add_subdirectory(tools)

@@ -31,6 +31,7 @@ struct TensorArgument {
 struct Workspace {
     Workspace() = default;
     Workspace(const GuardedBuffer& buffer) : data(buffer.data()), bytes(buffer.size()) {}
+    Workspace(const support::Buffer& buffer) : data(buffer.get()), bytes(buffer.size()) {}
 
     void* data = nullptr;
     std::size_t bytes = 0;

@@ -33,8 +33,23 @@ std::shared_ptr<void> part_of(const support::Handle& handle, void* buffer, std::
     throw std::runtime_error("could not make a sub-buffer");
 }
 
-std::size_t shift_of(const reference::Description& description, Placement placement) {
-    return placement == Placement::unaligned ? reference::size_of(description.type) : 0;
+/// The least by which a sub-buffer can be moved, or else one element.
+std::size_t shift_of([[maybe_unused]] const support::Handle& handle,
+                     const reference::Description& description, Placement placement) {
+    if (placement == Placement::aligned) return 0;
+#ifdef TANDEM_OPENCL
+    if (!buffers_are_addresses(handle)) {
+        miopenAcceleratorQueue_t queue = nullptr;
+        support::check(miopenGetStream(handle, &queue));
+        cl_device_id device = nullptr;
+        clGetCommandQueueInfo(reinterpret_cast<cl_command_queue>(queue), CL_QUEUE_DEVICE,
+                              sizeof(cl_device_id), static_cast<void*>(&device), nullptr);
+        cl_uint bits = 0;
+        clGetDeviceInfo(device, CL_DEVICE_MEM_BASE_ADDR_ALIGN, sizeof(bits), &bits, nullptr);
+        return bits / 8;
+    }
+#endif
+    return reference::size_of(description.type);
 }
 
 bool is_poison(std::span<const std::byte> bytes) {
@@ -46,7 +61,7 @@ bool is_poison(std::span<const std::byte> bytes) {
 
 GuardedBuffer::GuardedBuffer(const support::Handle& handle, const reference::Bytes& contents,
                              std::size_t shift)
-    : start_(guard_bytes + (buffers_are_addresses(handle) ? shift : 0)),
+    : start_(guard_bytes + shift),
       size_(contents.size()),
       initial_(start_ + size_ + guard_bytes, poison),
       whole_(handle, initial_.size()),
@@ -71,14 +86,14 @@ testing::AssertionResult GuardedBuffer::is_unchanged() const {
 TestTensor::TestTensor(const support::Handle& handle, const reference::HostTensor& contents,
                        Placement placement)
     : GuardedBuffer(handle, reference::to_bytes(contents, poison),
-                    shift_of(contents.description, placement)),
+                    shift_of(handle, contents.description, placement)),
       description(contents.description),
       descriptor(description) {}
 
 TestTensor::TestTensor(const support::Handle& handle, const reference::Description& described,
                        Placement placement)
     : GuardedBuffer(handle, reference::Bytes(described.byte_count(), poison),
-                    shift_of(described, placement)),
+                    shift_of(handle, described, placement)),
       description(described),
       descriptor(description) {}
 

@@ -13,7 +13,7 @@ namespace tandem::test {
 
 enum class Placement {
     aligned,
-    /// One element past an aligned address, where buffers are addresses.
+    /// One element past an aligned address; on OpenCL, the least offset of a sub-buffer past it.
     unaligned,
 };
 
@@ -21,7 +21,7 @@ class GuardedBuffer {
 public:
     static constexpr std::byte poison{0xff};
 
-    /// `shift` moves the start, where buffers are addresses.
+    /// `shift` moves the start.
     GuardedBuffer(const support::Handle& handle, const reference::Bytes& contents,
                   std::size_t shift = 0);
     /// Poisoned throughout, as for a workspace.

@@ -1,0 +1,108 @@
+// Handles as clients use them: made on their streams, timed, given allocators, and misused.
+#include <cstdlib>
+#include <set>
+
+#include "tests/clients/streams.hpp"
+#include "tests/convolution/trial.hpp"
+
+namespace tandem::test {
+namespace {
+
+using support::check;
+
+template <class Function, class... Arguments>
+testing::AssertionResult refuses(std::string_view cause, Function function,
+                                 Arguments... arguments) {
+    return fails_with(miopenStatusBadParm, cause, [&] { return function(arguments...); });
+}
+
+TEST(Library, SpellsEveryStatus) {
+    std::set<std::string> spellings;
+    for (int status = miopenStatusSuccess; status <= miopenStatusVersionMismatch; ++status) {
+        const std::string spelling = miopenGetErrorString(static_cast<miopenStatus_t>(status));
+        EXPECT_TRUE(spelling.starts_with("miopenStatus") && spellings.insert(spelling).second);
+    }
+    EXPECT_STREQ(miopenGetErrorString(miopenStatusBadParm), "miopenStatusBadParm");
+    EXPECT_STREQ(miopenGetErrorString(static_cast<miopenStatus_t>(15)), "Unknown error status");
+}
+
+TEST(Library, ReportsTheVersionThatIsAskedFor) {
+    std::array<std::size_t, 3> version{};
+    const auto ask = [&] { return miopenGetVersion(version.data(), &version[1], &version[2]); };
+    ASSERT_SUCCESS(miopenGetVersion(nullptr, nullptr, nullptr));
+    ASSERT_SUCCESS(ask());
+    EXPECT_EQ(version, (std::array<std::size_t, 3>{3, 6, 0}));
+
+    setenv("TANDEM_MIOPEN_VERSION", "3.4", 1);
+    EXPECT_EQ(ask(), miopenStatusSuccess);
+    setenv("TANDEM_MIOPEN_VERSION", "5.x", 1);
+    EXPECT_TRUE(fails_with(miopenStatusInvalidValue, "TANDEM_MIOPEN_VERSION is '5.x'", ask));
+    unsetenv("TANDEM_MIOPEN_VERSION");
+    EXPECT_EQ(version, (std::array<std::size_t, 3>{3, 4, 0}));
+}
+
+TEST(Library, AFailedCreationLeavesTheHandleAlone) {
+    miopenHandle_t created = nullptr;
+    EXPECT_TRUE(refuses("handle is null", miopenCreate, nullptr));
+    EXPECT_TRUE(refuses("handle is null", miopenCreateWithStream, nullptr, nullptr));
+    EXPECT_TRUE(refuses("'abacus' is not a device name", tandemCreate, &created, "abacus"));
+    const std::string missing = devices().front().name + "99";
+    EXPECT_TRUE(refuses("there is no device", tandemCreate, &created, missing.c_str()));
+    EXPECT_EQ(created, nullptr);
+    EXPECT_NE(std::string_view(tandemGetLastError()).find(missing), std::string_view::npos);
+
+    const tandemDevice_t* device = nullptr;
+    EXPECT_TRUE(refuses("there is no device -1", tandemGetDevice, -1, &device));
+    EXPECT_TRUE(refuses("count is null", tandemGetDeviceCount, nullptr));
+}
+
+class Handles : public DeviceTest {};
+
+TEST_P(Handles, ANullArgumentIsNamed) {
+    const miopenHandle_t good = handle;
+    miopenAcceleratorQueue_t stream = nullptr;
+    float time = -1;
+    void* buffer = nullptr;
+    EXPECT_TRUE(refuses("handle is null", miopenSetStream, nullptr, stream_of(handle)));
+    EXPECT_TRUE(refuses("handle is null", miopenGetStream, nullptr, &stream));
+    EXPECT_TRUE(refuses("streamID is null", miopenGetStream, good, nullptr));
+    EXPECT_TRUE(refuses("handle is null", miopenEnableProfiling, nullptr, true));
+    EXPECT_TRUE(refuses("handle is null", miopenGetKernelTime, nullptr, &time));
+    EXPECT_TRUE(refuses("time is null", miopenGetKernelTime, good, nullptr));
+    EXPECT_TRUE(refuses("handle is null", miopenSetAllocator, nullptr, nullptr, nullptr, nullptr));
+    EXPECT_TRUE(refuses("without an allocator", miopenSetAllocator, good, nullptr, nullptr, &time));
+    EXPECT_TRUE(refuses("handle is null", tandemAllocate, nullptr, 4, &buffer));
+    EXPECT_TRUE(refuses("buffer is null", tandemWrite, good, nullptr, 0, &time, sizeof(time)));
+    EXPECT_TRUE(refuses("handle is null", tandemWait, nullptr));
+    if (handle.device().backend == tandemBackendOpenCL) {
+        EXPECT_TRUE(refuses("null", miopenSetStream, good, nullptr));
+    }
+    EXPECT_EQ(stream, nullptr);
+    EXPECT_EQ(buffer, nullptr);
+    EXPECT_EQ(time, -1);
+}
+
+TEST_P(Handles, TheirBackendIsNotAbsent) {
+    const char* reason = "unset";
+    ASSERT_SUCCESS(tandemGetBackendAbsence(handle.device().backend, &reason));
+    EXPECT_EQ(reason, nullptr);
+}
+
+TEST_P(Handles, WorkOnTheStreamThatTheyAreGiven) {
+    const Trial trial(handle, ordinary);
+    const support::Handle other(GetParam().name);
+    const ClientHandle client = handle_on_stream_of(other);
+    EXPECT_EQ(stream_of(client), stream_of(other));
+    ASSERT_SUCCESS(miopenSetStream(client, stream_of(handle)));
+    EXPECT_EQ(stream_of(client), stream_of(handle));
+
+    ConvolutionCalls calls = trial.calls();
+    calls.handle = client;
+    ASSERT_SUCCESS(calls.convolve());
+    EXPECT_TRUE(trial.is_right(client));
+}
+
+TANDEM_SUITE(Smoke, Handles);
+
+}  // namespace
+}  // namespace tandem::test
