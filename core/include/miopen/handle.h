@@ -4,15 +4,20 @@
  * to a pointer, and on HIP a device address. */
 #pragma once
 
-#include <miopen/config.h>
 #include <miopen/types.h>
+#ifndef TANDEM_UNTYPED_QUEUE
+#include <miopen/config.h>
+#endif
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-/** `cl_command_queue` or `hipStream_t`, spelled so that no vendor header is needed. */
-#if MIOPEN_BACKEND_OPENCL
+/** `cl_command_queue` or `hipStream_t`, spelled so that no vendor header is needed. Code that
+ * serves both backends may define TANDEM_UNTYPED_QUEUE, and then compiles the same for either. */
+#ifdef TANDEM_UNTYPED_QUEUE
+typedef void* miopenAcceleratorQueue_t;
+#elif MIOPEN_BACKEND_OPENCL
 typedef struct _cl_command_queue* miopenAcceleratorQueue_t;
 #else
 typedef struct ihipStream_t* miopenAcceleratorQueue_t;
