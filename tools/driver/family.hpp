@@ -13,10 +13,7 @@
 
 #include "driver/command.hpp"
 #include "driver/flag.hpp"
-
-namespace tandem::support {
-class Handle;
-}
+#include "support/owned.hpp"
 
 namespace tandem::driver {
 
