@@ -2,6 +2,9 @@
 
 #include <dlfcn.h>
 
+#include <array>
+#include <climits>
+#include <cstdlib>
 #include <optional>
 
 #include <miopen/config.h>
@@ -10,6 +13,16 @@
 
 namespace tandem {
 namespace {
+
+/// The real file, since the library may be reached through a link, say from ROCm's folder.
+const char* library_file() {
+    Dl_info library{};
+    dladdr(reinterpret_cast<void*>(&library_file), &library);
+    if (library.dli_fname == nullptr) return "";
+    static std::array<char, PATH_MAX> target;
+    return realpath(library.dli_fname, target.data()) != nullptr ? target.data()
+                                                                 : library.dli_fname;
+}
 
 const backend::Table& load_table(std::string_view name, std::string_view runtime) {
     const std::string path = fmt::format("{}/tandem/libtandem_{}.so", library_folder(), name);
@@ -82,9 +95,7 @@ DeviceChoice choose_best() {
 }  // namespace
 
 std::string_view library_folder() {
-    Dl_info library{};
-    dladdr(reinterpret_cast<void*>(&library_folder), &library);
-    const std::string_view file = library.dli_fname != nullptr ? library.dli_fname : "";
+    static const std::string_view file = library_file();
     const std::size_t slash = file.rfind('/');
     return slash == std::string_view::npos ? "." : file.substr(0, slash);
 }
