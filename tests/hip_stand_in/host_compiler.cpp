@@ -68,6 +68,11 @@ private:
     fs::path log_ = folder_ / "log";
 };
 
+fs::path cached(std::string_view prefix, const std::string& text, std::string_view extension) {
+    return fs::path(BUILD_FOLDER) /
+           fmt::format("{}{:016x}{}", prefix, std::hash<std::string>{}(text), extension);
+}
+
 /// Defines an Entry for each function that kernel/builtins.hip marked as a kernel.
 std::string entries_for(std::string_view text) {
     constexpr std::string_view mark = "[[stand_in::kernel]]";
@@ -87,6 +92,8 @@ std::string entries_for(std::string_view text) {
 
 std::string make_code_object(const std::string& source, std::string_view architecture) {
     const Workbench workbench;
+    // Kept for tools/check-kernels, which gives it to the real compilers.
+    std::ofstream(cached(fmt::format("{}-", architecture), source, ".hip")) << source;
     const std::string text =
         Workbench::read(workbench.compile(source, "kernel.cpp",
                                           {"-E", "-P", "-nostdinc", "-include", BUILTINS_FILE,
@@ -95,8 +102,7 @@ std::string make_code_object(const std::string& source, std::string_view archite
 }
 
 std::string build_library(const std::string& code_object) {
-    const fs::path library =
-        fs::path(BUILD_FOLDER) / fmt::format("{:016x}.so", std::hash<std::string>{}(code_object));
+    const fs::path library = cached("", code_object, ".so");
     if (!fs::exists(library)) {
         const Workbench workbench;
         // The few functions that a kernel calls, such as expf, are in the process already.

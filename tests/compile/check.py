@@ -1,0 +1,183 @@
+"""Compiles Tandem's kernels with the vendors' compilers. tools/check-kernels runs this.
+
+The programs that the solvers choose for the workloads must build, must not spill registers, and
+must hold matrix instructions wherever 16-bit data meets a GPU that has them. Each other kernel file
+that the corpus has run on the stand-in must build once for each vendor.
+
+A program takes most of a second. So unless --all is given, every GPU gets all of fp16's programs,
+and they share out those of the other types, which come from the same kernel files.
+"""
+
+import argparse
+import ctypes.util
+import os
+import re
+import shutil
+import sys
+from collections.abc import Iterable
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from dataclasses import dataclass
+from pathlib import Path
+
+from compilers import BuildError, Compiler, Findings, HipRtc, NvRtc, output_of
+
+# Debian's hipRTC is ROCm 5.2's, the oldest that Tandem supports, and knows no later target.
+OLD_AMD_TARGETS = {"gfx906", "gfx90a", "gfx1030"}
+SHARERS = 8
+
+
+@dataclass(frozen=True)
+class Plan:
+    architecture: str
+    solver: str
+    problem: str
+    data_type: str
+    needs_matrix_instructions: bool
+    sources: tuple[Path, ...]
+
+
+def target_of(source: Path) -> str:
+    return source.name.partition("-")[0]
+
+
+def kernel_file_of(text: str) -> str:
+    """Included files come in the middle, so the last one named is the program's own."""
+    return str(re.findall(r'^#line \d+ "(.+)"', text, re.MULTILINE)[-1])
+
+
+def describe(source: Path) -> str:
+    return f"{kernel_file_of(source.read_text())} for {target_of(source)} ({source})"
+
+
+def list_plans(build: Path, folder: Path, workloads: list[Path]) -> list[Plan]:
+    lines = output_of(build / "tests/list_programs", folder, *workloads).splitlines()
+    rows = (line.split("\t") for line in lines)
+    return [
+        Plan(architecture, solver, problem, data_type, need == "matrix", tuple(map(Path, sources)))
+        for architecture, solver, problem, data_type, need, *sources in rows
+    ]
+
+
+def by_architecture(plans: list[Plan]) -> dict[str, list[Plan]]:
+    groups: dict[str, list[Plan]] = {}
+    for plan in plans:
+        groups.setdefault(plan.architecture, []).append(plan)
+    return groups
+
+
+def share_out(plans: list[Plan]) -> list[Plan]:
+    """Keeps fp16's plans, and of each other type every few, from another start on each GPU."""
+    kept = [plan for plan in plans if plan.data_type == "fp16"]
+    for start, own in enumerate(by_architecture(plans).values()):
+        for data_type in ("bf16", "fp32"):
+            distinct = list({p.sources: p for p in own if p.data_type == data_type}.values())
+            kept += distinct[start % min(SHARERS, len(distinct)) :: SHARERS]
+    return kept
+
+
+def sample_corpus(build: Path, folder: Path, covered: set[str]) -> set[Path]:
+    """The latest program of each other kernel file, from those that the stand-in has kept."""
+    kept = (build / "tests/hip_stand_in/kernels").glob("gfx1100-*.hip")
+    texts = (source.read_text() for source in sorted(kept, key=os.path.getmtime))
+    latest = {kernel_file_of(text): text for text in texts if "#line" in text}
+    samples = set()
+    for index, (file, text) in enumerate(latest.items()):
+        if file in covered or file.startswith("kernels_hip/"):
+            continue
+        # All three have waves of 32.
+        for target, ptx in (("gfx1030", 0), ("sm_80", 80)):
+            sample = folder / f"{target}-corpus{index}.hip"
+            sample.write_text(text.replace("PTX_ARCHITECTURE 0", f"PTX_ARCHITECTURE {ptx}", 1))
+            samples.add(sample)
+    return samples
+
+
+def assign_compilers(sources: Iterable[Path], prefix: Path) -> dict[Compiler, list[Path]]:
+    installed = ctypes.util.find_library("hiprtc") or ctypes.util.find_library("amdhip64")
+    recent = HipRtc("conda-forge's hipRTC", str(prefix / "lib/libhiprtc.so.6"))
+    old = HipRtc("the system's hipRTC", installed) if installed else recent
+    nvidia = NvRtc("NVRTC", str(prefix / "lib/libnvrtc.so.13"), str(prefix / "bin/nvdisasm"))
+    work: dict[Compiler, list[Path]] = {}
+    for source in sorted(sources):
+        target = target_of(source)
+        amd = old if target in OLD_AMD_TARGETS else recent
+        work.setdefault(nvidia if target.startswith("sm_") else amd, []).append(source)
+    return work
+
+
+def compile_all(work: dict[Compiler, list[Path]], jobs: int) -> dict[Path, Findings]:
+    findings = {}
+    for compiler, sources in work.items():
+        print(f"Compiling {len(sources)} programs with {compiler.name}", flush=True)
+        with ProcessPoolExecutor(jobs) as pool:
+            runs = {path: pool.submit(compiler.examine, path, target_of(path)) for path in sources}
+            for source, run in runs.items():
+                try:
+                    findings[source] = run.result()
+                except BuildError as error:
+                    pool.shutdown(cancel_futures=True)
+                    sys.exit(f"{describe(source)} does not build:\n{error}")
+                except BrokenProcessPool:
+                    sys.exit(f"{compiler.name} crashed on {describe(source)} or just after it")
+    return findings
+
+
+def faults_of(plans: list[Plan], findings: dict[Path, Findings]) -> set[str]:
+    faults = set()
+    for plan in plans:
+        for source in plan.sources:
+            if spilled := findings[source].spilled_bytes:
+                faults.add(f"{describe(source)} spills {spilled} bytes")
+        multiplies = any(findings[source].has_matrix_instructions for source in plan.sources)
+        if plan.needs_matrix_instructions and not multiplies:
+            faults.add(
+                f"{plan.solver} has no matrix instruction on {plan.architecture}: {plan.problem}"
+            )
+    return faults
+
+
+def print_summary(plans: list[Plan], findings: dict[Path, Findings]) -> None:
+    for architecture, own in by_architecture(plans).items():
+        sources = {source for plan in own for source in plan.sources}
+        with_matrix = sum(findings[source].has_matrix_instructions for source in sources)
+        solvers = ", ".join(sorted({plan.solver for plan in own}))
+        print(
+            f"{architecture:8} {len(own)} plans, {len(sources)} programs, "
+            f"{with_matrix} with matrix instructions: {solvers}"
+        )
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="check-kernels", description=__doc__)
+    parser.add_argument("--build", type=Path, required=True, help="the build tree")
+    parser.add_argument("--compilers", type=Path, required=True, help="their conda environment")
+    parser.add_argument("--only", default="", help="a regular expression for the architectures")
+    parser.add_argument("--all", action="store_true", help="every program for every GPU")
+    parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
+    parser.add_argument("workloads", type=Path, nargs="+")
+    options = parser.parse_args()
+
+    folder = options.build / "tests/compile/programs"
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    plans = list_plans(options.build, folder, options.workloads)
+    plans = plans if options.all else share_out(plans)
+    plans = [plan for plan in plans if re.search(options.only, plan.architecture)]
+    if not plans:
+        parser.error(f"no architecture matches {options.only}")
+    sources = {source for plan in plans for source in plan.sources}
+    covered = {kernel_file_of(source.read_text()) for source in sources}
+    samples = set() if options.only else sample_corpus(options.build, folder, covered)
+
+    findings = compile_all(assign_compilers(sources | samples, options.compilers), options.jobs)
+    print_summary(plans, findings)
+    print(f"{len(samples)} programs of the corpus's other kernel files built")
+    faults = faults_of(plans, findings)
+    for fault in sorted(faults):
+        print(fault, file=sys.stderr)
+    return 1 if faults else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

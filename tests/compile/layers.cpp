@@ -1,0 +1,90 @@
+#include "tests/compile/layers.hpp"
+
+#include <fstream>
+#include <map>
+#include <sstream>
+
+#include "core/error.hpp"
+#include "core/ops/convolution/problem.hpp"
+
+namespace tandem::test {
+namespace {
+
+using Flags = std::map<std::string, int64_t>;
+
+/// The ways in which frameworks hold a network's tensors.
+struct Format {
+    DataType type;
+    Layout layout;
+
+    [[nodiscard]] TensorDescriptor describe(const Extents& lengths) const {
+        return {type, lengths, layout};
+    }
+};
+
+constexpr Format fp32{miopenFloat, miopenTensorNCHW};
+constexpr Format fp16{miopenHalf, miopenTensorNHWC};
+constexpr Format bf16{miopenBFloat16, miopenTensorNHWC};
+
+Flags read_flags(std::istream& words) {
+    Flags flags;
+    for (std::string name, value; words >> name >> value && name != "#";) {
+        flags[name] = std::strtoll(value.c_str(), nullptr, 10);
+    }
+    return flags;
+}
+
+Extents input_lengths(const Flags& flags) {
+    return {flags.at("-n"), flags.at("-c"), flags.at("-H"), flags.at("-W")};
+}
+
+void add_convolution(std::vector<Pass>& passes, const Flags& flags) {
+    using namespace convolution;
+    const auto pair = [&](const char* height, const char* width) {
+        return Extents{flags.at(height), flags.at(width)};
+    };
+    const Descriptor descriptor =
+        Descriptor::make(miopenConvolution, {pair("-p", "-q"), pair("-u", "-v"), pair("-l", "-j")});
+    const int64_t filters = flags.at("-k");
+
+    const auto add = [&](Format format, Direction direction) {
+        const TensorDescriptor x = format.describe(input_lengths(flags));
+        const TensorDescriptor w =
+            format.describe({filters, flags.at("-c"), flags.at("-y"), flags.at("-x")});
+        Epilogue epilogue;
+        if (direction == Direction::forward) {
+            epilogue.bias = Tensor::packed(format.type, {1, filters, 1, 1});
+            epilogue.activation = miopenActivationRELU;
+        }
+        const ForwardNames<Tensor> tensors{x.tensor(), w.tensor(),
+                                           derive_output(descriptor, x, w).tensor()};
+        passes.push_back(
+            {std::make_shared<convolution::Problem>(descriptor, direction, tensors, epilogue),
+             format.type, is_16_bit(format.type)});
+    };
+    for (const Format format : {fp32, fp16}) {
+        add(format, Direction::forward);
+        // Training never asks for the gradient of the images.
+        if (flags.at("-c") > 3) add(format, Direction::backward_data);
+        add(format, Direction::backward_weights);
+    }
+    // It differs from fp16 only in the instruction.
+    add(bf16, Direction::forward);
+}
+
+}  // namespace
+
+std::vector<Pass> passes_of_workload(const std::string& path) {
+    std::vector<Pass> passes;
+    std::ifstream file(path);
+    for (std::string line; std::getline(file, line);) {
+        std::istringstream words(line);
+        std::string command;
+        words >> command;
+        if (command == "conv") add_convolution(passes, read_flags(words));
+    }
+    require(!passes.empty(), "{} cannot be read, or holds no layer", path);
+    return passes;
+}
+
+}  // namespace tandem::test

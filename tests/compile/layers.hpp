@@ -1,0 +1,21 @@
+// The problems that training and running a network pose, from the lines of a workload.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/solver/problem.hpp"
+
+namespace tandem::test {
+
+struct Pass {
+    std::shared_ptr<const Problem> problem;
+    DataType type;
+    /// A GPU with matrix instructions must use them for it.
+    bool wants_matrix_unit = false;
+};
+
+std::vector<Pass> passes_of_workload(const std::string& path);
+
+}  // namespace tandem::test

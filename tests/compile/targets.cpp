@@ -1,0 +1,52 @@
+#include "tests/compile/targets.hpp"
+
+namespace tandem::test {
+namespace {
+
+constexpr std::int64_t kib = 1024;
+constexpr std::int64_t mib = kib * kib;
+
+DeviceFacts gpu(std::string architecture, int compute_units, int wave_width,
+                std::int64_t cache_bytes, MatrixUnit matrix_unit) {
+    return {.model = architecture,
+            .architecture = std::move(architecture),
+            .has_double = true,
+            .compute_units = compute_units,
+            .max_group_size = 1024,
+            .wave_width = wave_width,
+            .memory_bytes = 16 * kib * mib,
+            .cache_bytes = cache_bytes,
+            .local_bytes = 64 * kib,
+            .large_local_bytes = 64 * kib,
+            .matrix_unit = matrix_unit,
+            .buffers_are_addresses = true};
+}
+
+DeviceFacts nvidia_gpu(int capability, int compute_units, std::int64_t cache_bytes,
+                       std::int64_t large_local_bytes) {
+    DeviceFacts facts = gpu("sm_" + std::to_string(capability), compute_units, 32, cache_bytes,
+                            MatrixUnit::nvidia_mma);
+    facts.local_bytes = 48 * kib;
+    facts.large_local_bytes = large_local_bytes;
+    facts.ptx_architecture = capability;
+    facts.has_warpgroup_unit = capability == 90;
+    return facts;
+}
+
+}  // namespace
+
+// On RDNA, HIP counts a pair of compute units as one.
+std::vector<DeviceFacts> made_up_gpus() {
+    return {
+        gpu("gfx906", 60, 64, 4 * mib, MatrixUnit::none),             // MI50
+        gpu("gfx90a", 104, 64, 8 * mib, MatrixUnit::amd_mfma),        // MI210
+        gpu("gfx942", 304, 64, 4 * mib, MatrixUnit::amd_mfma),        // MI300X
+        gpu("gfx1030", 40, 32, 4 * mib, MatrixUnit::none),            // RX 6900 XT
+        gpu("gfx1100", 48, 32, 6 * mib, MatrixUnit::amd_wmma_rdna3),  // RX 7900 XTX
+        gpu("gfx1201", 32, 32, 8 * mib, MatrixUnit::amd_wmma_rdna4),  // RX 9070 XT
+        nvidia_gpu(80, 108, 40 * mib, 163 * kib),                     // A100
+        nvidia_gpu(90, 132, 50 * mib, 227 * kib),                     // H100
+    };
+}
+
+}  // namespace tandem::test
