@@ -13,7 +13,7 @@ target_include_directories(tandem_headers INTERFACE
 # What code inside the project needs to include the core's own headers.
 add_library(tandem_internal INTERFACE)
 target_include_directories(tandem_internal INTERFACE ${PROJECT_SOURCE_DIR})
-target_compile_definitions(tandem_internal INTERFACE MIOPEN_BETA_API)
+target_compile_definitions(tandem_internal INTERFACE MIOPEN_BETA_API TANDEM_UNTYPED_QUEUE)
 target_link_libraries(tandem_internal INTERFACE tandem_headers fmt::fmt)
 
 # The tests link these objects directly, to reach what the shared library hides.
@@ -28,14 +28,17 @@ target_link_libraries(tandem_core PUBLIC tandem_internal Threads::Threads ${CMAK
 # by its soname alone, so programs that ask for libMIOpen.so.1 would not find it.
 foreach(library tandem MIOpen)
   add_library(${library} SHARED)
-  target_link_libraries(${library} PUBLIC tandem_headers PRIVATE tandem_core)
+  target_link_libraries(${library} PUBLIC $<BUILD_INTERFACE:tandem_headers> PRIVATE tandem_core)
   target_link_options(${library} PRIVATE LINKER:--no-undefined
                       LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map)
   set_target_properties(${library} PROPERTIES SOVERSION 1)
   add_dependencies(${library} tandem_backends)
-  install(TARGETS ${library})
 endforeach()
 add_library(tandem::tandem ALIAS tandem)
+target_compile_features(tandem INTERFACE cxx_std_20)
 
-install(DIRECTORY include/ ${CMAKE_CURRENT_BINARY_DIR}/include/ TYPE INCLUDE
-        FILES_MATCHING PATTERN "*.h" PATTERN "*.hpp")
+# miopen.h includes the header of its backend, and HIP's must be told the platform.
+if(MIOPEN_BACKEND_HIP AND TANDEM_HIP_PLATFORM STREQUAL amd)
+  target_compile_definitions(MIOpen INTERFACE __HIP_PLATFORM_AMD__)
+  target_include_directories(MIOpen SYSTEM INTERFACE $<BUILD_INTERFACE:${TANDEM_HIP_INCLUDE_DIR}>)
+endif()

@@ -9,6 +9,7 @@ find_package(Threads REQUIRED)
 tandem_sources(reference_sources reference/*.cpp)
 add_library(tandem_reference STATIC ${reference_sources})
 target_include_directories(tandem_reference PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(tandem_reference PUBLIC TANDEM_UNTYPED_QUEUE)
 target_compile_options(tandem_reference PRIVATE -O2 -fno-math-errno)
 target_link_libraries(tandem_reference PUBLIC tandem_headers PRIVATE Threads::Threads)
 
@@ -19,3 +20,4 @@ target_link_libraries(tandem_support PUBLIC tandem_reference)
 
 add_subdirectory(driver)
 add_subdirectory(examples/classify)
+add_subdirectory(examples/short)

@@ -30,7 +30,10 @@ function(add_stand_in_test name)
     ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:$<TARGET_FILE_DIR:hip_stand_in>)
 endfunction()
 
-add_stand_in_test(hip.runtime COMMAND hip_tests_amd)
+# Find must really search each time, and the user's own folders stay as they are.
+add_stand_in_test(hip.runtime COMMAND hip_tests_amd
+                  ENVIRONMENT MIOPEN_FIND_MODE=NORMAL MIOPEN_DISABLE_CACHE=1
+                              MIOPEN_USER_DB_PATH=${CMAKE_CURRENT_BINARY_DIR}/records)
 
 # Between them the first two devices have both widths of wave and both orders of threads. The third
 # adds only its matrix instructions.

@@ -12,7 +12,7 @@
 
 #include <fmt/core.h>
 
-#include "support/error.hpp"
+#include "support/owned.hpp"
 
 namespace tandem::driver {
 namespace {

@@ -1,0 +1,37 @@
+# A project that uses Tandem. The tests copy it out of the checkout, with the short examples.
+cmake_minimum_required(VERSION 3.25)
+project(client C CXX)
+
+if(TANDEM_URL)
+  include(FetchContent)
+  FetchContent_Declare(tandem GIT_REPOSITORY ${TANDEM_URL} GIT_TAG ${TANDEM_COMMIT})
+  FetchContent_MakeAvailable(tandem)
+else()
+  find_package(tandem 0.1 REQUIRED)
+  # MIOpen's clients ask by either name, and some read where its library is.
+  find_package(miopen 3.4 REQUIRED)
+  find_package(MIOpen REQUIRED)
+  get_target_property(library MIOpen LOCATION)
+  if(NOT EXISTS "${library}" OR NOT EXISTS "${miopen_INCLUDE_DIR}/miopen/version.h")
+    message(FATAL_ERROR "The package miopen names files that are not there")
+  endif()
+endif()
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/programs)
+add_executable(portable portable.cpp)
+target_link_libraries(portable PRIVATE tandem::tandem)
+
+# As MIVisionX does, it reads the backend from the header.
+if(miopen_FOUND)
+  file(READ ${miopen_INCLUDE_DIR}/miopen/config.h config)
+  get_target_property(definitions MIOpen INTERFACE_COMPILE_DEFINITIONS)
+  if(config MATCHES "MIOPEN_BACKEND_OPENCL 1")
+    find_package(OpenCL REQUIRED)
+    add_executable(miopen_opencl miopen_opencl.c)
+    target_link_libraries(miopen_opencl PRIVATE MIOpen OpenCL::OpenCL)
+  elseif(__HIP_PLATFORM_AMD__ IN_LIST definitions)
+    find_library(HIP_LIBRARY amdhip64 HINTS $ENV{ROCM_PATH} /opt/rocm PATH_SUFFIXES lib REQUIRED)
+    add_executable(miopen_hip miopen_hip.c)
+    target_link_libraries(miopen_hip PRIVATE MIOpen ${HIP_LIBRARY})
+  endif()
+endif()

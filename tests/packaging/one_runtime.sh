@@ -1,0 +1,18 @@
+#!/bin/bash
+# A build with both backends works on a machine with either runtime, and says what the other lacks.
+source "$(dirname "$0")/common.sh"
+
+# without RUNTIME BACKEND_THAT_IS_LEFT: an empty file early on the loader's path hides a library.
+without() {
+  local soname
+  soname=$(readelf --dynamic "$build"/lib/tandem/*.so | grep -om 1 "lib$1\.so\.[0-9]*")
+  mkdir "$scratch/$1"
+  touch "$scratch/$1/$soname"
+  local -x LD_LIBRARY_PATH=$scratch/$1:$LD_LIBRARY_PATH
+  expect "its runtime is missing .*$soname" "$build/bin/tandem" devices
+  expect "^On $2:.*${output_of_example[portable]}" "$build/examples/portable"
+}
+
+unset TANDEM_DEVICE
+without amdhip64 opencl
+without OpenCL hip
