@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "core/error.hpp"
+#include "core/ops/batch_norm/problem.hpp"
 #include "core/ops/convolution/problem.hpp"
 
 namespace tandem::test {
@@ -72,6 +73,21 @@ void add_convolution(std::vector<Pass>& passes, const Flags& flags) {
     add(bf16, Direction::forward);
 }
 
+void add_batch_norm(std::vector<Pass>& passes, const Flags& flags) {
+    using batch_norm::Problem;
+    const auto parameters =
+        batch_norm::Parameters::all(Tensor::packed(miopenFloat, {1, flags.at("-c"), 1, 1}));
+    for (const Format format : {fp32, fp16}) {
+        const Tensor x = format.describe(input_lengths(flags)).tensor();
+        for (Problem problem : {Problem::training(miopenBNSpatial, x, x, parameters),
+                                Problem::backward(miopenBNSpatial, x, x, x, parameters)}) {
+            problem.has_saved = true;
+            problem.has_running = !problem.is_backward;
+            passes.push_back({std::make_shared<Problem>(problem), format.type});
+        }
+    }
+}
+
 }  // namespace
 
 std::vector<Pass> passes_of_workload(const std::string& path) {
@@ -82,6 +98,7 @@ std::vector<Pass> passes_of_workload(const std::string& path) {
         std::string command;
         words >> command;
         if (command == "conv") add_convolution(passes, read_flags(words));
+        if (command == "bnorm") add_batch_norm(passes, read_flags(words));
     }
     require(!passes.empty(), "{} cannot be read, or holds no layer", path);
     return passes;
