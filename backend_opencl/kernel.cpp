@@ -5,7 +5,9 @@
 namespace tandem::backend {
 
 Kernel::Kernel(Queue& queue, const Program& program, const Launch& launch)
-    : kernel_(program.built, std::string(launch.kernel)), grid_(launch.grid) {
+    : kernel_(program.built, std::string(launch.kernel)),
+      grid_(launch.grid),
+      product_(launch.then_multiply) {
     cl_uint index = 0;
     for (const Argument& argument : launch.arguments) {
         if (const auto* buffer = std::get_if<BufferArgument>(&argument)) {
@@ -29,6 +31,7 @@ void Kernel::launch(Queue& queue, const Call& call, float* milliseconds) {
         set(index, scalars.pack(call, storage));
     }
     queue.enqueue(kernel_, grid_, milliseconds);
+    if (product_) queue.multiply(*product_, call.buffers[temporary_slot], milliseconds);
     // The kernel edits its maps, so the same launch must not overlap it from another queue.
     if (!tensor_maps_.empty()) queue.mark();
 }

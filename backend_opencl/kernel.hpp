@@ -24,6 +24,7 @@ private:
 
     boost::compute::kernel kernel_;
     Grid grid_;
+    std::optional<MatrixProduct> product_;
     std::vector<Parameter<Slot>> buffers_;
     std::vector<Parameter<ScalarsArgument>> scalars_;
     std::vector<boost::compute::buffer> tensor_maps_;

@@ -1,5 +1,6 @@
 #include "backend_opencl/queue.hpp"
 
+#include "backend_opencl/clblast.hpp"
 #include "backend_opencl/devices.hpp"
 #include "backend_opencl/tensor_map.hpp"
 
@@ -40,6 +41,7 @@ void Queue::describe(QueueFacts& facts) const {
              .native_context = context.get(),
              .native_device = device.id(),
              .native_queue = commands.get()};
+    facts.device.has_gemm_library = opencl::has_clblast();
     facts.device.has_warpgroup_unit =
         facts.device.ptx_architecture == 90 && opencl::probe_sm_90a(context, device);
 }
@@ -145,6 +147,16 @@ void Queue::enqueue(const compute::kernel& kernel, const Grid& grid, float* mill
         submit(nullptr);
         stop_clock(*milliseconds);
     }
+}
+
+void Queue::multiply(const MatrixProduct& product, const void* buffer, float* milliseconds) {
+    if (milliseconds != nullptr) start_clock();
+    opencl::multiply_with_clblast(commands, product, memory_of(buffer));
+    keep_order();
+    if (milliseconds == nullptr) return;
+    float spent = 0;
+    stop_clock(spent);
+    *milliseconds += spent;
 }
 
 /// Called around each command, which then behaves as on an in-order queue.

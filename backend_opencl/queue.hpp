@@ -26,6 +26,8 @@ struct tandem::backend::Queue {
 
     /// Waits for the kernel if its time is wanted.
     void enqueue(const boost::compute::kernel& kernel, const Grid& grid, float* milliseconds);
+    /// Likewise, and adds its time to `milliseconds`.
+    void multiply(const MatrixProduct& product, const void* buffer, float* milliseconds);
 
     boost::compute::command_queue commands;
     boost::compute::context context;

@@ -73,6 +73,10 @@ Shortlist Shortlist::guess(const Problem& problem, const DeviceFacts& device) {
         fail(miopenStatusNotImplemented, "this call needs {}", shortlist.refused.back().reason);
     }
     std::ranges::stable_partition(shortlist.candidates, &Candidate::is_likely);
+    // Behind even the general solver, a plan that may stall runs only once it has been timed.
+    std::ranges::stable_partition(shortlist.candidates, [](const Candidate& candidate) {
+        return !candidate.plan.uses_gemm_library();
+    });
     return shortlist;
 }
 

@@ -22,39 +22,49 @@ FUNCTION global VectorTerms* terms_at(const VectorProduct* product, global char*
            ((long)group * product->panels + panel) * TILE_VECTORS;
 }
 
+// Columns past the last filter repeat it, and their sums are never stored.
+FUNCTION Vector gather_filters(const Correlation* shape, global const void* weights, index_t offset,
+                               int first) {
+    float lanes[WIDTH];
+    UNROLL
+    for (int lane = 0; lane < WIDTH; ++lane) {
+        const int filter = min(first + lane, shape->filters - 1);
+        lanes[lane] = load_element(TYPE, weights, offset + filter * shape->weights.outer);
+    }
+    return WIDE(vload)(0, lanes);
+}
+
+FUNCTION bool starts_vector(const index_t* offsets, int first, int end) {
+    bool is_whole = first + WIDTH <= end;
+    NO_UNROLL
+    for (int lane = 1; is_whole && lane < WIDTH; ++lane) {
+        is_whole = offsets[first + lane] == offsets[first] + lane;
+    }
+    return is_whole;
+}
+
 FUNCTION void pack_chunk(const Correlation* shape, global const void* weights,
                          const index_t* offsets, int depth, int panel, global Vector* packed) {
     const index_t stride = shape->weights.outer;
-    const int filters = min(PANEL, shape->filters - panel * PANEL);
-    for (int first = 0; first < PANEL; first += WIDTH) {
-        global Vector* to = packed + first / WIDTH;
-        if (stride == 1 && first + WIDTH <= filters) {
-            for (int step = 0; step < depth; ++step) {
-                to[step * TILE_VECTORS] =
-                    load_vector(weights, offsets[step] + panel * PANEL + first);
+    for (int step = 0; step < depth;) {
+        const bool is_square = stride != 1 && (panel + 1) * PANEL <= shape->filters &&
+                               starts_vector(offsets, step, depth);
+        NO_UNROLL
+        for (int i = 0; i < TILE_VECTORS; ++i) {
+            const int filter = panel * PANEL + i * WIDTH;
+            global Vector* to = packed + step * TILE_VECTORS + i;
+            if (is_square) {
+                Vector square[WIDTH];
+                load_square(square, weights, offsets[step] + filter * stride, stride, 1);
+                UNROLL
+                for (int row = 0; row < WIDTH; ++row) to[row * TILE_VECTORS] = square[row];
+            } else if (stride == 1 && filter + WIDTH <= shape->filters) {
+                *to = load_vector(weights, offsets[step] + filter);
+            } else {
+                *to = gather_filters(shape, weights, offsets[step], filter);
             }
-            continue;
         }
-        for (int step = 0; step < depth; ++step) {
-            float lanes[WIDTH];
-            // Columns past the last filter repeat it, and their sums are never stored.
-            UNROLL
-            for (int lane = 0; lane < WIDTH; ++lane) {
-                const int filter = panel * PANEL + min(first + lane, filters - 1);
-                lanes[lane] = load_element(TYPE, weights, offsets[step] + filter * stride);
-            }
-            to[step * TILE_VECTORS] = WIDE(vload)(0, lanes);
-        }
-    }
-}
-
-FUNCTION void pack_terms(const Epilogue* epilogue, int group, int panel,
-                         global VectorTerms* terms) {
-    const int filters = epilogue->shape->filters;
-    const Position next_filter = {0, 0, 1, {0, 0, 0}};
-    for (int i = 0; i < TILE_VECTORS; ++i) {
-        const Position first = {group, 0, min(panel * PANEL + i * WIDTH, filters - 1), {0, 0, 0}};
-        terms[i] = vector_terms(epilogue, first, next_filter, filters - first.inner);
+        step += is_square ? WIDTH : 1;
     }
 }
 
@@ -67,7 +77,7 @@ CPU_KERNEL pack_weights(const Correlation shape, const VectorProduct product,
     const int depth = min(product.chunk, product.depth.count - first);
     index_t offsets[MAX_CHUNK];
     for (int step = 0; step < depth; ++step) {
-        const Position tap = position_of(&product.depth, first + step);
+        const Position tap = split_digits(first + step, &product.depth);
         const Position at = {group, 0, tap.outer, {tap.spatial[0], tap.spatial[1], tap.spatial[2]}};
         offsets[step] = offset_in(&shape.weights, at);
     }
@@ -77,7 +87,8 @@ CPU_KERNEL pack_weights(const Correlation shape, const VectorProduct product,
         pack_chunk(&shape, weights, offsets, depth, panel,
                    panel_at(&product, temporary, group, panel, first));
         if (first == 0 && product.store != STORE_SINGLY) {
-            pack_terms(&epilogue, group, panel, terms_at(&product, temporary, group, panel));
+            pack_terms(&epilogue, group, panel * PANEL,
+                       terms_at(&product, temporary, group, panel));
         }
     }
 }
@@ -99,7 +110,7 @@ FUNCTION void locate_block(Block* block, const Correlation* shape, const VectorP
     block->rows.first = first;
     block->rows.count = min(end, total) - first;
     for (int row = 0; row < block->rows.count; ++row) {
-        block->positions[row] = position_of(&product->rows, first + row);
+        block->positions[row] = split_digits(first + row, &product->rows);
         block->positions[row].group = group_id(2);
         block->output_offsets[row] = offset_in(&shape->output, block->positions[row]);
         if (!GATHER_ALONG_ROWS) block->input_parts[row] = part_of(shape, &walk, first + row);
@@ -156,14 +167,6 @@ FUNCTION void store_along_filters(VectorEpilogue epilogue, PanelSums panel, Rang
     }
 }
 
-FUNCTION bool starts_vector(const Block* block, int row) {
-    bool is_whole = row + WIDTH <= block->rows.count;
-    for (int lane = 1; is_whole && lane < WIDTH; ++lane) {
-        is_whole = block->output_offsets[row + lane] == block->output_offsets[row] + lane;
-    }
-    return is_whole;
-}
-
 // Stores WIDTH rows from `row` on, which must be neighbours in the output.
 FUNCTION void store_along_rows(const Epilogue* epilogue, PanelSums panel, int row) {
     const VectorEpilogue by_vectors = vector_epilogue(epilogue);
@@ -188,7 +191,8 @@ FUNCTION void store_rest(const Epilogue* epilogue, PanelSums panel, int store) {
     const int stored = store == STORE_ALONG_FILTERS ? panel.filters.count / WIDTH * WIDTH : 0;
     const Range columns = {stored, panel.filters.count - stored};
     for (int row = 0; columns.count > 0 && row < panel.block->rows.count;) {
-        if (store == STORE_ALONG_ROWS && starts_vector(panel.block, row)) {
+        if (store == STORE_ALONG_ROWS &&
+            starts_vector(panel.block->output_offsets, row, panel.block->rows.count)) {
             store_along_rows(epilogue, panel, row);
             row += WIDTH;
         } else {

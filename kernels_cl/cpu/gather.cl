@@ -7,31 +7,18 @@
 
 #include "kernels_cl/cpu/vectors.cl"
 // After the file that sets the width of an index.
-#include "kernels_cl/common/correlation.cl"
-#include "kernels_cl/common/divisor.cl"
+#include "kernels_cl/common/digits.cl"
 #include "kernels_cl/cpu/convolution_vector.h"
-
-// The plane comes back as `outer`.
-FUNCTION Position position_of(const Numbering* numbering, int number) {
-    Position at = {0, 0, 0, {0, 0, 0}};
-    if (numbering->planes_run_fastest) at.outer = take_digit(&number, numbering->planes);
-    UNROLL
-    for (int axis = SPATIAL_AXES - 1; axis >= 0; --axis) {
-        at.spatial[axis] = take_digit(&number, numbering->spatial[axis]);
-    }
-    at.outer += number;
-    return at;
-}
 
 // How the rows, or the depth, move through the input.
 typedef struct {
-    const Numbering* numbering;
+    const Digits* numbering;
     index_t plane_stride;
     int steps[SPATIAL_AXES];
     int origin[SPATIAL_AXES];
 } Walk;
 
-FUNCTION Walk walk_of_rows(const Correlation* shape, const Numbering* rows) {
+FUNCTION Walk walk_of_rows(const Correlation* shape, const Digits* rows) {
     const Axis* axes = shape->axes;
     const Walk walk = {rows,
                        shape->input.outer,
@@ -40,7 +27,7 @@ FUNCTION Walk walk_of_rows(const Correlation* shape, const Numbering* rows) {
     return walk;
 }
 
-FUNCTION Walk walk_of_depth(const Correlation* shape, const Numbering* depth) {
+FUNCTION Walk walk_of_depth(const Correlation* shape, const Digits* depth) {
     const Axis* axes = shape->axes;
     const Walk walk = {depth,
                        shape->input.inner,
@@ -57,8 +44,8 @@ typedef struct {
 } Part;
 
 FUNCTION Part part_of(const Correlation* shape, const Walk* walk, int number) {
-    const Numbering* numbering = walk->numbering;
-    const Position at = position_of(numbering, number);
+    const Digits* numbering = walk->numbering;
+    const Position at = split_digits(number, numbering);
     Part part;
     part.offset = at.outer * walk->plane_stride;
     UNROLL
@@ -66,8 +53,9 @@ FUNCTION Part part_of(const Correlation* shape, const Walk* walk, int number) {
         part.coordinates[axis] = walk->origin[axis] + at.spatial[axis] * walk->steps[axis];
         part.offset += part.coordinates[axis] * shape->input.spatial[axis];
     }
-    part.run_length = numbering->planes_run_fastest ? numbering->planes.value - at.outer
-                                                    : numbering->spatial[2].value - at.spatial[2];
+    part.run_length = numbering->fast_planes.value > 1
+                          ? numbering->fast_planes.value - at.outer
+                          : numbering->spatial[2].value - at.spatial[2];
     return part;
 }
 
@@ -96,7 +84,7 @@ FUNCTION void gather(float* matrix, int pitch, const Correlation* shape, global 
                      index_t origin, const Part* lines, int line_count, const Walk* walk,
                      Range range) {
     const int3 lengths = {shape->axes[0].input, shape->axes[1].input, shape->axes[2].input};
-    const int step = walk->numbering->planes_run_fastest ? 0 : walk->steps[2];
+    const int step = walk->numbering->fast_planes.value > 1 ? 0 : walk->steps[2];
     const index_t stride = step == 0 ? walk->plane_stride : step * shape->input.spatial[2];
     for (int done = 0; done < range.count;) {
         const Part run = part_of(shape, walk, range.first + done);

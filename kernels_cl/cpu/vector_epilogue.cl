@@ -35,6 +35,18 @@ FUNCTION VectorTerms vector_terms(const Epilogue* epilogue, Position first, Posi
     return terms;
 }
 
+// Of a panel that starts at `first_filter`. Lanes past the last filter repeat it.
+FUNCTION void pack_terms(const Epilogue* epilogue, int group, int first_filter,
+                         global VectorTerms* terms) {
+    const int filters = epilogue->shape->filters;
+    const Position next_filter = {0, 0, 1, {0, 0, 0}};
+    NO_UNROLL
+    for (int i = 0; i < TILE_VECTORS; ++i) {
+        const Position first = {group, 0, min(first_filter + i * WIDTH, filters - 1), {0, 0, 0}};
+        terms[i] = vector_terms(epilogue, first, next_filter, filters - first.inner);
+    }
+}
+
 // What the loops over vectors need of an Epilogue, as values that no store can change.
 typedef struct {
     global void* output;
@@ -87,7 +99,6 @@ FUNCTION void fetch_output_ahead(VectorEpilogue epilogue, index_t offset) {
 }
 
 // Out of line, because every activation is in it.
-static __attribute__((noinline)) void store_single(const Epilogue* epilogue, const Position* at,
-                                                   float sum) {
+OUT_OF_LINE void store_single(const Epilogue* epilogue, const Position* at, float sum) {
     store_sum(epilogue, *at, sum);
 }

@@ -56,3 +56,30 @@ FUNCTION void fetch_ahead(global const void* base, index_t index) {
 FUNCTION int share_start(int part, int parts, int total) {
     return (int)((long)part * total / parts);
 }
+
+// Exchanges the rows and the columns of WIDTH vectors.
+FUNCTION void transpose(Vector* rows) {
+    UNROLL
+    for (int round = 1; round < WIDTH; round *= 2) {
+        Vector mixed[WIDTH];
+        UNROLL
+        for (int i = 0; i < WIDTH / 2; ++i) {
+            mixed[i] = (Vector)(rows[2 * i].even, rows[2 * i + 1].even);
+            mixed[i + WIDTH / 2] = (Vector)(rows[2 * i].odd, rows[2 * i + 1].odd);
+        }
+        UNROLL
+        for (int i = 0; i < WIDTH; ++i) rows[i] = mixed[i];
+    }
+}
+
+// Fills WIDTH vectors, of which element `lane` of number `i` lies at `first + lane * lane_stride +
+// i * stride`. One of the strides must be 1.
+FUNCTION void load_square(Vector* square, global const void* base, index_t first,
+                          index_t lane_stride, index_t stride) {
+    const bool is_transposed = lane_stride != 1;
+    UNROLL
+    for (int i = 0; i < WIDTH; ++i) {
+        square[i] = load_vector(base, first + i * (is_transposed ? lane_stride : stride));
+    }
+    if (is_transposed) transpose(square);
+}

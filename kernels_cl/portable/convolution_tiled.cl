@@ -2,11 +2,12 @@
 // 4 x 4 sums in registers, and each depth adds an outer product to them.
 #include "kernels_cl/portable/tile_loader.cl"
 #include "kernels_cl/portable/tile_store.cl"
+#include "kernels_cl/portable/z_order.cl"
 
 #define BLOCK 4
 
 // A thread's blocks lie a whole spread of threads apart, so that a wave reads consecutive vectors.
-#define FILTER_THREADS (TILE_FILTERS < 64 ? TILE_FILTERS / BLOCK : 16)
+#define FILTER_THREADS (TILE_FILTERS < 128 ? 8 : 16)
 #define ROW_THREADS (THREADS / FILTER_THREADS)
 #define THREAD_ROWS (TILE_ROWS / ROW_THREADS)
 #define THREAD_FILTERS (TILE_FILTERS / FILTER_THREADS)
@@ -21,12 +22,17 @@ typedef struct {
     float values[THREAD_ROWS][THREAD_FILTERS];
 } Sums;
 
+// Each 64 threads form a square.
+#define SQUARES_ACROSS (FILTER_THREADS / 8)
+
 FUNCTION int row_of(int index) {
-    return (index / BLOCK * ROW_THREADS + local_id() / FILTER_THREADS) * BLOCK + index % BLOCK;
+    const int seat = local_id() / 64 / SQUARES_ACROSS * 8 + odd_bits(local_id() % 64);
+    return (index / BLOCK * ROW_THREADS + seat) * BLOCK + index % BLOCK;
 }
 
 FUNCTION int filter_of(int index) {
-    return (index / BLOCK * FILTER_THREADS + local_id() % FILTER_THREADS) * BLOCK + index % BLOCK;
+    const int seat = local_id() / 64 % SQUARES_ACROSS * 8 + even_bits(local_id() % 64);
+    return (index / BLOCK * FILTER_THREADS + seat) * BLOCK + index % BLOCK;
 }
 
 FUNCTION float element_of(uint4 bits, int index) {

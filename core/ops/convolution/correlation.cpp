@@ -177,6 +177,11 @@ void merge_axes(Correlation& shape) {
     }
 }
 
+Correlation lower_forward(Problem problem) {
+    problem.direction = Direction::forward;
+    return lower(problem);
+}
+
 std::vector<Correlation> lower_to_phases(const Problem& problem) {
     std::vector<Correlation> phases{lower(problem)};
     for (int index = 0; index < SPATIAL_AXES; ++index) {
@@ -219,6 +224,26 @@ bool stays_inside(const Axis& axis) {
     const int last_read =
         (axis.output - 1) * axis.stride - axis.padding + (axis.taps - 1) * axis.dilation;
     return axis.padding <= 0 && last_read < axis.input;
+}
+
+bool is_depthwise(const Problem& problem) {
+    return problem.groups > 1 && problem.w.lengths[0] == problem.groups &&
+           problem.w.lengths[1] == 1;
+}
+
+bool is_unstrided_3x3(const Correlation& shape) {
+    const auto is_plain = [](const Axis& axis) {
+        return axis.taps == 3 && axis.stride == 1 && axis.dilation == 1 && axis.spacing == 1;
+    };
+    return shape.axes[0].taps == 1 && is_plain(shape.axes[1]) && is_plain(shape.axes[2]);
+}
+
+bool windows_meet_input(const Correlation& shape) {
+    const auto meets = [](const Axis& axis) {
+        return axis.taps <= 1 || (axis.padding < axis.taps &&
+                                  (axis.output - 1) * axis.stride - axis.padding < axis.input);
+    };
+    return meets(shape.axes[1]) && meets(shape.axes[2]);
 }
 
 int steps_of(const Epilogue& epilogue) {

@@ -34,6 +34,9 @@ Correlation lower(const Problem& problem);
 /// run across the ends of short ones.
 void merge_axes(Correlation& shape);
 
+/// The forward pass over the same tensors, in which `output` is y or its gradient.
+Correlation lower_forward(Problem problem);
+
 /// The problem as correlations with no spacing, which between them write each output once. There is
 /// one, except for the data gradient of a strided convolution: there, outputs a stride apart meet
 /// the same taps, and form a phase. A phase that meets no tap has a length of 0 in some filter
@@ -49,6 +52,16 @@ int64_t tap_count(const Correlation& shape);
 
 /// Whether no tap along this axis ever falls outside the input.
 bool stays_inside(const Axis& axis);
+
+/// Whether each of several groups has one channel and one filter.
+bool is_depthwise(const Problem& problem);
+
+/// Whether the filter is 3x3, with no stride, dilation or spacing along its rows and columns.
+bool is_unstrided_3x3(const Correlation& shape);
+
+/// Whether, along rows and columns that are not dilated, every window of several taps meets the
+/// input. Elsewhere Winograd's transforms would leave rounding noise in what is exactly zero.
+bool windows_meet_input(const Correlation& shape);
 
 /// The STEP_ bits.
 int steps_of(const Epilogue& epilogue);

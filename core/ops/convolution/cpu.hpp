@@ -27,6 +27,8 @@ ProgramSpec program(std::string_view file, const Problem& problem, const Registe
 
 /// Whether kernels_cl/cpu/vector_epilogue.cl can apply the problem's epilogue.
 bool has_vector_epilogue(const Problem& problem);
+inline constexpr Refusal vector_epilogue_needs =
+    "a bias and a batch norm for each filter, and an activation made of straight lines";
 
 /// Into how many parts to cut `total` things, so that none has more than `most`, and so that with
 /// `other_parts` of each the cores get equal shares.

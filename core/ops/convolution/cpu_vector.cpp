@@ -1,6 +1,7 @@
 // Any convolution on a CPU, as a matrix product blocked for its registers and caches
 // (kernels_cl/cpu/convolution_vector.cl).
 #include "core/ops/convolution/cpu.hpp"
+#include "core/ops/convolution/digits.hpp"
 #include "core/ops/convolution/solvers.hpp"
 
 namespace tandem::kernel {
@@ -11,7 +12,7 @@ namespace tandem::convolution {
 namespace {
 
 using cpu::RegisterTile;
-using kernel::Numbering;
+using kernel::Digits;
 using kernel::VectorProduct;
 
 /// The most that an item holds. Its input and its sums then fit a second-level cache of 512 KB.
@@ -45,21 +46,16 @@ Correlation fold_channels_into_taps(Correlation shape) {
 
 /// The rows or the depth, and how well a copy of the input runs along them.
 struct Side {
-    Numbering numbering;
+    Digits numbering;
     int64_t dense_run;  ///< How many neighbouring numbers are neighbours in memory too.
 };
 
 Side side_of(const Correlation& shape, int planes, int64_t plane_stride, int Axis::* length,
              int Axis::* step) {
-    Numbering numbering{.planes = kernel::make_divisor(planes),
-                        .planes_run_fastest = plane_stride == 1 ? 1 : 0,
-                        .count = planes};
-    for (int axis = 0; axis < SPATIAL_AXES; ++axis) {
-        numbering.spatial[axis] = kernel::make_divisor(std::max(shape.axes[axis].*length, 1));
-        numbering.count *= shape.axes[axis].*length;
-    }
-    if (plane_stride == 1) return {numbering, planes};
-    const Axis& last = shape.axes[SPATIAL_AXES - 1];
+    const auto& [layers, rows, last] = shape.axes;
+    const Digits numbering =
+        make_digits(planes, {layers.*length, rows.*length, last.*length}, plane_stride == 1);
+    if (plane_stride == 1 && planes > 1) return {numbering, planes};
     const bool is_dense = last.*step * shape.input.spatial[SPATIAL_AXES - 1] == 1;
     // A run that is not dense still saves finding each element.
     return {numbering, is_dense ? last.*length : std::min(last.*length, 2)};

@@ -7,7 +7,7 @@ namespace {
 
 using Tile = TileKernel::Config;
 
-constexpr int threads = 256;
+constexpr int max_threads = 256;
 constexpr int vector_bytes = 16;
 constexpr std::array<Tile, 4> tiles{{{64, 64, 1}, {128, 32, 1}, {128, 64, 1}, {128, 128, 1}}};
 
@@ -66,6 +66,7 @@ std::vector<int> split_choices(const TileKernel& multiply, const Correlation& sh
 
 void append_phase(Plan& plan, const TileKernel& multiply, const Problem& problem,
                   const Correlation& shape, const Tile& tile) {
+    const int threads = tile.filters < 128 ? multiply.narrow_tile_threads : max_threads;
     Gemm gemm = gemm_of(shape, tile.filters);
     split_depth(gemm, gemm.depth.count, tile.splits, multiply.depth);
     const int element_bytes = size_of(problem.w.type);
@@ -99,14 +100,14 @@ void append_phase(Plan& plan, const TileKernel& multiply, const Problem& problem
 Refusal TileKernel::refusal(const Problem& problem, const DeviceFacts& device) {
     constexpr int64_t least_local_bytes = 32L * 1024;
     return first_unmet({
-        {device.max_group_size >= threads && device.local_bytes >= least_local_bytes,
+        {device.max_group_size >= max_threads && device.local_bytes >= least_local_bytes,
          "a device with groups of 256 threads and 32 KB of local memory"},
         {is_16_bit(problem.w.type) || problem.w.type == miopenFloat, "fp32, fp16 or bf16 data"},
         {has_plain_phases(problem),
          "unvectorised tensors, and a data gradient's strides to multiply to at most 256"},
         {problem.groups <= Grid::max_outer_groups, "at most 65535 groups"},
         {fits_gemm_indices(problem) &&
-             tile_count(lower(problem), tiles.front()) * threads <= Grid::max_threads,
+             tile_count(lower(problem), tiles.front()) * max_threads <= Grid::max_threads,
          "fewer than 2^30 output positions and terms in a sum"},
     });
 }

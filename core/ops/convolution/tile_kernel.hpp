@@ -15,9 +15,10 @@ struct TileKernel {
     };
 
     std::string_view file;
-    int depth;         ///< Of one step.
-    int staged_bytes;  ///< The size of an element in local memory.
-    double load_cost;  ///< The time to load an element, in multiply-adds.
+    int depth;                      ///< Of one step.
+    int staged_bytes;               ///< The size of an element in local memory.
+    double load_cost;               ///< The time to load an element, in multiply-adds.
+    int narrow_tile_threads = 256;  ///< For tiles of fewer than 128 filters.
 
     /// What the loaders and the store need.
     [[nodiscard]] static Refusal refusal(const Problem& problem, const DeviceFacts& device);

@@ -8,7 +8,8 @@ namespace {
 constexpr TileKernel tiled_kernel{.file = "kernels_cl/portable/convolution_tiled.cl",
                                   .depth = 16,
                                   .staged_bytes = 4,
-                                  .load_cost = 24};
+                                  .load_cost = 24,
+                                  .narrow_tile_threads = 128};
 
 struct Tiled {
     using Problem = convolution::Problem;
@@ -16,6 +17,10 @@ struct Tiled {
 
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
         return TileKernel::refusal(problem, device);
+    }
+
+    static bool suits(const Problem& /*problem*/, const DeviceFacts& device) {
+        return device.is_gpu;
     }
 
     static std::vector<Config> configs(const Problem& problem, const DeviceFacts& device) {

@@ -1,0 +1,86 @@
+// Depthwise convolution on a CPU, in all three directions
+// (kernels_cl/cpu/convolution_depthwise.cl).
+#include "core/ops/convolution/cpu.hpp"
+#include "core/ops/convolution/digits.hpp"
+#include "core/ops/convolution/solvers.hpp"
+
+namespace tandem::convolution {
+namespace {
+
+/// The most that an item holds.
+constexpr int max_channels = 1024;
+constexpr int max_weights = 9 * max_channels;
+
+/// `kernel` over shares of the rows and of the channels, with the arguments that both kernels take.
+Launch launch_of(std::string_view kernel, const Problem& problem, const Correlation& shape,
+                 const DeviceFacts& device, int64_t max_row_shares) {
+    // A few items for each core even out their speeds, and each must pack its weights again.
+    constexpr int items_per_core = 4;
+    constexpr int least_positions = 128;
+    const cpu::RegisterTile tile(device);
+    const auto& [layers, rows, columns] = shape.axes;
+    const kernel::Digits lines = output_blocks(shape, 1, columns.output);
+    const kernel::Digits filter = make_digits(1, {layers.taps, rows.taps, columns.taps});
+    const int channels = std::min(max_channels, max_weights / std::max(filter.count, 1));
+    const int64_t row_shares = std::min(
+        {int64_t{items_per_core} * device.compute_units, int64_t{lines.count},
+         divide_up(position_count(shape) * shape.images, least_positions), max_row_shares});
+    const int64_t channel_shares = cpu::balanced_parts(divide_up(shape.groups, tile.width),
+                                                       channels / tile.width, row_shares, device);
+    return {cpu::program("kernels_cl/cpu/convolution_depthwise.cl", problem, tile,
+                         {{"MAX_CHANNELS", max_channels}, {"MAX_WEIGHTS", max_weights}}),
+            kernel,
+            {1, {row_shares, channel_shares, 1}},
+            {constant(shape), constant(lines), constant(filter), BufferArgument{slot::input},
+             BufferArgument{slot::weights}}};
+}
+
+Plan plan_weight_gradient(const Problem& problem, const DeviceFacts& device) {
+    const Correlation gradient = lower(problem);
+    Launch launch = launch_of("sum_depthwise_gradient", problem, lower_forward(problem), device,
+                              max_splits(gradient));
+    launch.arguments.emplace_back(BufferArgument{temporary_slot});
+    Gemm sums = gemm_of(gradient, 1);
+    sums.splits = static_cast<int>(launch.grid.groups[0]);
+    Plan plan{.launches = {launch}};
+    append_finish(plan, problem, gradient, sums, {.along_second = false, .run = 1});
+    return plan;
+}
+
+struct CpuDepthwise {
+    using Problem = convolution::Problem;
+
+    static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
+        if (const Refusal reason = cpu::refusal(problem, device); !reason.empty()) return reason;
+        const int width = cpu::RegisterTile(device).width;
+        return first_unmet({
+            {is_depthwise(problem), "one channel and one filter in each of several groups"},
+            {problem.x.strides[1] == 1 && problem.y.strides[1] == 1 && problem.groups >= width,
+             "channels last, and at least a vector of them"},
+            {problem.w.element_count() / problem.groups <= max_weights / 16,
+             "a filter of at most 576 taps"},
+            {cpu::has_vector_epilogue(problem), cpu::vector_epilogue_needs},
+            {fits_gemm_indices(problem) && problem.groups <= Grid::max_outer_groups,
+             "fewer than 2^30 positions, and at most 65535 groups"},
+        });
+    }
+
+    static Plan plan(const Problem& problem, const DeviceFacts& device) {
+        if (problem.direction == Direction::backward_weights)
+            return plan_weight_gradient(problem, device);
+        Plan plan;
+        for (const Correlation& phase : lower_to_phases(problem)) {
+            plan.launches.push_back(
+                launch_of("convolve_depthwise", problem, phase, device, Grid::max_outer_groups));
+            append_epilogue_arguments(plan.launches.back().arguments, problem);
+        }
+        return plan;
+    }
+};
+
+}  // namespace
+
+constexpr Solver cpu_depthwise_solver =
+    make_solver<CpuDepthwise>({12, "ConvCpuDepthwise", miopenConvolutionAlgoDirect});
+
+}  // namespace tandem::convolution

@@ -1,0 +1,112 @@
+// Winograd's F(2x2, 3x3) on a CPU (kernels_cl/cpu/convolution_winograd.cl).
+#include "core/ops/convolution/cpu.hpp"
+#include "core/ops/convolution/digits.hpp"
+#include "core/ops/convolution/solvers.hpp"
+
+namespace tandem::kernel {
+#include "kernels_cl/cpu/convolution_winograd.h"
+}
+
+namespace tandem::convolution {
+namespace {
+
+using cpu::RegisterTile;
+
+/// How many tiles an item has room for, with all their channels.
+int max_tiles(const Correlation& shape) {
+    const auto tiles = static_cast<int>(WINOGRAD_SLOTS / divide_up(shape.channels, WINOGRAD_CHUNK));
+    return tiles - tiles % RegisterTile::rows;
+}
+
+int64_t row_bytes(const Correlation& shape, const RegisterTile& tile) {
+    return shape.groups * round_up(shape.filters, tile.columns()) * size_of(miopenFloat);
+}
+
+struct CpuWinograd {
+    using Problem = convolution::Problem;
+
+    struct Config {
+        int tiles;  ///< The most that an item takes.
+    };
+
+    static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
+        if (const Refusal reason = cpu::refusal(problem, device); !reason.empty()) return reason;
+        const Correlation shape = lower(problem);
+        const RegisterTile tile(device);
+        return first_unmet({
+            {problem.direction != Direction::backward_weights, "a forward pass or a data gradient"},
+            {is_unstrided_3x3(shape) && shape.axes[0].spacing == 1,
+             "a 3x3 filter with a stride of 1"},
+            {windows_meet_input(shape), "less padding than the filter is long"},
+            {shape.input.inner == 1 && shape.output.inner == 1 &&
+                 (shape.weights.inner == 1 || shape.weights.outer == 1),
+             "channels last"},
+            {shape.channels % tile.width == 0 && shape.filters % tile.width == 0,
+             "channels and filters that fill whole vectors"},
+            {cpu::has_vector_epilogue(problem), cpu::vector_epilogue_needs},
+            {max_tiles(shape) > 0 && fits_gemm_indices(problem),
+             "at most 2048 channels in a group, and fewer than 2^30 positions"},
+            {row_bytes(shape, tile) * shape.channels * POINTS < Plan::max_scratch_bytes,
+             "transformed weights of less than 64 MB"},
+        });
+    }
+
+    /// In multiply-adds for each pair of a channel and a filter. Transforming a patch or a tile of
+    /// sums, and transforming a filter, cost what was measured with AVX2.
+    static bool suits(const Problem& problem, const DeviceFacts& /*device*/) {
+        constexpr double tile_cost = 500;
+        constexpr double filter_cost = 250;
+        const Correlation shape = lower(problem);
+        const double per_tile = POINTS + tile_cost / shape.filters + tile_cost / shape.channels;
+        return output_blocks(shape, 2, 2).count * per_tile + filter_cost <
+               9.0 * static_cast<double>(position_count(shape) * shape.images);
+    }
+
+    static std::vector<Config> configs(const Problem& problem, const DeviceFacts& /*device*/) {
+        const int most = max_tiles(lower(problem));
+        std::vector<Config> list;
+        for (const int tiles : {48, 24, 96}) {
+            if (list.empty() || (tiles <= most && tiles != list.front().tiles))
+                list.push_back({std::min(tiles, most)});
+        }
+        return list;
+    }
+
+    static Plan plan(const Problem& problem, const DeviceFacts& device, const Config& config) {
+        const Correlation shape = lower(problem);
+        const RegisterTile tile(device);
+        Plan plan;
+        plan.reserve(row_bytes(shape, tile) * shape.channels * POINTS);
+        const int64_t panels = divide_up(shape.filters, tile.columns());
+        const kernel::VectorWinograd layout{
+            .tiles = output_blocks(shape, 2, 2),
+            .panels = static_cast<int>(panels),
+            .terms_offset = plan.reserve(row_bytes(shape, tile) * 3)};
+        const auto add = [&](std::string_view kernel, Slot source, int64_t width, int64_t shares) {
+            Launch launch{cpu::program("kernels_cl/cpu/convolution_winograd.cl", problem, tile, {}),
+                          kernel,
+                          {1, {width, shares, shape.groups}},
+                          {constant(shape), constant(layout), BufferArgument{source},
+                           BufferArgument{temporary_slot}}};
+            append_epilogue_arguments(launch.arguments, problem);
+            plan.launches.push_back(std::move(launch));
+        };
+
+        // Every share of the panels transforms the input again, so only idle cores justify more.
+        const int64_t parts = divide_up(layout.tiles.count, RegisterTile::rows);
+        const int64_t per_block = config.tiles / RegisterTile::rows;
+        const int64_t shares = std::min(
+            divide_up(device.compute_units, divide_up(parts, per_block) * shape.groups), panels);
+        add("transform_weights", slot::weights, panels, 1);
+        add("convolve_winograd", slot::input,
+            cpu::balanced_parts(parts, per_block, shares * shape.groups, device), shares);
+        return plan;
+    }
+};
+
+}  // namespace
+
+constexpr Solver cpu_winograd_solver =
+    make_solver<CpuWinograd>({11, "ConvCpuWinograd", miopenConvolutionAlgoWinograd});
+
+}  // namespace tandem::convolution

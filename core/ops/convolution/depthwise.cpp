@@ -1,0 +1,187 @@
+// Depthwise convolution on a GPU, in all three directions
+// (kernels_cl/portable/depthwise_strip.cl).
+#include "core/ops/convolution/solvers.hpp"
+#include "core/ops/convolution/terms_store.hpp"
+
+namespace tandem::kernel {
+#include "kernels_cl/portable/depthwise.h"
+}
+
+namespace tandem::convolution {
+namespace {
+
+struct Strips {
+    int length;
+    int groups_per_unit;  ///< At most. Fewer groups each take more strips.
+};
+
+/// Channels are read in runs where both tensors have them side by side, and aligned.
+int slice_of(const Correlation& shape) {
+    const auto has_runs = [&](const View& view) {
+        const auto is_aligned = [](int64_t stride) { return stride % terms_store::run == 0; };
+        return view.group == 1 && is_aligned(shape.groups) && is_aligned(view.offset) &&
+               is_aligned(view.outer) && std::ranges::all_of(view.spatial, is_aligned);
+    };
+    return has_runs(shape.input) && has_runs(shape.output) ? terms_store::run : 1;
+}
+
+/// Enough slices for long runs of memory, and such a number that few are left over.
+int64_t slices_per_group(const Correlation& shape) {
+    constexpr int max_slices = 16;
+    if (shape.input.group != 1) return 1;
+    const int slice = slice_of(shape);
+    const int64_t staged = MAX_STAGED_WEIGHTS / slice / std::max<int64_t>(tap_count(shape), 1);
+    const int64_t slices = shape.groups / slice;
+    return divide_up(slices, divide_up(slices, std::clamp<int64_t>(staged, 1, max_slices)));
+}
+
+kernel::DepthwiseLayout layout_of(const Correlation& shape, int length, int tap_block) {
+    const auto& [layers, rows, columns] = shape.axes;
+    const int64_t slices = slices_per_group(shape);
+    return {.strips = output_blocks(shape, length, 1),
+            .slices = kernel::make_divisor(slices),
+            .strips_per_group = static_cast<int>(DEPTHWISE_THREADS / slices),
+            .taps = make_digits(1, {layers.taps, divide_up(rows.taps, tap_block),
+                                    divide_up(columns.taps, tap_block)})};
+}
+
+/// Every group goes round the same number of times, as nearly as can be.
+Grid grid_of(const Correlation& shape, const kernel::DepthwiseLayout& layout, int64_t tap_blocks,
+             int64_t most_groups) {
+    const int64_t channel_groups = divide_up(shape.groups, layout.slices.value * slice_of(shape));
+    const int64_t batches = divide_up(layout.strips.count, layout.strips_per_group);
+    const int64_t shares = std::max<int64_t>(most_groups / channel_groups / tap_blocks, 1);
+    return {DEPTHWISE_THREADS,
+            {divide_up(batches, divide_up(batches, shares)), channel_groups, tap_blocks}};
+}
+
+ProgramSpec program_of(std::string_view file, const Problem& problem, const DeviceFacts& device,
+                       const Correlation& shape, int length) {
+    const auto& [layers, rows, columns] = shape.axes;
+    const bool is_one_block =
+        layers.taps == 1 && rows.taps == TAP_BLOCK && columns.taps == TAP_BLOCK;
+    return terms_store::program(file, problem, device,
+                                {.along_second = true, .run = slice_of(shape)},
+                                {{"STRIP", length},
+                                 {"STRIP_STRIDE", length > 1 ? rows.stride : 1},
+                                 {"ONE_BLOCK", is_one_block && device.is_gpu}});
+}
+
+/// Long strips save loads, as long as their windows overlap and there are threads enough.
+std::vector<Strips> strip_choices(const Correlation& shape, const DeviceFacts& device,
+                                  std::initializer_list<int> groups_per_unit) {
+    const Axis& rows = shape.axes[1];
+    std::vector<int> lengths{1};
+    if (rows.dilation == 1 && rows.stride <= 2) lengths = {7, 4};
+    const int64_t threads = position_count(shape) * shape.images * shape.groups / slice_of(shape);
+    const bool is_small = threads / lengths.front() < 2L * DEPTHWISE_THREADS * device.compute_units;
+    if (is_small || rows.stride == 2 || round_up(rows.output, 7) * 5 > round_up(rows.output, 4) * 6)
+        std::ranges::reverse(lengths);
+
+    std::vector<Strips> list;
+    for (const int groups : groups_per_unit) {
+        for (const int length : lengths) list.push_back({length, groups});
+    }
+    return list;
+}
+
+Refusal common_refusal(const Problem& problem, const DeviceFacts& device) {
+    if (const Refusal reason = terms_store::refusal(problem, device); !reason.empty())
+        return reason;
+    return first_unmet({
+        {is_depthwise(problem), "one channel and one filter in each of several groups"},
+        {problem.w.element_count() / problem.groups * terms_store::run <= MAX_STAGED_WEIGHTS,
+         "a filter of at most 800 taps"},
+    });
+}
+
+struct Depthwise {
+    using Problem = convolution::Problem;
+    using Config = Strips;
+
+    static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
+        if (const Refusal reason = common_refusal(problem, device); !reason.empty()) return reason;
+        return first_unmet({{problem.direction != Direction::backward_weights,
+                             "a forward pass or a data gradient"}});
+    }
+
+    static bool suits(const Problem& /*problem*/, const DeviceFacts& device) {
+        return device.is_gpu;
+    }
+
+    static std::vector<Strips> configs(const Problem& problem, const DeviceFacts& device) {
+        return strip_choices(lower_to_phases(problem).front(), device, {16, 5, 64});
+    }
+
+    static Plan plan(const Problem& problem, const DeviceFacts& device, const Strips& strips) {
+        Plan plan;
+        for (const Correlation& shape : lower_to_phases(problem)) {
+            const kernel::DepthwiseLayout layout = layout_of(shape, strips.length, 1);
+            const int alignment = slice_of(shape) * size_of(problem.w.type);
+            Launch launch{
+                program_of("kernels_cl/portable/convolution_depthwise.cl", problem, device, shape,
+                           strips.length),
+                "convolve_depthwise",
+                grid_of(shape, layout, 1, int64_t{strips.groups_per_unit} * device.compute_units),
+                {constant(shape), constant(layout), BufferArgument{slot::input, alignment},
+                 BufferArgument{slot::weights}}};
+            append_epilogue_arguments(launch.arguments, problem, alignment);
+            plan.launches.push_back(std::move(launch));
+        }
+        return plan;
+    }
+};
+
+struct DepthwiseWeights {
+    using Problem = convolution::Problem;
+    using Config = Strips;
+
+    static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
+        if (const Refusal reason = common_refusal(problem, device); !reason.empty()) return reason;
+        return first_unmet({
+            {problem.direction == Direction::backward_weights, "a weight gradient"},
+            {problem.w.element_count() * size_of(miopenFloat) <= Plan::max_scratch_bytes,
+             "fewer than 2^24 weights"},
+        });
+    }
+
+    static bool suits(const Problem& /*problem*/, const DeviceFacts& device) {
+        return device.is_gpu;
+    }
+
+    static std::vector<Strips> configs(const Problem& problem, const DeviceFacts& device) {
+        return strip_choices(lower_forward(problem), device, {4, 2, 8});
+    }
+
+    static Plan plan(const Problem& problem, const DeviceFacts& device, const Strips& strips) {
+        const Correlation shape = lower_forward(problem);
+        const kernel::DepthwiseLayout layout = layout_of(shape, strips.length, TAP_BLOCK);
+        const int alignment = slice_of(shape) * size_of(problem.w.type);
+        const Correlation gradient = lower(problem);
+        Grid grid = grid_of(shape, layout, layout.taps.count,
+                            int64_t{strips.groups_per_unit} * device.compute_units);
+        grid.groups[0] = std::min<int64_t>(grid.groups[0], max_splits(gradient));
+
+        Plan plan{
+            .launches = {
+                {program_of("kernels_cl/portable/convolution_depthwise_weights.cl", problem, device,
+                            shape, strips.length),
+                 "sum_depthwise_gradient",
+                 grid,
+                 {constant(shape), constant(layout), BufferArgument{slot::input, alignment},
+                  BufferArgument{slot::weights, alignment}, BufferArgument{temporary_slot}}}}};
+        Gemm sums = gemm_of(gradient, 1);
+        sums.splits = static_cast<int>(grid.groups[0]);
+        append_finish(plan, problem, gradient, sums, {.along_second = false, .run = 1});
+        return plan;
+    }
+};
+
+}  // namespace
+
+constexpr Solver depthwise_solver =
+    make_solver<Depthwise>({24, "ConvDepthwise", miopenConvolutionAlgoDirect});
+constexpr Solver depthwise_weights_solver =
+    make_solver<DepthwiseWeights>({25, "ConvDepthwiseWeights", miopenConvolutionAlgoDirect});
+
+}  // namespace tandem::convolution

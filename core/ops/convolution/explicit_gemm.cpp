@@ -1,0 +1,129 @@
+// Convolution as a library's matrix product (kernels_cl/portable/explicit_gemm.cl). The matrices
+// are written out a block at a time, so that they fit the handle's scratch whatever the problem.
+#include "core/ops/convolution/gemm.hpp"
+#include "core/ops/convolution/solvers.hpp"
+
+namespace tandem::kernel {
+#include "kernels_cl/portable/explicit_gemm.h"
+}
+
+namespace tandem::convolution {
+namespace {
+
+using kernel::ProductBlock;
+
+/// The elements of one group's matrix, when the scratch holds three for each group.
+int64_t matrix_room(const Correlation& shape) {
+    return Plan::max_scratch_bytes / 3 / size_of(static_cast<DataType>(shape.input_type)) /
+           shape.groups;
+}
+
+/// The first block, which none of the others exceeds.
+ProductBlock first_block(const Correlation& shape) {
+    const Gemm gemm = gemm_of(shape, 1);
+    const int64_t room = matrix_room(shape);
+    const int64_t lines = std::max<int64_t>(shape.filters, std::min(gemm.rows.count, 1024));
+    const int64_t depth = std::clamp<int64_t>(room / lines, 1, std::max(gemm.depth.count, 1));
+    const int64_t rows =
+        std::min<int64_t>(room / std::max<int64_t>(depth, shape.filters), gemm.rows.count);
+    return {.all_rows = gemm.rows,
+            .all_depth = gemm.depth,
+            .rows = static_cast<int>(rows),
+            .depth = static_cast<int>(depth),
+            .rows_run_fastest = shape.input.inner != 1,
+            .weights = static_cast<int>(shape.groups * rows * depth),
+            .sums = static_cast<int>(shape.groups * (rows + shape.filters) * depth)};
+}
+
+MatrixProduct product_of(const Correlation& shape, const ProductBlock& block) {
+    MatrixProduct product{.type = static_cast<DataType>(shape.input_type),
+                          .lengths = {shape.groups, block.rows, shape.filters, block.depth},
+                          .left = block.input,
+                          .right = block.weights,
+                          .result = block.sums,
+                          .right_is_transposed = block.rows_run_fastest == 0,
+                          .accumulates = block.first_depth > 0};
+    if (block.rows_run_fastest != 0) {
+        std::swap(product.left, product.right);
+        std::swap(product.lengths.rows, product.lengths.columns);
+    }
+    return product;
+}
+
+void append_phase(Plan& plan, const Problem& problem, const Correlation& shape) {
+    const ProductBlock first = first_block(shape);
+    const int64_t elements = first.sums + int64_t{shape.groups} * first.rows * shape.filters;
+    plan.temporary_bytes = std::max(plan.temporary_bytes, elements * size_of(problem.w.type));
+
+    ProductBlock block = first;
+    const auto add = [&](std::string_view kernel, int lines, int columns) -> auto& {
+        const int64_t groups = divide_up(int64_t{lines} * columns, EXPLICIT_GEMM_THREADS);
+        plan.launches.push_back({{"kernels_cl/portable/explicit_gemm.cl",
+                                  {{"COMPUTE_IN_DOUBLE", problem.w.type == miopenDouble},
+                                   {"WIDE_INDEX", problem.needs_wide_index()}}},
+                                 kernel,
+                                 {EXPLICIT_GEMM_THREADS, {groups, shape.groups, 1}},
+                                 {constant(shape), constant(block),
+                                  BufferArgument{temporary_slot, size_of(problem.w.type)}}});
+        return plan.launches.back().arguments;
+    };
+    for (; block.first_row < first.all_rows.count; block.first_row += first.rows) {
+        block.rows = std::min(first.rows, first.all_rows.count - block.first_row);
+        for (block.first_depth = 0; block.first_depth < first.all_depth.count;
+             block.first_depth += first.depth) {
+            block.depth = std::min(first.depth, first.all_depth.count - block.first_depth);
+            if (block.first_row == 0 || first.depth < first.all_depth.count) {
+                add("copy_weights", shape.filters, block.depth)
+                    .emplace_back(BufferArgument{slot::weights});
+            }
+            add("unfold_input", block.rows, block.depth).emplace_back(BufferArgument{slot::input});
+            plan.launches.back().then_multiply = product_of(shape, block);
+        }
+        append_epilogue_arguments(add("store_product", block.rows, shape.filters), problem);
+    }
+}
+
+bool has_few_blocks(const Correlation& shape) {
+    constexpr int64_t max_blocks = 256;
+    if (shape.filters > matrix_room(shape)) return false;
+    const ProductBlock block = first_block(shape);
+    return divide_up(block.all_rows.count, block.rows) *
+               divide_up(std::max(block.all_depth.count, 1), block.depth) <=
+           max_blocks;
+}
+
+struct ExplicitGemm {
+    using Problem = convolution::Problem;
+
+    static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
+        const Refusal reason = first_unmet({
+            {device.has_gemm_library, "a device on OpenCL, and CLBlast installed"},
+            {problem.w.type == miopenFloat || (problem.w.type == miopenDouble && device.has_double),
+             "fp32 data, or fp64 where the device has it"},
+            {has_plain_phases(problem),
+             "unvectorised tensors, and a data gradient's strides to multiply to at most 256"},
+            {fits_gemm_indices(problem) && problem.groups <= Grid::max_outer_groups,
+             "fewer than 2^30 positions and terms in a sum, and at most 65535 groups"},
+        });
+        if (!reason.empty()) return reason;
+        return first_unmet({{std::ranges::all_of(lower_to_phases(problem), has_few_blocks),
+                             "matrices that fit in 256 blocks of 64 MB"}});
+    }
+
+    /// The library builds and allocates by itself, so only a measurement may choose it.
+    static bool suits(const Problem& /*problem*/, const DeviceFacts& /*device*/) { return false; }
+
+    static Plan plan(const Problem& problem, const DeviceFacts& /*device*/) {
+        Plan plan;
+        for (const Correlation& phase : lower_to_phases(problem))
+            append_phase(plan, problem, phase);
+        return plan;
+    }
+};
+
+}  // namespace
+
+constexpr Solver explicit_gemm_solver =
+    make_solver<ExplicitGemm>({26, "ConvClblastGemm", miopenConvolutionAlgoGEMM});
+
+}  // namespace tandem::convolution

@@ -1,0 +1,93 @@
+// The 1x1 convolution and its data gradient (kernels_cl/portable/convolution_pointwise.cl).
+#include "core/ops/convolution/solvers.hpp"
+#include "core/ops/convolution/team_tile.hpp"
+
+namespace tandem::convolution {
+namespace {
+
+bool is_pointwise(const Problem& problem) {
+    if (tap_count(lower(problem)) != 1 || !has_plain_phases(problem)) return false;
+    return std::ranges::all_of(lower_to_phases(problem), [](const Correlation& phase) {
+        return tap_count(phase) == 0 || std::ranges::all_of(phase.axes, stays_inside);
+    });
+}
+
+/// Runs are used only where the input and the output have the same.
+MatrixAccess access_of(const Correlation& shape, const Gemm& gemm) {
+    const MatrixAccess input = input_access(shape, gemm, terms_store::run);
+    const MatrixAccess output = output_access(shape, gemm);
+    const bool agree = input.along_second == output.along_second && input.run == output.run;
+    return {output.along_second, agree || tap_count(shape) == 0 ? output.run : 1};
+}
+
+int64_t pixel_tiles(const Correlation& shape, Teams teams) {
+    return divide_up(position_count(shape) * shape.images, teams.pixels());
+}
+
+Launch launch_of(const Problem& problem, const DeviceFacts& device, Correlation shape,
+                 Teams teams) {
+    const Gemm gemm = gemm_of(shape, teams.filters());
+    const MatrixAccess access = access_of(shape, gemm);
+    const int alignment = access.run * size_of(problem.w.type);
+    if (tap_count(shape) == 0) shape.channels = 0;
+
+    Launch launch{
+        .program = terms_store::program("kernels_cl/portable/convolution_pointwise.cl", problem,
+                                        device, access),
+        .kernel = "convolve_pointwise",
+        .grid = {TEAM_TILE_THREADS,
+                 {pixel_tiles(shape, teams) * teams.filter_tiles(shape), shape.groups, 1}},
+        .arguments = {constant(shape), constant(teams.tile(shape)), constant(gemm.rows),
+                      BufferArgument{slot::input, alignment}, BufferArgument{slot::weights}}};
+    append_epilogue_arguments(launch.arguments, problem, alignment);
+    return launch;
+}
+
+struct Pointwise {
+    using Problem = convolution::Problem;
+    using Config = Teams;
+
+    static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
+        if (const Refusal reason = terms_store::refusal(problem, device); !reason.empty())
+            return reason;
+        return first_unmet({
+            {problem.direction != Direction::backward_weights, "a forward pass or a data gradient"},
+            {is_pointwise(problem), "a 1x1 filter with no padding"},
+        });
+    }
+
+    /// Its loads keep up only in runs of neighbouring pixels, and there is no splitting of the sum
+    /// to fill a device with.
+    static bool suits(const Problem& problem, const DeviceFacts& device) {
+        const Correlation shape = lower_to_phases(problem).front();
+        const Teams teams = configs(problem, device).front();
+        const int64_t groups = pixel_tiles(shape, teams) * teams.filter_tiles(shape) * shape.groups;
+        return device.is_gpu && !terms_store::has_matrix_rival(problem, device) &&
+               shape.input.inner != 1 &&
+               access_of(shape, gemm_of(shape, teams.filters())).run > 1 &&
+               groups >= 2 * device.compute_units;
+    }
+
+    static std::vector<Teams> configs(const Problem& problem, const DeviceFacts& device) {
+        const Correlation shape = lower_to_phases(problem).front();
+        std::vector<Teams> list(team_choices.begin(), team_choices.end());
+        std::ranges::stable_sort(list, {}, [&](Teams teams) {
+            return teams.estimated_time(shape, pixel_tiles(shape, teams), device);
+        });
+        return list;
+    }
+
+    static Plan plan(const Problem& problem, const DeviceFacts& device, const Teams& teams) {
+        Plan plan;
+        for (const Correlation& phase : lower_to_phases(problem))
+            plan.launches.push_back(launch_of(problem, device, phase, teams));
+        return plan;
+    }
+};
+
+}  // namespace
+
+constexpr Solver pointwise_solver =
+    make_solver<Pointwise>({20, "Conv1x1", miopenConvolutionAlgoDirect});
+
+}  // namespace tandem::convolution

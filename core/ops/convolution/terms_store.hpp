@@ -1,0 +1,23 @@
+// What the solvers share whose kernels store through kernels_cl/portable/terms_store.cl: the 1x1,
+// direct, Winograd and depthwise convolutions.
+#pragma once
+
+#include "core/ops/convolution/digits.hpp"
+#include "core/solver/solver.hpp"
+
+namespace tandem::convolution::terms_store {
+
+/// How many neighbours an aligned access takes.
+inline constexpr int run = 4;
+
+/// What every one of these solvers needs.
+Refusal refusal(const Problem& problem, const DeviceFacts& device);
+
+/// Whether the device has matrix instructions for this type, which plain arithmetic cannot match.
+bool has_matrix_rival(const Problem& problem, const DeviceFacts& device);
+
+/// A program with the definitions that the store needs, and then `own`.
+ProgramSpec program(std::string_view file, const Problem& problem, const DeviceFacts& device,
+                    MatrixAccess output, std::initializer_list<ProgramSpec::Definition> own = {});
+
+}  // namespace tandem::convolution::terms_store

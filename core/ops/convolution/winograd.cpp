@@ -1,0 +1,136 @@
+// Winograd's F(2x2, 3x3) in one kernel (kernels_cl/portable/convolution_winograd.cl): for 3x3
+// filters, and for any other as a sum of 3x3 pieces.
+#include "core/ops/convolution/solvers.hpp"
+#include "core/ops/convolution/terms_store.hpp"
+
+namespace tandem::kernel {
+#include "kernels_cl/portable/winograd.h"
+}
+
+namespace tandem::convolution {
+namespace {
+
+/// Three taps that lie a stride apart read consecutive outputs' inputs, and so form a piece.
+int64_t pieces_along(const Axis& axis) {
+    const int64_t block = 3L * axis.stride;
+    return axis.taps / block * axis.stride + std::min<int64_t>(axis.taps % block, axis.stride);
+}
+
+kernel::Winograd layout_of(const Correlation& shape) {
+    const auto& [layers, rows, columns] = shape.axes;
+    const bool channels_are_neighbours = shape.input.inner == 1;
+    const kernel::Digits depth =
+        make_digits(shape.channels, {layers.taps, pieces_along(rows), pieces_along(columns)},
+                    channels_are_neighbours);
+    return {.tiles = output_blocks(shape, 2, 2),
+            .depth = depth,
+            .strides = {kernel::make_divisor(1), kernel::make_divisor(rows.stride),
+                        kernel::make_divisor(columns.stride)},
+            .filter_tiles = kernel::make_divisor(divide_up(shape.filters, GROUP_FILTERS)),
+            .steps = static_cast<int>(divide_up(std::max(depth.count, 1), STEP_DEPTH)),
+            .channels_are_neighbours = channels_are_neighbours};
+}
+
+int64_t transformed_bytes(const Correlation& shape) {
+    return int64_t{layout_of(shape).steps} * STEP_DEPTH * round_up(shape.filters, GROUP_FILTERS) *
+           shape.groups * POINTS * size_of(miopenFloat);
+}
+
+int64_t tile_groups(const kernel::Winograd& layout) {
+    return divide_up(layout.tiles.count, GROUP_TILES) * layout.filter_tiles.value;
+}
+
+Refusal common_refusal(const Problem& problem, const DeviceFacts& device) {
+    constexpr int64_t local_bytes = 48L * 1024;
+    if (device.max_group_size < WINOGRAD_THREADS || device.local_bytes < local_bytes)
+        return "a device with groups of 256 threads and 48 KB of local memory";
+    if (const Refusal reason = terms_store::refusal(problem, device); !reason.empty())
+        return reason;
+    if (problem.direction == Direction::backward_weights)
+        return "a forward pass or a data gradient";
+
+    const std::vector<Correlation> phases = lower_to_phases(problem);
+    for (const Correlation& shape : phases) {
+        const auto& [layers, rows, columns] = shape.axes;
+        const Refusal reason = first_unmet({
+            {rows.dilation == 1 && columns.dilation == 1, "no dilation in the last two axes"},
+            {windows_meet_input(shape), "less padding than the filter is long"},
+            // With fewer, the rounding of the transforms is not small beside that of the sum.
+            {shape.channels >= 3, "at least 3 channels in a group"},
+            {transformed_bytes(shape) <= Plan::max_scratch_bytes,
+             "transformed weights of at most 64 MB"},
+        });
+        if (!reason.empty()) return reason;
+    }
+    return {};
+}
+
+/// Whether, with its overhang and its pieces, it multiplies much less than the plain product.
+bool saves_products(const Problem& problem, const DeviceFacts& device) {
+    // Transforms make each of its products this much dearer.
+    constexpr double product_cost = 1.1;
+    const Correlation shape = lower_to_phases(problem).front();
+    const kernel::Winograd layout = layout_of(shape);
+    const int64_t groups =
+        std::max<int64_t>(tile_groups(layout) * shape.groups, device.compute_units);
+    const double own = static_cast<double>(groups) * GROUP_TILES * GROUP_FILTERS * POINTS *
+                       STEP_DEPTH * (layout.steps + 2);
+    const double plain = static_cast<double>(position_count(shape) * shape.images) * shape.groups *
+                         shape.filters * static_cast<double>(tap_count(shape) * shape.channels);
+    return device.is_gpu && !terms_store::has_matrix_rival(problem, device) &&
+           own * product_cost < plain;
+}
+
+void append_phase(Plan& plan, const Problem& problem, const DeviceFacts& device,
+                  const Correlation& shape, bool in_pieces) {
+    const kernel::Winograd layout = layout_of(shape);
+    const ProgramSpec program =
+        terms_store::program("kernels_cl/portable/convolution_winograd.cl", problem, device,
+                             {.along_second = false, .run = 1}, {{"IN_PIECES", in_pieces}});
+    const BufferArgument transformed{temporary_slot, 16};
+    // The phases run one after another, so they share the room.
+    plan.temporary_bytes = std::max(plan.temporary_bytes, transformed_bytes(shape));
+    const int64_t blocks = int64_t{layout.steps} * layout.filter_tiles.value;
+    plan.launches.push_back(
+        {program,
+         "transform_weights",
+         {WINOGRAD_THREADS, {blocks, shape.groups, GROUP_FILTERS / TRANSFORM_FILTERS}},
+         {constant(shape), constant(layout), BufferArgument{slot::weights}, transformed}});
+    Launch launch{program,
+                  "convolve_winograd",
+                  {WINOGRAD_THREADS, {tile_groups(layout), shape.groups, 1}},
+                  {constant(shape), constant(layout), BufferArgument{slot::input}, transformed}};
+    append_epilogue_arguments(launch.arguments, problem);
+    plan.launches.push_back(std::move(launch));
+}
+
+template <bool in_pieces>
+struct Winograd {
+    using Problem = convolution::Problem;
+
+    static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
+        if (const Refusal reason = common_refusal(problem, device); !reason.empty()) return reason;
+        return first_unmet(
+            {{in_pieces || is_unstrided_3x3(lower(problem)), "a 3x3 filter with a stride of 1"}});
+    }
+
+    static bool suits(const Problem& problem, const DeviceFacts& device) {
+        return saves_products(problem, device);
+    }
+
+    static Plan plan(const Problem& problem, const DeviceFacts& device) {
+        Plan plan;
+        for (const Correlation& phase : lower_to_phases(problem))
+            append_phase(plan, problem, device, phase, in_pieces || !device.is_gpu);
+        return plan;
+    }
+};
+
+}  // namespace
+
+constexpr Solver winograd_3x3_solver =
+    make_solver<Winograd<false>>({22, "ConvWinograd3x3", miopenConvolutionAlgoWinograd});
+constexpr Solver winograd_rxs_solver =
+    make_solver<Winograd<true>>({23, "ConvWinogradRxS", miopenConvolutionAlgoWinograd});
+
+}  // namespace tandem::convolution

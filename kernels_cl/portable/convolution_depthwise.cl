@@ -1,0 +1,114 @@
+// Depthwise convolution and its data gradient. A group first copies its channels' weights into
+// local memory, with the channels side by side as they are in a slice.
+#include "kernels_cl/portable/depthwise_strip.cl"
+
+FUNCTION void stage_weights(LOCAL float* staged, const Correlation* shape,
+                            const DepthwiseLayout* layout, GLOBAL const void* weights) {
+    const int channels = (int)layout->slices.value * SLICE;
+    for (int index = local_id(); index < layout->taps.count * channels;
+         index += DEPTHWISE_THREADS) {
+        int tap = index / SLICE;
+        const int channel = take_digit(&tap, layout->slices) * SLICE + index % SLICE;
+        Position at = split_digits(tap, &layout->taps);
+        at.group = min(first_channel_of_group(layout) + channel, shape->groups - 1);
+        staged[index] = load_element(ELEMENT_TYPE, weights, offset_in(&shape->weights, at));
+    }
+}
+
+// `weights` are those of the first row, and `row_step` apart.
+FUNCTION void add_rows(float sums[STRIP][SLICE], const Packed* window, LOCAL const float* weights,
+                       int row_step, int rows) {
+    UNROLL
+    for (int row = 0; row < TAP_BLOCK; ++row) {
+        if (row >= rows) break;
+        float factors[SLICE];
+        read_local(factors, weights + row * row_step, SLICE);
+        UNROLL
+        for (int i = 0; i < STRIP; ++i) {
+            UNROLL
+            for (int lane = 0; lane < SLICE; ++lane) {
+                sums[i][lane] += unpack(window[i * STRIP_STRIDE + row], lane) * factors[lane];
+            }
+        }
+    }
+}
+
+// `weights` are those of the thread's slice, and `tap_step` apart.
+FUNCTION void sum_strip(float sums[STRIP][SLICE], const Correlation* shape,
+                        GLOBAL const void* input, Position strip, LOCAL const float* weights,
+                        int tap_step) {
+#if ONE_BLOCK
+    Packed windows[TAP_BLOCK][WINDOW];
+    UNROLL
+    for (int column = 0; column < TAP_BLOCK; ++column) {
+        const Position tap = {0, 0, 0, {0, 0, column}};
+        load_window(windows[column], shape, input, strip, tap, TAP_BLOCK);
+    }
+    UNROLL
+    for (int column = 0; column < TAP_BLOCK; ++column) {
+        add_rows(sums, windows[column], weights + column * tap_step, TAP_BLOCK * tap_step,
+                 TAP_BLOCK);
+    }
+#else
+    const int height = shape->axes[1].taps;
+    const int width = shape->axes[2].taps;
+    NO_UNROLL
+    for (int layer = 0; layer < shape->axes[0].taps; ++layer) {
+        NO_UNROLL
+        for (int row = 0; row < height; row += TAP_BLOCK) {
+            const int rows = min(height - row, TAP_BLOCK);
+            NO_UNROLL
+            for (int column = 0; column < width; ++column) {
+                const Position tap = {0, 0, 0, {layer, row, column}};
+                const int tap_number = (layer * height + row) * width + column;
+                Packed window[WINDOW];
+                load_window(window, shape, input, strip, tap, rows);
+                add_rows(sums, window, weights + tap_number * tap_step, width * tap_step, rows);
+            }
+        }
+    }
+#endif
+}
+
+FUNCTION void store_strip(const Epilogue* epilogue, Position strip, float sums[STRIP][SLICE],
+                          LOCAL const FilterTerms* slice_terms) {
+    const Correlation* shape = epilogue->shape;
+    FilterTerms terms[SLICE];
+    UNROLL
+    for (int lane = 0; lane < SLICE; ++lane) terms[lane] = slice_terms[lane];
+    const index_t first = offset_in(&shape->output, strip);
+    UNROLL
+    for (int i = 0; i < STRIP; ++i) {
+        if (strip.spatial[1] + i >= shape->axes[1].output) continue;
+        store_by_terms(epilogue, first + i * (index_t)shape->output.spatial[1], sums[i], terms);
+    }
+}
+
+typedef struct __attribute__((aligned(16))) {
+    float weights[MAX_STAGED_WEIGHTS];
+    FilterTerms terms[DEPTHWISE_THREADS];
+} DepthwiseMemory;
+
+// The grid is shares of the strips by channels.
+KERNEL(DEPTHWISE_THREADS)
+convolve_depthwise(const Correlation shape, const DepthwiseLayout layout, GLOBAL const void* input,
+                   GLOBAL const void* weights, EPILOGUE_PARAMETERS) {
+    LOCAL_STORAGE DepthwiseMemory memory;
+    const Epilogue epilogue = EPILOGUE_OF(&shape);
+    const int channels = (int)layout.slices.value * SLICE;
+    if (local_id() < channels) {
+        const int channel = min(first_channel_of_group(&layout) + local_id(), shape.groups - 1);
+        memory.terms[local_id()] = terms_of(&epilogue, channel, 0);
+    }
+    stage_weights(memory.weights, &shape, &layout, weights);
+    group_barrier();
+
+    const Seat seat = seat_of_thread(&shape, &layout);
+    NO_UNROLL
+    for (int number = seat.strip; number < layout.strips.count; number += strip_step(&layout)) {
+        const Position strip = locate_strip(&layout, number, seat.channel);
+        float sums[STRIP][SLICE] = {{0}};
+        sum_strip(sums, &shape, input, strip, memory.weights + seat.slice * SLICE, channels);
+        store_strip(&epilogue, strip, sums, memory.terms + seat.slice * SLICE);
+    }
+}

@@ -1,0 +1,168 @@
+// The 1x1 convolution. No two pixels share an input, so the input goes straight from memory to
+// registers, a step ahead of its use, and only the weights are staged. It is read in the same runs
+// as the output is written.
+#include "kernels_cl/portable/team_tile.cl"
+
+#define STEP_CHANNELS 4
+#define CHUNK_CHANNELS 16
+#define PITCH (MAX_TILE_FILTERS + WEIGHTS_PADDING)
+#define WEIGHTS_PER_THREAD (CHUNK_CHANNELS * MAX_TILE_FILTERS / TEAM_TILE_THREADS)
+
+// Rows past the end stand for the last run.
+FUNCTION Position locate_row(const Digits* rows, int row) {
+    Position at = split_digits(min(row, rows->count - PIXEL_RUN), rows);
+    at.group = group_id(1);
+    return at;
+}
+
+FUNCTION int row_of(const TeamTile* tile, Seat seat, int index) {
+    return seat.pixel_tile * (int)tile->team_threads.value * THREAD_PIXELS +
+           pixel_of(tile, seat, index);
+}
+
+// Where each of a thread's runs of pixels has its first channel.
+typedef struct {
+    GLOBAL const void* input;
+    index_t starts[THREAD_PIXELS];
+} Sources;
+
+FUNCTION Sources locate_sources(const Correlation* shape, const TeamTile* tile, const Digits* rows,
+                                Seat seat, GLOBAL const void* input) {
+    Sources sources;
+    sources.input = input;
+    UNROLL
+    for (int i = 0; i < THREAD_PIXELS; i += PIXEL_RUN) {
+        Position at = locate_row(rows, row_of(tile, seat, i));
+        UNROLL
+        for (int axis = 0; axis < SPATIAL_AXES; ++axis) {
+            const Axis along = shape->axes[axis];
+            at.spatial[axis] = at.spatial[axis] * along.stride - along.padding;
+        }
+        sources.starts[i] = offset_in(&shape->input, at);
+    }
+    return sources;
+}
+
+typedef struct {
+    Packed runs[THREAD_PIXELS / PIXEL_RUN][STEP_CHANNELS / FILTER_RUN];
+} Step;
+
+// Channels past the end stand for the last run, and are never multiplied.
+LARGE_FUNCTION void load_step(Step* step, const Correlation* shape, const Sources* sources,
+                              int first) {
+    UNROLL
+    for (int i = 0; i < STEP_CHANNELS; i += FILTER_RUN) {
+        const int channel = min(first + i, shape->channels - FILTER_RUN);
+        UNROLL
+        for (int pixel = 0; pixel < THREAD_PIXELS; pixel += PIXEL_RUN) {
+            const index_t offset = sources->starts[pixel] + channel * (index_t)shape->input.inner;
+            step->runs[pixel / PIXEL_RUN][i / FILTER_RUN] =
+                load_packed(sources->input, offset, OUTPUT_RUN);
+        }
+    }
+}
+
+FUNCTION void add_channel(Sums* sums, const Step* step, int channel, LOCAL const float* weights) {
+    float inputs[THREAD_PIXELS];
+    UNROLL
+    for (int pixel = 0; pixel < THREAD_PIXELS; ++pixel) {
+        inputs[pixel] = unpack(step->runs[pixel / PIXEL_RUN][channel / FILTER_RUN],
+                               pixel % PIXEL_RUN + channel % FILTER_RUN);
+    }
+    add_products(sums, inputs, weights + channel * PITCH);
+}
+
+// `steps[0]` holds the chunk's first step, and then the next chunk's. A branch in here would let
+// the compiler put the loads off until they are needed.
+FUNCTION void add_chunk(Sums* sums, Step* steps, const Correlation* shape, const Sources* sources,
+                        int first, LOCAL const float* weights) {
+    UNROLL
+    for (int turn = 0; turn < CHUNK_CHANNELS / STEP_CHANNELS; ++turn) {
+        load_step(&steps[(turn + 1) % 2], shape, sources, first + (turn + 1) * STEP_CHANNELS);
+        UNROLL
+        for (int i = 0; i < STEP_CHANNELS; ++i) {
+            add_channel(sums, &steps[turn % 2], i, weights + turn * STEP_CHANNELS * PITCH);
+        }
+    }
+}
+
+// Multiplies the channels from `first` on, which do not fill a chunk.
+FUNCTION void add_rest(Sums* sums, const Correlation* shape, const Sources* sources, int first,
+                       LOCAL const float* weights) {
+    NO_UNROLL
+    for (int done = 0; first + done < shape->channels; done += STEP_CHANNELS) {
+        Step step;
+        load_step(&step, shape, sources, first + done);
+        UNROLL
+        for (int i = 0; i < STEP_CHANNELS; ++i) {
+            if (FILTER_RUN == 1 && first + done + i >= shape->channels) break;
+            add_channel(sums, &step, i, weights + done * PITCH);
+        }
+    }
+}
+
+// A thread stages one channel of a chunk, for filters that lie this far apart.
+#define FILTER_SPREAD (TEAM_TILE_THREADS / CHUNK_CHANNELS)
+
+// Channels and filters past the end repeat the last.
+FUNCTION void fetch_weights(Packed* fetched, const Correlation* shape, GLOBAL const void* weights,
+                            Seat seat, int first) {
+    const int channel = min(first + local_id() % CHUNK_CHANNELS, shape->channels - 1);
+    UNROLL
+    for (int i = 0; i < WEIGHTS_PER_THREAD; ++i) {
+        const int filter = seat.tile_filter + local_id() / CHUNK_CHANNELS + i * FILTER_SPREAD;
+        const Position at = {group_id(1), min(filter, shape->filters - 1), channel, {0, 0, 0}};
+        fetched[i] = load_packed(weights, offset_in(&shape->weights, at), 1);
+    }
+}
+
+FUNCTION void stage_weights(LOCAL float* stage, const Packed* fetched) {
+    LOCAL float* first = stage + local_id() % CHUNK_CHANNELS * PITCH + local_id() / CHUNK_CHANNELS;
+    UNROLL
+    for (int i = 0; i < WEIGHTS_PER_THREAD; ++i) first[i * FILTER_SPREAD] = unpack(fetched[i], 0);
+}
+
+typedef struct __attribute__((aligned(16))) {
+    float stages[2][CHUNK_CHANNELS * PITCH];
+    FilterTerms terms[MAX_TILE_FILTERS];
+} PointwiseMemory;
+
+KERNEL(TEAM_TILE_THREADS)
+convolve_pointwise(const Correlation shape, const TeamTile tile, const Digits rows,
+                   GLOBAL const void* input, GLOBAL const void* weights, EPILOGUE_PARAMETERS) {
+    LOCAL_STORAGE PointwiseMemory memory;
+    const Epilogue epilogue = EPILOGUE_OF(&shape);
+    const Seat seat = seat_of_thread(&tile);
+    const Sources sources = locate_sources(&shape, &tile, &rows, seat, input);
+    Packed fetched[WEIGHTS_PER_THREAD] = {packed_zeros()};
+    Step steps[2];
+    // A phase that meets no tap has no channels.
+    if (shape.channels > 0) {
+        fetch_weights(fetched, &shape, weights, seat, 0);
+        load_step(&steps[0], &shape, &sources, 0);
+    }
+    stage_terms(memory.terms, &epilogue, &tile, seat);
+
+    Sums sums = {{{0}}};
+    int first = 0;
+    LOCAL float* stage = memory.stages[0];
+    NO_UNROLL
+    while (true) {
+        stage_weights(stage, fetched);
+        group_barrier();
+        if (first + CHUNK_CHANNELS > shape.channels) break;
+        fetch_weights(fetched, &shape, weights, seat, first + CHUNK_CHANNELS);
+        add_chunk(&sums, steps, &shape, &sources, first, stage + seat.team_filter);
+        first += CHUNK_CHANNELS;
+        stage = memory.stages[first / CHUNK_CHANNELS & 1];
+    }
+    add_rest(&sums, &shape, &sources, first, stage + seat.team_filter);
+
+    index_t pixels[THREAD_PIXELS];
+    UNROLL
+    for (int i = 0; i < THREAD_PIXELS; i += PIXEL_RUN) {
+        const int row = row_of(&tile, seat, i);
+        pixels[i] = row < rows.count ? offset_in(&shape.output, locate_row(&rows, row)) : NO_PIXEL;
+    }
+    store_pixels(&epilogue, memory.terms, seat, pixels, &sums);
+}

@@ -1,0 +1,294 @@
+// Winograd's convolution, which needs 16 products for 4 outputs where the plain one needs 36.
+//
+// One kernel transforms the weights. The other does all the rest, so no transformed input or output
+// ever reaches memory. Each thread transforms a patch into local memory, and then multiplies 8
+// tiles by 16 filters for one point. At the end the points of a tile meet again in local memory.
+// The transforms are kept in fp32 whatever the data's type.
+//
+// Defined by the solver: IN_PIECES (0 for a single 3x3 piece, whose padding is then found once).
+#include "kernels_cl/portable/terms_store.cl"
+#include "kernels_cl/portable/winograd.h"
+#include "kernels_cl/portable/z_order.cl"
+
+typedef float Transformed;
+#include "kernels_cl/portable/winograd_transforms.cl"
+
+// A step's weights, in the order in which they are staged.
+#define STEP_WEIGHTS (STEP_DEPTH * POINTS * GROUP_FILTERS)
+
+// A depth's channel, as `inner`, and the first tap of its piece.
+FUNCTION Position piece_of(const Winograd* plan, int depth) {
+    Position piece = {0, 0, depth, {0, 0, 0}};
+#if IN_PIECES
+    const Position digits = split_digits(depth, &plan->depth);
+    piece.inner = digits.outer;
+    piece.spatial[0] = digits.spatial[0];
+    UNROLL
+    for (int axis = 1; axis < SPATIAL_AXES; ++axis) {
+        int block = digits.spatial[axis];
+        const int phase = take_digit(&block, plan->strides[axis]);
+        piece.spatial[axis] = phase + block * 3 * (int)plan->strides[axis].value;
+    }
+#endif
+    return piece;
+}
+
+FUNCTION int weights_of_step(const Winograd* plan, int filter_tile, int step) {
+    return (group_id(1) * (int)plan->filter_tiles.value + filter_tile) * plan->steps + step;
+}
+
+// A thread takes one filter at one depth. Taps and depths past the end become zeros.
+KERNEL(WINOGRAD_THREADS)
+transform_weights(const Correlation shape, const Winograd plan, GLOBAL const void* weights,
+                  GLOBAL float* transformed) {
+    int step = group_id(0);
+    const int filter_tile = take_digit(&step, plan.filter_tiles);
+    const int column = group_id(2) * TRANSFORM_FILTERS + local_id() / STEP_DEPTH;
+    const int line = local_id() % STEP_DEPTH;
+    const int depth = step * STEP_DEPTH + line;
+    Position piece = piece_of(&plan, depth);
+    piece.group = group_id(1);
+    piece.outer = min(filter_tile * GROUP_FILTERS + column, shape.filters - 1);
+
+    float square[POINTS] = {0};
+    UNROLL
+    for (int tap = 0; tap < 9; ++tap) {
+        Position at = piece;
+        at.spatial[1] += tap / 3 * shape.axes[1].stride;
+        at.spatial[2] += tap % 3 * shape.axes[2].stride;
+        if (depth < plan.depth.count && at.spatial[1] < shape.axes[1].taps &&
+            at.spatial[2] < shape.axes[2].taps) {
+            square[tap / 3 * SIDE + tap % 3] =
+                load_element(ELEMENT_TYPE, weights, offset_in(&shape.weights, at));
+        }
+    }
+    TRANSFORM(transform_filter_line, square);
+    GLOBAL float* to = transformed + weights_of_step(&plan, filter_tile, step) * STEP_WEIGHTS;
+    UNROLL
+    for (int point = 0; point < POINTS; ++point) {
+        to[(point * STEP_DEPTH + line) * GROUP_FILTERS + column] = square[point];
+    }
+}
+
+// The sums leave through local memory a few filters at a time.
+#define PART_FILTERS 16
+#define PARTS (GROUP_FILTERS / PART_FILTERS)
+
+typedef union __attribute__((aligned(16))) {
+    struct {
+        float patches[POINTS][STEP_DEPTH][GROUP_TILES];
+        float weights[POINTS][STEP_DEPTH][GROUP_FILTERS];
+    } step;
+    float sums[POINTS][PART_FILTERS][GROUP_TILES + 4];  // Padded against bank conflicts.
+} WinogradMemory;
+
+// Where a tile is in a line of `patches`. With no room for padding, each line has its own order.
+FUNCTION int place_in_line(int line, int tile) {
+    return tile ^ line * 4;
+}
+
+// Whether a line of a patch is in the input, and meets a tap of the piece.
+FUNCTION bool line_is_read(Axis axis, int first, int first_tap, int line) {
+    const bool meets_tap = !IN_PIECES || first_tap + (line - 1) * axis.stride < axis.taps;
+    return meets_tap && is_within(first + line * axis.stride, axis.input);
+}
+
+LARGE_FUNCTION void load_patch(Packed* square, const Correlation* shape, const Winograd* plan,
+                               GLOBAL const void* input, Position tile, int depth) {
+    const Axis* axes = shape->axes;
+    const Position piece = piece_of(plan, depth);
+    Position at = tile;
+    // With a single piece, a depth past the end repeats the last, and meets weights of zero.
+    at.inner = IN_PIECES ? piece.inner : min(piece.inner, shape->channels - 1);
+    UNROLL
+    for (int axis = 0; axis < SPATIAL_AXES; ++axis) {
+        at.spatial[axis] = tile.spatial[axis] * axes[axis].stride - axes[axis].padding +
+                           piece.spatial[axis] * axes[axis].dilation;
+    }
+    const bool exists =
+        (!IN_PIECES || depth < plan->depth.count) && is_within(at.spatial[0], axes[0].input);
+    const index_t first = offset_in(&shape->input, at);
+    const index_t down = axes[1].stride * (index_t)shape->input.spatial[1];
+    const index_t across = axes[2].stride * (index_t)shape->input.spatial[2];
+    UNROLL
+    for (int point = 0; point < POINTS; ++point) {
+        const int row = point / SIDE;
+        const int column = point % SIDE;
+        const bool is_read = exists & line_is_read(axes[1], at.spatial[1], piece.spatial[1], row) &
+                             line_is_read(axes[2], at.spatial[2], piece.spatial[2], column);
+        square[point] =
+            is_read ? load_packed(input, first + row * down + column * across, 1) : packed_zeros();
+    }
+}
+
+// A thread's tile and line: of the depth when it loads, and of a part's filters when it stores.
+typedef struct {
+    int tile;
+    int line;
+} Duty;
+
+FUNCTION Duty duty_of(const Winograd* plan, int thread) {
+    const Duty duty = {plan->channels_are_neighbours ? thread / STEP_DEPTH : thread % GROUP_TILES,
+                       plan->channels_are_neighbours ? thread % STEP_DEPTH : thread / GROUP_TILES};
+    return duty;
+}
+
+#define WEIGHT_RUNS (STEP_WEIGHTS / 4 / WINOGRAD_THREADS)
+
+// A thread's share of a step, held in registers while the step before is multiplied.
+typedef struct {
+    Packed patch[POINTS];
+    float4 weights[WEIGHT_RUNS];
+} Fetched;
+
+FUNCTION void fetch_weights(Fetched* fetched, GLOBAL const float* weights, int thread) {
+    UNROLL
+    for (int i = 0; i < WEIGHT_RUNS; ++i) {
+        fetched->weights[i] = ((GLOBAL const float4*)weights + thread)[i * WINOGRAD_THREADS];
+    }
+}
+
+FUNCTION void stage_step(LOCAL WinogradMemory* memory, const Fetched* fetched, Duty duty,
+                         int thread) {
+    UNROLL
+    for (int i = 0; i < WEIGHT_RUNS; ++i) {
+        ((LOCAL float4*)memory->step.weights + thread)[i * WINOGRAD_THREADS] = fetched->weights[i];
+    }
+    float square[POINTS];
+    UNROLL
+    for (int point = 0; point < POINTS; ++point) square[point] = unpack(fetched->patch[point], 0);
+    TRANSFORM(transform_input_line, square);
+    UNROLL
+    for (int point = 0; point < POINTS; ++point) {
+        memory->step.patches[point][duty.line][place_in_line(duty.line, duty.tile)] = square[point];
+    }
+}
+
+// A thread multiplies runs of 4 tiles by runs of 4 filters, which lie 16 apart, for one point.
+#define BLOCK_TILES (GROUP_TILES / 4)
+#define BLOCK_FILTERS (GROUP_FILTERS / 4)
+
+typedef struct {
+    int point;
+    int tile;
+    int filter;
+} Seat;
+
+FUNCTION Seat seat_of(int thread) {
+    const Seat seat = {thread / 16, odd_bits(thread % 16) * 4, even_bits(thread % 16) * 4};
+    return seat;
+}
+
+typedef struct {
+    float values[BLOCK_FILTERS][BLOCK_TILES];
+} Sums;
+
+FUNCTION void multiply_step(Sums* sums, LOCAL const WinogradMemory* memory, Seat seat) {
+    UNROLL
+    for (int line = 0; line < STEP_DEPTH; ++line) {
+        float patches[BLOCK_TILES];
+        float weights[BLOCK_FILTERS];
+        UNROLL
+        for (int i = 0; i < BLOCK_TILES; i += 4) {
+            const int place = place_in_line(line, seat.tile + i * 4);
+            read_local(patches + i, &memory->step.patches[seat.point][line][place], 4);
+        }
+        UNROLL
+        for (int i = 0; i < BLOCK_FILTERS; i += 4) {
+            read_local(weights + i, &memory->step.weights[seat.point][line][seat.filter + i * 4],
+                       4);
+        }
+        UNROLL
+        for (int i = 0; i < BLOCK_FILTERS * BLOCK_TILES; ++i) {
+            sums->values[i / BLOCK_TILES][i % BLOCK_TILES] +=
+                weights[i / BLOCK_TILES] * patches[i % BLOCK_TILES];
+        }
+    }
+}
+
+FUNCTION void put_part(LOCAL WinogradMemory* memory, const Sums* sums, Seat seat, int part) {
+    UNROLL
+    for (int filter = 0; filter < BLOCK_FILTERS; ++filter) {
+        if (filter / 4 != part) continue;
+        UNROLL
+        for (int i = 0; i < BLOCK_TILES; i += 4) {
+            const float* run = &sums->values[filter][i];
+            *(LOCAL float4*)&memory->sums[seat.point][seat.filter + filter % 4][seat.tile + i * 4] =
+                make_float4(run[0], run[1], run[2], run[3]);
+        }
+    }
+}
+
+LARGE_FUNCTION void store_tile(const Epilogue* epilogue, Position at, float* square) {
+    const Correlation* shape = epilogue->shape;
+    TRANSFORM(transform_output_line, square);
+    const FilterTerms terms = filter_terms(epilogue, at.group, at.inner);
+    const index_t first = offset_in(&shape->output, at);
+    UNROLL
+    for (int i = 0; i < 4; ++i) {
+        const Position step = {0, 0, 0, {0, i / 2, i % 2}};
+        if (has_output(shape, at, step)) {
+            store_by_terms(epilogue, first + step_in(&shape->output, step),
+                           &square[i / 2 * SIDE + i % 2], &terms);
+        }
+    }
+}
+
+// `corner` is that of the thread's tile, at the part's first filter.
+FUNCTION void store_part(LOCAL const WinogradMemory* memory, const Epilogue* epilogue,
+                         Position corner, Duty duty) {
+    UNROLL
+    for (int turn = 0; turn < PART_FILTERS / STEP_DEPTH; ++turn) {
+        const int column = duty.line + turn * STEP_DEPTH;
+        float square[POINTS];
+        UNROLL
+        for (int point = 0; point < POINTS; ++point) {
+            square[point] = memory->sums[point][column][duty.tile];
+        }
+        Position at = corner;
+        at.inner += column;
+        if (at.inner < epilogue->shape->filters) store_tile(epilogue, at, square);
+    }
+}
+
+KERNEL(WINOGRAD_THREADS)
+convolve_winograd(const Correlation shape, const Winograd plan, GLOBAL const void* input,
+                  GLOBAL const float* transformed, EPILOGUE_PARAMETERS) {
+    LOCAL_STORAGE WinogradMemory memory;
+    int tile_block = group_id(0);
+    const int filter_tile = take_digit(&tile_block, plan.filter_tiles);
+    const int thread = local_id();
+    const Duty duty = duty_of(&plan, thread);
+    const int tile = tile_block * GROUP_TILES + duty.tile;
+    Position corner = corner_of_tile(&plan.tiles, group_id(1), tile);
+
+    GLOBAL const float* weights =
+        transformed + weights_of_step(&plan, filter_tile, 0) * STEP_WEIGHTS;
+    Fetched fetched;
+    load_patch(fetched.patch, &shape, &plan, input, corner, duty.line);
+    fetch_weights(&fetched, weights, thread);
+
+    Sums sums = {{{0}}};
+    int step = 0;
+    NO_UNROLL
+    do {
+        stage_step(&memory, &fetched, duty, thread);
+        group_barrier();
+        // The last turn fetches its own step again, which costs less than a branch.
+        const int next = min(step + 1, plan.steps - 1);
+        load_patch(fetched.patch, &shape, &plan, input, corner, next * STEP_DEPTH + duty.line);
+        fetch_weights(&fetched, weights + next * STEP_WEIGHTS, thread);
+        multiply_step(&sums, &memory, seat_of(thread));
+        group_barrier();
+    } while (++step < plan.steps);
+
+    const Epilogue epilogue = EPILOGUE_OF(&shape);
+    NO_UNROLL
+    for (int part = 0; part < PARTS; ++part) {
+        put_part(&memory, &sums, seat_of(thread), part);
+        group_barrier();
+        corner.inner = filter_tile * GROUP_FILTERS + part * PART_FILTERS;
+        if (tile < plan.tiles.count) store_part(&memory, &epilogue, corner, duty);
+        group_barrier();
+    }
+}

@@ -1,0 +1,20 @@
+// Shared by host and kernels: how the outputs of a depthwise convolution are dealt to threads.
+#pragma once
+
+#include "kernels_cl/common/gemm.h"
+
+#define DEPTHWISE_THREADS 128
+// Filter rows, and in the weight gradient columns too, that are taken at a time.
+#define TAP_BLOCK 3
+// The floats of local memory that hold a group's weights.
+#define MAX_STAGED_WEIGHTS 3200
+
+// A thread takes a slice, which is the channels of one access, of a strip of outputs that lie one
+// above another. A group takes a few slices of as many strips as its threads allow, and then
+// goes on to further strips, a grid's worth apart.
+typedef struct {
+    Digits strips;
+    Divisor slices;  // In a group.
+    int strips_per_group;
+    Digits taps;  // For the weight gradient, their blocks.
+} DepthwiseLayout;

@@ -1,0 +1,75 @@
+// What a thread of a depthwise convolution reads.
+//
+// With one channel in a group there is no matrix product, and the work is bound by memory. A thread
+// takes a vertical strip of outputs, whose windows overlap, so that it loads an input once for
+// several products. Its neighbours take the next channels or the next columns, whichever are next
+// in memory. Shapes here are always those of a forward convolution, or of a data gradient's phase.
+//
+// Defined by the solver: STRIP (its length), STRIP_STRIDE, OUTPUT_RUN (the channels of a slice),
+// and ONE_BLOCK (the filter is 3x3, so that all of a strip's loads can be in flight together). A
+// strip of 1 has no overlap to use, and takes any stride and dilation.
+#pragma once
+
+#include "kernels_cl/portable/depthwise.h"
+#include "kernels_cl/portable/terms_store.cl"
+
+#define SLICE OUTPUT_RUN
+// The inputs that a strip reads for a block of filter rows.
+#define WINDOW ((STRIP - 1) * STRIP_STRIDE + TAP_BLOCK)
+
+typedef struct {
+    int slice;  // Within the group.
+    int channel;
+    int strip;  // The thread's first; past the end if it has none.
+} Seat;
+
+FUNCTION int first_channel_of_group(const DepthwiseLayout* layout) {
+    return group_id(1) * (int)layout->slices.value * SLICE;
+}
+
+FUNCTION Seat seat_of_thread(const Correlation* shape, const DepthwiseLayout* layout) {
+    Seat seat;
+    seat.strip = local_id();
+    seat.slice = take_digit(&seat.strip, layout->slices);
+    seat.channel = first_channel_of_group(layout) + seat.slice * SLICE;
+    const bool is_idle = seat.strip >= layout->strips_per_group || seat.channel >= shape->groups;
+    seat.strip =
+        is_idle ? layout->strips.count : seat.strip + group_id(0) * layout->strips_per_group;
+    return seat;
+}
+
+FUNCTION int strip_step(const DepthwiseLayout* layout) {
+    return group_count(0) * layout->strips_per_group;
+}
+
+// Its first output.
+FUNCTION Position locate_strip(const DepthwiseLayout* layout, int strip, int channel) {
+    Position at = split_digits(strip, &layout->strips);
+    at.group = channel;
+    at.spatial[1] *= STRIP;
+    return at;
+}
+
+// Loads what a strip reads through `rows` taps, from `tap` downwards. The padding reads as zero.
+FUNCTION void load_window(Packed* window, const Correlation* shape, GLOBAL const void* input,
+                          Position strip, Position tap, int rows) {
+    Position at = strip;
+    UNROLL
+    for (int axis = 0; axis < SPATIAL_AXES; ++axis) {
+        const Axis along = shape->axes[axis];
+        at.spatial[axis] =
+            strip.spatial[axis] * along.stride - along.padding + tap.spatial[axis] * along.dilation;
+    }
+    const bool column_exists = is_within(at.spatial[0], shape->axes[0].input) &&
+                               is_within(at.spatial[2], shape->axes[2].input);
+    const int height = column_exists ? shape->axes[1].input : 0;
+    const int step = STRIP > 1 ? 1 : shape->axes[1].dilation;
+    const index_t first = offset_in(&shape->input, at);
+    UNROLL
+    for (int i = 0; i < WINDOW; ++i) {
+        const bool is_read =
+            (i < WINDOW - TAP_BLOCK + rows) & is_within(at.spatial[1] + i * step, height);
+        const index_t offset = first + i * step * (index_t)shape->input.spatial[1];
+        window[i] = is_read ? load_packed(input, offset, SLICE) : packed_zeros();
+    }
+}

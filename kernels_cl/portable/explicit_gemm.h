@@ -1,0 +1,23 @@
+// Shared by host and kernels: one block of a correlation's matrix product, written out as dense
+// matrices for a library to multiply.
+#pragma once
+
+#include "kernels_cl/common/gemm.h"
+
+#define EXPLICIT_GEMM_THREADS 64
+
+typedef struct {
+    Digits all_rows;
+    Digits all_depth;
+    int first_row;
+    int rows;
+    int first_depth;
+    int depth;
+    // In the input's matrix and in the sums. Otherwise the depth and the filters run fastest.
+    int rows_run_fastest;
+    // Where the three matrices start in the temporary buffer, in elements. Each has its groups
+    // one after another.
+    int input;
+    int weights;
+    int sums;
+} ProductBlock;

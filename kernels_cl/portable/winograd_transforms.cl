@@ -1,0 +1,57 @@
+// The three transforms of F(2x2, 3x3), from Lavin and Gray, "Fast Algorithms for Convolutional
+// Neural Networks". Each works in place on a 4x4 array: first on its columns, then on its rows.
+//
+// The including file names the type Transformed: a float, or a vector of them.
+#pragma once
+
+#include "kernels_cl/common/digits.cl"
+
+#define SIDE 4
+
+FUNCTION void transform_input_line(Transformed* line, int step) {
+    const Transformed first = line[0] - line[2 * step];
+    const Transformed sum = line[step] + line[2 * step];
+    const Transformed difference = line[2 * step] - line[step];
+    line[3 * step] = line[step] - line[3 * step];
+    line[0] = first;
+    line[step] = sum;
+    line[2 * step] = difference;
+}
+
+// From three taps.
+FUNCTION void transform_filter_line(Transformed* line, int step) {
+    const Transformed ends = line[0] + line[2 * step];
+    const Transformed middle = line[step];
+    line[3 * step] = line[2 * step];
+    line[step] = (ends + middle) * 0.5f;
+    line[2 * step] = (ends - middle) * 0.5f;
+}
+
+// To two outputs.
+FUNCTION void transform_output_line(Transformed* line, int step) {
+    line[0] += line[step] + line[2 * step];
+    line[step] = line[step] - line[2 * step] - line[3 * step];
+}
+
+#define TRANSFORM(transform_line, square)                                      \
+    do {                                                                       \
+        UNROLL                                                                 \
+        for (int i = 0; i < SIDE; ++i) transform_line((square) + i, SIDE);     \
+        UNROLL                                                                 \
+        for (int i = 0; i < SIDE; ++i) transform_line((square) + i * SIDE, 1); \
+    } while (0)
+
+// A tile's first output. Tiles past the end repeat the last.
+FUNCTION Position corner_of_tile(const Digits* tiles, int group, int tile) {
+    Position at = split_digits(min(tile, tiles->count - 1), tiles);
+    at.group = group;
+    at.spatial[1] *= 2;
+    at.spatial[2] *= 2;
+    return at;
+}
+
+// Tiles at the edges may overhang.
+FUNCTION bool has_output(const Correlation* shape, Position corner, Position step) {
+    return corner.spatial[1] + step.spatial[1] < shape->axes[1].output &&
+           corner.spatial[2] + step.spatial[2] < shape->axes[2].output;
+}
