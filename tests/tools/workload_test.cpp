@@ -55,6 +55,7 @@ TEST(Workload, FindsTheCommandHoweverItWasSaved) {
 TEST(Workload, AddsUpWeightsAndRepeats) {
     EXPECT_EQ(listing("conv -F 1 # x3 (stage 2)\nconv -F 2 #x2\nconv -F 3"),
               "4 conv -F 1 -S 0;3 conv -F 2 -S 0;");
+    EXPECT_EQ(listing("conv -F 1 # x3\nconv -F 1\nconv --forw 1 -t 1"), "5 conv -F 1 -S 0;");
 }
 
 TEST(Workload, TellsTheDepthStrideFromAComment) {
@@ -81,11 +82,11 @@ TEST(Workload, DerivesPadsAndCountsWork) {
 }
 
 TEST(Workload, SaysWhatItLeavesOut) {
-    const Workload workload = parse_workload("MIOpenDriver poolfp16 -M 0\nCBAInfer\nconv", "file",
+    const Workload workload = parse_workload("MIOpenDriver adamfp16 -M 0\nCBAInfer\nconv", "file",
                                              {.choices = {Direction::backward_data}});
     EXPECT_EQ(workload.problems.size(), 1U);
     EXPECT_EQ(workload.notes, (std::vector{"left out 1 line: CBAInfer has no such direction"s,
-                                           "left out 1 line: tandem has no poolfp16 command"s}));
+                                           "left out 1 line: tandem has no adamfp16 command"s}));
 }
 
 TEST(Workload, NamesTheLineAndCauseOfAFaultyCommand) {
@@ -127,6 +128,7 @@ TEST(Workload, RefusesAFileWithoutCommands) {
     EXPECT_TRUE(holds(refusal("\x7f"
                               "ELF\0\0"s),
                       "neither UTF-8 nor UTF-16"));
+    EXPECT_TRUE(holds(refusal("conv\nconv \0"s), "file: line 2 has a NUL byte"));
     EXPECT_TRUE(holds(refusal(utf16("conv", false) + "x"), "byte 10 is not valid UTF-16"));
 }
 

@@ -54,8 +54,11 @@ std::size_t control_sequence_length(std::string_view text) {
 std::string plain_text(std::string bytes) {
     if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff"))
         bytes = from_utf16(std::move(bytes));
-    if (bytes.find('\0') != std::string::npos)
-        throw UsageError("this is neither UTF-8 nor UTF-16 with a byte-order mark");
+    if (const auto nul = std::ranges::find(bytes, '\0'); nul != bytes.end()) {
+        throw UsageError(fmt::format(
+            "line {} has a NUL byte, so this is neither UTF-8 nor UTF-16 with a byte-order mark",
+            std::count(bytes.begin(), nul, '\n') + 1));
+    }
 
     std::string text;
     text.reserve(bytes.size());

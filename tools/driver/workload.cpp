@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "driver/text_encoding.hpp"
 #include "driver/workload_line.hpp"
@@ -25,14 +25,11 @@ public:
             ++left_out_[fmt::format("tandem has no {} command", words[0])];
             return;
         }
-        const Command command = overridden(Command::parse(words));
-        const std::vector<Command> passes = command.family().passes(command, overrides_.choices);
-        if (passes.empty()) ++left_out_[fmt::format("{} has no such direction", command.name())];
-        for (const Command& pass : passes) {
-            const auto [entry, is_new] = positions_.try_emplace(pass.spelling(), problems_.size());
-            if (is_new) problems_.push_back({pass, pass.family().summarize(pass), line, 0});
-            problems_[entry->second].weight += weight;
-        }
+        // A log repeats a few commands very often, so each is parsed once.
+        const auto [entry, is_new] = passes_.try_emplace(fmt::to_string(fmt::join(words, " ")));
+        if (is_new) entry->second = add_passes(overridden(Command::parse(words)), line);
+        if (entry->second.empty()) ++left_out_[fmt::format("{} has no such direction", words[0])];
+        for (const std::size_t position : entry->second) problems_[position].weight += weight;
     }
 
     Workload finish() && {
@@ -48,6 +45,22 @@ public:
     }
 
 private:
+    using Positions = std::vector<std::size_t>; /**< In `problems_`. */
+
+    Positions add_passes(const Command& command, std::size_t line) {
+        Positions positions;
+        for (const Command& pass : command.family().passes(command, overrides_.choices)) {
+            const auto [entry, is_new] = positions_.try_emplace(pass.spelling(), problems_.size());
+            if (is_new) problems_.push_back({pass, pass.family().summarize(pass), line, 0});
+            positions.push_back(entry->second);
+        }
+        if (problems_.size() > workload_problem_limit) {
+            throw UsageError(fmt::format("this is past the limit of {} different problems",
+                                         workload_problem_limit));
+        }
+        return positions;
+    }
+
     Command overridden(Command command) const {
         command.forget_method();
         if (overrides_.batch) command.set("batchsize", *overrides_.batch);
@@ -61,7 +74,8 @@ private:
     const Overrides& overrides_;
     std::vector<Problem> problems_;
     std::unordered_map<std::string, std::size_t> positions_; /**< In `problems_`, by spelling. */
-    std::map<std::string, std::size_t> left_out_;            /**< Counts of lines, by reason. */
+    std::unordered_map<std::string, Positions> passes_; /**< Of each command as it was written. */
+    std::map<std::string, std::size_t> left_out_;       /**< Counts of lines, by reason. */
 };
 
 }  // namespace

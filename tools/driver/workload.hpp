@@ -16,6 +16,9 @@ namespace tandem::driver {
 /** Over a million logged commands. */
 constexpr std::size_t workload_size_limit = std::size_t{256} << 20;
 
+/** A large network has a few hundred. */
+constexpr std::size_t workload_problem_limit = 100'000;
+
 /** What replaces the settings of every command. */
 struct Overrides {
     std::optional<std::int64_t> batch;
