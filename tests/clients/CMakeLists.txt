@@ -9,3 +9,8 @@ if(TANDEM_OPENCL)
     ENVIRONMENT OCL_ICD_VENDORS=${CMAKE_CURRENT_BINARY_DIR}/no_drivers/
     ENVIRONMENT_MODIFICATION OCL_ICD_FILENAMES=unset:)
 endif()
+
+add_test(NAME clients.exports
+         COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_exports.py ${PROJECT_SOURCE_DIR}
+                 $<TARGET_FILE:MIOpen> $<TARGET_FILE:tandem_support> $<TARGET_OBJECTS:tandem_tests>
+         COMMAND_EXPAND_LISTS)

@@ -1,7 +1,10 @@
-// The calls that MIOpen's clients make for convolutions and fusion, in their order and with their
-// quirks. The sequences were read from the clients' sources; the clients themselves are not run.
+// The calls that MIOpen's clients make for convolution, fusion and batch norm, in their order and
+// with their quirks. The sequences were read from the clients' sources; the clients themselves are
+// not run.
+#include <cstdlib>
 #include <thread>
 
+#include "tests/batch_norm/batch_norm_cases.hpp"
 #include "tests/clients/streams.hpp"
 #include "tests/convolution/solutions.hpp"
 
@@ -260,6 +263,15 @@ TEST_P(Clients, DeepBenchDestroysItsStreamFirst) {
     stream.reset();
 }
 
+TEST_P(Clients, DeepBenchCanBeKeptFromImplicitGemm) {
+    const Trial trial(handle, ordinary);
+    setenv("MIOPEN_DEBUG_CONV_IMPLICIT_GEMM", "0", 1);
+    EXPECT_NO_THROW(
+        EXPECT_LE(find_and_run(handle, trial.calls()).fwd_algo, miopenConvolutionFwdAlgoWinograd));
+    unsetenv("MIOPEN_DEBUG_CONV_IMPLICIT_GEMM");
+    EXPECT_TRUE(trial.is_right());
+}
+
 TEST_P(Clients, MiopenBenchmarkReadsEachLayersTime) {
     check(miopenEnableProfiling(client, true));
     const GuardedBuffer shared(handle, std::size_t{1} << 20);
@@ -288,6 +300,36 @@ TEST_P(Clients, MiVisionXSetsArgumentsBeforeItCompiles) {
     run_unfused(handle, trial);
     EXPECT_TRUE(trial.is_right());
     ASSERT_SUCCESS(miopenDestroyActivationDescriptor(nullptr));
+}
+
+/// They all use the first forms of the three calls, with one derived descriptor for the parameters.
+TEST_P(Clients, AllNormaliseWithADerivedDescriptor) {
+    using batch_norm::Function;
+    for (const Function function : {Function::training, Function::backward, Function::inference}) {
+        const batch_norm::Case halves{
+            .function = function, .lengths = {3, 5, 7, 3}, .types = {miopenHalf}};
+        // PyTorch and AMDGPU.jl pad a matrix, and PyTorch may keep no running statistics.
+        const batch_norm::Case matrix{.function = function,
+                                      .lengths = {6, 5, 1, 1},
+                                      .mode = miopenBNPerActivation,
+                                      .has_running = false};
+        for (const batch_norm::Case& given : {halves, matrix}) {
+            batch_norm::Trial trial(handle, given);
+            const support::TensorDescriptor derived;
+            check(miopenDeriveBNTensorDescriptor(derived, trial.x.descriptor, given.mode));
+            trial.call.scale.descriptor = derived;
+            trial.check();
+        }
+    }
+}
+
+TEST_P(Clients, MiVisionXScalesWithoutEstimates) {
+    batch_norm::Trial trial(handle, {.function = batch_norm::Function::inference,
+                                     .lengths = {3, 5, 7, 3},
+                                     .has_statistics = false});
+    trial.call.mean.data = nullptr;
+    trial.call.epsilon = 0;
+    trial.check();
 }
 
 TANDEM_SUITE(Smoke, Clients);

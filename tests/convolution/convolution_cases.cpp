@@ -1,5 +1,6 @@
 #include "tests/convolution/convolution_cases.hpp"
 
+#include "core/api/convolution.hpp"
 #include "core/tensor/layout.hpp"
 #include "tests/convolution/trial.hpp"
 
@@ -38,6 +39,30 @@ convolution::ForwardNames<Description> ConvolutionCase::descriptions() const {
     return {describe(type, x, layout(0), gap), describe(type, w, layout(1), gap),
             describe(y_type.value_or(type), reference::output_lengths(geometry(), x, w), layout(2),
                      fusion.any() ? 0 : gap)};
+}
+
+convolution::Problem ConvolutionCase::problem() const {
+    const auto core_tensor = [](const Description& description) {
+        return api::tensor(support::TensorDescriptor(description), "a tensor");
+    };
+    const auto described = descriptions();
+    const Description& y = described.y;
+    Lengths per_filter(y.lengths.size(), 1);
+    per_filter[1] = y.lengths[1];
+    convolution::Epilogue epilogue{.blends = beta != 0};
+    if (fusion.residual) epilogue.residual = core_tensor(y);
+    if (fusion.bias) epilogue.bias = core_tensor(reference::packed(y.type, per_filter));
+    if (fusion.batch_norm)
+        epilogue.statistics = core_tensor(reference::packed(miopenFloat, per_filter));
+    if (fusion.activation) epilogue.activation = fusion.activation->mode;
+
+    const support::ConvolutionDescriptor made(geometry());
+    convolution::Descriptor descriptor = api::object<miopenConvolutionDescriptor>(made, "convDesc");
+    if (allows_tf32) descriptor.math_type = miopenMathDefault;
+    return {descriptor,
+            directions.front(),
+            {core_tensor(described.x), core_tensor(described.w), core_tensor(y)},
+            epilogue};
 }
 
 std::ostream& operator<<(std::ostream& stream, const ConvolutionCase& given) {

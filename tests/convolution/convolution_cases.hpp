@@ -60,6 +60,8 @@ struct ConvolutionCase {
 
     [[nodiscard]] reference::Convolution geometry() const;
     [[nodiscard]] convolution::ForwardNames<reference::Description> descriptions() const;
+    /// In the first direction, for asking solvers about it without a device's buffers.
+    [[nodiscard]] convolution::Problem problem() const;
 };
 
 std::ostream& operator<<(std::ostream& stream, const ConvolutionCase& given);

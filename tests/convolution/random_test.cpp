@@ -13,7 +13,7 @@
 
 #include <fmt/ranges.h>
 
-#include "core/api/convolution.hpp"
+#include "core/api/handle.hpp"
 #include "tests/convolution/random_cases.hpp"
 #include "tests/convolution/trial.hpp"
 
@@ -56,30 +56,6 @@ const std::vector<ConvolutionCase> families{
 std::uint64_t setting(const char* variable, std::uint64_t fallback) {
     const char* text = std::getenv(variable);
     return text != nullptr ? std::stoull(text) : fallback;
-}
-
-convolution::Problem problem_of(const ConvolutionCase& drawn) {
-    const auto core_tensor = [](const reference::Description& description) {
-        return api::tensor(support::TensorDescriptor(description), "a tensor");
-    };
-    const auto [x, w, y] = drawn.descriptions();
-    Lengths per_filter(y.lengths.size(), 1);
-    per_filter[1] = y.lengths[1];
-    const Fusion& fusion = drawn.fusion;
-    convolution::Epilogue epilogue{.blends = drawn.beta != 0};
-    if (fusion.residual) epilogue.residual = core_tensor(y);
-    if (fusion.bias) epilogue.bias = core_tensor(reference::packed(y.type, per_filter));
-    if (fusion.batch_norm)
-        epilogue.statistics = core_tensor(reference::packed(miopenFloat, per_filter));
-    if (fusion.activation) epilogue.activation = fusion.activation->mode;
-
-    const support::ConvolutionDescriptor made(drawn.geometry());
-    convolution::Descriptor geometry = api::object<miopenConvolutionDescriptor>(made, "convDesc");
-    if (drawn.allows_tf32) geometry.math_type = miopenMathDefault;
-    return {geometry,
-            drawn.directions.front(),
-            {core_tensor(x), core_tensor(w), core_tensor(y)},
-            epilogue};
 }
 
 class ProgramAllowance {
@@ -143,7 +119,7 @@ private:
     /// guesses exceed the allowance.
     std::vector<Selector::Imposed> runs_for(const ConvolutionCase& drawn, std::uint64_t seed,
                                             ProgramAllowance& allowance, bool takes_all) {
-        const convolution::Problem problem = problem_of(drawn);
+        const convolution::Problem problem = drawn.problem();
         const DeviceFacts& device = api::handle_of(handle).queue().device();
         const Shortlist shortlist = Shortlist::guess(problem, device);
         if (!allowance.admit(shortlist.candidates)) return {};

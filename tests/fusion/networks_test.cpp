@@ -15,7 +15,7 @@ namespace {
 /// Odd, so that no tile or wrapped index can mistake an image for its twin.
 constexpr std::int64_t period = 3;
 
-std::vector<ConvolutionCase> read_layers() {
+std::vector<ConvolutionCase> read_layers(const ConvolutionCase& format) {
     std::vector<ConvolutionCase> layers;
     std::ifstream file(data_path("fusion-networks.txt"));
     for (std::string line; std::getline(file, line);) {
@@ -28,8 +28,11 @@ std::vector<ConvolutionCase> read_layers() {
              .w = {flag(" -k"), flag(" -c"), flag(" -y"), flag(" -x")},
              .pads = {flag(" -p"), flag(" -q")},
              .strides = {flag(" -u"), flag(" -v")},
+             .type = format.type,
+             .layouts = format.layouts,
              .fusion = {.bias = true, .activation = {{miopenActivationRELU, 0.25, 0.75, 0.5}}}});
     }
+    EXPECT_EQ(layers.size(), 25U);
     return layers;
 }
 
@@ -106,17 +109,53 @@ protected:
 };
 
 TEST_P(FusedNetworks, MatchReference) {
-    const std::vector<ConvolutionCase> layers = read_layers();
-    ASSERT_EQ(layers.size(), 25U);
-    for (ConvolutionCase layer : layers) {
-        layer.type = given().type;
-        layer.layouts = given().layouts;
+    for (const ConvolutionCase& layer : read_layers(given())) {
         SCOPED_TRACE(testing::Message() << layer);
         check_layer(Layer(handle, layer));
     }
 }
 
 TANDEM_CASES(Full, FusedNetworks, formats);
+
+bool reads_input(const Launch& launch) {
+    return std::ranges::any_of(launch.arguments, [](const Argument& argument) {
+        const auto* buffer = std::get_if<BufferArgument>(&argument);
+        const auto* map = std::get_if<TensorMapArgument>(&argument);
+        return (buffer != nullptr && buffer->slot == convolution::slot::input) ||
+               (map != nullptr && map->slot == convolution::slot::input);
+    });
+}
+
+/// Those before the first to read x only transform the weights.
+std::ptrdiff_t launches_on_data(const Plan& plan) {
+    return plan.launches.end() - std::ranges::find_if(plan.launches, reads_input);
+}
+
+class FusedLaunches : public CaseTest<ConvolutionCase> {};
+
+/// A configuration that splits a long sum adds up the parts in a second launch, so it is enough
+/// that each solver has one that does not.
+TEST_P(FusedLaunches, ConvolutionBiasAndActivationAreOne) {
+    const DeviceFacts& device = api::handle_of(handle).queue().device();
+    for (const ConvolutionCase& layer : read_layers(given())) {
+        const convolution::Problem problem = layer.problem();
+        for (const Candidate& best : Shortlist::guess(problem, device).candidates) {
+            const Solver& solver = *best.solver;
+            // A library's product has no epilogue, and a copy engine needs three channels repacked.
+            if (solver.algorithm == miopenConvolutionAlgoGEMM) continue;
+            const bool repacks = solver.name == "ConvHopper" && layer.x[1] == 3;
+            EXPECT_TRUE(std::ranges::any_of(solver.configs(problem, device),
+                                            [&](const Config& config) {
+                                                return launches_on_data(
+                                                           solver.plan(problem, device, config)) ==
+                                                       (repacks ? 2 : 1);
+                                            }))
+                << solver.name << " on " << layer;
+        }
+    }
+}
+
+TANDEM_CASES(Smoke, FusedLaunches, formats);
 
 }  // namespace
 }  // namespace tandem::test
