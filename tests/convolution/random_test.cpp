@@ -62,26 +62,38 @@ class ProgramAllowance {
 public:
     explicit ProgramAllowance(std::size_t most) : most_(most) {}
 
-    /// Adds the programs of all these plans, or of none. The first are always taken.
-    bool admit(std::span<const Candidate> candidates) {
-        std::set<std::string> added;
+    /// Adds the programs of all these candidates, or of none. Half of the allowance is kept for
+    /// solvers that have not yet had this `role`, which the common kinds of problem would crowd
+    /// out.
+    bool admit(std::span<const Candidate> candidates, std::string_view role) {
+        std::set<std::string> programs;
+        std::set<std::pair<SolverId, std::string_view>> roles;
         for (const Candidate& candidate : candidates) {
+            const std::pair played{candidate.solver->id, role};
+            if (!roles_.contains(played)) roles.insert(played);
             for (const Launch& launch : candidate.plan.launches) {
-                std::string name(launch.program.file);
-                for (const auto& [macro, value] : launch.program.definitions)
-                    name += std::to_string(value) + ' ';
-                if (!admitted_.contains(name)) added.insert(name);
+                std::string name = name_of(launch.program);
+                if (!programs_.contains(name)) programs.insert(std::move(name));
             }
         }
-        if (!added.empty() && !admitted_.empty() && admitted_.size() + added.size() > most_)
-            return false;
-        admitted_.merge(added);
+        const std::size_t limit = roles.empty() ? most_ / 2 : most_;
+        const bool exceeds = programs_.size() + programs.size() > limit;
+        if (exceeds && !programs.empty() && !programs_.empty()) return false;
+        programs_.merge(programs);
+        roles_.merge(roles);
         return true;
     }
 
 private:
+    static std::string name_of(const ProgramSpec& program) {
+        std::string name(program.file);
+        for (const auto& [macro, value] : program.definitions) name += ' ' + std::to_string(value);
+        return name;
+    }
+
     std::size_t most_;
-    std::set<std::string> admitted_;
+    std::set<std::string> programs_;
+    std::set<std::pair<SolverId, std::string_view>> roles_;
 };
 
 class RandomCases : public ConvolutionTest {
@@ -103,7 +115,7 @@ protected:
             if (runs.empty()) continue;
             SCOPED_TRACE(testing::Message() << drawn << "\nTo run it again: " << command(seed));
             EXPECT_NO_THROW(check_runs(drawn, runs));
-            if (++checked % 100 == 0 || checked == problems) {
+            if (++checked % 500 == 0 || checked == problems) {
                 std::cout << fmt::format("{} problems up to seed {}; runs: {}", checked, seed,
                                          runs_by_solver_)
                           << '\n'
@@ -122,7 +134,7 @@ private:
         const convolution::Problem problem = drawn.problem();
         const DeviceFacts& device = api::handle_of(handle).queue().device();
         const Shortlist shortlist = Shortlist::guess(problem, device);
-        if (!allowance.admit(shortlist.candidates)) return {};
+        if (!allowance.admit(shortlist.candidates, name_of(problem.direction))) return {};
 
         std::vector<Selector::Imposed> runs;
         for (const Candidate& best : shortlist.candidates) {
@@ -131,7 +143,7 @@ private:
             for (int tried = 0; tried < others; ++tried) {
                 const int config = 1 + static_cast<int>((seed + tried) % others);
                 const Candidate other = Candidate::of(*best.solver, problem, device, config);
-                if (!takes_all && !allowance.admit({&other, 1})) continue;
+                if (!takes_all && !allowance.admit({&other, 1}, "other configuration")) continue;
                 runs.push_back({best.solver->id, config});
                 if (!takes_all) break;
             }
@@ -171,7 +183,7 @@ TANDEM_CASES(Smoke, RandomConvolution, quick_families);
 /// On a GPU that both backends reach, these are over 10,000 different problems.
 class ManyRandomConvolutions : public RandomCases {};
 TEST_P(ManyRandomConvolutions, MatchReference) {
-    check_family(320, 32);
+    check_family(320, 48);
 }
 TANDEM_CASES(Full, ManyRandomConvolutions, families);
 
