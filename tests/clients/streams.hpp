@@ -1,6 +1,7 @@
 // A client's own streams. The corpus knows neither runtime, so other handles lend theirs.
 #pragma once
 
+#include "core/runtime/devices.hpp"
 #include "support/handle.hpp"
 
 namespace tandem::test {
@@ -16,7 +17,7 @@ inline miopenAcceleratorQueue_t stream_of(miopenHandle_t handle) {
 /// Through MIOpen's function where that serves the owner's backend.
 inline ClientHandle handle_on_stream_of(const support::Handle& owner) {
     const tandemBackend_t backend = owner.device().backend;
-    if ((backend == tandemBackendHIP) == (MIOPEN_BACKEND_HIP != 0)) {
+    if (backend == miopen_backend()) {
         return ClientHandle(miopenCreateWithStream, stream_of(owner));
     }
     return ClientHandle(tandemCreateWithQueue, backend, stream_of(owner));
