@@ -1,8 +1,11 @@
 // Pooling and its descriptors.
 #include <utility>
 
+#include "core/api/checks.hpp"
+#include "core/api/factors.hpp"
 #include "core/api/handle.hpp"
 #include "core/ops/pooling/problem.hpp"
+#include "core/ops/streaming/variants.hpp"
 
 using namespace tandem;
 using namespace tandem::api;
@@ -26,16 +29,11 @@ const Descriptor& two_dimensional(miopenPoolingDescriptor_t pointer) {
     return value;
 }
 
-void require_plain_factors(const void* alpha, const void* beta) {
-    if (factor(alpha, miopenFloat, "alpha") != 1 || factor(beta, miopenFloat, "beta") != 0) {
-        fail(miopenStatusUnknownError, "pooling takes only an alpha of 1 and a beta of 0");
-    }
-}
-
 void* indices_in(void* workspace, size_t bytes, const pooling::Problem& problem) {
     if (problem.index_bytes == 0) return nullptr;
     if (workspace == nullptr) {
-        fail(miopenStatusUnknownError, "workSpace is null, but do_backward stores indices there");
+        fail(miopenStatusUnknownError,
+             "workSpace is null, but the indices of the maxima belong there");
     }
     require(std::cmp_less_equal(problem.y.element_count(), bytes / problem.index_bytes),
             "workSpaceSize is {}, too little for {} indices of {} bits", bytes,
@@ -108,9 +106,8 @@ miopenStatus_t miopenGetNdPoolingDescriptor(miopenPoolingDescriptor_t poolDesc, 
 miopenStatus_t miopenSetPoolingIndexType(miopenPoolingDescriptor_t poolDesc,
                                          miopenIndexType_t index_type) {
     return guard(__func__, [&] {
-        require(index_type >= miopenIndexUint8 && index_type <= miopenIndexUint64,
-                "{} is not an index type", static_cast<int>(index_type));
-        object(poolDesc, "poolDesc").index_type = index_type;
+        object(poolDesc, "poolDesc").index_type =
+            up_to(miopenIndexUint64, index_type, "index_type");
     });
 }
 
@@ -124,10 +121,8 @@ miopenStatus_t miopenGetPoolingIndexType(miopenPoolingDescriptor_t poolDesc,
 miopenStatus_t miopenSetPoolingWorkSpaceIndexMode(
     miopenPoolingDescriptor_t poolDesc, miopenPoolingWorkspaceIndexMode_t workspace_index) {
     return guard(__func__, [&] {
-        require(workspace_index == miopenPoolingWorkspaceIndexMask ||
-                    workspace_index == miopenPoolingWorkspaceIndexImage,
-                "{} is not an index mode", static_cast<int>(workspace_index));
-        object(poolDesc, "poolDesc").index_mode = workspace_index;
+        object(poolDesc, "poolDesc").index_mode =
+            up_to(miopenPoolingWorkspaceIndexImage, workspace_index, "workspace_index");
     });
 }
 
@@ -191,11 +186,29 @@ miopenStatus_t miopenPoolingForward(miopenHandle_t handle, miopenPoolingDescript
                                     void* y, bool do_backward, void* workSpace,
                                     size_t workSpaceSize) {
     return guard(__func__, [&] {
-        require_plain_factors(alpha, beta);
-        const pooling::Problem problem(already_set(poolDesc), tensor(xDesc, "xDesc"),
-                                       tensor(yDesc, "yDesc"), do_backward);
+        require_plain_factors(alpha, beta, miopenStatusUnknownError);
+        const auto problem = pooling::Problem::forward(
+            already_set(poolDesc), tensor(xDesc, "xDesc"), tensor(yDesc, "yDesc"), do_backward);
         run(handle, problem,
             {.buffers = {not_null(x, "x"), not_null(y, "y"),
                          indices_in(workSpace, workSpaceSize, problem)}});
+    });
+}
+
+miopenStatus_t miopenPoolingBackward(miopenHandle_t handle, miopenPoolingDescriptor_t poolDesc,
+                                     const void* alpha, miopenTensorDescriptor_t yDesc,
+                                     const void* /*y*/, miopenTensorDescriptor_t dyDesc,
+                                     const void* dy, miopenTensorDescriptor_t xDesc,
+                                     const void* /*x*/, const void* beta,
+                                     miopenTensorDescriptor_t dxDesc, void* dx, void* workSpace) {
+    return guard(__func__, [&] {
+        require_plain_factors(alpha, beta, miopenStatusUnknownError);
+        streaming::require_alike(tensor(dxDesc, "dxDesc"), "dx", tensor(xDesc, "xDesc"), "x");
+        const auto problem =
+            pooling::Problem::backward(already_set(poolDesc), tensor(yDesc, "yDesc"),
+                                       tensor(dyDesc, "dyDesc"), tensor(dxDesc, "dxDesc"));
+        run(handle, problem,
+            {.buffers = {not_null(dx, "dx"), not_null(dy, "dy"),
+                         indices_in(workSpace, SIZE_MAX, problem)}});
     });
 }

@@ -2,8 +2,14 @@
 
 #include "core/ops/batch_norm/solvers.hpp"
 #include "core/ops/convolution/solvers.hpp"
+#include "core/ops/ctc/problem.hpp"
+#include "core/ops/dropout/problem.hpp"
 #include "core/ops/elementwise/solvers.hpp"
+#include "core/ops/layer_norm/problem.hpp"
+#include "core/ops/lrn/problem.hpp"
 #include "core/ops/pooling/problem.hpp"
+#include "core/ops/reduction/problem.hpp"
+#include "core/ops/rnn/problem.hpp"
 #include "core/ops/softmax/problem.hpp"
 
 namespace tandem {
@@ -17,6 +23,12 @@ std::vector<const Solver*> gather() {
              pooling::solvers(),
              softmax::solvers(),
              batch_norm::solvers(),
+             reduction::solvers(),
+             lrn::solvers(),
+             dropout::solvers(),
+             layer_norm::solvers(),
+             ctc::solvers(),
+             rnn::solvers(),
          }) {
         solvers.insert(solvers.end(), list.begin(), list.end());
     }

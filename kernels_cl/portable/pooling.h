@@ -1,32 +1,40 @@
-// Shared by host and kernels: a pooling's geometry. A 2-D pooling has a depth of 1.
+// Shared by host and kernels: a pooling in either direction. A 2-D one has a depth of 1.
 #pragma once
 
-#define POOLING_SPATIAL_AXES 3
+#include "kernels_cl/common/divisor.h"
+
+// Images and channels are axes too, whose window is one element.
+#define POOLING_AXES 5
+#define POOLING_IMAGES 0
+#define POOLING_CHANNELS 1
+#define POOLING_DEPTH 2
+#define POOLING_HEIGHT 3
+#define POOLING_WIDTH 4
 
 // The values of miopenPoolingMode_t.
 #define POOLING_MAX 0
 #define POOLING_AVERAGE 1
 #define POOLING_AVERAGE_INCLUSIVE 2
 
-// Images and channels are axes too, whose window is one element.
 typedef struct {
-    long x_stride;
+    long x_stride;  // Backward, these two are the strides of dx and dy.
     long y_stride;
-    long dense_stride;  // What y's stride would be without gaps.
+    long index_stride;
     int input;
     int output;
     int window;
-    int stride;
     int padding;
+    Divisor stride;
 } PoolingAxis;
 
 typedef struct {
-    PoolingAxis images;
-    PoolingAxis channels;
-    PoolingAxis spatial[POOLING_SPATIAL_AXES];
-    long output_count;
+    PoolingAxis axes[POOLING_AXES];
+    // Threads count through the tensor that is written, with these lengths from the innermost.
+    Divisor radices[POOLING_AXES];
+    long thread_count;
+    int has_channels_last;  // Which says whose lengths they are.
     int type;
     int mode;
-    int index_bytes;     // 0 if no indices are kept.
+    int index_bytes;     // 0 if there are no indices.
     int indexes_window;  // Otherwise an index counts positions in the image.
 } Pooling;

@@ -1,84 +1,148 @@
-// Softmax in three passes over a row: its largest value, its sum, and the result. A group takes
-// several rows at once, and the host arranges its threads so that neighbours read neighbours,
-// whether those lie along a row or across rows.
-//
-// Defined by the solver: THREADS, WIDE_INDEX.
-#include "kernels_cl/common/elements.cl"
+// Softmax and its gradient, each in two passes over a row. Forward finds the largest value and the
+// sum together, by rescaling the sum whenever a chunk holds a larger value.
+#include "kernels_cl/common/rows.cl"
 #include "kernels_cl/portable/softmax.h"
 
-typedef struct {
-    index_t x;
-    index_t y;
-} Offsets;
+#define PLAIN_SUM 0
+#define SUM_OF_POWERS 1
 
-FUNCTION Offsets advance(Offsets offsets, const SoftmaxWalk* walk, index_t steps) {
-    UNROLL
-    for (int axis = 0; axis < SOFTMAX_AXES; ++axis) {
-        // The outermost axis takes what is left, so a walk of one axis never divides.
-        const index_t rest = axis + 1 < walk->axes ? steps / (index_t)walk->lengths[axis] : 0;
-        const index_t coordinate = steps - rest * (index_t)walk->lengths[axis];
-        offsets.x += coordinate * (index_t)walk->x_strides[axis];
-        offsets.y += coordinate * (index_t)walk->y_strides[axis];
-        steps = rest;
-    }
-    return offsets;
+typedef struct {
+    float largest;
+    float sum;  // Forward, of e^(x - largest).
+} Tally;
+
+// GPUs have an instruction for the powers of two alone.
+FUNCTION float power_of_e(float exponent) {
+    return exp2(exponent * 1.44269504f);
 }
 
-// Gives each thread of a row the sum, or else the largest, of their values.
-FUNCTION float combine(const Softmax* shape, LOCAL float* shared, int lane, float value,
-                       bool sums) {
-    shared[local_id()] = value;
-    group_barrier();
-    for (int distance = shape->row_threads / 2; distance > 0; distance /= 2) {
-        if (lane < distance) {
-            const float other = shared[local_id() + distance * shape->thread_step];
-            value = sums ? value + other : fmax(value, other);
-            shared[local_id()] = value;
-        }
-        group_barrier();
+FUNCTION Tally rescaled(Tally tally, float largest) {
+    const Tally result = {largest, tally.sum * power_of_e(tally.largest - largest)};
+    return result;
+}
+
+FUNCTION Tally merge(int kind, Tally first, Tally second) {
+    if (kind == SUM_OF_POWERS) {
+        const float largest = fmax(first.largest, second.largest);
+        first = rescaled(first, largest);
+        second = rescaled(second, largest);
     }
-    value = shared[local_id() - lane * shape->thread_step];
-    group_barrier();
-    return value;
+    first.sum += second.sum;
+    return first;
+}
+
+#include "kernels_cl/common/team.cl"
+
+// The least finite value, because a masked input less minus infinity would be NaN.
+FUNCTION void clear(Tally* tallies) {
+    const Tally nothing = {-FLT_MAX, 0};
+    UNROLL
+    for (int row = 0; row < TEAM_ROWS; ++row) tallies[row] = nothing;
+}
+
+FUNCTION void add_powers(const Seat* seat, index_t chunk, const Chunk* x, Tally* tallies) {
+    float largest[TEAM_ROWS];
+    UNROLL
+    for (int row = 0; row < TEAM_ROWS; ++row) largest[row] = tallies[row].largest;
+    FOR_EACH_PACK(held, seat, chunk) {
+        FOR_EACH_LANE(lane) {
+            largest[ROW_OF(lane)] = fmax(largest[ROW_OF(lane)], value_in(seat, x, held, lane));
+        }
+    }
+    UNROLL
+    for (int row = 0; row < TEAM_ROWS; ++row) tallies[row] = rescaled(tallies[row], largest[row]);
+    FOR_EACH_PACK(held, seat, chunk) {
+        FOR_EACH_LANE(lane) {
+            Tally* tally = &tallies[ROW_OF(lane)];
+            tally->sum += power_of_e(value_in(seat, x, held, lane) - tally->largest);
+        }
+    }
+}
+
+FUNCTION void store_blended(const Softmax* job, SoftmaxScalars scalars, GLOBAL void* output,
+                            index_t offset, float* values) {
+    const int type = FIXED_OR(TYPE, job->shape.type);
+    FOR_EACH_LANE(lane) values[lane] *= scalars.alpha;
+    if (FIXED_OR(BLENDS, job->blends)) {
+        float old[LANES];
+        load_lanes(type, true, output, offset, 1, old);
+        FOR_EACH_LANE(lane) values[lane] += scalars.beta * old[lane];
+    }
+    store_lanes(type, true, output, offset, 1, values);
 }
 
 KERNEL(THREADS)
-softmax(const Softmax shape, const SoftmaxScalars scalars, GLOBAL const void* x, GLOBAL void* y) {
-    LOCAL_STORAGE float shared[THREADS];
-    const int group_rows = THREADS / shape.row_threads;
-    const int lane = local_id() / shape.thread_step % shape.row_threads;
-    const int row_in_group =
-        shape.thread_step == 1 ? local_id() / shape.row_threads : local_id() % group_rows;
-    const Offsets origin = {0, 0};
+softmax_forward(const Softmax job, const SoftmaxScalars scalars, GLOBAL const void* x,
+                GLOBAL void* y) {
+    TEAM_STORAGE(shared);
+    const Seat seat = take_seat(&job.shape, team_in(&job.shape, group_in_grid()));
+    const bool takes_logarithm = FIXED_OR(TAKES_LOGARITHM, job.takes_logarithm);
+    Tally tallies[TEAM_ROWS];
+    clear(tallies);
+    Chunk inputs;
+    FOR_EACH_CHUNK(chunk, &seat, 0) {
+        inputs = load_chunk(&seat, chunk, SOFTMAX_INPUT, x);
+        add_powers(&seat, chunk, &inputs, tallies);
+    }
+    merge_team(SUM_OF_POWERS, &job.shape, shared, tallies);
 
-    for (index_t first_row = (index_t)group_id(0) * group_rows; first_row < shape.rows.count;
-         first_row += (index_t)group_count(0) * group_rows) {
-        // Threads past the last row have no elements, but must still reach the barriers.
-        const bool has_row = first_row + row_in_group < shape.rows.count;
-        const index_t count = has_row ? (index_t)shape.elements.count : 0;
-        const Offsets row = advance(origin, &shape.rows, has_row ? first_row + row_in_group : 0);
-
-        float largest = -INFINITY;
-        for (index_t element = lane; element < count; element += shape.row_threads) {
-            const Offsets at = advance(row, &shape.elements, element);
-            largest = fmax(largest, load_element(shape.type, x, at.x));
+    float norms[TEAM_ROWS];
+    UNROLL
+    for (int row = 0; row < TEAM_ROWS; ++row) {
+        norms[row] = takes_logarithm ? log(tallies[row].sum) : 1 / tallies[row].sum;
+    }
+    FOR_EACH_CHUNK(chunk, &seat, 0) {
+        if (!one_chunk_covers(&job.shape)) inputs = load_chunk(&seat, chunk, SOFTMAX_INPUT, x);
+        FOR_EACH_PACK(held, &seat, chunk) {
+            float values[LANES];
+            FOR_EACH_LANE(lane) {
+                const int row = ROW_OF(lane);
+                const float shifted = value_in(&seat, &inputs, held, lane) - tallies[row].largest;
+                values[lane] =
+                    takes_logarithm ? shifted - norms[row] : power_of_e(shifted) * norms[row];
+            }
+            store_blended(&job, scalars, y, offset_of(&seat, chunk, held, SOFTMAX_OUTPUT), values);
         }
-        largest = combine(&shape, shared, lane, largest, false);
+    }
+}
 
-        float sum = 0;
-        for (index_t element = lane; element < count; element += shape.row_threads) {
-            const Offsets at = advance(row, &shape.elements, element);
-            sum += exp(load_element(shape.type, x, at.x) - largest);
+KERNEL(THREADS)
+softmax_backward(const Softmax job, const SoftmaxScalars scalars, GLOBAL const void* y,
+                 GLOBAL void* dx, GLOBAL const void* dy) {
+    TEAM_STORAGE(shared);
+    const Seat seat = take_seat(&job.shape, team_in(&job.shape, group_in_grid()));
+    const bool takes_logarithm = FIXED_OR(TAKES_LOGARITHM, job.takes_logarithm);
+    Tally tallies[TEAM_ROWS];
+    clear(tallies);
+    Chunk results;
+    Chunk gradients;
+    FOR_EACH_CHUNK(chunk, &seat, 0) {
+        results = load_chunk(&seat, chunk, SOFTMAX_INPUT, y);
+        gradients = load_chunk(&seat, chunk, SOFTMAX_DY, dy);
+        FOR_EACH_PACK(held, &seat, chunk) {
+            FOR_EACH_LANE(lane) {
+                const float weight = takes_logarithm ? 1 : value_in(&seat, &results, held, lane);
+                tallies[ROW_OF(lane)].sum += weight * value_in(&seat, &gradients, held, lane);
+            }
         }
-        sum = combine(&shape, shared, lane, sum, true);
+    }
+    merge_team(PLAIN_SUM, &job.shape, shared, tallies);
 
-        for (index_t element = lane; element < count; element += shape.row_threads) {
-            const Offsets at = advance(row, &shape.elements, element);
-            const float shifted = load_element(shape.type, x, at.x) - largest;
-            float result = shape.takes_logarithm ? shifted - log(sum) : exp(shifted) / sum;
-            result *= scalars.alpha;
-            if (shape.blends) result += scalars.beta * load_element(shape.type, y, at.y);
-            store_element(shape.type, y, at.y, result);
+    FOR_EACH_CHUNK(chunk, &seat, 0) {
+        if (!one_chunk_covers(&job.shape)) {
+            results = load_chunk(&seat, chunk, SOFTMAX_INPUT, y);
+            gradients = load_chunk(&seat, chunk, SOFTMAX_DY, dy);
+        }
+        FOR_EACH_PACK(held, &seat, chunk) {
+            float values[LANES];
+            FOR_EACH_LANE(lane) {
+                const float result = value_in(&seat, &results, held, lane);
+                const float gradient = value_in(&seat, &gradients, held, lane);
+                const float sum = tallies[ROW_OF(lane)].sum;
+                values[lane] = takes_logarithm ? gradient - power_of_e(result) * sum
+                                               : result * (gradient - sum);
+            }
+            store_blended(&job, scalars, dx, offset_of(&seat, chunk, held, SOFTMAX_OUTPUT), values);
         }
     }
 }

@@ -1,23 +1,16 @@
-// Shared by host and kernels: a softmax's rows.
+// Shared by host and kernels: a softmax in either direction.
 #pragma once
 
-#define SOFTMAX_AXES 4
+#include "kernels_cl/common/rows.h"
 
-// Some axes of x and y, the innermost first.
-typedef struct {
-    long count;
-    long lengths[SOFTMAX_AXES];
-    long x_strides[SOFTMAX_AXES];
-    long y_strides[SOFTMAX_AXES];
-    int axes;
-} SoftmaxWalk;
+// The tensors of its walks.
+#define SOFTMAX_INPUT 0   // x, or backward y.
+#define SOFTMAX_OUTPUT 1  // y, or backward dx.
+#define SOFTMAX_DY 2
+#define SOFTMAX_SUMS 3  // Has no buffer, and only tells the rows apart.
 
 typedef struct {
-    SoftmaxWalk rows;
-    SoftmaxWalk elements;
-    int row_threads;  // How many share a row: a power of two.
-    int thread_step;  // How far apart they are in the group.
-    int type;
+    Rows shape;
     int takes_logarithm;
     int blends;
 } Softmax;

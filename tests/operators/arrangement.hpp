@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "reference/traversal.hpp"
@@ -27,6 +28,12 @@ inline reference::Description arranged(miopenDataType_t type, const reference::L
         stride = stride * lengths[axis] + gap;
     }
     return description;
+}
+
+/// What an output holds before a call that blends into it: NaN, if that must not be read.
+inline reference::HostTensor old_output(const reference::Description& description, double beta) {
+    return beta != 0 ? reference::random_reals(description, 3)
+                     : reference::filled(description, NAN);
 }
 
 /// A case prints as its name.

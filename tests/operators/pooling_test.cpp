@@ -33,8 +33,8 @@ using test::operator<<;
 // clang-format off
 const std::vector<PoolingCase> small{
     {"overlapping", {2, 5, 9, 8}, {maximum, {3, 3}, {1, 1}, {2, 2}}},
-    {"channels_last", {2, 16, 9, 7}, {maximum, {3, 3}, {1, 1}, {2, 2}}, miopenHalf, channels_last},
-    {"channels_last_average", {2, 16, 9, 7}, {average, {3, 3}, {1, 1}, {2, 2}}, miopenHalf, channels_last},
+    {"channels_last", {2, 16, 25, 22}, {maximum, {3, 3}, {1, 1}, {2, 2}}, miopenHalf, channels_last},
+    {"planes_average", {3, 12, 23, 21}, {average, {3, 4}, {1, 1}, {2, 1}}},
     {"unaligned", {2, 16, 9, 7}, {maximum, {3, 3}, {1, 1}, {2, 2}}, miopenHalf, channels_last, channels_last, miopenIndexUint16, in_image, Placement::unaligned},
     {"skipping", {1, 3, 11, 10}, {maximum, {2, 1}, {0, 0}, {3, 4}}, miopenBFloat16, gapped, gapped, miopenIndexUint32, in_image},
     {"only_padding", {1, 2, 3, 3}, {maximum, {2, 2}, {2, 3}, {1, 2}}, miopenFloat, channels_first, channels_last, miopenIndexUint64},
@@ -91,18 +91,34 @@ TEST_P(Pooling, Forward) {
     std::size_t bytes = 0;
     ASSERT_SUCCESS(miopenPoolingGetWorkSpaceSizeV2(descriptor, y.descriptor, &bytes));
     const GuardedBuffer workspace(handle, bytes);
-    for (const bool keeps_indices : {false, true}) {
-        for_each_solver([&] {
-            y.reset();
-            workspace.reset();
-            ASSERT_SUCCESS(miopenPoolingForward(handle, descriptor, &one, x.descriptor, x.data(),
-                                                &zero, y.descriptor, y.data(), keeps_indices,
-                                                workspace.data(), bytes));
-            EXPECT_TRUE(y.matches(pooled.y));
-            EXPECT_TRUE(keeps_indices ? workspace.read() == stored_indices(given(), pooled)
-                                      : static_cast<bool>(workspace.is_unchanged()));
-        });
-    }
+    for_each_solver([&] {
+        y.reset();
+        workspace.reset();
+        ASSERT_SUCCESS(miopenPoolingForward(handle, descriptor, &one, x.descriptor, x.data(), &zero,
+                                            y.descriptor, y.data(), true, workspace.data(), bytes));
+        EXPECT_TRUE(y.matches(pooled.y));
+        EXPECT_TRUE(workspace.read() == stored_indices(given(), pooled));
+    });
+}
+
+TEST_P(Pooling, Backward) {
+    const support::TensorDescriptor y(output);
+    // Laid out like x, which is not always the order of the indices.
+    const TestTensor dy(
+        handle,
+        reference::random_reals(arranged(given().type, output.lengths, given().x_arrangement), 2),
+        given().placement);
+    const TestTensor dx(handle, input.description, given().placement);
+    const GuardedBuffer workspace(handle, stored_indices(given(), pooled));
+    const reference::Expected expected =
+        reference::pool_backward(given().pooling, input, dy.values());
+    for_each_solver([&] {
+        dx.reset();
+        ASSERT_SUCCESS(miopenPoolingBackward(handle, descriptor, &one, y, nullptr, dy.descriptor,
+                                             dy.data(), dx.descriptor, nullptr, &zero,
+                                             dx.descriptor, dx.data(), workspace.data()));
+        EXPECT_TRUE(dx.matches(expected));
+    });
 }
 
 TANDEM_CASES(Smoke, Pooling, small);
@@ -112,7 +128,7 @@ class PoolingCall : public DeviceTest {
 protected:
     miopenStatus_t forward() {
         return miopenPoolingForward(handle, descriptor, &alpha, x.descriptor, x.data(), &zero,
-                                    y.descriptor, y.data(), true, indices, index_bytes);
+                                    y.descriptor, y.data(), keeps_indices, indices, index_bytes);
     }
 
     support::PoolingDescriptor descriptor{{maximum, {2, 2}, {0, 0}, {2, 2}}};
@@ -120,6 +136,7 @@ protected:
     TestTensor y{handle, reference::packed(miopenFloat, {1, 1, 1, 1})};
     GuardedBuffer workspace{handle, 1};
     float alpha = 1;
+    bool keeps_indices = true;
     void* indices = workspace.data();
     std::size_t index_bytes = 1;
 };
@@ -128,6 +145,21 @@ TEST_P(PoolingCall, TheFirstNanIsTheMaximum) {
     ASSERT_SUCCESS(forward());
     EXPECT_TRUE(std::isnan(y.values().values[0]));
     EXPECT_EQ(workspace.read()[0], std::byte{1});
+}
+
+TEST_P(PoolingCall, InferenceLeavesTheWorkspaceAlone) {
+    keeps_indices = false;
+    ASSERT_SUCCESS(forward());
+    EXPECT_TRUE(workspace.is_unchanged());
+}
+
+TEST_P(PoolingCall, BackwardNeedsTheIndices) {
+    EXPECT_TRUE(fails_with(miopenStatusUnknownError, "workSpace is null", [&] {
+        return miopenPoolingBackward(handle, descriptor, &one, y.descriptor, nullptr, y.descriptor,
+                                     y.data(), x.descriptor, nullptr, &zero, x.descriptor, x.data(),
+                                     nullptr);
+    }));
+    EXPECT_TRUE(x.is_unchanged());
 }
 
 TEST_P(PoolingCall, BadArgumentsWriteNothing) {

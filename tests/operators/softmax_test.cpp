@@ -32,11 +32,11 @@ using test::operator<<;
 const std::vector<SoftmaxCase> small{
     {"classes", {3, 1000, 1, 1}, {accurate, channel}, miopenHalf},
     {"long_rows", {2, 9, 40, 120}, {logarithm, instance}, miopenHalf, channels_last, channels_last, 0.5, 2},
-    {"across_rows", {2, 21, 6, 10}, {accurate, channel}, miopenFloat, channels_first, channels_first, -2, 0.5},
+    {"across_rows", {5, 21, 16, 10}, {accurate, channel}, miopenFloat, channels_first, channels_first, -2, 0.5},
     {"one_channel", {5, 1, 3, 3}, {MIOPEN_SOFTMAX_FAST, channel}},
     {"mixed_layouts", {3, 7, 5, 3}, {logarithm, channel}, miopenBFloat16, channels_last, channels_first},
     {"gaps", {2, 3, 4, 5, 3}, {accurate, instance}, miopenFloat, gapped},
-    {"unaligned", {9, 16}, {accurate, channel}, miopenHalf, channels_first, channels_first, 1, 0, Placement::unaligned},
+    {"unaligned", {70, 256}, {logarithm, channel}, miopenHalf, channels_first, channels_first, 1, 1, Placement::unaligned},
 };
 
 const std::vector<SoftmaxCase> large{
@@ -55,8 +55,7 @@ protected:
                const std::function<miopenStatus_t(const TestTensor&)>& call) {
         const reference::Description output =
             arranged(given().type, given().lengths, given().output);
-        const reference::HostTensor old =
-            given().beta != 0 ? reference::random_reals(output, 3) : reference::filled(output, NAN);
+        const reference::HostTensor old = old_output(output, given().beta);
         reference::scale(expected, given().alpha);
         reference::add(expected, old, given().beta);
         const TestTensor result(handle, old, given().placement);
@@ -81,6 +80,19 @@ TEST_P(Softmax, Forward) {
     });
 }
 
+TEST_P(Softmax, Backward) {
+    const TestTensor y(handle, reference::softmax_forward(given().softmax, input).tensor,
+                       given().placement);
+    const TestTensor dy(handle, reference::random_reals(input.description, 2), given().placement);
+    check(reference::softmax_backward(given().softmax, y.values(), dy.values()),
+          [&](const TestTensor& dx) {
+              return miopenSoftmaxBackward_V2(handle, &given().alpha, y.descriptor, y.data(),
+                                              dy.descriptor, dy.data(), &given().beta,
+                                              dx.descriptor, dx.data(), given().softmax.algorithm,
+                                              given().softmax.mode);
+          });
+}
+
 TANDEM_CASES(Smoke, Softmax, small);
 TANDEM_CASES(Full, Softmax, large);
 
@@ -94,6 +106,11 @@ TEST_P(SoftmaxCall, MasksMinusInfinityInPlace) {
     ASSERT_SUCCESS(
         miopenSoftmaxForward(handle, &one, x.descriptor, x.data(), &zero, x.descriptor, x.data()));
     EXPECT_EQ(x.values().values, (std::vector{0.0, 0.5, 0.5}));
+
+    const TestTensor dy(handle, {row, {7, 1, 3}});
+    ASSERT_SUCCESS(miopenSoftmaxBackward(handle, &one, x.descriptor, x.data(), dy.descriptor,
+                                         dy.data(), &zero, dy.descriptor, dy.data()));
+    EXPECT_EQ(dy.values().values, (std::vector{0.0, -0.5, 0.5}));
 }
 
 TEST_P(SoftmaxCall, BadArgumentsWriteNothing) {
@@ -112,6 +129,21 @@ TEST_P(SoftmaxCall, BadArgumentsWriteNothing) {
 }
 
 TANDEM_SUITE(Smoke, SoftmaxCall);
+
+TEST(SoftmaxDescriptor, ReadsBackWhatWasSet) {
+    // Static, because the API has no call that frees it.
+    static miopenSoftmaxDescriptor_t descriptor = nullptr;
+    ASSERT_SUCCESS(miopenCreateSoftmaxDescriptor(&descriptor));
+    ASSERT_SUCCESS(miopenSetSoftmaxDescriptor(descriptor, 2, 3, logarithm, instance));
+    EXPECT_TRUE(fails_with(miopenStatusBadParm, "3 is not a softmax algorithm", [&] {
+        return miopenSetSoftmaxDescriptor(descriptor, 1, 0,
+                                          static_cast<miopenSoftmaxAlgorithm_t>(3), channel);
+    }));
+    std::tuple<float, float, miopenSoftmaxAlgorithm_t, miopenSoftmaxMode_t> fields;
+    auto& [alpha, beta, algorithm, mode] = fields;
+    ASSERT_SUCCESS(miopenGetSoftmaxDescriptor(descriptor, &alpha, &beta, &algorithm, &mode));
+    EXPECT_EQ(fields, std::tuple(2.0F, 3.0F, logarithm, instance));
+}
 
 }  // namespace
 }  // namespace tandem::test

@@ -7,10 +7,17 @@
 #include <miopen/convolution.h>
 #include <miopen/convolution_descriptor.h>
 #include <miopen/convolution_immediate.h>
+#include <miopen/ctc.h>
+#include <miopen/dropout.h>
 #include <miopen/find.h>
 #include <miopen/fusion.h>
 #include <miopen/handle.h>
+#include <miopen/layer_norm.h>
+#include <miopen/lrn.h>
 #include <miopen/pooling.h>
+#include <miopen/reduction.h>
+#include <miopen/rnn.h>
+#include <miopen/rnn_descriptor.h>
 #include <miopen/softmax.h>
 #include <miopen/solver.h>
 #include <miopen/tensor.h>

@@ -7,6 +7,7 @@
 #include <miopen/activation.h>
 #include <miopen/batch_norm.h>
 #include <miopen/convolution_immediate.h>
+#include <miopen/softmax.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -93,6 +94,11 @@ MIOPEN_EXPORT miopenStatus_t miopenSetProblemTensorDescriptor(miopenProblem_t pr
                                                               miopenTensorDescriptor_t descriptor);
 
 #ifdef MIOPEN_BETA_API
+/** Makes a softmax, forward or backward. */
+MIOPEN_EXPORT miopenStatus_t miopenCreateSoftmaxProblem(miopenProblem_t* problem,
+                                                        miopenSoftmaxDescriptor_t operatorDesc,
+                                                        miopenProblemDirection_t direction);
+
 /** Makes the addition of a bias, to be fused after a convolution. */
 MIOPEN_EXPORT miopenStatus_t miopenCreateBiasProblem(miopenProblem_t* problem,
                                                      miopenProblemDirection_t direction);

@@ -112,6 +112,14 @@ MIOPEN_EXPORT miopenStatus_t miopenPoolingForward(
     miopenTensorDescriptor_t xDesc, const void* x, const void* beta, miopenTensorDescriptor_t yDesc,
     void* y, bool do_backward, void* workSpace, size_t workSpaceSize);
 
+/** Overwrites dx with the gradient. Max pooling reads the indices that the forward pass stored in
+ * the workspace. Neither x nor y is read, so they may be null. */
+MIOPEN_EXPORT miopenStatus_t miopenPoolingBackward(
+    miopenHandle_t handle, miopenPoolingDescriptor_t poolDesc, const void* alpha,
+    miopenTensorDescriptor_t yDesc, const void* y, miopenTensorDescriptor_t dyDesc, const void* dy,
+    miopenTensorDescriptor_t xDesc, const void* x, const void* beta,
+    miopenTensorDescriptor_t dxDesc, void* dx, void* workSpace);
+
 #ifdef __cplusplus
 }
 #endif

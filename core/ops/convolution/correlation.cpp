@@ -52,6 +52,9 @@ void set_views(Correlation& shape, const Problem& problem) {
     shape.residual = like_output(problem.epilogue.residual);
     shape.bias = like_output(problem.epilogue.bias);
     shape.statistics = like_output(problem.epilogue.statistics);
+    shape.input.offset = problem.origins[slot::input];
+    shape.weights.offset = problem.origins[slot::weights];
+    shape.output.offset = problem.origins[slot::output];
 }
 
 constexpr Axis unit_axis{

@@ -2,6 +2,9 @@
 
 #include <utility>
 
+#include "core/ops/streaming/variants.hpp"
+#include "core/solver/driver_command.hpp"
+
 namespace tandem::pooling {
 namespace {
 
@@ -31,22 +34,37 @@ void require_room_for_indices(const Problem& problem) {
 
 }  // namespace
 
-Problem::Problem(const Descriptor& descriptor, const Tensor& input, const Tensor& output,
-                 bool keeps_indices)
-    : pooling(descriptor),
-      x(input),
-      y(output),
-      index_bytes(keeps_indices ? descriptor.index_bytes() : 0) {
-    const Extents expected = pooling.output_lengths(x);
+Problem Problem::forward(const Descriptor& descriptor, const Tensor& x, const Tensor& y,
+                         bool keeps_indices) {
+    const Extents expected = descriptor.output_lengths(x);
     require(y.lengths == expected, "y has the lengths {}, but x ({}) gives {}", y.lengths,
             x.lengths, expected);
     require(x.type == y.type, "x is {}, but y is {}", name_of(x.type), name_of(y.type));
-    require_int_coordinates(pooling, x);
-    if (index_bytes > 0) require_room_for_indices(*this);
+    streaming::require_supported(x, "x");
+    streaming::require_supported(y, "y");
+    require_int_coordinates(descriptor, x);
+
+    Problem problem;
+    problem.pooling = descriptor;
+    problem.x = x;
+    problem.y = y;
+    problem.index_bytes = keeps_indices ? descriptor.index_bytes() : 0;
+    problem.index_order = problem.index_bytes > 0 ? streaming::without_gaps(y) : y;
+    if (problem.index_bytes > 0) require_room_for_indices(problem);
+    return problem;
+}
+
+Problem Problem::backward(const Descriptor& descriptor, const Tensor& y, const Tensor& dy,
+                          const Tensor& dx) {
+    streaming::require_alike(dy, "dy", y, "y");
+    Problem problem = forward(descriptor, dx, y, true);
+    problem.direction = Direction::backward;
+    problem.y = dy;
+    return problem;
 }
 
 void Problem::describe(Key& key) const {
-    key.operation("pooling");
+    key.operation(direction == Direction::forward ? "pooling" : "pooling backward");
     key.field("x", x);
     key.field("y", y);
     key.field("mode", pooling.mode);
@@ -54,16 +72,37 @@ void Problem::describe(Key& key) const {
     key.field("pads", pooling.pads);
     key.field("strides", pooling.strides);
     key.field("index_bytes", index_bytes);
-    if (index_bytes > 0) key.field("index_mode", pooling.index_mode);
+    if (index_bytes == 0) return;
+    key.field("index_mode", pooling.index_mode);
+    key.field("index_strides", index_order.strides);
 }
 
 std::vector<Operand> Problem::operands() const {
-    std::vector<Operand> list{{slot::x, "x", x, Access::read}, {slot::y, "y", y, Access::write}};
+    const bool is_forward = direction == Direction::forward;
+    const Access of_y = is_forward ? Access::write : Access::read;
+    std::vector<Operand> list{
+        {slot::x, is_forward ? "x" : "dx", x, is_forward ? Access::read : Access::write},
+        {slot::y, is_forward ? "y" : "dy", y, of_y}};
     if (index_bytes > 0) {
         const Tensor bytes = Tensor::packed(miopenInt8, {y.element_count(), index_bytes});
-        list.push_back({slot::indices, "indices", bytes, Access::write});
+        list.push_back({slot::indices, "indices", bytes, of_y});
     }
     return list;
+}
+
+std::string Problem::driver_command() const {
+    constexpr std::array<std::string_view, 3> modes{"max", "avg", "avg_in"};
+    DriverCommand command("pool", x.type);
+    command.add("-W", fmt::format("{},{}", x.lengths, DriverCommand::layout_of(x)));
+    command.add_axes({"-Z", "-y", "-x"}, pooling.window);
+    command.add_axes({"-o", "-p", "-q"}, pooling.pads);
+    command.add_axes({"-s", "-v", "-u"}, pooling.strides);
+    command.add("-m", modes[pooling.mode]);
+    if (index_bytes > 0) {
+        command.add("-M", pooling.index_mode);
+        command.add("-I", fmt::format("miopenIndexUint{}", 8 * index_bytes));
+    }
+    return command.add("-F", direction == Direction::forward ? 1 : 2).text();
 }
 
 }  // namespace tandem::pooling

@@ -1,4 +1,4 @@
-// Forward pooling over two or three spatial axes.
+// Pooling over two or three spatial axes, or its gradient.
 #pragma once
 
 #include "core/ops/pooling/descriptor.hpp"
@@ -6,6 +6,9 @@
 
 namespace tandem::pooling {
 
+enum class Direction { forward, backward };
+
+/// Backward, x and y stand for dx and dy, here and in the problem.
 namespace slot {
 enum : Slot { x, y, indices };
 }
@@ -14,19 +17,26 @@ enum : Slot { x, y, indices };
 std::span<const Solver* const> solvers();
 
 struct Problem final : tandem::Problem {
-    Problem(const Descriptor& descriptor, const Tensor& input, const Tensor& output,
-            bool keeps_indices);
+    static Problem forward(const Descriptor& descriptor, const Tensor& x, const Tensor& y,
+                           bool keeps_indices);
+
+    /// The forward pass's y says in which order the indices lie.
+    static Problem backward(const Descriptor& descriptor, const Tensor& y, const Tensor& dy,
+                            const Tensor& dx);
 
     [[nodiscard]] std::span<const Solver* const> solvers() const override {
         return pooling::solvers();
     }
     void describe(Key& key) const override;
     [[nodiscard]] std::vector<Operand> operands() const override;
+    [[nodiscard]] std::string driver_command() const override;
 
     Descriptor pooling;
+    Direction direction = Direction::forward;
     Tensor x;
     Tensor y;
-    int index_bytes;  ///< 0 if no indices are kept.
+    Tensor index_order;   ///< Only its strides count.
+    int index_bytes = 0;  ///< 0 if there are no indices.
 };
 
 }  // namespace tandem::pooling

@@ -1,36 +1,104 @@
 #include "core/ops/softmax/problem.hpp"
 
-namespace tandem::softmax {
+#include "core/ops/streaming/rows.hpp"
+#include "core/solver/driver_command.hpp"
 
-Problem::Problem(const Tensor& input, const Tensor& output, miopenSoftmaxAlgorithm_t algorithm,
-                 miopenSoftmaxMode_t row_mode, const Scalars& scalars)
-    : x(input),
-      y(output),
-      mode(row_mode),
-      takes_logarithm(algorithm == MIOPEN_SOFTMAX_LOG),
-      blends(scalars.beta != 0) {
+namespace tandem::kernel {
+#include "kernels_cl/portable/softmax.h"
+}  // namespace tandem::kernel
+
+namespace tandem::softmax {
+namespace {
+
+struct Kernels {
+    using Problem = softmax::Problem;
+
+    static Plan plan(const Problem& problem, const DeviceFacts& device,
+                     streaming::Variant variant) {
+        Extents sums = problem.input.lengths;
+        const bool over_channels = problem.mode == MIOPEN_SOFTMAX_MODE_CHANNEL;
+        std::fill(sums.begin() + 1, over_channels ? sums.begin() + 2 : sums.end(), 1);
+        const std::array tensors{
+            problem.input, problem.output, problem.dy.value_or(problem.input),
+            streaming::without_gaps({miopenFloat, sums, problem.input.strides})};
+        const streaming::Teams teams(streaming::Rows::of(tensors, SOFTMAX_SUMS),
+                                     {.packed_tensors = SOFTMAX_SUMS}, device, variant);
+        Launch launch{
+            .program = teams.program(
+                "kernels_cl/portable/softmax.cl", problem.needs_wide_index(),
+                {{"TAKES_LOGARITHM", problem.takes_logarithm}, {"BLENDS", problem.blends}}),
+            .kernel = problem.dy ? "softmax_backward" : "softmax_forward",
+            .grid = elementwise::grid_of(teams.threads, teams.groups()),
+            .arguments = {
+                constant(kernel::Softmax{teams.shape, problem.takes_logarithm, problem.blends}),
+                scalars_as<Scalars>(miopenFloat), teams.packed(slot::input),
+                teams.packed(slot::output)}};
+        if (problem.dy) launch.arguments.emplace_back(teams.packed(slot::dy));
+        return {.launches = {launch}};
+    }
+};
+
+}  // namespace
+
+std::span<const Solver* const> solvers() {
+    return streaming::solvers_of<Kernels>({400, "SoftmaxGeneral"}, {401, "SoftmaxTuned"});
+}
+
+void Descriptor::validate() const {
     require(algorithm >= MIOPEN_SOFTMAX_FAST && algorithm <= MIOPEN_SOFTMAX_LOG,
             "{} is not a softmax algorithm", static_cast<int>(algorithm));
     require(mode == MIOPEN_SOFTMAX_MODE_INSTANCE || mode == MIOPEN_SOFTMAX_MODE_CHANNEL,
             "{} is not a softmax mode", static_cast<int>(mode));
-    require(x.rank() >= 2 && x.rank() <= SOFTMAX_AXES + 1, "x has rank {}, but must have 2 to {}",
-            x.rank(), SOFTMAX_AXES + 1);
-    require(x.lengths == y.lengths, "x has the lengths {}, but y has {}", x.lengths, y.lengths);
-    require(x.type == y.type, "x is {}, but y is {}", name_of(x.type), name_of(y.type));
+}
+
+Problem::Problem(const Descriptor& descriptor, const Tensor& read, const Tensor& written,
+                 const std::optional<Tensor>& gradient)
+    : input(read),
+      output(written),
+      dy(gradient),
+      mode(descriptor.mode),
+      takes_logarithm(descriptor.algorithm == MIOPEN_SOFTMAX_LOG),
+      blends(descriptor.scalars.beta != 0) {
+    descriptor.validate();
+    const std::string_view name = dy ? "y" : "x";
+    require(input.rank() >= 2, "{} has one axis, and so no channels", name);
+    streaming::require_supported(input, name);
+    streaming::require_alike(output, dy ? "dx" : "y", input, name);
+    if (dy) streaming::require_alike(*dy, "dy", input, name);
 }
 
 void Problem::describe(Key& key) const {
-    key.operation("softmax");
-    key.field("x", x);
-    key.field("y", y);
+    key.operation(dy ? "softmax backward" : "softmax");
+    key.field("input", input);
+    key.field("output", output);
+    if (dy) key.field("dy", *dy);
     key.field("mode", mode);
     key.field("logarithm", takes_logarithm ? 1 : 0);
     key.field("blends", blends ? 1 : 0);
 }
 
 std::vector<Operand> Problem::operands() const {
-    return {{slot::x, "x", x, Access::read},
-            {slot::y, "y", y, blends ? Access::read_write : Access::write}};
+    std::vector<Operand> list{
+        {slot::input, dy ? "y" : "x", input, Access::read},
+        {slot::output, dy ? "dx" : "y", output, blends ? Access::read_write : Access::write}};
+    if (dy) list.push_back({slot::dy, "dy", *dy, Access::read});
+    return list;
+}
+
+std::string Problem::driver_command() const {
+    // The driver's tensors have rank 4, and spatial axes can be joined without changing the rows.
+    const Extents& lengths = input.lengths;
+    const int64_t width = input.rank() > 2 ? lengths[input.rank() - 1] : 1;
+    return DriverCommand("softmax", input.type)
+        .add("-n", lengths[0])
+        .add("-c", lengths[1])
+        .add("-H", input.element_count() / (lengths[0] * lengths[1] * width))
+        .add("-W", width)
+        .add("-a", takes_logarithm ? MIOPEN_SOFTMAX_LOG : MIOPEN_SOFTMAX_ACCURATE)
+        .add("-m", mode)
+        .add("-B", blends ? 1 : 0)
+        .add("-F", dy ? 2 : 1)
+        .text();
 }
 
 }  // namespace tandem::softmax

@@ -1,47 +1,52 @@
-// Forward softmax: y = alpha * softmax(x) + beta * y.
+// Softmax or its gradient: output = alpha * result + beta * output.
 #pragma once
 
 #include <miopen/softmax.h>
 
-#include "core/runtime/kernel_types.hpp"
 #include "core/solver/solver.hpp"
-
-namespace tandem::kernel {
-#include "kernels_cl/portable/softmax.h"
-}
 
 namespace tandem::softmax {
 
+/// Forward reads x and writes y; backward reads y and dy, and writes dx.
 namespace slot {
-enum : Slot { x, y };
+enum : Slot { input, output, dy };
 }
 
-using Scalars = kernel::SoftmaxScalars;
+struct Scalars {
+    double alpha = 1;
+    double beta = 0;
+};
+
+struct Descriptor {
+    void validate() const;
+
+    Scalars scalars;
+    /// The fast one is the accurate one here: finding a row's largest value costs no extra pass.
+    miopenSoftmaxAlgorithm_t algorithm = MIOPEN_SOFTMAX_ACCURATE;
+    miopenSoftmaxMode_t mode = MIOPEN_SOFTMAX_MODE_CHANNEL;
+};
 
 /// They have the ids 400 to 499.
 std::span<const Solver* const> solvers();
 
-/// The fast algorithm is the accurate one here: finding a row's largest value costs little.
 struct Problem final : tandem::Problem {
-    Problem(const Tensor& input, const Tensor& output, miopenSoftmaxAlgorithm_t algorithm,
-            miopenSoftmaxMode_t row_mode, const Scalars& scalars);
+    /// With a `gradient`, which is dy, it is the backward pass.
+    Problem(const Descriptor& descriptor, const Tensor& read, const Tensor& written,
+            const std::optional<Tensor>& gradient = {});
 
     [[nodiscard]] std::span<const Solver* const> solvers() const override {
         return softmax::solvers();
     }
     void describe(Key& key) const override;
     [[nodiscard]] std::vector<Operand> operands() const override;
+    [[nodiscard]] std::string driver_command() const override;
 
-    /// Whether the elements that sum to one differ along this axis.
-    [[nodiscard]] bool sums_over(int axis) const {
-        return mode == MIOPEN_SOFTMAX_MODE_CHANNEL ? axis == 1 : axis >= 1;
-    }
-
-    Tensor x;
-    Tensor y;
+    Tensor input;
+    Tensor output;
+    std::optional<Tensor> dy;
     miopenSoftmaxMode_t mode;
     bool takes_logarithm;
-    bool blends;  ///< Beta is not 0. Otherwise the old y, perhaps NaN, is never read.
+    bool blends;  ///< Beta is not 0. Otherwise the old output, perhaps NaN, is never read.
 };
 
 }  // namespace tandem::softmax

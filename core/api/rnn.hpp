@@ -1,0 +1,43 @@
+// The objects behind the recurrent networks' descriptors.
+#pragma once
+
+#include "core/api/door.hpp"
+#include "core/ops/rnn/network.hpp"
+
+namespace tandem::api {
+
+struct RnnDescriptor {
+    rnn::Network network;
+    miopenRNNAlgo_t algorithm = miopenRNNdefault;
+    miopenDropoutDescriptor_t dropout = nullptr;
+    miopenRNNPaddingMode_t padding = miopenRNNIONotPadded;
+};
+
+template <>
+struct Object<miopenRNNDescriptor> : Holding<miopenRNNDescriptor, RnnDescriptor> {};
+
+template <>
+struct Object<miopenSeqTensorDescriptor> : Holding<miopenSeqTensorDescriptor, rnn::Sequences> {};
+
+inline const RnnDescriptor& already_set(miopenRNNDescriptor_t pointer) {
+    const RnnDescriptor& value = object(pointer, "rnnDesc");
+    require(value.network.layers > 0, "rnnDesc has not been set");
+    return value;
+}
+
+inline const rnn::Sequences& sequences(miopenSeqTensorDescriptor_t pointer, std::string_view name) {
+    const rnn::Sequences& value = object(pointer, name);
+    require(value.steps > 0, "{} has not been set", name);
+    return value;
+}
+
+/// One step of a batch: a packed matrix, perhaps with further axes of length 1.
+inline const Tensor& step_of(miopenTensorDescriptor_t pointer, std::string_view name) {
+    const Tensor& step = tensor(pointer, name);
+    require(step.rank() >= 2 && step.element_count() == step.lengths[0] * step.lengths[1] &&
+                step.is_packed_channels_first(),
+            "{} ({}) is not a packed matrix of batch by width", name, step.lengths);
+    return step;
+}
+
+}  // namespace tandem::api

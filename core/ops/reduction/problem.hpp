@@ -1,0 +1,60 @@
+// A reduction along the axes on which C has the length 1: C = alpha * reduce(A) + beta * C.
+#pragma once
+
+#include <miopen/reduction.h>
+
+#include "core/ops/streaming/variants.hpp"
+
+namespace tandem::reduction {
+
+namespace slot {
+enum : Slot { a, c, indices };
+}
+
+struct Scalars {
+    double alpha = 1;
+    double beta = 0;
+};
+
+struct Descriptor {
+    /// Indices are asked for, and the operation has them.
+    [[nodiscard]] bool is_indexed() const;
+
+    miopenReduceTensorOp_t operation = MIOPEN_REDUCE_TENSOR_ADD;
+    DataType computing_type = miopenFloat;
+    miopenNanPropagation_t nan = MIOPEN_NOT_PROPAGATE_NAN;
+    miopenReduceTensorIndices_t indices = MIOPEN_REDUCE_TENSOR_NO_INDICES;
+    miopenIndicesType_t index_type = MIOPEN_32BIT_INDICES;
+};
+
+/// They have the ids 500 to 599. None needs a workspace.
+std::span<const Solver* const> solvers();
+
+struct Problem final : tandem::Problem {
+    Problem(const Descriptor& descriptor, const Tensor& input, const Tensor& output,
+            const Scalars& scalars = {});
+
+    [[nodiscard]] std::span<const Solver* const> solvers() const override {
+        return reduction::solvers();
+    }
+    void describe(Key& key) const override;
+    [[nodiscard]] std::vector<Operand> operands() const override;
+    [[nodiscard]] std::string driver_command() const override;
+
+    [[nodiscard]] int64_t index_bytes() const { return is_indexed ? 4 * c.element_count() : 0; }
+
+    Tensor a;
+    Tensor c;
+    miopenReduceTensorOp_t operation;
+    DataType computing_type;  ///< fp32 or fp64.
+    bool propagates_nan;
+    bool is_indexed;
+    bool scales;  ///< Alpha is not 1. If neither this nor the next holds, no scalar is read.
+    bool blends;  ///< Beta is not 0. Otherwise the old C, perhaps NaN, is never read.
+};
+
+/// Adds a sum to another operator's plan. The input's buffer must be aligned for any access.
+void append_sum(Plan& plan, const streaming::Located& input, const streaming::Located& output,
+                const DeviceFacts& device);
+
+}  // namespace tandem::reduction

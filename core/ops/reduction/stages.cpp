@@ -1,0 +1,179 @@
+// The reduction's solvers: one stage where there are rows enough to fill the device, and else two.
+#include "core/ops/reduction/problem.hpp"
+#include "core/ops/streaming/rows.hpp"
+
+namespace tandem::kernel {
+#include "kernels_cl/portable/reduction.h"
+}  // namespace tandem::kernel
+
+namespace tandem::reduction {
+namespace {
+
+using streaming::Rows;
+using streaming::Teams;
+using streaming::Variant;
+
+/// Nothing is kept for a second pass, so a thread can take many chunks for each merge.
+constexpr streaming::Needs needs{.chunks = 4, .most_threads = 256};
+
+struct Stage {
+    Rows rows;
+    kernel::Reduction job;
+    Slot input;
+    Slot output;
+    Slot indices = slot::indices;
+};
+
+kernel::Reduction job_of(const Problem& problem) {
+    // In the order of miopenReduceTensorOp_t.
+    constexpr std::array<std::pair<int, int>, 8> formulas{{{TERM_VALUE, COMBINE_SUM},
+                                                           {TERM_VALUE, COMBINE_PRODUCT},
+                                                           {TERM_VALUE, COMBINE_LEAST},
+                                                           {TERM_VALUE, COMBINE_LARGEST},
+                                                           {TERM_MAGNITUDE, COMBINE_LARGEST},
+                                                           {TERM_VALUE, COMBINE_SUM},
+                                                           {TERM_MAGNITUDE, COMBINE_SUM},
+                                                           {TERM_SQUARE, COMBINE_SUM}}};
+    const int64_t terms = problem.a.element_count() / problem.c.element_count();
+    return {.divisor = problem.operation == MIOPEN_REDUCE_TENSOR_AVG ? terms : 1,
+            .term = formulas[problem.operation].first,
+            .combination = formulas[problem.operation].second,
+            .propagates_nan = problem.propagates_nan,
+            .is_indexed = problem.is_indexed,
+            .is_last = true,
+            .takes_root = problem.operation == MIOPEN_REDUCE_TENSOR_NORM2,
+            .scales = problem.scales,
+            .blends = problem.blends,
+            .output_type = problem.c.type};
+}
+
+Rows rows_of(const Problem& problem) {
+    // Positions would keep the axes of another layout from merging, so they are there only if used.
+    Extents reduced = Extents::filled(problem.a.rank(), 1);
+    for (int axis = 0; problem.is_indexed && axis < problem.a.rank(); ++axis) {
+        reduced[axis] = problem.a.lengths[axis] / problem.c.lengths[axis];
+    }
+    const std::array tensors{problem.a, problem.c, streaming::without_gaps(problem.c),
+                             Tensor::packed(miopenInt32, reduced)};
+    return Rows::of(tensors, REDUCTION_INDEX);
+}
+
+class Planner {
+public:
+    Planner(Plan& plan, const Problem& problem, const DeviceFacts& device, bool wide_index)
+        : plan_(plan), problem_(problem), device_(device), wide_index_(wide_index) {}
+
+    void append(Stage stage, Variant variant) {
+        const Teams teams(stage.rows, needs, device_, variant);
+        const int64_t packs = teams.shape.elements.count;
+        const int64_t spare = 2 * streaming::threads_to_fill(device_) /
+                              (teams.shape.rows.count * teams.shape.team_size);
+        const int64_t least_part = needs.chunks * teams.packs_of_chunks();
+        constexpr int64_t least_worth_a_launch = 256;
+        const int64_t parts = packs < least_worth_a_launch
+                                  ? 1
+                                  : std::clamp<int64_t>(packs / least_part, 1, std::max(spare, 1L));
+        if (parts == 1) {
+            launch(stage, variant, 1);
+            return;
+        }
+        const Stage second = divert_to_scratch(stage, parts);
+        launch(stage, variant, parts);
+        launch(second, Variant::general, 1);
+    }
+
+private:
+    /// Makes a stage leave a result for each part, and gives the stage that combines those.
+    Stage divert_to_scratch(Stage& first, int64_t parts) {
+        const DataType type = problem_.computing_type;
+        const int64_t rows = elementwise::count_of(first.rows.rows);
+        const int64_t values = plan_.reserve(parts * rows * size_of(type)) / size_of(type);
+        const int64_t indices = plan_.reserve(problem_.index_bytes() * parts) / 4;
+
+        Stage second = first;
+        second.input = temporary_slot;
+        second.job.reads_indices = problem_.is_indexed;
+        if (second.job.term == TERM_SQUARE) second.job.term = TERM_VALUE;
+        second.rows.type = type;
+        second.rows.elements = {{parts, {rows, 0, 0, rows}}};
+        second.rows.origins[REDUCTION_INPUT] = values;
+        second.rows.origins[REDUCTION_POSITION] = indices;
+        for (elementwise::Axis& axis : second.rows.rows) {
+            axis.strides[REDUCTION_INPUT] = axis.strides[REDUCTION_INDEX];
+            axis.strides[REDUCTION_POSITION] = axis.strides[REDUCTION_INDEX];
+        }
+
+        first.output = first.indices = temporary_slot;
+        first.job.is_last = false;
+        first.job.output_type = type;
+        first.job.part_stride = rows;
+        first.rows.origins[REDUCTION_OUTPUT] = values;
+        first.rows.origins[REDUCTION_INDEX] = indices;
+        for (elementwise::Axis& axis : first.rows.rows) {
+            axis.strides[REDUCTION_OUTPUT] = axis.strides[REDUCTION_INDEX];
+        }
+        return second;
+    }
+
+    void launch(const Stage& stage, Variant variant, int64_t parts) {
+        const Teams teams(stage.rows, needs, device_, variant);
+        kernel::Reduction job = stage.job;
+        job.shape = teams.shape;
+        job.part_packs = divide_up(teams.shape.elements.count, parts);
+        // Without indices, any buffer can stand in for theirs.
+        const BufferArgument output{stage.output, size_of(static_cast<DataType>(job.output_type))};
+        Launch added{
+            .program = teams.program("kernels_cl/portable/reduction.cl", wide_index_,
+                                     {{"TERM", job.term},
+                                      {"COMBINATION", job.combination},
+                                      {"NAN_PROPAGATES", job.propagates_nan},
+                                      {"IS_INDEXED", job.is_indexed}}),
+            .kernel = "reduce",
+            .grid = elementwise::grid_of(teams.threads, teams.groups()),
+            .arguments = {constant(job), scalars_as<Scalars>(problem_.computing_type),
+                          teams.packed(stage.input), BufferArgument{stage.input}, output,
+                          problem_.is_indexed ? BufferArgument{stage.indices, 4} : output}};
+        added.program.definitions.push_back(
+            {"COMPUTE_IN_DOUBLE", problem_.computing_type == miopenDouble});
+        added.grid.groups[2] = parts;
+        plan_.launches.push_back(std::move(added));
+    }
+
+    Plan& plan_;
+    const Problem& problem_;
+    const DeviceFacts& device_;
+    bool wide_index_;
+};
+
+struct Kernels {
+    using Problem = reduction::Problem;
+
+    static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
+        return first_unmet({{problem.computing_type != miopenDouble || device.has_double,
+                             "a device with double precision"}});
+    }
+
+    static Plan plan(const Problem& problem, const DeviceFacts& device, Variant variant) {
+        Plan plan;
+        Planner(plan, problem, device, problem.needs_wide_index())
+            .append({rows_of(problem), job_of(problem), slot::a, slot::c}, variant);
+        return plan;
+    }
+};
+
+}  // namespace
+
+std::span<const Solver* const> solvers() {
+    return streaming::solvers_of<Kernels>({500, "ReduceGeneral"}, {501, "ReduceTuned"});
+}
+
+void append_sum(Plan& plan, const streaming::Located& input, const streaming::Located& output,
+                const DeviceFacts& device) {
+    const Problem problem({}, input.tensor, output.tensor);
+    Stage stage{rows_of(problem), job_of(problem), input.slot, output.slot};
+    stage.rows.origins = {input.origin, output.origin};
+    Planner(plan, problem, device, input.needs_wide_index() || output.needs_wide_index())
+        .append(stage, streaming::variant_for(input.tensor.element_count()));
+}
+
+}  // namespace tandem::reduction

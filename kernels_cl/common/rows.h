@@ -1,0 +1,14 @@
+// Shared by host and kernels: tensors seen as rows, each of which a team of threads reduces.
+#pragma once
+
+#include "kernels_cl/common/walk.h"
+
+// One of the two walks goes a pack at a time along its innermost axis.
+typedef struct {
+    Walk rows;
+    Walk elements;
+    long lane_steps[WALK_TENSORS];  // From one lane of a pack to the next.
+    int team_size;                  // A power of two, as is the next.
+    int member_step;                // How far apart a team's threads are in their group.
+    int type;
+} Rows;

@@ -1,0 +1,64 @@
+// Dropout, from a generator that counts (Philox 4x32-10). Any thread can compute any draw, so there
+// is no state to load for each of them, and the mask does not depend on how the work is shared out.
+//
+// Defined by the solver: THREADS, LANES, TUNED, WIDE_INDEX; and if TUNED, then TYPE, RANK, IN_PACKS
+// (the lanes are neighbours in the input and output too), READS_MASK and WRITES_MASK.
+#include "kernels_cl/common/integer_lanes.cl"
+#include "kernels_cl/common/walk.cl"
+#include "kernels_cl/portable/dropout.h"
+
+FUNCTION uint4 draw_four(Generator generator, ulong block) {
+    uint4 words =
+        make_uint4((uint)block, (uint)(block >> 32), generator.round[0], generator.round[1]);
+    UNROLL
+    for (uint pass = 0; pass < 10; ++pass) {
+        const ulong first = (ulong)0xd2511f53u * words.x;
+        const ulong second = (ulong)0xcd9e8d57u * words.z;
+        words = make_uint4(
+            (uint)(second >> 32) ^ words.y ^ (generator.seed[0] + pass * 0x9e3779b9u), (uint)second,
+            (uint)(first >> 32) ^ words.w ^ (generator.seed[1] + pass * 0xbb67ae85u), (uint)first);
+    }
+    return words;
+}
+
+// `first` is a multiple of LANES.
+FUNCTION void draw_mask(const Dropout* job, Generator generator, index_t first, index_t* mask) {
+    uint4 words;
+    FOR_EACH_LANE(lane) {
+        if (lane % 4 == 0) words = draw_four(generator, (ulong)(first + lane) / 4);
+        const int word = LANES >= 4 ? lane % 4 : (int)(first + lane) & 3;
+        const uint draw = word == 0 ? words.x : word == 1 ? words.y : word == 2 ? words.z : words.w;
+        mask[lane] = draw >> 1 >= job->least_kept;
+    }
+}
+
+KERNEL(THREADS)
+drop_out(const Dropout job, GLOBAL const void* input, GLOBAL void* output, GLOBAL void* masks,
+         GLOBAL const Generator* generator) {
+    const index_t place = group_in_grid() * THREADS + local_id();
+    if (place >= job.packs.count) return;
+    const Offsets at = locate(&job.packs, FIXED_OR(RANK, job.packs.rank), place);
+    const int type = FIXED_OR(TYPE, job.type);
+    const bool in_packs = FIXED_OR(IN_PACKS, false);
+    float values[LANES];
+    load_lanes(type, in_packs, input, at.in[DROPOUT_INPUT], (index_t)job.input_step, values);
+
+    index_t mask[LANES];
+    if (FIXED_OR(READS_MASK, job.reads_mask)) {
+        load_integers(1, true, masks, at.in[DROPOUT_MASK], 1, mask);
+    } else {
+        // Where nothing is dropped, the caller need not have made a generator.
+        Generator state = {{0}};
+        if (job.least_kept > 0) state = *generator;
+        draw_mask(&job, state, at.in[DROPOUT_DRAW], mask);
+    }
+    FOR_EACH_LANE(lane) values[lane] = mask[lane] ? values[lane] * job.scale : 0;
+    store_lanes(type, in_packs, output, at.in[DROPOUT_OUTPUT], (index_t)job.output_step, values);
+    if (FIXED_OR(WRITES_MASK, job.writes_mask)) {
+        store_integers(1, true, masks, at.in[DROPOUT_MASK], 1, mask);
+    }
+}
+
+KERNEL(1) advance_generator(GLOBAL Generator* generator) {
+    if (++generator->round[0] == 0) ++generator->round[1];
+}

@@ -1,0 +1,27 @@
+// Shared by host and kernels: a dropout, which is the same in both directions.
+#pragma once
+
+#include "kernels_cl/common/walk.h"
+
+// The tensors of its walk.
+#define DROPOUT_INPUT 0
+#define DROPOUT_OUTPUT 1
+#define DROPOUT_MASK 2
+#define DROPOUT_DRAW 3  // Has no buffer: an element's offset is the number of its draw.
+
+// What the caller's states buffer holds. Callers may save it, so the form is fixed.
+typedef struct {
+    unsigned seed[2];
+    unsigned round[2];  // How often the generator has advanced, the low half first.
+} Generator;
+
+typedef struct {
+    Walk packs;
+    long input_step;  // From lane to lane. In the mask, and among the draws, it is 1.
+    long output_step;
+    unsigned least_kept;  // Of draws of 31 bits.
+    float scale;
+    int type;
+    int reads_mask;
+    int writes_mask;
+} Dropout;

@@ -1,0 +1,118 @@
+// Reduces rows, or parts of rows, to one value each, and for the extremes also to an index.
+//
+// Defined by the solver, besides what rows.cl needs: COMPUTE_IN_DOUBLE; and if TUNED, then TERM,
+// COMBINATION, NAN_PROPAGATES and IS_INDEXED.
+#include "kernels_cl/common/rows.cl"
+#include "kernels_cl/portable/reduction.h"
+
+// What merge() is told, besides the combination in its low bits.
+#define COMBINATION_BITS 3
+#define PROPAGATES_NAN 4
+#define BREAKS_TIES 8
+
+typedef struct {
+    real value;
+    int index;
+} Tally;
+
+// Of equal extremes, and of NaNs that propagate, the one with the lowest index wins.
+FUNCTION Tally merge(int kind, Tally held, Tally offered) {
+    const int combination = kind & COMBINATION_BITS;
+    if (combination == COMBINE_SUM || combination == COMBINE_PRODUCT) {
+        held.value =
+            combination == COMBINE_SUM ? held.value + offered.value : held.value * offered.value;
+        return held;
+    }
+    const bool is_earlier = (kind & BREAKS_TIES) && offered.index < held.index;
+    bool wins =
+        combination == COMBINE_LEAST ? offered.value < held.value : offered.value > held.value;
+    wins |= offered.value == held.value && is_earlier;
+    if (kind & PROPAGATES_NAN) {
+        wins |= offered.value != offered.value && (held.value == held.value || is_earlier);
+    }
+    held.value = wins ? offered.value : held.value;
+    held.index = wins ? offered.index : held.index;
+    return held;
+}
+
+#include "kernels_cl/common/team.cl"
+
+FUNCTION int kind_of(const Reduction* job) {
+    return FIXED_OR(COMBINATION, job->combination) |
+           (FIXED_OR(NAN_PROPAGATES, job->propagates_nan) ? PROPAGATES_NAN : 0) |
+           (FIXED_OR(IS_INDEXED, job->is_indexed) ? BREAKS_TIES : 0);
+}
+
+FUNCTION Tally empty_tally(const Reduction* job) {
+    const int combination = FIXED_OR(COMBINATION, job->combination);
+    Tally tally = {0, INT_MAX};
+    if (combination == COMBINE_PRODUCT) tally.value = 1;
+    if (combination == COMBINE_LEAST) tally.value = INFINITY;
+    if (combination == COMBINE_LARGEST && job->term == TERM_VALUE) tally.value = -INFINITY;
+    return tally;
+}
+
+FUNCTION real term_of(const Reduction* job, real value) {
+    const int term = FIXED_OR(TERM, job->term);
+    return term == TERM_SQUARE ? value * value : term == TERM_MAGNITUDE ? fabs(value) : value;
+}
+
+FUNCTION void add_chunk(const Reduction* job, const Seat* seat, index_t chunk,
+                        GLOBAL const void* input, GLOBAL const int* input_indices, Tally* tallies) {
+    const Chunk inputs = load_chunk(seat, chunk, REDUCTION_INPUT, input);
+    const index_t step = PACKS_ACROSS ? 0 : (index_t)job->shape.lane_steps[REDUCTION_POSITION];
+    FOR_EACH_PACK(held, seat, chunk) {
+        const index_t position = offset_of(seat, chunk, held, REDUCTION_POSITION);
+        FOR_EACH_LANE(lane) {
+            Tally offered = {term_of(job, value_in(seat, &inputs, held, lane)),
+                             (int)(position + lane * step)};
+            if (!TUNED && job->reads_indices) offered.index = input_indices[position];
+            tallies[ROW_OF(lane)] = merge(kind_of(job), tallies[ROW_OF(lane)], offered);
+        }
+    }
+}
+
+FUNCTION void finish(const Reduction* job, ReductionScalars scalars, Tally tally,
+                     GLOBAL void* output, index_t offset, GLOBAL int* index) {
+    if (job->is_last) {
+        if (job->divisor > 1) tally.value /= (real)job->divisor;
+        if (job->takes_root) tally.value = sqrt(tally.value);
+        if (job->scales) tally.value *= scalars.alpha;
+        if (job->blends)
+            tally.value += scalars.beta * load_element(job->output_type, output, offset);
+        // A row of nothing but NaNs that were passed over.
+        if (tally.index == INT_MAX) tally.index = 0;
+    }
+    store_element(job->output_type, output, offset, tally.value);
+    if (FIXED_OR(IS_INDEXED, job->is_indexed)) *index = tally.index;
+}
+
+KERNEL(THREADS)
+reduce(const Reduction job, const ReductionScalars scalars, GLOBAL const void* input,
+       GLOBAL const int* input_indices, GLOBAL void* output, GLOBAL int* indices) {
+    TEAM_STORAGE(shared);
+    // Groups that run together take the same part of neighbouring rows.
+    const index_t part = group_id(2);
+    Seat seat = take_seat(&job.shape, team_in(&job.shape, group_in_grid()));
+    const bool has_row = seat.end > 0;
+    const index_t begin = part * (index_t)job.part_packs;
+    seat.end = min(seat.end, begin + (index_t)job.part_packs);
+
+    Tally tallies[TEAM_ROWS];
+    UNROLL
+    for (int row = 0; row < TEAM_ROWS; ++row) tallies[row] = empty_tally(&job);
+    FOR_EACH_CHUNK(chunk, &seat, begin)
+    add_chunk(&job, &seat, chunk, input, input_indices, tallies);
+    merge_team(kind_of(&job), &job.shape, shared, tallies);
+    if (!has_row || seat.member > 0) return;
+
+    UNROLL
+    for (int row = 0; row < TEAM_ROWS; ++row) {
+        const index_t shift = part * (index_t)job.part_stride;
+        const index_t offset =
+            seat.row.in[REDUCTION_OUTPUT] + row * (index_t)job.shape.lane_steps[REDUCTION_OUTPUT];
+        const index_t place =
+            seat.row.in[REDUCTION_INDEX] + row * (index_t)job.shape.lane_steps[REDUCTION_INDEX];
+        finish(&job, scalars, tallies[row], output, offset + shift, indices + place + shift);
+    }
+}

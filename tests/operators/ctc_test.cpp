@@ -1,0 +1,134 @@
+// The CTC loss: its results, and the labels that it refuses.
+#include <cmath>
+
+#include "support/operators.hpp"
+#include "tests/operators/arrangement.hpp"
+
+namespace tandem::test {
+namespace {
+
+struct CtcCase {
+    std::string_view name;
+    reference::Lengths lengths;
+    reference::Ctc ctc;
+    miopenDataType_t type = miopenFloat;
+    Arrangement arrangement = Arrangement::channels_first;
+};
+using test::operator<<;
+
+/// Labels from 1 up, with a repeat now and then.
+reference::Ctc long_labels(int batch, int steps, int count, int classes) {
+    reference::Ctc ctc{{}, std::vector(batch, count), std::vector(batch, steps)};
+    for (int place = 0; place < batch * count; ++place)
+        ctc.labels.push_back(1 + place * 9 / 10 * 7 % (classes - 1));
+    return ctc;
+}
+
+// clang-format off
+const std::vector<CtcCase> small{
+    {"ragged", {9, 4, 6}, {{1, 2, 2, 5, 3, 3, 3, 4}, {4, 3, 0, 1}, {9, 5, 4, 1}}},
+    {"no_steps", {3, 2, 3}, {{1}, {0, 1}, {0, 3}}, miopenBFloat16},
+    {"last_blank", {7, 2, 140}, {{0, 138, 7, 0}, {3, 1}, {7, 6}, 999}, miopenHalf, Arrangement::gapped},
+    {"log_probabilities", {6, 2, 4}, {{0, 3, 1, 1}, {2, 2}, {6, 4}, 2, false}},
+    {"more_states_than_threads", {80, 1, 5}, long_labels(1, 80, 66, 5)},
+};
+// clang-format on
+
+const std::vector<CtcCase> large{
+    {"speech", {400, 32, 29}, long_labels(32, 400, 120, 29)},
+    {"characters", {50, 8, 5000}, long_labels(8, 50, 20, 5000), miopenHalf}};
+
+class Ctc : public CaseTest<CtcCase> {};
+
+TEST_P(Ctc, MatchesTheReference) {
+    const reference::Ctc& ctc = given().ctc;
+    const support::CtcDescriptor descriptor(given().type, ctc);
+    const TestTensor input(
+        handle, reference::random_reals(
+                    arranged(given().type, given().lengths, given().arrangement), 1, -4, 0));
+    const TestTensor gradients(handle, reference::packed(given().type, given().lengths));
+    const TestTensor losses(handle, reference::packed(given().type, {given().lengths[1]}));
+    const reference::CtcResult expected = ctc_loss(ctc, input.values());
+    std::size_t bytes = 0;
+    ASSERT_SUCCESS(miopenGetCTCLossWorkspaceSize(
+        handle, input.descriptor, gradients.descriptor, ctc.labels.data(), ctc.label_lengths.data(),
+        ctc.input_lengths.data(), MIOPEN_CTC_LOSS_ALGO_DETERMINISTIC, descriptor, &bytes));
+    const GuardedBuffer workspace(handle, bytes);
+    for (void* wanted : {static_cast<void*>(nullptr), gradients.data()}) {
+        for_each_solver([&] {
+            losses.reset();
+            workspace.reset();
+            ASSERT_SUCCESS(miopenCTCLoss(
+                handle, input.descriptor, input.data(), ctc.labels.data(), ctc.label_lengths.data(),
+                ctc.input_lengths.data(), losses.data(), gradients.descriptor, wanted,
+                MIOPEN_CTC_LOSS_ALGO_DETERMINISTIC, descriptor, workspace.data(), bytes));
+            EXPECT_TRUE(losses.matches(expected.losses));
+            EXPECT_TRUE(wanted != nullptr ? gradients.matches(expected.gradients)
+                                          : gradients.is_unchanged());
+            EXPECT_EQ(workspace.read().size(), bytes);
+        });
+    }
+}
+
+TANDEM_CASES(Smoke, Ctc, small);
+TANDEM_CASES(Full, Ctc, large);
+
+class CtcCall : public DeviceTest {
+protected:
+    miopenStatus_t run(const reference::Ctc& ctc, std::size_t bytes = 4096) {
+        return miopenCTCLoss(
+            handle, input.descriptor, input.data(), ctc.labels.data(), ctc.label_lengths.data(),
+            ctc.input_lengths.data(), losses.data(), gradients.descriptor, gradients.data(),
+            MIOPEN_CTC_LOSS_ALGO_DETERMINISTIC, descriptor, workspace.data(), bytes);
+    }
+
+    void expect_refusal(std::string_view cause, const reference::Ctc& ctc) {
+        std::size_t bytes = 0;
+        EXPECT_TRUE(fails_with(miopenStatusBadParm, cause, [&] {
+            return miopenGetCTCLossWorkspaceSize(
+                handle, input.descriptor, gradients.descriptor, ctc.labels.data(),
+                ctc.label_lengths.data(), ctc.input_lengths.data(),
+                MIOPEN_CTC_LOSS_ALGO_DETERMINISTIC, descriptor, &bytes);
+        }));
+        EXPECT_TRUE(fails_with(miopenStatusUnknownError, cause, [&] { return run(ctc); }));
+    }
+
+    support::CtcDescriptor descriptor{miopenFloat, {}};
+    // The blank is impossible at the first step, and the label at the second.
+    TestTensor input{handle,
+                     {reference::packed(miopenFloat, {2, 1, 2}), {-HUGE_VAL, 0, 0, -HUGE_VAL}}};
+    TestTensor gradients{handle, input.description};
+    TestTensor losses{handle, reference::packed(miopenFloat, {1})};
+    GuardedBuffer workspace{handle, 4096};
+};
+
+TEST_P(CtcCall, ProbabilitiesOfZeroAreHarmless) {
+    ASSERT_SUCCESS(run({{1}, {1}, {2}}));
+    EXPECT_EQ(losses.values().values, std::vector{0.0});
+    EXPECT_EQ(gradients.values().values, std::vector(4, 0.0));
+}
+
+TEST_P(CtcCall, BadArgumentsWriteNothing) {
+    expect_refusal("has 3 steps, but probs has 2", {{1}, {1}, {3}});
+    expect_refusal("the label 2, but there are 2 classes", {{2}, {1}, {2}});
+    expect_refusal("need 3 steps", {{1, 1}, {2}, {2}});
+    expect_refusal("has -1 labels", {{1}, {-1}, {2}});
+    EXPECT_TRUE(fails_with(miopenStatusBadParm, "workSpace has 16 bytes",
+                           [&] { return run({{1}, {1}, {2}}, 16); }));
+    EXPECT_TRUE(losses.is_unchanged());
+    EXPECT_TRUE(gradients.is_unchanged());
+    EXPECT_TRUE(workspace.is_unchanged());
+}
+
+TANDEM_SUITE(Smoke, CtcCall);
+
+TEST(CtcDescriptor, ReadsBackWhatWasSet) {
+    const support::CtcDescriptor descriptor(miopenHalf, {.blank = -3, .takes_logits = false});
+    std::tuple fields(miopenFloat, 0, true);
+    auto& [type, blank, takes_logits] = fields;
+    ASSERT_SUCCESS(miopenGetCTCLossDescriptor(descriptor, &type, &blank, &takes_logits));
+    EXPECT_EQ(fields, std::tuple(miopenHalf, -3, false));
+}
+
+}  // namespace
+}  // namespace tandem::test
