@@ -8,8 +8,11 @@ namespace tandem::driver {
 
 std::span<const Family* const> families() {
     static const std::array all{
-        &convolution_family(),
-        &fusion_family(),
+        &convolution_family(), &fusion_family(),     &pooling_family(),
+        &softmax_family(),     &reduction_family(),  &lrn_family(),
+        &dropout_family(),     &layer_norm_family(), &add_layer_norm_family(),
+        &group_norm_family(),  &t5_norm_family(),    &ctc_family(),
+        &rnn_family(),
     };
     return all;
 }

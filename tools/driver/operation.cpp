@@ -51,7 +51,7 @@ void Operand::poison() const {
 
 double Operation::benchmark() {
     const auto wait = [&] { handle_.wait(); };
-    if (!Graph::is_possible_on(handle_))
+    if (waits() || !Graph::is_possible_on(handle_))
         return support::median_milliseconds([&] { launch(); }, wait);
 
     // Replays are some microseconds apart, which several launches share if they are short.

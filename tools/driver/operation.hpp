@@ -73,6 +73,9 @@ public:
     virtual void print_times(const Times& times) const = 0;
     virtual void print_verdict(const Check& check) const = 0;
 
+    /** Whether a launch waits for the device, which a graph cannot capture. */
+    virtual bool waits() const { return false; }
+
     /** Milliseconds a launch when many are queued back to back. One must have come before. */
     double benchmark();
 

@@ -8,5 +8,16 @@ namespace tandem::driver {
 
 const Family& convolution_family();
 const Family& fusion_family();
+const Family& pooling_family();
+const Family& softmax_family();
+const Family& reduction_family();
+const Family& lrn_family();
+const Family& dropout_family();
+const Family& layer_norm_family();
+const Family& add_layer_norm_family();
+const Family& group_norm_family();
+const Family& t5_norm_family();
+const Family& ctc_family();
+const Family& rnn_family();
 
 }  // namespace tandem::driver

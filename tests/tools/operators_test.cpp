@@ -1,0 +1,50 @@
+// The commands of the operators besides convolution and batch norm.
+#include "tests/tools/shell.hpp"
+
+namespace tandem::test {
+namespace {
+
+using OperatorCommands = InShell;
+
+TEST_F(OperatorCommands, VerifyInEveryDirection) {
+    write("operators.sh", R"(set -e
+tandem pool -W 2x3x9x8,NCHW -p 1 -u 2 -I miopenIndexUint16 -M 1
+tandem poolfp16 -W 2x3x5x9x8,NDHWC -m avg -z same
+tandem pool -W 2x3x4x4,200x40x8x1 -m avg_in -O 2x3x2x2,NHWC
+tandem softmax -n 2 -B 0.5 -a 2
+tandem reduce -D 4,5,6 -O 3 -I 1
+tandem reducefp16 -D 4,5,6 -O 1 -R 1 -A 2 -B 1
+tandem lrn -n 2 -m cross -H 4
+tandem dropoutbfp16 -d 3,50 -l 5
+tandem layernorm -X 3x4x5x6 -m 1 -o 2
+tandem addlayernorm -X 3x4x5x6
+tandem groupnormfp16 -X 3x6x5x6 -m 1
+tandem t5layernorm -X 3x40 -m 1
+tandem ctc -k 20,15 -l 5,3,2
+tandem rnn -m lstm -l 2 -r 1 -k 4 -n 8,8,5,2 -W 8 -H 6 -b 1 -U 1 -P 0.2
+tandem rnn -m gru -c 1 -k 3 -q 1 -n 3,2
+)");
+    const Outcome outcome = run("sh operators.sh");
+    EXPECT_EQ(outcome.status, 0) << outcome.out << outcome.err;
+    for (const char* pass : {"Forward Pooling", "Backward Softmax", "Forward Reduction Indices",
+                             "Backward LRN", "Backward Dropout", "Backward LayerNorm dw",
+                             "Forward CTC Gradient", "Backward RNN Weights"}) {
+        EXPECT_TRUE(holds(outcome.out, std::string(pass) + " Verifies on CPU and GPU"));
+    }
+}
+
+TEST_F(OperatorCommands, NameWhatIsWrongWithAFlag) {
+    const auto refuses = [&](const std::string& command, std::string_view cause) {
+        const Outcome outcome = run("tandem " + command);
+        EXPECT_NE(outcome.status, 0);
+        EXPECT_TRUE(holds(outcome.err, cause));
+    };
+    refuses("pool -W 2x3x4", "--input needs 4 or 5 lengths");
+    refuses("reduce -D 4,,6", "--DimLengths takes a list of whole numbers");
+    refuses("reduce -D 4,6 -R 2", "names the axis 2");
+    refuses("groupnorm -X 2x4x5 -g 3", "do not make 3 groups");
+    refuses("rnn -k 2 -n 1,2", "may not grow");
+}
+
+}  // namespace
+}  // namespace tandem::test

@@ -1,0 +1,218 @@
+/** @file
+ * The `layernorm`, `addlayernorm`, `groupnorm` and `t5layernorm` commands. */
+#ifndef MIOPEN_BETA_API
+#define MIOPEN_BETA_API
+#endif
+
+#include "reference/layer_norm.hpp"
+
+#include <fmt/core.h>
+
+#include "driver/families/families.hpp"
+#include "driver/families/plain.hpp"
+
+namespace tandem::driver {
+namespace {
+
+using reference::Description;
+using reference::HostTensor;
+
+enum class Kind : std::uint8_t { layer, add, t5, group };
+
+Kind kind_of(const Command& pass) {
+    if (pass.name().starts_with("add")) return Kind::add;
+    if (pass.name().starts_with("t5")) return Kind::t5;
+    return pass.name().starts_with("group") ? Kind::group : Kind::layer;
+}
+
+reference::LayerNorm norm_of(const Command& pass, const reference::Lengths& x) {
+    if (kind_of(pass) == Kind::t5) return reference::LayerNorm::from_axis(x, x.size() - 1, false);
+    if (kind_of(pass) == Kind::group) {
+        const std::int64_t groups = pass.integer("num_groups");
+        if (x.size() < 2 || x[1] % groups != 0) {
+            throw UsageError(fmt::format("the channels of {} do not make {} groups",
+                                         reference::join(x), groups));
+        }
+        return reference::LayerNorm::in_groups(x, groups);
+    }
+    if (pass.integer("normalized_dim") >= std::ssize(x)) {
+        throw UsageError(fmt::format("--normalized_dim must be below the rank, {}", x.size()));
+    }
+    return reference::LayerNorm::from_axis(x, pass.integer("normalized_dim"));
+}
+
+class LayerNormOperation final : public PlainOperation {
+public:
+    LayerNormOperation(const support::Handle& handle, const Command& pass)
+        : PlainOperation(handle, pass, "LayerNorm"),
+          kind_(kind_of(pass)),
+          is_affine_(pass.integer("mode") != 0),
+          split_(kind_ == Kind::t5 ? 0
+                                   : static_cast<int>(pass.integer(
+                                         kind_ == Kind::group ? "num_groups" : "normalized_dim"))),
+          x_(input("x", listed_tensor(pass, "input"))),
+          norm_(norm_of(pass, x_.description.lengths)),
+          weight_(input("weight", reference::packed(pass.type(), {norm_.parameters}))),
+          bias_(input("bias", weight_.description)),
+          result_(output("result", x_.description)),
+          mean_(output("mean", reference::packed(pass.type(), {norm_.rows}))),
+          rstd_(output("rstd", mean_.description)) {
+        norm_.epsilon = static_cast<float>(pass.real("eps"));
+        if (kind_ == Kind::add) addend_ = &input("x2", x_.description);
+        launch_ = [this] { return forward(); };
+        verify_ = [this] { return verify_forward(); };
+        if (is_backward(pass)) turn_backward();
+    }
+
+private:
+    miopenNormMode_t mode() const {
+        const int pair = kind_ == Kind::group ? 0 : static_cast<int>(kind_);
+        return static_cast<miopenNormMode_t>(2 * pair + (is_affine_ ? 1 : 0));
+    }
+
+    HostTensor weights() const {
+        return is_affine_ ? weight_.initial() : filled(weight_.description, 1);
+    }
+
+    miopenStatus_t forward() const {
+        const auto epsilon = static_cast<float>(norm_.epsilon);
+        switch (kind_) {
+            case Kind::layer:
+                return miopenLayerNormForward(
+                    handle(), mode(), x_.descriptor, x_.data(), weight_.descriptor, weight_.data(),
+                    bias_.descriptor, bias_.data(), epsilon, split_, result_.descriptor,
+                    result_.data(), mean_.descriptor, mean_.data(), rstd_.descriptor, rstd_.data());
+            case Kind::add:
+                return miopenAddLayerNormForward(
+                    handle(), mode(), x_.descriptor, x_.data(), addend_->descriptor,
+                    addend_->data(), weight_.descriptor, weight_.data(), bias_.descriptor,
+                    bias_.data(), epsilon, split_, result_.descriptor, result_.data(),
+                    mean_.descriptor, mean_.data(), rstd_.descriptor, rstd_.data());
+            case Kind::group:
+                return miopenGroupNormForward(
+                    handle(), mode(), x_.descriptor, x_.data(), weight_.descriptor, weight_.data(),
+                    bias_.descriptor, bias_.data(), split_, epsilon, result_.descriptor,
+                    result_.data(), mean_.descriptor, mean_.data(), rstd_.descriptor, rstd_.data());
+            default:
+                return miopenT5LayerNormForward(
+                    handle(), mode(), x_.descriptor, x_.data(), weight_.descriptor, weight_.data(),
+                    epsilon, result_.descriptor, result_.data(), rstd_.descriptor, rstd_.data());
+        }
+    }
+
+    std::vector<Check> verify_forward() const {
+        reference::Expected sum = exactly(x_.initial());
+        if (addend_ != nullptr) add(sum, addend_->initial());
+        const HostTensor biases =
+            is_affine_ && norm_.centres ? bias_.initial() : filled(bias_.description, 0);
+        const reference::NormalizedRows expected =
+            layer_norm_forward(norm_, sum.tensor, weights(), biases);
+        std::vector checks{compared(result_, expected.y), compared(rstd_, expected.rstd, "rstd")};
+        if (norm_.centres) checks.push_back(compared(mean_, expected.mean, "mean"));
+        return checks;
+    }
+
+    void turn_backward() {
+        support::check(forward());
+        result_.poison();
+        const Operand& dy = input("dy", x_.description);
+        const Operand& dw = output("dw", weight_.description);
+        const Operand& db = output("db", weight_.description);
+        std::size_t bytes = 0;
+        support::check(norm_.centres
+                           ? miopenGetLayerNormBackwardWorkspaceSize(
+                                 handle(), mode(), dy.descriptor, x_.descriptor, weight_.descriptor,
+                                 mean_.descriptor, rstd_.descriptor, split_, result_.descriptor,
+                                 dw.descriptor, db.descriptor, &bytes)
+                           : miopenGetT5LayerNormBackwardWorkspaceSize(
+                                 handle(), mode(), dy.descriptor, x_.descriptor, weight_.descriptor,
+                                 rstd_.descriptor, result_.descriptor, dw.descriptor, &bytes));
+        workspace_ = support::Buffer(handle(), bytes);
+        launch_ = [&] {
+            if (!norm_.centres) {
+                return miopenT5LayerNormBackward(
+                    handle(), mode(), workspace_.get(), workspace_.size(), dy.descriptor, dy.data(),
+                    x_.descriptor, x_.data(), weight_.descriptor, weight_.data(), rstd_.descriptor,
+                    rstd_.data(), result_.descriptor, result_.data(), dw.descriptor, dw.data());
+            }
+            return miopenLayerNormBackward(
+                handle(), mode(), workspace_.get(), workspace_.size(), dy.descriptor, dy.data(),
+                x_.descriptor, x_.data(), weight_.descriptor, weight_.data(), mean_.descriptor,
+                mean_.data(), rstd_.descriptor, rstd_.data(), split_, result_.descriptor,
+                result_.data(), dw.descriptor, dw.data(), db.descriptor, db.data());
+        };
+        verify_ = [&] {
+            const reference::RowGradients expected = layer_norm_backward(
+                norm_, x_.initial(), dy.initial(), weights(), mean_.read(), rstd_.read());
+            std::vector checks{compared(result_, expected.dx), compared(dw, expected.dw, "dw")};
+            if (norm_.centres) checks.push_back(compared(db, expected.db, "db"));
+            return checks;
+        };
+    }
+
+    Kind kind_;
+    bool is_affine_;
+    int split_;
+    const Operand& x_;
+    reference::LayerNorm norm_;
+    const Operand& weight_;
+    const Operand& bias_;
+    const Operand& result_;
+    const Operand& mean_;
+    const Operand& rstd_;
+    const Operand* addend_ = nullptr;
+    support::Buffer workspace_;
+};
+
+Summary summarize(const Command& pass) {
+    const Description x = listed_tensor(pass, "input");
+    const int tensors = is_backward(pass) || kind_of(pass) == Kind::add ? 3 : 2;
+    return summary_of(pass, x, tensors, fmt::format("in {} rows", norm_of(pass, x.lengths).rows));
+}
+
+Family family_of(std::vector<Variant> variants, std::string_view help, const Flags& own) {
+    const Flags shared{{"input", "X", "100x3x32x32", Text{}, "the lengths"},
+                       {"eps", "e", "0.00001", Real{}, "what is added to the variance"},
+                       {"mode", "m", "0", boolean, "1 applies the weight and bias"}};
+    return {.variants = std::move(variants),
+            .help = help,
+            .flags = shared + own + overriding_flags() + common_flags("10"),
+            .passes = forward_and_backward,
+            .summarize = summarize,
+            .prepare = prepare<LayerNormOperation>};
+}
+
+Flag first_axis_flag() {
+    return {"normalized_dim", "o", "3", Integer{}, "the first axis that is normalised"};
+}
+
+}  // namespace
+
+const Family& layer_norm_family() {
+    static const Family family = family_of({TANDEM_FLOAT_VARIANTS("layernorm")}, "Layer norm",
+                                           {first_axis_flag(), direction_flag()});
+    return family;
+}
+
+const Family& add_layer_norm_family() {
+    static const Family family =
+        family_of({TANDEM_FLOAT_VARIANTS("addlayernorm")}, "Layer norm of a sum",
+                  {first_axis_flag(), direction_flag(false)});
+    return family;
+}
+
+const Family& group_norm_family() {
+    static const Family family = family_of(
+        {TANDEM_FLOAT_VARIANTS("groupnorm")}, "Group norm",
+        {{"num_groups", "g", "3", positive, "groups of channels"}, direction_flag(false)});
+    return family;
+}
+
+const Family& t5_norm_family() {
+    static const Family family =
+        family_of({TANDEM_FLOAT_VARIANTS("t5layernorm")}, "T5's norm, by the root mean square",
+                  {direction_flag()});
+    return family;
+}
+
+}  // namespace tandem::driver

@@ -1,0 +1,158 @@
+#include "driver/families/plain.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+#include <fmt/core.h>
+
+#include "driver/layouts.hpp"
+
+namespace tandem::driver {
+
+PlainOperation::PlainOperation(const support::Handle& handle, const Command& pass,
+                               std::string_view operator_name)
+    : Operation(handle, pass),
+      title_(fmt::format("{} {}", is_backward(pass) ? "Backward" : "Forward", operator_name)) {}
+
+void PlainOperation::print_times(const Times& times) const {
+    if (command().integer("wall") != 0) {
+        fmt::print("Wall-clock Time {} Elapsed: {:f} ms\n", title_, times.wall_average);
+    }
+    fmt::print("GPU Kernel Time {} Elapsed: {:f} ms\n", title_, times.kernel_average);
+}
+
+void PlainOperation::print_verdict(const Check& check) const {
+    if (check.comparison.passed()) {
+        fmt::print("{} Verifies on CPU and GPU (err={:f})\n", check.what, check.comparison.worst);
+    } else {
+        fmt::print("{} {}FAILED: {:f}\n", check.what,
+                   title_.ends_with("Pooling") ? "verification " : "", check.comparison.worst);
+    }
+}
+
+Check PlainOperation::compared(const Operand& output, const reference::Expected& expected,
+                               std::string_view part) const {
+    return check_output(part.empty() ? title_ : fmt::format("{} {}", title_, part), output,
+                        expected);
+}
+
+const Operand& PlainOperation::blended_output(std::string_view name,
+                                              const reference::Description& description) {
+    return command().real("beta") != 0 ? input(name, description) : output(name, description);
+}
+
+reference::Expected PlainOperation::blended(reference::Expected result,
+                                            const Operand& output) const {
+    scale(result, command().real("alpha"));
+    if (command().real("beta") != 0) add(result, output.initial(), command().real("beta"));
+    return result;
+}
+
+Flag direction_flag(bool has_gradient) {
+    if (!has_gradient) return {"forw", "F", "1", Integer{1, 1}, "1 forward"};
+    return {"forw", "F", "0", Integer{0, 2}, "0 both directions, 1 forward, 2 backward"};
+}
+
+Flags image_flags() {
+    return {{"batchsize", "n", "100", positive, "images"},
+            {"in_channels", "c", "3", positive, "channels"},
+            {"in_h", "H", "32", positive, "height"},
+            {"in_w", "W", "32", positive, "width"},
+            {"layout", "", "", layout_words(), "the order in memory"}};
+}
+
+Flags overriding_flags() {
+    return {{"batchsize", "", "0", Integer{}, "replaces the first length, unless it is 0"},
+            {"layout", "", "", layout_words(), "the order in memory, at rank 4 or 5"}};
+}
+
+Flags blend_flags() {
+    return {{"alpha", "A", "1", Real{}, "the factor of the result"},
+            {"beta", "B", "0", Real{}, "the factor of the old output"}};
+}
+
+Flags seed_flags(std::string_view low, std::string_view high) {
+    constexpr Integer half{0, std::numeric_limits<std::uint32_t>::max()};
+    return {{"seed_low", low, "0", half, "the low half of the seed"},
+            {"seed_high", high, "0", half, "its high half"}};
+}
+
+std::uint64_t seed_of(const Command& command) {
+    return static_cast<std::uint64_t>(command.integer("seed_high")) << 32U |
+           static_cast<std::uint64_t>(command.integer("seed_low"));
+}
+
+reference::Description image_of(const Command& command) {
+    return laid_out(command.type(),
+                    {command.integer("batchsize"), command.integer("in_channels"),
+                     command.integer("in_h"), command.integer("in_w")},
+                    command.text("layout"));
+}
+
+reference::Lengths numbers_in(std::string_view list, std::string_view flag, std::int64_t least) {
+    reference::Lengths numbers;
+    for (std::size_t begin = 0; begin <= list.size();) {
+        const std::size_t end = std::min(list.find_first_of("x,", begin), list.size());
+        int number = 0;
+        const auto [stop, error] = std::from_chars(list.data() + begin, list.data() + end, number);
+        if (error != std::errc() || stop != list.data() + end || number < least) {
+            throw UsageError(fmt::format(
+                "--{} takes a list of whole numbers from {} up, and not '{}'", flag, least, list));
+        }
+        numbers.push_back(number);
+        begin = end + 1;
+    }
+    return numbers;
+}
+
+reference::Description listed_tensor(const Command& command, std::string_view flag) {
+    reference::Lengths lengths = numbers_in(command.text(flag), flag);
+    if (!command.is_default("batchsize")) lengths[0] = command.integer("batchsize");
+    if (lengths.size() != 4 && lengths.size() != 5)
+        return reference::packed(command.type(), lengths);
+    return laid_out(command.type(), lengths,
+                    layout_at_rank(command.text("layout"), lengths.size()));
+}
+
+reference::Description resized(const reference::Description& model,
+                               const reference::Lengths& lengths) {
+    return model.layout ? reference::packed(model.type, lengths, *model.layout)
+                        : reference::packed(model.type, lengths);
+}
+
+int position_of(const Command& command, std::string_view flag) {
+    const Flag& declared = *std::ranges::find(command.family().flags, flag, &Flag::name);
+    const std::vector<std::string_view>& words = std::get<Word>(declared.values).choices;
+    return static_cast<int>(std::ranges::find(words, command.text(flag)) - words.begin());
+}
+
+bool is_backward(const Command& pass) {
+    return pass.integer("forw") > 1;
+}
+
+std::vector<Command> forward_and_backward(Command command, const Choices& choices) {
+    if (!choices.layout.empty() && command.has("layout")) command.set("layout", choices.layout);
+    const Flag& flag = *std::ranges::find(command.family().flags, "forw", &Flag::name);
+    const Direction wanted = choices.direction;
+    std::vector<Command> passes;
+    for (std::int64_t pass = 1; pass <= std::get<Integer>(flag.values).most; ++pass) {
+        const bool is_written = command.integer("forw") == 0 || command.integer("forw") == pass;
+        const bool is_named = pass == 1 ? wanted == Direction::forward || wanted == Direction::fused
+                                        : wanted == Direction::backward_data;
+        if (wanted == Direction::as_written ? is_written : is_named || wanted == Direction::all) {
+            passes.emplace_back(command).set("forw", pass);
+        }
+    }
+    return passes;
+}
+
+Summary summary_of(const Command& pass, const reference::Description& data, double times,
+                   std::string_view detail) {
+    return {.direction = is_backward(pass) ? "bwd" : "fwd",
+            .layout = data.layout ? layout_name(data) : "",
+            .shape = fmt::format("{}{}{}", reference::join(data.lengths), detail.empty() ? "" : " ",
+                                 detail),
+            .bytes = times * static_cast<double>(data.byte_count())};
+}
+
+}  // namespace tandem::driver

@@ -1,0 +1,189 @@
+/** @file
+ * The `pool` commands. */
+#include <fmt/core.h>
+
+#include "driver/families/families.hpp"
+#include "driver/families/plain.hpp"
+#include "driver/layouts.hpp"
+#include "support/descriptors.hpp"
+
+namespace tandem::driver {
+namespace {
+
+using reference::Description;
+using reference::Lengths;
+using support::check;
+
+/** Reads lengths, which a comma and a layout or strides may follow. */
+Description tensor_in(const Command& command, std::string_view flag) {
+    const std::string& text = command.text(flag);
+    const std::size_t comma = text.find(',');
+    Lengths lengths = numbers_in(text.substr(0, comma), flag);
+    if (lengths.size() != 4 && lengths.size() != 5) {
+        throw UsageError(fmt::format("--{} needs 4 or 5 lengths", flag));
+    }
+    if (!command.is_default("batchsize")) lengths[0] = command.integer("batchsize");
+    const std::string order = comma == std::string::npos ? "" : text.substr(comma + 1);
+    if (!command.is_default("layout")) {
+        return laid_out(command.type(), lengths,
+                        layout_at_rank(command.text("layout"), lengths.size()));
+    }
+    if (order.empty() || order[0] > '9') return laid_out(command.type(), lengths, order);
+    const Lengths strides = numbers_in(order, flag);
+    if (strides.size() != lengths.size()) {
+        throw UsageError(fmt::format("--{} needs a stride for each length", flag));
+    }
+    return {.type = command.type(), .lengths = lengths, .strides = strides};
+}
+
+struct Shape {
+    explicit Shape(const Command& command) : x(tensor_in(command, "input")) {
+        pooling.mode = static_cast<miopenPoolingMode_t>(position_of(command, "mode"));
+        for (std::size_t axis = 2; axis < x.lengths.size(); ++axis) {
+            const char letter = "dhw"[axis + 3 - x.lengths.size()];
+            const auto along = [&](std::string_view flag) {
+                return command.integer(fmt::format("{}_{}", flag, letter));
+            };
+            const std::int64_t reach = (x.lengths[axis] - 1) % along("pool_stride") + 1;
+            const std::string& padding = command.text("pad_mode");
+            pooling.window.push_back(along("win"));
+            pooling.strides.push_back(along("pool_stride"));
+            pooling.pads.push_back(padding == "same"
+                                       ? std::max<std::int64_t>(along("win") - reach, 0) / 2
+                                   : padding == "valid" ? 0
+                                                        : along("pad"));
+        }
+        const auto like = [&](std::string_view flag, const Description& derived) {
+            Description given = command.is_default(flag) ? derived : tensor_in(command, flag);
+            if (given.lengths != derived.lengths) {
+                throw UsageError(fmt::format("--{} must have the lengths {}", flag,
+                                             reference::join(derived.lengths)));
+            }
+            return given;
+        };
+        y = like("output", resized(x, pooled_lengths(pooling, x.lengths)));
+        dx = like("dinput", x);
+        dy = like("doutput", y);
+    }
+
+    reference::Pooling pooling;
+    Description x;
+    Description y;
+    Description dx;
+    Description dy;
+};
+
+class PoolingOperation final : public PlainOperation {
+public:
+    PoolingOperation(const support::Handle& handle, const Command& pass)
+        : PlainOperation(handle, pass, "Pooling"),
+          shape_(pass),
+          descriptor_(shape_.pooling),
+          x_(input("x", shape_.x, {.file = pass.text("in_data")})),
+          y_(output("y", shape_.y)) {
+        check(miopenSetPoolingIndexType(
+            descriptor_, static_cast<miopenIndexType_t>(position_of(pass, "index_type"))));
+        check(miopenSetPoolingWorkSpaceIndexMode(
+            descriptor_,
+            static_cast<miopenPoolingWorkspaceIndexMode_t>(pass.integer("index_position"))));
+        std::size_t bytes = 0;
+        check(miopenPoolingGetWorkSpaceSizeV2(descriptor_, y_.descriptor, &bytes));
+        indices_ = support::Buffer(handle, bytes);
+        launch_ = [this] { return forward(); };
+        verify_ = [this] {
+            return std::vector{compared(y_, pool_forward(shape_.pooling, x_.initial()).y)};
+        };
+        if (is_backward(pass)) turn_backward();
+    }
+
+private:
+    miopenStatus_t forward() {
+        return miopenPoolingForward(handle(), descriptor_, factor(miopenFloat, 1), x_.descriptor,
+                                    x_.data(), factor(miopenFloat, 0), y_.descriptor, y_.data(),
+                                    true, indices_.get(), indices_.size());
+    }
+
+    void turn_backward() {
+        check(forward());
+        const Operand& dy = input("dy", shape_.dy, {.file = command().text("out_data")});
+        const Operand& dx = output("dx", shape_.dx);
+        launch_ = [&] {
+            return miopenPoolingBackward(handle(), descriptor_, factor(miopenFloat, 1),
+                                         y_.descriptor, y_.data(), dy.descriptor, dy.data(),
+                                         x_.descriptor, x_.data(), factor(miopenFloat, 0),
+                                         dx.descriptor, dx.data(), indices_.get());
+        };
+        verify_ = [&] {
+            return std::vector{
+                compared(dx, pool_backward(shape_.pooling, x_.initial(), dy.initial()))};
+        };
+    }
+
+    Shape shape_;
+    support::PoolingDescriptor descriptor_;
+    const Operand& x_;
+    const Operand& y_;
+    support::Buffer indices_;
+};
+
+Summary summarize(const Command& pass) {
+    const Shape shape(pass);
+    Summary summary =
+        summary_of(pass, shape.x, 1,
+                   fmt::format("{} {}/{}", pass.text("mode"), reference::join(shape.pooling.window),
+                               reference::join(shape.pooling.strides)));
+    const std::size_t index_bytes =
+        shape.pooling.mode == miopenPoolingMax ? 1U << position_of(pass, "index_type") : 0;
+    summary.bytes +=
+        static_cast<double>(shape.y.byte_count() + index_bytes * shape.y.element_count());
+    return summary;
+}
+
+Flags own_flags() {
+    // Both in the order of their enumerations.
+    const Word modes{{"max", "avg", "avg_in"}};
+    const Word index_types{
+        {"miopenIndexUint8", "miopenIndexUint16", "miopenIndexUint32", "miopenIndexUint64"}};
+    return {
+        {"input", "W", "100x3x32x32,NCHW", Text{}, "lengths, then a comma and a layout or strides"},
+        {"dinput", "D", "", Text{}, "the same of dx"},
+        {"output", "O", "", Text{}, "the same of y"},
+        {"doutput", "H", "", Text{}, "the same of dy"},
+        direction_flag(),
+        {"mode", "m", "max", modes, "what is taken"},
+        {"win_d", "Z", "3", positive, "the window's depth"},
+        {"win_h", "y", "3", positive, "its height"},
+        {"win_w", "x", "3", positive, "its width"},
+        {"pool_stride_d", "s", "1", positive, "the stride in depth"},
+        {"pool_stride_h", "v", "1", positive, "in height"},
+        {"pool_stride_w", "u", "1", positive, "in width"},
+        {"pad_d", "o", "0", Integer{}, "the padding in depth"},
+        {"pad_h", "p", "0", Integer{}, "in height"},
+        {"pad_w", "q", "0", Integer{}, "in width"},
+        {"pad_mode", "z", "default", Word{{"default", "same", "valid"}}, "how pads are chosen"},
+        {"pad_val", "r", "0", Refused{"the API has no value for padding"}, ""},
+        {"index_position", "M", "0", boolean, "indices count 0 the window, 1 the image"},
+        {"index_type", "I", "miopenIndexUint8", index_types, "their type"},
+        {"in_data", "j", "", Text{}, "a file that holds x", Role::method},
+        {"out_data", "k", "", Text{}, "a file that holds dy", Role::method},
+        {"dump_root", "l", "", Refused{"use --dump_output 1"}, "", Role::method},
+        {"dump_output", "", "0", boolean, "write the buffers to files", Role::method},
+        {"print", "P", "1", boolean, "has no effect", Role::method},
+    };
+}
+
+}  // namespace
+
+const Family& pooling_family() {
+    static const Family family{
+        .variants = {TANDEM_FLOAT_VARIANTS("pool")},
+        .help = "Pooling",
+        .flags = own_flags() + overriding_flags() + common_flags("10"),
+        .passes = forward_and_backward,
+        .summarize = summarize,
+        .prepare = prepare<PoolingOperation>,
+    };
+    return family;
+}
+
+}  // namespace tandem::driver
