@@ -1,6 +1,7 @@
 """cuDNN at its best: through PyTorch, autotuned, and replayed from a graph so that Python's time
 does not count. To add a family, write a function that gives its call, and list it in CALLS."""
 
+import functools
 import math
 from collections.abc import Callable
 
@@ -78,10 +79,42 @@ def replayed_milliseconds(call: Call) -> float:
     return median_milliseconds(time_batch) / CALLS_IN_GRAPH
 
 
+def recurrent_milliseconds(problem: Problem) -> float:
+    """PyTorch runs a pass only after those before it, so their time is subtracted."""
+    flags = problem["flags"]
+    if flags["inputmode"] or flags["use_dropout"] or not flags["batchsize"].isdigit():
+        raise Unsupported("a network that skips or drops out, or ragged sequences")
+    x = random_tensor(problem, [flags["seq_len"], int(flags["batchsize"]), flags["in_h"]])
+    cell = flags["mode"]
+    kind = {"lstm": torch.nn.LSTM, "gru": torch.nn.GRU}.get(cell)
+    network = (kind or functools.partial(torch.nn.RNN, nonlinearity=cell))(
+        flags["in_h"],
+        flags["hid_h"],
+        num_layers=flags["num_layer"],
+        bias=bool(flags["bias"]),
+        bidirectional=bool(flags["bidirection"]),
+        device="cuda",
+        dtype=x.dtype,
+    ).train(not flags["fwdtype"])
+    dy = torch.rand_like(network(x)[0])
+
+    def up_to(passes: int) -> float:
+        network.requires_grad_(passes == 3)
+        wanted = [x.requires_grad_(), *(network.parameters() if passes == 3 else [])]
+        if passes == 1:
+            return replayed_milliseconds(lambda: network(x))
+        return replayed_milliseconds(lambda: torch.autograd.grad(network(x)[0], wanted, dy))
+
+    earlier = ["fwd", "bwd", "wrw"].index(problem["direction"])
+    return up_to(earlier + 1) - (up_to(earlier) if earlier else 0)
+
+
 def measure(problem: Problem) -> float:
+    torch.backends.cudnn.allow_tf32 = problem["type"] == "tf32"
+    if problem["family"] == "rnn":
+        return recurrent_milliseconds(problem)
     if problem["family"] not in CALLS:
         raise Unsupported(f"the command {problem['family']}")
-    torch.backends.cudnn.allow_tf32 = problem["type"] == "tf32"
     milliseconds = replayed_milliseconds(CALLS[problem["family"]](problem))
     torch.cuda.empty_cache()  # Tandem's side runs next, in another process.
     return milliseconds

@@ -63,7 +63,7 @@ def main_parser() -> argparse.ArgumentParser:
     )
     add = parser.add_argument
     add("file", metavar="FILE", help="driver commands or a log of them; - is standard input")
-    add("--peer", required=True, choices=("onednn", "cudnn", "clblast"))
+    add("--peer", required=True, choices=("onednn", "cudnn", "clblast", "copy"))
     add("--device", action="append", help="Tandem's; repeat it to compare several")
     add_case_options(parser)
     add(

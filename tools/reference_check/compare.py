@@ -1,0 +1,155 @@
+"""Compares the cases of print_references.cpp, read from stdin, with PyTorch on the CPU.
+
+Each function computes a case's outputs from its inputs. The gradient named dx is that of x, and so
+on, for the loss that weights each output y by the case's dy."""
+
+import sys
+from collections import defaultdict
+from collections.abc import Callable
+
+import torch
+from torch.nn import functional
+from torch.nn.utils import rnn as packing
+
+Tensors = dict[str, torch.Tensor]
+
+TOLERANCE = 1e-11
+
+
+def pooling(given: Tensors, mode: int) -> Tensors:
+    geometry = (given["x"], (2, 3, 3), (1, 2, 2), (1, 0, 1))
+    if mode == 0:
+        y, indices = functional.max_pool3d(*geometry, return_indices=True)
+        return {"y": y, "indices": indices}
+    return {"y": functional.avg_pool3d(*geometry, count_include_pad=mode == 2)}
+
+
+def softmax(given: Tensors, variant: int) -> Tensors:
+    rows = given["x"] if variant % 2 else given["x"].flatten(1)
+    return {"y": rows.log_softmax(1) if variant // 2 else rows.softmax(1)}
+
+
+def reduction(given: Tensors, operation: int) -> Tensors:
+    rows = given["x"].permute(1, 3, 0, 2).flatten(2)
+    extremes = {2: rows.min(2), 3: rows.max(2), 4: rows.abs().max(2)}
+    if operation in extremes:
+        return {"y": extremes[operation].values, "indices": extremes[operation].indices}
+    others = {
+        0: rows.sum(2),
+        1: rows.prod(2),
+        5: rows.mean(2),
+        6: rows.norm(1, 2),
+        7: rows.norm(2, 2),
+    }
+    return {"y": others[operation]}
+
+
+def lrn(given: Tensors, across_channels: int) -> Tensors:
+    x = given["x"]
+    if across_channels:
+        return {"y": functional.local_response_norm(x, 3, alpha=2, beta=0.75, k=1.5)}
+    return {"y": x / (1.5 + 2 * functional.avg_pool2d(x * x, 3, 1, 1)) ** 0.75}
+
+
+def dropout(given: Tensors, _: int) -> Tensors:
+    return {"y": torch.ops.aten.native_dropout_backward(given["x"], given["mask"].bool(), 1 / 0.75)}
+
+
+def norm(given: Tensors, variant: int) -> Tensors:
+    x, w, b = given["x"], given["w"], given["b"]
+    if variant == 0:
+        return {"y": functional.layer_norm(x, (5, 4), w.view(5, 4), b.view(5, 4))}
+    if variant == 1:
+        return {"y": functional.rms_norm(x, (4,), w, 1e-5) + b}
+    return {"y": functional.group_norm(x, 3, w, b)}
+
+
+def ctc(given: Tensors, _: int) -> Tensors:
+    labels = torch.tensor([1, 1, 3, 4, 0])
+    return {
+        "y": functional.ctc_loss(given["x"].log_softmax(2), labels, (7, 2, 5), (3, 0, 2), 2, "none")
+    }
+
+
+def rnn_parameters(weights: torch.Tensor, network: torch.nn.Module, order: list[int]) -> Tensors:
+    """Cuts the weights up in their documented order, and puts the gates in PyTorch's."""
+    names = [
+        f"{kind}_{side}_l{layer}{direction}"
+        for kind in ("weight", "bias")
+        for layer in range(2)
+        for side in ("ih", "hh")
+        for direction in ("", "_reverse")
+    ]
+    models = [getattr(network, name) for name in names]
+    parts = weights.split([model.numel() for model in models])
+    return {
+        name: part.view(len(order), -1)[order].view_as(model)
+        for name, part, model in zip(names, parts, models, strict=True)
+    }
+
+
+def rnn(given: Tensors, cell: int) -> Tensors:
+    kind, order = {2: (torch.nn.LSTM, [0, 1, 3, 2]), 3: (torch.nn.GRU, [1, 0, 2])}.get(
+        cell, (torch.nn.RNN, [0])
+    )
+    options = {"nonlinearity": "relu"} if cell == 0 else {}
+    network = kind(5, 3, num_layers=2, bidirectional=True, dtype=torch.float64, **options)
+    x = packing.pack_padded_sequence(given["x"], [2, 4, 3], enforce_sorted=False)
+    states = (given["hx"], given["cx"]) if cell == 2 else given["hx"]
+    y, states = torch.func.functional_call(
+        network, rnn_parameters(given["w"], network, order), (x, states)
+    )
+    hy, cy = states if cell == 2 else (states, given["cx"])
+    return {"y": packing.pad_packed_sequence(y)[0], "hy": hy, "cy": cy}
+
+
+OPERATIONS: dict[str, Callable[[Tensors, int], Tensors]] = {
+    operation.__name__: operation
+    for operation in (pooling, softmax, reduction, lrn, dropout, norm, ctc, rnn)
+}
+
+
+def read_cases() -> dict[str, Tensors]:
+    cases: dict[str, Tensors] = defaultdict(dict)
+    for line in sys.stdin:
+        case, role, lengths, *values = line.split()
+        tensor = torch.tensor([float(value) for value in values], dtype=torch.float64)
+        cases[case][role] = tensor.view(
+            [int(length) for length in lengths.split("x")]
+        ).requires_grad_()
+    return cases
+
+
+def errors_of(case: str, given: Tensors) -> dict[str, float]:
+    operation, variant = case.split(":")
+    results = OPERATIONS[operation](given, int(variant))
+    inputs = [role for role in given if role not in results and f"d{role}" in given]
+    if inputs:
+        loss = sum(
+            (result.flatten() * given.get(f"d{role}", torch.ones(1)).flatten()).sum()
+            for role, result in results.items()
+            if role != "indices"
+        )
+        gradients = torch.autograd.grad(loss, [given[role] for role in inputs])
+        results |= {f"d{role}": gradient for role, gradient in zip(inputs, gradients, strict=True)}
+    return {
+        role: (result.flatten() - given[role].flatten()).abs().max().item()
+        for role, result in results.items()
+    }
+
+
+def main() -> int:
+    cases = read_cases()
+    failures = 0
+    for case, given in cases.items():
+        errors = errors_of(case, given)
+        agrees = all(error <= TOLERANCE for error in errors.values())
+        failures += not agrees
+        listed = ", ".join(f"{role} {error:.0e}" for role, error in errors.items())
+        print(f"{case:12} {'agrees ' if agrees else 'DIFFERS'} {listed}")
+    print(f"{len(cases) - failures} of {len(cases)} cases agree with PyTorch {torch.__version__}")
+    return 1 if failures or not cases else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
