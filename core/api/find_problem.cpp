@@ -2,6 +2,7 @@
 #include "core/api/activation.hpp"
 #include "core/api/convolution.hpp"
 #include "core/api/find.hpp"
+#include "core/api/softmax.hpp"
 
 using namespace tandem;
 using namespace tandem::api;
@@ -29,6 +30,13 @@ miopenStatus_t miopenCreateBatchnormProblem(miopenProblem_t* problem, miopenBatc
 miopenStatus_t miopenCreateActivationProblem(miopenProblem_t* problem,
                                              miopenActivationDescriptor_t operatorDesc,
                                              miopenProblemDirection_t direction) {
+    return guard(__func__,
+                 [&] { create_problem(problem, object(operatorDesc, "operatorDesc"), direction); });
+}
+
+miopenStatus_t miopenCreateSoftmaxProblem(miopenProblem_t* problem,
+                                          miopenSoftmaxDescriptor_t operatorDesc,
+                                          miopenProblemDirection_t direction) {
     return guard(__func__,
                  [&] { create_problem(problem, object(operatorDesc, "operatorDesc"), direction); });
 }

@@ -212,6 +212,27 @@ TEST_P(Clients, OnnxRuntimeSharesWhatItFoundBetweenHandles) {
     EXPECT_TRUE(fails_with(miopenStatusBadParm, "has 2", [&] { return ask_for(3); }));
 }
 
+TEST_P(Clients, OnnxRuntimeTakesTheGradientOfABias) {
+    for (const miopenTensorLayout_t layout : {miopenTensorNCHW, miopenTensorNHWC}) {
+        const TestTensor dy(handle, reference::random_integers(
+                                        reference::packed(miopenFloat, ordinary.x, layout), 1));
+        const TestTensor db(handle, reference::packed(miopenFloat, {1, 5, 1, 1}));
+        const auto sum_into = [&](const TestTensor& target, float beta) {
+            return miopenConvolutionBackwardBias(handle, &one, dy.descriptor, dy.data(), &beta,
+                                                 target.descriptor, target.data());
+        };
+        EXPECT_TRUE(fails_with(miopenStatusBadParm, "one value for each channel",
+                               [&] { return sum_into(dy, 0); }));
+        reference::Expected expected =
+            reference::convolution_backward_bias(dy.values(), db.description);
+        ASSERT_SUCCESS(sum_into(db, 0));
+        EXPECT_TRUE(db.matches(expected, reference::Match::exact));
+        ASSERT_SUCCESS(sum_into(db, 2));
+        reference::scale(expected, 3);
+        EXPECT_TRUE(db.matches(expected, reference::Match::exact));
+    }
+}
+
 TEST_P(Clients, OnnxRuntimeFusesAResidualOrFallsBack) {
     const Trial trial(handle, ordinary_with(residual_relu));
     const PlanWithArguments fused = trial.plan();

@@ -1,10 +1,12 @@
-// Find 2.0 for convolutions, alone and fused: searching, running, saving and loading.
+// Find 2.0 for convolutions, alone and fused, and for softmax: searching, running, saving and
+// loading.
 #include "tests/convolution/solutions.hpp"
 
 #include <cmath>
 #include <fstream>
 
 #include "core/ops/fusion/solution.hpp"
+#include "reference/softmax.hpp"
 #include "tests/harness/new_process.hpp"
 
 namespace tandem::test {
@@ -61,6 +63,38 @@ TEST_P(Solutions, FusedStagesInheritTheirDescriptors) {
              {.bias = true, .batch_norm = miopenBNSpatial, .activation = relu}}) {
         expect_all_right(Trial(handle, ordinary_with(fusion)));
     }
+}
+
+TEST_P(Solutions, ASoftmaxRunsInBothDirections) {
+    const reference::Softmax function{MIOPEN_SOFTMAX_LOG, MIOPEN_SOFTMAX_MODE_INSTANCE};
+    // Static, because the API has no call that frees it.
+    static miopenSoftmaxDescriptor_t descriptor = nullptr;
+    if (descriptor == nullptr) check(miopenCreateSoftmaxDescriptor(&descriptor));
+    check(miopenSetSoftmaxDescriptor(descriptor, 2, 0, function.algorithm, function.mode));
+    const reference::Description shape = reference::packed(miopenFloat, ordinary.x);
+    const TestTensor input(handle, reference::random_reals(shape, 1, -6, -5));
+    const TestTensor dy(handle, reference::random_reals(shape, 2));
+    const TestTensor output(handle, shape);
+
+    const auto expect = [&](miopenProblemDirection_t direction, const TensorArguments& arguments,
+                            reference::Expected expected) {
+        const FindProblem problem(miopenCreateSoftmaxProblem, descriptor, direction);
+        check(miopenSetProblemTensorDescriptor(problem, arguments[0].id, input.descriptor));
+        output.reset();
+        ASSERT_SUCCESS(
+            Solution::load(find_solutions(handle, problem).at(0).saved()).run(handle, arguments));
+        reference::scale(expected, 2);
+        EXPECT_TRUE(output.matches(expected));
+    };
+    expect(forward,
+           {{miopenTensorSoftmaxX, nullptr, input.data()},
+            {miopenTensorSoftmaxY, nullptr, output.data()}},
+           reference::softmax_forward(function, input.values()));
+    expect(miopenProblemDirectionBackward,
+           {{miopenTensorSoftmaxY, nullptr, input.data()},
+            {miopenTensorSoftmaxDY, nullptr, dy.data()},
+            {miopenTensorSoftmaxDX, nullptr, output.data()}},
+           reference::softmax_backward(function, input.values(), dy.values()));
 }
 
 TEST_P(Solutions, OptionsLendBuffersAndOrderTheResults) {

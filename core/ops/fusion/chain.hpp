@@ -11,6 +11,7 @@
 #include "core/ops/batch_norm/problem.hpp"
 #include "core/ops/convolution/problem.hpp"
 #include "core/ops/elementwise/problem.hpp"
+#include "core/ops/softmax/problem.hpp"
 
 namespace tandem::fusion {
 
@@ -100,6 +101,16 @@ struct ActivationBackward {
     struct Arguments : Activation::Arguments {};
 };
 
+/// It stands alone. With a `gradient`, which is dy, the chain's input is y and its output dx.
+struct Softmax {
+    softmax::Descriptor descriptor;
+    std::optional<Tensor> gradient;
+
+    struct Arguments {
+        const void* gradient = nullptr;
+    };
+};
+
 void require_valid(miopenBatchNormMode_t mode);
 
 /// The parameters of a batch norm that was given no descriptor for them.
@@ -111,7 +122,7 @@ struct StageKinds {
     using Arguments = std::variant<std::monostate, typename Kinds::Arguments...>;
 };
 using Kinds = StageKinds<Convolution, Bias, BatchNormInference, BatchNormTraining,
-                         BatchNormBackward, Activation, ActivationBackward>;
+                         BatchNormBackward, Activation, ActivationBackward, Softmax>;
 using Stage = Kinds::Stage;
 using StageArguments = Kinds::Arguments;
 
@@ -134,7 +145,8 @@ struct Arguments {
 };
 
 struct Lowered {
-    std::variant<convolution::Problem, elementwise::Problem, batch_norm::Problem> typed_problem;
+    std::variant<convolution::Problem, elementwise::Problem, batch_norm::Problem, softmax::Problem>
+        typed_problem;
     Call call;
 
     [[nodiscard]] const Problem& problem() const {

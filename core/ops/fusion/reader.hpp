@@ -41,10 +41,14 @@ public:
     template <class Kind>
     ActivationDescriptor take_last_activation() {
         const auto taken = take<Kind>();
-        if (!at_end()) refuse();
+        require_end();
         if (!taken) return {};
         const Activation::Arguments& given = taken->arguments;
         return {taken->stage->mode, given.alpha, given.beta, given.gamma};
+    }
+
+    void require_end() const {
+        if (!at_end()) refuse();
     }
 
     [[noreturn]] void refuse() const {

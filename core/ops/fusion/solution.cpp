@@ -96,6 +96,14 @@ json write(const ActivationDescriptor& activation) {
             {"gamma", write(activation.gamma)}};
 }
 
+json write(const softmax::Descriptor& descriptor) {
+    return {{"kind", "softmax"},
+            {"algorithm", descriptor.algorithm},
+            {"mode", descriptor.mode},
+            {"alpha", write(descriptor.scalars.alpha)},
+            {"beta", write(descriptor.scalars.beta)}};
+}
+
 Operator read_operator(const json& saved) {
     const auto kind = saved.at("kind").get<std::string>();
     if (kind == "convolution") return read_convolution(saved);
@@ -104,6 +112,11 @@ Operator read_operator(const json& saved) {
     if (kind == "activation") {
         return ActivationDescriptor{saved.at("mode"), read_real(saved.at("alpha")),
                                     read_real(saved.at("beta")), read_real(saved.at("gamma"))};
+    }
+    if (kind == "softmax") {
+        return softmax::Descriptor{{read_real(saved.at("alpha")), read_real(saved.at("beta"))},
+                                   saved.at("algorithm"),
+                                   saved.at("mode")};
     }
     fail(miopenStatusVersionMismatch, "the solution has an operator of an unknown kind");
 }

@@ -108,6 +108,18 @@ private:
         }
     }
 
+    void add_operator(const softmax::Descriptor& descriptor) {
+        if (is_backward()) {
+            constexpr Role dy = ROLE(miopenTensorSoftmaxDY);
+            pass_on(ROLE(miopenTensorSoftmaxY), ROLE(miopenTensorSoftmaxDX));
+            const Tensor gradient = described_or(dy, input_.tensor);
+            append(Softmax{descriptor, gradient}, {buffer(dy, gradient)});
+        } else {
+            pass_on(ROLE(miopenTensorSoftmaxX), ROLE(miopenTensorSoftmaxY));
+            append(Softmax{descriptor}, {});
+        }
+    }
+
     template <class Kind>
     void append(const Kind& stage, const Kind::Arguments& values) {
         const auto is_same_kind = [](const Stage& other) {
@@ -216,6 +228,7 @@ Step Step::make(const Operator& applied, miopenProblemDirection_t direction) {
     if (const auto* activation = std::get_if<ActivationDescriptor>(&applied)) {
         tandem::require_valid(activation->mode);
     }
+    if (const auto* function = std::get_if<softmax::Descriptor>(&applied)) function->validate();
     return {applied, direction};
 }
 

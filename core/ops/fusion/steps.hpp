@@ -22,8 +22,8 @@ struct BatchNormOperator {
     bool has_running_statistics;
 };
 
-using Operator =
-    std::variant<convolution::Descriptor, BiasOperator, BatchNormOperator, ActivationDescriptor>;
+using Operator = std::variant<convolution::Descriptor, BiasOperator, BatchNormOperator,
+                              ActivationDescriptor, softmax::Descriptor>;
 
 struct Step {
     /// Fails unless the operator is valid and has this direction.
