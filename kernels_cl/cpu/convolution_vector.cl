@@ -81,25 +81,36 @@ CPU_KERNEL pack_weights(const Correlation shape, const VectorProduct product,
         const Position at = {group, 0, tap.outer, {tap.spatial[0], tap.spatial[1], tap.spatial[2]}};
         offsets[step] = offset_in(&shape.weights, at);
     }
-    const int end = share_start(group_id(1) + 1, group_count(1), product.panels);
-    for (int panel = share_start(group_id(1), group_count(1), product.panels); panel < end;
-         ++panel) {
-        pack_chunk(&shape, weights, offsets, depth, panel,
-                   panel_at(&product, temporary, group, panel, first));
-        if (first == 0 && product.store != STORE_SINGLY) {
-            pack_terms(&epilogue, group, panel * PANEL,
-                       terms_at(&product, temporary, group, panel));
+    const int first_panel = share_start(group_id(1), group_count(1), product.panels);
+    const int end_panel = share_start(group_id(1) + 1, group_count(1), product.panels);
+    // Where filters are neighbours, going across the panels first keeps to memory's order.
+    const int span = shape.weights.outer == 1 ? WIDTH : MAX_CHUNK;
+    for (int step = 0; step < depth; step += span) {
+        for (int panel = first_panel; panel < end_panel; ++panel) {
+            pack_chunk(&shape, weights, offsets + step, min(span, depth - step), panel,
+                       panel_at(&product, temporary, group, panel, first + step));
         }
+    }
+    if (first > 0 || product.store == STORE_SINGLY) return;
+    for (int panel = first_panel; panel < end_panel; ++panel) {
+        pack_terms(&epilogue, group, panel * PANEL, terms_at(&product, temporary, group, panel));
     }
 }
 
 // The rows that an item computes.
 typedef struct {
     Range rows;
-    Position positions[MAX_ROWS];
+    const Digits* numbering;
+    int group;
     index_t output_offsets[MAX_ROWS];
     Part input_parts[MAX_ROWS];
 } Block;
+
+FUNCTION Position position_of_row(const Block* block, int row) {
+    Position at = split_digits(block->rows.first + row, block->numbering);
+    at.group = block->group;
+    return at;
+}
 
 FUNCTION void locate_block(Block* block, const Correlation* shape, const VectorProduct* product) {
     const int total = product->rows.count;
@@ -109,11 +120,16 @@ FUNCTION void locate_block(Block* block, const Correlation* shape, const VectorP
     const Walk walk = walk_of_rows(shape, &product->rows);
     block->rows.first = first;
     block->rows.count = min(end, total) - first;
-    for (int row = 0; row < block->rows.count; ++row) {
-        block->positions[row] = split_digits(first + row, &product->rows);
-        block->positions[row].group = group_id(2);
-        block->output_offsets[row] = offset_in(&shape->output, block->positions[row]);
-        if (!GATHER_ALONG_ROWS) block->input_parts[row] = part_of(shape, &walk, first + row);
+    block->numbering = &product->rows;
+    block->group = group_id(2);
+    list_parts(block->input_parts, shape, &walk, block->rows);
+
+    const View* output = &shape->output;
+    const index_t stride = has_fast_planes(&walk) ? output->outer : output->spatial[2];
+    for (int row = 0; row < block->rows.count;) {
+        index_t offset = offset_in(output, position_of_row(block, row));
+        const int run_end = min(row + block->input_parts[row].run_length, block->rows.count);
+        for (; row < run_end; ++row, offset += stride) block->output_offsets[row] = offset;
     }
 }
 
@@ -127,7 +143,7 @@ FUNCTION void gather_chunk(float* matrix, const Correlation* shape, const Vector
 #if GATHER_ALONG_ROWS
     const Walk rows = walk_of_rows(shape, &product->rows);
     Part lines[MAX_CHUNK];
-    for (int i = 0; i < chunk.count; ++i) lines[i] = part_of(shape, &depth, chunk.first + i);
+    list_parts(lines, shape, &depth, chunk);
     gather(matrix, DEPTH_STEP, shape, input, origin, lines, chunk.count, &rows, block->rows);
 #else
     gather(matrix, ROW_STEP, shape, input, origin, block->input_parts, block->rows.count, &depth,
@@ -149,7 +165,7 @@ typedef struct {
 
 FUNCTION void store_singly(const Epilogue* epilogue, PanelSums panel, Range rows, Range columns) {
     for (int row = rows.first; row < rows.first + rows.count; ++row) {
-        Position at = panel.block->positions[row];
+        Position at = position_of_row(panel.block, row);
         for (int column = columns.first; column < columns.first + columns.count; ++column) {
             at.inner = panel.filters.first + column;
             store_single(epilogue, &at, ((const float*)panel.sums)[row * PANEL + column]);

@@ -36,6 +36,19 @@ FUNCTION Walk walk_of_depth(const Correlation* shape, const Digits* depth) {
     return walk;
 }
 
+FUNCTION bool has_fast_planes(const Walk* walk) {
+    return walk->numbering->fast_planes.value > 1;
+}
+
+// These two are what the fastest digit adds to the last coordinate, and to the offset.
+FUNCTION int column_step(const Walk* walk) {
+    return has_fast_planes(walk) ? 0 : walk->steps[2];
+}
+
+FUNCTION index_t run_stride(const Correlation* shape, const Walk* walk) {
+    return has_fast_planes(walk) ? walk->plane_stride : walk->steps[2] * shape->input.spatial[2];
+}
+
 // What one row or one depth adds to an element's offset and coordinates.
 typedef struct {
     index_t offset;
@@ -53,10 +66,33 @@ FUNCTION Part part_of(const Correlation* shape, const Walk* walk, int number) {
         part.coordinates[axis] = walk->origin[axis] + at.spatial[axis] * walk->steps[axis];
         part.offset += part.coordinates[axis] * shape->input.spatial[axis];
     }
-    part.run_length = numbering->fast_planes.value > 1
-                          ? numbering->fast_planes.value - at.outer
-                          : numbering->spatial[2].value - at.spatial[2];
+    part.run_length = has_fast_planes(walk) ? numbering->fast_planes.value - at.outer
+                                            : numbering->spatial[2].value - at.spatial[2];
     return part;
+}
+
+// Numbers from `first` on.
+typedef struct {
+    int first;
+    int count;
+} Range;
+
+// With few channels, splitting every number into its digits would cost as much as the product.
+FUNCTION void list_parts(Part* parts, const Correlation* shape, const Walk* walk, Range range) {
+    const int step = column_step(walk);
+    const index_t stride = run_stride(shape, walk);
+    for (int i = 0; i < range.count;) {
+        const Part start = part_of(shape, walk, range.first + i);
+        const int length = min(start.run_length, range.count - i);
+        NO_UNROLL
+        for (int along = 0; along < length; ++along, ++i) {
+            const int* at = start.coordinates;
+            const Part part = {start.offset + along * stride,
+                               {at[0], at[1], at[2] + along * step},
+                               start.run_length - along};
+            parts[i] = part;
+        }
+    }
 }
 
 FUNCTION void copy_run(float* to, global const void* input, index_t from, index_t stride,
@@ -73,38 +109,57 @@ FUNCTION void copy_run(float* to, global const void* input, index_t from, index_
     WIDE(vstore)(load_vector(input, from + last), 0, to + last);
 }
 
-// Numbers from `first` on.
-typedef struct {
-    int first;
-    int count;
-} Range;
+// Copies a run whose elements lie `step` columns and `stride` elements apart, some in the padding.
+OUT_OF_LINE void copy_padded_run(float* to, const Axis* axes, global const void* input, Part at,
+                                 int step, index_t stride) {
+    const int count = at.run_length;
+    const int column = at.coordinates[2];
+    const bool row_exists = is_within(at.coordinates[0], axes[0].input) &&
+                            is_within(at.coordinates[1], axes[1].input) &&
+                            (step != 0 || is_within(column, axes[2].input));
+    int begin = 0;
+    int end = row_exists ? count : 0;
+    while (begin < end && !is_within(column + begin * step, axes[2].input)) ++begin;
+    while (begin < end && !is_within(column + (end - 1) * step, axes[2].input)) --end;
+    for (int i = 0; i < count; ++i) to[i] = 0;
+    copy_run(to + begin, input, at.offset + begin * stride, stride, end - begin);
+}
+
+// Lines that lie far apart defeat the processor's own prefetching.
+#define LINES_AHEAD 6
+#define CACHE_LINE_ELEMENTS 16
 
 // Fills a line of `matrix` for each of `lines`, with the elements for `range` of `walk`.
 FUNCTION void gather(float* matrix, int pitch, const Correlation* shape, global const void* input,
                      index_t origin, const Part* lines, int line_count, const Walk* walk,
                      Range range) {
     const int3 lengths = {shape->axes[0].input, shape->axes[1].input, shape->axes[2].input};
-    const int step = walk->numbering->fast_planes.value > 1 ? 0 : walk->steps[2];
-    const index_t stride = step == 0 ? walk->plane_stride : step * shape->input.spatial[2];
+    const int step = column_step(walk);
+    const index_t stride = run_stride(shape, walk);
     for (int done = 0; done < range.count;) {
         const Part run = part_of(shape, walk, range.first + done);
         const int length = min(run.run_length, range.count - done);
+        const int fetched = stride == 1 && length >= CACHE_LINE_ELEMENTS ? length : 0;
+        const int columns_inside = max(lengths.z - (length - 1) * step, 0);
         for (int line = 0; line < line_count; ++line) {
-            const int* at = lines[line].coordinates;
-            const int column = at[2] + run.coordinates[2];
-            const bool row_exists = is_within(at[0] + run.coordinates[0], lengths.x) &&
-                                    is_within(at[1] + run.coordinates[1], lengths.y) &&
-                                    (step != 0 || is_within(column, lengths.z));
-            float* to = matrix + line * pitch + done;
-            int begin = 0;
-            int end = row_exists ? length : 0;
-            while (begin < end && !is_within(column + begin * step, lengths.z)) ++begin;
-            while (begin < end && !is_within(column + (end - 1) * step, lengths.z)) --end;
-            if (end - begin < length) {
-                for (int i = 0; i < length; ++i) to[i] = 0;
+            const index_t later = lines[min(line + LINES_AHEAD, line_count - 1)].offset;
+            NO_UNROLL
+            for (int i = 0; i < fetched; i += CACHE_LINE_ELEMENTS) {
+                fetch_ahead(input, origin + run.offset + later + i);
             }
-            const index_t from = origin + lines[line].offset + run.offset + begin * stride;
-            copy_run(to + begin, input, from, stride, end - begin);
+            const int* from = lines[line].coordinates;
+            const Part at = {origin + run.offset + lines[line].offset,
+                             {from[0] + run.coordinates[0], from[1] + run.coordinates[1],
+                              from[2] + run.coordinates[2]},
+                             length};
+            float* to = matrix + line * pitch + done;
+            if (is_within(at.coordinates[0], lengths.x) &&
+                is_within(at.coordinates[1], lengths.y) &&
+                is_within(at.coordinates[2], columns_inside)) {
+                copy_run(to, input, at.offset, stride, length);
+            } else {
+                copy_padded_run(to, shape->axes, input, at, step, stride);
+            }
         }
         done += length;
     }

@@ -5,6 +5,21 @@
 FUNCTION void stage_weights(LOCAL float* staged, const Correlation* shape,
                             const DepthwiseLayout* layout, GLOBAL const void* weights) {
     const int channels = (int)layout->slices.value * SLICE;
+#if ONE_BLOCK
+    // A thread for each channel, whose loads are all in flight together.
+    if (local_id() >= channels) return;
+    const int channel = min(first_channel_of_group(layout) + local_id(), shape->groups - 1);
+    Packed taps[TAP_BLOCK * TAP_BLOCK];
+    UNROLL
+    for (int tap = 0; tap < TAP_BLOCK * TAP_BLOCK; ++tap) {
+        const Position at = {channel, 0, 0, {0, tap / TAP_BLOCK, tap % TAP_BLOCK}};
+        taps[tap] = load_packed(weights, offset_in(&shape->weights, at), 1);
+    }
+    UNROLL
+    for (int tap = 0; tap < TAP_BLOCK * TAP_BLOCK; ++tap) {
+        staged[tap * channels + local_id()] = unpack(taps[tap], 0);
+    }
+#else
     for (int index = local_id(); index < layout->taps.count * channels;
          index += DEPTHWISE_THREADS) {
         int tap = index / SLICE;
@@ -13,6 +28,7 @@ FUNCTION void stage_weights(LOCAL float* staged, const Correlation* shape,
         at.group = min(first_channel_of_group(layout) + channel, shape->groups - 1);
         staged[index] = load_element(ELEMENT_TYPE, weights, offset_in(&shape->weights, at));
     }
+#endif
 }
 
 // `weights` are those of the first row, and `row_step` apart.
@@ -96,9 +112,11 @@ convolve_depthwise(const Correlation shape, const DepthwiseLayout layout, GLOBAL
     LOCAL_STORAGE DepthwiseMemory memory;
     const Epilogue epilogue = EPILOGUE_OF(&shape);
     const int channels = (int)layout.slices.value * SLICE;
-    if (local_id() < channels) {
-        const int channel = min(first_channel_of_group(&layout) + local_id(), shape.groups - 1);
-        memory.terms[local_id()] = terms_of(&epilogue, channel, 0);
+    // The last threads take the terms, while the first take the weights.
+    const int from_last = DEPTHWISE_THREADS - 1 - local_id();
+    if (from_last < channels) {
+        const int channel = min(first_channel_of_group(&layout) + from_last, shape.groups - 1);
+        memory.terms[from_last] = terms_of(&epilogue, channel, 0);
     }
     stage_weights(memory.weights, &shape, &layout, weights);
     group_barrier();

@@ -20,6 +20,7 @@ const std::vector<Direction> to_data{Direction::forward, Direction::backward_dat
 const std::vector<ConvolutionCase> small_cases{
     {.name = "pointwise_ragged", .x = {3, 39, 7, 7}, .w = {70, 39, 1, 1}, .directions = to_data},
     {.name = "three_by_three_ragged", .x = {2, 19, 11, 13}, .w = {35, 19, 3, 3}, .pads = {1}, .fusion = bias_relu},
+    {.name = "three_by_three_deep", .x = {2, 144, 5, 7}, .w = {48, 144, 3, 3}, .pads = {1}, .layouts = {nhwc}, .directions = to_data, .beta = 1},
     {.name = "pieces", .x = {1, 5, 17, 16}, .w = {9, 5, 7, 4}, .pads = {3, 1}, .strides = {2, 1}, .directions = to_data},
     {.name = "depthwise_ragged", .x = {2, 19, 9, 6}, .w = {19, 1, 5, 4}, .pads = {2}, .groups = 19, .layouts = {nhwc}, .directions = all_directions},
 };
@@ -31,7 +32,7 @@ const std::vector<ConvolutionCase> large_cases{
     {.name = "stem", .x = {2, 3, 75, 77}, .w = {70, 3, 7, 7}, .pads = {3}, .strides = {2}, .directions = to_data, .configs = all},
     {.name = "stem_11x11", .x = {2, 3, 99, 99}, .w = {48, 3, 11, 11}, .pads = {2}, .strides = {4}, .type = miopenHalf, .layouts = {nhwc}, .fusion = relu6, .configs = all},
     {.name = "three_by_three_nchw", .x = {3, 70, 29, 27}, .w = {100, 70, 3, 3}, .pads = {1}, .directions = to_data, .configs = all},
-    {.name = "three_by_three_nhwc", .x = {3, 150, 14, 15}, .w = {200, 75, 3, 3}, .groups = 2, .layouts = {nhwc}, .directions = all_directions, .configs = all},
+    {.name = "three_by_three_nhwc", .x = {3, 160, 14, 15}, .w = {224, 80, 3, 3}, .groups = 2, .layouts = {nhwc}, .directions = all_directions, .configs = all},
     {.name = "three_by_three_fused", .x = {3, 72, 15, 15}, .w = {72, 72, 3, 3}, .pads = {1}, .type = miopenHalf, .layouts = {nhwc}, .beta = 1, .fusion = clamped},
     {.name = "three_axes", .x = {2, 20, 6, 11, 12}, .w = {40, 20, 3, 5, 3}, .pads = {1}, .strides = {2, 1, 2}, .directions = to_data},
     {.name = "depthwise_nhwc", .x = {6, 144, 30, 28}, .w = {144, 1, 3, 3}, .pads = {1}, .groups = 144, .type = miopenHalf, .layouts = {nhwc}, .directions = all_directions, .configs = all},

@@ -110,7 +110,7 @@ struct Depthwise {
     }
 
     static std::vector<Strips> configs(const Problem& problem, const DeviceFacts& device) {
-        return strip_choices(lower_to_phases(problem).front(), device, {16, 5, 64});
+        return strip_choices(lower_to_phases(problem).front(), device, {4, 12, 64});
     }
 
     static Plan plan(const Problem& problem, const DeviceFacts& device, const Strips& strips) {
