@@ -1,5 +1,5 @@
 // Cases that reach the edges of the solvers for particular filters: 1x1, direct, Winograd and
-// depthwise.
+// depthwise; and the blocks of the explicit matrix product.
 #include "tests/convolution/convolution_cases.hpp"
 
 namespace tandem::test {
@@ -34,6 +34,7 @@ const std::vector<ConvolutionCase> large_cases{
     {.name = "three_by_three_nchw", .x = {3, 70, 29, 27}, .w = {100, 70, 3, 3}, .pads = {1}, .directions = to_data, .configs = all},
     {.name = "three_by_three_nhwc", .x = {3, 160, 14, 15}, .w = {224, 80, 3, 3}, .groups = 2, .layouts = {nhwc}, .directions = all_directions, .configs = all},
     {.name = "three_by_three_fused", .x = {3, 72, 15, 15}, .w = {72, 72, 3, 3}, .pads = {1}, .type = miopenHalf, .layouts = {nhwc}, .beta = 1, .fusion = clamped},
+    {.name = "unfolded_in_blocks", .x = {6, 64, 48, 48}, .w = {16, 64, 3, 3}, .pads = {1}, .directions = all_directions, .beta = 1},
     {.name = "three_axes", .x = {2, 20, 6, 11, 12}, .w = {40, 20, 3, 5, 3}, .pads = {1}, .strides = {2, 1, 2}, .directions = to_data},
     {.name = "depthwise_nhwc", .x = {6, 144, 30, 28}, .w = {144, 1, 3, 3}, .pads = {1}, .groups = 144, .type = miopenHalf, .layouts = {nhwc}, .directions = all_directions, .configs = all},
     {.name = "depthwise_strided", .x = {6, 100, 29, 28}, .w = {100, 1, 3, 3}, .pads = {1}, .strides = {2}, .groups = 100, .layouts = {nhwc}, .directions = all_directions, .alpha = 2, .beta = 1, .configs = all},

@@ -20,11 +20,6 @@ struct WeightsConfig {
     int splits;
 };
 
-Correlation forward_shape(Problem problem) {
-    problem.direction = Direction::forward;
-    return lower(problem);
-}
-
 int reach_of(const Correlation& shape, const WeightsConfig& config) {
     return config.patch_serves_column != 0 ? *column_reach(shape) : 0;
 }
@@ -115,7 +110,7 @@ struct HopperWeights {
         if (problem.direction != Direction::backward_weights || !is_16_bit(problem.w.type)) {
             return "the weight gradient of 16-bit data";
         }
-        const GradientOperands operands(forward_shape(problem), problem.w.type);
+        const GradientOperands operands(lower_forward(problem), problem.w.type);
         const bool packs = operands.input.packing || operands.gradient.packing;
         const View& weights = operands.weights_packing().source;
         return first_unmet({
@@ -131,7 +126,7 @@ struct HopperWeights {
     static std::vector<Config> configs(const Problem& problem, const DeviceFacts& device) {
         constexpr int least_steps = 4;
         constexpr int most_rounds = 3;
-        const GradientOperands operands(forward_shape(problem), problem.w.type);
+        const GradientOperands operands(lower_forward(problem), problem.w.type);
         const Correlation& shape = operands.shape;
         const int most_splits = max_splits(lower(problem));
         std::vector<std::pair<double, Config>> estimates;
@@ -165,7 +160,7 @@ struct HopperWeights {
         if (access.along_second) access = {false, 1};
 
         Plan plan;
-        Correlation forward = forward_shape(problem);
+        Correlation forward = lower_forward(problem);
         const bool is_split = config.splits > 1;
         if (is_split) {
             forward.weights = partials_view(whole, gemm, access);
