@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 import torch
 
+from .cudnn_memory_bound import activation_call, batch_norm_call, tensor_op_call
 from .problem import BenchError, Convolution, Peer, Problem, Unsupported, channels_last
 from .timing import median_milliseconds
 
@@ -53,6 +54,9 @@ def convolution_call(problem: Problem) -> Call:
 CALLS: dict[str, Callable[[Problem], Call]] = {
     "conv": convolution_call,
     "CBAInfer": convolution_call,
+    "bnorm": functools.partial(batch_norm_call, random_tensor),
+    "activ": functools.partial(activation_call, random_tensor),
+    "tensorop": functools.partial(tensor_op_call, random_tensor),
 }
 
 

@@ -12,13 +12,24 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from .memory_bound import OneTensor
 from .problem import BenchError, Convolution, Peer, Problem, Unsupported, channels_last
 
 TOOLS = Path(__file__).resolve().parent.parent
-SOURCES = [TOOLS / "benchmark/onednn_peer.cpp", TOOLS / "support/stopwatch.hpp"]
+SOURCES = [
+    TOOLS / "benchmark/onednn_peer.cpp",
+    *sorted(TOOLS.glob("benchmark/*.hpp")),
+    TOOLS / "support/stopwatch.hpp",
+]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tandem"
 
-SHAPES: dict[str, Callable[[Problem], Any]] = {"conv": Convolution.of, "CBAInfer": Convolution.of}
+SHAPES: dict[str, Callable[[Problem], Any]] = {
+    "conv": Convolution.of,
+    "CBAInfer": Convolution.of,
+    "bnorm": OneTensor.of_batch_norm,
+    "activ": OneTensor.of,
+    "tensorop": OneTensor.of,
+}
 """For each family, the dataclass whose fields the C++ side reads."""
 
 

@@ -3,97 +3,13 @@
  *
  * Tandem's callers hand it plain tensors on every call, so oneDNN starts from and ends with plain
  * tensors too, and the reorders to the layouts that it prefers are timed with it. */
-#include <algorithm>
 #include <iostream>
-#include <map>
-#include <random>
-#include <string>
-#include <unordered_map>
-#include <utility>
-#include <vector>
 
-#include <nlohmann/json.hpp>
-#include <oneapi/dnnl/dnnl.hpp>
-
-#include "support/stopwatch.hpp"
+#include "benchmark/onednn_memory_bound.hpp"
 
 namespace {
 
-using dnnl::memory;
-using Json = nlohmann::json;
-using Tag = memory::format_tag;
-using Arguments = std::unordered_map<int, memory>;
-
-/** A primitive, with the reorders that lead from and to the caller's tensors. */
-class Pipeline {
-public:
-    const dnnl::engine& engine() const { return engine_; }
-
-    void input(int argument, const memory::desc& plain, const memory::desc& wanted) {
-        const memory given = random_memory(plain);
-        arguments_[argument] = plain == wanted ? given : memory(wanted, engine_);
-        if (plain != wanted) before_.push_back(reorder(given, arguments_[argument]));
-    }
-
-    void output(int argument, const memory::desc& plain, const memory::desc& wanted) {
-        arguments_[argument] = memory(wanted, engine_);
-        if (plain != wanted)
-            after_.push_back(reorder(arguments_[argument], memory(plain, engine_)));
-    }
-
-    double milliseconds(const dnnl::primitive& primitive) {
-        const auto launch = [&] {
-            for (const auto& [step, arguments] : before_) step.execute(stream_, arguments);
-            primitive.execute(stream_, arguments_);
-            for (const auto& [step, arguments] : after_) step.execute(stream_, arguments);
-        };
-        launch();
-        return tandem::support::median_milliseconds(launch, [&] { stream_.wait(); });
-    }
-
-private:
-    using Step = std::pair<dnnl::primitive, Arguments>;
-
-    static Step reorder(const memory& from, const memory& to) {
-        return {dnnl::reorder(from, to), {{DNNL_ARG_FROM, from}, {DNNL_ARG_TO, to}}};
-    }
-
-    memory random_memory(const memory::desc& plain) {
-        memory floats({plain.get_dims(), memory::data_type::f32, plain.get_strides()}, engine_);
-        std::generate_n(static_cast<float*>(floats.get_data_handle()),
-                        floats.get_desc().get_size() / sizeof(float),
-                        [&] { return std::uniform_real_distribution<float>(-1, 1)(random_); });
-        memory typed(plain, engine_);
-        dnnl::reorder(floats, typed).execute(stream_, floats, typed);
-        stream_.wait();
-        return typed;
-    }
-
-    dnnl::engine engine_{dnnl::engine::kind::cpu, 0};
-    dnnl::stream stream_{engine_};
-    std::minstd_rand random_;
-    std::vector<Step> before_;
-    Arguments arguments_;
-    std::vector<Step> after_;
-};
-
-memory::data_type type_of(const Json& problem) {
-    using enum memory::data_type;
-    const std::map<std::string, memory::data_type> types{
-        {"fp32", f32}, {"tf32", f32}, {"fp16", f16}, {"bf16", bf16}};
-    const auto found = types.find(problem["type"]);
-    if (found == types.end()) throw dnnl::error(dnnl_unimplemented, "this data type");
-    return found->second;
-}
-
-/** The caller's tensor of that name. */
-memory::desc plain(const Json& problem, const char* name) {
-    const memory::dims lengths = problem[name];
-    const bool flat = lengths.size() == 4;
-    const Tag first = flat ? Tag::nchw : Tag::ncdhw;
-    const Tag last = flat ? Tag::nhwc : Tag::ndhwc;
-    return {lengths, type_of(problem), problem["channels_last"] ? last : first};
-}
+using namespace tandem::peer;
 
 /** Leaves the layout to oneDNN. */
 memory::desc any(const memory::desc& tensor) {
@@ -182,8 +98,9 @@ double time_convolution_at_best(const Json& problem) {
 
 int main() try {
     const std::map<std::string, double (*)(const Json&)> families{
-        {"conv", time_convolution_at_best},
-        {"CBAInfer", time_convolution_at_best},
+        {"conv", time_convolution_at_best}, {"CBAInfer", time_convolution_at_best},
+        {"bnorm", time_batch_norm_at_best}, {"activ", time_activation},
+        {"tensorop", time_tensor_op},
     };
     const Json problem = Json::parse(std::cin);
     try {

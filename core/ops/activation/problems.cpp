@@ -1,5 +1,7 @@
 #include "core/ops/activation/problems.hpp"
 
+#include <cmath>
+
 namespace tandem::activation {
 namespace {
 
@@ -36,6 +38,15 @@ elementwise::Problem backward(miopenActivationMode_t mode, const BackwardNames<T
 Call backward_call(const ActivationDescriptor& function,
                    const BackwardNames<const void*>& buffers) {
     return make_call({buffers.dx, buffers.dy, buffers.x, buffers.y}, scalars_of(function));
+}
+
+ActivationDescriptor as_clamp_if_possible(const ActivationDescriptor& function) {
+    switch (function.mode) {
+        case miopenActivationRELU: return {miopenActivationCLAMP, 0, HUGE_VAL};
+        case miopenActivationCLIPPEDRELU:
+            return {miopenActivationCLAMP, std::min(function.alpha, 0.0), function.alpha};
+        default: return function;
+    }
 }
 
 elementwise::Scalars scalars_of(const ActivationDescriptor& function) {

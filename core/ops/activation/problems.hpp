@@ -22,4 +22,7 @@ Call backward_call(const ActivationDescriptor& function, const BackwardNames<con
 
 elementwise::Scalars scalars_of(const ActivationDescriptor& function);
 
+/// ReLU and clipped ReLU as the clamps that they are, so that all three can share their programs.
+ActivationDescriptor as_clamp_if_possible(const ActivationDescriptor& function);
+
 }  // namespace tandem::activation

@@ -21,9 +21,7 @@ struct Cpu {
             packed_alike(problem),
             {problem.number_type() == miopenFloat, "no fp64 tensor"},
             {problem.dy.type == type && problem.output.type == type, "data of one type"},
-            {problem.activation == miopenActivationPASTHRU ||
-                 problem.activation == miopenActivationCLAMP,
-             "ReLU, clipped ReLU, a clamp or no activation"},
+            {problem.only_clamps(), "ReLU, clipped ReLU, a clamp or no activation"},
         });
     }
 
@@ -48,6 +46,7 @@ struct Cpu {
                                   {{"TYPE", problem.x.type},
                                    {"OUTPUT_TYPE", problem.x.type},
                                    {"WIDTH", std::clamp(device.vector_width, 4, 16)},
+                                   {"ONLY_CLAMPS", 1},
                                    {"ACROSS", table.is_across}}};
         return make_plan(problem, table,
                          {.training = program,

@@ -18,13 +18,14 @@ elementwise::Problem inference(miopenBatchNormMode_t mode, const Tensor& x, cons
          {"bias", parameters.bias},
          {"mean", parameters.mean},
          {"variance", parameters.variance}});
-    problem.activation = activation;
+    problem.activation = tandem::activation::as_clamp_if_possible({activation}).mode;
     return problem;
 }
 
 Call inference_call(const InferenceBuffers& buffers, double epsilon,
                     const ActivationDescriptor& activation) {
-    elementwise::Scalars scalars = activation::scalars_of(activation);
+    elementwise::Scalars scalars =
+        activation::scalars_of(activation::as_clamp_if_possible(activation));
     scalars.epsilon = epsilon;
     const auto [x, y, scale, bias, mean, variance] = buffers;
     return make_call({y, x, scale, bias, mean, variance}, scalars);

@@ -1,20 +1,11 @@
 #include "core/ops/batch_norm/problem.hpp"
 
-#include <cmath>
-
+#include "core/ops/activation/problems.hpp"
 #include "core/ops/batch_norm/solvers.hpp"
+#include "core/ops/elementwise/command.hpp"
 
 namespace tandem::batch_norm {
 namespace {
-
-ActivationDescriptor as_clamp_if_possible(const ActivationDescriptor& function) {
-    switch (function.mode) {
-        case miopenActivationRELU: return {miopenActivationCLAMP, 0, HUGE_VAL};
-        case miopenActivationCLIPPEDRELU:
-            return {miopenActivationCLAMP, std::min(function.alpha, 0.0), function.alpha};
-        default: return function;
-    }
-}
 
 Problem checked(miopenBatchNormMode_t mode, const Tensor& x, const Parameters& parameters,
                 miopenActivationMode_t activation) {
@@ -25,7 +16,7 @@ Problem checked(miopenBatchNormMode_t mode, const Tensor& x, const Parameters& p
     Problem problem;
     problem.x = x;
     problem.parameters = parameters;
-    problem.activation = as_clamp_if_possible({activation}).mode;
+    problem.activation = tandem::activation::as_clamp_if_possible({activation}).mode;
     return problem;
 }
 
@@ -87,15 +78,22 @@ std::vector<Operand> Problem::operands() const {
     add_if(!is_backward || activation != miopenActivationPASTHRU,
            {{slot::bias, "bias", bias, Access::read}});
     add_if(has_saved, {{slot::saved_mean, "saved mean", mean, saved},
-                       {slot::saved_inverse, "saved inverse deviation", variance, saved}});
-    add_if(has_running, {{slot::old_mean, "previous running mean", mean, Access::read},
-                         {slot::old_variance, "previous running variance", variance, Access::read},
-                         {slot::new_mean, "running mean", mean, Access::write},
-                         {slot::new_variance, "running variance", variance, Access::write}});
+                       {slot::saved_inverse, "saved inverse deviation", variance, saved, true}});
+    add_if(has_running,
+           {{slot::old_mean, "previous running mean", mean, Access::read},
+            {slot::old_variance, "previous running variance", variance, Access::read, true},
+            {slot::new_mean, "running mean", mean, Access::write},
+            {slot::new_variance, "running variance", variance, Access::write}});
     add_if(is_backward, {{slot::dy, "dy", dy, Access::read},
                          {slot::scale_gradient, "scale gradient", bias, Access::write},
                          {slot::bias_gradient, "bias gradient", bias, Access::write}});
     return list;
+}
+
+std::string Problem::driver_command() const {
+    DriverCommand command = elementwise::batch_norm_command(x, parameters.scale, activation);
+    command.add("--forw", is_backward ? 0 : 1).add("-b", is_backward ? 1 : 0);
+    return command.add("-r", has_running ? 1 : 0).add("-s", has_saved ? 1 : 0).text();
 }
 
 std::array<Tensor, 7> Problem::tensors() const {
@@ -111,7 +109,7 @@ Call make_call(const Buffers& buffers, const Settings& settings) {
     Call call;
     std::ranges::copy(std::bit_cast<std::array<const void*, slot::count>>(buffers),
                       call.buffers.begin());
-    const ActivationDescriptor function = as_clamp_if_possible(settings.activation);
+    const ActivationDescriptor function = activation::as_clamp_if_possible(settings.activation);
     call.set_scalars(kernel::BatchNormScalars{settings.epsilon, settings.average_factor,
                                               function.alpha, function.beta, function.gamma});
     return call;

@@ -40,6 +40,7 @@ enum : Slot {
     scale_gradient,
     bias_gradient,
     count,
+    none = count,  ///< Always null.
 };
 }  // namespace slot
 
@@ -60,6 +61,7 @@ public:
     [[nodiscard]] std::span<const Solver* const> solvers() const override;
     void describe(Key& key) const override;
     [[nodiscard]] std::vector<Operand> operands() const override;
+    [[nodiscard]] std::string driver_command() const override;
 
     /// In the order of the NORM_ constants of kernels_cl/common/batch_norm/shape.h.
     [[nodiscard]] std::array<Tensor, 7> tensors() const;
@@ -69,12 +71,17 @@ public:
 
     [[nodiscard]] bool recomputes() const { return is_backward && !has_saved; }
 
+    /// Whether the activation is a clamp, or there is none.
+    [[nodiscard]] bool only_clamps() const {
+        return activation == miopenActivationPASTHRU || activation == miopenActivationCLAMP;
+    }
+
     bool is_backward = false;
     Tensor x;
     Tensor output;
     Tensor dy;  ///< The same as the output in training.
     Parameters parameters;
-    /// ReLU and clipped ReLU are turned into clamps, so that all three share their programs.
+    /// A clamp stands for ReLU and clipped ReLU too.
     miopenActivationMode_t activation = miopenActivationPASTHRU;
     bool has_saved = false;
     bool has_running = false;

@@ -34,14 +34,19 @@ Launch launch_of(const Problem& problem, const Sharing& sharing, const kernel::B
         .grid =
             elementwise::grid_of(sharing.threads, divide_up(shape.features.count, sharing.seats)),
         .arguments = {constant(shape), scalars_as<kernel::BatchNormScalars>(problem.number_type())},
+        .starts_early = true,
     };
     launch.grid.groups[2] = shape.parts;
     const auto tensors = problem.tensors();
     for (Slot each = 0; each < slot::count; ++each) {
-        launch.arguments.emplace_back(
-            each <= slot::dy
-                ? elementwise::packed_buffer(each, tensors.at(each).type, sharing.lanes)
-                : BufferArgument{each});
+        BufferArgument buffer{each};
+        if (each <= slot::dy)
+            buffer = elementwise::packed_buffer(each, tensors.at(each).type, sharing.lanes);
+        // Each buffer adds 0.3 microseconds to a launch on NVIDIA's OpenCL driver.
+        const bool is_read =
+            is_backward ? each != slot::output && each <= slot::saved_inverse : each == slot::x;
+        if (shape.stage == STAGE_REDUCE && !is_read) buffer = {slot::none};
+        launch.arguments.emplace_back(buffer);
     }
     launch.arguments.emplace_back(BufferArgument{temporary_slot});
     return launch;

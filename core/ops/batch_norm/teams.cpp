@@ -51,7 +51,7 @@ int power_of_two_up_to(int64_t most, int64_t wanted) {
 /// As many as let `groups` groups run in all, unless they would be too short to pay for a second
 /// launch. A thread that added up very many samples would lose digits, so that sets a least number.
 int parts_for(const Team& team, int64_t blocks, int64_t samples, int64_t groups) {
-    constexpr int64_t least_turns = 8;
+    constexpr int64_t least_turns = 4;
     constexpr int64_t most_turns = 2048;
     const int64_t turns = divide_up(samples, team.threads / team.columns);
     const int64_t parts =
@@ -75,7 +75,9 @@ struct General {
             std::min(team.threads, table.is_across ? columns_across : 1), table.feature_count());
         team.parts = parts_for(team, divide_up(table.feature_count(), team.columns),
                                table.sample_count(), 4 * device.compute_units);
-        return make_plan(problem, table, sharing_of(problem, table, team, 1, {}));
+        return make_plan(
+            problem, table,
+            sharing_of(problem, table, team, 1, {{"ONLY_CLAMPS", problem.only_clamps()}}));
     }
 };
 
@@ -97,20 +99,38 @@ struct Packed {
         return is_worth_a_program(problem);
     }
 
+    /// Every group of a second launch merges all the parts of its features, so few parts are best.
+    /// On an H100, 512 threads for each compute unit and rows of 128 bytes come within a tenth of
+    /// the best of all on ResNet-50.
     static std::vector<Config> configs(const Problem& problem, const DeviceFacts& device) {
+        constexpr int batch = 4;
         const auto [table, lanes] = in_packs(problem);
         const int64_t packs = table.feature_count() / (table.is_across ? lanes : 1);
-        const bool has_room = device.max_group_size >= 512 && device.local_bytes >= 48 << 10;
         std::vector<Config> configs;
-        for (const int threads : {has_room ? 512 : 256, 256}) {
-            for (const int columns : {8, 4, 2, 16}) {
-                Team team{threads, 4, table.is_across ? power_of_two_up_to(columns, packs) : 1};
-                team.parts = parts_for(team, divide_up(packs, team.columns), table.sample_count(),
-                                       device.compute_units * (table.is_across ? 1 : 2));
-                if (std::ranges::count(configs, team) == 0) configs.push_back(team);
+        for (const int threads_a_unit : {512, 1024, 256}) {
+            for (const int threads :
+                 group_sizes(table, problem.x.element_count() / lanes, device)) {
+                for (const int columns : {8, 4, 16}) {
+                    Team team{threads, batch,
+                              table.is_across ? power_of_two_up_to(columns, packs) : 1};
+                    team.parts =
+                        parts_for(team, divide_up(packs, team.columns), table.sample_count(),
+                                  device.compute_units * threads_a_unit / threads);
+                    if (std::ranges::count(configs, team) == 0) configs.push_back(team);
+                }
             }
         }
         return configs;
+    }
+
+    /// The better first. A large group takes longer to reduce, which only long work repays.
+    static std::vector<int> group_sizes(const Table& table, int64_t packs,
+                                        const DeviceFacts& device) {
+        constexpr int64_t long_work = 4096;
+        if (device.max_group_size < 512 || device.local_bytes < 48 << 10) return {256};
+        const int64_t groups =
+            std::max<int64_t>(device.compute_units, table.is_across ? 1 : table.feature_count());
+        return packs / groups >= long_work ? std::vector{512, 256} : std::vector{256, 512};
     }
 
     static Plan plan(const Problem& problem, const DeviceFacts& /*device*/, const Config& team) {

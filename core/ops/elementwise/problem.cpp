@@ -36,6 +36,7 @@ std::vector<Operand> Problem::operands() const {
         list.push_back({slot++, name, spanned, Access::read});
     }
     list.front().access = blends ? Access::read_write : Access::write;
+    if (formula >= Formula::normalize) list.back().is_positive = true;
     return list;
 }
 

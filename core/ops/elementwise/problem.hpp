@@ -54,6 +54,7 @@ public:
     [[nodiscard]] std::span<const Solver* const> solvers() const override;
     void describe(Key& key) const override;
     [[nodiscard]] std::vector<Operand> operands() const override;
+    [[nodiscard]] std::string driver_command() const override;
 
     [[nodiscard]] std::span<const Term> terms() const { return {terms_.data(), term_count_}; }
     [[nodiscard]] const Tensor& output() const { return terms_[0].tensor; }

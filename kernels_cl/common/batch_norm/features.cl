@@ -53,6 +53,10 @@ FUNCTION int type_of(const Job* job, int tensor) {
 FUNCTION Activation activation_of(const Job* job) {
 #ifdef ACTIVATION
     const int mode = ACTIVATION;
+#elif ONLY_CLAMPS
+    // The other functions take far longer to build than all the rest.
+    const int mode =
+        job->shape->activation == ACTIVATION_CLAMP ? ACTIVATION_CLAMP : ACTIVATION_IDENTITY;
 #else
     const int mode = job->shape->activation;
 #endif

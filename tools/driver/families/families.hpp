@@ -6,6 +6,8 @@
 
 namespace tandem::driver {
 
+const Family& activation_family();
+const Family& batch_norm_family();
 const Family& convolution_family();
 const Family& fusion_family();
 const Family& pooling_family();
@@ -19,5 +21,6 @@ const Family& group_norm_family();
 const Family& t5_norm_family();
 const Family& ctc_family();
 const Family& rnn_family();
+const Family& tensor_op_family();
 
 }  // namespace tandem::driver

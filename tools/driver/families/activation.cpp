@@ -1,0 +1,131 @@
+/** @file
+ * The `activ` commands: an activation function and its gradient. */
+#include <fmt/core.h>
+
+#include "driver/families/families.hpp"
+#include "driver/families/one_tensor.hpp"
+#include "support/descriptors.hpp"
+
+namespace tandem::driver {
+namespace {
+
+/** The values of `--forw`. */
+enum : std::uint8_t { both, forward, backward };
+
+class ActivationOperation final : public Operation {
+public:
+    ActivationOperation(const support::Handle& handle, const Command& command)
+        : Operation(handle, command),
+          function_{static_cast<miopenActivationMode_t>(command.integer("mode")),
+                    command.real("alpha"), command.real("beta"), command.real("gamma")},
+          descriptor_(function_),
+          x_(input("x", tensor_of(command), {-2, 2})),
+          y_(output("y", x_.description)) {
+        if (command.integer("forw") == forward) return;
+        dy_ = &input("dy", x_.description);
+        dx_ = &output("dx", x_.description);
+        support::check(activate());
+    }
+
+    void launch() override { call(dy_ == nullptr ? activate() : differentiate()); }
+
+    std::vector<Check> verify() const override {
+        if (dy_ != nullptr) {
+            return {check_output(
+                name(), *dx_,
+                activation_backward(function_, x_.initial(), y_.read(), dy_->initial()))};
+        }
+        reference::Expected y = exactly(x_.initial());
+        reference::activate(y, function_);
+        return {check_output(name(), y_, y)};
+    }
+
+    void print_times(const Times& times) const override {
+        print_least_and_average(command(), times, name(), name());
+        print_traffic(command(), times, dy_ == nullptr ? "fwd-activ" : "bwd-activ");
+    }
+
+    void print_verdict(const Check& check) const override {
+        fmt::print("{} {}\n", check.what,
+                   check.comparison.passed() ? "Verifies on CPU and GPU" : "FAILED");
+    }
+
+private:
+    std::string_view name() const {
+        return dy_ == nullptr ? "Forward Activation" : "Backward Activation";
+    }
+
+    miopenStatus_t activate() const {
+        return miopenActivationForward(handle(), descriptor_, factor(miopenFloat, 1), x_.descriptor,
+                                       x_.data(), factor(miopenFloat, 0), y_.descriptor, y_.data());
+    }
+
+    miopenStatus_t differentiate() const {
+        return miopenActivationBackward(handle(), descriptor_, factor(miopenFloat, 1),
+                                        y_.descriptor, y_.data(), dy_->descriptor, dy_->data(),
+                                        x_.descriptor, x_.data(), factor(miopenFloat, 0),
+                                        dx_->descriptor, dx_->data());
+    }
+
+    reference::Activation function_;
+    support::ActivationDescriptor descriptor_;
+    const Operand& x_;
+    const Operand& y_;
+    const Operand* dy_ = nullptr;
+    const Operand* dx_ = nullptr;
+};
+
+std::vector<Command> passes(Command command, const Choices& choices) {
+    apply_layout(command, choices);
+    std::vector<Command> commands;
+    for (const auto& [pass, direction] :
+         {std::pair{forward, Direction::forward}, {backward, Direction::backward_data}}) {
+        const bool is_written = command.integer("forw") == both || command.integer("forw") == pass;
+        if (choices.direction == Direction::all || choices.direction == direction ||
+            (choices.direction == Direction::as_written && is_written)) {
+            commands.emplace_back(command).set("forw", pass);
+        }
+    }
+    return commands;
+}
+
+/** A gradient is made of dy and one of x and y, but for the functions that need neither or both. */
+int tensors_in_backward(std::int64_t mode) {
+    if (mode == miopenActivationPASTHRU) return 2;
+    return mode == miopenActivationPOWER || mode == miopenActivationELU ? 4 : 3;
+}
+
+Summary summarize(const Command& pass) {
+    return pass.integer("forw") == forward
+               ? summarize_tensor(pass, "fwd", 2)
+               : summarize_tensor(pass, "bwd", tensors_in_backward(pass.integer("mode")));
+}
+
+Flags own_flags() {
+    return {
+        {"forw", "F", "0", Integer{0, 2}, "0 both directions, 1 forward, 2 backward"},
+        {"mode", "m", "3", Integer{0, miopenActivationCLAMP}, "a miopenActivationMode_t"},
+        {"alpha", "A", "1", Real{}, "the function's alpha"},
+        {"beta", "B", "1", Real{}, "the function's beta"},
+        {"gamma", "G", "1", Real{}, "the function's gamma"},
+    };
+}
+
+}  // namespace
+
+const Family& activation_family() {
+    static const Family family{
+        .variants = {{"activ", miopenFloat},
+                     {"activfp16", miopenHalf},
+                     {"activbfp16", miopenBFloat16},
+                     {"activfp64", miopenDouble}},
+        .help = "An activation function",
+        .flags = tensor_flags("100") + own_flags() + common_flags("10"),
+        .passes = passes,
+        .summarize = summarize,
+        .prepare = prepare<ActivationOperation>,
+    };
+    return family;
+}
+
+}  // namespace tandem::driver

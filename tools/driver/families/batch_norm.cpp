@@ -1,0 +1,281 @@
+/** @file
+ * The `bnorm` commands: batch normalisation in training, in inference and backward. */
+#include "reference/batch_norm.hpp"
+
+#include <fmt/core.h>
+
+#include "driver/families/families.hpp"
+#include "driver/families/one_tensor.hpp"
+#include "driver/layouts.hpp"
+#include "support/batch_norm_call.hpp"
+#include "support/descriptors.hpp"
+
+namespace tandem::driver {
+namespace {
+
+using Function = support::BatchNormFunction;
+
+constexpr double epsilon = 1e-3;
+
+enum class Pass : std::uint8_t { training, inference, backward };
+
+Pass pass_of(const Command& command) {
+    if (command.integer("back") != 0) return Pass::backward;
+    return command.integer("forw") == 2 ? Pass::inference : Pass::training;
+}
+
+Function function_of(const Command& command) {
+    using enum support::BatchNormFunction;
+    const bool activates = command.integer("activ_mode") != miopenActivationPASTHRU;
+    if (pass_of(command) == Pass::backward) return activates ? backward_activation : backward_v2;
+    if (command.integer("inverse_variance") != 0)
+        return activates ? inverse_inference_activation : inverse_inference;
+    if (pass_of(command) == Pass::inference) return activates ? inference_activation : inference_v2;
+    if (command.integer("ping_pong_buffers") != 0)
+        return activates ? training_activation_v3 : training_v3;
+    return activates ? training_activation : training_v2;
+}
+
+class BatchNormOperation final : public Operation {
+public:
+    BatchNormOperation(const support::Handle& handle, const Command& command)
+        : Operation(handle, command),
+          pass_(pass_of(command)),
+          function_(function_of(command)),
+          activation_{static_cast<miopenActivationMode_t>(command.integer("activ_mode")),
+                      command.real("activ_alpha"), command.real("activ_beta"),
+                      command.real("activ_gamma")},
+          descriptor_(activation_),
+          call_{.mode = static_cast<miopenBatchNormMode_t>(command.integer("mode")),
+                .alpha = static_cast<float>(command.real("alpha")),
+                .beta = static_cast<float>(command.real("beta")),
+                .epsilon = epsilon,
+                .activation = descriptor_},
+          x_(bind(call_.x, input("x", tensor_of(command)))) {
+        // The names that end in fp32 have 16-bit scales, and yet fp32 statistics and gradients.
+        const miopenDataType_t wide = command.type() == miopenDouble ? miopenDouble : miopenFloat;
+        const bool is_mixed = command.name().ends_with("fp32");
+        const miopenDataType_t affine = is_mixed ? command.type() : wide;
+        scale_ = bind(call_.scale, input("scale", parameter(affine)));
+        bias_ = bind(call_.bias, input("bias", parameter(pass_ == Pass::backward ? wide : affine)));
+        add_statistics(parameter(wide));
+        if (pass_ == Pass::backward) {
+            add_gradients(is_mixed ? wide : command.type());
+        } else {
+            output_ = bind(call_.output, output("y", x_->description));
+        }
+    }
+
+    void launch() override { call(call_(handle(), function_)); }
+
+    std::vector<Check> verify() const override {
+        const reference::HostTensor x = x_->initial();
+        reference::BatchNorm layer{scale_->initial(), bias_->initial(), {}, activation_};
+        std::vector<std::pair<const Operand*, reference::Expected>> outputs;
+        if (pass_ == Pass::training || call_.mean.data == nullptr) {
+            // The inverse-variance functions take no epsilon.
+            const reference::BatchStatistics batch =
+                batch_statistics(x, mean_->description, variance_->description,
+                                 is_set("inverse_variance") ? 1e-5 : epsilon);
+            layer.statistics = {batch.mean, batch.inverse_deviation};
+            if (pass_ == Pass::training) outputs = expected_statistics(batch);
+        } else if (pass_ == Pass::inference && !is_set("inverse_variance")) {
+            layer.statistics =
+                estimated_statistics(mean_->initial(), variance_->initial(), epsilon);
+        } else {
+            layer.statistics = {exactly(mean_->initial()), exactly(variance_->initial())};
+        }
+        if (pass_ == Pass::backward) {
+            auto [dx, scale, bias] = batch_norm_backward(layer, x, dy_->initial());
+            outputs.emplace_back(output_, std::move(dx));
+            outputs.emplace_back(scale_gradient_, std::move(scale));
+            outputs.emplace_back(bias_gradient_, std::move(bias));
+        } else {
+            outputs.emplace_back(output_, batch_norm_forward(layer, x));
+        }
+        // MIOpenDriver gives one verdict for all the outputs.
+        Check verdict;
+        for (const auto& [operand, expected] : outputs) {
+            verdict = check_output(operand->name, *operand, expected);
+            if (!verdict.comparison.passed()) break;
+        }
+        return {verdict};
+    }
+
+    void print_times(const Times& times) const override {
+        const bool is_backward = pass_ == Pass::backward;
+        const std::string_view forward = "Forward Batch Normalization";
+        print_least_and_average(command(), times,
+                                is_backward ? "Backwards Batch Normalization" : forward,
+                                is_backward ? "Backward Batch Normalization" : forward);
+        const std::size_t written = output_->buffer.size();
+        const std::size_t read = x_->buffer.size() + (is_backward ? dy_->buffer.size() : 0);
+        fmt::print("stats: {}, 0, {}, {}, 0, {:f}, {:f}\n", is_backward ? "bnormb" : "bnormf", read,
+                   written, static_cast<double>(read + written) / times.kernel_average / 1e6,
+                   times.kernel_average);
+    }
+
+    void print_verdict(const Check& check) const override {
+        fmt::print("{} Batch Norm {}\n", pass_ == Pass::backward ? "Backwards Prop" : "Forward",
+                   check.comparison.passed() ? "Verifies on CPU and GPU." : "FAILED");
+    }
+
+private:
+    static const Operand* bind(support::BatchNormCall::Tensor& argument, const Operand& operand) {
+        argument = {operand.descriptor, operand.data()};
+        return &operand;
+    }
+
+    static const Operand* bind(void*& argument, const Operand& operand) {
+        argument = operand.data();
+        return &operand;
+    }
+
+    bool is_set(std::string_view flag) const { return command().integer(flag) != 0; }
+
+    reference::Description parameter(miopenDataType_t type) const {
+        return laid_out(type, reference::batch_norm_lengths(call_.mode, x_->description.lengths),
+                        command().text("layout"));
+    }
+
+    void add_statistics(const reference::Description& described) {
+        const Fill above_zero{0.5, 2};
+        const bool trains = pass_ == Pass::training;
+        mean_ = bind(call_.mean, trains ? output("mean", described) : input("mean", described));
+        variance_ = bind(call_.variance, trains ? output("variance", described)
+                                                : input("variance", described, above_zero));
+        if (!is_set(pass_ == Pass::inference ? "run" : "save"))
+            call_.mean.data = call_.variance.data = nullptr;
+        if (!trains || !is_set("run")) return;
+        new_mean_ = old_mean_ = bind(call_.running_mean, input("running_mean", described));
+        new_variance_ = old_variance_ =
+            bind(call_.running_variance, input("running_variance", described, above_zero));
+        if (!is_set("ping_pong_buffers")) return;
+        new_mean_ = bind(call_.next_mean, output("next_mean", described));
+        new_variance_ = bind(call_.next_variance, output("next_variance", described));
+    }
+
+    void add_gradients(miopenDataType_t type) {
+        reference::Description described = x_->description;
+        described.type = type;
+        dy_ = bind(call_.dy, input("dy", described));
+        output_ = bind(call_.output, output("dx", described));
+        scale_gradient_ = bind(call_.scale_gradient, output("dscale", bias_->description));
+        bias_gradient_ = bind(call_.bias_gradient, output("dbias", bias_->description));
+    }
+
+    std::vector<std::pair<const Operand*, reference::Expected>> expected_statistics(
+        const reference::BatchStatistics& batch) const {
+        std::vector<std::pair<const Operand*, reference::Expected>> outputs;
+        if (is_set("save")) outputs = {{mean_, batch.mean}, {variance_, batch.inverse_deviation}};
+        if (is_set("run")) {
+            const double share = call_.average_factor;
+            outputs.emplace_back(new_mean_,
+                                 moving_average(old_mean_->initial(), batch.mean, share));
+            outputs.emplace_back(new_variance_, moving_average(old_variance_->initial(),
+                                                               batch.unbiased_variance, share));
+        }
+        return outputs;
+    }
+
+    Pass pass_;
+    Function function_;
+    reference::Activation activation_;
+    support::ActivationDescriptor descriptor_;
+    support::BatchNormCall call_;
+    const Operand* x_;
+    const Operand* output_ = nullptr;
+    const Operand* dy_ = nullptr;
+    const Operand* scale_ = nullptr;
+    const Operand* bias_ = nullptr;
+    const Operand* mean_ = nullptr;
+    const Operand* variance_ = nullptr;
+    const Operand* old_mean_ = nullptr;
+    const Operand* old_variance_ = nullptr;
+    const Operand* new_mean_ = nullptr;
+    const Operand* new_variance_ = nullptr;
+    const Operand* scale_gradient_ = nullptr;
+    const Operand* bias_gradient_ = nullptr;
+};
+
+/** A pass as a network's training step has it: with saved statistics, and forward running ones. */
+Command in_training_step(Command command, bool is_backward) {
+    command.set("forw", is_backward ? 0 : 1);
+    command.set("back", is_backward ? 1 : 0);
+    command.set("save", 1);
+    command.set("run", is_backward ? 0 : 1);
+    command.set("inverse_variance", 0);
+    if (is_backward) command.set("ping_pong_buffers", 0);
+    return command;
+}
+
+std::vector<Command> passes(Command command, const Choices& choices) {
+    apply_layout(command, choices);
+    Command forward =
+        pass_of(command) == Pass::inference ? command : in_training_step(command, false);
+    switch (choices.direction) {
+        case Direction::as_written: return {command};
+        case Direction::forward: return {forward};
+        case Direction::fused:
+            if (forward.is_default("activ_mode")) forward.set("activ_mode", miopenActivationRELU);
+            return {forward};
+        case Direction::backward_data: return {in_training_step(command, true)};
+        case Direction::all: return {forward, in_training_step(command, true)};
+        default: return {};
+    }
+}
+
+Summary summarize(const Command& command) {
+    const Pass pass = pass_of(command);
+    if (pass == Pass::backward && command.integer("forw") != 0)
+        throw UsageError("--back 1 needs --forw 0");
+    if (command.integer("inverse_variance") != 0 && pass != Pass::inference)
+        throw UsageError("--inverse_variance needs --forw 2");
+    if (command.integer("ping_pong_buffers") != 0 &&
+        (pass != Pass::training || command.integer("run") == 0))
+        throw UsageError("--ping_pong_buffers needs --forw 1 and --run 1");
+    if (pass == Pass::backward)
+        return summarize_tensor(command, "bwd", command.name().ends_with("fp32") ? 5 : 3);
+    return summarize_tensor(command, pass == Pass::inference ? "infer" : "fwd", 2);
+}
+
+Flags own_flags() {
+    return {
+        {"forw", "F", "0", Integer{0, 2}, "1 training, 2 inference; 0 is training unless -b 1"},
+        {"back", "b", "0", boolean, "run backward"},
+        {"mode", "m", "0", boolean, "0 per activation, 1 spatial"},
+        {"save", "s", "0", boolean, "write, or in backward use, the saved statistics"},
+        {"run", "r", "0", boolean, "update, or in inference use, the running statistics"},
+        {"alpha", "A", "1", Real{}, "the factor of the result"},
+        {"beta", "B", "0", Real{}, "the factor of the old output"},
+        {"activ_mode", "f", "0", Integer{0, miopenActivationCLAMP}, "a miopenActivationMode_t"},
+        {"activ_alpha", "x", "1", Real{}, "the activation's alpha"},
+        {"activ_beta", "y", "1", Real{}, "the activation's beta"},
+        {"activ_gamma", "z", "1", Real{}, "the activation's gamma"},
+        {"inverse_variance", "I", "0", boolean, "infer from the inverse deviation"},
+        {"ping_pong_buffers", "Q", "0", boolean, "write the running statistics to other buffers"},
+        {"printconv", "P", "1", boolean, "has no effect", Role::method},
+    };
+}
+
+}  // namespace
+
+const Family& batch_norm_family() {
+    static const Family family{
+        .variants = {{"bnorm", miopenFloat},
+                     {"bnormfp16", miopenHalf},
+                     {"bnormbfp16", miopenBFloat16},
+                     {"bnormfp64", miopenDouble},
+                     {"bnormfp16fp32", miopenHalf},
+                     {"bnormbfp16fp32", miopenBFloat16}},
+        .help = "Batch normalisation",
+        // These come first, so that -Q is theirs and not an old letter of --use_hip_graph.
+        .flags = tensor_flags("32") + own_flags() + common_flags("10") + device_flags(),
+        .passes = passes,
+        .summarize = summarize,
+        .prepare = prepare<BatchNormOperation>,
+    };
+    return family;
+}
+
+}  // namespace tandem::driver
