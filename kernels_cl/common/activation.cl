@@ -1,7 +1,7 @@
 // The activation functions, for every kernel that applies one.
 #pragma once
 
-#include "kernels_cl/common/elements.cl"
+#include "kernels_cl/common/quick_math.cl"
 
 // The values of miopenActivationMode_t.
 #define ACTIVATION_IDENTITY 0
@@ -45,11 +45,11 @@ FUNCTION real activate(Activation activation, real x) {
         case ACTIVATION_LOGISTIC: return 1 / (1 + exp(-x));
         case ACTIVATION_TANH: return beta * tanh(alpha * x);
         case ACTIVATION_RELU: return at_least(x, 0);
-        case ACTIVATION_SOFT_RELU: return at_least(x, 0) + log1p(exp(-fabs(x)));
+        case ACTIVATION_SOFT_RELU: return at_least(x, 0) + quick_log1p(exp(-fabs(x)));
         case ACTIVATION_ABS: return fabs(x);
         case ACTIVATION_POWER: {
             const real base = alpha + beta * x;
-            return base <= activation.epsilon ? 0 : pow(base, activation.gamma);
+            return base <= activation.epsilon ? 0 : quick_pow(base, activation.gamma);
         }
         case ACTIVATION_CLIPPED_RELU: return at_most(at_least(x, 0), alpha);
         case ACTIVATION_LEAKY_RELU: return x > 0 ? x : alpha * x;

@@ -138,7 +138,7 @@ TEST_P(BatchNorm, EveryActivationBetweenLayouts) {
 // Of each pair of shapes, the first gives a group whole features, and the second splits them into
 // parts. A pair shares its programs.
 TEST_P(BatchNorm, ChannelsFirstWithEverySolver) {
-    for (const Lengths& lengths : {Lengths{3, 18, 5, 4}, {9, 1, 86, 86}}) {
+    for (const Lengths& lengths : {Lengths{3, 18, 18, 18}, {9, 1, 86, 86}}) {
         for (const Function function : {Function::training_v3, Function::backward}) {
             check_every_solver({.function = function, .lengths = lengths});
         }
@@ -146,7 +146,7 @@ TEST_P(BatchNorm, ChannelsFirstWithEverySolver) {
 }
 
 TEST_P(BatchNorm, ChannelsLastWithEverySolverInPlace) {
-    for (const Lengths& lengths : {Lengths{3, 1048, 1, 2}, {5, 24, 21, 23}}) {
+    for (const Lengths& lengths : {Lengths{8, 1048, 1, 2}, {5, 24, 21, 23}}) {
         for (const Function function :
              {Function::training_activation, Function::backward_activation}) {
             check_every_solver({.function = function,
@@ -162,7 +162,7 @@ TEST_P(BatchNorm, ChannelsLastWithEverySolverInPlace) {
 
 TEST_P(BatchNorm, InferenceWithEverySolver) {
     check_every_solver({.function = Function::inference_activation,
-                        .lengths = {3, 24, 9, 11},
+                        .lengths = {7, 24, 9, 11},
                         .layout = miopenTensorNHWC,
                         .types = {miopenBFloat16},
                         .activation = relu,

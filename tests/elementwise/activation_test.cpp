@@ -90,7 +90,7 @@ TEST_P(Activations, EveryModeAndTypeBetweenStridedTensors) {
 TEST_P(Activations, EverySolver) {
     const Description halves = packed(miopenHalf, {2, 8, 33, 35});
     for_each_solver([&] { check_forward(activations[miopenActivationELU], halves, halves); });
-    const Description floats = packed(miopenFloat, {3, 4, 5, 6, 7});
+    const Description floats = packed(miopenFloat, {3, 4, 15, 14, 7});
     for_each_solver([&] { check_backward(activations[miopenActivationTANH], floats, floats); });
 }
 

@@ -115,7 +115,7 @@ TEST_P(TensorOps, SetAndScaleAreExactAndKeepToTheView) {
 }
 
 TEST_P(TensorOps, SetAndScaleWithEverySolver) {
-    for_each_solver([&] { check_set(view_of(miopenHalf, {32, 8, 10}), 7); });
+    for_each_solver([&] { check_set(view_of(miopenHalf, {12, 13, 11, 10}), 7); });
     for_each_solver([&] { check_scale(packed(miopenInt8, {5, 48, 101}), 16); });
 }
 
@@ -134,7 +134,7 @@ TEST_P(TensorOps, EveryOperationTypeAndBroadcast) {
 }
 
 TEST_P(TensorOps, CombineWithEverySolverAndAlignment) {
-    const Description data = packed(miopenHalf, {3, 16, 5, 7, 9}, miopenTensorNDHWC);
+    const Description data = packed(miopenHalf, {4, 16, 5, 7, 9}, miopenTensorNDHWC);
     for (const Placement placement : {Placement::aligned, Placement::unaligned}) {
         for_each_solver(
             [&] { check_combine(miopenTensorOpMax, data, {1, 16, 1, 1, 1}, data, 2, placement); });
@@ -254,7 +254,7 @@ TEST_P(LargeTensorOps, EveryTypeAndSolver) {
         const Description first = packed(type, lengths);
         const Description last = packed(type, lengths, miopenTensorNHWC);
         for_each_solver([&] { check_set(first, 16); });
-        for_each_solver([&] { check_scale(view_of(type, {32, 8, 10}), 7); });
+        for_each_solver([&] { check_scale(view_of(type, {12, 13, 11, 10}), 7); });
         for_each_solver([&] { check_scale(first, 0); }, Configs::all);
         for_each_solver([&] { check_combine(ops.at(turn % 4), first, {1, 80, 1, 1}, first, 0); });
         for_each_solver([&] { check_combine(ops.at(3 - turn % 4), first, lengths, first, 2); });

@@ -1,5 +1,5 @@
-"""cuDNN's batch norm, activations and tensor operations. PyTorch has kernels of its own for the last
-two, so those are called in the library that it has loaded."""
+"""cuDNN's batch norm, activations and tensor operations. PyTorch has kernels of its own for the
+last two, so those are called in the library that it has loaded."""
 
 import ctypes
 import functools

@@ -97,7 +97,7 @@ inline double time_tensor_op(const Json& problem) {
         if (layout == "CHWN") throw dnnl::error(dnnl_unimplemented, "the layout CHWN");
         const memory::desc c = layout.empty() ? a : with_layout(problem, layout.ends_with('C'));
         pipeline.output(DNNL_ARG_DST, c, c);
-        return pipeline.milliseconds(dnnl::primitive(
+        return pipeline.milliseconds(dnnl::reorder(
             dnnl::reorder::primitive_desc(pipeline.engine(), a, pipeline.engine(), c)));
     }
     const std::map<std::string, dnnl::algorithm> by_name{

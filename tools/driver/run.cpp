@@ -27,7 +27,7 @@ Result run_problem(const support::Handle& handle, const Problem& problem, bool v
         progress.show("preparing", problem.summary.shape);
         const auto operation = problem.command.family().prepare(handle, problem.command);
         operation->launch();
-        if (operation->solver() != 0) result.solver = support::solver_name(operation->solver());
+        result.solver = support::solver_name(operation->solver());
         if (verify) {
             progress.show("verifying", problem.summary.shape);
             result.failure = first_mismatch(operation->verify());

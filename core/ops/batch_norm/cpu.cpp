@@ -19,14 +19,11 @@ struct Cpu {
         return first_unmet({
             {!device.is_gpu, "a device that is a CPU"},
             packed_alike(problem),
+            elementwise::worth_a_program(problem.x),
             {problem.number_type() == miopenFloat, "no fp64 tensor"},
             {problem.dy.type == type && problem.output.type == type, "data of one type"},
             {problem.only_clamps(), "ReLU, clipped ReLU, a clamp or no activation"},
         });
-    }
-
-    static bool suits(const Problem& problem, const DeviceFacts& /*device*/) {
-        return is_worth_a_program(problem);
     }
 
     static std::vector<Config> configs(const Problem& problem, const DeviceFacts& device) {

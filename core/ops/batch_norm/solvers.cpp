@@ -81,11 +81,6 @@ Requirement packed_alike(const Problem& problem) {
             "data that is all packed with channels first, or all with channels last"};
 }
 
-bool is_worth_a_program(const Problem& problem) {
-    constexpr int64_t least_elements = 1 << 15;
-    return problem.x.element_count() >= least_elements;
-}
-
 Plan make_plan(const Problem& problem, const Table& table, const Sharing& sharing) {
     kernel::BatchNorm shape = shape_of(problem, table, sharing);
     Plan plan;

@@ -3,8 +3,7 @@
 #pragma once
 
 #include "core/ops/batch_norm/problem.hpp"
-#include "core/ops/elementwise/walk.hpp"
-#include "core/solver/solver.hpp"
+#include "core/ops/elementwise/solvers.hpp"
 
 namespace tandem::kernel {
 #include "kernels_cl/common/batch_norm/shape.h"
@@ -32,9 +31,6 @@ struct Table {
 
 /// What the fast solvers need of the tensors.
 Requirement packed_alike(const Problem& problem);
-
-/// On a small tensor, a program of its own would take far longer to build than it could save.
-bool is_worth_a_program(const Problem& problem);
 
 /// How a solver shares the table among groups, and what they run.
 struct Sharing {

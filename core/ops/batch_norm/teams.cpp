@@ -91,12 +91,9 @@ struct Packed {
              "a device that is a GPU, with groups of 256 threads and 32 KB"},
             arithmetic_of(problem, device),
             packed_alike(problem),
+            elementwise::worth_a_program(problem.x),
             {problem.dy.type == problem.output.type, "dy and dx of one type"},
         });
-    }
-
-    static bool suits(const Problem& problem, const DeviceFacts& /*device*/) {
-        return is_worth_a_program(problem);
     }
 
     /// Every group of a second launch merges all the parts of its features, so few parts are best.

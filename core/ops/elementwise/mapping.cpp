@@ -102,13 +102,8 @@ struct Packed {
             arithmetic_of(problem, device),
             {strides[0] == 1 && std::ranges::max(strides) == 1,
              "tensors that are contiguous along the same axis"},
+            worth_a_program(problem.output()),
         });
-    }
-
-    /// On a small tensor, a program of its own would take far longer to build than it could save.
-    static bool suits(const Problem& problem, const DeviceFacts& /*device*/) {
-        constexpr int64_t least_elements = 1 << 14;
-        return problem.output().element_count() >= least_elements;
     }
 
     static std::vector<Config> configs(const Problem& problem, const DeviceFacts& device) {
@@ -116,6 +111,9 @@ struct Packed {
         if (!device.is_gpu) return {{threads, 1}};
         const bool is_narrow = lanes_of(problem, device) * size_of(problem.output().type) < 8;
         if (is_narrow) return {{threads, 8}, {threads, 4}};
+        // Batch norm's parameters are prepared once for all of a thread's repeats.
+        if (problem.formula >= Formula::normalize)
+            return {{threads, 4}, {threads, 8}, {threads, 2}};
         return {{threads, 2}, {threads, 4}, {threads, 1}};
     }
 

@@ -16,6 +16,10 @@ Requirement arithmetic_of(const Problem& problem, const DeviceFacts& device) {
             "a device with double precision"};
 }
 
+Requirement worth_a_program(const Tensor& data) {
+    return {data.element_count() >= 16384, "at least 16384 elements"};
+}
+
 ProgramSpec program_for(std::string_view file, const Problem& problem, int threads, int lanes) {
     return {file,
             {{"THREADS", threads},

@@ -25,13 +25,12 @@ struct Transposing {
              "a scaled copy"},
             {axes.front().strides[output] == 1 && along_rows(axes) != axes.end(),
              "tensors that are contiguous along different axes"},
+            // Shorter ones would leave most of each tile empty.
+            {along_rows(axes) != axes.end() &&
+                 std::min(axes.front().length, along_rows(axes)->length) >= tile / 8,
+             "rows and columns of at least 8 elements"},
+            worth_a_program(problem.output()),
         });
-    }
-
-    /// Short rows or columns would leave most of each tile empty.
-    static bool suits(const Problem& problem, const DeviceFacts& /*device*/) {
-        const Axes axes = problem.axes();
-        return std::min(axes.front().length, along_rows(axes)->length) >= tile / 8;
     }
 
     static Plan plan(const Problem& problem, const DeviceFacts& /*device*/) {

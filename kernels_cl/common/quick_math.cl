@@ -1,0 +1,29 @@
+// The two library functions that are too slow to keep up with a GPU's memory on 16-bit data, in
+// shorter forms for the arguments that activations give them. They stay within OpenCL's error
+// bound for `pow`.
+#pragma once
+
+#include "kernels_cl/common/elements.cl"
+
+#if PTX_ARCHITECTURE && !COMPUTE_IN_DOUBLE
+// For x from 0 to 1, by the series of 2 * atanh(x / (2 + x)).
+FUNCTION float quick_log1p(float x) {
+    float ratio;
+    asm("div.approx.ftz.f32 %0, %1, %2;" : "=f"(ratio) : "f"(x), "f"(2 + x));
+    float series = 0;
+    UNROLL
+    for (int odd = 13; odd >= 1; odd -= 2) series = series * (ratio * ratio) + 2.0f / odd;
+    return ratio * series;
+}
+
+// For a positive base. The logarithm's error is multiplied, so large factors take the long way.
+FUNCTION float quick_pow(float base, float exponent) {
+    float logarithm;
+    asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(logarithm) : "f"(base));
+    const float product = exponent * logarithm;
+    return fabs(product) <= 8 && fabs(exponent) <= 4 ? exp2(product) : pow(base, exponent);
+}
+#else
+#define quick_log1p log1p
+#define quick_pow pow
+#endif
