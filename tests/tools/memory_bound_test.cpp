@@ -34,11 +34,10 @@ TEST_F(MemoryBoundCommands, RunInAWorkloadAndAgainFromTheLog) {
           "activbfp16 -n 3 -H 4 -W 5 -m 2 -F 2\n"
           "tensoropfp16 -n 3 -H 4 -W 5 -o 1 -v 2.048\n"
           "tensorop -n 3 -H 4 -W 5 -o 5 -A 2 -B -1 -G 0.5 --broadcast 1\n"
-          "tensorop -n 3 -H 4 -W 5 -o 6 -O NHWC\n"
-          "tensorop -n 3 -H 4 -W 5 -o 7\n");
+          "tensorop -n 3 -H 4 -W 5 -o 6 -O NHWC\n");
     EXPECT_TRUE(holds(run("MIOPEN_ENABLE_LOGGING_CMD=1 tandem run work 2>log").out,
-                      "Verified against the reference: 9 of 9."));
-    // The copy is not logged, and the gradient's forward pass is.
+                      "Verified against the reference: 8 of 8."));
+    // The forward pass that the activation's gradient needs is logged too.
     EXPECT_TRUE(holds(run("tandem run log").out, "Verified against the reference: 9 of 9."));
 }
 

@@ -108,8 +108,6 @@ def tensor_op_call(random_tensor: MakeTensor, problem: Problem) -> Call:
     c = random_tensor(problem | {"layout": flags["out_layout"] or problem["layout"]}, lengths)
     if problem["direction"] == "trans":
         return bound("TransformTensor", alpha1, a, beta, c)
-    if problem["direction"] == "copy":
-        raise Unsupported("the runtime's copy")
     operation = create("OpTensorDescriptor")
     number = ("add", "mul", "min", "max").index(problem["direction"])
     cudnn("SetOpTensorDescriptor", operation, number, TYPES[torch.float32], PROPAGATE_NAN)

@@ -12,9 +12,8 @@ std::span<const Family* const> families() {
         &softmax_family(),     &reduction_family(),  &lrn_family(),
         &dropout_family(),     &layer_norm_family(), &add_layer_norm_family(),
         &group_norm_family(),  &t5_norm_family(),    &ctc_family(),
-        &rnn_family(),
-&batch_norm_family(),
-        &activation_family(),  &tensor_op_family(),
+        &rnn_family(),         &batch_norm_family(), &activation_family(),
+        &tensor_op_family(),
     };
     return all;
 }

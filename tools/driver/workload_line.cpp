@@ -103,10 +103,9 @@ WorkloadLine parse_line(std::string_view line) {
 }
 
 bool is_foreign_command(std::string_view name) {
-    constexpr std::array operators{
-        "activ",   "adam", "addlayernorm", "bnorm",     "cat",         "ctc",
-        "dropout", "gemm", "groupnorm",    "layernorm", "lrn",         "pool",
-        "reduce",  "rnn",  "rnn_seq",      "softmax",   "t5layernorm", "tensorop"};
+    constexpr std::array operators{"adam",   "addlayernorm", "cat",       "ctc",     "dropout",
+                                   "gemm",   "groupnorm",    "layernorm", "lrn",     "pool",
+                                   "reduce", "rnn",          "rnn_seq",   "softmax", "t5layernorm"};
     if (command_named(name)) return false;
     for (const std::string_view suffix : {"fp32", "fp64", "bfp16", "fp16"}) {
         if (name.ends_with(suffix)) name.remove_suffix(suffix.size());

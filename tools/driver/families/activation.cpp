@@ -4,13 +4,11 @@
 
 #include "driver/families/families.hpp"
 #include "driver/families/one_tensor.hpp"
+#include "driver/families/plain.hpp"
 #include "support/descriptors.hpp"
 
 namespace tandem::driver {
 namespace {
-
-/** The values of `--forw`. */
-enum : std::uint8_t { both, forward, backward };
 
 class ActivationOperation final : public Operation {
 public:
@@ -21,7 +19,7 @@ public:
           descriptor_(function_),
           x_(input("x", tensor_of(command), {-2, 2})),
           y_(output("y", x_.description)) {
-        if (command.integer("forw") == forward) return;
+        if (!is_backward(command)) return;
         dy_ = &input("dy", x_.description);
         dx_ = &output("dx", x_.description);
         support::check(activate());
@@ -77,16 +75,7 @@ private:
 
 std::vector<Command> passes(Command command, const Choices& choices) {
     apply_layout(command, choices);
-    std::vector<Command> commands;
-    for (const auto& [pass, direction] :
-         {std::pair{forward, Direction::forward}, {backward, Direction::backward_data}}) {
-        const bool is_written = command.integer("forw") == both || command.integer("forw") == pass;
-        if (choices.direction == Direction::all || choices.direction == direction ||
-            (choices.direction == Direction::as_written && is_written)) {
-            commands.emplace_back(command).set("forw", pass);
-        }
-    }
-    return commands;
+    return forward_and_backward(std::move(command), {.direction = choices.direction});
 }
 
 /** A gradient is made of dy and one of x and y, but for the functions that need neither or both. */
@@ -96,14 +85,14 @@ int tensors_in_backward(std::int64_t mode) {
 }
 
 Summary summarize(const Command& pass) {
-    return pass.integer("forw") == forward
+    return !is_backward(pass)
                ? summarize_tensor(pass, "fwd", 2)
                : summarize_tensor(pass, "bwd", tensors_in_backward(pass.integer("mode")));
 }
 
 Flags own_flags() {
     return {
-        {"forw", "F", "0", Integer{0, 2}, "0 both directions, 1 forward, 2 backward"},
+        direction_flag(),
         {"mode", "m", "3", Integer{0, miopenActivationCLAMP}, "a miopenActivationMode_t"},
         {"alpha", "A", "1", Real{}, "the function's alpha"},
         {"beta", "B", "1", Real{}, "the function's beta"},

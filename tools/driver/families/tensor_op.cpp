@@ -1,6 +1,5 @@
 /** @file
- * The `tensorop` commands. To MIOpenDriver's operations they add a change of layout, and the
- * runtime's own copy, whose bandwidth is what the others are measured by. */
+ * The `tensorop` commands. To MIOpenDriver's operations they add a change of layout. */
 #include <array>
 
 #include <fmt/core.h>
@@ -15,10 +14,10 @@ namespace tandem::driver {
 namespace {
 
 /** The values of `--tensor_op`. */
-enum class Op : std::uint8_t { set, scale, add, multiply, minimum, maximum, transform, copy };
+enum class Op : std::uint8_t { set, scale, add, multiply, minimum, maximum, transform };
 
-constexpr std::array<std::string_view, 8> names{"set", "scale", "add",   "mul",
-                                                "min", "max",   "trans", "copy"};
+constexpr std::array<std::string_view, 7> names{"set", "scale", "add",  "mul",
+                                                "min", "max",   "trans"};
 
 Op op_of(const Command& command) {
     return static_cast<Op>(command.integer("tensor_op"));
@@ -68,9 +67,7 @@ public:
     }
 
     void launch() override {
-        if (op_ == Op::copy) {
-            support::check(tandemCopy(handle(), c_.data(), a_->data(), c_.buffer.size()));
-        } else if (op_ == Op::set) {
+        if (op_ == Op::set) {
             call(miopenSetTensor(handle(), c_.descriptor, c_.data(), value_.data()));
         } else if (op_ == Op::scale) {
             call(miopenScaleTensor(handle(), c_.descriptor, c_.data(), value_.data()));
@@ -88,12 +85,9 @@ public:
         return {check_output("Tensor Op", c_, expected())};
     }
 
-    /** A copy runs no kernel, so only the host's clock can time it. */
     void print_times(const Times& times) const override {
-        Times shown = times;
-        if (op_ == Op::copy) shown.kernel_least = shown.kernel_average = times.wall_average;
-        print_least_and_average(command(), shown, "Tensor Op", "Tensor Op");
-        print_traffic(command(), shown, "tensor op");
+        print_least_and_average(command(), times, "Tensor Op", "Tensor Op");
+        print_traffic(command(), times, "tensor op");
     }
 
     void print_verdict(const Check& check) const override {
@@ -111,7 +105,6 @@ private:
         switch (op_) {
             case Op::set: return exactly(filled(old.description, value_.value()));
             case Op::scale: return reference::transform({old, value_.value()}, {old, 0});
-            case Op::copy: return exactly(a_->initial());
             case Op::transform:
                 return reference::transform({a_->initial(), alpha1_.value()}, {old, beta_.value()});
             default:
@@ -156,7 +149,7 @@ Flags own_flags() {
     return {
         {"forw", "F", "1", Integer{0, 1}, "there is only a forward pass", Role::method},
         {"tensor_op", "o", "0", Integer{0, names.size() - 1},
-         "0 set, 1 scale, 2 add, 3 multiply, 4 min, 5 max, 6 transform, 7 the runtime's copy"},
+         "0 set, 1 scale, 2 add, 3 multiply, 4 min, 5 max, 6 transform"},
         {"tensor_val", "v", "1", Real{}, "the value to set, or to scale by"},
         {"alpha1", "A", "1", Real{}, "the factor of A"},
         {"alpha2", "B", "1", Real{}, "the factor of B"},
