@@ -11,7 +11,7 @@ Kernel::Kernel(Queue& queue, const Program& program, const Launch& launch)
     cl_uint index = 0;
     for (const Argument& argument : launch.arguments) {
         if (const auto* buffer = std::get_if<BufferArgument>(&argument)) {
-            buffers_.push_back({index++, buffer->slot});
+            buffers_.push_back({{index++, buffer->slot}});
         } else if (const auto* value = std::get_if<ConstantArgument>(&argument)) {
             set(index++, value->bytes);
         } else if (const auto* scalars = std::get_if<ScalarsArgument>(&argument)) {
@@ -19,13 +19,19 @@ Kernel::Kernel(Queue& queue, const Program& program, const Launch& launch)
         } else {
             const auto& recipe = std::get<TensorMapArgument>(argument);
             set(index++, tensor_maps_.emplace_back(opencl::make_tensor_map(queue, recipe)).get());
-            buffers_.push_back({index++, recipe.slot});
+            buffers_.push_back({{index++, recipe.slot}});
         }
     }
 }
 
 void Kernel::launch(Queue& queue, const Call& call, float* milliseconds) {
-    for (const auto& [index, slot] : buffers_) set(index, opencl::memory_of(call.buffers[slot]));
+    for (BufferParameter& parameter : buffers_) {
+        // Only a null may be left as it is: the value of a released cl_mem can be used again.
+        const void* buffer = call.buffers[parameter.source];
+        if (buffer == nullptr && parameter.is_null) continue;
+        set(parameter.index, opencl::memory_of(buffer));
+        parameter.is_null = buffer == nullptr;
+    }
     for (const auto& [index, scalars] : scalars_) {
         ScalarsArgument::Storage storage;
         set(index, scalars.pack(call, storage));

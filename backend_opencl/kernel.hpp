@@ -19,13 +19,17 @@ private:
         Source source;
     };
 
+    struct BufferParameter : Parameter<Slot> {
+        bool is_null = false;
+    };
+
     void set(cl_uint index, std::span<const std::byte> value);
     void set(cl_uint index, cl_mem buffer);
 
     boost::compute::kernel kernel_;
     Grid grid_;
     std::optional<MatrixProduct> product_;
-    std::vector<Parameter<Slot>> buffers_;
+    std::vector<BufferParameter> buffers_;
     std::vector<Parameter<ScalarsArgument>> scalars_;
     std::vector<boost::compute::buffer> tensor_maps_;
 };

@@ -120,16 +120,32 @@ TEST_P(Activations, MismatchesNameTheTensorAndWriteNothing) {
 
 TANDEM_SUITE(Smoke, Activations);
 
-class EveryActivation : public Activations {};
-
-TEST_P(EveryActivation, WithEveryTypeAndSolver) {
-    for (const miopenDataType_t type : types) {
+/// Each type has a test of its own, so that shards can share the building of their many programs.
+class EveryActivation : public Activations {
+protected:
+    void check_every_solver(miopenDataType_t type) {
         const Description data = packed(type, {4, 24, 19, 21});
         for (const Activation& activation : activations) {
             for_each_solver([&] { check_forward(activation, data, data); });
             for_each_solver([&] { check_backward(activation, data, data); });
         }
     }
+};
+
+TEST_P(EveryActivation, Float) {
+    check_every_solver(miopenFloat);
+}
+
+TEST_P(EveryActivation, Half) {
+    check_every_solver(miopenHalf);
+}
+
+TEST_P(EveryActivation, BFloat16) {
+    check_every_solver(miopenBFloat16);
+}
+
+TEST_P(EveryActivation, Double) {
+    check_every_solver(miopenDouble);
 }
 
 TANDEM_SUITE(Full, EveryActivation);

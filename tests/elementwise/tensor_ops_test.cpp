@@ -246,21 +246,34 @@ TEST_P(TensorOps, MismatchesNameTheTensorAndWriteNothing) {
 
 TANDEM_SUITE(Smoke, TensorOps);
 
-class LargeTensorOps : public TensorOps {};
-
-TEST_P(LargeTensorOps, EveryTypeAndSolver) {
-    const Lengths lengths{5, 80, 28, 28};
-    for (std::size_t turn = 0; const miopenDataType_t type : types) {
+class LargeTensorOps : public TensorOps {
+protected:
+    void check_every_solver(miopenDataType_t type, miopenTensorOp_t op) {
+        const Lengths lengths{5, 80, 28, 28};
         const Description first = packed(type, lengths);
         const Description last = packed(type, lengths, miopenTensorNHWC);
         for_each_solver([&] { check_set(first, 16); });
         for_each_solver([&] { check_scale(view_of(type, {12, 13, 11, 10}), 7); });
         for_each_solver([&] { check_scale(first, 0); }, Configs::all);
-        for_each_solver([&] { check_combine(ops.at(turn % 4), first, {1, 80, 1, 1}, first, 0); });
-        for_each_solver([&] { check_combine(ops.at(3 - turn % 4), first, lengths, first, 2); });
+        for_each_solver([&] { check_combine(op, first, {1, 80, 1, 1}, first, 0); });
+        for_each_solver([&] { check_combine(op, first, lengths, first, 2); });
         for_each_solver([&] { check_transform(first, last, 1, 0); });
-        ++turn;
     }
+};
+
+TEST_P(LargeTensorOps, WideReals) {
+    check_every_solver(miopenFloat, miopenTensorOpAdd);
+    check_every_solver(miopenDouble, miopenTensorOpMin);
+}
+
+TEST_P(LargeTensorOps, NarrowReals) {
+    check_every_solver(miopenHalf, miopenTensorOpMul);
+    check_every_solver(miopenBFloat16, miopenTensorOpMax);
+}
+
+TEST_P(LargeTensorOps, Integers) {
+    check_every_solver(miopenInt32, miopenTensorOpMul);
+    check_every_solver(miopenInt8, miopenTensorOpAdd);
 }
 
 TANDEM_SUITE(Full, LargeTensorOps);

@@ -81,6 +81,11 @@ struct General {
     }
 };
 
+struct Packs {
+    Table table;
+    int lanes;
+};
+
 struct Packed {
     using Problem = batch_norm::Problem;
     using Config = Team;
@@ -96,38 +101,45 @@ struct Packed {
         });
     }
 
-    /// Every group of a second launch merges all the parts of its features, so few parts are best.
-    /// On an H100, 512 threads for each compute unit and rows of 128 bytes come within a tenth of
-    /// the best of all on ResNet-50.
     static std::vector<Config> configs(const Problem& problem, const DeviceFacts& device) {
-        constexpr int batch = 4;
-        const auto [table, lanes] = in_packs(problem);
-        const int64_t packs = table.feature_count() / (table.is_across ? lanes : 1);
-        std::vector<Config> configs;
+        const Packs in = in_packs(problem);
+        const Table& table = in.table;
+        const int64_t packs = table.feature_count() / (table.is_across ? in.lanes : 1);
+        const int most_threads =
+            device.max_group_size >= 512 && device.local_bytes >= 48 << 10 ? 512 : 256;
+        const auto team_of = [&](int threads, int batch, int64_t columns, int threads_a_unit) {
+            Team team{threads, batch, table.is_across ? power_of_two_up_to(columns, packs) : 1};
+            team.parts = parts_for(team, divide_up(packs, team.columns), table.sample_count(),
+                                   device.compute_units * threads_a_unit / threads);
+            return team;
+        };
+
+        // These guesses come from timing ResNet-50 on an H100. Every group of a second launch
+        // merges all the parts of its features, so few parts are best. A large group and wide rows
+        // make that slower too, which only long work repays.
+        const int64_t work = packs * table.sample_count() /
+                             std::max<int64_t>(device.compute_units, table.is_across ? 1 : packs);
+        const int batch = table.is_across && !problem.is_backward ? 8 : 4;
+        std::vector configs{team_of(work >= 4096 ? most_threads : 256, batch,
+                                    work >= 16384 && packs >= 32 ? 16 : 8, 512)};
+        // With so few samples, narrow rows cost less than a second launch.
+        if (configs.front().parts > 1 && table.sample_count() <= 4096 &&
+            4 * packs >= device.compute_units) {
+            configs.insert(configs.begin(),
+                           team_of(most_threads, batch, divide_up(packs, device.compute_units), 0));
+        }
+
         for (const int threads_a_unit : {512, 1024, 256}) {
-            for (const int threads :
-                 group_sizes(table, problem.x.element_count() / lanes, device)) {
+            for (const int threads : {most_threads, 256}) {
                 for (const int columns : {8, 4, 16}) {
-                    Team team{threads, batch,
-                              table.is_across ? power_of_two_up_to(columns, packs) : 1};
-                    team.parts =
-                        parts_for(team, divide_up(packs, team.columns), table.sample_count(),
-                                  device.compute_units * threads_a_unit / threads);
-                    if (std::ranges::count(configs, team) == 0) configs.push_back(team);
+                    for (const int loads : {4, 8}) {
+                        const Team team = team_of(threads, loads, columns, threads_a_unit);
+                        if (std::ranges::count(configs, team) == 0) configs.push_back(team);
+                    }
                 }
             }
         }
         return configs;
-    }
-
-    /// The better first. A large group takes longer to reduce, which only long work repays.
-    static std::vector<int> group_sizes(const Table& table, int64_t packs,
-                                        const DeviceFacts& device) {
-        constexpr int64_t long_work = 4096;
-        if (device.max_group_size < 512 || device.local_bytes < 48 << 10) return {256};
-        const int64_t groups =
-            std::max<int64_t>(device.compute_units, table.is_across ? 1 : table.feature_count());
-        return packs / groups >= long_work ? std::vector{512, 256} : std::vector{256, 512};
     }
 
     static Plan plan(const Problem& problem, const DeviceFacts& /*device*/, const Config& team) {
@@ -141,8 +153,7 @@ struct Packed {
                                      {"SAMPLE_RANK", std::ssize(table.samples)}}));
     }
 
-    /// The table, and the elements in a pack.
-    static std::pair<Table, int> in_packs(const Problem& problem) {
+    static Packs in_packs(const Problem& problem) {
         Table table(problem);
         const int widest = 16 / std::max(size_of(problem.x.type), size_of(problem.output.type));
         const int64_t run = table.is_across ? table.feature_count() : table.samples.front().length;

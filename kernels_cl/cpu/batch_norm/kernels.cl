@@ -56,7 +56,6 @@ FUNCTION void seat_feature(Block* block, int seat, const Feature* feature) {
 }
 
 CPU_KERNEL train(BATCH_NORM_PARAMETERS) {
-    await_earlier_kernels();
     const Job job = JOB;
     Block block;
     open_block(&shape, &block);
@@ -93,7 +92,6 @@ FUNCTION void find_features(const Job* job, Block* block, Feature* features) {
 }
 
 CPU_KERNEL differentiate(BATCH_NORM_PARAMETERS) {
-    await_earlier_kernels();
     const Job job = JOB;
     Block block;
     open_block(&shape, &block);

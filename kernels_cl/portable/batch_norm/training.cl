@@ -22,7 +22,6 @@ KERNEL(THREADS) train(BATCH_NORM_PARAMETERS) {
     const Job job = JOB;
     const Team team = join_team(&shape);
     const bool applies = shape.stage != STAGE_REDUCE;
-    await_earlier_kernels();
 
     Feature feature;
     if (applies && team.is_keeper) feature = load_feature(&job, team.feature, true);
