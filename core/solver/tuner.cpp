@@ -85,15 +85,22 @@ void Tuner::search(const SearchLimits& limits) {
     adopt_results();
 }
 
-/// The general solver only if there is no other: on a large problem it could run for minutes.
+/// The general solver only if there is no other: on a large problem it could run for minutes. A
+/// matrix library does not count as another, since it must beat something to be chosen.
 std::vector<Candidate*> Tuner::eligible(bool only_likely) {
     std::vector<Candidate*> found;
     for (Candidate& candidate : shortlist_.candidates) {
         if (candidate.can_take(executor_, workbench_.call())) found.push_back(&candidate);
     }
     const auto is_unlikely = [](const Candidate* candidate) { return !candidate->is_likely; };
+    const auto uses_library = [](const Candidate* candidate) {
+        return candidate->plan.uses_gemm_library();
+    };
     if (only_likely && !std::ranges::all_of(found, is_unlikely)) std::erase_if(found, is_unlikely);
-    if (found.size() > 1) std::erase_if(found, std::mem_fn(&Candidate::is_general));
+    if (only_likely && found.size() > 1) std::erase_if(found, uses_library);
+    if (std::ranges::count_if(found, std::not_fn(uses_library)) > 1) {
+        std::erase_if(found, std::mem_fn(&Candidate::is_general));
+    }
     return found;
 }
 

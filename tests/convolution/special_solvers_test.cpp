@@ -1,6 +1,6 @@
 // Cases that reach the edges of the solvers for particular filters: 1x1, direct, Winograd and
 // depthwise; and the blocks of the explicit matrix product.
-#include "tests/convolution/convolution_cases.hpp"
+#include "tests/convolution/trial.hpp"
 
 namespace tandem::test {
 namespace {
@@ -51,6 +51,19 @@ TEST_P(SpecialSolvers, MatchReference) {
 }
 TANDEM_CASES(Smoke, SpecialSolvers, small_cases);
 TANDEM_CASES(Full, SpecialSolvers, large_cases);
+
+const std::vector<ConvolutionCase> doubles{
+    {.name = "fp64", .x = {2, 5, 6, 7}, .w = {7, 5, 3, 3}, .type = miopenDouble}};
+
+class MatrixLibrary : public ConvolutionTest {};
+TEST_P(MatrixLibrary, IsNeitherGuessedNorTimedByAnOrdinaryFind) {
+    const Trial trial(handle, given());
+    EXPECT_EQ(trial.calls().solutions().front().algorithm, miopenConvolutionAlgoDirect);
+    const auto found = trial.calls().found(8);
+    ASSERT_EQ(found.size(), 1U);
+    EXPECT_EQ(found.front().fwd_algo, miopenConvolutionFwdAlgoDirect);
+}
+TANDEM_CASES(Smoke, MatrixLibrary, doubles);
 
 }  // namespace
 }  // namespace tandem::test
