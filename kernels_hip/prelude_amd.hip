@@ -1,6 +1,10 @@
 // The words of the shared kernel language that are spelled for AMD's GPUs.
 #pragma once
 
+// A count may become known only when a function is inlined. Given a plain `unroll`, ROCm 5 unrolls
+// such a loop in part before that, and the arrays that it indexes never reach registers.
+#define UNROLL _Pragma("clang loop unroll(full)")
+
 #define LARGE_LOCAL_STORAGE(name, bytes) __shared__ uint4 name[(bytes) / 16]
 
 // No kernel is started early here.

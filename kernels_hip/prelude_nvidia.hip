@@ -1,6 +1,8 @@
 // The words of the shared kernel language that are spelled for NVIDIA's GPUs.
 #pragma once
 
+#define UNROLL _Pragma("unroll")
+
 // The launch gives the size.
 #define LARGE_LOCAL_STORAGE(name, bytes) extern __shared__ uint4 name[]
 

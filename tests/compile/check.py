@@ -2,10 +2,10 @@
 
 The programs that the solvers choose for the workloads must build, must not spill registers, and
 must hold matrix instructions wherever 16-bit data meets a GPU that has them. Each other kernel file
-that the corpus has run on the stand-in must build once for each vendor.
+that the corpus has run on the stand-in must build with hipRTC, the compiler that no test meets.
 
-A program takes most of a second. So unless --all is given, every GPU gets all of fp16's programs,
-and they share out those of the other types, which come from the same kernel files.
+A program takes about a second. So unless --all is given, every GPU gets all the programs of fused
+inference in fp16, and they share out the others, which mostly come from the same kernel files.
 """
 
 import argparse
@@ -14,7 +14,7 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ from compilers import BuildError, Compiler, Findings, HipRtc, NvRtc, output_of
 
 # Debian's hipRTC is ROCm 5.2's, the oldest that Tandem supports, and knows no later target.
 OLD_AMD_TARGETS = {"gfx906", "gfx90a", "gfx1030"}
-SHARERS = 8
+SHARERS = 6
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Plan:
     architecture: str
     solver: str
     problem: str
-    data_type: str
+    use: str
     needs_matrix_instructions: bool
     sources: tuple[Path, ...]
 
@@ -54,43 +54,34 @@ def list_plans(build: Path, folder: Path, workloads: list[Path]) -> list[Plan]:
     lines = output_of(build / "tests/list_programs", folder, *workloads).splitlines()
     rows = (line.split("\t") for line in lines)
     return [
-        Plan(architecture, solver, problem, data_type, need == "matrix", tuple(map(Path, sources)))
-        for architecture, solver, problem, data_type, need, *sources in rows
+        Plan(architecture, solver, problem, use, need == "matrix", tuple(map(Path, sources)))
+        for architecture, solver, problem, use, need, *sources in rows
     ]
 
 
-def by_architecture(plans: list[Plan]) -> dict[str, list[Plan]]:
+def grouped(plans: list[Plan], key: Callable[[Plan], str]) -> dict[str, list[Plan]]:
     groups: dict[str, list[Plan]] = {}
     for plan in plans:
-        groups.setdefault(plan.architecture, []).append(plan)
+        groups.setdefault(key(plan), []).append(plan)
     return groups
 
 
 def share_out(plans: list[Plan]) -> list[Plan]:
-    """Keeps fp16's plans, and of each other type every few, from another start on each GPU."""
-    kept = [plan for plan in plans if plan.data_type == "fp16"]
-    for start, own in enumerate(by_architecture(plans).values()):
-        for data_type in ("bf16", "fp32"):
-            distinct = list({p.sources: p for p in own if p.data_type == data_type}.values())
-            kept += distinct[start % min(SHARERS, len(distinct)) :: SHARERS]
-    return kept
+    """Of each use but the first, a GPU keeps every few plans, starting where the others do not."""
+    kept = [plan for plan in plans if plan.use == "fp16 inference"]
+    for start, own in enumerate(grouped(plans, lambda plan: plan.architecture).values()):
+        for alike in grouped(own, lambda plan: plan.use).values():
+            distinct = list({plan.sources: plan for plan in alike}.values())
+            kept += distinct[start % SHARERS :: SHARERS]
+    return list(dict.fromkeys(kept))
 
 
 def sample_corpus(build: Path, folder: Path, covered: set[str]) -> set[Path]:
     """The latest program of each other kernel file, from those that the stand-in has kept."""
-    kept = (build / "tests/hip_stand_in/kernels").glob("gfx1100-*.hip")
-    texts = (source.read_text() for source in sorted(kept, key=os.path.getmtime))
-    latest = {kernel_file_of(text): text for text in texts if "#line" in text}
-    samples = set()
-    for index, (file, text) in enumerate(latest.items()):
-        if file in covered or file.startswith("kernels_hip/"):
-            continue
-        # All three have waves of 32.
-        for target, ptx in (("gfx1030", 0), ("sm_80", 80)):
-            sample = folder / f"{target}-corpus{index}.hip"
-            sample.write_text(text.replace("PTX_ARCHITECTURE 0", f"PTX_ARCHITECTURE {ptx}", 1))
-            samples.add(sample)
-    return samples
+    kept = (build / "tests/hip_stand_in/kernels").glob("gfx90a-*.hip")
+    texts = ((path, path.read_text()) for path in sorted(kept, key=os.path.getmtime))
+    latest = {kernel_file_of(text): path for path, text in texts if "#line" in text}
+    return {Path(shutil.copy(path, folder)) for file, path in latest.items() if file not in covered}
 
 
 def assign_compilers(sources: Iterable[Path], prefix: Path) -> dict[Compiler, list[Path]]:
@@ -138,7 +129,7 @@ def faults_of(plans: list[Plan], findings: dict[Path, Findings]) -> set[str]:
 
 
 def print_summary(plans: list[Plan], findings: dict[Path, Findings]) -> None:
-    for architecture, own in by_architecture(plans).items():
+    for architecture, own in grouped(plans, lambda plan: plan.architecture).items():
         sources = {source for plan in own for source in plan.sources}
         with_matrix = sum(findings[source].has_matrix_instructions for source in sources)
         solvers = ", ".join(sorted({plan.solver for plan in own}))

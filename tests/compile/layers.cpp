@@ -21,6 +21,10 @@ struct Format {
     [[nodiscard]] TensorDescriptor describe(const Extents& lengths) const {
         return {type, lengths, layout};
     }
+
+    [[nodiscard]] std::string use(bool trains) const {
+        return fmt::format("{} {}", name_of(type), trains ? "training" : "inference");
+    }
 };
 
 constexpr Format fp32{miopenFloat, miopenTensorNCHW};
@@ -61,7 +65,7 @@ void add_convolution(std::vector<Pass>& passes, const Flags& flags) {
                                            derive_output(descriptor, x, w).tensor()};
         passes.push_back(
             {std::make_shared<convolution::Problem>(descriptor, direction, tensors, epilogue),
-             format.type, is_16_bit(format.type)});
+             format.use(direction != Direction::forward), is_16_bit(format.type)});
     };
     for (const Format format : {fp32, fp16}) {
         add(format, Direction::forward);
@@ -83,7 +87,7 @@ void add_batch_norm(std::vector<Pass>& passes, const Flags& flags) {
                                 Problem::backward(miopenBNSpatial, x, x, x, parameters)}) {
             problem.has_saved = true;
             problem.has_running = !problem.is_backward;
-            passes.push_back({std::make_shared<Problem>(problem), format.type});
+            passes.push_back({std::make_shared<Problem>(problem), format.use(true)});
         }
     }
 }

@@ -1,7 +1,7 @@
 // Writes out the programs that the solvers choose for some workloads on each made-up GPU, for
 // tools/check-kernels to compile. It prints a line of tab-separated fields for each plan:
 //
-//   architecture, solver, problem, type, "matrix" if it must use such instructions, source files
+//   architecture, solver, problem, use, "matrix" if it must use such instructions, source files
 //
 // A file's name starts with the target that it must be compiled for.
 
@@ -32,7 +32,7 @@ void list_plan(const std::string& folder, const Pass& pass, const DeviceFacts& d
     const Candidate& chosen = shortlist.candidates.front();
     const bool needs_matrix_unit = pass.wants_matrix_unit && device.matrix_unit != MatrixUnit::none;
     std::cout << device.architecture << '\t' << chosen.solver->name << '\t' << pass.problem->text()
-              << '\t' << name_of(pass.type) << '\t' << (needs_matrix_unit ? "matrix" : "any");
+              << '\t' << pass.use << '\t' << (needs_matrix_unit ? "matrix" : "any");
     for (const Launch& launch : chosen.plan.launches) {
         std::cout << '\t' << write_source(folder, launch.program, device);
     }
