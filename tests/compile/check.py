@@ -72,7 +72,7 @@ def share_out(plans: list[Plan]) -> list[Plan]:
     for start, own in enumerate(grouped(plans, lambda plan: plan.architecture).values()):
         for alike in grouped(own, lambda plan: plan.use).values():
             distinct = list({plan.sources: plan for plan in alike}.values())
-            kept += distinct[start % SHARERS :: SHARERS]
+            kept += distinct[start % min(SHARERS, len(distinct)) :: SHARERS]
     return list(dict.fromkeys(kept))
 
 
