@@ -63,4 +63,10 @@ FUNCTION void multiply_fragments(SumFragment* sums, Fragment rows, Fragment filt
     }
 }
 
+// Gathering both operands element by element takes more registers than the assembler leaves a
+// thread when it aims at three groups a multiprocessor, and it would spill the rest.
+#if INPUT_RUN == 1 && WEIGHTS_RUN == 1
+#define TILE_KERNEL SOLE_KERNEL
+#endif
+
 #include "kernels_cl/portable/convolution_matrix.cl"

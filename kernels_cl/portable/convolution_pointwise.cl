@@ -95,7 +95,7 @@ FUNCTION void add_rest(Sums* sums, const Correlation* shape, const Sources* sour
         load_step(&step, shape, sources, first + done);
         UNROLL
         for (int i = 0; i < STEP_CHANNELS; ++i) {
-            if (FILTER_RUN == 1 && first + done + i >= shape->channels) break;
+            if (FILTER_RUN == 1 && first + done + i >= shape->channels) continue;
             add_channel(sums, &step, i, weights + done * PITCH);
         }
     }

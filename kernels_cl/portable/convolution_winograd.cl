@@ -206,16 +206,22 @@ FUNCTION void multiply_step(Sums* sums, LOCAL const WinogradMemory* memory, Seat
     }
 }
 
-FUNCTION void put_part(LOCAL WinogradMemory* memory, const Sums* sums, Seat seat, int part) {
+// Puts the first four filters, and moves the others up. Picking them by the part's number would
+// index the sums at run time, which takes them out of registers.
+FUNCTION void put_next_part(LOCAL WinogradMemory* memory, Sums* sums, Seat seat) {
     UNROLL
-    for (int filter = 0; filter < BLOCK_FILTERS; ++filter) {
-        if (filter / 4 != part) continue;
+    for (int filter = 0; filter < 4; ++filter) {
         UNROLL
         for (int i = 0; i < BLOCK_TILES; i += 4) {
             const float* run = &sums->values[filter][i];
-            *(LOCAL float4*)&memory->sums[seat.point][seat.filter + filter % 4][seat.tile + i * 4] =
+            *(LOCAL float4*)&memory->sums[seat.point][seat.filter + filter][seat.tile + i * 4] =
                 make_float4(run[0], run[1], run[2], run[3]);
         }
+    }
+    UNROLL
+    for (int filter = 4; filter < BLOCK_FILTERS; ++filter) {
+        UNROLL
+        for (int i = 0; i < BLOCK_TILES; ++i) sums->values[filter - 4][i] = sums->values[filter][i];
     }
 }
 
@@ -285,7 +291,7 @@ convolve_winograd(const Correlation shape, const Winograd plan, GLOBAL const voi
     const Epilogue epilogue = EPILOGUE_OF(&shape);
     NO_UNROLL
     for (int part = 0; part < PARTS; ++part) {
-        put_part(&memory, &sums, seat_of(thread), part);
+        put_next_part(&memory, &sums, seat_of(thread));
         group_barrier();
         corner.inner = filter_tile * GROUP_FILTERS + part * PART_FILTERS;
         if (tile < plan.tiles.count) store_part(&memory, &epilogue, corner, duty);

@@ -35,7 +35,11 @@ FUNCTION void stage_fetched(LOCAL Stage* stage, const Fetched* fetched) {
     }
 }
 
-KERNEL(THREADS)
+#ifndef TILE_KERNEL
+#define TILE_KERNEL KERNEL
+#endif
+
+TILE_KERNEL(THREADS)
 convolve_tile(const Correlation shape, const Gemm gemm, GLOBAL const void* input,
               GLOBAL const void* weights, GLOBAL float* partials, EPILOGUE_PARAMETERS) {
     LOCAL_STORAGE TileMemory memory;

@@ -24,7 +24,7 @@ from compilers import BuildError, Compiler, Findings, HipRtc, NvRtc, output_of
 
 # Debian's hipRTC is ROCm 5.2's, the oldest that Tandem supports, and knows no later target.
 OLD_AMD_TARGETS = {"gfx906", "gfx90a", "gfx1030"}
-SHARERS = 6
+SHARERS = 8
 
 
 @dataclass(frozen=True)
