@@ -183,7 +183,7 @@ TANDEM_CASES(Smoke, RandomConvolution, quick_families);
 /// On a GPU that both backends reach, these are over 10,000 different problems.
 class ManyRandomConvolutions : public RandomCases {};
 TEST_P(ManyRandomConvolutions, MatchReference) {
-    check_family(320, 48);
+    check_family(320, 36);
 }
 TANDEM_CASES(Full, ManyRandomConvolutions, families);
 

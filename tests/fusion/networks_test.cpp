@@ -15,24 +15,30 @@ namespace {
 /// Odd, so that no tile or wrapped index can mistake an image for its twin.
 constexpr std::int64_t period = 3;
 
-std::vector<ConvolutionCase> read_layers(const ConvolutionCase& format) {
+/// Each in fp32 NCHW and in fp16 NHWC.
+std::vector<ConvolutionCase> read_layers() {
     std::vector<ConvolutionCase> layers;
     std::ifstream file(data_path("fusion-networks.txt"));
+    int number = 0;
     for (std::string line; std::getline(file, line);) {
+        ++number;
         if (!line.starts_with("conv ")) continue;
         const auto flag = [&](const char* name) {
             return std::stoll(line.substr(line.find(name) + 3));
         };
-        layers.push_back(
-            {.x = {flag(" -n"), flag(" -c"), flag(" -H"), flag(" -W")},
-             .w = {flag(" -k"), flag(" -c"), flag(" -y"), flag(" -x")},
-             .pads = {flag(" -p"), flag(" -q")},
-             .strides = {flag(" -u"), flag(" -v")},
-             .type = format.type,
-             .layouts = format.layouts,
-             .fusion = {.bias = true, .activation = {{miopenActivationRELU, 0.25, 0.75, 0.5}}}});
+        ConvolutionCase layer{
+            .name = fmt::format("fp32_nchw_line{}", number),
+            .x = {flag(" -n"), flag(" -c"), flag(" -H"), flag(" -W")},
+            .w = {flag(" -k"), flag(" -c"), flag(" -y"), flag(" -x")},
+            .pads = {flag(" -p"), flag(" -q")},
+            .strides = {flag(" -u"), flag(" -v")},
+            .fusion = {.bias = true, .activation = {{miopenActivationRELU, 0.25, 0.75, 0.5}}}};
+        layers.push_back(layer);
+        layer.name = fmt::format("fp16_nhwc_line{}", number);
+        layer.type = miopenHalf;
+        layer.layouts = {miopenTensorNHWC};
+        layers.push_back(layer);
     }
-    EXPECT_EQ(layers.size(), 25U);
     return layers;
 }
 
@@ -80,82 +86,72 @@ private:
     const support::Handle& handle_;
 };
 
-const std::vector<ConvolutionCase> formats{
-    {.name = "fp32_nchw"},
-    {.name = "fp16_nhwc", .type = miopenHalf, .layouts = {miopenTensorNHWC}},
-};
-
-class FusedNetworks : public CaseTest<ConvolutionCase> {
-protected:
-    void check_layer(const Layer& layer) {
-        const PlanWithArguments fused = layer.few.plan(layer.x);
-        ASSERT_SUCCESS(miopenCompileFusionPlan(handle, fused.plan));
-        for_each_solver([&] {
-            ASSERT_SUCCESS(fused.execute(handle, layer.x, layer.y));
-            layer.expect_right();
-        });
-        const std::size_t solvers =
-            api::handle_of(handle).selector().latest_shortlist()->candidates.size();
-
-        const std::vector<Solution> solutions =
-            find_solutions(handle, problem_of(layer.few, layer.x, layer.y));
-        EXPECT_EQ(solutions.size(), solvers);
-        for (const Solution& solution : solutions) {
-            ASSERT_SUCCESS(solution.run(handle, arguments_of(layer.few, layer.x, layer.y)));
-            EXPECT_EQ(handle.last_solver(), solution.solver());
-            layer.expect_right();
-        }
-    }
-};
+class FusedNetworks : public CaseTest<ConvolutionCase> {};
 
 TEST_P(FusedNetworks, MatchReference) {
-    for (const ConvolutionCase& layer : read_layers(given())) {
-        SCOPED_TRACE(testing::Message() << layer);
-        check_layer(Layer(handle, layer));
+    const Layer layer(handle, given());
+    const PlanWithArguments fused = layer.few.plan(layer.x);
+    ASSERT_SUCCESS(miopenCompileFusionPlan(handle, fused.plan));
+    for_each_solver([&] {
+        ASSERT_SUCCESS(fused.execute(handle, layer.x, layer.y));
+        layer.expect_right();
+    });
+    const std::size_t solvers =
+        api::handle_of(handle).selector().latest_shortlist()->candidates.size();
+
+    const std::vector<Solution> solutions =
+        find_solutions(handle, problem_of(layer.few, layer.x, layer.y));
+    EXPECT_EQ(solutions.size(), solvers);
+    for (const Solution& solution : solutions) {
+        ASSERT_SUCCESS(solution.run(handle, arguments_of(layer.few, layer.x, layer.y)));
+        EXPECT_EQ(handle.last_solver(), solution.solver());
+        layer.expect_right();
     }
 }
 
-TANDEM_CASES(Full, FusedNetworks, formats);
+TANDEM_CASES(Full, FusedNetworks, read_layers());
 
-bool reads_input(const Launch& launch) {
-    return std::ranges::any_of(launch.arguments, [](const Argument& argument) {
+bool reads(const Launch& launch, Slot slot) {
+    return std::ranges::any_of(launch.arguments, [&](const Argument& argument) {
         const auto* buffer = std::get_if<BufferArgument>(&argument);
         const auto* map = std::get_if<TensorMapArgument>(&argument);
-        return (buffer != nullptr && buffer->slot == convolution::slot::input) ||
-               (map != nullptr && map->slot == convolution::slot::input);
+        return (buffer != nullptr && buffer->slot == slot) || (map != nullptr && map->slot == slot);
     });
 }
 
-/// Those before the first to read x only transform the weights.
-std::ptrdiff_t launches_on_data(const Plan& plan) {
-    return plan.launches.end() - std::ranges::find_if(plan.launches, reads_input);
+std::ptrdiff_t launches_besides_weight_transforms(const Plan& plan) {
+    return std::ranges::count_if(plan.launches, [&](const Launch& launch) {
+        return &launch == &plan.launches.back() || reads(launch, convolution::slot::input) ||
+               !reads(launch, convolution::slot::weights);
+    });
 }
 
-class FusedLaunches : public CaseTest<ConvolutionCase> {};
+class FusedLaunches : public DeviceTest {};
 
 /// A configuration that splits a long sum adds up the parts in a second launch, so it is enough
 /// that each solver has one that does not.
 TEST_P(FusedLaunches, ConvolutionBiasAndActivationAreOne) {
     const DeviceFacts& device = api::handle_of(handle).queue().device();
-    for (const ConvolutionCase& layer : read_layers(given())) {
+    const std::vector<ConvolutionCase> layers = read_layers();
+    ASSERT_EQ(layers.size(), 50U);
+    for (const ConvolutionCase& layer : layers) {
         const convolution::Problem problem = layer.problem();
         for (const Candidate& best : Shortlist::guess(problem, device).candidates) {
             const Solver& solver = *best.solver;
             // A library's product has no epilogue, and a copy engine needs three channels repacked.
             if (solver.algorithm == miopenConvolutionAlgoGEMM) continue;
             const bool repacks = solver.name == "ConvHopper" && layer.x[1] == 3;
-            EXPECT_TRUE(std::ranges::any_of(solver.configs(problem, device),
-                                            [&](const Config& config) {
-                                                return launches_on_data(
-                                                           solver.plan(problem, device, config)) ==
-                                                       (repacks ? 2 : 1);
-                                            }))
-                << solver.name << " on " << layer;
+            std::vector<std::ptrdiff_t> counts;
+            for (const Config& config : solver.configs(problem, device)) {
+                counts.push_back(
+                    launches_besides_weight_transforms(solver.plan(problem, device, config)));
+            }
+            EXPECT_EQ(std::ranges::min(counts), repacks ? 2 : 1) << solver.name << " on " << layer;
         }
     }
 }
 
-TANDEM_CASES(Smoke, FusedLaunches, formats);
+TANDEM_SUITE(Smoke, FusedLaunches);
 
 }  // namespace
 }  // namespace tandem::test
