@@ -353,7 +353,40 @@ TEST_P(Clients, MiVisionXScalesWithoutEstimates) {
     trial.check();
 }
 
+/// MIOpen's own tests do this through its C++ classes.
+TEST_P(Clients, TensorOperationsTakeOffsets) {
+    const TestTensor buffer(handle,
+                            {reference::packed(miopenFloat, {8}), {1, 2, 3, 4, 5, 6, 7, 8}});
+    const support::TensorDescriptor pair(reference::packed(miopenFloat, {2}));
+    void* data = buffer.data();
+    ASSERT_SUCCESS(tandemOpTensorAt(handle, miopenTensorOpMul, &one, pair, data, &one, pair, data,
+                                    &zero, pair, data, 1, 3, 6));
+    ASSERT_SUCCESS(tandemTransformTensorAt(handle, &one, pair, data, &one, pair, data, 6, 1));
+    EXPECT_EQ(buffer.values().values, (std::vector<double>{1, 10, 18, 4, 5, 6, 8, 15}));
+}
+
 TANDEM_SUITE(Smoke, Clients);
+
+TEST(Descriptors, ReadBackTheirOptions) {
+    const support::ConvolutionDescriptor geometry({{1, 2, 3}, {1, 1, 1}, {1, 1, 1}});
+    int axes = 0;
+    ASSERT_SUCCESS(miopenGetConvolutionSpatialDim(geometry, &axes));
+    EXPECT_EQ(axes, 3);
+    miopenPaddingMode_t padding = miopenPaddingSame;
+    ASSERT_SUCCESS(miopenGetConvolutionPaddingMode(geometry, &padding));
+    EXPECT_EQ(padding, miopenPaddingDefault);
+    miopenConvolutionFindMode_t mode{};
+    ASSERT_SUCCESS(miopenSetConvolutionFindMode(geometry, miopenConvolutionFindModeHybrid));
+    ASSERT_SUCCESS(miopenGetConvolutionFindMode(geometry, &mode));
+    EXPECT_EQ(mode, miopenConvolutionFindModeHybrid);
+
+    reference::Activation read;
+    ASSERT_SUCCESS(miopenGetActivationDescriptor(
+        support::ActivationDescriptor({miopenActivationPOWER, 1, 2, 3}), &read.mode, &read.alpha,
+        &read.beta, &read.gamma));
+    EXPECT_EQ(std::tie(read.mode, read.alpha, read.beta, read.gamma),
+              std::tuple(miopenActivationPOWER, 1.0, 2.0, 3.0));
+}
 
 }  // namespace
 }  // namespace tandem::test
