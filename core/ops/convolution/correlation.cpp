@@ -52,9 +52,13 @@ void set_views(Correlation& shape, const Problem& problem) {
     shape.residual = like_output(problem.epilogue.residual);
     shape.bias = like_output(problem.epilogue.bias);
     shape.statistics = like_output(problem.epilogue.statistics);
-    shape.input.offset = problem.origins[slot::input];
-    shape.weights.offset = problem.origins[slot::weights];
-    shape.output.offset = problem.origins[slot::output];
+    const auto origin_of = [&](const Tensor& tensor) {
+        const auto& [x, w, y] = problem.origins;
+        return &tensor == &problem.x ? x : &tensor == &problem.w ? w : y;
+    };
+    shape.input.offset = origin_of(problem.input());
+    shape.weights.offset = origin_of(problem.weights());
+    shape.output.offset = origin_of(problem.output());
 }
 
 constexpr Axis unit_axis{

@@ -51,9 +51,9 @@ struct Problem final : tandem::Problem {
     bool allows_tf32;
     bool deterministic;
     Epilogue epilogue;
-    /// The elements at which the input, weights and output start in their buffers. They are no part
+    /// The elements at which the three tensors above start in their own buffers. They are no part
     /// of the key, being 0 except where another operator's plan takes in a product.
-    std::array<int64_t, 3> origins{};
+    ForwardNames<int64_t> origins{};
 
 private:
     bool exchanged_;

@@ -23,7 +23,8 @@ Plan best_plan(const convolution::Problem& problem, const DeviceFacts& device,
     };
     if (variant == streaming::Variant::general) return guess(general_solver);
 
-    const bool can_be_mapped = std::ranges::all_of(problem.origins, [&](int64_t origin) {
+    const auto [x, w, y] = problem.origins;
+    const bool can_be_mapped = std::ranges::all_of(std::array{x, w, y}, [&](int64_t origin) {
         return origin * size_of(problem.w.type) % TensorMapArgument::alignment == 0;
     });
     for (const Solver* solver : {&cpu_vector_solver, &hopper_solver, &hopper_weights_solver,
@@ -65,12 +66,12 @@ void append_product(Plan& plan, convolution::Direction direction,
     const auto& [x, w, y] = matrices;
     convolution::Problem problem({}, direction,
                                  {as_images(x, type), as_images(w, type), as_images(y, type)});
+    problem.origins = {x.origin, w.origin, y.origin};
     // The call puts the matrices in the order of the convolution's slots, and has its scalars.
     const Call call = problem.call_on({&x, &w, &y});
     Adopt adopt{};
     for (std::size_t role = 0; role < adopt.roles.size(); ++role) {
         adopt.roles[role] = static_cast<const Matrix*>(call.buffers[role]);
-        problem.origins[role] = adopt.roles[role]->origin;
     }
 
     Plan part = best_plan(problem, device, variant);
