@@ -2,9 +2,9 @@
 // from the windows that cover that position, so there are no atomics and nothing is cleared first.
 //
 // Defined by the solver: THREADS, LANES, TUNED, WIDE_INDEX; and if TUNED, then TYPE, MODE,
-// INDEX_BYTES, CHANNELS_LAST, IN_PACKS (the lanes are neighbours in every tensor), HAS_DEPTH, and
-// REACH: the most rows and columns that a thread reads, if they are few enough to unroll, or else
-// 0.
+// INDEX_BYTES, CHANNELS_LAST, IN_PACKS (the lanes are neighbours in every tensor), HAS_DEPTH, SIDE,
+// and REACH: the most rows and columns that a thread reads, if they are few enough to unroll, or
+// else 0.
 #include "kernels_cl/common/integer_lanes.cl"
 #include "kernels_cl/common/walk.cl"
 #include "kernels_cl/portable/pooling.h"
@@ -178,31 +178,69 @@ FUNCTION void pool_window(const Pooling* shape, Point output, GLOBAL const void*
                    LANE_STEP(index_stride), winners);
 }
 
-FUNCTION void gather_gradient(const Pooling* shape, Point input, GLOBAL void* dx,
+// With strides of 2, the same windows cover each square of four elements, so a thread takes them
+// all.
+#define SQUARE_SIDE FIXED_OR(SIDE, 1)
+#define SQUARE_POINTS (SQUARE_SIDE * SQUARE_SIDE)
+
+// Squares are aligned with the windows, so the first of them may start in the padding.
+FUNCTION Point point_in_square(const Pooling* shape, Point square, int place) {
+    UNROLL
+    for (int axis = POOLING_HEIGHT; axis < POOLING_AXES; ++axis) {
+        square.along[axis] = square.along[axis] * SQUARE_SIDE -
+                             shape->axes[axis].padding % SQUARE_SIDE +
+                             (axis == POOLING_HEIGHT ? place / SQUARE_SIDE : place % SQUARE_SIDE);
+    }
+    return square;
+}
+
+FUNCTION bool holds(Box box, Point point) {
+    bool is_inside = true;
+    UNROLL
+    for (int axis = POOLING_HEIGHT; axis < POOLING_AXES; ++axis) {
+        is_inside &=
+            point.along[axis] >= box.begin.along[axis] && point.along[axis] < box.end.along[axis];
+    }
+    return is_inside;
+}
+
+FUNCTION void gather_gradient(const Pooling* shape, Point square, GLOBAL void* dx,
                               GLOBAL const void* dy, GLOBAL const void* indices) {
-    const Box cover = cover_of(shape, input);
-    float sums[LANES] = {0};
+    const Box cover = cover_of(shape, point_in_square(shape, square, 0));
+    float sums[SQUARE_POINTS][LANES] = {{0}};
     FOR_EACH_POINT(cover, slice, row, column) {
         Point output;
-        const bool is_inside = visit(cover, slice, row, column, &output);
+        const bool is_new = visit(cover, slice, row, column, &output);
         float gradients[LANES];
+        index_t winners[LANES];
         load_lanes(DATA_TYPE, LANES_IN_PACKS, dy, OFFSET_OF(output, y_stride), LANE_STEP(y_stride),
                    gradients);
         if (IS_MAXIMUM) {
-            index_t winners[LANES];
             load_integers(INDEX_SIZE, LANES_IN_PACKS, indices, OFFSET_OF(output, index_stride),
                           LANE_STEP(index_stride), winners);
-            const index_t own = is_inside ? index_of(shape, input, output) : -2;
+        }
+        const float share = IS_MAXIMUM ? 1 : share_in(shape, output);
+        UNROLL
+        for (int place = 0; place < SQUARE_POINTS; ++place) {
+            const Point input = point_in_square(shape, square, place);
+            const bool receives =
+                is_new && (SQUARE_SIDE == 1 || holds(window_of(shape, output), input));
+            const index_t own = receives ? index_of(shape, input, output) : -2;
             FOR_EACH_LANE(lane) {
-                if (winners[lane] == own) sums[lane] += gradients[lane];
+                if (IS_MAXIMUM ? winners[lane] == own : receives)
+                    sums[place][lane] += share * gradients[lane];
             }
-        } else if (is_inside) {
-            const float share = share_in(shape, output);
-            FOR_EACH_LANE(lane) sums[lane] += share * gradients[lane];
         }
     }
-    store_lanes(DATA_TYPE, LANES_IN_PACKS, dx, OFFSET_OF(input, x_stride), LANE_STEP(x_stride),
-                sums);
+    const Box image = {
+        {{0}}, {{0, 0, 0, shape->axes[POOLING_HEIGHT].input, shape->axes[POOLING_WIDTH].input}}};
+    UNROLL
+    for (int place = 0; place < SQUARE_POINTS; ++place) {
+        const Point input = point_in_square(shape, square, place);
+        if (!holds(image, input)) continue;
+        store_lanes(DATA_TYPE, LANES_IN_PACKS, dx, OFFSET_OF(input, x_stride), LANE_STEP(x_stride),
+                    sums[place]);
+    }
 }
 
 KERNEL(THREADS)

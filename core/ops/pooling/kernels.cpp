@@ -39,7 +39,7 @@ kernel::Pooling lower(const Problem& problem) {
     return shape;
 }
 
-void number_threads(kernel::Pooling& shape, Direction direction, int lanes) {
+void number_threads(kernel::Pooling& shape, Direction direction, int lanes, int side) {
     constexpr std::array channels_first{POOLING_WIDTH, POOLING_HEIGHT, POOLING_DEPTH,
                                         POOLING_CHANNELS, POOLING_IMAGES};
     constexpr std::array channels_last{POOLING_CHANNELS, POOLING_WIDTH, POOLING_HEIGHT,
@@ -47,8 +47,9 @@ void number_threads(kernel::Pooling& shape, Direction direction, int lanes) {
     shape.thread_count = 1;
     for (int place = 0; const int axis : shape.has_channels_last ? channels_last : channels_first) {
         const kernel::PoolingAxis& along = shape.axes[axis];
-        const int length = (direction == Direction::forward ? along.output : along.input) /
-                           (axis == POOLING_CHANNELS ? lanes : 1);
+        int64_t length = direction == Direction::forward ? along.output : along.input;
+        if (axis == POOLING_CHANNELS) length /= lanes;
+        if (axis >= POOLING_HEIGHT) length = divide_up(length + along.padding % side, side);
         shape.radices[place++] = kernel::make_divisor(length);
         shape.thread_count *= length;
     }
@@ -84,7 +85,12 @@ struct Kernels {
                               has_packs_of_channels(problem.index_order, lanes);
         kernel::Pooling shape = lower(problem);
         shape.has_channels_last = problem.x.strides[1] < problem.x.strides[problem.x.rank() - 1];
-        number_threads(shape, problem.direction, lanes);
+        const bool in_squares = variant == Variant::tuned &&
+                                problem.direction == Direction::backward &&
+                                shape.axes[POOLING_HEIGHT].stride.value == 2 &&
+                                shape.axes[POOLING_WIDTH].stride.value == 2;
+        const int side = in_squares ? 2 : 1;
+        number_threads(shape, problem.direction, lanes, side);
 
         const streaming::Program program{"kernels_cl/portable/pooling.cl", variant,
                                          streaming::independent_threads(device), lanes,
@@ -99,6 +105,7 @@ struct Kernels {
                                              {"CHANNELS_LAST", shape.has_channels_last},
                                              {"IN_PACKS", in_packs},
                                              {"HAS_DEPTH", problem.pooling.rank() == 3},
+                                             {"SIDE", side},
                                              {"REACH", unrolled_reach(shape, problem.direction)}}),
                     .kernel =
                         problem.direction == Direction::forward ? "pool_forward" : "pool_backward",
