@@ -19,6 +19,14 @@ namespace {
 
 using Milliseconds = std::chrono::duration<float, std::milli>;
 
+/// In nanoseconds, or 0 if there is none: NVIDIA's driver leaves some markers unstamped.
+cl_ulong stamp_of(const compute::event& marker) {
+    cl_ulong stamp = 0;
+    const cl_int status =
+        clGetEventProfilingInfo(marker, CL_PROFILING_COMMAND_END, sizeof(stamp), &stamp, nullptr);
+    return status == CL_SUCCESS ? stamp : 0;
+}
+
 void require_within(const void* buffer, std::size_t offset, std::size_t bytes) {
     std::size_t size = 0;
     opencl::check(clGetMemObjectInfo(memory_of(buffer), CL_MEM_SIZE, sizeof(size), &size, nullptr),
@@ -77,9 +85,8 @@ void Queue::stop_clock(float& milliseconds) {
     finish();
     milliseconds = Milliseconds(std::chrono::steady_clock::now() - started_on_host).count();
     if (!has_clock()) return;
-    const auto start = started.get_profiling_info<cl_ulong>(CL_PROFILING_COMMAND_END);
-    const auto end = ended.get_profiling_info<cl_ulong>(CL_PROFILING_COMMAND_END);
-    // Not every driver stamps its markers.
+    const cl_ulong start = stamp_of(started);
+    const cl_ulong end = stamp_of(ended);
     if (start != 0 && end > start) {
         milliseconds = Milliseconds(std::chrono::nanoseconds(end - start)).count();
     }
