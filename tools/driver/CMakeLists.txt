@@ -4,6 +4,7 @@ list(FILTER driver_sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(tandem_driver STATIC ${driver_sources})
 target_link_libraries(tandem_driver PUBLIC tandem_support fmt::fmt
                                     PRIVATE nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+set_source_files_properties(warm_up.cpp PROPERTIES COMPILE_DEFINITIONS MIOPEN_BETA_API)
 
 add_executable(tandem_program main.cpp)
 target_link_libraries(tandem_program PRIVATE tandem_driver tandem::tandem CLI11::CLI11)

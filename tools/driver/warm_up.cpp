@@ -49,8 +49,12 @@ void warm_up(const support::Handle& handle, const Workload& workload) {
             launch_once(device.name, workload.problems[index].command);
         }
     };
+    // The threads disturb each other's timings, so none of those may be stored.
+    support::check(miopenSetDebugFlag(miopenDebugIsWarmupOngoing, true));
     std::vector<std::jthread> threads;
     while (threads.size() < count) threads.emplace_back(work);
+    threads.clear();
+    support::check(miopenSetDebugFlag(miopenDebugIsWarmupOngoing, false));
 }
 
 }  // namespace tandem::driver
