@@ -179,6 +179,12 @@ std::string save(const Solution& solution) {
 }
 
 Solution load(std::string_view bytes) {
+    // A solution of many operators takes a few kilobytes.
+    constexpr std::size_t max_bytes = std::size_t{1} << 20;
+    if (bytes.size() > max_bytes) {
+        fail(miopenStatusInvalidValue, "{} bytes are more than a solution's limit of {}",
+             bytes.size(), max_bytes);
+    }
     try {
         const json envelope = json::parse(bytes);
         return read_solution(json::parse(open(envelope)));
