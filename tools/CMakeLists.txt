@@ -19,6 +19,7 @@ target_compile_definitions(tandem_support PRIVATE MIOPEN_BETA_API)
 target_link_libraries(tandem_support PUBLIC tandem_reference)
 
 add_subdirectory(driver)
+add_subdirectory(benchmark)
 add_subdirectory(examples/classify)
 add_subdirectory(examples/short)
 add_subdirectory(reference_check)
