@@ -14,6 +14,8 @@ if(PROJECT_IS_TOP_LEVEL)
 else()
   set(BUILD_TESTING OFF)
 endif()
+option(TANDEM_FUZZ "Link the fuzzers, as tests/fuzz/run does" OFF)
+mark_as_advanced(TANDEM_FUZZ)
 
 add_subdirectory(core)
 if(TANDEM_OPENCL)

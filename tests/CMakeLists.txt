@@ -1,8 +1,10 @@
 find_package(GTest REQUIRED)
+find_package(Threads REQUIRED)
 
 # One program holds the corpus: every *_test.cpp below this folder, and the code that they share.
-tandem_sources(sources *_test.cpp harness/*.cpp convolution/*.cpp *_cases.cpp)
-list(FILTER sources EXCLUDE REGEX "/tests/tools/[^/]+$")
+tandem_sources(sources *_test.cpp harness/*.cpp convolution/*.cpp tuning/*.cpp *_cases.cpp)
+list(FILTER sources EXCLUDE REGEX "/tests/tools/[^/]+_test[.]cpp$")
+list(APPEND sources ${CMAKE_CURRENT_SOURCE_DIR}/tools/shell.cpp)
 add_executable(tandem_tests ${sources})
 target_link_libraries(tandem_tests PRIVATE tandem_core tandem_support GTest::gtest)
 set_target_properties(tandem_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
@@ -11,6 +13,12 @@ if(TANDEM_OPENCL)
   target_link_libraries(tandem_tests PRIVATE OpenCL::OpenCL)
   target_compile_definitions(tandem_tests PRIVATE TANDEM_OPENCL CL_TARGET_OPENCL_VERSION=120)
 endif()
+
+# The tests of several processes start this program and `tandem`.
+add_executable(first_use threads/first_use.cpp)
+target_link_libraries(first_use PRIVATE tandem_support tandem::tandem Threads::Threads)
+set_target_properties(first_use PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+add_dependencies(tandem_tests first_use tandem_program)
 
 # The core is linked into the program, so it looks for its plug-ins beside the program.
 file(CREATE_LINK ../lib/tandem ${CMAKE_CURRENT_BINARY_DIR}/tandem SYMBOLIC)
@@ -29,3 +37,7 @@ add_subdirectory(clients)
 add_subdirectory(tools)
 add_subdirectory(compile)
 add_subdirectory(packaging)
+add_subdirectory(fuzz)
+if(TANDEM_OPENCL AND NOT TANDEM_FUZZ)
+  add_subdirectory(sanitizers)
+endif()

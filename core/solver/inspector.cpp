@@ -14,16 +14,12 @@ enum : Slot { data, other, summaries };
 
 constexpr int64_t most_threads = 16384;
 
-int group_size(const DeviceFacts& device) {
-    return device.is_gpu ? std::min(64, device.max_group_size) : 1;
-}
-
 Grid grid_for(const DeviceFacts& device, int64_t count) {
     constexpr int64_t least_elements_a_thread = 64;
     const int64_t threads =
         std::min(divide_up(count, least_elements_a_thread),
                  device.is_gpu ? most_threads : int64_t{4} * device.compute_units);
-    const int size = group_size(device);
+    const int size = Inspector::group_size(device);
     return {size, {std::clamp<int64_t>(threads / size, 1, most_threads / size), 1, 1}};
 }
 
@@ -60,6 +56,10 @@ Summary total_of(std::span<const kernel::PartialSummary> parts) {
 }
 
 }  // namespace
+
+int Inspector::group_size(const DeviceFacts& device) {
+    return device.is_gpu ? std::min(64, device.max_group_size) : 1;
+}
 
 ProgramSpec Inspector::program(const DeviceFacts& device, DataType type) {
     return {"kernels_cl/portable/inspect.cl",

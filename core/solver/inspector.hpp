@@ -26,6 +26,7 @@ public:
 
     /// The program that it will need for a type, to be built along with others.
     static ProgramSpec program(const DeviceFacts& device, DataType type);
+    static int group_size(const DeviceFacts& device);
 
     struct Range {
         float lowest;

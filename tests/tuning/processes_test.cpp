@@ -1,0 +1,236 @@
+// What needs processes of its own: folders that they share or cannot write, and variables that are
+// read once. The `tandem` program is the client, and fails if a result is wrong.
+#include <map>
+
+#include <fmt/core.h>
+
+#include "core/ops/registry.hpp"
+#include "core/solver/record.hpp"
+#include "tests/harness/on_device.hpp"
+#include "tests/tools/shell.hpp"
+#include "tests/tuning/surroundings.hpp"
+
+namespace tandem::test {
+namespace {
+
+constexpr std::string_view convolve = "tandem conv -n 1 -c 3 -H 8 -W 8 -k 8 -y 3 -x 3 -F 1 -i 1";
+
+std::vector<std::string> lines_with(const std::string& text, std::string_view part) {
+    std::vector<std::string> found;
+    std::istringstream lines(text);
+    for (std::string line; std::getline(lines, line);) {
+        if (const std::size_t at = line.find(part); at != std::string::npos) {
+            found.push_back(line.substr(at + part.size()));
+        }
+    }
+    return found;
+}
+
+/// A path from the test program's folder.
+std::string built(const std::string& path) {
+    return std::filesystem::path(data_path("../" + path)).lexically_normal();
+}
+
+class OnDeviceInShell : public InShell {
+protected:
+    explicit OnDeviceInShell(const Device& device)
+        : device_("TANDEM_DEVICE", device.name.c_str()) {}
+
+    /// Runs a line that must succeed, and gives what it wrote to stderr.
+    [[nodiscard]] std::string log_of(std::string_view variables,
+                                     std::string_view command = convolve) const {
+        const Outcome outcome = run(fmt::format("export MIOPEN_USER_DB_PATH='{}'; {} {}",
+                                                own_folder().string(), variables, command));
+        EXPECT_EQ(outcome.status, 0) << variables << command << '\n' << outcome.out << outcome.err;
+        return outcome.err;
+    }
+
+private:
+    Variable device_;
+};
+
+class Process : public OnDeviceInShell, public testing::WithParamInterface<Device> {
+protected:
+    Process() : OnDeviceInShell(GetParam()) {}
+};
+
+TEST_P(Process, NeedsNowhereToWrite) {
+    write("file", "so that no folder can be made below it");
+    // PoCL cannot work without a folder for itself.
+    const std::string start =
+        "export POCL_CACHE_DIR=${POCL_CACHE_DIR:-$HOME/.cache/pocl/kcache};"
+        "unset MIOPEN_USER_DB_PATH MIOPEN_CUSTOM_CACHE_DIR;";
+    EXPECT_EQ(log_of(start + "unset HOME;"), "");
+    for (const char* variables :
+         {"HOME=/proc/missing", "MIOPEN_USER_DB_PATH=file MIOPEN_CUSTOM_CACHE_DIR=file/below"}) {
+        const std::string log = log_of(start + variables);
+        EXPECT_TRUE(holds(log, "MIOpen Warning: cannot write to"));
+        EXPECT_EQ(std::ranges::count(log, '\n'), 1) << log;
+    }
+}
+
+TEST_P(Process, TakesNoLockAndWaitsForNone) {
+    const std::string library = built("../lib/libtandem.so");
+    const Outcome imports = run(fmt::format("nm --dynamic --undefined-only '{}'", library));
+    EXPECT_TRUE(holds(imports.out, "getenv"));
+    for (const char* call : {" flock", " lockf", " fcntl", " sem_open"}) {
+        EXPECT_FALSE(holds(imports.out, call));
+    }
+
+    EXPECT_EQ(log_of(""), "");
+    const std::filesystem::path record = record_files().at(0);
+    const std::string before = contents_of(record);
+    EXPECT_EQ(log_of(fmt::format("MIOPEN_FIND_MODE=normal flock '{}' flock '{}' timeout 60",
+                                 record.parent_path().string(), record.string())),
+              "");
+    EXPECT_NE(contents_of(record), before);
+}
+
+TEST_P(Process, LogsByLevelAndWithThePrefixesAskedFor) {
+    const std::string fast = "MIOPEN_FIND_MODE=Fast ";
+    EXPECT_FALSE(holds(log_of(fast + "MIOPEN_LOG_LEVEL=5"), "timed"));
+    EXPECT_TRUE(holds(log_of("MIOPEN_LOG_LEVEL=5"), "): timed Conv"));
+    EXPECT_TRUE(holds(log_of("MIOPEN_LOG_LEVEL=6"), " needs a device"));
+    EXPECT_TRUE(holds(log_of("MIOPEN_FIND_ENFORCE=9"), "Error: ignoring MIOPEN_FIND_ENFORCE=9"));
+    EXPECT_EQ(log_of("MIOPEN_FIND_ENFORCE=9 MIOPEN_LOG_LEVEL=1"), "");
+
+    const std::string calls = log_of(
+        "MIOPEN_ENABLE_LOGGING=1 MIOPEN_ENABLE_LOGGING_MPMT=1 "
+        "MIOPEN_ENABLE_LOGGING_ELAPSED_TIME=1");
+    EXPECT_TRUE(holds(calls, " ms] miopenConvolutionForward\n"));
+    EXPECT_TRUE(holds(calls, "] [") && holds(calls, "x = fp32 1x3x8x8 with strides"));
+    EXPECT_TRUE(holds(calls, "alpha = 1"));
+}
+
+TEST_P(Process, LogsCommandsThatReplayTheSameProblems) {
+    const std::string logged = "MIOPEN_ENABLE_LOGGING_CMD=1 MIOPEN_LOG_LEVEL=7 MIOPEN_FIND_MODE=2";
+    for (const char* command :
+         {"tandem conv -n 1 -c 3 -H 9 -W 8 -k 8 -y 3 -x 2 -p 1 -l 2 -F 1 -i 1",
+          "tandem CBAInfer -n 2 -c 8 -H 6 -W 5 -k 8 -y 1 -x 1 -J 4 -m 3 -i 1"}) {
+        const std::string log = log_of(logged, command);
+        write("log", log);
+        const std::string replayed = log_of(logged, "tandem run log");
+        EXPECT_EQ(lines_with(replayed, " runs ").at(0), lines_with(log, " runs ").at(0));
+    }
+}
+
+TEST_P(Process, TakesItsDescriptorsDefaultsFromTheEnvironment) {
+    const std::string log = log_of(
+        "MIOPEN_TF32_OVERRIDE=1 MIOPEN_DEBUG_CONVOLUTION_DETERMINISTIC=1 MIOPEN_LOG_LEVEL=6 "
+        "MIOPEN_FIND_MODE=FAST",
+        fmt::format("{} -V 0", convolve));
+    EXPECT_TRUE(holds(log, "tf32=1 deterministic=1"));
+}
+
+TEST_P(Process, ChecksNumerics) {
+    std::vector<float> x(std::size_t{3} * 8 * 8, 2);
+    x[0] = std::numeric_limits<float>::quiet_NaN();
+    x[1] = x[2] = std::numeric_limits<float>::infinity();
+    write("x", {reinterpret_cast<const char*>(x.data()), x.size() * sizeof(float)});
+    const std::string faulty = fmt::format("{} -V 0 --in_data x", convolve);
+
+    EXPECT_EQ(log_of("MIOPEN_CHECK_NUMERICS=14"), "");
+    EXPECT_TRUE(holds(log_of("MIOPEN_CHECK_NUMERICS=1"), "output (written) holds 0 NaN and 0 inf"));
+    const std::string warned = log_of("MIOPEN_CHECK_NUMERICS=0x12", faulty);
+    EXPECT_TRUE(holds(warned,
+                      "Warning: input (read) holds 1 NaN and 2 infinite values; the rest "
+                      "lie in [2, 2], with mean 2 and"));
+    EXPECT_TRUE(holds(warned, "Warning: output (written)"));
+
+    const Outcome failed = run("MIOPEN_CHECK_NUMERICS=4 " + faulty);
+    EXPECT_TRUE(holds(failed.err, "miopenConvolutionForward: input (read) holds 1 NaN"));
+    EXPECT_GT(failed.status, 0);
+    EXPECT_TRUE(
+        holds(run("ulimit -c 0; MIOPEN_CHECK_NUMERICS=8 " + faulty + "; kill -l $?").out, "ABRT"));
+}
+
+TANDEM_SUITE(Smoke, Process);
+
+struct Scale {
+    std::string name;
+    int sharing_processes;
+    std::string shared_problem;
+    int first_uses;
+    int calls_a_thread;
+    const char* tuned_solvers = nullptr;  ///< All of them, unless some are named.
+};
+
+std::ostream& operator<<(std::ostream& stream, const Scale& scale) {
+    return stream << scale.name;
+}
+
+class Processes : public OnDeviceInShell,
+                  public testing::WithParamInterface<std::tuple<Scale, Device>> {
+protected:
+    Processes() : OnDeviceInShell(std::get<Device>(GetParam())) {}
+
+    const Scale& scale = std::get<Scale>(GetParam());
+};
+
+TEST_P(Processes, ShareOneCacheThoughSomeDieAndFilesAreDamaged) {
+    const std::string folders = "export MIOPEN_USER_DB_PATH=. MIOPEN_CUSTOM_CACHE_DIR=.;";
+    // Every fourth is killed, each after a time of its own.
+    write("crowd", fmt::format(R"(
+        for index in $(seq {0}); do
+            if [ $((index % 4)) = 0 ]; then (timeout -s KILL 0.$((index + 10)) {1}; true) 2>&- &
+            else {1} & fi
+            started="$started $!"
+        done
+        for process in $started; do wait $process || exit; done)",
+                               scale.sharing_processes, scale.shared_problem));
+    EXPECT_EQ(log_of(folders, "sh crowd"), "");
+
+    for (const char* damage : {"truncate --size=-9 $file",
+                               "printf '\\377\\377' | dd of=$file bs=1 seek=90 conv=notrunc"}) {
+        ASSERT_EQ(run(fmt::format("for file in tandem/*; do {} || exit; done", damage)).status, 0);
+        const auto log = [&] {
+            return log_of(folders + "MIOPEN_LOG_LEVEL=5", scale.shared_problem);
+        };
+        EXPECT_TRUE(holds(log(), "is damaged"));
+        EXPECT_FALSE(holds(log(), "is damaged"));
+    }
+}
+
+TEST_P(Processes, StartWithTwoThreadsAtOnce) {
+    const std::string first_use =
+        fmt::format("'{}' $TANDEM_DEVICE {}", built("first_use"), scale.calls_a_thread);
+    for (int process = 0; process < scale.first_uses && !HasFailure(); ++process) {
+        EXPECT_EQ(log_of("MIOPEN_DEBUG_TUNING_ITERATIONS_MAX=1", first_use), "");
+    }
+}
+
+TEST_P(Processes, TuneAPlanWithFiveTrialsASolverAndUseTheBestInTheNext) {
+    const Variable only("MIOPEN_DEBUG_FIND_ONLY_SOLVER", scale.tuned_solvers);
+    const std::string plan = "tandem CBAInfer -n 2 -c 256 -H 6 -W 5 -k 8 -y 1 -x 1 -J 4 -m 3 -i 1";
+    const std::string log = log_of(
+        "MIOPEN_FIND_ENFORCE=SEARCH_DB_UPDATE MIOPEN_DEBUG_TUNING_ITERATIONS_MAX=5 "
+        "MIOPEN_LOG_LEVEL=5",
+        plan);
+    std::map<std::string, std::vector<float>> times;
+    for (const std::string& trial : lines_with(log, "tried ")) {
+        times[trial.substr(0, trial.find('('))].push_back(
+            std::stof(lines_with(trial, " at ").at(0)));
+    }
+    const Record record = Record::from_text(contents_of(record_files().at(0))).value_or(Record{});
+    ASSERT_EQ(record.results.size(), times.size());
+    for (const Record::Result& result : record.results) {
+        const std::vector<float>& tried = times.at(std::string(find_solver(result.solver)->name));
+        EXPECT_LE(tried.size(), 5);
+        EXPECT_NEAR(result.milliseconds, std::ranges::min(tried), 1e-4);
+    }
+    EXPECT_GT(lines_with(log, "tried ").size(), times.size());
+
+    const std::string next = log_of("MIOPEN_FIND_ENFORCE=SEARCH MIOPEN_LOG_LEVEL=7", plan);
+    const auto best = std::ranges::min(record.results, {}, &Record::Result::milliseconds);
+    EXPECT_TRUE(holds(next, fmt::format("{} runs", find_solver(best.solver)->name)));
+    EXPECT_FALSE(holds(next, "searching"));
+}
+
+const std::vector<Scale> few{{"Few", 4, std::string(convolve), 2, 100, "ConvTiled"}};
+const std::vector<Scale> many{
+    {"Many", 32, "tandem conv -n 20 -c 2 -H 50 -W 50 -k 28 -y 3 -x 3 -F 1 -i 1", 200, 1000}};
+TANDEM_CASES(Smoke, Processes, few);
+TANDEM_CASES(Full, Processes, many);
+
+}  // namespace
+}  // namespace tandem::test

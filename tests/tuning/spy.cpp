@@ -1,0 +1,114 @@
+#include "tests/tuning/spy.hpp"
+
+#include <deque>
+
+#include "core/api/handle.hpp"
+
+namespace tandem::test {
+
+using backend::Outcome;
+using backend::Table;
+
+struct SpiedTable {
+    static inline Spy* spy = nullptr;
+    static inline const Table* real = nullptr;
+
+    template <auto function, Spy::Entry Spy::* counter, class... Parameters>
+    static Outcome watched(Parameters... parameters) noexcept {
+        Spy::Entry& entry = spy->*counter;
+        if (entry.failures_left > 0 && entry.calls_before_failing-- <= 0) {
+            --entry.failures_left;
+            const bool is_memory = counter == &Spy::allocate;
+            return {is_memory ? miopenStatusAllocFailed : miopenStatusUnknownError, "injected"};
+        }
+        Outcome outcome = (real->*function)(parameters...);
+        if (outcome.status == miopenStatusSuccess) ++entry.successes;
+        return outcome;
+    }
+
+    static Outcome describe(const backend::Queue& queue, backend::QueueFacts& facts) noexcept {
+        Outcome outcome = real->describe(queue, facts);
+        if (spy->disguise_) spy->disguise_(facts.device);
+        return outcome;
+    }
+
+    static Outcome prepare(backend::Queue& queue, const backend::Program& program,
+                           const Launch& launch, backend::Kernel*& kernel) noexcept {
+        if (launch.kernel == "fill") ++spy->buffers_filled;
+        return watched<&Table::prepare, &Spy::prepare, backend::Queue&, const backend::Program&,
+                       const Launch&, backend::Kernel*&>(queue, program, launch, kernel);
+    }
+
+    static Outcome launch(backend::Queue& queue, backend::Kernel& kernel, const Call& call,
+                          float* milliseconds) noexcept {
+        if (spy->drops_launches) return {};
+        return watched<&Table::launch, &Spy::launch, backend::Queue&, backend::Kernel&,
+                       const Call&>(queue, kernel, call, milliseconds);
+    }
+
+    static Outcome save(backend::Queue& queue, const backend::Program& program,
+                        std::string& binary) noexcept {
+        Outcome outcome = real->save(queue, program, binary);
+        if (!binary.empty()) ++spy->binaries_saved;
+        return outcome;
+    }
+
+    static void destroy_kernel(backend::Kernel* kernel) noexcept {
+        ++spy->kernels_destroyed;
+        real->destroy_kernel(kernel);
+    }
+
+    /// Programs are cached by their table's address and may outlive a spy, so none is reused.
+    static const Backend& copy_of(const Backend& backend) {
+        static auto& copies = *new std::deque<std::pair<Backend, Table>>;
+        real = backend.table;
+        auto& [copy, table] = copies.emplace_back(backend, *real);
+        copy.table = &table;
+        table.describe = describe;
+        table.allocate = watched<&Table::allocate, &Spy::allocate>;
+        table.release = watched<&Table::release, &Spy::release>;
+        table.compile = watched<&Table::compile, &Spy::compile>;
+        table.load = watched<&Table::load, &Spy::load>;
+        table.prepare = prepare;
+        table.launch = launch;
+        table.save = save;
+        table.stop_clock = watched<&Table::stop_clock, &Spy::stop_clock>;
+        table.destroy_kernel = destroy_kernel;
+        return copy;
+    }
+};
+
+namespace {
+
+/// In place, so that buffers and trials which hold the handle go on working.
+void reopen_on(const support::Handle& handle, DeviceChoice device) {
+    api::Handle& inner = api::handle_of(handle);
+    handle.wait();
+    std::destroy_at(&inner);
+    std::construct_at(&inner, device);
+}
+
+}  // namespace
+
+Spy::Spy(const support::Handle& handle, std::function<void(DeviceFacts&)> disguise)
+    : handle_(handle),
+      disguise_(std::move(disguise)),
+      real_(choose_device(handle.device().name)),
+      spied_{&SpiedTable::copy_of(*real_.backend), real_.index} {
+    SpiedTable::spy = this;
+    reopen();
+}
+
+Spy::~Spy() {
+    reopen_on(handle_, real_);
+}
+
+void Spy::reopen() const {
+    reopen_on(handle_, spied_);
+}
+
+void reopen(const support::Handle& handle) {
+    reopen_on(handle, choose_device(handle.device().name));
+}
+
+}  // namespace tandem::test
