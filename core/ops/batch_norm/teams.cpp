@@ -119,14 +119,19 @@ struct Packed {
         // make that slower too, which only long work repays.
         const int64_t work = packs * table.sample_count() /
                              std::max<int64_t>(device.compute_units, table.is_across ? 1 : packs);
-        const int batch = table.is_across && !problem.is_backward ? 8 : 4;
-        std::vector configs{team_of(work >= 4096 ? most_threads : 256, batch,
-                                    work >= 16384 && packs >= 32 ? 16 : 8, 512)};
-        // With so few samples, narrow rows cost less than a second launch.
+        const auto guess = [&](int threads, int64_t columns, bool splits) {
+            // NVIDIA's OpenCL compiler needs this many loads in flight where there is one input.
+            if (table.is_across && !problem.is_backward)
+                return team_of(256, 16, columns, splits ? 256 : 0);
+            return team_of(threads, 4, columns, splits ? 512 : 0);
+        };
+        std::vector configs{
+            guess(work >= 4096 ? most_threads : 256, work >= 16384 && packs >= 32 ? 16 : 8, true)};
+        // With so few samples, narrow rows cost less than a second launch does on OpenCL.
+        const int most_packs = (problem.is_backward ? 1 : 2) * device.compute_units;
         if (configs.front().parts > 1 && table.sample_count() <= 4096 &&
-            4 * packs >= device.compute_units) {
-            configs.insert(configs.begin(),
-                           team_of(most_threads, batch, divide_up(packs, device.compute_units), 0));
+            4 * packs >= device.compute_units && packs <= most_packs) {
+            configs.insert(configs.begin(), guess(most_threads, 2, false));
         }
 
         for (const int threads_a_unit : {512, 1024, 256}) {
