@@ -159,11 +159,13 @@ FUNCTION void compute_tile(Pipeline* pipeline, Outlet* outlet, const Epilogue* e
                            const HopperTiling* tiling, const Tile* tile) {
     const Share share = own_share(&tiling->layout);
     const Position corner = output_corner(epilogue->shape, tiling, tile, share);
-    const Destination destination = {&tiling->boxes, corner, tile->split * tiling->sums_per_split,
-                                     load_own_terms(epilogue, corner.inner)};
+    Destination destination = {&tiling->boxes, corner, tile->split * tiling->sums_per_split};
     expect_tile(outlet, &destination);
     Sums sums;
-    multiply_tile(&sums, pipeline, tiling, share, tile->patches, tile->taps_per_patch);
+    start_tile(&sums, pipeline, tiling, share, tile->patches, tile->taps_per_patch);
+    destination.terms = load_own_terms(epilogue, corner.inner);
+    complete_tile(&sums, pipeline, tile->patches);
+    if (tiling->layout.stages_over_slots) multipliers_barrier();
     store_tile(outlet, epilogue, &destination, &sums);
 }
 

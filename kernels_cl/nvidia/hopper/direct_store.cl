@@ -18,7 +18,7 @@ FUNCTION void store_columns(const Epilogue* epilogue, FilterTerms terms, const f
     for (int i = 0; i < OUTPUT_RUN; ++i) {
         const float addend =
             HAS_ADDEND ? load_element(OUTPUT_TYPE, addend_of(epilogue), offset + i) : 0;
-        values[i] = finish_sum(epilogue, terms, sums[i], addend);
+        values[i] = activate(activation_of(epilogue), adjust_sum(epilogue, terms, sums[i], addend));
     }
 #if OUTPUT_RUN == 1
     store_element(OUTPUT_TYPE, epilogue->output, offset, values[0]);

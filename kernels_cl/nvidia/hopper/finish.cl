@@ -9,7 +9,7 @@
 #define HAS_RESIDUAL ((EPILOGUE_STEPS & STEP_RESIDUAL) != 0)
 #define HAS_ADDEND ((EPILOGUE_STEPS & (STEP_BLEND | STEP_RESIDUAL)) != 0)
 
-// A thread has two filters. Their terms are loaded before the products, which hide the latency.
+// A thread has two filters.
 typedef struct {
     FilterTerms of[2];
 } OwnTerms;
@@ -32,9 +32,25 @@ FUNCTION GLOBAL const void* addend_of(const Epilogue* epilogue) {
     return HAS_RESIDUAL ? epilogue->residual : epilogue->output;
 }
 
-FUNCTION float finish_sum(const Epilogue* epilogue, FilterTerms terms, float sum, float addend) {
+// All of the epilogue but its activation.
+FUNCTION float adjust_sum(const Epilogue* epilogue, FilterTerms terms, float sum, float addend) {
     const float weight = HAS_RESIDUAL ? epilogue->scalars.residual_scale : epilogue->scalars.beta;
     float value = sum * terms.scale + terms.shift;
     if (HAS_ADDEND) value += terms.gain * weight * addend;
-    return activate(activation_of(epilogue), value);
+    return value;
+}
+
+// The conversion can apply a ReLU for nothing, and it too lets a NaN through.
+FUNCTION uint activate_and_narrow(const Epilogue* epilogue, float first, float second) {
+    const Activation activation = activation_of(epilogue);
+    if (activation.mode != ACTIVATION_RELU) {
+        return narrow_pair(ELEMENT_TYPE, activate(activation, first), activate(activation, second));
+    }
+    uint pair;
+    if (ELEMENT_TYPE == TYPE_F16) {
+        asm("cvt.rn.relu.f16x2.f32 %0, %2, %1;" : "=r"(pair) : "f"(first), "f"(second));
+    } else {
+        asm("cvt.rn.relu.bf16x2.f32 %0, %2, %1;" : "=r"(pair) : "f"(first), "f"(second));
+    }
+    return pair;
 }

@@ -31,6 +31,10 @@ FUNCTION void warpgroup_barrier() {
     asm volatile("bar.sync %0, 128;" : : "r"(local_id() / WARPGROUP_THREADS + 1) : "memory");
 }
 
+FUNCTION void multipliers_barrier() {
+    asm volatile("bar.sync 3, 256;" : : : "memory");
+}
+
 // Three warpgroups start with 168 registers a thread. One of them needs few, and hands the rest
 // over.
 FUNCTION void give_up_registers() {

@@ -3,7 +3,7 @@
 // of input, and two warpgroups multiply them. The loaders run ahead into the next tile while this
 // one is stored.
 //
-// Defined by the solver: PRODUCTS (in one step) and LOCAL_BYTES.
+// Defined by the solver: LOCAL_BYTES.
 #pragma once
 
 #include "kernels_cl/nvidia/hopper/ring.cl"
@@ -78,10 +78,10 @@ FUNCTION void multiply_step(Sums* sums, const LocalLayout* layout, uint filters,
     end_products();
 }
 
-// Sums the next `patches` slots of input, each with the filters of `taps` taps. A slot is released
-// a step late, so that the tensor cores always have the next products queued.
-FUNCTION void multiply_tile(Sums* sums, Pipeline* pipeline, const HopperTiling* tiling, Share share,
-                            int patches, int taps) {
+// Starts to sum the next `patches` slots of input, each with the filters of `taps` taps. A slot is
+// released a step late, so that the tensor cores always have the next products queued.
+FUNCTION void start_tile(Sums* sums, Pipeline* pipeline, const HopperTiling* tiling, Share share,
+                         int patches, int taps) {
     const LocalLayout* layout = &tiling->layout;
     const int block_offset = share.block * layout->block_bytes;
     const int part_offset = share.part * layout->part_bytes + tiling->patch.first_tap_bytes;
@@ -106,6 +106,10 @@ FUNCTION void multiply_tile(Sums* sums, Pipeline* pipeline, const HopperTiling* 
             advance(&pipeline->input);
         }
     }
+}
+
+// What a kernel does between the two halves is hidden by the last step's products.
+FUNCTION void complete_tile(Sums* sums, const Pipeline* pipeline, int patches) {
     await_all_products();
     if (patches > 0) {
         release_previous_slot(&pipeline->filters);

@@ -27,9 +27,9 @@ FUNCTION void finish_into_lines(uint lines, const Epilogue* epilogue, const OwnT
         for (int word = 0; word < 4; ++word) {
             const float* pair = &sums->values[point / 2 + 2 * word];
             const float2 addend = widen_pair(ELEMENT_TYPE, words[word]);
-            words[word] = narrow_pair(ELEMENT_TYPE,
-                                      finish_sum(epilogue, terms->of[word % 2], pair[0], addend.x),
-                                      finish_sum(epilogue, terms->of[word % 2], pair[1], addend.y));
+            words[word] = activate_and_narrow(
+                epilogue, adjust_sum(epilogue, terms->of[word % 2], pair[0], addend.x),
+                adjust_sum(epilogue, terms->of[word % 2], pair[1], addend.y));
         }
         store_transposed(first + point * LINE_BYTES, words);
     }

@@ -46,6 +46,8 @@ typedef struct {
     int block_bytes;
     int bytes_between_chunks;  // Of 64 columns, in an input whose lines run along the columns.
     int staging_offset;
+    // A group with only one tile stages its results over the slots, and so has room for more.
+    int stages_over_slots;
 } LocalLayout;
 
 // The digits of a tile's number, fastest first. Filters come first, so that groups that run

@@ -116,7 +116,8 @@ FUNCTION void compute_tile(Pipeline* pipeline, const Epilogue* epilogue, const H
             column_offset(epilogue->shape, result, chunk, i * WAVE_WIDTH % LINE_ELEMENTS + lane());
     }
     Sums sums;
-    multiply_tile(&sums, pipeline, tiling, share, tile.boxes, 1);
+    start_tile(&sums, pipeline, tiling, share, tile.boxes, 1);
+    complete_tile(&sums, pipeline, tile.boxes);
     store_directly(epilogue, &destination, offsets, (int)result->source.outer, &sums);
 }
 

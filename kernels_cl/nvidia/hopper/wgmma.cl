@@ -5,7 +5,8 @@
 // Operands lie there as the copy engine leaves a box: in lines of 128 bytes, swizzled. A line runs
 // along the depth, or, if the operand is transposed, along the filters or the columns.
 //
-// Defined by the solver: ELEMENT_TYPE, TILE_COLUMNS, FILTERS_TRANSPOSED, INPUT_TRANSPOSED.
+// Defined by the solver: ELEMENT_TYPE, TILE_COLUMNS, PRODUCTS (in one step), FILTERS_TRANSPOSED and
+// INPUT_TRANSPOSED.
 #pragma once
 
 #include "kernels_cl/nvidia/hopper/instructions.cl"
@@ -31,13 +32,18 @@ FUNCTION int own_column() {
     return lane() % 4 * 2;
 }
 
-// Describes an operand's share of one product, which is a quarter of a line deep.
+// A line that runs along the depth is as long as one step's products are deep.
+#define PRODUCT_BYTES 32
+#define DEPTH_LINE_BYTES (PRODUCTS * PRODUCT_BYTES)
+
+// Describes an operand's share of one product.
 FUNCTION ulong matrix_descriptor(uint lines, bool transposed, int product, uint next_chunk) {
-    const uint address = lines + product * (transposed ? 16 * LINE_BYTES : LINE_BYTES / 4);
+    const uint address = lines + product * (transposed ? 16 * LINE_BYTES : PRODUCT_BYTES);
     const uint low = address >> 4 | (transposed ? next_chunk >> 4 : 1) << 16;
-    const ulong next_eight_lines = 8 * LINE_BYTES >> 4;
-    const ulong swizzle_128_bytes = 1;
-    return low | next_eight_lines << 32 | swizzle_128_bytes << 62;
+    const ulong line_bytes = transposed ? LINE_BYTES : DEPTH_LINE_BYTES;
+    const ulong next_eight_lines = 8 * line_bytes >> 4;
+    const ulong swizzle = line_bytes == 128 ? 1 : line_bytes == 64 ? 2 : 3;
+    return low | next_eight_lines << 32 | swizzle << 62;
 }
 
 // The instruction names each of its registers, so its text has to be spelt out for each width.

@@ -1,5 +1,7 @@
 #include "core/ops/convolution/hopper/operands.hpp"
 
+#include <utility>
+
 namespace tandem::convolution::hopper {
 namespace {
 
@@ -21,13 +23,14 @@ struct MapAxis {
 };
 
 /// In the order that the kernels' coordinates have.
-std::array<MapAxis, 5> map_axes(const Operand& operand, const Box& box, const Spatial& steps) {
+std::array<MapAxis, 5> map_axes(const Operand& operand, const Box& box, const Spatial& steps,
+                                int inner_bytes) {
     const auto spatial = [&](int axis) {
         return MapAxis{operand.lengths[axis], operand.view.spatial[axis], box.extents[axis],
                        steps[axis]};
     };
     std::array axes{
-        MapAxis{operand.inner_length, operand.view.inner, line_elements(operand.type), 1},
+        MapAxis{operand.inner_length, operand.view.inner, inner_bytes / size_of(operand.type), 1},
         spatial(width), MapAxis{operand.outer_length, operand.view.outer, box.images, 1},
         spatial(0), spatial(height)};
     if (operand.lines == Lines::along_width) std::swap(axes[0], axes[1]);
@@ -154,6 +157,23 @@ void absorb_strides(Correlation& shape) {
     }
 }
 
+/// Where the images of a pointwise convolution follow on from each other, they make one long row,
+/// which boxes of any length cover without waste.
+void merge_images(Correlation& shape) {
+    Axis& row = shape.axes[width];
+    const auto continues = [&](const View& view) {
+        return view.outer == view.spatial[width] * row.output;
+    };
+    const bool is_one_row = tap_count(shape) == 1 && position_count(shape) == row.output &&
+                            std::ranges::all_of(shape.axes, [](const Axis& axis) {
+                                return axis.input == axis.output && axis.stride == 1 &&
+                                       axis.spacing == 1 && axis.padding == 0;
+                            });
+    if (!is_one_row || row.output == 1 || !continues(shape.input) || !continues(shape.output))
+        return;
+    row.input = row.output *= std::exchange(shape.images, 1);
+}
+
 Operand input_of(const Correlation& shape, DataType type) {
     return {slot::input,  type,           shape.input,
             shape.images, shape.channels, spatial_of(shape, &Axis::input)};
@@ -192,7 +212,7 @@ bool Operand::is_mappable() const {
         return axis.length == 1 || (axis.stride > 0 && axis.stride < max_stride &&
                                     axis.stride % piece_elements(type) == 0);
     };
-    const auto axes = map_axes(*this, {}, {1, 1, 1});
+    const auto axes = map_axes(*this, {}, {1, 1, 1}, LINE_BYTES);
     return view.offset % piece_elements(type) == 0 && axes[0].stride == 1 &&
            std::all_of(axes.begin() + 1, axes.end(), is_legal);
 }
@@ -201,12 +221,13 @@ bool Operand::fits_packing() const {
     return !packing || packed_points(*this) <= kernel::max_narrow_index / 2;
 }
 
-TensorMapArgument Operand::map(Plan& plan, const Box& box, const Spatial& steps) const {
+TensorMapArgument Operand::map(Plan& plan, const Box& box, const Spatial& steps,
+                               int inner_bytes) const {
     TensorMapArgument map{
         .slot = packing ? temporary_slot : slot,
         .byte_offset = packing ? append_pack(plan, *this) : view.offset * size_of(type),
         .type = type};
-    for (const MapAxis& axis : map_axes(*this, box, steps)) {
+    for (const MapAxis& axis : map_axes(*this, box, steps, inner_bytes)) {
         // An axis of one element has the stride 0, which a map may not.
         if (map.lengths.size() > 0) {
             map.byte_strides.push_back(axis.length > 1 ? axis.stride * size_of(type) : piece_bytes);
@@ -215,6 +236,7 @@ TensorMapArgument Operand::map(Plan& plan, const Box& box, const Spatial& steps)
         map.box.push_back(int64_t{axis.extent} * axis.step);
         map.steps.push_back(axis.step);
     }
+    map.swizzle_bytes = static_cast<int>(map.box[0]) * size_of(type);
     return map;
 }
 
@@ -228,6 +250,7 @@ Operands::Operands(const Correlation& lowered, DataType type)
     }
     make_weights_ascend(shape);
     if (tap_count(shape) == 1) merge_axes(shape);
+    merge_images(shape);
     if (!use_input_in_place()) pack_input();
     weights_packing_ = verbatim_packing(weights_of(shape, type));
 }

@@ -29,9 +29,10 @@ struct Operand {
     /// Whether the kernel that packs it, if any, can count its points.
     [[nodiscard]] bool fits_packing() const;
 
-    /// The map for boxes that take every so-many-th element. Appends the launch that packs the
-    /// tensor, if it needs one.
-    TensorMapArgument map(Plan& plan, const Box& box, const Spatial& steps = {1, 1, 1}) const;
+    /// The map for boxes that take every so-many-th element, and so many bytes' worth of the inner
+    /// axis. Appends the launch that packs the tensor, if it needs one.
+    TensorMapArgument map(Plan& plan, const Box& box, const Spatial& steps = {1, 1, 1},
+                          int inner_bytes = LINE_BYTES) const;
 };
 
 int line_elements(DataType type);

@@ -35,8 +35,8 @@ std::optional<kernel::LocalLayout> TileShape::layout(const DeviceFacts& device) 
                               .loaded_bytes = filter_blocks * block_bytes};
     kernel::RingShape input{
         .slots = 1, .slot_bytes = parts() * part, .loaded_bytes = parts() * loaded_part_bytes};
-    int room =
-        local_bytes(device) - header_bytes - staging_bytes - filters.slot_bytes - input.slot_bytes;
+    int room = local_bytes(device) - header_bytes - (stages_over_slots ? 0 : staging_bytes) -
+               filters.slot_bytes - input.slot_bytes;
     const auto grow = [&](kernel::RingShape& ring) {
         if (ring.slots == MAX_SLOTS || ring.slot_bytes > room) return false;
         room -= ring.slot_bytes;
@@ -58,15 +58,17 @@ std::optional<kernel::LocalLayout> TileShape::layout(const DeviceFacts& device) 
         .part_bytes = part,
         .block_bytes = block_bytes,
         .bytes_between_chunks = block_bytes,
-        .staging_offset = filters.offset + filters.slots * filters.slot_bytes};
+        .staging_offset =
+            stages_over_slots ? 0 : filters.offset + filters.slots * filters.slot_bytes,
+        .stages_over_slots = stages_over_slots};
 }
 
 double TileShape::step_cycles(int64_t tiles, const DeviceFacts& device) const {
     // The rates of the tensor cores and of local memory are the data sheet's. The others were
     // fitted to the workloads on an H100.
-    constexpr double local_bytes_per_cycle = 128;
+    constexpr double local_bytes_per_cycle = 160;
     constexpr double unit_bytes_per_cycle = 60;
-    constexpr double cache_bytes_per_cycle = 4400;
+    constexpr double cache_bytes_per_cycle = 6000;
     const double fetched = filter_blocks * block_bytes +
                            static_cast<double>(parts()) * loaded_part_bytes / taps_per_patch;
     const double read = WARPGROUPS * products * (BLOCK_FILTERS + columns) * LINE_BYTES / 4.0;
@@ -86,7 +88,7 @@ kernel::Tiles tiles_of(const Correlation& shape, const TileShape& tile, int64_t 
 
 double finishing_cycles(int64_t partial_sums) {
     constexpr double launch_cycles = 4000;
-    constexpr double sums_per_cycle = 300;
+    constexpr double sums_per_cycle = 220;
     return launch_cycles + static_cast<double>(partial_sums) / sums_per_cycle;
 }
 

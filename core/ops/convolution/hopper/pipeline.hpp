@@ -20,6 +20,7 @@ struct TileShape {
     int part_bytes;         ///< What the products may read of one part of the input.
     int loaded_part_bytes;  ///< What is fetched into it.
     int staging_bytes = 0;
+    bool stages_over_slots = false;
 
     [[nodiscard]] int parts() const { return filter_blocks == 1 ? WARPGROUPS : 1; }
 

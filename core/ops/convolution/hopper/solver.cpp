@@ -15,6 +15,8 @@ struct HopperConfig {
     int splits;
 };
 
+constexpr int product_bytes = 32;
+
 enum class Store { boxed, scattered, direct };
 
 std::string_view file_for(Store store) {
@@ -39,6 +41,12 @@ int slice_count(const Correlation& shape, DataType type) {
     return static_cast<int>(divide_up(shape.channels, line_elements(type)));
 }
 
+/// The copy engine is slow to fill the end of a line with zeros, so few channels get short lines.
+int depth_bytes(const Correlation& shape, DataType type) {
+    const auto bytes = static_cast<unsigned>(std::min(shape.channels, LINE_BYTES) * size_of(type));
+    return std::clamp(static_cast<int>(std::bit_ceil(bytes)), product_bytes, LINE_BYTES);
+}
+
 /// Whether a thread's two neighbouring columns are always an aligned pair in the output.
 bool stores_pairs(const Correlation& shape, const Box& box) {
     const View& view = shape.output;
@@ -60,35 +68,39 @@ std::optional<Box> box_for(const Operands& operands, int columns, int reach) {
 
 /// A configuration worked out for a problem.
 struct Design {
-    Design(const Operands& operands, const HopperConfig& config, const Box& chosen)
+    Design(const Operands& operands, const HopperConfig& config, const Box& chosen,
+           const DeviceFacts& device)
         : shape(operands.shape),
           box(chosen),
           patch(box.taller(config.patch_serves_column != 0 ? *column_reach(shape) : 0)),
           store(store_for(operands, config.splits)) {
         const DataType type = operands.input.type;
+        const int line_bytes = depth_bytes(shape, type);
         const Axis& down = shape.axes[height];
         const int extra_lines = patch.lines() - box.lines();
         tile = {
             .columns = config.columns,
             .filter_blocks = config.filter_blocks,
-            .products = 2 * shape.channels <= line_elements(type) ? 2 : 4,
+            .products = line_bytes / product_bytes,
             .taps_per_patch =
                 extra_lines > 0 ? static_cast<int>(divide_up(down.taps, down.spacing)) : 1,
-            .block_bytes = BLOCK_FILTERS * LINE_BYTES,
-            .part_bytes = (config.columns + extra_lines) * LINE_BYTES,
-            .loaded_part_bytes = patch.lines() * LINE_BYTES,
+            .block_bytes = BLOCK_FILTERS * line_bytes,
+            .part_bytes = (config.columns + extra_lines) * line_bytes,
+            .loaded_part_bytes = patch.lines() * line_bytes,
             .staging_bytes = store == Store::direct ? 0 : WARPGROUPS * config.columns * LINE_BYTES};
         tiling = {.boxes = cover(shape, box), .slices = slice_count(shape, type)};
         tiling.tiles =
             tiles_of(shape, tile, tiling.boxes.grid.count, config.splits, phase_count(shape));
+        const bool has_addend = (shape.steps & (STEP_BLEND | STEP_RESIDUAL)) != 0;
+        tile.stages_over_slots = tiling.tiles.count <= device.compute_units && !has_addend;
         if (extra_lines == 0) return;
 
         // A filter that is walked backwards has its first tap at the patch's foot.
         const bool ascends = down.dilation > 0;
         tiling.patch = {.serves_column = 1,
                         .first_row = ascends ? 0 : -*column_reach(shape),
-                        .first_tap_bytes = ascends ? 0 : extra_lines * LINE_BYTES,
-                        .bytes_between_taps = down.dilation * box.row_lines() * LINE_BYTES};
+                        .first_tap_bytes = ascends ? 0 : extra_lines * line_bytes,
+                        .bytes_between_taps = down.dilation * box.row_lines() * line_bytes};
     }
 
     [[nodiscard]] int64_t sum_count() const {
@@ -163,7 +175,7 @@ struct Hopper {
         const int most_blocks = operands.shape.filters > BLOCK_FILTERS ? 2 : 1;
         std::vector<std::pair<double, Config>> estimates;
         const auto consider = [&](const Config& config, const Box& box) {
-            const Design design(operands, config, box);
+            const Design design(operands, config, box, device);
             if (design.tile.layout(device))
                 estimates.emplace_back(design.estimated_cycles(device), config);
             return design.filling_splits(device);
@@ -197,7 +209,7 @@ struct Hopper {
         const Operands operands(lower(problem), problem.w.type);
         const hopper::Operand weights = operands.weights();
         const int reach = config.patch_serves_column != 0 ? *column_reach(operands.shape) : 0;
-        Design design(operands, config, *box_for(operands, config.columns, reach));
+        Design design(operands, config, *box_for(operands, config.columns, reach), device);
         design.tiling.layout = *design.tile.layout(device);
 
         Plan plan;
@@ -219,9 +231,11 @@ struct Hopper {
             launch.program.definitions.end(),
             {{"FILTERS_TRANSPOSED", weights.lines == Lines::along_outer},
              {"INPUT_TRANSPOSED", operands.input.lines == Lines::along_width}});
+        const int line_bytes = depth_bytes(shape, problem.w.type);
         launch.arguments = {
-            operands.input.map(plan, design.patch, spatial_of(shape, &Axis::stride)),
-            weights.map(plan, {.images = BLOCK_FILTERS}), constant(shape), constant(design.tiling)};
+            operands.input.map(plan, design.patch, spatial_of(shape, &Axis::stride), line_bytes),
+            weights.map(plan, {.images = BLOCK_FILTERS}, {1, 1, 1}, line_bytes), constant(shape),
+            constant(design.tiling)};
         const bool pairs = design.store == Store::direct && stores_pairs(shape, design.box);
         append_epilogue(launch, problem, is_split, pairs ? 2 : 1);
         if (design.store == Store::boxed)
