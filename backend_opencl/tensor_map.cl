@@ -1,8 +1,8 @@
 // Writes a tensor map from its recipe, all but the address. OpenCL has no call that makes one, so
 // it is written on the device, with the instruction that PTX offers for editing maps.
 //
-// The two words after the map are for the kernel that uses it (bind_tensor_map in the prelude): the
-// tensor's offset in its buffer, and the buffer that the map points into, at first none.
+// The words after the map are for the kernel that uses it (bind_tensor_map in the prelude): the
+// tensor's offset in its buffer, and notes of which buffer the map points into, at first none.
 
 #define REPLACE(field, operands) \
     "//sm_90a tensormap.replace.tile." field ".global.b1024." operands ";"
@@ -26,7 +26,7 @@
 
 kernel void write_tensor_map(global ulong* words, ulong offset, int rank, int type, int swizzle,
                              uint8 lengths, ulong8 strides, uint8 box, uint8 steps) {
-    for (int word = 0; word < 18; ++word) words[word] = word == 16 ? offset : 0;
+    for (int word = 0; word < 256; ++word) words[word] = word == 16 ? offset : 0;
     const ulong map = (ulong)words;
 
     asm volatile(REPLACE("rank", "b32 [%0], %1")::"l"(map), "r"(rank - 1) : "memory");

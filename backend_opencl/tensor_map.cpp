@@ -71,7 +71,7 @@ compute::buffer make_tensor_map(backend::Queue& queue, const TensorMapArgument& 
         writer =
             build_binary(queue.context, queue.device, binary).create_kernel("write_tensor_map");
     }
-    constexpr std::size_t bytes = 256;
+    constexpr std::size_t bytes = 256 * sizeof(cl_ulong);
     compute::buffer map(queue.context, bytes);
     set_arguments(writer, map.get(), static_cast<cl_ulong>(recipe.byte_offset),
                   cl_int{recipe.lengths.size()}, type_code(recipe.type),

@@ -74,22 +74,34 @@ FUNCTION uint local_address(LOCAL const void* pointer) {
 #define open_tensor_map(name) bind_tensor_map(name, name##_buffer)
 
 // Returns the map's address, for the calling thread to use. Groups may race to bind a map, but all
-// write the same values; in a loop over the same buffers none writes at all.
+// write the same values.
+//
+// A multiprocessor caches maps, and the fence that refreshes its copy takes 2 us on an H100. So
+// each notes the buffer for which it last did that, and in a loop over the same buffers nothing is
+// written or fenced at all.
 FUNCTION ulong bind_tensor_map(GLOBAL volatile ulong* map, GLOBAL const char* buffer) {
-    enum { OFFSET_WORD = 16, BOUND_BUFFER_WORD = 17 };
-    if (map[BOUND_BUFFER_WORD] != (ulong)buffer) {
+    enum { OFFSET_WORD = 16, BOUND_WORD = 17, FIRST_FENCED_WORD = 32, NOTED_UNITS = 224 };
+    uint unit;
+    asm volatile("mov.u32 %0, %%smid;" : "=r"(unit));
+    GLOBAL volatile ulong* note = map + FIRST_FENCED_WORD + unit % NOTED_UNITS;
+    const ulong bound = map[BOUND_WORD];
+    const ulong fenced = *note;
+    if (bound != (ulong)buffer) {
         asm volatile(SM_90A "tensormap.replace.tile.global_address.global.b1024.b64 [%0], %1;"
                      :
                      : "l"((ulong)map), "l"((ulong)buffer + map[OFFSET_WORD])
                      : "memory");
         asm volatile("fence.proxy.tensormap::generic.release.gpu;" : : : "memory");
         asm volatile("fence.acq_rel.gpu;" : : : "memory");
-        map[BOUND_BUFFER_WORD] = (ulong)buffer;
+        map[BOUND_WORD] = (ulong)buffer;
     }
-    asm volatile("fence.proxy.tensormap::generic.acquire.gpu [%0], 128;"
-                 :
-                 : "l"((ulong)map)
-                 : "memory");
+    if (bound != (ulong)buffer || fenced != (ulong)buffer || unit >= NOTED_UNITS) {
+        asm volatile("fence.proxy.tensormap::generic.acquire.gpu [%0], 128;"
+                     :
+                     : "l"((ulong)map)
+                     : "memory");
+        if (unit < NOTED_UNITS) *note = (ulong)buffer;
+    }
     return (ulong)map;
 }
 #endif

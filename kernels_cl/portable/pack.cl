@@ -2,7 +2,8 @@
 // contiguous in a tensor with its channels first, and write neighbouring pieces of a line. Local
 // memory turns the one order into the other.
 //
-// Defined by the solver: ELEMENT_BYTES, and FOLDS if any axis folds.
+// Defined by the solver: ELEMENT_BYTES, FOLDS if any axis folds, and POINTS_TOGETHER, which is 2 if
+// each two points are an aligned pair of 16-bit elements in the source.
 #include "kernels_cl/common/digits.cl"
 #include "kernels_cl/common/packing.cl"
 
@@ -29,17 +30,34 @@ FUNCTION int element_offset(const Packing* packing, Position point, int element)
                : -1;
 }
 
-FUNCTION uint4 gather_piece(const Packing* packing, GLOBAL const Element* source, int point,
-                            int piece) {
-    const Position at = split_digits(min(point, packing->points.count - 1), &packing->points);
-    uint words[4] = {0, 0, 0, 0};
+FUNCTION uint word_of(const uint* loaded, int word, int point) {
+#if ELEMENT_BYTES == 2
+    return (loaded[2 * word] >> 16 * point & 0xffff) | loaded[2 * word + 1] >> 16 * point << 16;
+#else
+    return loaded[word];
+#endif
+}
+
+// The same piece of POINTS_TOGETHER neighbouring points.
+FUNCTION void gather_pieces(uint4* pieces, const Packing* packing, GLOBAL const Element* source,
+                            int point, int piece) {
+    const Position at =
+        split_digits(min(point, packing->points.count - POINTS_TOGETHER), &packing->points);
+    uint loaded[PIECE_ELEMENTS];
     UNROLL
     for (int i = 0; i < PIECE_ELEMENTS; ++i) {
         const int offset = element_offset(packing, at, piece * PIECE_ELEMENTS + i);
-        const uint bits = offset >= 0 ? source[offset] : 0;
-        words[i * ELEMENT_BYTES / 4] |= bits << i * ELEMENT_BYTES % 4 * 8;
+        loaded[i] = 0;
+        if (offset >= 0) {
+            loaded[i] =
+                POINTS_TOGETHER == 2 ? *(GLOBAL const uint*)(source + offset) : source[offset];
+        }
     }
-    return make_uint4(words[0], words[1], words[2], words[3]);
+    UNROLL
+    for (int which = 0; which < POINTS_TOGETHER; ++which) {
+        pieces[which] = make_uint4(word_of(loaded, 0, which), word_of(loaded, 1, which),
+                                   word_of(loaded, 2, which), word_of(loaded, 3, which));
+    }
 }
 
 // A tile is 2^`across_bits` pieces of the line, at as many points as fill it.
@@ -58,15 +76,17 @@ pack(const Packing packing, const int across_bits, const Divisor tiles_across,
     const int row = local_id() / LANES;
     uint4 gathered[PIECES_PER_THREAD];
     const int own_piece = row & (across - 1);
-    const int own_point = (row >> across_bits) * PIECES_PER_THREAD * LANES + local_id() % LANES;
+    const int own_point =
+        (row >> across_bits) * PIECES_PER_THREAD * LANES + local_id() % LANES * POINTS_TOGETHER;
     UNROLL
-    for (int i = 0; i < PIECES_PER_THREAD; ++i) {
-        gathered[i] = gather_piece(&packing, source, tile_point + own_point + i * LANES,
-                                   tile_piece + own_piece);
+    for (int i = 0; i < PIECES_PER_THREAD; i += POINTS_TOGETHER) {
+        gather_pieces(&gathered[i], &packing, source, tile_point + own_point + i * LANES,
+                      tile_piece + own_piece);
     }
     UNROLL
     for (int i = 0; i < PIECES_PER_THREAD; ++i) {
-        tile[own_piece * (points + 1) + own_point + i * LANES] = gathered[i];
+        const int which = i % POINTS_TOGETHER;
+        tile[own_piece * (points + 1) + own_point + (i - which) * LANES + which] = gathered[i];
     }
     group_barrier();
 

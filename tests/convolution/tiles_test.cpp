@@ -29,6 +29,8 @@ const std::vector<ConvolutionCase> tile_cases{
     {.name = "fp16_one_channel_three_axes", .x = {1, 1, 12, 13, 14}, .w = {3, 1, 3, 3, 3}, .pads = {1}, .type = miopenHalf, .directions = all_directions},
     {.name = "fp16_patches", .x = {2, 3, 48, 64}, .w = {72, 3, 16, 16}, .strides = {16}, .type = miopenHalf, .directions = {Direction::forward, Direction::backward_weights}},
     {.name = "fp16_nchw_pointwise", .x = {5, 136, 20, 22}, .w = {200, 136, 1, 1}, .type = miopenHalf, .directions = all_directions, .configs = all},
+    {.name = "fp16_nchw_odd_planes", .x = {7, 72, 7, 7}, .w = {136, 72, 3, 3}, .pads = {1}, .type = miopenHalf, .fusion = {.bias = true, .activation = relu}, .configs = all},
+    {.name = "bf16_nchw_rows", .x = {3, 24, 26, 28}, .w = {70, 24, 3, 3}, .pads = {1}, .type = miopenBFloat16, .configs = all},
     {.name = "fp16_nchw_strided_pointwise", .x = {3, 72, 31, 32}, .w = {72, 72, 1, 1}, .strides = {2}, .type = miopenHalf, .directions = all_directions},
     {.name = "fp16_nchw_residual", .x = {5, 72, 14, 14}, .w = {133, 72, 3, 3}, .strides = {2}, .type = miopenHalf, .fusion = {.bias = true, .residual = true, .activation = relu}},
     {.name = "tf32_nchw", .x = {34, 70, 14, 14}, .w = {130, 70, 3, 3}, .pads = {1}, .directions = all_directions, .allows_tf32 = true, .configs = all},

@@ -87,6 +87,7 @@ FUNCTION void load_tap(Ring* ring, ulong map, const LocalLayout* layout, Positio
 FUNCTION void load_filters(Ring* ring, ulong map, const Correlation* shape,
                            const HopperTiling* tiling, const Tile* tile) {
     Position patch = first_patch_of(tiling, tile);
+    await_earlier_kernels();
     NO_UNROLL
     for (int count = 0; count < tile->patches; ++count) {
         Position corner = {0, tile->first_filter, patch.inner, {0, 0, 0}};
@@ -123,6 +124,7 @@ FUNCTION void load_input(Ring* ring, ulong map, const Correlation* shape,
         input_origin(shape, tiling, &tile->phase, tile->first_box),
         input_origin(shape, tiling, &tile->phase, tile->first_box + 1)};
     Position patch = first_patch_of(tiling, tile);
+    await_earlier_kernels();
     NO_UNROLL
     for (int count = 0; count < tile->patches; ++count) {
         const uint full = claim_slot(ring);
@@ -160,6 +162,7 @@ FUNCTION void compute_tile(Pipeline* pipeline, Outlet* outlet, const Epilogue* e
     const Share share = own_share(&tiling->layout);
     const Position corner = output_corner(epilogue->shape, tiling, tile, share);
     Destination destination = {&tiling->boxes, corner, tile->split * tiling->sums_per_split};
+    await_earlier_kernels();
     expect_tile(outlet, &destination);
     Sums sums;
     start_tile(&sums, pipeline, tiling, share, tile->patches, tile->taps_per_patch);
@@ -178,13 +181,13 @@ convolve_hopper(TENSOR_MAP(input), TENSOR_MAP(weights), const Correlation shape,
     if (local_id() >= FILTER_LOADER) {
         give_up_registers();
         if (local_id() == FILTER_LOADER) {
-            const ulong map = start_loader(open_tensor_map(weights));
+            const ulong map = prefetched(open_tensor_map(weights));
             FOR_OWN_TILES(index, tiling.tiles.count) {
                 const Tile tile = tile_at(&shape, &tiling, index);
                 load_filters(&pipeline.filters, map, &shape, &tiling, &tile);
             }
         } else if (local_id() == INPUT_LOADER) {
-            const ulong map = start_loader(open_tensor_map(input));
+            const ulong map = prefetched(open_tensor_map(input));
             FOR_OWN_TILES(index, tiling.tiles.count) {
                 const Tile tile = tile_at(&shape, &tiling, index);
                 load_input(&pipeline.input, map, &shape, &tiling, &tile);
@@ -194,7 +197,6 @@ convolve_hopper(TENSOR_MAP(input), TENSOR_MAP(weights), const Correlation shape,
         take_up_registers();
         const Epilogue epilogue = EPILOGUE_OF(&shape);
         Outlet outlet = OPEN_OUTLET(&pipeline);
-        await_earlier_kernels();
         FOR_OWN_TILES(index, tiling.tiles.count) {
             const Tile tile = tile_at(&shape, &tiling, index);
             compute_tile(&pipeline, &outlet, &epilogue, &tiling, &tile);

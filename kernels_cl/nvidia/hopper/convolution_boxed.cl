@@ -13,7 +13,7 @@
 // One thread of each warpgroup talks to the copy engine.
 #define LEADS (local_id() % WARPGROUP_THREADS == 0)
 #define OPEN_OUTLET(pipeline) \
-    open_outlet(pipeline, LEADS ? open_tensor_map(results) : 0, LEADS ? ADDEND_MAP : 0)
+    open_outlet(pipeline, LEADS ? prefetched(open_tensor_map(results)) : 0, LEADS ? ADDEND_MAP : 0)
 
 typedef struct {
     ulong results_map;
@@ -24,7 +24,6 @@ typedef struct {
 } Outlet;
 
 FUNCTION Outlet open_outlet(const Pipeline* pipeline, ulong results_map, ulong addend_map) {
-    if (LEADS) prefetch_tensor_map(results_map);
     const uint mbarrier =
         pipeline->staging_mbarriers + local_id() / WARPGROUP_THREADS * MBARRIER_BYTES;
     const Outlet outlet = {results_map, addend_map, own_lines(pipeline), mbarrier, 0};

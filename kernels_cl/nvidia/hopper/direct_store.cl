@@ -7,10 +7,6 @@
 
 #include "kernels_cl/nvidia/hopper/finish.cl"
 
-// Each lane works out the offsets of every 32nd column, and the lanes pass them round. A column
-// outside the output has -1.
-#define OFFSETS_PER_LANE (TILE_COLUMNS / WAVE_WIDTH)
-
 FUNCTION void store_columns(const Epilogue* epilogue, FilterTerms terms, const float* sums,
                             int offset) {
     float values[OUTPUT_RUN];
@@ -38,8 +34,7 @@ FUNCTION void store_directly(const Epilogue* epilogue, const Destination* destin
     for (int eight = 0; eight < TILE_COLUMNS; eight += 8) {
         UNROLL
         for (int column = 0; column < 2; column += OUTPUT_RUN) {
-            const int offset = value_of_lane(offsets[eight / WAVE_WIDTH],
-                                             eight % WAVE_WIDTH + own_column() + column);
+            const int offset = offset_of_column(offsets, eight, column);
             UNROLL
             for (int which = 0; which < 2; ++which) {
                 if (offset < 0 || own_filter(which) >= filters) continue;

@@ -28,6 +28,15 @@ FUNCTION OwnTerms load_own_terms(const Epilogue* epilogue, int first_filter) {
     return terms;
 }
 
+// Where a store needs an offset for each column, each lane works out those of every 32nd, and the
+// lanes pass them round. A column that is not to be stored has -1.
+#define OFFSETS_PER_LANE (TILE_COLUMNS / WAVE_WIDTH)
+
+// Of the thread's first (0) or second (1) column among the eight that start at `eight`.
+FUNCTION int offset_of_column(const int* offsets, int eight, int which) {
+    return value_of_lane(offsets[eight / WAVE_WIDTH], eight % WAVE_WIDTH + own_column() + which);
+}
+
 FUNCTION GLOBAL const void* addend_of(const Epilogue* epilogue) {
     return HAS_RESIDUAL ? epilogue->residual : epilogue->output;
 }

@@ -54,6 +54,11 @@ FUNCTION void init_mbarrier(uint mbarrier, int arrivals) {
                  : "memory");
 }
 
+// The fence for other writes would do too, but takes half a microsecond.
+FUNCTION void publish_mbarriers() {
+    asm volatile("fence.mbarrier_init.release.cluster;" : : : "memory");
+}
+
 FUNCTION void arrive(uint mbarrier) {
     asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" : : "r"(mbarrier) : "memory");
 }
@@ -82,8 +87,9 @@ FUNCTION void publish_local_writes() {
     asm volatile("fence.proxy.async.shared::cta;" : : : "memory");
 }
 
-FUNCTION void prefetch_tensor_map(ulong map) {
+FUNCTION ulong prefetched(ulong map) {
     asm volatile("prefetch.tensormap [%0];" : : "l"(map) : "memory");
+    return map;
 }
 
 // Every map here has five axes, in the order of a box's lines (tiling.h).
@@ -110,6 +116,15 @@ FUNCTION void store_box(ulong map, Position corner, uint source) {
     asm volatile("cp.async.bulk.commit_group;" : : : "memory");
 }
 
+// The bytes and both addresses must be multiples of 16.
+FUNCTION void store_bytes(GLOBAL void* destination, uint source, int bytes) {
+    asm volatile("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], %2;"
+                 :
+                 : "l"((ulong)destination), "r"(source), "r"(bytes)
+                 : "memory");
+    asm volatile("cp.async.bulk.commit_group;" : : : "memory");
+}
+
 // Waits until the boxes that this thread stored have been read out of local memory.
 FUNCTION void await_stored_boxes() {
     asm volatile("cp.async.bulk.wait_group.read 0;" : : : "memory");
@@ -129,6 +144,15 @@ FUNCTION void load_transposed(uint* words, uint address) {
                  : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
                  : "r"(address)
                  : "memory");
+}
+
+// One 16-bit element, or two.
+FUNCTION void store_local_elements(uint address, uint bits, int count) {
+    if (count == 2) {
+        asm volatile("st.shared.b32 [%0], %1;" : : "r"(address), "r"(bits) : "memory");
+    } else {
+        asm volatile("st.shared.b16 [%0], %1;" : : "r"(address), "h"((ushort)bits) : "memory");
+    }
 }
 
 // A piece is 16 bytes.

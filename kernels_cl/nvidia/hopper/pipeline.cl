@@ -3,6 +3,8 @@
 // of input, and two warpgroups multiply them. The loaders run ahead into the next tile while this
 // one is stored.
 //
+// Each role works out its first tile before it awaits the earlier kernels, which hides that work.
+//
 // Defined by the solver: LOCAL_BYTES.
 #pragma once
 
@@ -43,12 +45,6 @@ FUNCTION int tile_in_round(int round) {
 #define FOR_OWN_TILES(index, count) \
     NO_UNROLL                       \
     for (int round = 0, index = group_id(0); index < (count); index = tile_in_round(++round))
-
-FUNCTION ulong start_loader(ulong map) {
-    prefetch_tensor_map(map);
-    await_earlier_kernels();
-    return map;
-}
 
 FUNCTION int input_parts(const LocalLayout* layout) {
     return layout->filter_blocks == 1 ? WARPGROUPS : 1;

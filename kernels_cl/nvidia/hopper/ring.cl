@@ -32,7 +32,7 @@ FUNCTION Ring open_ring(RingShape shape, uint storage, uint mbarriers) {
         init_mbarrier(full_mbarrier(&ring, local_id()), 1);
         init_mbarrier(free_mbarrier(&ring, local_id()),
                       WARPGROUPS * WARPGROUP_THREADS / WAVE_WIDTH);
-        publish_local_writes();
+        publish_mbarriers();
     }
     return ring;
 }

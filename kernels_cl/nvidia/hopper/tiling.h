@@ -50,6 +50,12 @@ typedef struct {
     int stages_over_slots;
 } LocalLayout;
 
+// How the planar store stages a box: a run of positions for each image and filter.
+typedef struct {
+    int pitch_bytes;
+    int filters_together;  // Whose runs follow on from each other in the output, and go as one.
+} Runs;
+
 // The digits of a tile's number, fastest first. Filters come first, so that groups that run
 // together share their input in the cache.
 typedef struct {

@@ -41,6 +41,7 @@ FUNCTION Position chunk_at(const Correlation* shape, const HopperTiling* tiling,
 }
 
 FUNCTION void load_gradient(Ring* ring, ulong map, const HopperTiling* tiling, Tile tile) {
+    await_earlier_kernels();
     NO_UNROLL
     for (int box = tile.first_box; box < tile.first_box + tile.boxes; ++box) {
         Position corner = box_corner(&tiling->boxes, box);
@@ -77,6 +78,7 @@ FUNCTION void load_input(Ring* ring, ulong map, const Correlation* shape,
         part < input_parts(layout) && (lane() % CHUNKS == 0 || !tiling->patch.serves_column);
     const int offset = part * layout->part_bytes + lane() % CHUNKS * layout->bytes_between_chunks;
     const Position chunk = chunk_at(shape, tiling, tile.first_chunk + lane());
+    await_earlier_kernels();
     NO_UNROLL
     for (int box = tile.first_box; box < tile.first_box + tile.boxes; ++box) {
         const Position corner = input_corner(shape, box_corner(&tiling->boxes, box), chunk);
@@ -115,6 +117,7 @@ FUNCTION void compute_tile(Pipeline* pipeline, const Epilogue* epilogue, const H
         offsets[i] =
             column_offset(epilogue->shape, result, chunk, i * WAVE_WIDTH % LINE_ELEMENTS + lane());
     }
+    await_earlier_kernels();
     Sums sums;
     start_tile(&sums, pipeline, tiling, share, tile.boxes, 1);
     complete_tile(&sums, pipeline, tile.boxes);
@@ -130,12 +133,12 @@ convolve_hopper_weights(TENSOR_MAP(input), TENSOR_MAP(gradient), const Correlati
     if (local_id() >= FILTER_LOADER) {
         give_up_registers();
         if (local_id() == FILTER_LOADER) {
-            const ulong map = start_loader(open_tensor_map(gradient));
+            const ulong map = prefetched(open_tensor_map(gradient));
             FOR_OWN_TILES(index, tiling.tiles.count) {
                 load_gradient(&pipeline.filters, map, &tiling, tile_at(&tiling, index));
             }
         } else if (local_id() / WAVE_WIDTH == INPUT_LOADER / WAVE_WIDTH) {
-            const ulong map = start_loader(open_tensor_map(input));
+            const ulong map = prefetched(open_tensor_map(input));
             FOR_OWN_TILES(index, tiling.tiles.count) {
                 load_input(&pipeline.input, map, &shape, &tiling, tile_at(&tiling, index));
             }
@@ -143,7 +146,6 @@ convolve_hopper_weights(TENSOR_MAP(input), TENSOR_MAP(gradient), const Correlati
     } else {
         take_up_registers();
         const Epilogue epilogue = EPILOGUE_OF(&shape);
-        await_earlier_kernels();
         FOR_OWN_TILES(index, tiling.tiles.count) {
             compute_tile(&pipeline, &epilogue, &tiling, &result, tile_at(&tiling, index));
         }

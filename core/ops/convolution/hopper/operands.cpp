@@ -93,6 +93,16 @@ int64_t packed_points(const Operand& operand) {
     return operand.view.outer / operand.packing->line.value * operand.outer_length;
 }
 
+bool has_pairs_of_points(const Packing& packing, DataType type) {
+    const View& view = packing.source;
+    const PackedAxis& along = packing.axes[width];
+    const int64_t all = view.offset | view.outer | view.inner | view.spatial[0] |
+                        view.spatial[height] | along.length | along.padding |
+                        packing.points.spatial[width].value;
+    return is_16_bit(type) && view.spatial[width] == 1 && along.step == 1 &&
+           along.fold.value == 1 && all % 2 == 0;
+}
+
 /// Returns the copy's offset in the temporary memory.
 int64_t append_pack(Plan& plan, const Operand& operand) {
     // As in the kernel.
@@ -108,14 +118,18 @@ int64_t append_pack(Plan& plan, const Operand& operand) {
     const int64_t offset = plan.reserve(packed_points(operand) * line_pieces * piece_bytes);
     const bool folds = std::ranges::any_of(
         packing.axes, [](const PackedAxis& axis) { return axis.fold.value > 1; });
+    const int together = has_pairs_of_points(packing, operand.type) ? 2 : 1;
     plan.launches.push_back(
         {.program = {"kernels_cl/portable/pack.cl",
-                     {{"ELEMENT_BYTES", size_of(operand.type)}, {"FOLDS", folds}}},
+                     {{"ELEMENT_BYTES", size_of(operand.type)},
+                      {"FOLDS", folds},
+                      {"POINTS_TOGETHER", together}}},
          .kernel = "pack",
          .grid = {threads,
                   {tiles_across * divide_up(packing.points.count, tile_pieces / across), 1, 1}},
          .arguments = {constant(packing), constant(std::countr_zero(across)),
-                       constant(make_divisor(tiles_across)), BufferArgument{operand.slot},
+                       constant(make_divisor(tiles_across)),
+                       BufferArgument{operand.slot, together * size_of(operand.type)},
                        BufferArgument{temporary_slot, piece_bytes}, constant(offset / piece_bytes)},
          .starts_early = true});
     return offset;

@@ -48,7 +48,9 @@ std::optional<kernel::LocalLayout> TileShape::layout(const DeviceFacts& device) 
     while (input_ahead() <= filters_ahead() ? grow(input) || grow(filters)
                                             : grow(filters) || grow(input)) {
     }
-    if (std::min(filters_ahead(), input_ahead()) < least_steps_ahead) return std::nullopt;
+    if (std::min(filters_ahead(), input_ahead()) < least_steps_ahead ||
+        staging_bytes > local_bytes(device) - header_bytes)
+        return std::nullopt;
 
     filters.offset = input.slots * input.slot_bytes;
     return kernel::LocalLayout{
@@ -87,8 +89,8 @@ kernel::Tiles tiles_of(const Correlation& shape, const TileShape& tile, int64_t 
 }
 
 double finishing_cycles(int64_t partial_sums) {
-    constexpr double launch_cycles = 4000;
-    constexpr double sums_per_cycle = 220;
+    constexpr double launch_cycles = 3000;
+    constexpr double sums_per_cycle = 250;
     return launch_cycles + static_cast<double>(partial_sums) / sums_per_cycle;
 }
 
@@ -118,7 +120,7 @@ Launch launch_of(DataType type, const TileShape& tile, int tile_count, const Dev
 
 void append_epilogue(Launch& launch, const Problem& problem, bool is_split, int output_run) {
     const DataType type = is_split ? miopenFloat : problem.w.type;
-    const int alignment = output_run * size_of(type);
+    constexpr int alignment = TensorMapArgument::alignment;
     std::vector<Argument>& arguments = launch.arguments;
     const std::size_t output = arguments.size();
     append_epilogue_arguments(arguments, problem, alignment);

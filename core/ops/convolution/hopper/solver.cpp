@@ -1,6 +1,7 @@
 // A correlation on Hopper's tensor cores and copy engine: forward convolution and its data
 // gradient, and in TF32 the weight gradient too.
 #include "core/ops/convolution/hopper/pipeline.hpp"
+#include "core/ops/convolution/hopper/stores.hpp"
 #include "core/ops/convolution/solvers.hpp"
 
 namespace tandem::convolution {
@@ -12,26 +13,11 @@ struct HopperConfig {
     int columns;
     int filter_blocks;
     int patch_serves_column;
+    int stores_runs;
     int splits;
 };
 
 constexpr int product_bytes = 32;
-
-enum class Store { boxed, scattered, direct };
-
-std::string_view file_for(Store store) {
-    constexpr std::array files{"kernels_cl/nvidia/hopper/convolution_boxed.cl",
-                               "kernels_cl/nvidia/hopper/convolution_scattered.cl",
-                               "kernels_cl/nvidia/hopper/convolution_direct.cl"};
-    return files[static_cast<int>(store)];
-}
-
-Store store_for(const Operands& operands, int splits) {
-    const hopper::Operand output = operands.output(slot::output);
-    if (splits > 1 || !is_16_bit(output.type)) return Store::direct;
-    // The copy engine stores whole pieces of 16 bytes.
-    return output.is_mappable() && output.inner_length % 8 == 0 ? Store::boxed : Store::scattered;
-}
 
 int phase_count(const Correlation& shape) {
     return shape.axes[0].spacing * shape.axes[1].spacing * shape.axes[2].spacing;
@@ -47,23 +33,41 @@ int depth_bytes(const Correlation& shape, DataType type) {
     return std::clamp(static_cast<int>(std::bit_ceil(bytes)), product_bytes, LINE_BYTES);
 }
 
-/// Whether a thread's two neighbouring columns are always an aligned pair in the output.
-bool stores_pairs(const Correlation& shape, const Box& box) {
-    const View& view = shape.output;
-    const Axis& along = shape.axes[width];
-    const int64_t all = view.offset | view.outer | view.inner | view.spatial[0] |
-                        view.spatial[height] | along.output | box.extents[width];
-    return view.spatial[width] == 1 && along.spacing == 1 && all % 2 == 0;
+int reach_of(const Correlation& shape, const HopperConfig& config) {
+    return config.patch_serves_column != 0 ? *column_reach(shape) : 0;
 }
 
-std::optional<Box> box_for(const Operands& operands, int columns, int reach) {
+std::optional<Box> box_for(const Operands& operands, const HopperConfig& config) {
+    const Correlation& shape = operands.shape;
     if (operands.input.lines != Lines::along_width) {
-        const bool prefers_wide = operands.shape.output.spatial[width] == 1;
-        return best_box(operands.shape, {columns, false, reach, prefers_wide});
+        return best_box(shape, {.points = config.columns,
+                                .reach = reach_of(shape, config),
+                                .prefers_wide = shape.output.spatial[width] == 1,
+                                .accepts = config.stores_runs != 0 ? lies_in_runs : nullptr});
     }
     const int line = line_elements(operands.input.type);
-    if (columns % line != 0) return std::nullopt;
-    return Box{{1, 1, line}, columns / line};
+    const Box box{{1, 1, line}, config.columns / line};
+    const bool fits =
+        config.columns % line == 0 && (config.stores_runs == 0 || lies_in_runs(shape, box));
+    return fits ? std::optional(box) : std::nullopt;
+}
+
+Store store_for(const Operands& operands, const HopperConfig& config) {
+    if (config.splits > 1) return Store::direct;
+    return config.stores_runs != 0 ? Store::planar : usual_store(operands);
+}
+
+/// Every shape of tile, as yet with one block of filters and unsplit.
+std::vector<HopperConfig> tile_configs(const Operands& operands) {
+    std::vector<HopperConfig> configs;
+    for (int columns = 64; columns <= 256; columns += 32) {
+        for (int serves = 0; serves <= (column_reach(operands.shape) ? 1 : 0); ++serves) {
+            for (int runs = 0; runs <= (could_store_runs(operands) ? 1 : 0); ++runs) {
+                configs.push_back({columns, 1, serves, runs, 1});
+            }
+        }
+    }
+    return configs;
 }
 
 /// A configuration worked out for a problem.
@@ -72,27 +76,26 @@ struct Design {
            const DeviceFacts& device)
         : shape(operands.shape),
           box(chosen),
-          patch(box.taller(config.patch_serves_column != 0 ? *column_reach(shape) : 0)),
-          store(store_for(operands, config.splits)) {
+          patch(box.taller(reach_of(shape, config))),
+          store(store_for(operands, config)) {
         const DataType type = operands.input.type;
         const int line_bytes = depth_bytes(shape, type);
         const Axis& down = shape.axes[height];
         const int extra_lines = patch.lines() - box.lines();
-        tile = {
-            .columns = config.columns,
-            .filter_blocks = config.filter_blocks,
-            .products = line_bytes / product_bytes,
-            .taps_per_patch =
-                extra_lines > 0 ? static_cast<int>(divide_up(down.taps, down.spacing)) : 1,
-            .block_bytes = BLOCK_FILTERS * line_bytes,
-            .part_bytes = (config.columns + extra_lines) * line_bytes,
-            .loaded_part_bytes = patch.lines() * line_bytes,
-            .staging_bytes = store == Store::direct ? 0 : WARPGROUPS * config.columns * LINE_BYTES};
+        tile = {.columns = config.columns,
+                .filter_blocks = config.filter_blocks,
+                .products = line_bytes / product_bytes,
+                .taps_per_patch =
+                    extra_lines > 0 ? static_cast<int>(divide_up(down.taps, down.spacing)) : 1,
+                .block_bytes = BLOCK_FILTERS * line_bytes,
+                .part_bytes = (config.columns + extra_lines) * line_bytes,
+                .loaded_part_bytes = patch.lines() * line_bytes,
+                .staging_bytes = staging_bytes(store, shape, box, config.columns)};
         tiling = {.boxes = cover(shape, box), .slices = slice_count(shape, type)};
         tiling.tiles =
             tiles_of(shape, tile, tiling.boxes.grid.count, config.splits, phase_count(shape));
-        const bool has_addend = (shape.steps & (STEP_BLEND | STEP_RESIDUAL)) != 0;
-        tile.stages_over_slots = tiling.tiles.count <= device.compute_units && !has_addend;
+
+        tile.stages_over_slots = tiling.tiles.count <= device.compute_units && !has_addend(shape);
         if (extra_lines == 0) return;
 
         // A filter that is walked backwards has its first tap at the patch's foot.
@@ -108,7 +111,7 @@ struct Design {
     }
 
     [[nodiscard]] double estimated_cycles(const DeviceFacts& device) const {
-        constexpr std::array store_cycles_per_column{3.0, 12.0, 16.0};
+        constexpr std::array store_cycles_per_column{3.0, 7.0, 24.0, 24.0};
         constexpr double cycles_between_tiles = 500;
         constexpr double draining_cycles_per_column = 8;
         const int splits = static_cast<int>(tiling.tiles.splits.value);
@@ -154,7 +157,7 @@ struct Hopper {
         const Operands operands(lower(problem), problem.w.type);
         const hopper::Operand weights = operands.weights();
         const bool uses_only_maps =
-            !operands.input.packing && !weights.packing && store_for(operands, 1) == Store::boxed;
+            !operands.input.packing && !weights.packing && usual_store(operands) == Store::boxed;
         const Epilogue& epilogue = problem.epilogue;
         return first_unmet({
             {problem.direction != Direction::backward_weights || !is_16_bit(problem.w.type),
@@ -171,7 +174,6 @@ struct Hopper {
 
     static std::vector<Config> configs(const Problem& problem, const DeviceFacts& device) {
         const Operands operands(lower(problem), problem.w.type);
-        const std::optional<int> reach = column_reach(operands.shape);
         const int most_blocks = operands.shape.filters > BLOCK_FILTERS ? 2 : 1;
         std::vector<std::pair<double, Config>> estimates;
         const auto consider = [&](const Config& config, const Box& box) {
@@ -180,36 +182,23 @@ struct Hopper {
                 estimates.emplace_back(design.estimated_cycles(device), config);
             return design.filling_splits(device);
         };
-        for (int columns = 64; columns <= 256; columns += 32) {
-            for (int serves = 0; serves <= (reach ? 1 : 0); ++serves) {
-                const std::optional<Box> box = box_for(operands, columns, serves != 0 ? *reach : 0);
-                for (int blocks = 1; box && blocks <= most_blocks; ++blocks) {
-                    const int splits = consider({columns, blocks, serves, 1}, *box);
-                    if (splits > 1 && !problem.needs_wide_index()) {
-                        consider({columns, blocks, serves, splits}, *box);
-                    }
-                }
+        for (Config config : tile_configs(operands)) {
+            const std::optional<Box> box = box_for(operands, config);
+            for (; box && config.filter_blocks <= most_blocks; ++config.filter_blocks) {
+                Config split = config;
+                split.splits = consider(config, *box);
+                if (split.splits > 1 && config.stores_runs == 0 && !problem.needs_wide_index())
+                    consider(split, *box);
             }
         }
         return likeliest(std::move(estimates));
     }
 
-    static void append_output_maps(Launch& launch, Plan& plan, const Problem& problem,
-                                   const Operands& operands, const Box& box) {
-        const auto append = [&](Slot slot) {
-            launch.arguments.emplace_back(
-                operands.output(slot).map(plan, box, spatial_of(operands.shape, &Axis::spacing)));
-        };
-        append(slot::output);
-        if (problem.epilogue.residual) append(slot::residual);
-        if (problem.epilogue.blends) append(slot::output);
-    }
-
     static Plan plan(const Problem& problem, const DeviceFacts& device, const Config& config) {
         const Operands operands(lower(problem), problem.w.type);
         const hopper::Operand weights = operands.weights();
-        const int reach = config.patch_serves_column != 0 ? *column_reach(operands.shape) : 0;
-        Design design(operands, config, *box_for(operands, config.columns, reach), device);
+
+        Design design(operands, config, *box_for(operands, config), device);
         design.tiling.layout = *design.tile.layout(device);
 
         Plan plan;
@@ -225,7 +214,7 @@ struct Hopper {
         }
 
         Launch launch = launch_of(problem.w.type, design.tile, design.tiling.tiles.count, device);
-        launch.program.file = file_for(design.store);
+        launch.program.file = file_of(design.store);
         launch.kernel = "convolve_hopper";
         launch.program.definitions.insert(
             launch.program.definitions.end(),
@@ -236,10 +225,9 @@ struct Hopper {
             operands.input.map(plan, design.patch, spatial_of(shape, &Axis::stride), line_bytes),
             weights.map(plan, {.images = BLOCK_FILTERS}, {1, 1, 1}, line_bytes), constant(shape),
             constant(design.tiling)};
-        const bool pairs = design.store == Store::direct && stores_pairs(shape, design.box);
+        const bool pairs = stores_pairs(design.store, shape, design.box);
         append_epilogue(launch, problem, is_split, pairs ? 2 : 1);
-        if (design.store == Store::boxed)
-            append_output_maps(launch, plan, problem, operands, design.box);
+        append_outlet(launch, plan, design.store, operands, design.box);
         plan.launches.push_back(std::move(launch));
         if (is_split) append_finish(plan, problem, operands.shape, gemm, access);
         return plan;
