@@ -1,6 +1,10 @@
 find_package(GTest REQUIRED)
 find_package(Threads REQUIRED)
 
+# Optimising the tests' own code takes far longer than it saves. The library and the references that
+# they link keep their settings.
+add_compile_options($<$<CONFIG:Release>:-O0>)
+
 # One program holds the corpus: every *_test.cpp below this folder, and the code that they share.
 tandem_sources(sources *_test.cpp harness/*.cpp convolution/*.cpp tuning/*.cpp *_cases.cpp)
 list(FILTER sources EXCLUDE REGEX "/tests/tools/[^/]+_test[.]cpp$")

@@ -60,15 +60,20 @@ struct Design {
                                 config.splits);
     }
 
-    [[nodiscard]] double estimated_cycles(int64_t weights, const DeviceFacts& device) const {
+    [[nodiscard]] double estimated_cycles(const Problem& problem, const DeviceFacts& device) const {
         constexpr double store_cycles_per_column = 16;
+        constexpr double elements_read_per_cycle = 800;
         const int64_t splits = tiling.tiles.splits.value;
         const auto steps = static_cast<double>(divide_up(tiling.boxes.grid.count, splits));
         const auto rounds =
             static_cast<double>(divide_up(tiling.tiles.count, device.compute_units));
-        return rounds * (steps * tile.step_cycles(tiling.tiles.count, device) +
-                         store_cycles_per_column * tile.columns) +
-               (splits > 1 ? finishing_cycles(splits * weights) : 0);
+        // Where memory sets the pace, the tile with the fewest partial sums wins.
+        const double reading =
+            static_cast<double>(problem.x.element_count() + problem.y.element_count()) /
+            elements_read_per_cycle;
+        return std::max(reading, rounds * steps * tile.step_cycles(tiling.tiles.count, device)) +
+               rounds * store_cycles_per_column * tile.columns +
+               (splits > 1 ? finishing_cycles(splits * problem.w.element_count()) : 0);
     }
 
     Box patch;
@@ -80,7 +85,7 @@ struct Design {
 std::vector<WeightsConfig> tile_configs(const Correlation& shape) {
     std::vector<WeightsConfig> configs;
     const int64_t all_columns = tap_count(shape) * round_up(shape.channels, chunk_columns);
-    for (int blocks = 1; blocks <= (shape.filters > BLOCK_FILTERS ? 2 : 1); ++blocks) {
+    for (int blocks = shape.filters > BLOCK_FILTERS ? 2 : 1; blocks > 0; --blocks) {
         for (int columns = 64; columns <= std::min<int64_t>(256, all_columns); columns += 64) {
             configs.push_back({columns, blocks, 64, 0, 1});
             if (!column_reach(shape) || columns != shape.axes[height].taps * chunk_columns)
@@ -143,8 +148,7 @@ struct HopperWeights {
                     std::clamp(rounds * device.compute_units / whole.tiling.tiles.count, 1, most);
                 if (std::exchange(config.splits, splits) == splits) continue;
                 estimates.emplace_back(
-                    Design(shape, config, *box).estimated_cycles(problem.w.element_count(), device),
-                    config);
+                    Design(shape, config, *box).estimated_cycles(problem, device), config);
             }
         }
         return likeliest(std::move(estimates));
