@@ -25,3 +25,8 @@ function(tandem_sources result)
   file(GLOB_RECURSE files CONFIGURE_DEPENDS ${ARGN})
   set(${result} ${files} PARENT_SCOPE)
 endfunction()
+
+# For a program's main file: the command-line parser runs once, and takes a minute to optimise.
+function(tandem_unoptimised file)
+  set_source_files_properties(${file} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O0>)
+endfunction()
