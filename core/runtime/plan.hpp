@@ -61,7 +61,7 @@ struct ScalarsArgument {
 
     template <class Field>
     std::span<const std::byte> pack_as(const Call& call, Storage& storage) const {
-        for (int index = 0; index < count; ++index) {
+        for (int index = 0; index < std::min(count, Call::max_scalars); ++index) {
             const auto field = static_cast<Field>(call.scalars[first + index]);
             std::memcpy(&storage[index * sizeof(Field)], &field, sizeof(Field));
         }

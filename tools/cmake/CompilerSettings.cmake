@@ -26,7 +26,10 @@ function(tandem_sources result)
   set(${result} ${files} PARENT_SCOPE)
 endfunction()
 
-# For a program's main file: the command-line parser runs once, and takes a minute to optimise.
-function(tandem_unoptimised file)
-  set_source_files_properties(${file} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O0>)
+# For code that only parses, reports and calls the library: optimising it would add minutes to a
+# first build.
+function(tandem_unoptimised)
+  foreach(target IN LISTS ARGN)
+    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O0>)
+  endforeach()
 endfunction()

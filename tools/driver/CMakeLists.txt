@@ -7,7 +7,7 @@ target_link_libraries(tandem_driver PUBLIC tandem_support fmt::fmt
 set_source_files_properties(warm_up.cpp PROPERTIES COMPILE_DEFINITIONS MIOPEN_BETA_API)
 
 add_executable(tandem_program main.cpp)
-tandem_unoptimised(main.cpp)
+tandem_unoptimised(tandem_driver tandem_program)
 target_link_libraries(tandem_program PRIVATE tandem_driver tandem::tandem CLI11::CLI11)
 cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_LIBDIR BASE_DIRECTORY ${CMAKE_INSTALL_FULL_BINDIR}
            OUTPUT_VARIABLE library_folder)

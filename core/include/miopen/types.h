@@ -12,7 +12,9 @@
  * empty, because clients name and derive from it; C has no empty structs. */
 #ifdef __cplusplus
 #define MIOPEN_DECLARE_OBJECT(name) \
+    extern "C++" {                  \
     struct name {};                 \
+    }                               \
     typedef struct name* name##_t;
 #else
 #define MIOPEN_DECLARE_OBJECT(name) typedef struct name* name##_t;

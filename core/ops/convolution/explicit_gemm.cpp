@@ -58,9 +58,9 @@ void append_phase(Plan& plan, const Problem& problem, const Correlation& shape) 
     ProductBlock block = first;
     const auto add = [&](std::string_view kernel, int lines, int columns) -> auto& {
         const int64_t groups = divide_up(int64_t{lines} * columns, EXPLICIT_GEMM_THREADS);
-        plan.launches.push_back({{"kernels_cl/portable/explicit_gemm.cl",
-                                  {{"COMPUTE_IN_DOUBLE", problem.w.type == miopenDouble},
-                                   {"WIDE_INDEX", problem.needs_wide_index()}}},
+        plan.launches.push_back({ProgramSpec{"kernels_cl/portable/explicit_gemm.cl",
+                                             {{"COMPUTE_IN_DOUBLE", problem.w.type == miopenDouble},
+                                              {"WIDE_INDEX", problem.needs_wide_index()}}},
                                  kernel,
                                  {EXPLICIT_GEMM_THREADS, {groups, shape.groups, 1}},
                                  {constant(shape), constant(block),

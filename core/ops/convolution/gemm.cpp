@@ -170,13 +170,13 @@ void append_finish(Plan& plan, const Problem& problem, const Correlation& shape,
     plan.temporary_bytes =
         std::max(plan.temporary_bytes, sum_count(shape) * gemm.splits * size_of(miopenFloat));
 
-    Launch launch{
-        .program = {"kernels_cl/portable/gemm_finish.cl", output_definitions(problem, output)},
-        .kernel = "finish_split_product",
-        .grid = {threads, {divide_up(runs, threads >> sharing_bits), 1, 1}},
-        .arguments = {constant(shape), constant(gemm), constant(sharing_bits),
-                      BufferArgument{temporary_slot}},
-        .starts_early = true};
+    Launch launch{.program = ProgramSpec{"kernels_cl/portable/gemm_finish.cl",
+                                         output_definitions(problem, output)},
+                  .kernel = "finish_split_product",
+                  .grid = {threads, {divide_up(runs, threads >> sharing_bits), 1, 1}},
+                  .arguments = {constant(shape), constant(gemm), constant(sharing_bits),
+                                BufferArgument{temporary_slot}},
+                  .starts_early = true};
     launch.program.definitions.push_back({"THREADS", threads});
     append_epilogue_arguments(launch.arguments, problem, output.run * size_of(problem.w.type));
     plan.launches.push_back(std::move(launch));

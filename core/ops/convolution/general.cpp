@@ -24,12 +24,12 @@ struct General {
         });
 
         Launch launch{
-            .program = {"kernels_cl/portable/convolution_general.cl",
-                        {{"THREADS", threads},
-                         {"VECTORISED_TENSORS", vectorised},
-                         {"SUM_INTEGERS", problem.w.type == miopenInt8},
-                         {"COMPUTE_IN_DOUBLE", problem.w.type == miopenDouble},
-                         {"WIDE_INDEX", problem.needs_wide_index()}}},
+            .program = ProgramSpec{"kernels_cl/portable/convolution_general.cl",
+                                   {{"THREADS", threads},
+                                    {"VECTORISED_TENSORS", vectorised},
+                                    {"SUM_INTEGERS", problem.w.type == miopenInt8},
+                                    {"COMPUTE_IN_DOUBLE", problem.w.type == miopenDouble},
+                                    {"WIDE_INDEX", problem.needs_wide_index()}}},
             .kernel = "convolve_general",
             .grid = {threads, {std::min(divide_up(outputs, threads), max_groups), 1, 1}},
             .arguments = {constant(lower(problem)), constant(outputs), BufferArgument{slot::input},

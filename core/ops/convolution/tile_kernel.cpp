@@ -74,7 +74,7 @@ void append_phase(Plan& plan, const TileKernel& multiply, const Problem& problem
     const MatrixAccess weights = weights_access(shape, gemm, vector_bytes / element_bytes);
     const MatrixAccess output = output_access(shape, gemm);
 
-    Launch launch{.program = {multiply.file, output_definitions(problem, output)},
+    Launch launch{.program = ProgramSpec{multiply.file, output_definitions(problem, output)},
                   .kernel = "convolve_tile",
                   .grid = {threads, {tile_count(shape, tile), shape.groups, gemm.splits}},
                   .arguments = {constant(shape), constant(gemm),

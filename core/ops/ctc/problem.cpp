@@ -64,13 +64,13 @@ struct General {
         Plan plan;
         const auto add = [&](std::string_view kernel, const Grid& grid,
                              std::optional<Slot> output) {
-            Launch& launch = plan.launches.emplace_back(
-                Launch{{"kernels_cl/portable/ctc.cl",
-                        {{"THREADS", threads}, {"WIDE_INDEX", problem.needs_wide_index()}}},
-                       kernel,
-                       grid,
-                       {constant(job), BufferArgument{slot::input, element},
-                        BufferArgument{slot::workspace, sizeof(float)}}});
+            Launch& launch = plan.launches.emplace_back(Launch{
+                ProgramSpec{"kernels_cl/portable/ctc.cl",
+                            {{"THREADS", threads}, {"WIDE_INDEX", problem.needs_wide_index()}}},
+                kernel,
+                grid,
+                {constant(job), BufferArgument{slot::input, element},
+                 BufferArgument{slot::workspace, sizeof(float)}}});
             if (output) launch.arguments.emplace_back(BufferArgument{*output, element});
         };
         if (job.takes_logits) add("find_normalizers", each_step, {});

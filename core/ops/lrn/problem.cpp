@@ -53,8 +53,9 @@ struct General {
     static Plan plan(const Problem& problem, const DeviceFacts& device) {
         const int threads = streaming::independent_threads(device);
         Launch launch{
-            .program = {"kernels_cl/portable/lrn.cl",
-                        {{"THREADS", threads}, {"WIDE_INDEX", problem.needs_wide_index()}}},
+            .program =
+                ProgramSpec{"kernels_cl/portable/lrn.cl",
+                            {{"THREADS", threads}, {"WIDE_INDEX", problem.needs_wide_index()}}},
             .kernel = "normalize_responses",
             .grid = elementwise::grid_of(threads, divide_up(problem.x.element_count(), threads)),
             .arguments = {constant(lower(problem)), scalars_as<kernel::LrnScalars>(miopenFloat)}};

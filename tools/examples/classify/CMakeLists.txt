@@ -13,6 +13,6 @@ target_link_libraries(tandem_classify_parts
                       PUBLIC tandem_support fmt::fmt nlohmann_json::nlohmann_json ${STB_LIBRARY})
 
 add_executable(tandem_classify main.cpp)
-tandem_unoptimised(main.cpp)
+tandem_unoptimised(tandem_classify)
 target_link_libraries(tandem_classify PRIVATE tandem_classify_parts tandem::tandem CLI11::CLI11)
 set_target_properties(tandem_classify PROPERTIES OUTPUT_NAME tandem-classify)

@@ -120,10 +120,10 @@ int64_t append_pack(Plan& plan, const Operand& operand) {
         packing.axes, [](const PackedAxis& axis) { return axis.fold.value > 1; });
     const int together = has_pairs_of_points(packing, operand.type) ? 2 : 1;
     plan.launches.push_back(
-        {.program = {"kernels_cl/portable/pack.cl",
-                     {{"ELEMENT_BYTES", size_of(operand.type)},
-                      {"FOLDS", folds},
-                      {"POINTS_TOGETHER", together}}},
+        {.program = ProgramSpec{"kernels_cl/portable/pack.cl",
+                                {{"ELEMENT_BYTES", size_of(operand.type)},
+                                 {"FOLDS", folds},
+                                 {"POINTS_TOGETHER", together}}},
          .kernel = "pack",
          .grid = {threads,
                   {tiles_across * divide_up(packing.points.count, tile_pieces / across), 1, 1}},
