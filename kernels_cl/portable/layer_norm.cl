@@ -1,7 +1,7 @@
 // The layer norms and their gradients, each in two passes over a row.
 //
 // Defined by the solver, besides what rows.cl needs, if TUNED: PARAMETER_TYPE, PARAMETER_STEP (1,
-// or 0 if a pack's lanes share their parameters), CENTRES, IS_AFFINE, HAS_ADDEND, ONE_CHUNK and
+// or 0 if a pack's lanes share their parameters), CENTRES, IS_AFFINE, HAS_ADDEND and
 // SUMS_GRADIENTS.
 #include "kernels_cl/common/rows.cl"
 #include "kernels_cl/portable/layer_norm.h"
@@ -133,8 +133,6 @@ normalize_rows(const LayerNorm given, const float epsilon, GLOBAL const void* x,
 //
 // With g = weight * dy and the normalised input n: dx = rstd * (g - mean(g) - n * mean(g * n)).
 
-#define COVERS_ROW FIXED_OR(ONE_CHUNK, one_chunk_covers(&job->shape))
-
 typedef struct {
     const LayerNorm* job;
     Seat seat;
@@ -191,7 +189,7 @@ FUNCTION void store_gradients(const Row* row, index_t chunk, Tally tally, GLOBAL
 FUNCTION void add_to_sums(const Row* row, index_t chunk, bool is_first, bool is_last,
                           GLOBAL float* stored, Sums* sums) {
     const LayerNorm* job = row->job;
-    const bool stays = COVERS_ROW;
+    const bool stays = one_chunk_covers(&job->shape);
     FOR_EACH_PACK(held, &row->seat, chunk) {
         const index_t offset = offset_of(&row->seat, chunk, held, LAYER_PARAMETERS);
         if (is_first) {
@@ -214,18 +212,6 @@ FUNCTION void add_to_sums(const Row* row, index_t chunk, bool is_first, bool is_
     }
 }
 
-FUNCTION Row open_row(const LayerNorm* job, index_t index, GLOBAL const void* x,
-                      GLOBAL const void* dy, GLOBAL const void* weight, GLOBAL const void* means,
-                      GLOBAL const void* rstds) {
-    Row row = {job, take_seat(&job->shape, index), weight};
-    const index_t statistic = row.seat.row.in[LAYER_STATISTICS];
-    row.mean = IS_CENTRED ? load_element(job->statistic_type, means, statistic) : 0;
-    row.rstd = load_element(job->statistic_type, rstds, statistic);
-    if (row.seat.end > 0) load_inputs(&row.seat, row.seat.member, x, true, dy, &row.inputs);
-    return row;
-}
-
-// The sums leave room for few threads, so each starts to load its next row before it works on one.
 KERNEL(THREADS)
 differentiate_rows(const LayerNorm given, GLOBAL const void* x, GLOBAL void* dx,
                    GLOBAL const void* dy, GLOBAL const void* weight, GLOBAL const void* means,
@@ -236,26 +222,25 @@ differentiate_rows(const LayerNorm given, GLOBAL const void* x, GLOBAL void* dx,
     const index_t team = team_in(&job->shape, group_id(0));
     const index_t teams = group_count(0) * (THREADS / job->shape.team_size);
     Sums sums;
-    Row next = open_row(job, team, x, dy, weight, means, rstds);
     for (index_t done = 0; done < rows; done += teams) {
-        Row row = next;
-        next = open_row(job, done + teams + team, x, dy, weight, means, rstds);
+        Row row = {job, take_seat(&job->shape, done + team), weight};
+        const index_t statistic = row.seat.row.in[LAYER_STATISTICS];
+        row.mean = IS_CENTRED ? load_element(job->statistic_type, means, statistic) : 0;
+        row.rstd = load_element(job->statistic_type, rstds, statistic);
         Tally tally = {0, 0, 0};
         FOR_EACH_CHUNK(chunk, &row.seat, 0) {
-            if (!COVERS_ROW && chunk > row.seat.member)
-                load_inputs(&row.seat, chunk, x, true, dy, &row.inputs);
+            load_inputs(&row.seat, chunk, x, true, dy, &row.inputs);
             tally_gradients(&row, chunk, &tally);
-            if (COVERS_ROW) break;
         }
         merge_team(SUMS, &job->shape, shared, &tally);
         FOR_EACH_CHUNK(chunk, &row.seat, 0) {
-            if (!COVERS_ROW) load_inputs(&row.seat, chunk, x, true, dy, &row.inputs);
+            if (!one_chunk_covers(&job->shape))
+                load_inputs(&row.seat, chunk, x, true, dy, &row.inputs);
             store_gradients(&row, chunk, tally, dx);
             if (FIXED_OR(SUMS_GRADIENTS, job->sums_gradients)) {
                 add_to_sums(&row, chunk, done == 0, done + team + teams >= rows,
                             stored_sums + team * job->row_length, &sums);
             }
-            if (COVERS_ROW) break;
         }
     }
 }

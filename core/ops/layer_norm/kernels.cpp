@@ -118,8 +118,6 @@ private:
                                {"CENTRES", job_.centres},
                                {"IS_AFFINE", job_.is_affine},
                                {"HAS_ADDEND", job_.has_addend},
-                               {"ONE_CHUNK", problem_.is_backward && job_.shape.elements.count <=
-                                                                         teams_.packs_of_chunks()},
                                {"SUMS_GRADIENTS", job_.sums_gradients}});
     }
 
