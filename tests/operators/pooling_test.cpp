@@ -173,7 +173,7 @@ TEST_P(PoolingCall, BadArgumentsWriteNothing) {
     ASSERT_SUCCESS(miopenSet2dPoolingDescriptor(descriptor, maximum, 1, 1, 0, 0, 1, 1));
     EXPECT_TRUE(fails_with(miopenStatusBadParm, "gives 1x1x2x2", call));
     alpha = 2;
-    EXPECT_TRUE(fails_with(miopenStatusUnknownError, "an alpha of 1", call));
+    EXPECT_TRUE(fails_with(miopenStatusUnknownError, "but are 2 and 0", call));
     EXPECT_TRUE(y.is_unchanged());
     EXPECT_TRUE(workspace.is_unchanged());
 }
