@@ -185,6 +185,12 @@ TEST_F(Program, RefusesMisuseWithItsCause) {
     }
 }
 
+TEST_F(Program, ListsDevicesThoughTheDefaultIsWrong) {
+    const Outcome outcome = run("TANDEM_DEVICE=opencl:99 tandem devices");
+    EXPECT_TRUE(matches(outcome.out, "\n  (opencl|hip):0 "));
+    EXPECT_TRUE(holds(outcome.out, "The default device cannot be opened"));
+}
+
 TEST_F(Program, ListsDevicesAndFlags) {
     EXPECT_TRUE(holds(run("tandem devices").out, "\n* "));
     EXPECT_TRUE(holds(run("tandem --help").out, "convfp16"));

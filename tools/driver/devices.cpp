@@ -12,8 +12,18 @@ namespace {
 
 using support::check;
 
+/** Empty if it cannot be opened, as when TANDEM_DEVICE is wrong. The list is then needed most, and
+ * the library has logged the cause. */
+std::string default_device() {
+    try {
+        return support::Handle().device().name;
+    } catch (const support::Error&) {
+        return {};
+    }
+}
+
 void print_table(int count) {
-    const std::string default_name = support::Handle().device().name;
+    const std::string default_name = default_device();
     fmt::print("  {:10} {:4} {:>5} {:>10}  {}\n", "name", "kind", "units", "memory", "model");
     for (int index = 0; index < count; ++index) {
         const tandemDevice_t* device = nullptr;
@@ -22,7 +32,8 @@ void print_table(int count) {
                    device->name, device->isGpu ? "GPU" : "CPU", device->computeUnits,
                    static_cast<double>(device->memoryBytes) / (1 << 30), device->model);
     }
-    fmt::print("\n* is the default; --device or TANDEM_DEVICE chooses another.\n");
+    fmt::print("\n{}; --device or TANDEM_DEVICE chooses another.\n",
+               default_name.empty() ? "The default device cannot be opened" : "* is the default");
 }
 
 }  // namespace
