@@ -89,6 +89,15 @@ TEST(Workload, SaysWhatItLeavesOut) {
                                            "left out 1 line: tandem has no adamfp16 command"s}));
 }
 
+TEST(Workload, GoesOnPastTheBetaOperatorsThatItLacks) {
+    for (const std::string name : {"glufp16", "ropebfp16", "reducecalculation", "ampadamw"}) {
+        const Workload workload =
+            parse_workload("MIOpenDriver " + name + " -D 4\nconv -F 1", "file", {});
+        EXPECT_EQ(workload.problems.size(), 1U) << name;
+        EXPECT_EQ(workload.notes.size(), 1U) << name;
+    }
+}
+
 TEST(Workload, NamesTheLineAndCauseOfAFaultyCommand) {
     const std::vector<std::pair<std::string, std::string>> cases{
         {"conv -n", "-n needs a value"},

@@ -103,10 +103,25 @@ WorkloadLine parse_line(std::string_view line) {
 }
 
 bool is_foreign_command(std::string_view name) {
-    constexpr std::array operators{"adam",   "addlayernorm", "cat",       "ctc",     "dropout",
-                                   "gemm",   "groupnorm",    "layernorm", "lrn",     "pool",
-                                   "reduce", "rnn",          "rnn_seq",   "softmax", "t5layernorm"};
-    if (command_named(name)) return false;
+    constexpr std::array operators{"adam",
+                                   "adamw",
+                                   "ampadam",
+                                   "ampadamw",
+                                   "cat",
+                                   "gemm",
+                                   "getitem",
+                                   "glu",
+                                   "kthvalue",
+                                   "multimarginloss",
+                                   "prelu",
+                                   "reducecalculation",
+                                   "reduceextreme",
+                                   "rnn_seq",
+                                   "rope",
+                                   "softmarginloss",
+                                   "sum",
+                                   "transformersadamw",
+                                   "transformersampadamw"};
     for (const std::string_view suffix : {"fp32", "fp64", "bfp16", "fp16"}) {
         if (name.ends_with(suffix)) name.remove_suffix(suffix.size());
     }
