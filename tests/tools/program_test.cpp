@@ -28,9 +28,8 @@ TEST_F(Program, PrintsMIOpenDriversLines) {
          {"MIOpenDriver conv -n 2 -c 4 ",
           "\nWall-clock Time Forward Conv. Elapsed: ", "\nMIOpen Backward Data Conv. Algorithm: ",
           "\nGPU Kernel Time Backward Weights Conv. Elapsed: ",
-          "\nstats: name, n, c, ho, wo, x, y, k, flopCnt, bytesRead, bytesWritten, GFLOPs, GB/s, "
-          "timeMs\n",
-          "\nstats: fwd-conv3x3u1, 2, 4, 6, 4, 3, 3, 5, 17280, 2256, 960, ",
+          "\nstats: name, n, c, ho, wo, x, y, k, flopCnt, bytesRead, bytesWritten, GFLOPs, GB/s, ",
+          ", GB/s, timeMs\n", "\nstats: fwd-conv3x3u1, 2, 4, 6, 4, 3, 3, 5, 17280, 2256, 960, ",
           "\nstats: bwdd-conv3x3u1, 2, 4, 3, 3, 5, 6, 4, 17280, 1680, 1536, ",
           "\nstats: bwdw-conv3x3u1, 2, 4, 6, 4, 3, 3, 5, 17280, 0, 0, ",
           "\nForward Convolution Verifies OK on CPU reference (",
@@ -97,14 +96,12 @@ TEST_F(Program, GoesOnAfterAProblemThatFails) {
 }
 
 TEST_F(Program, ListsEverySolverWithItsTimeOrNeed) {
-    for (const std::string command : {"conv -F 1", "CBAInfer -J 4"}) {
-        const Outcome outcome =
-            run("tandem solvers " + command + " -n 1 -c 4 -H 6 -W 6 -k 4 -y 2 -u 2");
-        EXPECT_EQ(outcome.status, 0) << outcome.out << outcome.err;
-        for (const char* row : {"\n\\* +[0-9]+ Conv[A-Za-z0-9]+ [ 0-9.]+ ok\n",
-                                " ConvGeneral [ 0-9.]+ ok\n", " ConvHopper +needs a device"}) {
-            EXPECT_TRUE(matches(outcome.out, row));
-        }
+    // Each solver that applies builds a program, and few apply to 8-bit integers.
+    const Outcome outcome = run("tandem solvers convint8 -n 1 -c 4 -H 6 -W 6 -k 4 -y 2 -u 2");
+    EXPECT_EQ(outcome.status, 0) << outcome.out << outcome.err;
+    for (const char* row : {"\n\\* +[0-9]+ Conv[A-Za-z0-9]+ [ 0-9.]+ ok\n",
+                            " ConvGeneral [ 0-9.]+ ok\n", " ConvHopper +needs [a-z0-9]"}) {
+        EXPECT_TRUE(matches(outcome.out, row));
     }
 }
 

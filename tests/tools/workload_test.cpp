@@ -117,6 +117,8 @@ TEST(Workload, NamesTheLineAndCauseOfAFaultyCommand) {
         {"conv -L 4", "--tensor_vect 1 and --vector_length"},
         {"convint8 -F 2", "int8 convolution has no gradients"},
         {"CBAInfer -A nan", "--alpha takes a finite number"},
+        {"ctc -n 2000000000", "--batchsize takes a whole number from 1 to 1048576"},
+        {"rnn -n 9999 -k 9999", "a batch may have 16777216 steps in all"},
         {"conv # x0", "a weight is a whole number"},
         {"conv # x1.5", "a weight is a whole number"},
         {"cnov -n 2 -c 3", "unknown command 'cnov'"},

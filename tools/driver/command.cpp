@@ -47,8 +47,8 @@ Command Command::parse(std::span<const std::string_view> words) {
         const Flag& flag = flag_spelled(*command, word.substr(0, equals));
         if (equals != std::string_view::npos) {
             command->set(flag.name, word.substr(equals + 1));
-        } else if (++index < words.size() && !looks_like_flag(words[index])) {
-            command->set(flag.name, words[index]);
+        } else if (index + 1 < words.size() && !looks_like_flag(words[index + 1])) {
+            command->set(flag.name, words[++index]);
         } else {
             throw UsageError(fmt::format("{} needs a value", word));
         }

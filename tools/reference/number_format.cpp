@@ -31,7 +31,7 @@ struct NarrowFloat {
         const unsigned largest = finite ? sign_bit() - 1 : infinity();
         const unsigned magnitude =
             std::isinf(value) ? largest : std::min(largest, encode_magnitude(std::abs(value)));
-        const bool negative = std::signbit(value) && !(finite && magnitude == 0);
+        const bool negative = std::signbit(value) && (!finite || magnitude != 0);
         return negative ? sign_bit() | magnitude : magnitude;
     }
 

@@ -89,7 +89,7 @@ const Family& ctc_family() {
         .variants = {TANDEM_FLOAT_VARIANTS("ctc")},
         .help = "The CTC loss and its gradient",
         .flags =
-            Flags{{"batchsize", "n", "4", positive, "samples"},
+            Flags{{"batchsize", "n", "4", Integer{1, 1 << 20}, "samples"},
                   {"input_len", "k", "20", Text{}, "steps, or a list of each sample's"},
                   {"label_len", "l", "5", Text{}, "labels, or a list of each sample's"},
                   {"num_class", "c", "9", positive, "classes besides the blank"},

@@ -42,6 +42,10 @@ struct Shape {
             throw UsageError("--inputmode 1 needs --in_h equal to --hid_h");
 
         reference::Lengths batches = numbers_in(pass.text("batchsize"), "batchsize");
+        // The lists below are made while a workload is read, before any device can refuse them.
+        constexpr std::int64_t most_steps = 1 << 24;
+        if (batches.front() > most_steps / number("seq_len"))
+            throw UsageError(fmt::format("a batch may have {} steps in all", most_steps));
         batches.resize(number("seq_len"), batches.back());
         if (!std::ranges::is_sorted(batches, std::greater()))
             throw UsageError("--batchsize may not grow from step to step");

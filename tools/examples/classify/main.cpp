@@ -44,8 +44,8 @@ void print_likeliest(const std::vector<double>& probabilities,
                      const std::map<std::string, std::string>& labels) {
     std::vector<std::size_t> classes(probabilities.size());
     std::iota(classes.begin(), classes.end(), 0);
-    std::ranges::stable_sort(classes, std::greater(),
-                             [&](std::size_t each) { return probabilities[each]; });
+    std::ranges::partial_sort(classes, classes.begin() + shown, std::greater(),
+                              [&](std::size_t each) { return probabilities[each]; });
     for (const std::size_t each : std::span(classes).first(shown)) {
         const auto label = labels.find(std::to_string(each));
         fmt::print("{:6.2f}%  {:3}  {}\n", 100 * probabilities[each], each,
