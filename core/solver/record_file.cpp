@@ -59,7 +59,17 @@ void RecordFile::save(const Shortlist& shortlist) const {
             *old = result;
         }
     }
-    record.rejected = shortlist.rejected();
+    // Another handle may have rejected a solver meanwhile. Only a search checks outputs, so only a
+    // search takes a rejection back.
+    const std::vector<SolverId> rejected = shortlist.rejected();
+    std::erase_if(record.rejected, [&](SolverId solver) {
+        const auto was_right = [&](const Candidate& candidate) {
+            return candidate.solver->id == solver && candidate.is_tuned;
+        };
+        return std::ranges::count(rejected, solver) > 0 ||
+               std::ranges::any_of(shortlist.candidates, was_right);
+    });
+    record.rejected.insert(record.rejected.end(), rejected.begin(), rejected.end());
     store.write(key_, record.to_text());
 }
 

@@ -112,6 +112,16 @@ TEST_P(Tuner, RejectsAWrongFirstGuessForGood) {
     EXPECT_EQ(selector().shortlist(problem).rejected(), std::vector{first_solver.id});
 }
 
+TEST_P(Tuner, KeepsARejectionThatAnotherHandleStored) {
+    const Filling problem({wrong}, {slow});
+    const support::Handle other(handle.device().name);
+    Selector& unaware = api::handle_of(other).selector();
+    unaware.shortlist(problem);
+    best_after_search(problem);
+    unaware.find(problem, {}, {.mode = miopenConvolutionFindModeNormal});
+    EXPECT_EQ(best_stored(problem).solver, &second_solver);
+}
+
 TEST_P(Tuner, StopsAtEitherLimitWithTheBestGuessesTried) {
     for (const auto& [name, value] : {std::pair{"MIOPEN_DEBUG_TUNING_ITERATIONS_MAX", "1"},
                                       {"MIOPEN_TUNING_TIME_MS_MAX", "0"}}) {
