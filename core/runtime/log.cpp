@@ -30,19 +30,25 @@ void write_line(std::string line) {
 }
 
 /// A mistake here cannot fail the call, which would have to log its failure.
-Settings read_settings() {
-    Settings settings;
+template <class Value>
+Value read_or_ignore(std::optional<Value> (*read)(const char*), const char* name) {
     try {
-        const std::int64_t level = environment::integer("MIOPEN_LOG_LEVEL").value_or(0);
-        constexpr auto highest = static_cast<std::int64_t>(LogLevel::trace);
-        if (level != 0) settings.level = static_cast<int>(std::min(level, highest));
-        settings.calls = environment::flag("MIOPEN_ENABLE_LOGGING") == true;
-        settings.commands = environment::flag("MIOPEN_ENABLE_LOGGING_CMD") == true;
-        settings.thread_ids = environment::flag("MIOPEN_ENABLE_LOGGING_MPMT") == true;
-        settings.elapsed_time = environment::flag("MIOPEN_ENABLE_LOGGING_ELAPSED_TIME") == true;
+        return read(name).value_or(Value{});
     } catch (const Error& error) {
         write_line(fmt::format("MIOpen Error: {}", error.what()));
+        return {};
     }
+}
+
+Settings read_settings() {
+    Settings settings;
+    const std::int64_t level = read_or_ignore(environment::integer, "MIOPEN_LOG_LEVEL");
+    constexpr auto highest = static_cast<std::int64_t>(LogLevel::trace);
+    if (level != 0) settings.level = static_cast<int>(std::min(level, highest));
+    settings.calls = read_or_ignore(environment::flag, "MIOPEN_ENABLE_LOGGING");
+    settings.commands = read_or_ignore(environment::flag, "MIOPEN_ENABLE_LOGGING_CMD");
+    settings.thread_ids = read_or_ignore(environment::flag, "MIOPEN_ENABLE_LOGGING_MPMT");
+    settings.elapsed_time = read_or_ignore(environment::flag, "MIOPEN_ENABLE_LOGGING_ELAPSED_TIME");
     return settings;
 }
 
