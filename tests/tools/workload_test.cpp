@@ -46,6 +46,8 @@ TEST(Workload, FindsTheCommandHoweverItWasSaved) {
             "Epoch 1: loss -0.5\n[rank0]: 12:00:01 conv -n 2 -F 1\nstats: fwd-conv3x3u1, 2\nls -l\n"s,
             R"("C:\Program Files\AMD\MIOpenDriver.exe" conv -n "2" -F '1')"s,
             "root@host:/# tandem conv -n 2 -F 1 2>&1 | tee log"s,
+            "dropout = 0.1\nconv 0.2 ms\nconv -> relu\nconv -n 2 -F 1"s,
+            "+ python train.py --model rnn --epochs 3\n--> conv -n 2 -F 1"s,
             "# conv -n 9\nconv -n 2 -F 1 # xylophone, caf\xe9"s,
         }) {
         EXPECT_EQ(listing(text), "1 conv -n 2 -F 1 -S 0;") << text;
@@ -103,6 +105,7 @@ TEST(Workload, NamesTheLineAndCauseOfAFaultyCommand) {
         {"conv -n", "-n needs a value"},
         {"conv -n -c 3", "-n needs a value"},
         {"conv n 3", "expected a flag, not 'n'"},
+        {"conv 2 -c 3", "expected a flag, not '2'"},
         {"conv --batch 3", "conv has no flag --batch"},
         {"conv -n 0", "--batchsize takes a whole number from 1 to 2147483647, not '0'"},
         {"conv -n 2.5", "--batchsize takes a whole number"},

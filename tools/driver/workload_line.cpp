@@ -72,10 +72,22 @@ bool has_numeric_flags(Words words) {
     return words.size() >= 5 && is_pair(1) && is_pair(3);
 }
 
+/** Programs print operators' names too: `dropout = 0.1`, `conv -> relu`, `--model rnn --lr 1`. */
+bool is_other_output(Words words, std::size_t at) {
+    if (at > 0 && names_the_driver(words[at - 1])) return false;
+    if (at > 0 && words[at - 1].starts_with("--") && words[at - 1].size() > 2 &&
+        std::isalpha(static_cast<unsigned char>(words[at - 1][2])) != 0)
+        return true;
+    const Words rest = words.subspan(at + 1);
+    if (rest.empty()) return false;
+    return rest[0] == "->" || (rest[0].find_first_of("=:0123456789") == 0 &&
+                               std::ranges::none_of(rest, looks_like_flag));
+}
+
 bool starts_command(Words words, std::size_t at) {
     const bool opens = at == 0 || names_the_driver(words[at - 1]);
     const bool before_flag = at + 1 < words.size() && looks_like_flag(words[at + 1]);
-    if (!opens && !before_flag) return false;
+    if ((!opens && !before_flag) || is_other_output(words, at)) return false;
     if (command_named(words[at])) return true;
     if (is_foreign_command(words[at])) return before_flag;
     // A misspelt name is taken as a command, so that it is reported and not passed over.
