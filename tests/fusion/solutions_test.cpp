@@ -188,6 +188,16 @@ TEST_P(Solutions, AChainThatDoesNotFuseHasNone) {
     EXPECT_TRUE(find_solutions(handle, out_of_order).empty());
 }
 
+TEST_P(Solutions, AWeightGradientStartsNoChain) {
+    const Trial trial(handle, ordinary, Direction::backward_weights);
+    const support::TensorDescriptor shape(reference::packed(miopenFloat, {1, ordinary.w[1], 1, 1}));
+    const FindProblem bias(miopenCreateBiasProblem, forward);
+    check(miopenSetProblemTensorDescriptor(bias, miopenTensorBias, shape));
+    const FindProblem problem = problem_of(trial);
+    check(miopenFuseProblems(problem, bias));
+    EXPECT_TRUE(find_solutions(handle, problem).empty());
+}
+
 TEST_P(Solutions, ABadRunIsNamedAndWritesNothing) {
     const Trial trial(handle, ordinary_with(bias_relu));
     const Solution solution = best_for(trial);

@@ -60,6 +60,9 @@ struct EpilogueBuilder {
 }  // namespace
 
 Lowered lower_from(const Reader::Taken<Convolution>& first, const Chain& chain, Reader& reader) {
+    // The second axis of dw is not the filters, which is what the kernels' epilogues take it for.
+    if (first.stage->direction == convolution::Direction::backward_weights) reader.require_end();
+
     EpilogueBuilder rest;
     rest.epilogue.blends = first.arguments.beta != 0;
     rest.scalars.alpha = first.arguments.alpha;
