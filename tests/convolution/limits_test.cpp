@@ -112,6 +112,36 @@ TEST_P(ShortWorkspaces, RefuseASolutionThatWasForced) {
 
 TANDEM_CASES(Full, ShortWorkspaces, large_workspaces);
 
+class ImmediateMode : public DeviceTest {};
+
+/// A CPU pads the one filter to a panel of at least 16, which outgrows the handle's scratch.
+TEST_P(ImmediateMode, RefusesAWorkspaceThatIsTooShort) {
+    const tandemDevice_t* device = nullptr;
+    check(tandemGetHandleDevice(handle, &device));
+    const DeviceTensor channels(handle, packed(miopenFloat, {1, (1 << 20) + 1, 1, 1}));
+    const TestTensor y(handle, packed(miopenFloat, {1, 1, 1, 1}));
+    const support::ConvolutionDescriptor geometry({{0, 0}, {1, 1}, {1, 1}});
+    const ConvolutionCalls calls{
+        handle, Direction::forward, geometry, argument(channels), argument(channels), y};
+    EXPECT_TRUE(device->isGpu || calls.workspace_bytes() > 0);
+
+    const GuardedBuffer small(handle, 64);
+    for (const miopenConvSolution_t& solution : calls.solutions()) {
+        if (solution.workspace_size == 0) continue;
+        Workspace null_with_a_size;
+        null_with_a_size.bytes = solution.workspace_size;
+        for (const Workspace workspace : {Workspace{}, null_with_a_size, Workspace{small}}) {
+            EXPECT_TRUE(fails_with(miopenStatusBadParm, "needs a workspace", [&] {
+                return calls.immediate(solution.solution_id, workspace);
+            }));
+        }
+    }
+    EXPECT_TRUE(y.is_unchanged());
+    EXPECT_TRUE(small.is_unchanged());
+}
+
+TANDEM_SUITE(Smoke, ImmediateMode);
+
 class Determinism : public CaseTest<ConvolutionCase> {
 protected:
     static std::uint64_t bits_of(const Trial& trial) {
