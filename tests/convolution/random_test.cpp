@@ -50,6 +50,8 @@ const std::vector<ConvolutionCase> families{
     {.name = "bf16_nhwc_fused", .type = miopenBFloat16, .layouts = {nhwc}, .beta = 1, .fusion = everything},
     {.name = "fp64_mixed_blended", .type = miopenDouble, .layouts = {}, .beta = 1},
     {.name = "int8_mixed", .type = miopenInt8, .layouts = {}},
+    {.name = "bf16_nchw_fused", .type = miopenBFloat16, .layouts = {nchw}, .fusion = bias_relu},
+    {.name = "tf32_nchw", .layouts = {nchw}, .allows_tf32 = true},
 };
 // clang-format on
 

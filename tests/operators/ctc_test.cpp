@@ -14,7 +14,7 @@ struct CtcCase {
     miopenDataType_t type = miopenFloat;
     Arrangement arrangement = Arrangement::channels_first;
 };
-using test::operator<<;
+using test::operator<<;  // NOLINT(misc-unused-using-decls): GoogleTest finds it by its argument.
 
 /// Labels from 1 up, with a repeat now and then.
 reference::Ctc long_labels(int batch, int steps, int count, int classes) {

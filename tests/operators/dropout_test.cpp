@@ -20,7 +20,7 @@ struct DropoutCase {
     Arrangement output = input;
     Placement placement = Placement::aligned;
 };
-using test::operator<<;
+using test::operator<<;  // NOLINT(misc-unused-using-decls): GoogleTest finds it by its argument.
 
 const std::vector<DropoutCase> small{
     {"packs", {9, 2048}, 0.3, miopenHalf},

@@ -22,7 +22,7 @@ struct NormCase {
     double centre = 0;
     Placement placement = Placement::aligned;
 };
-using test::operator<<;
+using test::operator<<;  // NOLINT(misc-unused-using-decls): GoogleTest finds it by its argument.
 
 // clang-format off
 const std::vector<NormCase> small{

@@ -15,7 +15,7 @@ struct LrnCase {
     Arrangement of_x = channels_first;
     Arrangement of_y = of_x;
 };
-using test::operator<<;
+using test::operator<<;  // NOLINT(misc-unused-using-decls): GoogleTest finds it by its argument.
 
 const std::vector<LrnCase> cases{
     {"across", {2, 11, 3, 4}, {miopenLRNCrossChannel, 5, 2, 0.75, 1}},

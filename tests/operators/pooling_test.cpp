@@ -28,7 +28,7 @@ struct PoolingCase {
     miopenPoolingWorkspaceIndexMode_t index_mode = miopenPoolingWorkspaceIndexMask;
     Placement placement = Placement::aligned;
 };
-using test::operator<<;
+using test::operator<<;  // NOLINT(misc-unused-using-decls): GoogleTest finds it by its argument.
 
 // clang-format off
 const std::vector<PoolingCase> small{

@@ -24,7 +24,7 @@ struct ReductionCase {
     miopenDataType_t c_type = type;
     Placement placement = Placement::aligned;
 };
-using test::operator<<;
+using test::operator<<;  // NOLINT(misc-unused-using-decls): GoogleTest finds it by its argument.
 
 // clang-format off
 const std::vector<ReductionCase> small{

@@ -26,7 +26,7 @@ struct RnnCase {
     bool has_states = true;
     Placement placement = Placement::aligned;
 };
-using test::operator<<;
+using test::operator<<;  // NOLINT(misc-unused-using-decls): GoogleTest finds it by its argument.
 
 // The network's fields: cell, input width, units, layers, directions, biases, skip, dropout, seed.
 // clang-format off

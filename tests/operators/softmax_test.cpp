@@ -26,7 +26,7 @@ struct SoftmaxCase {
     float beta = 0;
     Placement placement = Placement::aligned;
 };
-using test::operator<<;
+using test::operator<<;  // NOLINT(misc-unused-using-decls): GoogleTest finds it by its argument.
 
 // clang-format off
 const std::vector<SoftmaxCase> small{

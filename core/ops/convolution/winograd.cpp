@@ -120,7 +120,10 @@ struct Winograd {
 
     static Plan plan(const Problem& problem, const DeviceFacts& device) {
         Plan plan;
-        for (const Correlation& phase : lower_to_phases(problem))
+        // Phases merge axes where they can, and would make a 1x9 filter of one that spans its
+        // image.
+        for (const Correlation& phase :
+             in_pieces ? lower_to_phases(problem) : std::vector{lower(problem)})
             append_phase(plan, problem, device, phase, in_pieces || !device.is_gpu);
         return plan;
     }

@@ -150,8 +150,7 @@ struct Lowered {
     Call call;
 
     [[nodiscard]] const Problem& problem() const {
-        return std::visit([](const Problem& typed) -> const Problem& { return typed; },
-                          typed_problem);
+        return *std::visit([](const Problem& typed) { return &typed; }, typed_problem);
     }
 };
 
