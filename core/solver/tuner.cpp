@@ -40,6 +40,7 @@ bool Tuner::time_candidates(miopenConvolutionFindMode_t mode) {
     if (wanted.empty()) return false;
 
     std::vector<const Plan*> plans;
+    plans.reserve(wanted.size());
     for (const Candidate* candidate : wanted) plans.push_back(&candidate->plan);
     build(plans, !workbench_.can_repeat());
     if (!workbench_.can_repeat()) workbench_.use_own_buffers();
@@ -75,6 +76,7 @@ void Tuner::search(const SearchLimits& limits) {
         } while (!is_first && index < longest && round.size() < trials_a_round);
 
         std::vector<const Plan*> plans;
+        plans.reserve(round.size());
         for (const Trial& trial : round) plans.push_back(&trial.candidate.plan);
         build(plans, is_first);
         if (is_first) workbench_.use_own_buffers();

@@ -375,7 +375,7 @@ TEST(Descriptors, ReadBackTheirOptions) {
     miopenPaddingMode_t padding = miopenPaddingSame;
     ASSERT_SUCCESS(miopenGetConvolutionPaddingMode(geometry, &padding));
     EXPECT_EQ(padding, miopenPaddingDefault);
-    miopenConvolutionFindMode_t mode{};
+    miopenConvolutionFindMode_t mode = miopenConvolutionFindModeNormal;
     ASSERT_SUCCESS(miopenSetConvolutionFindMode(geometry, miopenConvolutionFindModeHybrid));
     ASSERT_SUCCESS(miopenGetConvolutionFindMode(geometry, &mode));
     EXPECT_EQ(mode, miopenConvolutionFindModeHybrid);

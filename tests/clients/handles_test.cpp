@@ -8,8 +8,6 @@
 namespace tandem::test {
 namespace {
 
-using support::check;
-
 template <class Function, class... Arguments>
 testing::AssertionResult refuses(std::string_view cause, Function function,
                                  Arguments... arguments) {

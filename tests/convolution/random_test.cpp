@@ -117,7 +117,8 @@ protected:
             if (runs.empty()) continue;
             SCOPED_TRACE(testing::Message() << drawn << "\nTo run it again: " << command(seed));
             EXPECT_NO_THROW(check_runs(drawn, runs));
-            if (++checked % 500 == 0 || checked == problems) {
+            ++checked;
+            if (checked % 500 == 0 || checked == problems) {
                 std::cout << fmt::format("{} problems up to seed {}; runs: {}", checked, seed,
                                          runs_by_solver_)
                           << '\n'

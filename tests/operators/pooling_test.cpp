@@ -186,7 +186,7 @@ TEST(PoolingDescriptor, ReadsBackAndResetsItsIndices) {
     ASSERT_SUCCESS(miopenSet2dPoolingDescriptor(descriptor, average, 3, 2, 1, 0, 2, 4));
     miopenPoolingMode_t mode{};
     std::array<int, 6> fields{};
-    ASSERT_SUCCESS(miopenGet2dPoolingDescriptor(descriptor, &mode, &fields[0], &fields[1],
+    ASSERT_SUCCESS(miopenGet2dPoolingDescriptor(descriptor, &mode, fields.data(), &fields[1],
                                                 &fields[2], &fields[3], &fields[4], &fields[5]));
     EXPECT_EQ(mode, average);
     EXPECT_EQ(fields, (std::array{3, 2, 1, 0, 2, 4}));
@@ -199,8 +199,8 @@ TEST(PoolingDescriptor, ReadsBackAndResetsItsIndices) {
 
     const support::PoolingDescriptor volume({maximum, {2, 3, 4}, {0, 1, 2}, {5, 6, 7}});
     int rank = 0;
-    ASSERT_SUCCESS(
-        miopenGetNdPoolingDescriptor(volume, 2, &mode, &rank, &fields[0], &fields[2], &fields[4]));
+    ASSERT_SUCCESS(miopenGetNdPoolingDescriptor(volume, 2, &mode, &rank, fields.data(), &fields[2],
+                                                &fields[4]));
     EXPECT_EQ(rank, 3);
     EXPECT_EQ(fields, (std::array{2, 3, 0, 1, 5, 6}));
     miopenPoolingWorkspaceIndexMode_t index_mode{};
@@ -213,7 +213,7 @@ TEST(PoolingDescriptor, GivesSizes) {
     const support::TensorDescriptor tensor(reference::packed(miopenFloat, {2, 3, 8, 5}));
     std::array<int, 4> y{};
     ASSERT_SUCCESS(
-        miopenGetPoolingForwardOutputDim(descriptor, tensor, &y[0], &y[1], &y[2], &y[3]));
+        miopenGetPoolingForwardOutputDim(descriptor, tensor, y.data(), &y[1], &y[2], &y[3]));
     EXPECT_EQ(y, (std::array{2, 3, 4, 1}));
     y = {};
     ASSERT_SUCCESS(miopenGetPoolingNdForwardOutputDim(descriptor, tensor, 4, y.data()));

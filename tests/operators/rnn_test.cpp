@@ -355,7 +355,7 @@ TEST_P(RnnCall, DescriptorsReadBack) {
     std::array<int, 6> sizes{};
     marker = 0;
     ASSERT_SUCCESS(miopenGetRNNDataSeqTensorDescriptor(
-        sequences, nullptr, nullptr, &sizes[0], &sizes[1], &sizes[2], 2, &sizes[3], &marker));
+        sequences, nullptr, nullptr, sizes.data(), &sizes[1], &sizes[2], 2, &sizes[3], &marker));
     EXPECT_EQ(sizes, (std::array{6, 3, 7, 2, 5, 0}));
     EXPECT_EQ(marker, 3);
 }

@@ -125,7 +125,7 @@ protected:
 
 TEST_P(Switches, ThePolicyReadsBackAndIsChecked) {
     const Variable enforce("MIOPEN_FIND_ENFORCE", "SEARCH");
-    miopenTuningPolicy_t policy{};
+    miopenTuningPolicy_t policy = miopenTuningPolicyDbClean;
     ASSERT_SUCCESS(miopenGetTuningPolicy(handle, &policy));
     EXPECT_EQ(policy, miopenTuningPolicyNone);
     ASSERT_SUCCESS(miopenSetTuningPolicy(handle, miopenTuningPolicyDbClean));

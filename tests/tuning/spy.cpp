@@ -2,6 +2,8 @@
 
 #include <deque>
 
+#include <gtest/gtest.h>
+
 #include "core/api/handle.hpp"
 
 namespace tandem::test {
@@ -100,7 +102,11 @@ Spy::Spy(const support::Handle& handle, std::function<void(DeviceFacts&)> disgui
 }
 
 Spy::~Spy() {
-    reopen_on(handle_, real_);
+    try {
+        reopen_on(handle_, real_);
+    } catch (const std::exception& error) {
+        ADD_FAILURE() << error.what();
+    }
 }
 
 void Spy::reopen() const {

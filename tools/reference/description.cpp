@@ -1,6 +1,7 @@
 #include "reference/description.hpp"
 
 #include <numeric>
+#include <ranges>
 #include <stdexcept>
 
 #include "reference/number_format.hpp"
@@ -43,9 +44,9 @@ Description arrange(miopenDataType_t type, const Lengths& lengths, const Arrange
     }
     Description description{type, lengths, Lengths(lengths.size()), arrangement.vector_length};
     std::int64_t stride = arrangement.vector_length;
-    for (auto axis = arrangement.axes.rbegin(); axis != arrangement.axes.rend(); ++axis) {
-        description.strides[*axis] = stride;
-        stride = product({stride, steps_along(description, *axis)});
+    for (const auto axis : std::views::reverse(arrangement.axes)) {
+        description.strides[axis] = stride;
+        stride = product({stride, steps_along(description, axis)});
     }
     return description;
 }

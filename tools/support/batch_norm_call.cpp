@@ -6,20 +6,13 @@ namespace tandem::support {
 
 miopenStatus_t BatchNormCall::operator()(miopenHandle_t handle, BatchNormFunction function) {
     // The functions' parameters are made of these runs.
-    const std::tuple forward{
-        handle, mode, &alpha, &beta, x.descriptor, x.data, output.descriptor, output.data};
-    const std::tuple back{handle,
-                          mode,
-                          &alpha,
-                          &beta,
-                          &alpha,
-                          &beta,
-                          x.descriptor,
-                          x.data,
-                          dy.descriptor,
-                          dy.data,
-                          output.descriptor,
-                          output.data};
+    const std::tuple start{handle, mode, &alpha, &beta};
+    const auto both = [](const Tensor& tensor) {
+        return std::tuple{tensor.descriptor, tensor.data};
+    };
+    const auto forward = std::tuple_cat(start, both(x), both(output));
+    const auto back =
+        std::tuple_cat(start, std::tuple{&alpha, &beta}, both(x), both(dy), both(output));
     const std::tuple one{scale.descriptor};
     const std::tuple four{scale.descriptor, bias.descriptor, mean.descriptor, variance.descriptor};
     const std::tuple affine{scale.data, bias.data};

@@ -196,6 +196,7 @@ private:
     support::Buffer reserve_;
 };
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): Family::passes has this signature.
 std::vector<Command> passes(Command command, const Choices& choices) {
     const std::int64_t mask = command.integer("forw");
     const bool trains = command.integer("fwdtype") == 0;

@@ -28,7 +28,8 @@ static Tensor make_ones(cl_command_queue queue, int n, int c, int h, int w) {
     cl_context context;
     cl_int status;
     const float one = 1;
-    CHECK(clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT, sizeof(cl_context), &context, NULL));
+    CHECK(
+        clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT, sizeof(cl_context), (void*)&context, NULL));
     tensor.data = clCreateBuffer(context, CL_MEM_READ_WRITE, bytes, NULL, &status);
     CHECK(status);
     CHECK(clEnqueueFillBuffer(queue, tensor.data, &one, sizeof(one), 0, bytes, 0, NULL, NULL));
