@@ -15,10 +15,11 @@ float Timer::time(const Executable& executable, const Call& call, float to_beat)
     constexpr float max_runs = 32;
     constexpr int batches = 3;
 
-    // Some drivers finish compiling at a kernel's first launch.
-    time_batch(executable, call, 1);
+    // Some drivers finish compiling at a kernel's first launch. That run still counts, so that no
+    // plan is judged slow by a single time that a busy host has stretched.
+    const float first = time_batch(executable, call, 1).on_device;
     Times latest = time_batch(executable, call, 1);
-    float best = latest.on_device;
+    float best = std::min(first, latest.on_device);
     for (int batch = 0; batch < batches && best < enough_milliseconds; ++batch) {
         if (batch > 0 && best > 2 * to_beat) break;
         const float runs = std::min(batch_milliseconds / best + 1, max_runs);

@@ -48,6 +48,21 @@ struct SpiedTable {
                        const Call&>(queue, kernel, call, milliseconds);
     }
 
+    static Outcome start_clock(backend::Queue& queue) noexcept {
+        spy->launches_at_start_ = spy->launch.successes;
+        return real->start_clock(queue);
+    }
+
+    static Outcome stop_clock(backend::Queue& queue, float& milliseconds) noexcept {
+        Outcome outcome = watched<&Table::stop_clock, &Spy::stop_clock, backend::Queue&, float&>(
+            queue, milliseconds);
+        if (spy->clock_counts_launches) {
+            milliseconds =
+                static_cast<float>(spy->launch.successes - spy->launches_at_start_) / 1000;
+        }
+        return outcome;
+    }
+
     static Outcome save(backend::Queue& queue, const backend::Program& program,
                         std::string& binary) noexcept {
         Outcome outcome = real->save(queue, program, binary);
@@ -74,7 +89,8 @@ struct SpiedTable {
         table.prepare = prepare;
         table.launch = launch;
         table.save = save;
-        table.stop_clock = watched<&Table::stop_clock, &Spy::stop_clock>;
+        table.start_clock = start_clock;
+        table.stop_clock = stop_clock;
         table.destroy_kernel = destroy_kernel;
         return copy;
     }

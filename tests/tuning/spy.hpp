@@ -41,6 +41,8 @@ public:
     Entry launch;
     Entry stop_clock;
     bool drops_launches = false;
+    /// Makes the device's clock give each launch a microsecond, however busy the machine is.
+    bool clock_counts_launches = false;
     std::atomic<int> binaries_saved = 0;
     std::atomic<int> kernels_destroyed = 0;
     /// Grows during a search, and at no other time while the caller's buffers serve for Find.
@@ -53,6 +55,7 @@ private:
     std::function<void(DeviceFacts&)> disguise_;
     DeviceChoice real_;
     DeviceChoice spied_;
+    int launches_at_start_ = 0;
 };
 
 /// The same, with no spy: the handle forgets all that it has not stored.

@@ -1,4 +1,5 @@
 // The tuner's judgement, on a made-up operator whose solvers can be told to be slow or wrong.
+// The clock counts launches, so that no verdict depends on how busy the machine is.
 #include "core/api/handle.hpp"
 #include "core/solver/inspector.hpp"
 #include "core/solver/record.hpp"
@@ -19,7 +20,7 @@ struct Way {
 };
 
 constexpr Way fast;
-constexpr Way slow{.launches = 200};
+constexpr Way slow{.launches = 3};
 constexpr Way wrong{.seed = 1};
 constexpr Way incomplete{.elements_skipped = 1};
 
@@ -78,6 +79,8 @@ std::span<const Solver* const> Filling::solvers() const {
 
 class Tuner : public DeviceTest {
 protected:
+    Tuner() { spy.clock_counts_launches = true; }
+
     Selector& selector() { return api::handle_of(handle).selector(); }
 
     const Candidate& best_after_search(const Filling& problem) {
@@ -86,7 +89,7 @@ protected:
 
     /// As a new handle sees it, which knows only what is on disk.
     const Candidate& best_stored(const Filling& problem) {
-        reopen(handle);
+        spy.reopen();
         return selector().shortlist(problem).candidates.front();
     }
 
@@ -95,11 +98,12 @@ protected:
                                      &Candidate::has_time);
     }
 
+    Spy spy{handle};
     const Filling tunable{{slow, fast}, {slow}};
 };
 
 TEST_P(Tuner, KeepsTheFastestConfigurationThatIsRight) {
-    constexpr Way middling{.launches = 4};
+    constexpr Way middling{.launches = 2};
     const Filling problem({slow, wrong, incomplete, middling}, {slow});
     EXPECT_EQ(best_after_search(problem).config, config_of(middling));
     EXPECT_EQ(best_stored(problem).config, config_of(middling));
@@ -135,7 +139,6 @@ TEST_P(Tuner, StopsAtEitherLimitWithTheBestGuessesTried) {
 }
 
 TEST_P(Tuner, TimesWhatTheFindModeAsksForAndNeverTheGeneralSolver) {
-    const Spy spy(handle);
     EXPECT_EQ(timed_in(miopenConvolutionFindModeFast), 0);
     EXPECT_EQ(timed_in(miopenConvolutionFindModeDynamicHybrid), 1);
     EXPECT_EQ(timed_in(miopenConvolutionFindModeHybrid), 2);
@@ -166,7 +169,6 @@ TEST_P(Tuner, IgnoresAStoredConfigurationThatIsNoLongerOffered) {
 }
 
 TEST_P(Tuner, RunsTheConfigurationThatASolutionNames) {
-    const Spy spy(handle);
     const support::Buffer y(handle, Filling::count * sizeof(float));
     const auto launches_with = [&](const Config& config) {
         const int before = spy.launch.successes;
