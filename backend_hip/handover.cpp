@@ -24,6 +24,10 @@ void Handover::mark(hipStream_t stream) {
     }
 }
 
+void Handover::await() {
+    if (has_queued_mark_) check(hipEventSynchronize(queued_mark_.get()), "finish the queued work");
+}
+
 void Handover::pass_to(hipStream_t stream) {
     if (marked_capture_ && marked_capture_ == capture_of(stream)) wait_for(captured_mark_, stream);
     owes_wait_ = has_queued_mark_;

@@ -17,6 +17,9 @@ public:
 
     void mark(hipStream_t stream);
 
+    /// Makes the host wait for the latest mark outside a capture.
+    void await();
+
     /// Makes `stream`, which the handle has just moved to, wait for the marks.
     void pass_to(hipStream_t stream);
 

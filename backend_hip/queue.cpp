@@ -43,6 +43,11 @@ void Queue::mark() {
     handover_.mark(stream_);
 }
 
+void Queue::await_mark() {
+    const ContextScope scope(context_);
+    handover_.await();
+}
+
 void Queue::finish() {
     const ContextScope scope(context_);
     check(hipStreamSynchronize(stream_), "finish the queued work");
@@ -79,7 +84,7 @@ void Queue::write(void* buffer, std::size_t offset, std::span<const std::byte> s
 
 void Queue::read(const void* buffer, std::size_t offset, std::span<std::byte> destination) {
     transfer(destination.data(), static_cast<const std::byte*>(buffer) + offset, destination.size(),
-             hipMemcpyDeviceToHost);
+             hipMemcpyDefault);
     finish();
 }
 
@@ -89,7 +94,9 @@ void Queue::copy(void* destination, const void* source, std::size_t bytes) {
 
 void Queue::transfer(void* destination, const void* source, std::size_t bytes, hipMemcpyKind kind) {
     const ContextScope scope(context_);
-    check(hipMemcpyAsync(destination, source, bytes, kind, stream_), "copy memory");
+    const hipError_t error = hipMemcpyAsync(destination, source, bytes, kind, stream_);
+    require(error != hipErrorInvalidValue, "the {} bytes to copy do not fit in a buffer", bytes);
+    check(error, "copy memory");
 }
 
 void Queue::launch(Kernel& kernel, const Call& call, float* milliseconds) {

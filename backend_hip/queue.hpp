@@ -20,6 +20,7 @@ public:
     void describe(QueueFacts& facts) const;
     void move_to(void* native_queue, bool& moved);
     void mark();
+    void await_mark();
     void finish();
     void start_clock();
     void stop_clock(float& milliseconds);

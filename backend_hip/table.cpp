@@ -56,6 +56,7 @@ constexpr Table table{
     .describe = guarded<&Queue::describe>,
     .move_to = guarded<&Queue::move_to>,
     .mark = guarded<&Queue::mark>,
+    .await_mark = guarded<&Queue::await_mark>,
     .finish = guarded<&Queue::finish>,
     .start_clock = guarded<&Queue::start_clock>,
     .stop_clock = guarded<&Queue::stop_clock>,

@@ -71,6 +71,10 @@ void Queue::move_to(void* native_queue, bool& moved) {
     moved = true;
 }
 
+void Queue::await_mark() {
+    if (uses_handle_memory) finish();
+}
+
 void Queue::start_clock() {
     if (has_clock()) {
         started = commands.enqueue_marker();

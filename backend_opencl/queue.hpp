@@ -15,6 +15,7 @@ struct tandem::backend::Queue {
     void describe(QueueFacts& facts) const;
     void move_to(void* native_queue, bool& moved);
     void mark() { uses_handle_memory = true; }
+    void await_mark();
     void finish() { commands.finish(); }
     void start_clock();
     void stop_clock(float& milliseconds);

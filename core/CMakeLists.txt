@@ -13,7 +13,8 @@ target_include_directories(tandem_headers INTERFACE
 # What code inside the project needs to include the core's own headers.
 add_library(tandem_internal INTERFACE)
 target_include_directories(tandem_internal INTERFACE ${PROJECT_SOURCE_DIR})
-target_compile_definitions(tandem_internal INTERFACE MIOPEN_BETA_API TANDEM_UNTYPED_QUEUE)
+target_compile_definitions(tandem_internal INTERFACE MIOPEN_BETA_API TANDEM_UNTYPED_QUEUE
+                           TANDEM_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tandem_internal INTERFACE tandem_headers fmt::fmt)
 
 # The tests link these objects directly, to reach what the shared library hides.

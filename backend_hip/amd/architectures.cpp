@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "core/error.hpp"
+#include <fmt/core.h>
 
 namespace tandem::hip {
 namespace {
@@ -47,12 +47,12 @@ MatrixUnit matrix_unit_of(std::string_view architecture) {
     return family_of(architecture).matrix_unit;
 }
 
-void require_compiler_support(std::string_view architecture, Release installed) {
+std::string compiler_obstacle(std::string_view architecture, Release installed) {
     const Release needed = family_of(architecture).since;
-    if (installed >= needed) return;
-    fail(miopenStatusUnsupportedOp,
-         "the hipRTC of ROCm {}.{} cannot compile for {}; install ROCm {}.{} or later",
-         installed.major, installed.minor, architecture, needed.major, needed.minor);
+    if (installed >= needed) return {};
+    return fmt::format(
+        "the hipRTC of ROCm {}.{} cannot compile for {}; install ROCm {}.{} or later",
+        installed.major, installed.minor, architecture, needed.major, needed.minor);
 }
 
 }  // namespace tandem::hip

@@ -17,7 +17,7 @@ struct Release {
 
 MatrixUnit matrix_unit_of(std::string_view architecture);
 
-/// hipRTC kills the process when given an architecture that it does not know, so fail before that.
-void require_compiler_support(std::string_view architecture, Release installed);
+/// Why this release's hipRTC cannot build for the architecture; empty if it can.
+std::string compiler_obstacle(std::string_view architecture, Release installed);
 
 }  // namespace tandem::hip

@@ -38,10 +38,13 @@ DeviceFacts describe_device(int device) {
     // Code built without the features, as in "gfx90a:xnack-", runs however they are set.
     const std::string_view target = properties.gcnArchName;
     const std::string architecture(target.substr(0, target.find(':')));
+    const int version = runtime_version();
+    const Release release{version / 10'000'000, version / 100'000 % 100};
     return {
         .model = properties.name,
         .architecture = architecture,
-        .driver = fmt::format("HIP {}", runtime_version()),
+        .driver = fmt::format("HIP {}", version),
+        .obstacle = compiler_obstacle(architecture, release),
         .has_double = true,
         .compute_units = properties.multiProcessorCount,
         .max_group_size = properties.maxThreadsPerBlock,
@@ -67,8 +70,8 @@ int device_of(hipStream_t stream) {
 }
 
 std::vector<std::string> compiler_options(const DeviceFacts& device, bool /*uses_warpgroup_unit*/) {
-    const int version = runtime_version();
-    require_compiler_support(device.architecture, {version / 10'000'000, version / 100'000 % 100});
+    // hipRTC kills the process when it is given an architecture that it does not know.
+    if (!device.obstacle.empty()) throw Error(miopenStatusUnsupportedOp, device.obstacle);
     return {"--offload-arch=" + device.architecture, "-O3", "-std=c++17"};
 }
 

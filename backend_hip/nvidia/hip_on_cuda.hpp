@@ -21,6 +21,7 @@ using hiprtcProgram = nvrtcProgram;
 using hiprtcResult = nvrtcResult;
 
 inline constexpr auto hipSuccess = CUDA_SUCCESS;
+inline constexpr auto hipErrorInvalidValue = CUDA_ERROR_INVALID_VALUE;
 inline constexpr auto hipErrorOutOfMemory = CUDA_ERROR_OUT_OF_MEMORY;
 inline constexpr auto hipEventDefault = CU_EVENT_DEFAULT;
 inline constexpr auto hipEventDisableTiming = CU_EVENT_DISABLE_TIMING;
@@ -83,7 +84,7 @@ inline hipError_t hipFree(void* buffer) {
 }
 
 /// The driver tells the direction from the addresses.
-enum hipMemcpyKind { hipMemcpyHostToDevice, hipMemcpyDeviceToHost, hipMemcpyDeviceToDevice };
+enum hipMemcpyKind { hipMemcpyHostToDevice, hipMemcpyDeviceToDevice, hipMemcpyDefault };
 
 inline hipError_t hipMemcpyAsync(void* destination, const void* source, std::size_t bytes,
                                  hipMemcpyKind /*kind*/, hipStream_t stream) {

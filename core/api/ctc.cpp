@@ -13,8 +13,30 @@ struct api::Object<miopenCTCLossDescriptor> : Holding<miopenCTCLossDescriptor, c
 
 namespace {
 
-ctc::Labels labels_of(const int* labels, const int* labelLengths, const int* inputLengths) {
-    return {labels, not_null(labelLengths, "labelLengths"), not_null(inputLengths, "inputLengths")};
+/// PyTorch keeps its lists in device memory, which the host may be unable to read.
+std::vector<int> copy_of(Queue& queue, const int* list, int64_t count, std::string_view name) {
+    if (count == 0) return {};
+    not_null(list, name);
+    if (!queue.device().buffers_are_addresses) return {list, list + count};
+    std::vector<int> copy(count);
+    queue.read(list, 0, std::as_writable_bytes(std::span(copy)));
+    return copy;
+}
+
+ctc::Labels labels_of(Queue& queue, const Tensor& probabilities, const int* labels,
+                      const int* labelLengths, const int* inputLengths) {
+    ctc::require_axes(probabilities);
+    const int64_t batch = probabilities.lengths[1];
+    ctc::Labels lists{.label_lengths = copy_of(queue, labelLengths, batch, "labelLengths"),
+                      .input_lengths = copy_of(queue, inputLengths, batch, "inputLengths")};
+    int64_t count = 0;
+    for (const int length : lists.label_lengths) {
+        // The problem refuses such a sample before it looks at its labels.
+        if (length < 0 || length > probabilities.lengths[0]) break;
+        count += length;
+    }
+    lists.labels = copy_of(queue, labels, count, "labels");
+    return lists;
 }
 
 }  // namespace
@@ -55,13 +77,14 @@ miopenStatus_t miopenGetCTCLossWorkspaceSize(miopenHandle_t handle,
                                              miopenCTCLossDescriptor_t ctcLossDesc,
                                              size_t* workSpaceSize) {
     return guard(__func__, [&] {
-        not_null(handle, "handle");
+        Queue& queue = handle_of(handle).queue();
         up_to(MIOPEN_CTC_LOSS_ALGO_DETERMINISTIC, algo, "algo");
         std::optional<Tensor> wanted;
         if (gradientsDesc != nullptr) wanted = tensor(gradientsDesc, "gradientsDesc");
-        const ctc::Problem problem(
-            object(ctcLossDesc, "ctcLossDesc"), tensor(probsDesc, "probsDesc"), wanted,
-            labels_of(labels, labelLengths, inputLengths), miopenStatusBadParm);
+        const Tensor& input = tensor(probsDesc, "probsDesc");
+        const ctc::Problem problem(object(ctcLossDesc, "ctcLossDesc"), input, wanted,
+                                   labels_of(queue, input, labels, labelLengths, inputLengths),
+                                   miopenStatusBadParm);
         result(workSpaceSize, "workSpaceSize") = problem.workspace_bytes();
     });
 }
@@ -76,15 +99,16 @@ miopenStatus_t miopenCTCLoss(miopenHandle_t handle, miopenTensorDescriptor_t pro
         up_to(MIOPEN_CTC_LOSS_ALGO_DETERMINISTIC, algo, "algo");
         std::optional<Tensor> wanted;
         if (gradients != nullptr) wanted = tensor(gradientsDesc, "gradientsDesc");
-        const ctc::Labels lists = labels_of(labels, labelLengths, inputLengths);
-        const ctc::Problem problem(object(ctcLossDesc, "ctcLossDesc"),
-                                   tensor(probsDesc, "probsDesc"), wanted, lists,
+        Queue& queue = handle_of(handle).queue();
+        const Tensor& input = tensor(probsDesc, "probsDesc");
+        const ctc::Labels lists = labels_of(queue, input, labels, labelLengths, inputLengths);
+        const ctc::Problem problem(object(ctcLossDesc, "ctcLossDesc"), input, wanted, lists,
                                    miopenStatusUnknownError);
         require(not_null(probs, "probs") != gradients, "gradients is probs, which is read twice");
         require_room(miopenStatusBadParm, "workSpace", workSpace, workSpaceSize,
                      problem.workspace_bytes());
         const Call call{.buffers = {probs, not_null(losses, "losses"), gradients, workSpace}};
-        handle_of(handle).queue().write(workSpace, 0, problem.table(lists));
+        queue.write(workSpace, 0, problem.table(lists));
         run(handle, problem, call);
     });
 }

@@ -32,6 +32,10 @@ Target* copied(Target* pointer, std::size_t bytes, std::string_view name) {
 
 }  // namespace
 
+const char* tandemGetVersion() {
+    return TANDEM_VERSION;
+}
+
 const char* tandemGetLastError() {
     return latest_failure();
 }

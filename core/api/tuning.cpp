@@ -12,7 +12,7 @@ namespace {
 
 Store store_of(int cache) {
     require(cache == tandemCacheKernels || cache == tandemCacheRecords, "{} is not a cache", cache);
-    return cache == tandemCacheKernels ? Store::kernels() : Store::records();
+    return cache == tandemCacheKernels ? Store::kept_kernels() : Store::records();
 }
 
 }  // namespace

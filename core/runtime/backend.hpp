@@ -57,6 +57,8 @@ struct Table {
     /// Notes that the work queued so far uses memory of the handle's. It is called straight after
     /// that work, because by the time of a move the caller may have destroyed the old queue.
     Outcome (*mark)(Queue& queue) noexcept;
+    /// Waits for the work before the latest `mark`, even if the caller has destroyed its queue.
+    Outcome (*await_mark)(Queue& queue) noexcept;
     Outcome (*finish)(Queue& queue) noexcept;
     /// Time what is queued between them, by the device's clock if the queue has one. Only the
     /// second waits.
@@ -66,7 +68,8 @@ struct Table {
     Outcome (*allocate)(Queue& queue, std::size_t bytes, void*& buffer) noexcept;
     /// Frees a buffer once the work queued on it is done.
     Outcome (*release)(Queue& queue, void* buffer) noexcept;
-    /// `write` and `read` wait; `copy` is queued.
+    /// `write` and `read` wait; `copy` is queued. Where buffers are addresses, `read` also takes
+    /// the host's.
     Outcome (*write)(Queue& queue, void* buffer, std::size_t offset,
                      std::span<const std::byte> source) noexcept;
     Outcome (*read)(Queue& queue, const void* buffer, std::size_t offset,

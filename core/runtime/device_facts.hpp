@@ -21,6 +21,7 @@ struct DeviceFacts {
     std::string model;
     std::string architecture;  ///< What the compiler targets, such as "gfx90a"; empty if unknown.
     std::string driver;        ///< Changes whenever the compiler may have.
+    std::string obstacle;      ///< Why nothing can be built for it, and the cure; usually empty.
     bool is_gpu = true;
     bool has_double = false;
     int compute_units = 1;

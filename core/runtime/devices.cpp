@@ -63,10 +63,13 @@ std::string_view environment_device() {
     return environment::text("TANDEM_DEVICE");
 }
 
+/// Only its number finds a device for which nothing can be built.
 std::optional<DeviceChoice> find(const Backend& backend, std::string_view selector) {
     for (int index = 0; index < std::ssize(backend.devices); ++index) {
-        const std::string_view kind = backend.devices[index].is_gpu ? "gpu" : "cpu";
-        if (selector == kind || selector == std::to_string(index)) return {{&backend, index}};
+        const DeviceFacts& device = backend.devices[index];
+        const bool is_of_kind =
+            device.obstacle.empty() && selector == (device.is_gpu ? "gpu" : "cpu");
+        if (is_of_kind || selector == std::to_string(index)) return {{&backend, index}};
     }
     return std::nullopt;
 }
@@ -87,9 +90,12 @@ DeviceChoice choose_best() {
         }
     }
     for (const tandemBackend_t id : all_backends) {
-        absences += fmt::format(" {}: {}.", backend_name(id), Backend::get(id).absence);
+        const Backend& backend = Backend::get(id);
+        absences +=
+            fmt::format(" {}: {}.", backend.name,
+                        backend.devices.empty() ? backend.absence : backend.devices[0].obstacle);
     }
-    fail(miopenStatusNotInitialized, "no device was found.{}", absences);
+    fail(miopenStatusNotInitialized, "no device was found that can be used.{}", absences);
 }
 
 }  // namespace
@@ -152,11 +158,13 @@ DeviceChoice choose_device_within(tandemBackend_t id) {
 DeviceRecord::DeviceRecord(const Backend& backend, int index, const DeviceFacts& facts)
     : name_(fmt::format("{}:{}", backend.name, index)),
       model_(facts.model),
+      obstacle_(facts.obstacle),
       record_{.name = name_.c_str(),
               .model = model_.c_str(),
               .backend = backend.id,
               .isGpu = facts.is_gpu,
               .computeUnits = facts.compute_units,
-              .memoryBytes = static_cast<std::size_t>(facts.memory_bytes)} {}
+              .memoryBytes = static_cast<std::size_t>(facts.memory_bytes),
+              .obstacle = obstacle_.empty() ? nullptr : obstacle_.c_str()} {}
 
 }  // namespace tandem

@@ -59,6 +59,7 @@ public:
 private:
     std::string name_;
     std::string model_;
+    std::string obstacle_;
     tandemDevice_t record_;
 };
 

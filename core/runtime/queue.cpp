@@ -51,6 +51,10 @@ void Queue::mark() {
     check(table_.mark(*queue_));
 }
 
+void Queue::await_mark() noexcept {
+    table_.await_mark(*queue_);
+}
+
 void Queue::finish() {
     check(table_.finish(*queue_));
 }
@@ -91,7 +95,7 @@ void Queue::read(const void* buffer, std::size_t offset, std::span<std::byte> de
 }
 
 void Queue::copy(void* destination, const void* source, std::size_t bytes) {
-    if (bytes > 0) check(table_.copy(*queue_, destination, source, bytes));
+    if (bytes > 0 && destination != source) check(table_.copy(*queue_, destination, source, bytes));
 }
 
 void Queue::build(std::span<const ProgramSpec> programs) {

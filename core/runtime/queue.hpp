@@ -30,6 +30,8 @@ public:
     /// These forward to backend::Table, which says what each promises.
     [[nodiscard]] bool move_to(void* native_queue);
     void mark();
+    /// For destructors, so a failure is dropped.
+    void await_mark() noexcept;
     void finish();
     void start_clock();
     [[nodiscard]] float stop_clock();

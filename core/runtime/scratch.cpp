@@ -12,8 +12,11 @@ DeviceBuffer allocate_with(const Allocator& allocator, Queue& queue, std::size_t
     if (buffer == nullptr) {
         fail(miopenStatusAllocFailed, "the handle's allocator refused {} bytes", bytes);
     }
-    return {buffer, [context, deallocate = allocator.deallocate](void* memory) {
-                if (deallocate != nullptr) deallocate(context, memory);
+    return {buffer, [&queue, context, deallocate = allocator.deallocate](void* memory) {
+                if (deallocate == nullptr) return;
+                // A pool may hand the memory out again at once.
+                queue.await_mark();
+                deallocate(context, memory);
             }};
 }
 

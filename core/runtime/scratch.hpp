@@ -19,6 +19,7 @@ struct Allocator {
     void* context = nullptr;
 };
 
+/// The buffer must not outlive the queue.
 DeviceBuffer allocate_with(const Allocator& allocator, Queue& queue, std::size_t bytes);
 
 class Scratch {

@@ -27,6 +27,8 @@ public:
 
     /// Where the environment says at the moment. A store without a folder holds nothing.
     static Store kernels();
+    /// The same, even while the cache is switched off, for a user who asks about what it holds.
+    static Store kept_kernels();
     static Store records();
     /// Records that an administrator has installed, which are only read.
     static Store system_records();

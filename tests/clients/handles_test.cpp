@@ -39,6 +39,10 @@ TEST(Library, ReportsTheVersionThatIsAskedFor) {
     EXPECT_EQ(version, (std::array<std::size_t, 3>{3, 4, 0}));
 }
 
+TEST(Library, ReportsItsOwnVersion) {
+    EXPECT_STREQ(tandemGetVersion(), TANDEM_VERSION);
+}
+
 TEST(Library, AFailedCreationLeavesTheHandleAlone) {
     miopenHandle_t created = nullptr;
     EXPECT_TRUE(refuses("handle is null", miopenCreate, nullptr));
@@ -98,6 +102,54 @@ TEST_P(Handles, WorkOnTheStreamThatTheyAreGiven) {
     calls.handle = client;
     ASSERT_SUCCESS(calls.convolve());
     EXPECT_TRUE(trial.is_right(client));
+}
+
+TEST_P(Handles, RefuseCopiesThatLeaveABuffer) {
+    const miopenHandle_t good = handle;
+    const support::Buffer small(handle, reference::Bytes(64, std::byte{7}));
+    reference::Bytes host(std::size_t{4} << 20U);
+    const support::Buffer large(handle, host);
+    EXPECT_TRUE(refuses("do not fit", tandemWrite, good, small.get(), 8, host.data(), host.size()));
+    EXPECT_TRUE(refuses("do not fit", tandemRead, good, small.get(), 8, host.data(), host.size()));
+    EXPECT_TRUE(refuses("do not fit", tandemCopy, good, small.get(), large.get(), host.size()));
+    ASSERT_SUCCESS(tandemCopy(handle, small.get(), small.get(), small.size()));
+    EXPECT_EQ(small.read(), reference::Bytes(64, std::byte{7}));
+}
+
+/// An allocator whose memory is overwritten the moment that it comes back, on another queue.
+struct Pool {
+    static void* take(void* context, std::size_t bytes) {
+        Pool& pool = *static_cast<Pool*>(context);
+        return pool.lent.emplace_back(pool.handle, bytes).get();
+    }
+
+    static void give_back(void* context, void* memory) {
+        Pool& pool = *static_cast<Pool*>(context);
+        const auto found = std::ranges::find(pool.lent, memory, &support::Buffer::get);
+        found->write(reference::Bytes(found->size(), GuardedBuffer::poison));
+        pool.lent.erase(found);
+    }
+
+    support::Handle handle;
+    std::vector<support::Buffer> lent;
+};
+
+TEST_P(Handles, GiveMemoryBackToTheirAllocatorOnlyWhenItsWorkIsDone) {
+    const Trial trial(handle, ordinary);
+    Pool pool{support::Handle(GetParam().name)};
+    {
+        const ClientHandle client = handle_on_stream_of(handle);
+        ASSERT_SUCCESS(miopenSetAllocator(client, Pool::take, Pool::give_back, &pool));
+        // This solver keeps its transformed weights in the handle's memory.
+        std::uint64_t winograd = 0;
+        ASSERT_SUCCESS(miopenGetSolverIdByName("ConvWinogradRxS", &winograd));
+        ConvolutionCalls calls = trial.calls();
+        calls.handle = client;
+        ASSERT_SUCCESS(calls.immediate(winograd));
+        EXPECT_EQ(pool.lent.size(), 1);
+    }
+    EXPECT_TRUE(pool.lent.empty());
+    EXPECT_TRUE(trial.is_right());
 }
 
 TANDEM_SUITE(Smoke, Handles);

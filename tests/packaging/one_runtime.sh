@@ -1,5 +1,6 @@
 #!/bin/bash
 # A build with both backends works on a machine with either runtime, and says what the other lacks.
+# It also works beside a GPU that is too new for the installed ROCm.
 source "$(dirname "$0")/common.sh"
 
 # without RUNTIME BACKEND_THAT_IS_LEFT: an empty file early on the loader's path hides a library.
@@ -16,3 +17,8 @@ without() {
 unset TANDEM_DEVICE
 without amdhip64 opencl
 without OpenCL hip
+
+export HIP_STAND_IN_DEVICES=gfx950
+expect "unusable: .*cannot compile for gfx950" "$build/bin/tandem" devices
+expect "^On opencl:.*${output_of_example[portable]}" "$build/examples/portable"
+HIP_STAND_IN_DEVICES=gfx950,gfx90a expect "^On hip:1" "$build/examples/portable"

@@ -104,6 +104,17 @@ TEST_F(Stores, AreCountedAndClearedWithoutTouchingOtherFiles) {
     EXPECT_TRUE(record_files().empty());
 }
 
+TEST_F(Stores, AreShownAndClearedWhileSwitchedOff) {
+    Store::kernels().write(1, "abc");
+    const Variable off("MIOPEN_DISABLE_CACHE", "1");
+    EXPECT_FALSE(Store::kernels().read(1));
+    std::size_t entries = 0;
+    ASSERT_SUCCESS(tandemGetCacheUsage(tandemCacheKernels, nullptr, &entries, nullptr));
+    EXPECT_EQ(entries, 1);
+    ASSERT_SUCCESS(tandemClearCache(tandemCacheKernels));
+    EXPECT_TRUE(files_in(folder).empty());
+}
+
 TEST_F(Stores, HoldNothingWhenSwitchedOffOrHomeless) {
     {
         const Variable off("MIOPEN_DISABLE_CACHE", "Yes");

@@ -31,6 +31,7 @@ void print_table(int count) {
         fmt::print("{} {:10} {:4} {:5} {:6.1f} GiB  {}\n", device->name == default_name ? '*' : ' ',
                    device->name, device->isGpu ? "GPU" : "CPU", device->computeUnits,
                    static_cast<double>(device->memoryBytes) / (1 << 30), device->model);
+        if (device->obstacle != nullptr) fmt::print("  {:10} unusable: {}\n", "", device->obstacle);
     }
     fmt::print("\n{}; --device or TANDEM_DEVICE chooses another.\n",
                default_name.empty() ? "The default device cannot be opened" : "* is the default");

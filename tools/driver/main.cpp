@@ -81,7 +81,8 @@ std::string version_text() {
     std::size_t minor = 0;
     std::size_t patch = 0;
     support::check(miopenGetVersion(&major, &minor, &patch));
-    return fmt::format("MIOpen (version: {}.{}.{})", major, minor, patch);
+    return fmt::format("MIOpen (version: {}.{}.{})\nTandem {}", major, minor, patch,
+                       tandemGetVersion());
 }
 
 std::string families_help() {

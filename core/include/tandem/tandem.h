@@ -24,7 +24,13 @@ typedef struct {
     bool isGpu;
     int computeUnits;
     size_t memoryBytes;
+    /** Why no kernel can be built for it and what to install, or null. Such a device is never the
+     * default. */
+    const char* obstacle;
 } tandemDevice_t;
+
+/** Tandem's own version, such as "0.1.0". miopenGetVersion gives that of MIOpen's API. */
+MIOPEN_EXPORT const char* tandemGetVersion(void);
 
 /** The cause of this thread's latest failure, or "". Valid until its next failure. */
 MIOPEN_EXPORT const char* tandemGetLastError(void);

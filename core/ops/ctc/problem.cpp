@@ -89,20 +89,24 @@ std::span<const Solver* const> solvers() {
     return list;
 }
 
+void require_axes(const Tensor& probabilities) {
+    require(probabilities.rank() == 3, "probs has rank {}, and not the axes time, batch and class",
+            probabilities.rank());
+    require(std::ranges::max(probabilities.lengths) <= kernel::max_narrow_index / 4,
+            "probs ({}) has an axis past 2^29", probabilities.lengths);
+}
+
 Problem::Problem(const Descriptor& descriptor, const Tensor& probabilities,
                  const std::optional<Tensor>& wanted_gradients, const Labels& labels,
                  miopenStatus_t refusal)
     : ctc(descriptor), input(probabilities), gradients(wanted_gradients) {
-    require(input.rank() == 3, "probs has rank {}, and not the axes time, batch and class",
-            input.rank());
+    require_axes(input);
     require(input.type == ctc.type, "probs is {}, but the descriptor says {}", name_of(input.type),
             name_of(ctc.type));
-    require(std::ranges::max(input.lengths) <= kernel::max_narrow_index / 4,
-            "probs ({}) has an axis past 2^29", input.lengths);
     streaming::require_supported(input, "probs");
     if (gradients) streaming::require_alike(*gradients, "gradients", input, "probs");
 
-    const int* next = labels.labels;
+    const int* next = labels.labels.data();
     for (int sample = 0; sample < input.lengths[1]; ++sample) {
         const int steps = labels.input_lengths[sample];
         const int count = labels.label_lengths[sample];
@@ -113,7 +117,6 @@ Problem::Problem(const Descriptor& descriptor, const Tensor& probabilities,
         if (count < 0 || count > steps) {
             fail(refusal, "sample {} has {} labels for its {} steps", sample, count, steps);
         }
-        require(count == 0 || next != nullptr, "labels is null");
         require_alignment(input, sample, {next, next + count}, steps, refusal);
         next += count;
         longest_labels = std::max(longest_labels, count);
@@ -160,7 +163,7 @@ std::vector<std::byte> Problem::table(const Labels& labels) const {
     const int blank = std::clamp(ctc.blank, 0, job.classes - 1);
     std::vector<kernel::CtcSample> samples;
     std::vector<kernel::CtcState> states(int64_t{job.batch} * most_states);
-    const int* next = labels.labels;
+    const int* next = labels.labels.data();
     for (int sample = 0; sample < job.batch; ++sample) {
         const int count = 2 * labels.label_lengths[sample] + 1;
         samples.push_back({labels.input_lengths[sample], count});

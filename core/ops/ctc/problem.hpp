@@ -18,10 +18,13 @@ struct Descriptor {
 
 /// The caller's three lists.
 struct Labels {
-    const int* labels;
-    const int* label_lengths;
-    const int* input_lengths;
+    std::vector<int> labels;
+    std::vector<int> label_lengths;
+    std::vector<int> input_lengths;
 };
+
+/// Fails unless the tensor has the axes time, batch and class.
+void require_axes(const Tensor& probabilities);
 
 /// They have the ids 900 to 999.
 std::span<const Solver* const> solvers();

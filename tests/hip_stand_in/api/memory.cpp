@@ -41,7 +41,8 @@ void enqueue_copy(void* destination, const void* source, std::size_t bytes, hipM
     if (kind == hipMemcpyDeviceToHost || kind == hipMemcpyDeviceToDevice) {
         require(is_on_device(source, bytes));
     }
-    if (is_on_device(source, bytes)) {
+    if (is_on_device(source, 1)) {
+        require(is_on_device(source, bytes));
         stream.enqueue([=] { std::memmove(destination, source, bytes); });
     } else {
         // The caller may reuse pageable memory as soon as the call returns.

@@ -4,36 +4,25 @@
 
 #include <gtest/gtest.h>
 
-#include "core/error.hpp"
-
 namespace tandem::hip {
 namespace {
 
-std::string refusal(std::string_view architecture, Release installed) {
-    try {
-        require_compiler_support(architecture, installed);
-        return "";
-    } catch (const Error& error) {
-        EXPECT_EQ(error.status(), miopenStatusUnsupportedOp);
-        return error.what();
-    }
-}
-
 TEST(Architectures, ThoseThatWouldKillTheCompilerAreRefused) {
-    EXPECT_EQ(refusal("gfx1100", {5, 2}),
+    EXPECT_EQ(compiler_obstacle("gfx1100", {5, 2}),
               "the hipRTC of ROCm 5.2 cannot compile for gfx1100; install ROCm 5.5 or later");
-    EXPECT_NE(refusal("gfx942", {5, 2}), "");
-    EXPECT_NE(refusal("gfx1201", {5, 7}), "");
-    EXPECT_NE(refusal("gfx950", {6, 3}), "");
-    EXPECT_NE(refusal("gfx1300", {6, 3}), "");
+    EXPECT_NE(compiler_obstacle("gfx942", {5, 2}), "");
+    EXPECT_NE(compiler_obstacle("gfx1201", {5, 7}), "");
+    EXPECT_NE(compiler_obstacle("gfx950", {6, 3}), "");
+    EXPECT_NE(compiler_obstacle("gfx1300", {6, 3}), "");
 }
 
 TEST(Architectures, ThoseThatItKnowsAreAccepted) {
     for (const char* name : {"gfx906", "gfx908", "gfx90a", "gfx1030"}) {
-        EXPECT_EQ(refusal(name, {5, 2}), "");
+        EXPECT_EQ(compiler_obstacle(name, {5, 2}), "");
     }
-    for (const char* name : {"gfx942", "gfx1100", "gfx1201"}) EXPECT_EQ(refusal(name, {6, 3}), "");
-    EXPECT_EQ(refusal("gfx1300", {8, 0}), "");
+    for (const char* name : {"gfx942", "gfx1100", "gfx1201"})
+        EXPECT_EQ(compiler_obstacle(name, {6, 3}), "");
+    EXPECT_EQ(compiler_obstacle("gfx1300", {8, 0}), "");
 }
 
 TEST(Architectures, HaveTheirOwnMatrixUnits) {
