@@ -38,6 +38,17 @@ TEST_P(CppLayer, ConvolvesWithItsGeometry) {
     EXPECT_EQ(y.read<double>(), (std::vector<double>{20, 42, 4}));
 }
 
+TEST_P(CppLayer, GivesBothGradients) {
+    const Convolution convolution({});
+    const Tensor dy = row({1, 10});
+    const Tensor dx(handle, miopenFloat, {1, 1, 1, 3});
+    const Tensor dw(handle, miopenFloat, {1, 1, 1, 2});
+    convolution.backward_data(dy, row({2, 3}), dx);
+    convolution.backward_weights(dy, row({4, 5, 6}), dw);
+    EXPECT_EQ(dx.read<float>(), (std::vector<float>{2, 23, 30}));
+    EXPECT_EQ(dw.read<float>(), (std::vector<float>{54, 65}));
+}
+
 TEST_P(CppLayer, FusesABiasAResidualAndAnActivation) {
     const Tensor residual = row({0, 100, 1});
     const Tensor y(handle, miopenFloat, residual.lengths());

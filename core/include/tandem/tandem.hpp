@@ -97,7 +97,7 @@ public:
     }
 };
 
-/** A convolution. It queues its work on the handle of x. */
+/** A convolution. It queues its work on the handle of its first tensor. */
 class Convolution : public Owned<miopenConvolutionDescriptor, miopenDestroyConvolutionDescriptor> {
 public:
     /** One pad for each spatial axis. No strides or dilations mean ones. */
@@ -146,8 +146,22 @@ public:
             bias.data(), activation, y, y.data()));
     }
 
+    /** The gradient with respect to x. */
+    void backward_data(const Tensor& dy, const Tensor& w, const Tensor& dx) const {
+        check(miopenConvolutionBackwardData(
+            dy.buffer().handle(), factor<1>(dx), dy, dy.data(), w, w.data(), *this,
+            miopenConvolutionBwdDataAlgoImplicitGEMM, factor<0>(dx), dx, dx.data(), nullptr, 0));
+    }
+
+    /** The gradient with respect to w. */
+    void backward_weights(const Tensor& dy, const Tensor& x, const Tensor& dw) const {
+        check(miopenConvolutionBackwardWeights(
+            dy.buffer().handle(), factor<1>(dw), dy, dy.data(), x, x.data(), *this,
+            miopenConvolutionBwdWeightsAlgoImplicitGEMM, factor<0>(dw), dw, dw.data(), nullptr, 0));
+    }
+
 private:
-    /** Without a Find before it, the library chooses. */
+    /** Without a Find before it, the library chooses, whichever algorithm is named. */
     static constexpr auto any_algorithm = miopenConvolutionFwdAlgoImplicitGEMM;
 
     /** The C API reads a factor as a double for double data, and otherwise as a float. */
