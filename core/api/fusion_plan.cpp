@@ -125,7 +125,7 @@ miopenStatus_t miopenCreateOpBatchNormInference(miopenFusionPlanDescriptor_t fus
                                                 miopenTensorDescriptor_t bnScaleBiasMeanVarDesc) {
     return guard(__func__, [&] {
         FusionPlan& plan = plan_of(fusePlanDesc);
-        fusion::require_valid(bn_mode);
+        batch_norm::require_valid(bn_mode);
         append(plan, bnOp,
                fusion::BatchNormInference{
                    bn_mode, parameter(plan, bnScaleBiasMeanVarDesc, "bnScaleBiasMeanVarDesc")});
@@ -138,7 +138,7 @@ miopenStatus_t miopenCreateOpBatchNormForward(miopenFusionPlanDescriptor_t fuseP
                                               bool runningMeanVariance) {
     return guard(__func__, [&] {
         FusionPlan& plan = plan_of(fusePlanDesc);
-        const Tensor parameters = fusion::derive_parameters(bn_mode, plan.output.tensor());
+        const Tensor parameters = batch_norm::derive_parameters(bn_mode, plan.output.tensor());
         append(plan, bnFwdOp, fusion::BatchNormTraining{bn_mode, parameters, runningMeanVariance});
     });
 }
@@ -148,7 +148,7 @@ miopenStatus_t miopenCreateOpBatchNormBackward(miopenFusionPlanDescriptor_t fuse
                                                miopenBatchNormMode_t bn_mode) {
     return guard(__func__, [&] {
         FusionPlan& plan = plan_of(fusePlanDesc);
-        const Tensor parameters = fusion::derive_parameters(bn_mode, plan.output.tensor());
+        const Tensor parameters = batch_norm::derive_parameters(bn_mode, plan.output.tensor());
         append(plan, bnBwdOp, fusion::BatchNormBackward{bn_mode, parameters});
     });
 }

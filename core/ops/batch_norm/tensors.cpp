@@ -16,15 +16,23 @@ void require_parameter(std::string_view name, const Tensor& tensor, const Extent
 
 }  // namespace
 
-Extents parameter_lengths(miopenBatchNormMode_t mode, const Tensor& x) {
+void require_valid(miopenBatchNormMode_t mode) {
     const auto value = static_cast<int>(mode);
     require(value == miopenBNSpatial || value == miopenBNPerActivation,
             "{} is not a batch-norm mode", value);
+}
+
+Extents parameter_lengths(miopenBatchNormMode_t mode, const Tensor& x) {
+    require_valid(mode);
     require(x.rank() == 4 || x.rank() == 5, "x has {} axes, but must have 4 or 5", x.rank());
     Extents lengths = mode == miopenBNSpatial ? Extents::filled(x.rank(), 1) : x.lengths;
     lengths[0] = 1;
     lengths[1] = x.lengths[1];
     return lengths;
+}
+
+Tensor derive_parameters(miopenBatchNormMode_t mode, const Tensor& x) {
+    return Tensor::packed(miopenFloat, parameter_lengths(mode, x));
 }
 
 void require_valid(miopenBatchNormMode_t mode, const Tensor& x, const Parameters& parameters) {

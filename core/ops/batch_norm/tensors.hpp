@@ -16,8 +16,13 @@ struct Parameters {
     static Parameters all(const Tensor& tensor) { return {tensor, tensor, tensor, tensor}; }
 };
 
+void require_valid(miopenBatchNormMode_t mode);
+
 /// Those of x, with 1 on each axis that the mode averages over.
 Extents parameter_lengths(miopenBatchNormMode_t mode, const Tensor& x);
+
+/// The parameters of a batch norm that was given no descriptor for them.
+Tensor derive_parameters(miopenBatchNormMode_t mode, const Tensor& x);
 
 /// Checks x and the parameters.
 void require_valid(miopenBatchNormMode_t mode, const Tensor& x, const Parameters& parameters);

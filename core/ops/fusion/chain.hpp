@@ -111,11 +111,6 @@ struct Softmax {
     };
 };
 
-void require_valid(miopenBatchNormMode_t mode);
-
-/// The parameters of a batch norm that was given no descriptor for them.
-Tensor derive_parameters(miopenBatchNormMode_t mode, const Tensor& x);
-
 template <class... Kinds>
 struct StageKinds {
     using Stage = std::variant<Kinds...>;

@@ -15,16 +15,6 @@ bool has_saved(const batch_norm::Buffers& buffers, const Reader& reader) {
 
 }  // namespace
 
-void require_valid(miopenBatchNormMode_t mode) {
-    const auto value = static_cast<int>(mode);
-    require(value == miopenBNSpatial || value == miopenBNPerActivation,
-            "{} is not a batch-norm mode", value);
-}
-
-Tensor derive_parameters(miopenBatchNormMode_t mode, const Tensor& x) {
-    return Tensor::packed(miopenFloat, batch_norm::parameter_lengths(mode, x));
-}
-
 Lowered lower_from(const Reader::Taken<BatchNormInference>& first, const Chain& chain,
                    Reader& reader) {
     const ActivationDescriptor activation = reader.take_last_activation<Activation>();

@@ -67,7 +67,7 @@ private:
             pass_on(ROLE(miopenTensorBatchnormX), ROLE(miopenTensorBatchnormY));
         }
         const Tensor shape = described_or(ROLE(miopenTensorBatchnormScale),
-                                          derive_parameters(norm.mode, output_.tensor));
+                                          batch_norm::derive_parameters(norm.mode, output_.tensor));
         const auto needed = [&](Role role) { return buffer(role, alike(role, shape)); };
         const auto optional = [&](Role role) { return find(role) ? needed(role) : nullptr; };
         const void* scale = needed(ROLE(miopenTensorBatchnormScale));
@@ -224,9 +224,11 @@ Step Step::make(const Operator& applied, miopenProblemDirection_t direction) {
                 value == miopenProblemDirectionInference ||
                 (value == miopenProblemDirectionBackwardWeights && is_convolution),
             "{} is not a direction of this operator", value);
-    if (const auto* norm = std::get_if<BatchNormOperator>(&applied)) require_valid(norm->mode);
+    if (const auto* norm = std::get_if<BatchNormOperator>(&applied)) {
+        batch_norm::require_valid(norm->mode);
+    }
     if (const auto* activation = std::get_if<ActivationDescriptor>(&applied)) {
-        tandem::require_valid(activation->mode);
+        require_valid(activation->mode);
     }
     if (const auto* function = std::get_if<softmax::Descriptor>(&applied)) function->validate();
     return {applied, direction};
