@@ -27,8 +27,6 @@ enum class Mask { drawn, drawn_and_stored, given };
 
 /// What is done, whichever tensors it is done to.
 struct Rule {
-    void describe(Key& key) const;
-
     float probability = 0;
     Mask mask = Mask::drawn;
     /// The generator moves on before the draws, so that backward can make the same ones again.

@@ -3,7 +3,11 @@
 
 #include <miopen/lrn.h>
 
-#include "core/solver/solver.hpp"
+#include "core/ops/streaming/variants.hpp"
+
+namespace tandem::kernel {
+#include "kernels_cl/portable/lrn.h"
+}  // namespace tandem::kernel
 
 namespace tandem::lrn {
 

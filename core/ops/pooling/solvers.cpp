@@ -1,4 +1,4 @@
-// The pooling solvers.
+// The pooling solvers (kernels_cl/portable/pooling.cl).
 #include <numeric>
 
 #include "core/ops/pooling/problem.hpp"

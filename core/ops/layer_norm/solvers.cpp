@@ -1,4 +1,4 @@
-// The layer norms' solvers.
+// The layer norms' solvers (kernels_cl/portable/layer_norm.cl).
 #include "core/ops/layer_norm/problem.hpp"
 #include "core/ops/reduction/problem.hpp"
 #include "core/ops/streaming/rows.hpp"

@@ -1,0 +1,94 @@
+// The dropout solvers (kernels_cl/portable/dropout.cl).
+#include <cmath>
+
+#include "core/ops/dropout/problem.hpp"
+
+namespace tandem::dropout {
+namespace {
+
+using streaming::Variant;
+
+/// The lanes of a thread are neighbours in the mask, whatever the layout of the data.
+struct Packs {
+    Packs(const Places& places, int most_lanes)
+        : origins{places.input.origin, places.output.origin, places.mask_origin,
+                  places.first_draw} {
+        const Tensor mask = Tensor::packed(miopenInt8, places.input.tensor.lengths);
+        axes = elementwise::merged_axes(
+            std::array{places.input.tensor, places.output.tensor, mask, mask});
+        const auto widest = [&](int tensor, int most) {
+            return elementwise::widest_pack(axes, tensor, origins[tensor], most);
+        };
+        lanes = widest(DROPOUT_DRAW, widest(DROPOUT_MASK, most_lanes));
+        elementwise::Axis& along = *std::ranges::min_element(
+            axes, {}, [](const elementwise::Axis& axis) { return axis.strides[DROPOUT_MASK]; });
+        lane_steps = along.strides;
+        holds_data = lane_steps[DROPOUT_INPUT] == 1 && lane_steps[DROPOUT_OUTPUT] == 1 &&
+                     widest(DROPOUT_INPUT, widest(DROPOUT_OUTPUT, lanes)) == lanes;
+        along = along.in_steps_of(lanes);
+    }
+
+    elementwise::Steps origins;
+    elementwise::Steps lane_steps{};
+    elementwise::Axes axes;
+    int lanes = 1;
+    bool holds_data = false;  ///< Whether the lanes are aligned neighbours in the data too.
+};
+
+struct Kernels {
+    using Problem = dropout::Problem;
+
+    static Plan plan(const Problem& problem, const DeviceFacts& device, Variant variant) {
+        Plan plan;
+        append(plan, problem.rule, {{slot::input, problem.input}, {slot::output, problem.output}},
+               device, variant);
+        return plan;
+    }
+};
+
+}  // namespace
+
+std::span<const Solver* const> solvers() {
+    return streaming::solvers_of<Kernels>({700, "DropoutGeneral"}, {701, "DropoutTuned"});
+}
+
+void append(Plan& plan, const Rule& rule, const Places& places, const DeviceFacts& device,
+            Variant variant) {
+    constexpr int tuned_lanes = 8;
+    const Packs packs(places, variant == Variant::tuned ? tuned_lanes : 1);
+    const DataType type = places.input.tensor.type;
+    const kernel::Dropout job{.packs = elementwise::make_walk(packs.axes, packs.origins),
+                              .input_step = packs.lane_steps[DROPOUT_INPUT],
+                              .output_step = packs.lane_steps[DROPOUT_OUTPUT],
+                              .least_kept = static_cast<unsigned>(std::ldexp(rule.probability, 31)),
+                              .scale = rule.probability < 1 ? 1 / (1 - rule.probability) : 0,
+                              .type = type,
+                              .reads_mask = rule.mask == Mask::given,
+                              .writes_mask = rule.mask == Mask::drawn_and_stored};
+    const streaming::Located mask{places.mask, places.input.tensor,
+                                  std::max(places.mask_origin, places.first_draw)};
+    const streaming::Program program{"kernels_cl/portable/dropout.cl", variant,
+                                     streaming::independent_threads(device), packs.lanes,
+                                     places.input.needs_wide_index() ||
+                                         places.output.needs_wide_index() ||
+                                         mask.needs_wide_index()};
+    const ProgramSpec spec = program.with({{"TYPE", type},
+                                           {"RANK", job.packs.rank},
+                                           {"IN_PACKS", packs.holds_data},
+                                           {"READS_MASK", job.reads_mask},
+                                           {"WRITES_MASK", job.writes_mask}});
+    const BufferArgument generator{places.generator, alignof(kernel::Generator)};
+    if (rule.advances && job.least_kept > 0) {
+        plan.launches.push_back({spec, "advance_generator", {}, {generator}});
+    }
+    const int moved = packs.holds_data ? packs.lanes : 1;
+    plan.launches.push_back(
+        {spec,
+         "drop_out",
+         elementwise::grid_of(program.threads, divide_up(job.packs.count, program.threads)),
+         {constant(job), elementwise::packed_buffer(places.input.slot, type, moved),
+          elementwise::packed_buffer(places.output.slot, type, moved),
+          BufferArgument{places.mask, packs.lanes}, generator}});
+}
+
+}  // namespace tandem::dropout
