@@ -5,7 +5,7 @@
 #include "core/api/factors.hpp"
 #include "core/api/handle.hpp"
 #include "core/ops/pooling/problem.hpp"
-#include "core/ops/streaming/variants.hpp"
+#include "core/ops/streaming/tensors.hpp"
 
 using namespace tandem;
 using namespace tandem::api;

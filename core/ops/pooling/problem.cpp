@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "core/ops/streaming/variants.hpp"
+#include "core/ops/streaming/tensors.hpp"
 #include "core/solver/driver_command.hpp"
 
 namespace tandem::pooling {

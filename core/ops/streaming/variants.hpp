@@ -10,6 +10,7 @@
 #pragma once
 
 #include "core/ops/elementwise/walk.hpp"
+#include "core/ops/streaming/tensors.hpp"
 #include "core/solver/solver.hpp"
 
 namespace tandem::streaming {
@@ -37,19 +38,6 @@ struct Located {
     Tensor tensor;
     int64_t origin = 0;
 };
-
-/// Fails with NotImplemented unless the kernels can address the tensor and compute on it in fp32.
-void require_supported(const Tensor& tensor, std::string_view name);
-
-/// Fails with BadParm unless both have the same lengths and type.
-void require_alike(const Tensor& tensor, std::string_view name, const Tensor& model,
-                   std::string_view model_name);
-
-/// The tensor without its gaps, in the same order in memory.
-Tensor without_gaps(const Tensor& tensor);
-
-/// A list as the driver's flags take it, such as "8,3,224".
-std::string with_commas(const Extents& values);
 
 /// The size of a group whose threads do not work together.
 int independent_threads(const DeviceFacts& device);
