@@ -134,7 +134,7 @@ struct Packed {
 
     static int lanes_of(const Problem& problem, const DeviceFacts& device) {
         const Axes axes = problem.axes();
-        int lanes = std::max(16 / size_of(problem.output().type), device.vector_width);
+        int lanes = std::max(widest_access / size_of(problem.output().type), device.vector_width);
         for (int index = 0; const Term& term : problem.terms()) {
             if (!is_broadcast(axes.front(), index)) {
                 lanes = widest_pack(axes, index, term.origin, lanes);

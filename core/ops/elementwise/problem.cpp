@@ -66,12 +66,6 @@ Call make_call(std::initializer_list<const void*> buffers, const Scalars& scalar
     return call;
 }
 
-void require_same_lengths(const Term& term, const Term& model, miopenStatus_t refusal) {
-    if (term.tensor.lengths == model.tensor.lengths) return;
-    fail(refusal, "{} has the lengths {}, but {} has {}", term.name, term.tensor.lengths,
-         model.name, model.tensor.lengths);
-}
-
 void require_same_type(const Term& term, const Term& model, miopenStatus_t refusal) {
     if (term.tensor.type == model.tensor.type) return;
     fail(refusal, "{} is {}, but {} is {}", term.name, name_of(term.tensor.type), model.name,
@@ -79,7 +73,10 @@ void require_same_type(const Term& term, const Term& model, miopenStatus_t refus
 }
 
 void require_alike(const Term& term, const Term& model, miopenStatus_t refusal) {
-    require_same_lengths(term, model, refusal);
+    if (term.tensor.lengths != model.tensor.lengths) {
+        fail(refusal, "{} has the lengths {}, but {} has {}", term.name, term.tensor.lengths,
+             model.name, model.tensor.lengths);
+    }
     require_same_type(term, model, refusal);
 }
 

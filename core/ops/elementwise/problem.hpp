@@ -78,7 +78,6 @@ Call make_call(std::initializer_list<const void*> buffers, const Scalars& scalar
 
 /// Fails with `refusal` unless both have the same lengths and type.
 void require_alike(const Term& term, const Term& model, miopenStatus_t refusal);
-void require_same_lengths(const Term& term, const Term& model, miopenStatus_t refusal);
 void require_same_type(const Term& term, const Term& model, miopenStatus_t refusal);
 
 }  // namespace tandem::elementwise

@@ -17,7 +17,7 @@ Requirement arithmetic_of(const Problem& problem, const DeviceFacts& device) {
 }
 
 Requirement worth_a_program(const Tensor& data) {
-    return {data.element_count() >= 16384, "at least 16384 elements"};
+    return {data.element_count() >= least_tuned_elements, "at least 16384 elements"};
 }
 
 ProgramSpec program_for(std::string_view file, const Problem& problem, int threads, int lanes) {

@@ -17,7 +17,7 @@ std::span<const Solver* const> solvers();
 /// What all of them need of a device.
 Requirement arithmetic_of(const Problem& problem, const DeviceFacts& device);
 
-/// On a small tensor, a specialised program would take far longer to build than it could save.
+/// What a solver needs that builds a program for each variant.
 Requirement worth_a_program(const Tensor& data);
 
 /// A program with the definitions that all of them need.

@@ -37,8 +37,9 @@ struct Transposing {
         const Axes axes = problem.axes();
         const Steps origins = problem.origins();
         const DataType type = problem.output().type;
-        const int lanes = std::min(widest_pack(axes, output, origins[output], 16 / size_of(type)),
-                                   widest_pack(axes, input, origins[input], 16 / size_of(type)));
+        const int widest = widest_access / size_of(type);
+        const int lanes = std::min(widest_pack(axes, output, origins[output], widest),
+                                   widest_pack(axes, input, origins[input], widest));
         const kernel::Transposition shape = shape_of(axes, origins);
 
         Launch launch{

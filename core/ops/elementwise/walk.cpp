@@ -89,7 +89,6 @@ int widest_pack(const Axes& axes, int tensor, int64_t origin, int most) {
 }
 
 BufferArgument packed_buffer(Slot slot, DataType type, int lanes) {
-    constexpr int widest_access = 16;
     return {slot, std::min(lanes * size_of(type), widest_access)};
 }
 

@@ -16,6 +16,13 @@ namespace tandem::kernel {
 
 namespace tandem::elementwise {
 
+/// In bytes.
+inline constexpr int widest_access = 16;
+
+/// Below this, a launch takes longer than the elements do, so a specialised program would never
+/// repay its build.
+inline constexpr int64_t least_tuned_elements = 16384;
+
 /// A number of elements for each tensor.
 using Steps = std::array<int64_t, WALK_TENSORS>;
 

@@ -97,7 +97,7 @@ public:
              {teams_.threads, {groups, 1, 1}},
              {constant(job_), teams_.packed(slot::x), teams_.packed(slot::output),
               teams_.packed(slot::second), parameter(slot::weight), statistic(slot::mean),
-              statistic(slot::rstd), BufferArgument{temporary_slot, streaming::widest_access}}});
+              statistic(slot::rstd), BufferArgument{temporary_slot, elementwise::widest_access}}});
 
         const auto finish = [&](const Tensors::Optional& gradient, Slot slot, int64_t origin) {
             if (!gradient) return;

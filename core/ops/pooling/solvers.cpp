@@ -78,7 +78,8 @@ struct Kernels {
 
     static Plan plan(const Problem& problem, const DeviceFacts& device, Variant variant) {
         const DataType type = problem.x.type;
-        const int widest = variant == Variant::tuned ? streaming::widest_access / size_of(type) : 1;
+        const int widest =
+            variant == Variant::tuned ? elementwise::widest_access / size_of(type) : 1;
         const auto lanes = static_cast<int>(std::gcd(problem.x.lengths[1], widest));
         const bool in_packs = has_packs_of_channels(problem.x, lanes) &&
                               has_packs_of_channels(problem.y, lanes) &&
@@ -97,7 +98,7 @@ struct Kernels {
                                          problem.needs_wide_index()};
         const int moved = in_packs ? lanes : 1;
         const int index_alignment =
-            std::clamp(moved * problem.index_bytes, 1, streaming::widest_access);
+            std::clamp(moved * problem.index_bytes, 1, elementwise::widest_access);
         return {.launches = {{
                     .program = program.with({{"TYPE", type},
                                              {"MODE", shape.mode},

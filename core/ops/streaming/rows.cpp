@@ -54,7 +54,7 @@ Teams::Teams(const Rows& rows, const Needs& needs, const DeviceFacts& device, Va
     if (variant == Variant::tuned) {
         // A lane of another row needs a tally of its own, which costs registers and merges.
         const int most_across = needs.packs_across ? 4 : 1;
-        const int widest = widest_access / size_of(rows.type);
+        const int widest = elementwise::widest_access / size_of(rows.type);
         constexpr int most_held = 8;
         lanes =
             lanes_of(rows, packed, needs, runs_across_ ? std::min(widest, most_across) : widest);

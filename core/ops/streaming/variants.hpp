@@ -17,14 +17,9 @@ namespace tandem::streaming {
 
 enum class Variant { general, tuned };
 
-/// Below this, a launch takes longer than the elements do.
-inline constexpr int64_t least_tuned_elements = 16384;
-
-inline constexpr int widest_access = 16;
-
 /// For a launch inside another operator's plan.
 constexpr Variant variant_for(int64_t elements) {
-    return elements >= least_tuned_elements ? Variant::tuned : Variant::general;
+    return elements >= elementwise::least_tuned_elements ? Variant::tuned : Variant::general;
 }
 
 /// A tensor that starts some elements into a buffer.
