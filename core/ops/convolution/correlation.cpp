@@ -1,7 +1,6 @@
 #include "core/ops/convolution/correlation.hpp"
 
 #include <bit>
-#include <numeric>
 #include <utility>
 
 namespace tandem::convolution {
@@ -27,11 +26,6 @@ View view_of(const Tensor& tensor, Role role, int64_t per_group) {
     view.inner = strides[1 - role.outer_axis];
     std::copy_backward(tensor.strides.begin() + 2, tensor.strides.end(), std::end(view.spatial));
     return view;
-}
-
-/// The output's view, and those of the operands that broadcast to it.
-std::array<View*, 4> output_views(Correlation& shape) {
-    return {&shape.output, &shape.residual, &shape.bias, &shape.statistics};
 }
 
 void set_views(Correlation& shape, const Problem& problem) {
@@ -61,9 +55,6 @@ void set_views(Correlation& shape, const Problem& problem) {
     shape.output.offset = origin_of(problem.output());
 }
 
-constexpr Axis unit_axis{
-    .input = 1, .taps = 1, .output = 1, .stride = 1, .dilation = 1, .spacing = 1};
-
 Axis axis_of(const Problem& problem, int index) {
     const auto length = [&](const Tensor& tensor) {
         return static_cast<int>(tensor.lengths[index + 2]);
@@ -88,54 +79,6 @@ void reverse_filter(Correlation& shape) {
         shape.weights.offset += (shape.axes[axis].taps - 1) * shape.weights.spatial[axis];
         shape.weights.spatial[axis] = -shape.weights.spatial[axis];
     }
-}
-
-/// Keeps the outputs at `phase`, `phase + spacing` and so on along one axis, and the taps that land
-/// on an element for them.
-Correlation take_phase(Correlation shape, int index, int phase) {
-    Axis& axis = shape.axes[index];
-    const int spacing = axis.spacing;
-    const int tap_step = spacing / std::gcd(spacing, axis.dilation);
-    const auto reach = [&](int tap) { return phase - axis.padding + tap * axis.dilation; };
-    int first_tap = 0;
-    while (first_tap < axis.taps && reach(first_tap) % spacing != 0) ++first_tap;
-
-    shape.weights.offset += first_tap * shape.weights.spatial[index];
-    shape.weights.spatial[index] *= tap_step;
-    for (View* view : output_views(shape)) {
-        view->offset += phase * view->spatial[index];
-        view->spatial[index] *= spacing;
-    }
-    axis = {.input = axis.input,
-            .taps = static_cast<int>(divide_up(axis.taps - first_tap, tap_step)),
-            .output = static_cast<int>(divide_up(axis.output - phase, spacing)),
-            .stride = 1,
-            .dilation = axis.dilation / std::gcd(spacing, axis.dilation),
-            .padding = -reach(first_tap) / spacing,
-            .spacing = 1};
-    return shape;
-}
-
-/// Whether two neighbouring axes walk memory as one, with no padding to tell them apart. That is so
-/// for the positions of a 1x1 convolution, and for the taps of its weight gradient.
-bool behave_as_one(Correlation& shape, int outer, int inner) {
-    const Axis& slow = shape.axes[outer];
-    const Axis& fast = shape.axes[inner];
-    const auto continues = [&](const View* view) {
-        return view->spatial[outer] == view->spatial[inner] * fast.input;
-    };
-    const auto is_whole = [](const Axis& axis, int length, int step) {
-        return axis.padding == 0 && length == axis.input && step == 1;
-    };
-    if (!continues(&shape.input) || int64_t{slow.input} * fast.input > kernel::max_narrow_index / 2)
-        return false;
-    if (slow.taps == 1 && fast.taps == 1) {
-        return is_whole(slow, slow.output, slow.stride) &&
-               is_whole(fast, fast.output, fast.stride) &&
-               std::ranges::all_of(output_views(shape), continues);
-    }
-    return slow.output == 1 && fast.output == 1 && is_whole(slow, slow.taps, slow.dilation) &&
-           is_whole(fast, fast.taps, fast.dilation) && continues(&shape.weights);
 }
 
 DataType type_of(const std::optional<Tensor>& operand) {
@@ -173,50 +116,9 @@ Correlation lower(const Problem& problem) {
     return shape;
 }
 
-void merge_axes(Correlation& shape) {
-    if (std::ranges::any_of(shape.axes, [](const Axis& axis) { return axis.spacing > 1; })) return;
-    constexpr int last = SPATIAL_AXES - 1;
-    for (int axis = last - 1; axis >= 0 && behave_as_one(shape, axis, last); --axis) {
-        const Axis merged = std::exchange(shape.axes[axis], unit_axis);
-        shape.axes[last].input *= merged.input;
-        shape.axes[last].taps *= merged.taps;
-        shape.axes[last].output *= merged.output;
-    }
-}
-
 Correlation lower_forward(Problem problem) {
     problem.direction = Direction::forward;
     return lower(problem);
-}
-
-std::vector<Correlation> lower_to_phases(const Problem& problem) {
-    std::vector<Correlation> phases{lower(problem)};
-    for (int index = 0; index < SPATIAL_AXES; ++index) {
-        const Axis axis = phases.front().axes[index];
-        if (axis.spacing == 1) continue;
-        std::vector<Correlation> split;
-        for (const Correlation& shape : phases) {
-            for (int phase = 0; phase < std::min(axis.spacing, axis.output); ++phase) {
-                split.push_back(take_phase(shape, index, phase));
-            }
-        }
-        phases = std::move(split);
-    }
-    std::ranges::for_each(phases, merge_axes);
-    return phases;
-}
-
-bool has_plain_phases(const Problem& problem) {
-    // Enough for the 16x16 patches of a vision transformer.
-    constexpr double max_phases = 256;
-    double phases = 1;
-    if (problem.direction == Direction::backward_data) {
-        for (const int64_t stride : problem.window.strides) phases *= static_cast<double>(stride);
-    }
-    return phases <= max_phases &&
-           std::ranges::all_of(problem.operands(), [](const Operand& operand) {
-               return operand.tensor.vector_length == 1;
-           });
 }
 
 int64_t position_count(const Correlation& shape) {

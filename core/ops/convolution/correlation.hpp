@@ -27,25 +27,14 @@ using kernel::Correlation;
 using kernel::EpilogueScalars;
 using kernel::View;
 
+inline constexpr Axis unit_axis{
+    .input = 1, .taps = 1, .output = 1, .stride = 1, .dilation = 1, .spacing = 1};
+
 /// The problem as one correlation, whose input may be spaced out.
 Correlation lower(const Problem& problem);
 
-/// Merges neighbouring spatial axes that behave as one: longer rows let tiles and vector accesses
-/// run across the ends of short ones.
-void merge_axes(Correlation& shape);
-
 /// The forward pass over the same tensors, in which `output` is y or its gradient.
 Correlation lower_forward(Problem problem);
-
-/// The problem as correlations with no spacing, which between them write each output once. There is
-/// one, except for the data gradient of a strided convolution: there, outputs a stride apart meet
-/// the same taps, and form a phase. A phase that meets no tap has a length of 0 in some filter
-/// axis. Neighbouring spatial axes that behave as one are merged.
-std::vector<Correlation> lower_to_phases(const Problem& problem);
-
-/// Whether the problem suits kernels that take phases: no vectorised tensor, and not so many phases
-/// that launching them would cost more than the general kernel.
-bool has_plain_phases(const Problem& problem);
 
 int64_t position_count(const Correlation& shape);
 int64_t tap_count(const Correlation& shape);

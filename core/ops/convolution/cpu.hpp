@@ -1,7 +1,7 @@
 // What the solvers for CPUs share: the host's side of the common files in kernels_cl/cpu.
 #pragma once
 
-#include "core/ops/convolution/correlation.hpp"
+#include "core/ops/convolution/phases.hpp"
 #include "core/solver/solver.hpp"
 
 namespace tandem::convolution::cpu {

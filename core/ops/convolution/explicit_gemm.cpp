@@ -1,6 +1,7 @@
 // Convolution as a library's matrix product (kernels_cl/portable/explicit_gemm.cl). The matrices
 // are written out a block at a time, so that they fit the handle's scratch whatever the problem.
 #include "core/ops/convolution/gemm.hpp"
+#include "core/ops/convolution/phases.hpp"
 #include "core/ops/convolution/solvers.hpp"
 
 namespace tandem::kernel {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/ops/convolution/digits.hpp"
+#include "core/ops/convolution/phases.hpp"
 #include "core/solver/solver.hpp"
 
 namespace tandem::convolution::terms_store {

@@ -1,6 +1,7 @@
 #include "core/ops/convolution/tile_kernel.hpp"
 
 #include "core/ops/convolution/gemm.hpp"
+#include "core/ops/convolution/phases.hpp"
 
 namespace tandem::convolution {
 namespace {

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "core/ops/convolution/phases.hpp"
+
 namespace tandem::convolution::hopper {
 namespace {
 

@@ -1,5 +1,7 @@
 #include "core/ops/convolution/hopper/pipeline.hpp"
 
+#include "core/ops/convolution/phases.hpp"
+
 namespace tandem::convolution::hopper {
 namespace {
 
