@@ -52,9 +52,8 @@ struct Side {
 
 Side side_of(const Correlation& shape, int planes, int64_t plane_stride, int Axis::* length,
              int Axis::* step) {
-    const auto& [layers, rows, last] = shape.axes;
-    const Digits numbering =
-        make_digits(planes, {layers.*length, rows.*length, last.*length}, plane_stride == 1);
+    const Axis& last = shape.axes[SPATIAL_AXES - 1];
+    const Digits numbering = make_digits(planes, lengths_of(shape, length), plane_stride == 1);
     if (plane_stride == 1 && planes > 1) return {numbering, planes};
     const bool is_dense = last.*step * shape.input.spatial[SPATIAL_AXES - 1] == 1;
     // A run that is not dense still saves finding each element.

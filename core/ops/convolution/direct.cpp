@@ -19,7 +19,7 @@ struct Rectangle {
     }
 
     /// The input that a tile reads from one channel and layer.
-    [[nodiscard]] Box patch(const Correlation& shape) const {
+    [[nodiscard]] BoxLengths patch(const Correlation& shape) const {
         const auto reach = [](const Axis& axis, int64_t outputs) {
             return (outputs - 1) * axis.stride + std::max(axis.taps - 1L, 0L) * axis.dilation + 1;
         };

@@ -2,20 +2,13 @@
 
 #include <cstdlib>
 
+#include "core/ops/convolution/digits.hpp"
+
 namespace tandem::convolution {
 namespace {
 
 using kernel::Digits;
 using kernel::make_divisor;
-
-Digits digits_of(const Correlation& shape, int planes, bool planes_are_fast, int Axis::* length) {
-    Digits digits{.count = planes, .fast_planes = make_divisor(planes_are_fast ? planes : 1)};
-    for (int axis = 0; axis < SPATIAL_AXES; ++axis) {
-        digits.count *= shape.axes[axis].*length;
-        digits.spatial[axis] = make_divisor(std::max(shape.axes[axis].*length, 1));
-    }
-    return digits;
-}
 
 /// One digit of an index, as it moves through a tensor.
 struct Stride {
@@ -93,18 +86,20 @@ bool fits_gemm_indices(const Problem& problem) {
 
 Gemm gemm_of(const Correlation& shape, int tile_filters) {
     const bool channels_are_fast = shape.input.inner == 1 || shape.weights.inner == 1;
-    Gemm gemm{.rows = digits_of(shape, shape.images, shape.input.outer == 1, &Axis::output),
-              .depth = digits_of(shape, shape.channels, channels_are_fast, &Axis::taps),
-              .filter_tiles = make_divisor(divide_up(shape.filters, tile_filters)),
-              .splits = 1};
+    Gemm gemm{
+        .rows = make_digits(shape.images, lengths_of(shape, &Axis::output), shape.input.outer == 1),
+        .depth = make_digits(shape.channels, lengths_of(shape, &Axis::taps), channels_are_fast),
+        .filter_tiles = make_divisor(divide_up(shape.filters, tile_filters)),
+        .splits = 1};
     gemm.depth_per_split = gemm.depth.count;
     return gemm;
 }
 
-void split_depth(Gemm& gemm, int64_t units, int splits, int step) {
-    if (units == 0) return;
-    gemm.depth_per_split = static_cast<int>(round_up(divide_up(units, splits), step));
-    gemm.splits = static_cast<int>(divide_up(units, gemm.depth_per_split));
+void split_depth(Gemm& gemm, int splits, int step) {
+    const int depth = gemm.depth.count;
+    if (depth == 0) return;
+    gemm.depth_per_split = static_cast<int>(round_up(divide_up(depth, splits), step));
+    gemm.splits = static_cast<int>(divide_up(depth, gemm.depth_per_split));
 }
 
 int max_splits(const Correlation& shape) {

@@ -18,8 +18,8 @@ bool fits_gemm_indices(const Problem& problem);
 /// The product in one piece, in tiles of so many filters.
 Gemm gemm_of(const Correlation& shape, int tile_filters);
 
-/// Splits a depth of `units` into at most `splits` equal parts, each a multiple of `step`.
-void split_depth(Gemm& gemm, int64_t units, int splits, int step);
+/// Splits the depth into at most `splits` equal parts, each a multiple of `step`.
+void split_depth(Gemm& gemm, int splits, int step);
 
 /// The most splits whose partial sums fit in the handle's scratch.
 int max_splits(const Correlation& shape);

@@ -69,7 +69,7 @@ void append_phase(Plan& plan, const TileKernel& multiply, const Problem& problem
                   const Correlation& shape, const Tile& tile) {
     const int threads = tile.filters < 128 ? multiply.narrow_tile_threads : max_threads;
     Gemm gemm = gemm_of(shape, tile.filters);
-    split_depth(gemm, gemm.depth.count, tile.splits, multiply.depth);
+    split_depth(gemm, tile.splits, multiply.depth);
     const int element_bytes = size_of(problem.w.type);
     const MatrixAccess input = input_access(shape, gemm, vector_bytes / element_bytes);
     const MatrixAccess weights = weights_access(shape, gemm, vector_bytes / element_bytes);

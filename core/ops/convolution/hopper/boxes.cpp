@@ -97,15 +97,6 @@ Spatial spatial_of(const Correlation& shape, int Axis::* member) {
     return {shape.axes[0].*member, shape.axes[1].*member, shape.axes[2].*member};
 }
 
-kernel::Digits digits_of(const Spatial& lengths, int64_t planes) {
-    kernel::Digits digits{.count = static_cast<int>(planes), .fast_planes = make_divisor(1)};
-    for (int axis = 0; axis < SPATIAL_AXES; ++axis) {
-        digits.count *= lengths[axis];
-        digits.spatial[axis] = make_divisor(lengths[axis]);
-    }
-    return digits;
-}
-
 bool has_small_steps(const Correlation& shape) {
     constexpr int max_step = 8;
     return std::ranges::all_of(shape.axes, [](const Axis& axis) {
@@ -126,8 +117,9 @@ std::optional<Box> best_box(const Correlation& shape, const BoxWish& wish) {
 }
 
 kernel::Boxes cover(const Correlation& shape, const Box& box) {
+    const auto [depths, rows, columns] = box_counts(shape, box);
     kernel::Boxes boxes{
-        .grid = digits_of(box_counts(shape, box), divide_up(shape.images, box.images)),
+        .grid = make_digits(divide_up(shape.images, box.images), {depths, rows, columns}),
         .images = make_divisor(box.images)};
     std::ranges::transform(box.extents, boxes.extents, make_divisor);
     return boxes;

@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "core/ops/convolution/gemm.hpp"
+#include "core/ops/convolution/digits.hpp"
 
 namespace tandem::kernel {
 #include "kernels_cl/nvidia/hopper/tiling.h"
@@ -18,9 +18,6 @@ inline constexpr int height = 1;
 inline constexpr int width = 2;
 
 Spatial spatial_of(const Correlation& shape, int Axis::* member);
-
-/// Numbers the points of so many planes, the width fastest and the planes slowest.
-kernel::Digits digits_of(const Spatial& lengths, int64_t planes);
 
 struct Box {
     Spatial extents{1, 1, 1};

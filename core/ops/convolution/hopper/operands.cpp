@@ -61,7 +61,7 @@ Packing packing_of(const Operand& source, const std::array<PackedAxis, SPATIAL_A
     Packing packing{.source = source.view, .planes = make_divisor(source.inner_length)};
     std::ranges::copy(axes, packing.axes);
     // The count may not fit yet: see Operand::fits_packing.
-    packing.points = digits_of(lengths, 0);
+    packing.points = make_digits(0, {lengths[0], lengths[height], lengths[width]});
     int64_t line = source.inner_length;
     for (const PackedAxis& axis : axes) line *= axis.fold.value;
     packing.line = make_divisor(round_up(line, piece_elements(source.type)));
