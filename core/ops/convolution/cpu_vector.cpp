@@ -113,14 +113,13 @@ struct CpuVector {
         const int64_t chunks = divide_up(terms, config.chunk);
         const int64_t panels = divide_up(shape.filters, tile.columns());
         const int64_t row_bytes = shape.groups * panels * tile.columns() * int64_t{sizeof(float)};
-        const VectorProduct product{
-            .rows = rows.numbering,
-            .depth = depth.numbering,
-            .panels = static_cast<int>(panels),
-            .chunk = static_cast<int>(round_up(divide_up(terms, chunks), 8)),
-            .store = store_of(problem, shape),
-            .panels_offset = plan.reserve(row_bytes * terms),
-            .terms_offset = plan.reserve(row_bytes * 3)};
+        const VectorProduct layout{.rows = rows.numbering,
+                                   .depth = depth.numbering,
+                                   .panels = static_cast<int>(panels),
+                                   .chunk = static_cast<int>(round_up(divide_up(terms, chunks), 8)),
+                                   .store = store_of(problem, shape),
+                                   .panels_offset = plan.reserve(row_bytes * terms),
+                                   .terms_offset = plan.reserve(row_bytes * 3)};
 
         const bool along_rows = depth.dense_run < std::min<int64_t>(rows.dense_run, 2 * tile.width);
         const ProgramSpec program =
@@ -129,27 +128,15 @@ struct CpuVector {
                           {"MAX_PANELS", max_columns / tile.columns()},
                           {"MAX_CHUNK", max_chunk},
                           {"GATHER_ALONG_ROWS", along_rows}});
-        const auto add = [&](std::string_view kernel, Slot source, int64_t width, int64_t shares) {
-            Launch launch{program,
-                          kernel,
-                          {1, {width, shares, shape.groups}},
-                          {constant(shape), constant(product), BufferArgument{source},
-                           BufferArgument{temporary_slot}}};
-            append_epilogue_arguments(launch.arguments, problem);
-            plan.launches.push_back(std::move(launch));
-        };
-
-        // Every share of the panels gathers the input again, so only idle cores justify more.
-        const int64_t tiles = divide_up(rows.numbering.count, RegisterTile::rows);
-        const int64_t tiles_per_block = config.rows / RegisterTile::rows;
-        const int64_t shares = std::clamp(
-            divide_up(device.compute_units, divide_up(tiles, tiles_per_block) * shape.groups),
-            divide_up(shape.filters, config.columns), panels);
-        const int64_t packed_chunks = divide_up(terms, product.chunk);
-        add("pack_weights", slot::weights, packed_chunks,
-            cpu::balanced_parts(panels, 16, packed_chunks * shape.groups, device));
-        add("convolve_by_vectors", slot::input,
-            cpu::balanced_parts(tiles, tiles_per_block, shares * shape.groups, device), shares);
+        const cpu::PanelProduct product{problem, shape, program, constant(layout), panels};
+        const int64_t packed_chunks = divide_up(terms, layout.chunk);
+        const int64_t packed_shares =
+            cpu::balanced_parts(panels, 16, packed_chunks * shape.groups, device);
+        plan.launches.push_back(product.launch("pack_weights", slot::weights,
+                                               {1, {packed_chunks, packed_shares, shape.groups}}));
+        const Grid grid = product.grid(rows.numbering.count, config.rows,
+                                       divide_up(shape.filters, config.columns), device);
+        plan.launches.push_back(product.launch("convolve_by_vectors", slot::input, grid));
     }
 };
 

@@ -82,24 +82,13 @@ struct CpuWinograd {
             .tiles = output_blocks(shape, 2, 2),
             .panels = static_cast<int>(panels),
             .terms_offset = plan.reserve(row_bytes(shape, tile) * 3)};
-        const auto add = [&](std::string_view kernel, Slot source, int64_t width, int64_t shares) {
-            Launch launch{cpu::program("kernels_cl/cpu/convolution_winograd.cl", problem, tile, {}),
-                          kernel,
-                          {1, {width, shares, shape.groups}},
-                          {constant(shape), constant(layout), BufferArgument{source},
-                           BufferArgument{temporary_slot}}};
-            append_epilogue_arguments(launch.arguments, problem);
-            plan.launches.push_back(std::move(launch));
-        };
-
-        // Every share of the panels transforms the input again, so only idle cores justify more.
-        const int64_t parts = divide_up(layout.tiles.count, RegisterTile::rows);
-        const int64_t per_block = config.tiles / RegisterTile::rows;
-        const int64_t shares = std::min(
-            divide_up(device.compute_units, divide_up(parts, per_block) * shape.groups), panels);
-        add("transform_weights", slot::weights, panels, 1);
-        add("convolve_winograd", slot::input,
-            cpu::balanced_parts(parts, per_block, shares * shape.groups, device), shares);
+        const ProgramSpec program =
+            cpu::program("kernels_cl/cpu/convolution_winograd.cl", problem, tile, {});
+        const cpu::PanelProduct product{problem, shape, program, constant(layout), panels};
+        const Grid grid = product.grid(layout.tiles.count, config.tiles, 1, device);
+        plan.launches = {
+            product.launch("transform_weights", slot::weights, {1, {panels, 1, shape.groups}}),
+            product.launch("convolve_winograd", slot::input, grid)};
         return plan;
     }
 };

@@ -76,8 +76,7 @@ Launch launch_of(const Problem& problem, const DeviceFacts& device, const Correl
         .program = terms_store::program("kernels_cl/portable/convolution_direct.cl", problem,
                                         device, output),
         .kernel = "convolve_directly",
-        .grid = {TEAM_TILE_THREADS,
-                 {tile.tile_count(shape) * tile.teams.filter_tiles(shape), shape.groups, 1}},
+        .grid = tile.teams.grid(shape, tile.tile_count(shape)),
         .arguments = {constant(shape), constant(tile.teams.tile(shape)), constant(rectangles),
                       BufferArgument{slot::input}, BufferArgument{slot::weights}}};
     append_epilogue_arguments(launch.arguments, problem, output.run * size_of(problem.w.type));

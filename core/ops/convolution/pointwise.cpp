@@ -35,8 +35,7 @@ Launch launch_of(const Problem& problem, const DeviceFacts& device, Correlation 
         .program = terms_store::program("kernels_cl/portable/convolution_pointwise.cl", problem,
                                         device, access),
         .kernel = "convolve_pointwise",
-        .grid = {TEAM_TILE_THREADS,
-                 {pixel_tiles(shape, teams) * teams.filter_tiles(shape), shape.groups, 1}},
+        .grid = teams.grid(shape, pixel_tiles(shape, teams)),
         .arguments = {constant(shape), constant(teams.tile(shape)), constant(gemm.rows),
                       BufferArgument{slot::input, alignment}, BufferArgument{slot::weights}}};
     append_epilogue_arguments(launch.arguments, problem, alignment);

@@ -25,6 +25,10 @@ struct Teams {
                 .filter_tiles = kernel::make_divisor(filter_tiles(shape))};
     }
 
+    [[nodiscard]] Grid grid(const Correlation& shape, int64_t pixel_tiles) const {
+        return {TEAM_TILE_THREADS, {pixel_tiles * filter_tiles(shape), shape.groups, 1}};
+    }
+
     /// In the time of one tile. Each tile of filters reads the input again, at a small cost.
     [[nodiscard]] double estimated_time(const Correlation& shape, int64_t pixel_tiles,
                                         const DeviceFacts& device) const {
