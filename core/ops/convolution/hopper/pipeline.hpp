@@ -37,6 +37,12 @@ kernel::Tiles tiles_of(const Correlation& shape, const TileShape& tile, int64_t 
 /// The cycles that writing so many partial sums and adding them up takes.
 double finishing_cycles(int64_t partial_sums);
 
+/// How many rows a configuration's patch of input has beyond its box.
+template <class Config>
+int reach_of(const Correlation& shape, const Config& config) {
+    return config.patch_serves_column != 0 ? *column_reach(shape) : 0;
+}
+
 /// The best few by their estimates, which leaves the tuner room to correct those.
 template <class Config>
 std::vector<Config> likeliest(std::vector<std::pair<double, Config>> estimates) {

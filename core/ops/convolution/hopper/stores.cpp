@@ -34,7 +34,7 @@ std::string_view file_of(Store store) {
 }
 
 Store usual_store(const Operands& operands) {
-    const Operand output = operands.output(slot::output);
+    const MappedTensor output = operands.output(slot::output);
     if (!is_16_bit(output.type)) return Store::direct;
     return output.is_mappable() && output.inner_length % piece_elements == 0 ? Store::boxed
                                                                              : Store::scattered;

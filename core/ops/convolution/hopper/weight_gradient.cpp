@@ -20,10 +20,6 @@ struct WeightsConfig {
     int splits;
 };
 
-int reach_of(const Correlation& shape, const WeightsConfig& config) {
-    return config.patch_serves_column != 0 ? *column_reach(shape) : 0;
-}
-
 struct GradientOperands : Operands {
     GradientOperands(const Correlation& forward, DataType type)
         : Operands(forward, type), gradient(output_gradient(slot::weights)) {}
@@ -36,7 +32,7 @@ struct GradientOperands : Operands {
         return points == line ? std::optional(Box{{1, 1, line}, 1}) : std::nullopt;
     }
 
-    hopper::Operand gradient;
+    MappedTensor gradient;
 };
 
 /// A configuration worked out for a problem.

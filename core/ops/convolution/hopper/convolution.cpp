@@ -33,10 +33,6 @@ int depth_bytes(const Correlation& shape, DataType type) {
     return std::clamp(static_cast<int>(std::bit_ceil(bytes)), product_bytes, LINE_BYTES);
 }
 
-int reach_of(const Correlation& shape, const HopperConfig& config) {
-    return config.patch_serves_column != 0 ? *column_reach(shape) : 0;
-}
-
 std::optional<Box> box_for(const Operands& operands, const HopperConfig& config) {
     const Correlation& shape = operands.shape;
     if (operands.input.lines != Lines::along_width) {
@@ -155,7 +151,7 @@ struct Hopper {
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
         if (const Refusal reason = hopper::refusal(problem, device); !reason.empty()) return reason;
         const Operands operands(lower(problem), problem.w.type);
-        const hopper::Operand weights = operands.weights();
+        const MappedTensor weights = operands.weights();
         const bool uses_only_maps =
             !operands.input.packing && !weights.packing && usual_store(operands) == Store::boxed;
         const Epilogue& epilogue = problem.epilogue;
@@ -196,7 +192,7 @@ struct Hopper {
 
     static Plan plan(const Problem& problem, const DeviceFacts& device, const Config& config) {
         const Operands operands(lower(problem), problem.w.type);
-        const hopper::Operand weights = operands.weights();
+        const MappedTensor weights = operands.weights();
 
         Design design(operands, config, *box_for(operands, config), device);
         design.tiling.layout = *design.tile.layout(device);

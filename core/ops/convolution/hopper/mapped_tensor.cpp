@@ -1,0 +1,160 @@
+#include "core/ops/convolution/hopper/mapped_tensor.hpp"
+
+#include <utility>
+
+namespace tandem::convolution::hopper {
+namespace {
+
+using kernel::make_divisor;
+
+constexpr int piece_bytes = TensorMapArgument::alignment;
+
+int piece_elements(DataType type) {
+    return piece_bytes / size_of(type);
+}
+
+struct MapAxis {
+    int length;
+    int64_t stride;
+    int extent;
+    int step;
+};
+
+/// In the order that the kernels' coordinates have.
+std::array<MapAxis, 5> map_axes(const MappedTensor& tensor, const Box& box, const Spatial& steps,
+                                int inner_bytes) {
+    const auto spatial = [&](int axis) {
+        return MapAxis{tensor.lengths[axis], tensor.view.spatial[axis], box.extents[axis],
+                       steps[axis]};
+    };
+    std::array axes{
+        MapAxis{tensor.inner_length, tensor.view.inner, inner_bytes / size_of(tensor.type), 1},
+        spatial(width), MapAxis{tensor.outer_length, tensor.view.outer, box.images, 1}, spatial(0),
+        spatial(height)};
+    if (tensor.lines == Lines::along_width) std::swap(axes[0], axes[1]);
+    if (tensor.lines == Lines::along_outer) std::swap(axes[0], axes[2]);
+    return axes;
+}
+
+int64_t packed_points(const MappedTensor& tensor) {
+    return tensor.view.outer / tensor.packing->line.value * tensor.outer_length;
+}
+
+bool has_pairs_of_points(const Packing& packing, DataType type) {
+    const View& view = packing.source;
+    const PackedAxis& along = packing.axes[width];
+    const int64_t all = view.offset | view.outer | view.inner | view.spatial[0] |
+                        view.spatial[height] | along.length | along.padding |
+                        packing.points.spatial[width].value;
+    return is_16_bit(type) && view.spatial[width] == 1 && along.step == 1 &&
+           along.fold.value == 1 && all % 2 == 0;
+}
+
+/// Returns the copy's offset in the temporary memory.
+int64_t append_pack(Plan& plan, const MappedTensor& tensor) {
+    // As in the kernel.
+    constexpr int threads = 256;
+    constexpr int tile_pieces = 1024;
+    constexpr unsigned max_pieces_across = 8;
+
+    Packing packing = *tensor.packing;
+    packing.points.count = static_cast<int>(packed_points(tensor));
+    const unsigned line_pieces = packing.line.value / piece_elements(tensor.type);
+    const unsigned across = std::min(std::bit_ceil(line_pieces), max_pieces_across);
+    const int64_t tiles_across = divide_up(line_pieces, across);
+    const int64_t offset = plan.reserve(packed_points(tensor) * line_pieces * piece_bytes);
+    const bool folds = std::ranges::any_of(
+        packing.axes, [](const PackedAxis& axis) { return axis.fold.value > 1; });
+    const int together = has_pairs_of_points(packing, tensor.type) ? 2 : 1;
+    plan.launches.push_back(
+        {.program = ProgramSpec{"kernels_cl/portable/pack.cl",
+                                {{"ELEMENT_BYTES", size_of(tensor.type)},
+                                 {"FOLDS", folds},
+                                 {"POINTS_TOGETHER", together}}},
+         .kernel = "pack",
+         .grid = {threads,
+                  {tiles_across * divide_up(packing.points.count, tile_pieces / across), 1, 1}},
+         .arguments = {constant(packing), constant(std::countr_zero(across)),
+                       constant(make_divisor(tiles_across)),
+                       BufferArgument{tensor.slot, together * size_of(tensor.type)},
+                       BufferArgument{temporary_slot, piece_bytes}, constant(offset / piece_bytes)},
+         .starts_early = true});
+    return offset;
+}
+
+}  // namespace
+
+int line_elements(DataType type) {
+    return LINE_BYTES / size_of(type);
+}
+
+bool MappedTensor::is_mappable() const {
+    constexpr int64_t max_stride = int64_t{1} << 35;
+    const auto is_legal = [&](const MapAxis& axis) {
+        return axis.length == 1 || (axis.stride > 0 && axis.stride < max_stride &&
+                                    axis.stride % piece_elements(type) == 0);
+    };
+    const auto axes = map_axes(*this, {}, {1, 1, 1}, LINE_BYTES);
+    return view.offset % piece_elements(type) == 0 && axes[0].stride == 1 &&
+           std::all_of(axes.begin() + 1, axes.end(), is_legal);
+}
+
+bool MappedTensor::fits_packing() const {
+    return !packing || packed_points(*this) <= kernel::max_narrow_index / 2;
+}
+
+TensorMapArgument MappedTensor::map(Plan& plan, const Box& box, const Spatial& steps,
+                                    int inner_bytes) const {
+    TensorMapArgument map{
+        .slot = packing ? temporary_slot : slot,
+        .byte_offset = packing ? append_pack(plan, *this) : view.offset * size_of(type),
+        .type = type};
+    for (const MapAxis& axis : map_axes(*this, box, steps, inner_bytes)) {
+        // An axis of one element has the stride 0, which a map may not.
+        if (map.lengths.size() > 0) {
+            map.byte_strides.push_back(axis.length > 1 ? axis.stride * size_of(type) : piece_bytes);
+        }
+        map.lengths.push_back(axis.length);
+        map.box.push_back(int64_t{axis.extent} * axis.step);
+        map.steps.push_back(axis.step);
+    }
+    map.swizzle_bytes = static_cast<int>(map.box[0]) * size_of(type);
+    return map;
+}
+
+Packing packing_of(const MappedTensor& source, const std::array<PackedAxis, SPATIAL_AXES>& axes,
+                   const Spatial& lengths) {
+    Packing packing{.source = source.view, .planes = make_divisor(source.inner_length)};
+    std::ranges::copy(axes, packing.axes);
+    // The count may not fit yet: see MappedTensor::fits_packing.
+    packing.points = make_digits(0, {lengths[0], lengths[height], lengths[width]});
+    int64_t line = source.inner_length;
+    for (const PackedAxis& axis : axes) line *= axis.fold.value;
+    packing.line = make_divisor(round_up(line, piece_elements(source.type)));
+    return packing;
+}
+
+PackedAxis verbatim(int length) {
+    return {.length = length, .step = 1, .fold = make_divisor(1)};
+}
+
+Packing verbatim_packing(const MappedTensor& source) {
+    const auto [depths, rows, columns] = source.lengths;
+    return packing_of(source, {verbatim(depths), verbatim(rows), verbatim(columns)},
+                      source.lengths);
+}
+
+MappedTensor packed(MappedTensor tensor, const Packing& packing) {
+    tensor.packing = packing;
+    tensor.view = {.inner = 1};
+    int64_t stride = packing.line.value;
+    for (int axis = SPATIAL_AXES - 1; axis >= 0; --axis) {
+        tensor.lengths[axis] = static_cast<int>(packing.points.spatial[axis].value);
+        tensor.view.spatial[axis] = stride;
+        stride *= tensor.lengths[axis];
+    }
+    tensor.view.outer = stride;
+    return tensor;
+}
+
+}  // namespace tandem::convolution::hopper
