@@ -16,4 +16,4 @@ FUNCTION void multiply_fragments(SumFragment* sums, Fragment rows, Fragment filt
 #endif
 }
 
-#include "kernels_cl/portable/convolution_matrix.cl"
+#include "kernels_cl/portable/convolution/matrix.cl"

@@ -1,5 +1,5 @@
 // The fragments of AMD's 16 x 16 x 16 matrix instructions, for
-// kernels_cl/portable/convolution_matrix.cl.
+// kernels_cl/portable/convolution/matrix.cl.
 //
 // In all of them lane L holds OPERANDS_PER_LANE depths of line L % 16 of an operand, and sums of
 // filter L % 16. Its section, L / 16, says which depths and which rows.

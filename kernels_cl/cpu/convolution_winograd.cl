@@ -10,7 +10,7 @@
 #include "kernels_cl/cpu/convolution_winograd.h"
 
 typedef Vector Transformed;
-#include "kernels_cl/portable/winograd_transforms.cl"
+#include "kernels_cl/common/winograd_transforms.cl"
 
 FUNCTION global Vector* panel_at(const Correlation* shape, const VectorWinograd* plan,
                                  global char* temporary, int panel, int point, int channel) {

@@ -1,7 +1,7 @@
 // Shared by host and kernel: the sizes of Winograd's convolution on a CPU.
 #pragma once
 
-#include "kernels_cl/portable/winograd.h"
+#include "kernels_cl/portable/convolution/winograd.h"
 
 // The channels that are multiplied at a time.
 #define WINOGRAD_CHUNK 128

@@ -69,4 +69,4 @@ FUNCTION void multiply_fragments(SumFragment* sums, Fragment rows, Fragment filt
 #define TILE_KERNEL SOLE_KERNEL
 #endif
 
-#include "kernels_cl/portable/convolution_matrix.cl"
+#include "kernels_cl/portable/convolution/matrix.cl"

@@ -165,7 +165,7 @@ void append_finish(Plan& plan, const Problem& problem, const Correlation& shape,
     plan.temporary_bytes =
         std::max(plan.temporary_bytes, sum_count(shape) * gemm.splits * size_of(miopenFloat));
 
-    Launch launch{.program = ProgramSpec{"kernels_cl/portable/gemm_finish.cl",
+    Launch launch{.program = ProgramSpec{"kernels_cl/portable/convolution/gemm_finish.cl",
                                          output_definitions(problem, output)},
                   .kernel = "finish_split_product",
                   .grid = {threads, {divide_up(runs, threads >> sharing_bits), 1, 1}},

@@ -67,7 +67,7 @@ int64_t append_pack(Plan& plan, const MappedTensor& tensor) {
         packing.axes, [](const PackedAxis& axis) { return axis.fold.value > 1; });
     const int together = has_pairs_of_points(packing, tensor.type) ? 2 : 1;
     plan.launches.push_back(
-        {.program = ProgramSpec{"kernels_cl/portable/pack.cl",
+        {.program = ProgramSpec{"kernels_cl/nvidia/hopper/pack.cl",
                                 {{"ELEMENT_BYTES", size_of(tensor.type)},
                                  {"FOLDS", folds},
                                  {"POINTS_TOGETHER", together}}},

@@ -1,12 +1,12 @@
 // A tensor within reach of the copy engine, which wants one contiguous axis and strides that are
 // multiples of 16 bytes. One that lacks either is packed into temporary memory first
-// (kernels_cl/common/packing.h).
+// (kernels_cl/nvidia/hopper/packing.h).
 #pragma once
 
 #include "core/ops/convolution/hopper/boxes.hpp"
 
 namespace tandem::kernel {
-#include "kernels_cl/common/packing.h"
+#include "kernels_cl/nvidia/hopper/packing.h"
 }
 
 namespace tandem::convolution::hopper {

@@ -1,5 +1,6 @@
-// What the solvers share whose kernels store through kernels_cl/portable/terms_store.cl: the 1x1,
-// direct, Winograd and depthwise convolutions.
+// What the solvers share whose kernels store through
+// kernels_cl/portable/convolution/terms_store.cl: the 1x1, direct, Winograd and depthwise
+// convolutions.
 #pragma once
 
 #include "core/ops/convolution/digits.hpp"

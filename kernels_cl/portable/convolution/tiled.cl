@@ -1,8 +1,8 @@
 // The implicit matrix product on plain fp32 arithmetic, which any GPU has. A thread keeps blocks of
 // 4 x 4 sums in registers, and each depth adds an outer product to them.
-#include "kernels_cl/portable/tile_loader.cl"
-#include "kernels_cl/portable/tile_store.cl"
-#include "kernels_cl/portable/z_order.cl"
+#include "kernels_cl/portable/convolution/tile_loader.cl"
+#include "kernels_cl/portable/convolution/tile_store.cl"
+#include "kernels_cl/portable/convolution/z_order.cl"
 
 #define BLOCK 4
 
@@ -103,4 +103,4 @@ FUNCTION void put_sums(LOCAL Slab* slab, int part, const Sums* sums) {
     }
 }
 
-#include "kernels_cl/portable/tile_kernel.cl"
+#include "kernels_cl/portable/convolution/tile_kernel.cl"

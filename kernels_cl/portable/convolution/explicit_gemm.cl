@@ -3,7 +3,7 @@
 // groups.
 #include "kernels_cl/common/digits.cl"
 #include "kernels_cl/common/epilogue.cl"
-#include "kernels_cl/portable/explicit_gemm.h"
+#include "kernels_cl/portable/convolution/explicit_gemm.h"
 
 typedef struct {
     bool exists;

@@ -9,7 +9,7 @@
 #pragma once
 
 #include "kernels_cl/common/gemm.cl"
-#include "kernels_cl/portable/runs.cl"
+#include "kernels_cl/portable/convolution/runs.cl"
 
 #if ACTIVATION_CLAMPS
 FUNCTION float activate_briefly(Activation activation, float value) {

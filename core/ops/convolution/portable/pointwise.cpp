@@ -1,6 +1,6 @@
-// The 1x1 convolution and its data gradient (kernels_cl/portable/convolution_pointwise.cl).
+// The 1x1 convolution and its data gradient (kernels_cl/portable/convolution/pointwise.cl).
+#include "core/ops/convolution/portable/team_tile.hpp"
 #include "core/ops/convolution/solvers.hpp"
-#include "core/ops/convolution/team_tile.hpp"
 
 namespace tandem::convolution {
 namespace {
@@ -32,7 +32,7 @@ Launch launch_of(const Problem& problem, const DeviceFacts& device, Correlation 
     if (tap_count(shape) == 0) shape.channels = 0;
 
     Launch launch{
-        .program = terms_store::program("kernels_cl/portable/convolution_pointwise.cl", problem,
+        .program = terms_store::program("kernels_cl/portable/convolution/pointwise.cl", problem,
                                         device, access),
         .kernel = "convolve_pointwise",
         .grid = teams.grid(shape, pixel_tiles(shape, teams)),

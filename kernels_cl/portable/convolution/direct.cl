@@ -1,7 +1,7 @@
 // Direct convolution. A group copies the patch of input under its tile, halo included, into local
 // memory, and slides the filter over it. Each input is fetched once, however many taps meet it, so
 // this does best with few channels and large filters.
-#include "kernels_cl/portable/team_tile.cl"
+#include "kernels_cl/portable/convolution/team_tile.cl"
 
 // A thread stages this many elements at a time, so that their latencies overlap.
 #define BATCH 4

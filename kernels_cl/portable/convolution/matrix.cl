@@ -10,8 +10,8 @@
 //   sum_row(index), sum_filter(index)                    where this lane's sum `index` belongs
 #pragma once
 
-#include "kernels_cl/portable/tile_loader.cl"
-#include "kernels_cl/portable/tile_store.cl"
+#include "kernels_cl/portable/convolution/tile_loader.cl"
+#include "kernels_cl/portable/convolution/tile_store.cl"
 
 #define FRAGMENT 16
 #define FILTER_WAVES 2
@@ -112,4 +112,4 @@ FUNCTION void put_sums(LOCAL Slab* slab, int part, const Sums* sums) {
     }
 }
 
-#include "kernels_cl/portable/tile_kernel.cl"
+#include "kernels_cl/portable/convolution/tile_kernel.cl"

@@ -1,7 +1,7 @@
 // The 1x1 convolution. No two pixels share an input, so the input goes straight from memory to
 // registers, a step ahead of its use, and only the weights are staged. It is read in the same runs
 // as the output is written.
-#include "kernels_cl/portable/team_tile.cl"
+#include "kernels_cl/portable/convolution/team_tile.cl"
 
 #define STEP_CHANNELS 4
 #define CHUNK_CHANNELS 16

@@ -1,4 +1,4 @@
-#include "core/ops/convolution/terms_store.hpp"
+#include "core/ops/convolution/portable/terms_store.hpp"
 
 namespace tandem::convolution::terms_store {
 namespace {

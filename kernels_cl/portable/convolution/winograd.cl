@@ -6,12 +6,12 @@
 // The transforms are kept in fp32 whatever the data's type.
 //
 // Defined by the solver: IN_PIECES (0 for a single 3x3 piece, whose padding is then found once).
-#include "kernels_cl/portable/terms_store.cl"
-#include "kernels_cl/portable/winograd.h"
-#include "kernels_cl/portable/z_order.cl"
+#include "kernels_cl/portable/convolution/terms_store.cl"
+#include "kernels_cl/portable/convolution/winograd.h"
+#include "kernels_cl/portable/convolution/z_order.cl"
 
 typedef float Transformed;
-#include "kernels_cl/portable/winograd_transforms.cl"
+#include "kernels_cl/common/winograd_transforms.cl"
 
 // A step's weights, in the order in which they are staged.
 #define STEP_WEIGHTS (STEP_DEPTH * POINTS * GROUP_FILTERS)

@@ -11,8 +11,8 @@
 //   put_sums(slab, part, sums)
 #pragma once
 
-#include "kernels_cl/portable/tile_loader.cl"
-#include "kernels_cl/portable/tile_store.cl"
+#include "kernels_cl/portable/convolution/tile_loader.cl"
+#include "kernels_cl/portable/convolution/tile_store.cl"
 
 typedef struct {
     PlaceTables tables;

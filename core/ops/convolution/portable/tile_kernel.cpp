@@ -1,4 +1,4 @@
-#include "core/ops/convolution/tile_kernel.hpp"
+#include "core/ops/convolution/portable/tile_kernel.hpp"
 
 #include "core/ops/convolution/gemm.hpp"
 #include "core/ops/convolution/phases.hpp"

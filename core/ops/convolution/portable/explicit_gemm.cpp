@@ -1,11 +1,12 @@
-// Convolution as a library's matrix product (kernels_cl/portable/explicit_gemm.cl). The matrices
-// are written out a block at a time, so that they fit the handle's scratch whatever the problem.
+// Convolution as a library's matrix product (kernels_cl/portable/convolution/explicit_gemm.cl). The
+// matrices are written out a block at a time, so that they fit the handle's scratch whatever the
+// problem.
 #include "core/ops/convolution/gemm.hpp"
 #include "core/ops/convolution/phases.hpp"
 #include "core/ops/convolution/solvers.hpp"
 
 namespace tandem::kernel {
-#include "kernels_cl/portable/explicit_gemm.h"
+#include "kernels_cl/portable/convolution/explicit_gemm.h"
 }
 
 namespace tandem::convolution {
@@ -59,7 +60,7 @@ void append_phase(Plan& plan, const Problem& problem, const Correlation& shape) 
     ProductBlock block = first;
     const auto add = [&](std::string_view kernel, int lines, int columns) -> auto& {
         const int64_t groups = divide_up(int64_t{lines} * columns, EXPLICIT_GEMM_THREADS);
-        plan.launches.push_back({ProgramSpec{"kernels_cl/portable/explicit_gemm.cl",
+        plan.launches.push_back({ProgramSpec{"kernels_cl/portable/convolution/explicit_gemm.cl",
                                              {{"COMPUTE_IN_DOUBLE", problem.w.type == miopenDouble},
                                               {"WIDE_INDEX", problem.needs_wide_index()}}},
                                  kernel,

@@ -1,10 +1,11 @@
-// The host's side of kernels_cl/portable/team_tile.cl, for the 1x1 and the direct convolution.
+// The host's side of kernels_cl/portable/convolution/team_tile.cl, for the 1x1 and the direct
+// convolution.
 #pragma once
 
-#include "core/ops/convolution/terms_store.hpp"
+#include "core/ops/convolution/portable/terms_store.hpp"
 
 namespace tandem::kernel {
-#include "kernels_cl/portable/team_tile.h"
+#include "kernels_cl/portable/convolution/team_tile.h"
 }
 
 namespace tandem::convolution {

@@ -3,7 +3,7 @@
 
 #include "kernels_cl/common/correlation.cl"
 #include "kernels_cl/common/divisor.cl"
-#include "kernels_cl/common/packing.h"
+#include "kernels_cl/nvidia/hopper/packing.h"
 
 // Takes a point, with an element of its line as `inner`. Gives -1 where the copy holds a zero.
 FUNCTION int source_offset(const Packing* packing, Position at) {

@@ -1,10 +1,10 @@
-// Winograd's F(2x2, 3x3) in one kernel (kernels_cl/portable/convolution_winograd.cl): for 3x3
+// Winograd's F(2x2, 3x3) in one kernel (kernels_cl/portable/convolution/winograd.cl): for 3x3
 // filters, and for any other as a sum of 3x3 pieces.
+#include "core/ops/convolution/portable/terms_store.hpp"
 #include "core/ops/convolution/solvers.hpp"
-#include "core/ops/convolution/terms_store.hpp"
 
 namespace tandem::kernel {
-#include "kernels_cl/portable/winograd.h"
+#include "kernels_cl/portable/convolution/winograd.h"
 }
 
 namespace tandem::convolution {
@@ -85,7 +85,7 @@ void append_phase(Plan& plan, const Problem& problem, const DeviceFacts& device,
                   const Correlation& shape, bool in_pieces) {
     const kernel::Winograd layout = layout_of(shape);
     const ProgramSpec program =
-        terms_store::program("kernels_cl/portable/convolution_winograd.cl", problem, device,
+        terms_store::program("kernels_cl/portable/convolution/winograd.cl", problem, device,
                              {.along_second = false, .run = 1}, {{"IN_PIECES", in_pieces}});
     const BufferArgument transformed{temporary_slot, 16};
     // The phases run one after another, so they share the room.

@@ -1,7 +1,7 @@
 // The implicit matrix product on a wave's matrix instructions, for 16-bit data in any layout and
 // direction. One kernel serves every vendor; a small file for each supplies the instruction.
+#include "core/ops/convolution/portable/tile_kernel.hpp"
 #include "core/ops/convolution/solvers.hpp"
-#include "core/ops/convolution/tile_kernel.hpp"
 
 namespace tandem::convolution {
 namespace {

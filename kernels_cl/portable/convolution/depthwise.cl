@@ -1,6 +1,6 @@
 // Depthwise convolution and its data gradient. A group first copies its channels' weights into
 // local memory, with the channels side by side as they are in a slice.
-#include "kernels_cl/portable/depthwise_strip.cl"
+#include "kernels_cl/portable/convolution/depthwise_strip.cl"
 
 FUNCTION void stage_weights(LOCAL float* staged, const Correlation* shape,
                             const DepthwiseLayout* layout, GLOBAL const void* weights) {

@@ -1,5 +1,5 @@
-// Plans for kernels_cl/portable/tile_kernel.cl. The solvers built on it differ only in the
-// multiply.
+// Plans for kernels_cl/portable/convolution/tile_kernel.cl. The solvers built on it differ only in
+// the multiply.
 #pragma once
 
 #include "core/ops/convolution/problem.hpp"

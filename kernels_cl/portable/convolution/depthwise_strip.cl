@@ -10,8 +10,8 @@
 // strip of 1 has no overlap to use, and takes any stride and dilation.
 #pragma once
 
-#include "kernels_cl/portable/depthwise.h"
-#include "kernels_cl/portable/terms_store.cl"
+#include "kernels_cl/portable/convolution/depthwise.h"
+#include "kernels_cl/portable/convolution/terms_store.cl"
 
 #define SLICE OUTPUT_RUN
 // The inputs that a strip reads for a block of filter rows.

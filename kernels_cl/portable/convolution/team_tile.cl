@@ -5,8 +5,8 @@
 // same weights, which local memory broadcasts, and each input serves many products.
 #pragma once
 
-#include "kernels_cl/portable/team_tile.h"
-#include "kernels_cl/portable/terms_store.cl"
+#include "kernels_cl/portable/convolution/team_tile.h"
+#include "kernels_cl/portable/convolution/terms_store.cl"
 
 // One access takes neighbouring pixels or neighbouring filters, as the layout has them.
 #define PIXEL_RUN (OUTPUT_ALONG_FILTERS ? 1 : OUTPUT_RUN)

@@ -1,10 +1,10 @@
 // Depthwise convolution on a GPU, in all three directions
-// (kernels_cl/portable/depthwise_strip.cl).
+// (kernels_cl/portable/convolution/depthwise_strip.cl).
+#include "core/ops/convolution/portable/terms_store.hpp"
 #include "core/ops/convolution/solvers.hpp"
-#include "core/ops/convolution/terms_store.hpp"
 
 namespace tandem::kernel {
-#include "kernels_cl/portable/depthwise.h"
+#include "kernels_cl/portable/convolution/depthwise.h"
 }
 
 namespace tandem::convolution {
@@ -119,7 +119,7 @@ struct Depthwise {
             const kernel::DepthwiseLayout layout = layout_of(shape, strips.length, 1);
             const int alignment = slice_of(shape) * size_of(problem.w.type);
             Launch launch{
-                program_of("kernels_cl/portable/convolution_depthwise.cl", problem, device, shape,
+                program_of("kernels_cl/portable/convolution/depthwise.cl", problem, device, shape,
                            strips.length),
                 "convolve_depthwise",
                 grid_of(shape, layout, 1, int64_t{strips.groups_per_unit} * device.compute_units),
@@ -164,7 +164,7 @@ struct DepthwiseWeights {
 
         Plan plan{
             .launches = {
-                {program_of("kernels_cl/portable/convolution_depthwise_weights.cl", problem, device,
+                {program_of("kernels_cl/portable/convolution/depthwise_weights.cl", problem, device,
                             shape, strips.length),
                  "sum_depthwise_gradient",
                  grid,

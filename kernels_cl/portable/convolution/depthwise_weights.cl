@@ -1,6 +1,6 @@
 // The weight gradient of a depthwise convolution. A thread sums one block of taps over many strips,
 // its group adds up its threads, and the groups leave partial sums for gemm_finish.cl.
-#include "kernels_cl/portable/depthwise_strip.cl"
+#include "kernels_cl/portable/convolution/depthwise_strip.cl"
 
 #define BLOCK_TAPS (TAP_BLOCK * TAP_BLOCK)
 

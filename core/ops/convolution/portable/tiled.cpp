@@ -1,11 +1,11 @@
 // The implicit matrix product on plain arithmetic, for any GPU, layout and direction.
+#include "core/ops/convolution/portable/tile_kernel.hpp"
 #include "core/ops/convolution/solvers.hpp"
-#include "core/ops/convolution/tile_kernel.hpp"
 
 namespace tandem::convolution {
 namespace {
 
-constexpr TileKernel tiled_kernel{.file = "kernels_cl/portable/convolution_tiled.cl",
+constexpr TileKernel tiled_kernel{.file = "kernels_cl/portable/convolution/tiled.cl",
                                   .depth = 16,
                                   .staged_bytes = 4,
                                   .load_cost = 24,

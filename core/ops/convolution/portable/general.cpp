@@ -24,7 +24,7 @@ struct General {
         });
 
         Launch launch{
-            .program = ProgramSpec{"kernels_cl/portable/convolution_general.cl",
+            .program = ProgramSpec{"kernels_cl/portable/convolution/general.cl",
                                    {{"THREADS", threads},
                                     {"VECTORISED_TENSORS", vectorised},
                                     {"SUM_INTEGERS", problem.w.type == miopenInt8},

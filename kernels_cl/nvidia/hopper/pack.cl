@@ -1,11 +1,11 @@
-// Makes a packed copy (common/packing.h). Neighbouring threads read neighbouring points, which are
+// Makes a packed copy (packing.h). Neighbouring threads read neighbouring points, which are
 // contiguous in a tensor with its channels first, and write neighbouring pieces of a line. Local
 // memory turns the one order into the other.
 //
 // Defined by the solver: ELEMENT_BYTES, FOLDS if any axis folds, and POINTS_TOGETHER, which is 2 if
 // each two points are an aligned pair of 16-bit elements in the source.
 #include "kernels_cl/common/digits.cl"
-#include "kernels_cl/common/packing.cl"
+#include "kernels_cl/nvidia/hopper/packing.cl"
 
 #define THREADS 256
 #define LANES 32

@@ -1,6 +1,6 @@
-// Direct convolution and its data gradient (kernels_cl/portable/convolution_direct.cl).
+// Direct convolution and its data gradient (kernels_cl/portable/convolution/direct.cl).
+#include "core/ops/convolution/portable/team_tile.hpp"
 #include "core/ops/convolution/solvers.hpp"
-#include "core/ops/convolution/team_tile.hpp"
 
 namespace tandem::convolution {
 namespace {
@@ -73,7 +73,7 @@ Launch launch_of(const Problem& problem, const DeviceFacts& device, const Correl
     if (!output.along_second) output.run = 1;
 
     Launch launch{
-        .program = terms_store::program("kernels_cl/portable/convolution_direct.cl", problem,
+        .program = terms_store::program("kernels_cl/portable/convolution/direct.cl", problem,
                                         device, output),
         .kernel = "convolve_directly",
         .grid = tile.teams.grid(shape, tile.tile_count(shape)),
