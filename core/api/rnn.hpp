@@ -31,13 +31,4 @@ inline const rnn::Sequences& sequences(miopenSeqTensorDescriptor_t pointer, std:
     return value;
 }
 
-/// One step of a batch: a packed matrix, perhaps with further axes of length 1.
-inline const Tensor& step_of(miopenTensorDescriptor_t pointer, std::string_view name) {
-    const Tensor& step = tensor(pointer, name);
-    require(step.rank() >= 2 && step.element_count() == step.lengths[0] * step.lengths[1] &&
-                step.is_packed_channels_first(),
-            "{} ({}) is not a packed matrix of batch by width", name, step.lengths);
-    return step;
-}
-
 }  // namespace tandem::api

@@ -1,0 +1,34 @@
+// One pass of a recurrent network, to which both ways of describing sequences lead.
+#pragma once
+
+#include "core/api/rnn.hpp"
+#include "core/ops/rnn/problem.hpp"
+
+namespace tandem::api {
+
+/// In the order of the slots.
+struct RnnBuffers {
+    struct Sized {
+        const void* buffer = nullptr;
+        size_t bytes = 0;
+    };
+
+    struct State {
+        miopenTensorDescriptor_t descriptor = nullptr;
+        const void* buffer = nullptr;
+    };
+
+    const void* in = nullptr;
+    const void* out = nullptr;
+    std::array<State, 4> states;
+    Sized weights;
+    Sized workspace;
+    Sized reserve;
+};
+
+rnn::Memory memory_of(miopenRNNDescriptor_t rnnDesc, rnn::Pass pass, const rnn::Sequences& x);
+
+void run_pass(miopenHandle_t handle, miopenRNNDescriptor_t rnnDesc, rnn::Pass pass,
+              const rnn::Sequences& x, const rnn::Sequences& y, const RnnBuffers& buffers);
+
+}  // namespace tandem::api
