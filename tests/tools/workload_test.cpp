@@ -12,6 +12,8 @@ namespace {
 using namespace std::string_literals;
 using test::holds;
 
+const std::string logged = "MIOpen(HIP): Command [LogCmdConvolution] ./bin/MIOpenDriver ";
+
 /** Each problem as "WEIGHT COMMAND;". */
 std::string listing(const std::string& text, const Overrides& overrides = {}) {
     std::string problems;
@@ -54,10 +56,50 @@ TEST(Workload, FindsTheCommandHoweverItWasSaved) {
     }
 }
 
+TEST(Workload, TellsALogsPrefixFromAComment) {
+    const std::string command = "conv -n 2 -F 1 -t 1";
+    for (const std::string& prefix :
+         {"#12 0.532 " + logged, "#12 0.532 ./bin/MIOpenDriver "s, "#7 103.4 "s,
+          "2025-01-01T10:00:00Z #12 0.532 "s, "Step #1: " + logged, "#3 " + logged,
+          "[ ####    ] 45%" + logged}) {
+        EXPECT_EQ(listing(fmt::format("{}{} # x2", prefix, command)), "2 conv -n 2 -F 1 -S 0;")
+            << prefix;
+    }
+    for (const std::string& prefix :
+         {"# "s, "#"s, "# ./bin/MIOpenDriver "s, "  # " + logged, "#" + logged, "#1 "s, "#2 3 "s,
+          "# #12 0.532 " + logged, "#12 0.532 # "s, "ls # "s}) {
+        EXPECT_EQ(listing(fmt::format("{}{}\nconv -F 2", prefix, command)), "1 conv -F 2 -S 0;")
+            << prefix;
+    }
+    EXPECT_EQ(listing("conv -F 2 #1 0.5 ms, from " + logged + command), "1 conv -F 2 -S 0;");
+}
+
+TEST(Workload, CutsOffWhatAnotherWriterGluedOn) {
+    const std::string command = "conv -n 2 -F 1 -t 1";
+    const std::string logged_command = logged + command;
+    for (const std::string glued : {"Epoch 3: 45%|###", "100%|##| 9/9", "2025-01-01 INFO - go",
+                                    "[ # x9 ]", "+ python -m pip", " -S 85Epoch 3"}) {
+        EXPECT_EQ(listing(command + glued), "1 conv -n 2 -F 1 -S 0;") << glued;
+        EXPECT_EQ(listing(logged_command + glued), "1 conv -n 2 -F 1 -S 0;") << glued;
+    }
+    for (const std::string glued : {" 45%|###", "28 steps", "7"}) {
+        EXPECT_EQ(listing(logged_command + glued), "1 conv -n 2 -F 1 -S 0;") << glued;
+    }
+    EXPECT_EQ(listing(logged_command + " -M 01 of 9"), "1 conv -n 2 -M 0 -F 1 -S 0;");
+    EXPECT_EQ(listing(logged + "bnorm --layout NHWCEpoch 3"), "1 bnorm -L NHWC;");
+}
+
+TEST(Workload, TakesEveryCommandThatProcessesLoggedOnOneLine) {
+    EXPECT_EQ(listing(logged + "conv -F 1 -t 1" + logged + "conv -F 2 -t 1[ ## ]" + logged +
+                      "conv -F 1 -t 1"),
+              "2 conv -F 1 -S 0;1 conv -F 2 -S 0;");
+}
+
 TEST(Workload, AddsUpWeightsAndRepeats) {
     EXPECT_EQ(listing("conv -F 1 # x3 (stage 2)\nconv -F 2 #x2\nconv -F 3"),
               "4 conv -F 1 -S 0;3 conv -F 2 -S 0;");
     EXPECT_EQ(listing("conv -F 1 # x3\nconv -F 1\nconv --forw 1 -t 1"), "5 conv -F 1 -S 0;");
+    EXPECT_EQ(listing("conv -F 1 -d 1.bin # x3"), "3 conv -F 1 -S 0;");
 }
 
 TEST(Workload, TellsTheDepthStrideFromAComment) {
@@ -106,6 +148,14 @@ TEST(Workload, NamesTheLineAndCauseOfAFaultyCommand) {
         {"conv -n -c 3", "-n needs a value"},
         {"conv n 3", "expected a flag, not 'n'"},
         {"conv 2 -c 3", "expected a flag, not '2'"},
+        {"conv -t 1 n 3", "expected a flag, not 'n'"},
+        {"conv -t 1x -n 3", "--time takes a whole number"},
+        {"conv -t 5", "--time takes a whole number"},
+        {logged + "conv -n 6Epoch 3", "--batchsize takes a whole number"},
+        {logged + "conv -n 6 45%", "expected a flag, not '45%'"},
+        {logged + "conv -n 0 -t 1Epoch 3", "--batchsize takes a whole number"},
+        {logged + "conv -t 1 -n", "-n needs a value"},
+        {"#12 0.532 " + logged + "conv -n -t 1", "-n needs a value"},
         {"conv --batch 3", "conv has no flag --batch"},
         {"conv -n 0", "--batchsize takes a whole number from 1 to 2147483647, not '0'"},
         {"conv -n 2.5", "--batchsize takes a whole number"},

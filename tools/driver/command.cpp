@@ -12,14 +12,9 @@
 namespace tandem::driver {
 namespace {
 
-const Flag& flag_spelled(const Command& command, std::string_view word) {
+const Flag& required_flag(const Command& command, std::string_view word) {
     if (!looks_like_flag(word)) throw UsageError(fmt::format("expected a flag, not '{}'", word));
-    for (const Flag& flag : command.family().flags) {
-        const bool by_name = word.starts_with("--") && word.substr(2) == flag.name;
-        const bool by_letter =
-            word.size() == 2 && flag.letters.find(word[1]) != std::string_view::npos;
-        if (by_name || by_letter) return flag;
-    }
+    if (const Flag* flag = command.flag_spelled(word)) return *flag;
     throw UsageError(
         fmt::format("{0} has no flag {1}; `tandem {0} --help` lists them", command.name(), word));
 }
@@ -44,7 +39,7 @@ Command Command::parse(std::span<const std::string_view> words) {
     for (std::size_t index = 1; index < words.size(); ++index) {
         const std::string_view word = words[index];
         const std::size_t equals = word.starts_with("--") ? word.find('=') : std::string_view::npos;
-        const Flag& flag = flag_spelled(*command, word.substr(0, equals));
+        const Flag& flag = required_flag(*command, word.substr(0, equals));
         if (equals != std::string_view::npos) {
             command->set(flag.name, word.substr(equals + 1));
         } else if (index + 1 < words.size() && !looks_like_flag(words[index + 1])) {
@@ -54,6 +49,16 @@ Command Command::parse(std::span<const std::string_view> words) {
         }
     }
     return *command;
+}
+
+const Flag* Command::flag_spelled(std::string_view word) const {
+    for (const Flag& flag : family_->flags) {
+        const bool by_name = word.starts_with("--") && word.substr(2) == flag.name;
+        const bool by_letter = word.size() == 2 && word[0] == '-' &&
+                               flag.letters.find(word[1]) != std::string_view::npos;
+        if (by_name || by_letter) return &flag;
+    }
+    return nullptr;
 }
 
 bool Command::has(std::string_view flag) const {

@@ -11,6 +11,8 @@
 
 #include <miopen/types.h>
 
+#include "driver/flag.hpp"
+
 namespace tandem::driver {
 
 struct Family;
@@ -33,6 +35,9 @@ public:
     const Family& family() const { return *family_; }
     std::string_view name() const { return variant_.name; }
     miopenDataType_t type() const { return variant_.type; }
+
+    /** The flag that a word such as `-n` or `--batchsize` spells, or null. */
+    const Flag* flag_spelled(std::string_view word) const;
 
     bool has(std::string_view flag) const;
     bool is_default(std::string_view flag) const;

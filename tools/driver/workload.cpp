@@ -18,9 +18,8 @@ class Collector {
 public:
     explicit Collector(const Overrides& overrides) : overrides_(overrides) {}
 
-    void add_line(std::string_view text, std::size_t line) {
-        const auto [words, weight] = parse_line(text);
-        if (words.empty()) return;
+    void add(const WrittenCommand& written, std::size_t line) {
+        const auto& [words, weight] = written;
         if (is_foreign_command(words[0])) {
             ++left_out_[fmt::format("tandem has no {} command", words[0])];
             return;
@@ -91,7 +90,7 @@ Workload parse_workload(std::string bytes, const std::string& name, const Overri
             for (std::string next; text.ends_with(" \\") && std::getline(lines, next); ++count) {
                 text.replace(text.size() - 1, 1, next);
             }
-            collector.add_line(text, line);
+            for (const WrittenCommand& each : commands_in_line(text)) collector.add(each, line);
         }
         line = 0;
         return std::move(collector).finish();

@@ -16,7 +16,13 @@ namespace {
 using Words = std::span<const std::string_view>;
 
 constexpr std::string_view blanks = " \t\v\f";
+constexpr std::string_view digits = "0123456789";
+constexpr std::string_view log_marker = "Command ";
 constexpr std::int64_t weight_limit = 1'000'000'000;
+
+bool is_number(std::string_view word) {
+    return !word.empty() && word.find_first_not_of(digits) == std::string_view::npos;
+}
 
 std::vector<std::string_view> split(std::string_view text) {
     constexpr std::string_view quotes = "\"'`";
@@ -40,6 +46,21 @@ std::size_t comment_start(std::string_view line) {
             return at;
     }
     return line.size();
+}
+
+/** `docker build` opens each line of a step's output with its number and age, as `#12 0.532`. */
+bool is_build_stamp(std::string_view comment) {
+    const std::vector<std::string_view> words = split(comment);
+    if (words.size() < 2 || !is_number(words[0].substr(1))) return false;
+    const std::size_t point = words[1].find('.');
+    return point != std::string_view::npos && is_number(words[1].substr(0, point)) &&
+           is_number(words[1].substr(point + 1));
+}
+
+/** Says whether a line opens with a `#` that numbers nothing, as that of `#12` does. */
+bool is_commented_out(std::string_view line) {
+    line.remove_prefix(std::min(line.find_first_not_of(blanks), line.size()));
+    return line.starts_with('#') && !is_number(line.substr(1, 1));
 }
 
 std::int64_t weight_in(std::string_view comment) {
@@ -66,8 +87,7 @@ bool names_the_driver(std::string_view word) {
 /** Says whether words end as a command's do, in flags with numbers, whatever its name. */
 bool has_numeric_flags(Words words) {
     const auto is_pair = [&](std::size_t at) {
-        return looks_like_flag(words[at]) && !words[at + 1].empty() &&
-               words[at + 1].find_first_not_of("0123456789") == std::string_view::npos;
+        return looks_like_flag(words[at]) && is_number(words[at + 1]);
     };
     return words.size() >= 5 && is_pair(1) && is_pair(3);
 }
@@ -100,18 +120,91 @@ bool is_shell_operator(std::string_view word) {
            (!word.empty() && std::string_view("|>&;").find(word[0]) != std::string_view::npos);
 }
 
-}  // namespace
-
-WorkloadLine parse_line(std::string_view line) {
-    const std::size_t comment = comment_start(line);
-    const std::vector<std::string_view> words = split(line.substr(0, comment));
+/** From the command's name to the end of the text or of the shell's command. None if it has none.
+ */
+std::vector<std::string_view> command_words(std::string_view text) {
+    const std::vector<std::string_view> words = split(text);
     for (std::size_t at = 0; at < words.size(); ++at) {
         if (!starts_command(words, at)) continue;
         const Words rest = Words(words).subspan(at);
-        return {{rest.begin(), std::ranges::find_if(rest, is_shell_operator)},
-                weight_in(line.substr(std::min(comment + 1, line.size())))};
+        return {rest.begin(), std::ranges::find_if(rest, is_shell_operator)};
     }
     return {};
+}
+
+/** The start of `word` that is the value of a closing flag, or nothing. Only the flags that close
+ * logged commands qualify: after any other, the command itself may have been cut short. */
+std::string_view closing_value(const Flag& flag, std::string_view word, bool is_logged) {
+    const bool closes = flag.role == Role::method ||
+                        (is_logged && (flag.name == "layout" || flag.name == "math_type"));
+    const bool is_free_text = std::holds_alternative<Text>(flag.values) && flag.name != "solution";
+    if (!closes || is_free_text) return {};
+    if (const auto* values = std::get_if<Word>(&flag.values)) {
+        for (const std::string_view choice : values->choices) {
+            if (word.starts_with(choice)) return word.substr(0, choice.size());
+        }
+    }
+    // One digit serves, because a workload ignores the flags here that may have more.
+    return is_number(word.substr(0, 1)) ? word.substr(0, 1) : std::string_view();
+}
+
+/** Cuts off what another writer put after a whole command, as in `-t 1Epoch 3: 45%`. In a command
+ * that a person may have typed, words after a sound value stay, to be reported as faults. Says
+ * whether it cut anything. */
+bool cut_other_output(std::vector<std::string_view>& words, bool is_logged) {
+    std::size_t value = 2;
+    while (value + 2 < words.size() && looks_like_flag(words[value + 1])) value += 2;
+    if (value >= words.size() || (!is_logged && is_number(words[value]))) return false;
+    if (value + 1 < words.size() && looks_like_flag(words[value + 1])) return false;
+
+    const std::optional<Command> command = command_named(words[0]);
+    const Flag* flag = command ? command->flag_spelled(words[value - 1]) : nullptr;
+    if (flag == nullptr) return false;
+    const std::string_view kept = closing_value(*flag, words[value], is_logged);
+    if (kept.empty()) return false;
+    const bool is_cut =
+        value + 1 < words.size() || !(is_number(words[value]) || words[value] == kept);
+    words.resize(value + 1);
+    words.back() = kept;
+    return is_cut;
+}
+
+/** Splits a line before each command that the library logged. */
+std::vector<std::string_view> log_entries(std::string_view line) {
+    const std::size_t last = line.rfind("MIOpenDriver");
+    const std::string_view marked = line.substr(0, last == std::string_view::npos ? 0 : last);
+    std::vector<std::string_view> entries;
+    for (std::size_t start = 0; start != std::string_view::npos;) {
+        const std::size_t end = marked.find(log_marker, start + 1);
+        entries.push_back(line.substr(start, end - start));
+        start = end;
+    }
+    return entries;
+}
+
+}  // namespace
+
+std::vector<WrittenCommand> commands_in_line(std::string_view line) {
+    std::vector<WrittenCommand> commands;
+    if (is_commented_out(line)) return commands;
+    for (std::string_view entry : log_entries(line)) {
+        std::size_t comment = comment_start(entry);
+        std::vector<std::string_view> words = command_words(entry.substr(0, comment));
+        if (words.empty() && is_build_stamp(entry.substr(comment))) {
+            entry.remove_prefix(comment + 1);
+            comment = comment_start(entry);
+            words = command_words(entry.substr(0, comment));
+        }
+        if (words.empty()) continue;
+
+        const bool is_cut = cut_other_output(words, entry.starts_with(log_marker));
+        // A `#` among another writer's words, as in a progress bar, is theirs.
+        const bool has_comment = comment < entry.size() && !is_cut;
+        commands.push_back(
+            {std::move(words), has_comment ? weight_in(entry.substr(comment + 1)) : 1});
+        if (has_comment) break;
+    }
+    return commands;
 }
 
 bool is_foreign_command(std::string_view name) {
