@@ -163,6 +163,7 @@ TEST_F(Program, RefusesMisuseWithItsCause) {
         {"conv -U fp8", "--in_cast_type fp8 is not supported"},
         {"conv -w 1", "--wall needs --time 1"},
         {"conv -n 1 -S Fastest", "no solver is named 'Fastest'"},
+        {"convint8 -n 1 -S ConvHopper", "ConvHopper does not apply to this problem: it needs "},
         {"conv --device opencl:99", "opencl:99"},
         {"solvers", "solvers needs a command"},
         {"cache --clear everything", "--clear"},

@@ -28,6 +28,8 @@ reference::Bytes load(const std::string& file, const reference::Description& des
     return {bytes.begin(), bytes.end()};
 }
 
+}  // namespace
+
 std::vector<ConsideredSolver> considered_by(const support::Handle& handle) {
     std::vector<ConsideredSolver> solvers;
     for (;;) {
@@ -38,8 +40,6 @@ std::vector<ConsideredSolver> considered_by(const support::Handle& handle) {
         solvers.push_back({id, need != nullptr ? need : ""});
     }
 }
-
-}  // namespace
 
 Operand::Operand(miopenHandle_t handle, std::string_view role,
                  const reference::Description& described)

@@ -55,6 +55,9 @@ struct ConsideredSolver {
     std::string need; /**< What it lacks, or nothing if it applies. */
 };
 
+/** The solvers that a handle considered for its latest problem, the best first. */
+std::vector<ConsideredSolver> considered_by(const support::Handle& handle);
+
 class Operation {
 public:
     Operation(const support::Handle& handle, Command command)

@@ -75,6 +75,16 @@ void query(Function function, const ConvolutionArguments& arguments, Rest... res
                    in.result.descriptor, rest...));
 }
 
+/** Says why a solver is not among the solutions of the handle's latest problem. */
+std::string refusal(const support::Handle& handle, std::uint64_t solver) {
+    const std::vector<ConsideredSolver> considered = considered_by(handle);
+    const auto found = std::ranges::find(considered, solver, &ConsideredSolver::id);
+    std::string text =
+        fmt::format("{} does not apply to this problem", support::solver_name(solver));
+    if (found == considered.end()) return text + ": it is not a solver of convolutions";
+    return found->need.empty() ? text : text + ": it needs " + found->need;
+}
+
 }  // namespace
 
 ConvolutionLauncher launcher_by_find(const ConvolutionArguments& arguments, bool search) {
@@ -119,10 +129,7 @@ ConvolutionLauncher launcher_by_solver(const ConvolutionArguments& arguments,
         const auto chosen = std::ranges::find_if(solutions, [&](const miopenConvSolution_t& each) {
             return solver == 0 || each.solution_id == solver;
         });
-        if (chosen == solutions.end()) {
-            throw UsageError(
-                fmt::format("{} does not apply to this problem", support::solver_name(solver)));
-        }
+        if (chosen == solutions.end()) throw UsageError(refusal(arguments.handle, solver));
         const auto launch = [in = in_query_order(arguments), id = chosen->solution_id,
                              run = functions.immediate](const support::Buffer& workspace) {
             return run(in.handle, in.first.descriptor, in.first.data(), in.second.descriptor,
