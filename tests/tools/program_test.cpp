@@ -117,9 +117,7 @@ TEST(ConsideredSolvers, NarrowToTheOneThatIsSet) {
 
     const driver::Command pass =
         driver::parse_workload("conv -n 1 -F 1", "", {}).problems[0].command;
-    const auto operation = pass.family().prepare(handle, pass);
-    operation->launch();
-    handle.wait();
+    const auto operation = driver::run_once(handle, pass);
     EXPECT_EQ(operation->solver(), general);
     EXPECT_EQ(std::ranges::count(operation->considered(), "", &driver::ConsideredSolver::need), 1);
     EXPECT_GT(operation->considered().size(), 1U);

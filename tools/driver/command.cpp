@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 #include <stdexcept>
 
 #include <fmt/core.h>
 
 #include "driver/family.hpp"
+#include "driver/number.hpp"
 
 namespace tandem::driver {
 namespace {
@@ -17,13 +17,6 @@ const Flag& required_flag(const Command& command, std::string_view word) {
     if (const Flag* flag = command.flag_spelled(word)) return *flag;
     throw UsageError(
         fmt::format("{0} has no flag {1}; `tandem {0} --help` lists them", command.name(), word));
-}
-
-template <class Number>
-Number number_in(const std::string& text) {
-    Number number{};
-    std::from_chars(text.data(), text.data() + text.size(), number);
-    return number;
 }
 
 }  // namespace
@@ -72,8 +65,12 @@ std::size_t Command::position(std::string_view flag) const {
     return found - family_->flags.begin();
 }
 
+const Flag& Command::declaration(std::string_view flag) const {
+    return family_->flags[position(flag)];
+}
+
 bool Command::is_default(std::string_view flag) const {
-    return text(flag) == family_->flags[position(flag)].fallback;
+    return text(flag) == declaration(flag).fallback;
 }
 
 const std::string& Command::text(std::string_view flag) const {
@@ -81,11 +78,11 @@ const std::string& Command::text(std::string_view flag) const {
 }
 
 std::int64_t Command::integer(std::string_view flag) const {
-    return number_in<std::int64_t>(text(flag));
+    return parse_number<std::int64_t>(text(flag)).value_or(0);
 }
 
 double Command::real(std::string_view flag) const {
-    return number_in<double>(text(flag));
+    return parse_number<double>(text(flag)).value_or(0);
 }
 
 void Command::set(std::string_view flag, std::string_view value) {

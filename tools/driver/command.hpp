@@ -40,6 +40,7 @@ public:
     const Flag* flag_spelled(std::string_view word) const;
 
     bool has(std::string_view flag) const;
+    const Flag& declaration(std::string_view flag) const;
     bool is_default(std::string_view flag) const;
     const std::string& text(std::string_view flag) const;
     std::int64_t integer(std::string_view flag) const;

@@ -2,23 +2,14 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 #include <cmath>
-#include <optional>
 
 #include <fmt/format.h>
 
+#include "driver/number.hpp"
+
 namespace tandem::driver {
 namespace {
-
-template <class Number>
-std::optional<Number> parse_number(std::string_view text) {
-    if (text.starts_with('+')) text.remove_prefix(1);
-    Number number{};
-    const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-    if (error != std::errc() || end != text.end()) return std::nullopt;
-    return number;
-}
 
 bool equal_in_any_case(std::string_view a, std::string_view b) {
     const auto lower = [](unsigned char letter) { return std::tolower(letter); };
@@ -29,12 +20,14 @@ struct Canonical {
     const Flag& flag;
     std::string_view value;
 
+    std::string_view without_plus() const { return value.substr(value.starts_with('+') ? 1 : 0); }
+
     [[noreturn]] void expect(std::string_view what) const {
         throw UsageError(fmt::format("--{} takes {}, not '{}'", flag.name, what, value));
     }
 
     std::string operator()(Integer range) const {
-        const auto number = parse_number<std::int64_t>(value);
+        const auto number = parse_number<std::int64_t>(without_plus());
         if (!number || *number < range.least || *number > range.most) {
             expect(fmt::format("a whole number from {} to {}", range.least, range.most));
         }
@@ -42,7 +35,7 @@ struct Canonical {
     }
 
     std::string operator()(Real /*any*/) const {
-        const auto number = parse_number<double>(value);
+        const auto number = parse_number<double>(without_plus());
         if (!number || !std::isfinite(*number)) expect("a finite number");
         return fmt::to_string(*number);
     }

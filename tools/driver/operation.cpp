@@ -8,7 +8,7 @@
 #include <fmt/core.h>
 #include <tandem/solvers.h>
 
-#include "driver/flag.hpp"
+#include "driver/family.hpp"
 #include "driver/graph.hpp"
 #include "reference/number_format.hpp"
 #include "support/files.hpp"
@@ -122,6 +122,13 @@ void Operation::call(miopenStatus_t status) {
         support::check(miopenGetKernelTime(handle_, &milliseconds));
         kernel_milliseconds_ += milliseconds;
     }
+}
+
+std::unique_ptr<Operation> run_once(const support::Handle& handle, const Command& pass) {
+    std::unique_ptr<Operation> operation = pass.family().prepare(handle, pass);
+    operation->launch();
+    handle.wait();
+    return operation;
 }
 
 const void* factor(miopenDataType_t type, std::size_t value) {

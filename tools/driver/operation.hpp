@@ -123,6 +123,9 @@ std::unique_ptr<Operation> prepare(const support::Handle& handle, const Command&
     return std::make_unique<Derived>(handle, pass);
 }
 
+/** Prepares a pass, launches it, and waits for it. */
+std::unique_ptr<Operation> run_once(const support::Handle& handle, const Command& pass);
+
 /** The scaling factor 0 or 1, as a double for double data and otherwise as a float. */
 const void* factor(miopenDataType_t type, std::size_t value);
 

@@ -14,13 +14,6 @@ namespace {
 
 constexpr int name_width = 24;
 
-std::vector<ConsideredSolver> solvers_for(const support::Handle& handle, const Command& pass) {
-    const auto operation = pass.family().prepare(handle, pass);
-    operation->launch();
-    handle.wait();
-    return operation->considered();
-}
-
 Result run_with(std::uint64_t solver, const char* device, const Problem& problem, bool verify,
                 Progress& progress) {
     const support::Handle handle(device);
@@ -30,7 +23,7 @@ Result run_with(std::uint64_t solver, const char* device, const Problem& problem
 
 bool list_for_pass(const support::Handle& handle, const Problem& problem, bool verify) {
     const Summary& summary = problem.summary;
-    const auto solvers = solvers_for(handle, problem.command);
+    const auto solvers = run_once(handle, problem.command)->considered();
     fmt::print("\n{} {}, {}, {} {}\n", problem.command.family().name(), summary.shape,
                summary.direction, problem.type(), summary.layout);
     fmt::print("  {:>4} {:{}} {:>11} {:>9} {:>7}  check\n", "id", "solver", name_width, "ms",

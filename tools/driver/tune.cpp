@@ -19,9 +19,7 @@ void search(const char* device, Command pass, bool again) {
         handle, again ? miopenTuningPolicySearchDbUpdate : miopenTuningPolicySearch));
     // Only Find is given a workspace that suits every solver.
     if (pass.has("solution")) pass.set("solution", -1);
-    const auto operation = pass.family().prepare(handle, pass);
-    operation->launch();
-    handle.wait();
+    run_once(handle, pass);
 }
 
 /** The result is from a new handle, which like a user's program knows only what was stored. */

@@ -23,12 +23,9 @@ std::size_t thread_count(const tandemDevice_t& device, const Workload& workload)
 }
 
 /** Says whether it could. */
-bool launch_once(const char* device, const Command& pass) {
+bool try_to_run(const char* device, const Command& pass) {
     try {
-        const support::Handle handle(device);
-        const auto operation = pass.family().prepare(handle, pass);
-        operation->launch();
-        handle.wait();
+        run_once(support::Handle(device), pass);
         return true;
     } catch (const std::exception&) {
         return false;
@@ -46,7 +43,7 @@ void warm_up(const support::Handle& handle, const Workload& workload) {
     std::atomic<std::size_t> next = 0;
     const auto work = [&] {
         for (std::size_t index = next++; index < workload.problems.size(); index = next++) {
-            launch_once(device.name, workload.problems[index].command);
+            try_to_run(device.name, workload.problems[index].command);
         }
     };
     // The threads disturb each other's timings, so none of those may be stored.

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <charconv>
 #include <span>
 
 #include <fmt/core.h>
 
 #include "driver/family.hpp"
+#include "driver/number.hpp"
 
 namespace tandem::driver {
 namespace {
@@ -70,9 +70,8 @@ std::int64_t weight_in(std::string_view comment) {
         return 1;
     const std::string_view number = words[0].substr(1, words[0].find_last_not_of(",;:."));
     if (number.find_first_not_of("0123456789+-.,") != std::string_view::npos) return 1;  // Prose.
-    std::int64_t weight = 0;
-    const auto [end, error] = std::from_chars(number.begin(), number.end(), weight);
-    if (error != std::errc() || end != number.end() || weight < 1 || weight > weight_limit) {
+    const std::int64_t weight = parse_number<std::int64_t>(number).value_or(0);
+    if (weight < 1 || weight > weight_limit) {
         throw UsageError(
             fmt::format("a weight is a whole number from 1 to {}, not '{}'", weight_limit, number));
     }

@@ -2,13 +2,13 @@
  * The `conv` commands: a convolution and its gradients, with a bias if asked. */
 #include <algorithm>
 #include <array>
-#include <charconv>
 
 #include <fmt/core.h>
 
 #include "driver/families/convolution_calls.hpp"
 #include "driver/families/convolution_shape.hpp"
 #include "driver/families/families.hpp"
+#include "driver/number.hpp"
 #include "support/stopwatch.hpp"
 
 namespace tandem::driver {
@@ -38,10 +38,8 @@ const Pass& pass_of(const Command& command) {
 /** The id that the flag `solution` gives or names; none asks for Find. */
 std::optional<std::uint64_t> requested_solver(const Command& command) {
     const std::string& text = command.text("solution");
-    std::int64_t number = 0;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-    if (error == std::errc() && *end == '\0') {
-        return number < 0 ? std::nullopt : std::optional<std::uint64_t>(number);
+    if (const auto number = parse_number<std::int64_t>(text)) {
+        return *number < 0 ? std::nullopt : std::optional<std::uint64_t>(*number);
     }
     std::uint64_t id = 0;
     support::check(miopenGetSolverIdByName(text.c_str(), &id));

@@ -9,6 +9,7 @@
 #include "driver/families/convolution_shape.hpp"
 #include "driver/families/families.hpp"
 #include "driver/layouts.hpp"
+#include "reference/batch_norm.hpp"
 
 namespace tandem::driver {
 namespace {
@@ -92,12 +93,9 @@ private:
 
     void append_batch_norm(miopenBatchNormMode_t mode) {
         const reference::Description& data = y_->description;
-        reference::Lengths lengths =
-            mode == miopenBNSpatial ? reference::Lengths(data.lengths.size(), 1) : data.lengths;
-        lengths[0] = 1;
-        lengths[1] = data.lengths[1];
-        const auto description = laid_out(data.type == miopenDouble ? miopenDouble : miopenFloat,
-                                          lengths, layout_name(data));
+        const auto description =
+            laid_out(data.type == miopenDouble ? miopenDouble : miopenFloat,
+                     reference::batch_norm_lengths(mode, data.lengths), layout_name(data));
         const Operand& scale = input("scale", description);
         const Operand& bias = input("bias", description);
         const Operand& mean = input("mean", description);

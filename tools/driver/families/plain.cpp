@@ -1,11 +1,11 @@
 #include "driver/families/plain.hpp"
 
 #include <algorithm>
-#include <charconv>
 
 #include <fmt/core.h>
 
 #include "driver/layouts.hpp"
+#include "driver/number.hpp"
 
 namespace tandem::driver {
 
@@ -53,6 +53,10 @@ Flag direction_flag(bool has_gradient) {
     return {"forw", "F", "0", Integer{0, 2}, "0 both directions, 1 forward, 2 backward"};
 }
 
+Flag dump_flag(std::string_view letter) {
+    return {"dump_output", letter, "0", boolean, "write the buffers to files", Role::method};
+}
+
 Flags image_flags() {
     return {{"batchsize", "n", "100", positive, "images"},
             {"in_channels", "c", "3", positive, "channels"},
@@ -93,13 +97,12 @@ reference::Lengths numbers_in(std::string_view list, std::string_view flag, std:
     reference::Lengths numbers;
     for (std::size_t begin = 0; begin <= list.size();) {
         const std::size_t end = std::min(list.find_first_of("x,", begin), list.size());
-        int number = 0;
-        const auto [stop, error] = std::from_chars(list.data() + begin, list.data() + end, number);
-        if (error != std::errc() || stop != list.data() + end || number < least) {
+        const auto number = parse_number<int>(list.substr(begin, end - begin));
+        if (!number || *number < least) {
             throw UsageError(fmt::format(
                 "--{} takes a list of whole numbers from {} up, and not '{}'", flag, least, list));
         }
-        numbers.push_back(number);
+        numbers.push_back(*number);
         begin = end + 1;
     }
     return numbers;
@@ -121,8 +124,8 @@ reference::Description resized(const reference::Description& model,
 }
 
 int position_of(const Command& command, std::string_view flag) {
-    const Flag& declared = *std::ranges::find(command.family().flags, flag, &Flag::name);
-    const std::vector<std::string_view>& words = std::get<Word>(declared.values).choices;
+    const std::vector<std::string_view>& words =
+        std::get<Word>(command.declaration(flag).values).choices;
     return static_cast<int>(std::ranges::find(words, command.text(flag)) - words.begin());
 }
 
@@ -132,7 +135,7 @@ bool is_backward(const Command& pass) {
 
 std::vector<Command> forward_and_backward(Command command, const Choices& choices) {
     if (!choices.layout.empty() && command.has("layout")) command.set("layout", choices.layout);
-    const Flag& flag = *std::ranges::find(command.family().flags, "forw", &Flag::name);
+    const Flag& flag = command.declaration("forw");
     const Direction wanted = choices.direction;
     std::vector<Command> passes;
     for (std::int64_t pass = 1; pass <= std::get<Integer>(flag.values).most; ++pass) {

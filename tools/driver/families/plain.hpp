@@ -47,6 +47,9 @@ private:
 /** `forw`: 1 is forward, 2 backward and 0 both. An operator without a gradient takes only 1. */
 Flag direction_flag(bool has_gradient = true);
 
+/** `dump_output`. */
+Flag dump_flag(std::string_view letter = "o");
+
 /** `batchsize`, `in_channels`, `in_h`, `in_w` and `layout`. */
 Flags image_flags();
 

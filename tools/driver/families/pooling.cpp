@@ -167,7 +167,7 @@ Flags own_flags() {
         {"in_data", "j", "", Text{}, "a file that holds x", Role::method},
         {"out_data", "k", "", Text{}, "a file that holds dy", Role::method},
         {"dump_root", "l", "", Refused{"use --dump_output 1"}, "", Role::method},
-        {"dump_output", "", "0", boolean, "write the buffers to files", Role::method},
+        dump_flag(""),
         {"print", "P", "1", boolean, "has no effect", Role::method},
     };
 }

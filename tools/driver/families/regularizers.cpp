@@ -121,15 +121,14 @@ const Family& dropout_family() {
     static const Family family{
         .variants = {TANDEM_FLOAT_VARIANTS("dropout")},
         .help = "Dropout",
-        .flags =
-            Flags{
-                {"input_dim", "d", "4", Text{}, "the lengths"},
-                {"dropout", "p", "0.5", Real{}, "the probability of a zero"},
-                {"use_mask", "e", "0", boolean, "read the mask, and do not draw it"},
-                direction_flag(),
-                {"gen_file", "f", "0", Refused{"the generator needs no tables"}, "", Role::method},
-                {"dump_output", "o", "0", boolean, "write the buffers to files", Role::method}} +
-            seed_flags("l", "m") + overriding_flags() + common_flags("1"),
+        .flags = Flags{{"input_dim", "d", "4", Text{}, "the lengths"},
+                       {"dropout", "p", "0.5", Real{}, "the probability of a zero"},
+                       {"use_mask", "e", "0", boolean, "read the mask, and do not draw it"},
+                       direction_flag(),
+                       {"gen_file", "f", "0", Refused{"the generator needs no tables"}, "",
+                        Role::method},
+                       dump_flag()} +
+                 seed_flags("l", "m") + overriding_flags() + common_flags("1"),
         .passes = forward_and_backward,
         .summarize = summarize_dropout,
         .prepare = prepare<DropoutOperation>,

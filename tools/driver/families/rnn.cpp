@@ -245,7 +245,7 @@ Flags own_flags() {
         {"datatype", "f", "1", boolean, "has no effect: the command names the type", Role::method},
         {"use_dropout", "U", "0", boolean, "drop out between layers"},
         {"dropout", "P", "0", Real{}, "with this probability"},
-        {"dump_output", "o", "0", boolean, "write the buffers to files", Role::method}};
+        dump_flag()};
 }
 
 }  // namespace

@@ -155,17 +155,16 @@ const Family& reduction_family() {
     static const Family family{
         .variants = {TANDEM_FLOAT_VARIANTS("reduce"), {"reducefp64", miopenDouble}},
         .help = "Reduction along some axes",
-        .flags =
-            Flags{{"DimLengths", "D", "100,60,16,240", Text{}, "the input's lengths"},
-                  {"DimsToReduce", "R", "0,2", Text{}, "the axes to reduce"},
-                  {"ReduceOp", "O", "0", Integer{0, 7}, "a miopenReduceTensorOp_t"},
-                  {"CompType", "C", "1", Integer{0, miopenDouble}, "a miopenDataType_t"},
-                  {"NanPropagation", "N", "0", boolean, "whether an extreme takes a NaN"},
-                  {"IndicesUsed", "I", "0", boolean, "also give an extreme's indices"},
-                  direction_flag(false),
-                  {"dump_output", "o", "0", boolean, "write the buffers to files", Role::method},
-                  {"in_data", "d", "", Text{}, "a file that holds the input", Role::method}} +
-            blend_flags() + overriding_flags() + common_flags("1"),
+        .flags = Flags{{"DimLengths", "D", "100,60,16,240", Text{}, "the input's lengths"},
+                       {"DimsToReduce", "R", "0,2", Text{}, "the axes to reduce"},
+                       {"ReduceOp", "O", "0", Integer{0, 7}, "a miopenReduceTensorOp_t"},
+                       {"CompType", "C", "1", Integer{0, miopenDouble}, "a miopenDataType_t"},
+                       {"NanPropagation", "N", "0", boolean, "whether an extreme takes a NaN"},
+                       {"IndicesUsed", "I", "0", boolean, "also give an extreme's indices"},
+                       direction_flag(false),
+                       dump_flag(),
+                       {"in_data", "d", "", Text{}, "a file that holds the input", Role::method}} +
+                 blend_flags() + overriding_flags() + common_flags("1"),
         .passes = forward_and_backward,
         .summarize = summarize_reduction,
         .prepare = prepare<ReductionOperation>,
