@@ -4,7 +4,7 @@
 
 #include "core/api/handle.hpp"
 #include "core/runtime/program_cache.hpp"
-#include "driver/families/convolution_shape.hpp"
+#include "driver/families/parts/convolution_shape.hpp"
 #include "driver/workload.hpp"
 #include "support/stopwatch.hpp"
 

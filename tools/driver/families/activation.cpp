@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "driver/families/families.hpp"
-#include "driver/families/one_tensor.hpp"
-#include "driver/families/plain.hpp"
+#include "driver/families/parts/one_tensor.hpp"
+#include "driver/families/parts/plain.hpp"
 #include "support/descriptors.hpp"
 
 namespace tandem::driver {

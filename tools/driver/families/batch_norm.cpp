@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 
 #include "driver/families/families.hpp"
-#include "driver/families/one_tensor.hpp"
+#include "driver/families/parts/one_tensor.hpp"
 #include "driver/layouts.hpp"
 #include "support/batch_norm_call.hpp"
 #include "support/descriptors.hpp"

@@ -5,9 +5,9 @@
 
 #include <fmt/core.h>
 
-#include "driver/families/convolution_calls.hpp"
-#include "driver/families/convolution_shape.hpp"
 #include "driver/families/families.hpp"
+#include "driver/families/parts/convolution_calls.hpp"
+#include "driver/families/parts/convolution_shape.hpp"
 #include "driver/number.hpp"
 #include "support/stopwatch.hpp"
 

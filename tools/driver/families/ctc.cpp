@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 
 #include "driver/families/families.hpp"
-#include "driver/families/plain.hpp"
+#include "driver/families/parts/plain.hpp"
 #include "support/operators.hpp"
 
 namespace tandem::driver {

@@ -1,5 +1,5 @@
 /** @file
- * The families, each defined by one file of this folder. */
+ * The families, each defined by one file of this folder. What they are built from is in parts/. */
 #pragma once
 
 #include "driver/family.hpp"

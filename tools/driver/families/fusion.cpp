@@ -6,8 +6,8 @@
 
 #include <fmt/core.h>
 
-#include "driver/families/convolution_shape.hpp"
 #include "driver/families/families.hpp"
+#include "driver/families/parts/convolution_shape.hpp"
 #include "driver/layouts.hpp"
 #include "reference/batch_norm.hpp"
 

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "driver/families/families.hpp"
-#include "driver/families/plain.hpp"
+#include "driver/families/parts/plain.hpp"
 #include "driver/layouts.hpp"
 #include "support/descriptors.hpp"
 

@@ -8,7 +8,7 @@
 #include <fmt/core.h>
 
 #include "driver/families/families.hpp"
-#include "driver/families/plain.hpp"
+#include "driver/families/parts/plain.hpp"
 
 namespace tandem::driver {
 namespace {

@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 
 #include "driver/families/families.hpp"
-#include "driver/families/one_tensor.hpp"
+#include "driver/families/parts/one_tensor.hpp"
 #include "driver/layouts.hpp"
 #include "reference/batch_norm.hpp"
 #include "reference/tensor_ops.hpp"

@@ -1,71 +1,19 @@
 /** @file
- * The `softmax` and `reduce` commands. */
+ * The `reduce` commands. */
+#include "reference/reduction.hpp"
+
 #include <array>
 
 #include <fmt/core.h>
 
 #include "driver/families/families.hpp"
-#include "driver/families/plain.hpp"
-#include "reference/reduction.hpp"
-#include "reference/softmax.hpp"
+#include "driver/families/parts/plain.hpp"
 #include "support/operators.hpp"
 
 namespace tandem::driver {
 namespace {
 
 using reference::Description;
-
-class SoftmaxOperation final : public PlainOperation {
-public:
-    SoftmaxOperation(const support::Handle& handle, const Command& pass)
-        : PlainOperation(handle, pass, "Softmax"),
-          softmax_{static_cast<miopenSoftmaxAlgorithm_t>(pass.integer("algorithm")),
-                   static_cast<miopenSoftmaxMode_t>(pass.integer("mode"))},
-          alpha_(static_cast<float>(pass.real("alpha"))),
-          beta_(static_cast<float>(pass.real("beta"))) {
-        is_backward(pass) ? prepare_backward(image_of(pass)) : prepare_forward(image_of(pass));
-    }
-
-private:
-    void prepare_forward(const Description& data) {
-        const Operand& x = input("x", data, {-5, 5});
-        const Operand& y = blended_output("y", data);
-        launch_ = [&] {
-            return miopenSoftmaxForward_V2(handle(), &alpha_, x.descriptor, x.data(), &beta_,
-                                           y.descriptor, y.data(), softmax_.algorithm,
-                                           softmax_.mode);
-        };
-        verify_ = [&] {
-            return std::vector{compared(y, blended(softmax_forward(softmax_, x.initial()), y))};
-        };
-    }
-
-    void prepare_backward(const Description& data) {
-        const Operand& y = input(
-            "y", data, softmax_.algorithm == MIOPEN_SOFTMAX_LOG ? Fill{-9, -3} : Fill{0, 0.1});
-        const Operand& dy = input("dy", data);
-        const Operand& dx = blended_output("dx", data);
-        launch_ = [&] {
-            return miopenSoftmaxBackward_V2(handle(), &alpha_, y.descriptor, y.data(),
-                                            dy.descriptor, dy.data(), &beta_, dx.descriptor,
-                                            dx.data(), softmax_.algorithm, softmax_.mode);
-        };
-        verify_ = [&] {
-            return std::vector{
-                compared(dx, blended(softmax_backward(softmax_, y.initial(), dy.initial()), dx))};
-        };
-    }
-
-    reference::Softmax softmax_;
-    float alpha_;
-    float beta_;
-};
-
-Summary summarize_softmax(const Command& pass) {
-    const int tensors = (is_backward(pass) ? 3 : 2) + (pass.real("beta") != 0 ? 1 : 0);
-    return summary_of(pass, image_of(pass), tensors,
-                      pass.integer("mode") == 0 ? "by image" : "by channel");
-}
 
 Description reduced(const Command& pass, const Description& input) {
     reference::Lengths lengths = input.lengths;
@@ -125,7 +73,7 @@ private:
     std::size_t index_bytes_ = 0;
 };
 
-Summary summarize_reduction(const Command& pass) {
+Summary summarize(const Command& pass) {
     const Description a = listed_tensor(pass, "DimLengths");
     const Description c = reduced(pass, a);
     Summary summary = summary_of(pass, a, 1, "to " + reference::join(c.lengths));
@@ -134,22 +82,6 @@ Summary summarize_reduction(const Command& pass) {
 }
 
 }  // namespace
-
-const Family& softmax_family() {
-    static const Family family{
-        .variants = {TANDEM_FLOAT_VARIANTS("softmax")},
-        .help = "Softmax",
-        .flags = image_flags() + blend_flags() +
-                 Flags{direction_flag(),
-                       {"algorithm", "a", "1", Integer{0, 2}, "0 fast, 1 accurate, 2 logarithm"},
-                       {"mode", "m", "1", boolean, "0 over an image, 1 over channels"}} +
-                 common_flags("10"),
-        .passes = forward_and_backward,
-        .summarize = summarize_softmax,
-        .prepare = prepare<SoftmaxOperation>,
-    };
-    return family;
-}
 
 const Family& reduction_family() {
     static const Family family{
@@ -166,7 +98,7 @@ const Family& reduction_family() {
                        {"in_data", "d", "", Text{}, "a file that holds the input", Role::method}} +
                  blend_flags() + overriding_flags() + common_flags("1"),
         .passes = forward_and_backward,
-        .summarize = summarize_reduction,
+        .summarize = summarize,
         .prepare = prepare<ReductionOperation>,
     };
     return family;

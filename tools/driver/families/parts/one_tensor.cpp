@@ -1,4 +1,4 @@
-#include "driver/families/one_tensor.hpp"
+#include "driver/families/parts/one_tensor.hpp"
 
 #include <fmt/core.h>
 

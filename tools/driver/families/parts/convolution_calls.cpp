@@ -1,4 +1,4 @@
-#include "driver/families/convolution_calls.hpp"
+#include "driver/families/parts/convolution_calls.hpp"
 
 #include <algorithm>
 #include <vector>

@@ -1,4 +1,4 @@
-#include "driver/families/convolution_shape.hpp"
+#include "driver/families/parts/convolution_shape.hpp"
 
 #include <algorithm>
 #include <cmath>
