@@ -26,7 +26,7 @@ def find_program(build: Path | None) -> Path:
 def start_peer(name: str) -> Peer:
     """A peer's module is imported only when it is asked for, because PyTorch may be absent."""
     try:
-        peer: Peer = importlib.import_module(f".{name}", __package__).start()
+        peer: Peer = importlib.import_module(f".peers.{name}", __package__).start()
     except ModuleNotFoundError as error:
         raise BenchError(f"this peer needs the Python package {error.name}") from error
     return peer

@@ -2,7 +2,7 @@
  * oneDNN's batch norm, activations and tensor operations. */
 #pragma once
 
-#include "benchmark/onednn_pipeline.hpp"
+#include "benchmark/peers/onednn/pipeline.hpp"
 
 namespace tandem::peer {
 

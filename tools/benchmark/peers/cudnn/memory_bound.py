@@ -3,16 +3,13 @@ last two, so those are called in the library that it has loaded."""
 
 import ctypes
 import functools
-from collections.abc import Callable
 from ctypes import byref, c_double, c_float, c_int, c_void_p
 
 import torch
 
-from .memory_bound import OneTensor
-from .problem import Problem, Unsupported
-
-Call = Callable[[], object]
-MakeTensor = Callable[[Problem, list[int]], torch.Tensor]
+from ...problem import Problem, Unsupported
+from ..memory_bound import OneTensor
+from .tensors import Call, random_tensor
 
 EPSILON = 1e-3
 TYPES = {torch.float32: 0, torch.float16: 2}
@@ -21,7 +18,7 @@ ACTIVATIONS = {1: 0, 2: 2, 3: 1, 7: 3, 9: 4}
 PROPAGATE_NAN = 1
 
 
-def batch_norm_call(random_tensor: MakeTensor, problem: Problem) -> Call:
+def batch_norm_call(problem: Problem) -> Call:
     if problem["flags"]["activ_mode"] or problem["type"] == "bf16":
         raise Unsupported("bf16 or a fused activation, for which PyTorch does not call cuDNN")
     x = random_tensor(problem, OneTensor.of_batch_norm(problem).x)
@@ -86,7 +83,7 @@ def spell(argument: object) -> list[object]:
     return [descriptor, c_void_p(argument.data_ptr())]
 
 
-def activation_call(random_tensor: MakeTensor, problem: Problem) -> Call:
+def activation_call(problem: Problem) -> Call:
     flags = problem["flags"]
     if flags["mode"] not in ACTIVATIONS:
         raise Unsupported("this activation")
@@ -99,7 +96,7 @@ def activation_call(random_tensor: MakeTensor, problem: Problem) -> Call:
     return bound("ActivationBackward", function, 1.0, y, dy, x, 0.0, dx)
 
 
-def tensor_op_call(random_tensor: MakeTensor, problem: Problem) -> Call:
+def tensor_op_call(problem: Problem) -> Call:
     flags, lengths = problem["flags"], OneTensor.of(problem).x
     alpha1, alpha2, beta = (float(flags[name]) for name in ("alpha1", "alpha2", "beta"))
     a = random_tensor(problem, lengths)

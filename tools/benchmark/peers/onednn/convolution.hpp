@@ -1,23 +1,18 @@
 /** @file
- * Times one problem on oneDNN: a JSON object in on stdin, and one out on stdout.
- *
- * Tandem's callers hand it plain tensors on every call, so oneDNN starts from and ends with plain
- * tensors too, and the reorders to the layouts that it prefers are timed with it. */
-#include <iostream>
+ * oneDNN's convolution and its gradients. */
+#pragma once
 
-#include "benchmark/onednn_memory_bound.hpp"
+#include "benchmark/peers/onednn/pipeline.hpp"
 
-namespace {
-
-using namespace tandem::peer;
+namespace tandem::peer {
 
 /** Leaves the layout to oneDNN. */
-memory::desc any(const memory::desc& tensor) {
+inline memory::desc any(const memory::desc& tensor) {
     return {tensor.get_dims(), tensor.get_data_type(), Tag::any};
 }
 
 /** oneDNN gives groups an axis of their own. */
-memory::desc plain_weights(const Json& problem) {
+inline memory::desc plain_weights(const Json& problem) {
     const memory::desc weights = plain(problem, "w");
     const memory::dim groups = problem["groups"];
     if (groups == 1) return weights;
@@ -28,7 +23,7 @@ memory::desc plain_weights(const Json& problem) {
 }
 
 /** A transposed convolution is posed as the opposite pass of the plain one. */
-double time_convolution(const Json& problem, bool reorder_data) {
+inline double time_convolution(const Json& problem, bool reorder_data) {
     std::string direction = problem["direction"];
     memory::desc x = plain(problem, "x");
     memory::desc y = plain(problem, "y");
@@ -88,27 +83,10 @@ double time_convolution(const Json& problem, bool reorder_data) {
 }
 
 /** Channels-first data is often faster reordered than in place, so the peer gets the better. */
-double time_convolution_at_best(const Json& problem) {
+inline double time_convolution_at_best(const Json& problem) {
     const double in_place = time_convolution(problem, false);
     return problem["channels_last"] ? in_place
                                     : std::min(in_place, time_convolution(problem, true));
 }
 
-}  // namespace
-
-int main() try {
-    const std::map<std::string, double (*)(const Json&)> families{
-        {"conv", time_convolution_at_best}, {"CBAInfer", time_convolution_at_best},
-        {"bnorm", time_batch_norm_at_best}, {"activ", time_activation},
-        {"tensorop", time_tensor_op},
-    };
-    const Json problem = Json::parse(std::cin);
-    try {
-        std::cout << Json{{"time_ms", families.at(problem["family"])(problem)}} << '\n';
-    } catch (const dnnl::error& error) {
-        std::cout << Json{{"unsupported", error.what()}} << '\n';
-    }
-} catch (const std::exception& error) {
-    std::cerr << "onednn_peer: " << error.what() << '\n';
-    return 1;
-}
+}  // namespace tandem::peer

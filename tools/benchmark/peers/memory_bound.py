@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from .problem import Problem, Unsupported
+from ..problem import Problem, Unsupported
 
 RELU = 3
 

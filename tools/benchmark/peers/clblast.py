@@ -10,7 +10,7 @@ import time
 from contextlib import ExitStack
 from ctypes import byref, c_int, c_size_t, c_uint, c_ulong, c_void_p
 
-from .problem import BenchError, Convolution, Peer, Problem, Unsupported
+from ..problem import BenchError, Convolution, Peer, Problem, Unsupported
 from .timing import median_milliseconds
 
 ALL_DEVICE_TYPES = 0xFFFFFFFF

@@ -7,30 +7,12 @@ from collections.abc import Callable
 
 import torch
 
-from .cudnn_memory_bound import activation_call, batch_norm_call, tensor_op_call
-from .problem import BenchError, Convolution, Peer, Problem, Unsupported, channels_last
-from .timing import median_milliseconds
+from ...problem import BenchError, Convolution, Peer, Problem, Unsupported
+from ..timing import median_milliseconds
+from .memory_bound import activation_call, batch_norm_call, tensor_op_call
+from .tensors import Call, random_tensor
 
-Call = Callable[[], object]
-
-TYPES = {
-    "fp32": torch.float32,
-    "tf32": torch.float32,
-    "fp16": torch.float16,
-    "bf16": torch.bfloat16,
-    "fp64": torch.float64,
-}
 CALLS_IN_GRAPH = 20
-
-
-def random_tensor(problem: Problem, lengths: list[int], reach: float = 1) -> torch.Tensor:
-    """Uniform values, as Tandem's side has: a GPU's clock depends on the data."""
-    if problem["type"] not in TYPES:
-        raise Unsupported(f"the type {problem['type']}")
-    last = {4: torch.channels_last, 5: torch.channels_last_3d}.get(len(lengths))
-    layout = last if last and channels_last(problem) else torch.contiguous_format
-    tensor = torch.empty(lengths, dtype=TYPES[problem["type"]], device="cuda", memory_format=layout)
-    return tensor.uniform_(-reach, reach)
 
 
 def convolution_call(problem: Problem) -> Call:
@@ -54,9 +36,9 @@ def convolution_call(problem: Problem) -> Call:
 CALLS: dict[str, Callable[[Problem], Call]] = {
     "conv": convolution_call,
     "CBAInfer": convolution_call,
-    "bnorm": functools.partial(batch_norm_call, random_tensor),
-    "activ": functools.partial(activation_call, random_tensor),
-    "tensorop": functools.partial(tensor_op_call, random_tensor),
+    "bnorm": batch_norm_call,
+    "activ": activation_call,
+    "tensorop": tensor_op_call,
 }
 
 

@@ -3,8 +3,8 @@ operator must read and write, so the ratio of speeds is the share of a copy's ba
 
 import torch
 
+from ..problem import Peer, Problem
 from . import cudnn
-from .problem import Peer, Problem
 
 
 def measure(problem: Problem) -> float:

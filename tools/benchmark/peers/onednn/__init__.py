@@ -1,4 +1,4 @@
-"""oneDNN 3 through its C++ API. This finds or installs it, and drives onednn_peer.cpp."""
+"""oneDNN 3 through its C++ API. This finds or installs it, and builds and drives main.cpp."""
 
 import dataclasses
 import hashlib
@@ -12,15 +12,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from .memory_bound import OneTensor
-from .problem import BenchError, Convolution, Peer, Problem, Unsupported, channels_last
+from ...problem import BenchError, Convolution, Peer, Problem, Unsupported, channels_last
+from ..memory_bound import OneTensor
 
-TOOLS = Path(__file__).resolve().parent.parent
-SOURCES = [
-    TOOLS / "benchmark/onednn_peer.cpp",
-    *sorted(TOOLS.glob("benchmark/*.hpp")),
-    TOOLS / "support/stopwatch.hpp",
-]
+HERE = Path(__file__).resolve().parent
+TOOLS = HERE.parents[2]
+SOURCES = [HERE / "main.cpp", *sorted(HERE.glob("*.hpp")), TOOLS / "support/stopwatch.hpp"]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tandem"
 
 SHAPES: dict[str, Callable[[Problem], Any]] = {
@@ -51,17 +48,8 @@ def find_or_install() -> Path:
     if not installer:
         raise BenchError("set DNNLROOT to a oneDNN 3, or install micromamba so that one is fetched")
     print(f"Installing oneDNN from conda-forge in {own}", file=sys.stderr)
-    create = [
-        installer,
-        "create",
-        "-qy",
-        "-p",
-        str(own),
-        "--override-channels",
-        "-c",
-        "conda-forge",
-    ]
-    subprocess.run([*create, "onednn=3.*=omp*"], check=True, stdout=sys.stderr)
+    package = ["--override-channels", "-c", "conda-forge", "onednn=3.*=omp*"]
+    subprocess.run([installer, "create", "-qy", "-p", own, *package], check=True, stdout=sys.stderr)
     return own
 
 
@@ -72,15 +60,9 @@ def build(prefix: Path) -> Path:
     if not program.exists():
         CACHE.mkdir(parents=True, exist_ok=True)
         draft = program.with_suffix(f".{os.getpid()}")
-        compile_ = [
-            os.environ.get("CXX", "c++"),
-            "-std=c++20",
-            "-O1",
-            f"-I{TOOLS}",
-            str(SOURCES[0]),
-        ]
+        compiler = [os.environ.get("CXX", "c++"), "-std=c++20", "-O1", f"-I{TOOLS}"]
         onednn = [f"-I{prefix}/include", f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", "-ldnnl"]
-        subprocess.run([*compile_, *onednn, "-o", str(draft)], check=True)
+        subprocess.run([*compiler, SOURCES[0], *onednn, "-o", draft], check=True)
         draft.replace(program)
     return program
 

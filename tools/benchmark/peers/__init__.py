@@ -1,0 +1,1 @@
+"""What Tandem is timed against. `--peer NAME` calls `start` in the module of that name."""
