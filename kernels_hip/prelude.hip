@@ -12,7 +12,6 @@
 #define GLOBAL
 #define LOCAL
 #define LOCAL_STORAGE __shared__
-#define restrict __restrict__
 
 typedef unsigned char uchar;
 typedef unsigned short ushort;
@@ -46,7 +45,6 @@ FUNCTION To reinterpret(From from) {
 }
 
 #define as_float reinterpret<float>
-#define as_int reinterpret<int>
 #define as_uint reinterpret<uint>
 #define as_double reinterpret<double>
 #define as_ulong reinterpret<ulong>
@@ -71,9 +69,6 @@ FUNCTION double reciprocal_root(double value) {
 
 #ifndef INFINITY
 #define INFINITY as_float(0x7f800000u)
-#endif
-#ifndef NAN
-#define NAN as_float(0x7fc00000u)
 #endif
 #ifndef FLT_MAX
 #define FLT_MAX 3.402823466e+38f
