@@ -25,6 +25,10 @@ struct ProgramSpec {
         int64_t value;
     };
 
+    void define(std::initializer_list<Definition> more) {
+        definitions.insert(definitions.end(), more);
+    }
+
     std::string_view file;  ///< From the project's root, such as "kernels_cl/portable/softmax.cl".
     std::vector<Definition> definitions;
     bool uses_warpgroup_unit = false;  ///< Must be built for sm_90a.

@@ -51,6 +51,10 @@ constexpr Refusal first_unmet(std::initializer_list<Requirement> requirements) {
     return {};
 }
 
+inline Requirement arithmetic_in(DataType type, const DeviceFacts& device) {
+    return {type != miopenDouble || device.has_double, "a device with double precision"};
+}
+
 struct SolverIdentity {
     SolverId id;
     std::string_view name;
@@ -125,3 +129,11 @@ constexpr Solver make_solver(SolverIdentity identity) {
 }
 
 }  // namespace tandem
+
+/// An entry of an operator's list: the address of the solver that a file of its own defines as
+/// `extern constexpr Solver name`. It declares the name, so that no header has to.
+#define TANDEM_SOLVER(name)                 \
+    [] {                                    \
+        extern const ::tandem::Solver name; \
+        return &(name);                     \
+    }()

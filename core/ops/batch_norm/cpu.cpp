@@ -1,7 +1,7 @@
 // The solver for CPUs, in which each core streams through whole lines with its widest vectors.
 #include <numeric>
 
-#include "core/ops/batch_norm/solvers.hpp"
+#include "core/ops/batch_norm/table.hpp"
 
 namespace tandem::batch_norm {
 namespace {
@@ -69,6 +69,6 @@ struct Cpu {
 
 }  // namespace
 
-constexpr Solver cpu_solver = make_solver<Cpu>({202, "BatchNormCpu", {}});
+extern constexpr Solver cpu_solver = make_solver<Cpu>({202, "BatchNormCpu", {}});
 
 }  // namespace tandem::batch_norm

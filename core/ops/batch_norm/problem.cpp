@@ -2,6 +2,7 @@
 
 #include "core/ops/activation/problems.hpp"
 #include "core/ops/batch_norm/solvers.hpp"
+#include "core/ops/batch_norm/table.hpp"
 #include "core/ops/elementwise/command.hpp"
 
 namespace tandem::batch_norm {

@@ -3,7 +3,7 @@
 // program serves them all. The packed one fixes them, and moves 16 bytes at a time where it can.
 #include <numeric>
 
-#include "core/ops/batch_norm/solvers.hpp"
+#include "core/ops/batch_norm/table.hpp"
 
 namespace tandem::batch_norm {
 namespace {
@@ -16,11 +16,6 @@ struct Team {
 
     bool operator==(const Team&) const = default;
 };
-
-Requirement arithmetic_of(const Problem& problem, const DeviceFacts& device) {
-    return {problem.number_type() != miopenDouble || device.has_double,
-            "a device with double precision"};
-}
 
 Sharing sharing_of(const Problem& problem, const Table& table, const Team& team, int lanes,
                    std::vector<ProgramSpec::Definition> definitions) {
@@ -63,7 +58,7 @@ struct General {
     using Problem = batch_norm::Problem;
 
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
-        return first_unmet({arithmetic_of(problem, device)});
+        return first_unmet({arithmetic_in(problem.number_type(), device)});
     }
 
     static Plan plan(const Problem& problem, const DeviceFacts& device) {
@@ -94,7 +89,7 @@ struct Packed {
         return first_unmet({
             {device.is_gpu && device.max_group_size >= 256 && device.local_bytes >= 32 << 10,
              "a device that is a GPU, with groups of 256 threads and 32 KB"},
-            arithmetic_of(problem, device),
+            arithmetic_in(problem.number_type(), device),
             packed_alike(problem),
             elementwise::worth_a_program(problem.x),
             {problem.dy.type == problem.output.type, "dy and dx of one type"},
@@ -170,7 +165,7 @@ struct Packed {
 
 }  // namespace
 
-constexpr Solver general_solver = make_solver<General>({200, "BatchNormGeneral", {}});
-constexpr Solver packed_solver = make_solver<Packed>({201, "BatchNormPacked", {}});
+extern constexpr Solver general_solver = make_solver<General>({200, "BatchNormGeneral", {}});
+extern constexpr Solver packed_solver = make_solver<Packed>({201, "BatchNormPacked", {}});
 
 }  // namespace tandem::batch_norm

@@ -4,21 +4,21 @@ namespace tandem::convolution {
 
 std::span<const Solver* const> solvers() {
     static constexpr std::array in_order_of_preference{
-        &cpu_depthwise_solver,
-        &cpu_winograd_solver,
-        &cpu_vector_solver,
-        &depthwise_solver,
-        &depthwise_weights_solver,
-        &hopper_solver,
-        &hopper_weights_solver,
-        &matrix_solver,
-        &winograd_3x3_solver,
-        &winograd_rxs_solver,
-        &pointwise_solver,
-        &direct_solver,
-        &tiled_solver,
-        &explicit_gemm_solver,
-        &general_solver,
+        TANDEM_SOLVER(cpu_depthwise_solver),
+        TANDEM_SOLVER(cpu_winograd_solver),
+        TANDEM_SOLVER(cpu_vector_solver),
+        TANDEM_SOLVER(depthwise_solver),
+        TANDEM_SOLVER(depthwise_weights_solver),
+        TANDEM_SOLVER(hopper_solver),
+        TANDEM_SOLVER(hopper_weights_solver),
+        TANDEM_SOLVER(matrix_solver),
+        TANDEM_SOLVER(winograd_3x3_solver),
+        TANDEM_SOLVER(winograd_rxs_solver),
+        TANDEM_SOLVER(pointwise_solver),
+        TANDEM_SOLVER(direct_solver),
+        TANDEM_SOLVER(tiled_solver),
+        TANDEM_SOLVER(explicit_gemm_solver),
+        TANDEM_SOLVER(general_solver),
     };
     return in_order_of_preference;
 }

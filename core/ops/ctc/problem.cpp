@@ -3,12 +3,9 @@
 #include <unordered_map>
 #include <utility>
 
-#include "core/ops/streaming/variants.hpp"
+#include "core/ops/streaming/tensors.hpp"
+#include "core/runtime/kernel_types.hpp"
 #include "core/solver/driver_command.hpp"
-
-namespace tandem::kernel {
-#include "kernels_cl/portable/ctc.h"
-}  // namespace tandem::kernel
 
 namespace tandem::ctc {
 namespace {
@@ -30,6 +27,8 @@ void require_alignment(const Tensor& input, int sample, std::span<const int> lab
     }
 }
 
+}  // namespace
+
 kernel::Ctc lower(const Problem& problem) {
     const Extents& lengths = problem.input.lengths;
     kernel::Ctc job{.steps = static_cast<int>(lengths[0]),
@@ -48,45 +47,6 @@ kernel::Ctc lower(const Problem& problem) {
     job.arrivals_at = job.normalizers_at + batch * job.steps * floats;
     job.likelihoods_at = job.arrivals_at + 2 * batch * job.steps * job.most_states * floats;
     return job;
-}
-
-struct General {
-    using Problem = ctc::Problem;
-
-    static Refusal refusal(const Problem& /*problem*/, const DeviceFacts& /*device*/) { return {}; }
-
-    static Plan plan(const Problem& problem, const DeviceFacts& device) {
-        const kernel::Ctc job = lower(problem);
-        const int threads =
-            device.is_gpu ? std::min(streaming::independent_threads(device), 128) : 1;
-        const Grid each_step = elementwise::grid_of(threads, int64_t{job.steps} * job.batch);
-        const int element = size_of(problem.input.type);
-        Plan plan;
-        const auto add = [&](std::string_view kernel, const Grid& grid,
-                             std::optional<Slot> output) {
-            Launch& launch = plan.launches.emplace_back(Launch{
-                ProgramSpec{"kernels_cl/portable/ctc.cl",
-                            {{"THREADS", threads}, {"WIDE_INDEX", problem.needs_wide_index()}}},
-                kernel,
-                grid,
-                {constant(job), BufferArgument{slot::input, element},
-                 BufferArgument{slot::workspace, sizeof(float)}}});
-            if (output) launch.arguments.emplace_back(BufferArgument{*output, element});
-        };
-        if (job.takes_logits) add("find_normalizers", each_step, {});
-        add("align_labels", {threads, {job.batch, problem.gradients ? 2 : 1, 1}}, slot::losses);
-        if (problem.gradients) add("differentiate_loss", each_step, slot::gradients);
-        return plan;
-    }
-};
-
-constexpr Solver general_solver = make_solver<General>({900, "CtcGeneral"});
-
-}  // namespace
-
-std::span<const Solver* const> solvers() {
-    static constexpr std::array list{&general_solver};
-    return list;
 }
 
 void require_axes(const Tensor& probabilities) {

@@ -4,6 +4,10 @@
 
 #include "core/solver/solver.hpp"
 
+namespace tandem::kernel {
+#include "kernels_cl/portable/ctc.h"
+}  // namespace tandem::kernel
+
 namespace tandem::ctc {
 
 namespace slot {
@@ -51,5 +55,8 @@ struct Problem final : tandem::Problem {
     int most_states = 1;  ///< Rounded up, so that batches of similar labels share a plan.
     int longest_labels = 0;
 };
+
+/// The problem as the kernels see it, with the places of the workspace's parts.
+kernel::Ctc lower(const Problem& problem);
 
 }  // namespace tandem::ctc

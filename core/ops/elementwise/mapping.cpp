@@ -80,7 +80,7 @@ struct General {
     using Problem = elementwise::Problem;
 
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
-        return first_unmet({arithmetic_of(problem, device)});
+        return first_unmet({arithmetic_in(problem.number_type(), device)});
     }
 
     static Plan plan(const Problem& problem, const DeviceFacts& device) {
@@ -99,7 +99,7 @@ struct Packed {
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
         const Steps strides = problem.axes().front().strides;
         return first_unmet({
-            arithmetic_of(problem, device),
+            arithmetic_in(problem.number_type(), device),
             {strides[0] == 1 && std::ranges::max(strides) == 1,
              "tensors that are contiguous along the same axis"},
             worth_a_program(problem.output()),
@@ -122,13 +122,12 @@ struct Packed {
         Launch launch =
             launch_of(problem, axes, {config.threads, lanes_of(problem, device), config.repeats});
         const kernel::Variant variant = variant_of(problem, axes);
-        auto& definitions = launch.program.definitions;
-        definitions.insert(definitions.end(), {{"FORMULA", variant.formula},
-                                               {"ACTIVATION", variant.activation},
-                                               {"BLENDS", variant.blends},
-                                               {"TYPES", variant.types},
-                                               {"BROADCASTS", variant.broadcasts},
-                                               {"RANK", variant.rank}});
+        launch.program.define({{"FORMULA", variant.formula},
+                               {"ACTIVATION", variant.activation},
+                               {"BLENDS", variant.blends},
+                               {"TYPES", variant.types},
+                               {"BROADCASTS", variant.broadcasts},
+                               {"RANK", variant.rank}});
         return {.launches = {launch}};
     }
 
@@ -147,7 +146,7 @@ struct Packed {
 
 }  // namespace
 
-constexpr Solver general_solver = make_solver<General>({100, "ElementwiseGeneral", {}});
-constexpr Solver packed_solver = make_solver<Packed>({101, "ElementwisePacked", {}});
+extern constexpr Solver general_solver = make_solver<General>({100, "ElementwiseGeneral", {}});
+extern constexpr Solver packed_solver = make_solver<Packed>({101, "ElementwisePacked", {}});
 
 }  // namespace tandem::elementwise

@@ -4,16 +4,11 @@ namespace tandem::elementwise {
 
 std::span<const Solver* const> solvers() {
     static constexpr std::array in_order_of_preference{
-        &transposing_solver,
-        &packed_solver,
-        &general_solver,
+        TANDEM_SOLVER(transposing_solver),
+        TANDEM_SOLVER(packed_solver),
+        TANDEM_SOLVER(general_solver),
     };
     return in_order_of_preference;
-}
-
-Requirement arithmetic_of(const Problem& problem, const DeviceFacts& device) {
-    return {problem.number_type() != miopenDouble || device.has_double,
-            "a device with double precision"};
 }
 
 Requirement worth_a_program(const Tensor& data) {

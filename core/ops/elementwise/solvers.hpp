@@ -8,14 +8,7 @@
 
 namespace tandem::elementwise {
 
-extern const Solver general_solver;
-extern const Solver packed_solver;
-extern const Solver transposing_solver;
-
 std::span<const Solver* const> solvers();
-
-/// What all of them need of a device.
-Requirement arithmetic_of(const Problem& problem, const DeviceFacts& device);
 
 /// What a solver needs that builds a program for each variant.
 Requirement worth_a_program(const Tensor& data);

@@ -18,7 +18,7 @@ struct Transposing {
         const Axes axes = problem.axes();
         const int64_t tile_bytes = tile * (tile + 1) * size_of(problem.number_type());
         return first_unmet({
-            arithmetic_of(problem, device),
+            arithmetic_in(problem.number_type(), device),
             {device.max_group_size >= threads && device.local_bytes >= tile_bytes,
              "a device with room for a tile"},
             {problem.formula == Formula::scale && problem.activation == miopenActivationPASTHRU,
@@ -49,9 +49,7 @@ struct Transposing {
             .arguments = {constant(shape), factors_of(problem), packed_buffer(output, type, lanes),
                           packed_buffer(input, type, lanes)},
         };
-        auto& definitions = launch.program.definitions;
-        definitions.insert(definitions.end(),
-                           {{"TILE", tile}, {"TYPE", type}, {"BLENDS", problem.blends}});
+        launch.program.define({{"TILE", tile}, {"TYPE", type}, {"BLENDS", problem.blends}});
         return {.launches = {launch}};
     }
 
@@ -78,6 +76,7 @@ struct Transposing {
 
 }  // namespace
 
-constexpr Solver transposing_solver = make_solver<Transposing>({102, "ElementwiseTransposing", {}});
+extern constexpr Solver transposing_solver =
+    make_solver<Transposing>({102, "ElementwiseTransposing", {}});
 
 }  // namespace tandem::elementwise

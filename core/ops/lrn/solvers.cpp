@@ -60,7 +60,7 @@ struct General {
     }
 };
 
-constexpr Solver general_solver = make_solver<General>({600, "LrnGeneral"});
+extern constexpr Solver general_solver = make_solver<General>({600, "LrnGeneral"});
 
 }  // namespace
 

@@ -149,8 +149,7 @@ struct Kernels {
     using Problem = reduction::Problem;
 
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
-        return first_unmet({{problem.computing_type != miopenDouble || device.has_double,
-                             "a device with double precision"}});
+        return first_unmet({arithmetic_in(problem.computing_type, device)});
     }
 
     static Plan plan(const Problem& problem, const DeviceFacts& device, Variant variant) {

@@ -17,25 +17,25 @@ Tensor as_images(const Matrix& matrix, DataType type) {
 /// The first good guess among the solvers that honour a problem's origins.
 Plan best_plan(const convolution::Problem& problem, const DeviceFacts& device,
                streaming::Variant variant) {
-    using namespace convolution;
     const auto guess = [&](const Solver& solver) {
         return solver.plan(problem, device, solver.configs(problem, device).front());
     };
-    if (variant == streaming::Variant::general) return guess(general_solver);
+    const Solver& general = *problem.solvers().back();
+    if (variant == streaming::Variant::general) return guess(general);
 
     const auto [x, w, y] = problem.origins;
     const bool can_be_mapped = std::ranges::all_of(std::array{x, w, y}, [&](int64_t origin) {
         return origin * size_of(problem.w.type) % TensorMapArgument::alignment == 0;
     });
-    for (const Solver* solver : {&cpu_vector_solver, &hopper_solver, &hopper_weights_solver,
-                                 &matrix_solver, &tiled_solver}) {
-        if (!can_be_mapped && (solver == &hopper_solver || solver == &hopper_weights_solver))
-            continue;
-        if (!solver->refusal(problem, device).empty()) continue;
-        Plan plan = guess(*solver);
+    for (const std::string_view name :
+         {"ConvCpuVector", "ConvHopper", "ConvHopperWeights", "ConvMatrixCore", "ConvTiled"}) {
+        if (name.starts_with("ConvHopper") && !can_be_mapped) continue;
+        const Solver& solver = **std::ranges::find(problem.solvers(), name, &Solver::name);
+        if (!solver.refusal(problem, device).empty()) continue;
+        Plan plan = guess(solver);
         if (plan.workspace_bytes() == 0) return plan;
     }
-    return guess(general_solver);
+    return guess(general);
 }
 
 /// Makes an argument of the convolution's plan one of the enclosing plan.

@@ -29,8 +29,7 @@ public:
           program_{"kernels_cl/portable/rnn.cl",
                    {{"THREADS", threads_}, {"WIDE_INDEX", problem.needs_wide_index()}}} {
         if (streaming::variant_for(plane_) == Variant::tuned) {
-            program_.definitions.insert(program_.definitions.end(),
-                                        {{"TYPE", network_.type}, {"CELL", network_.cell}});
+            program_.define({{"TYPE", network_.type}, {"CELL", network_.cell}});
         }
     }
 

@@ -212,10 +212,8 @@ struct Hopper {
         Launch launch = launch_of(problem.w.type, design.tile, design.tiling.tiles.count, device);
         launch.program.file = file_of(design.store);
         launch.kernel = "convolve_hopper";
-        launch.program.definitions.insert(
-            launch.program.definitions.end(),
-            {{"FILTERS_TRANSPOSED", weights.lines == Lines::along_outer},
-             {"INPUT_TRANSPOSED", operands.input.lines == Lines::along_width}});
+        launch.program.define({{"FILTERS_TRANSPOSED", weights.lines == Lines::along_outer},
+                               {"INPUT_TRANSPOSED", operands.input.lines == Lines::along_width}});
         const int line_bytes = depth_bytes(shape, problem.w.type);
         launch.arguments = {
             operands.input.map(plan, design.patch, spatial_of(shape, &Axis::stride), line_bytes),
@@ -232,7 +230,7 @@ struct Hopper {
 
 }  // namespace
 
-constexpr Solver hopper_solver =
+extern constexpr Solver hopper_solver =
     make_solver<Hopper>({4, "ConvHopper", miopenConvolutionAlgoImplicitGEMM});
 
 }  // namespace tandem::convolution

@@ -131,13 +131,11 @@ void append_epilogue(Launch& launch, const Problem& problem, bool is_split, int 
         arguments[output] = BufferArgument{temporary_slot, alignment};
         arguments.back() = constant(alpha_of_one);
     }
-    launch.program.definitions.insert(
-        launch.program.definitions.end(),
-        {{"OUTPUT_TYPE", type},
-         {"OUTPUT_RUN", output_run},
-         {"EPILOGUE_STEPS", is_split ? 0 : steps_of(problem.epilogue)},
-         {"EPILOGUE_ACTIVATION",
-          is_split ? miopenActivationPASTHRU : problem.epilogue.activation}});
+    launch.program.define({{"OUTPUT_TYPE", type},
+                           {"OUTPUT_RUN", output_run},
+                           {"EPILOGUE_STEPS", is_split ? 0 : steps_of(problem.epilogue)},
+                           {"EPILOGUE_ACTIVATION",
+                            is_split ? miopenActivationPASTHRU : problem.epilogue.activation}});
 }
 
 }  // namespace tandem::convolution::hopper

@@ -182,8 +182,7 @@ struct HopperWeights {
         Launch launch = launch_of(problem.w.type, design.tile, tiling.tiles.count, device);
         launch.program.file = "kernels_cl/nvidia/hopper/weight_gradient.cl";
         launch.kernel = "convolve_hopper_weights";
-        launch.program.definitions.insert(
-            launch.program.definitions.end(),
+        launch.program.define(
             {{"FILTERS_TRANSPOSED", operands.gradient.lines == Lines::along_inner},
              {"INPUT_TRANSPOSED", operands.input.lines == Lines::along_inner}});
         launch.arguments = {
@@ -200,7 +199,7 @@ struct HopperWeights {
 
 }  // namespace
 
-constexpr Solver hopper_weights_solver =
+extern constexpr Solver hopper_weights_solver =
     make_solver<HopperWeights>({5, "ConvHopperWeights", miopenConvolutionAlgoImplicitGEMM});
 
 }  // namespace tandem::convolution

@@ -179,9 +179,9 @@ struct DepthwiseWeights {
 
 }  // namespace
 
-constexpr Solver depthwise_solver =
+extern constexpr Solver depthwise_solver =
     make_solver<Depthwise>({24, "ConvDepthwise", miopenConvolutionAlgoDirect});
-constexpr Solver depthwise_weights_solver =
+extern constexpr Solver depthwise_weights_solver =
     make_solver<DepthwiseWeights>({25, "ConvDepthwiseWeights", miopenConvolutionAlgoDirect});
 
 }  // namespace tandem::convolution

@@ -130,7 +130,7 @@ struct Direct {
 
 }  // namespace
 
-constexpr Solver direct_solver =
+extern constexpr Solver direct_solver =
     make_solver<Direct>({21, "ConvDirect", miopenConvolutionAlgoDirect});
 
 }  // namespace tandem::convolution

@@ -125,7 +125,7 @@ struct ExplicitGemm {
 
 }  // namespace
 
-constexpr Solver explicit_gemm_solver =
+extern constexpr Solver explicit_gemm_solver =
     make_solver<ExplicitGemm>({26, "ConvClblastGemm", miopenConvolutionAlgoGEMM});
 
 }  // namespace tandem::convolution

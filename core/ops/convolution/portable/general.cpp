@@ -9,9 +9,7 @@ struct General {
     using Problem = convolution::Problem;
 
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
-        return first_unmet({
-            {problem.w.type != miopenDouble || device.has_double, "a device with double precision"},
-        });
+        return first_unmet({arithmetic_in(problem.w.type, device)});
     }
 
     static Plan plan(const Problem& problem, const DeviceFacts& device) {
@@ -42,7 +40,7 @@ struct General {
 
 }  // namespace
 
-constexpr Solver general_solver =
+extern constexpr Solver general_solver =
     make_solver<General>({1, "ConvGeneral", miopenConvolutionAlgoDirect});
 
 }  // namespace tandem::convolution

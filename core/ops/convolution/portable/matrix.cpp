@@ -42,7 +42,7 @@ struct Matrix {
 
 }  // namespace
 
-constexpr Solver matrix_solver =
+extern constexpr Solver matrix_solver =
     make_solver<Matrix>({3, "ConvMatrixCore", miopenConvolutionAlgoImplicitGEMM});
 
 }  // namespace tandem::convolution

@@ -86,7 +86,7 @@ struct Pointwise {
 
 }  // namespace
 
-constexpr Solver pointwise_solver =
+extern constexpr Solver pointwise_solver =
     make_solver<Pointwise>({20, "Conv1x1", miopenConvolutionAlgoDirect});
 
 }  // namespace tandem::convolution

@@ -48,7 +48,7 @@ ProgramSpec program(std::string_view file, const Problem& problem, const DeviceF
                       {"MAY_HAVE_ADDENDS", !device.is_gpu || has_addends},
                       {"OUTPUT_ALONG_FILTERS", output.along_second && output.run > 1},
                       {"OUTPUT_RUN", output.run}}};
-    spec.definitions.insert(spec.definitions.end(), own);
+    spec.define(own);
     return spec;
 }
 

@@ -82,15 +82,14 @@ void append_phase(Plan& plan, const TileKernel& multiply, const Problem& problem
                                 BufferArgument{slot::input, input.run * element_bytes},
                                 BufferArgument{slot::weights, weights.run * element_bytes},
                                 BufferArgument{temporary_slot}}};
-    launch.program.definitions.insert(launch.program.definitions.end(),
-                                      {{"THREADS", threads},
-                                       {"TILE_ROWS", tile.rows},
-                                       {"TILE_FILTERS", tile.filters},
-                                       {"TILE_DEPTH", multiply.depth},
-                                       {"INPUT_ALONG_DEPTH", input.along_second},
-                                       {"INPUT_RUN", input.run},
-                                       {"WEIGHTS_ALONG_DEPTH", weights.along_second},
-                                       {"WEIGHTS_RUN", weights.run}});
+    launch.program.define({{"THREADS", threads},
+                           {"TILE_ROWS", tile.rows},
+                           {"TILE_FILTERS", tile.filters},
+                           {"TILE_DEPTH", multiply.depth},
+                           {"INPUT_ALONG_DEPTH", input.along_second},
+                           {"INPUT_RUN", input.run},
+                           {"WEIGHTS_ALONG_DEPTH", weights.along_second},
+                           {"WEIGHTS_RUN", weights.run}});
     append_epilogue_arguments(launch.arguments, problem, output.run * element_bytes);
     plan.launches.push_back(std::move(launch));
     if (gemm.splits > 1) append_finish(plan, problem, shape, gemm, output);

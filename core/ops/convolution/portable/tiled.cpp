@@ -34,7 +34,7 @@ struct Tiled {
 
 }  // namespace
 
-constexpr Solver tiled_solver =
+extern constexpr Solver tiled_solver =
     make_solver<Tiled>({2, "ConvTiled", miopenConvolutionAlgoImplicitGEMM});
 
 }  // namespace tandem::convolution

@@ -131,9 +131,9 @@ struct Winograd {
 
 }  // namespace
 
-constexpr Solver winograd_3x3_solver =
+extern constexpr Solver winograd_3x3_solver =
     make_solver<Winograd<false>>({22, "ConvWinograd3x3", miopenConvolutionAlgoWinograd});
-constexpr Solver winograd_rxs_solver =
+extern constexpr Solver winograd_rxs_solver =
     make_solver<Winograd<true>>({23, "ConvWinogradRxS", miopenConvolutionAlgoWinograd});
 
 }  // namespace tandem::convolution

@@ -1,6 +1,6 @@
 // Depthwise convolution on a CPU, in all three directions
 // (kernels_cl/cpu/convolution_depthwise.cl).
-#include "core/ops/convolution/cpu.hpp"
+#include "core/ops/convolution/cpu/common.hpp"
 #include "core/ops/convolution/digits.hpp"
 #include "core/ops/convolution/solvers.hpp"
 
@@ -80,7 +80,7 @@ struct CpuDepthwise {
 
 }  // namespace
 
-constexpr Solver cpu_depthwise_solver =
+extern constexpr Solver cpu_depthwise_solver =
     make_solver<CpuDepthwise>({12, "ConvCpuDepthwise", miopenConvolutionAlgoDirect});
 
 }  // namespace tandem::convolution

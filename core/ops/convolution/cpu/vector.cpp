@@ -1,6 +1,6 @@
 // Any convolution on a CPU, as a matrix product blocked for its registers and caches
 // (kernels_cl/cpu/convolution_vector.cl).
-#include "core/ops/convolution/cpu.hpp"
+#include "core/ops/convolution/cpu/common.hpp"
 #include "core/ops/convolution/digits.hpp"
 #include "core/ops/convolution/solvers.hpp"
 
@@ -142,7 +142,7 @@ struct CpuVector {
 
 }  // namespace
 
-constexpr Solver cpu_vector_solver =
+extern constexpr Solver cpu_vector_solver =
     make_solver<CpuVector>({10, "ConvCpuVector", miopenConvolutionAlgoImplicitGEMM});
 
 }  // namespace tandem::convolution

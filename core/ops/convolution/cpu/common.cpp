@@ -1,4 +1,4 @@
-#include "core/ops/convolution/cpu.hpp"
+#include "core/ops/convolution/cpu/common.hpp"
 
 namespace tandem::convolution::cpu {
 
@@ -21,7 +21,7 @@ ProgramSpec program(std::string_view file, const Problem& problem, const Registe
                       {"WIDTH", tile.width},
                       {"TILE_ROWS", RegisterTile::rows},
                       {"TILE_VECTORS", tile.vectors}}};
-    spec.definitions.insert(spec.definitions.end(), own);
+    spec.define(own);
     return spec;
 }
 

@@ -1,5 +1,5 @@
 // Winograd's F(2x2, 3x3) on a CPU (kernels_cl/cpu/convolution_winograd.cl).
-#include "core/ops/convolution/cpu.hpp"
+#include "core/ops/convolution/cpu/common.hpp"
 #include "core/ops/convolution/digits.hpp"
 #include "core/ops/convolution/solvers.hpp"
 
@@ -95,7 +95,7 @@ struct CpuWinograd {
 
 }  // namespace
 
-constexpr Solver cpu_winograd_solver =
+extern constexpr Solver cpu_winograd_solver =
     make_solver<CpuWinograd>({11, "ConvCpuWinograd", miopenConvolutionAlgoWinograd});
 
 }  // namespace tandem::convolution
