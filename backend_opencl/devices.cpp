@@ -74,7 +74,9 @@ compute::context own_context(int device_index) {
 }
 
 DeviceFacts facts_of(const compute::device& device) {
-    const bool is_gpu = (device.type() & compute::device::cpu) == 0;
+    // Oclgrind claims every type. As a GPU it gets the kernels whose threads can race.
+    const bool is_gpu =
+        (device.type() & compute::device::gpu) != 0 || (device.type() & compute::device::cpu) == 0;
     const auto local_bytes = static_cast<std::int64_t>(device.local_memory_size());
     DeviceFacts facts{
         .model = device.name(),
