@@ -116,27 +116,32 @@ TEST_P(Handles, RefuseCopiesThatLeaveABuffer) {
     EXPECT_EQ(small.read(), reference::Bytes(64, std::byte{7}));
 }
 
-/// An allocator whose memory is overwritten the moment that it comes back, on another queue.
+/// An allocator that looks at a buffer, through a queue of its own, when its memory comes back.
 struct Pool {
     static void* take(void* context, std::size_t bytes) {
         Pool& pool = *static_cast<Pool*>(context);
-        return pool.lent.emplace_back(pool.handle, bytes).get();
+        pool.lent = support::Buffer(pool.handle, bytes);
+        return pool.lent.get();
     }
 
     static void give_back(void* context, void* memory) {
         Pool& pool = *static_cast<Pool*>(context);
-        const auto found = std::ranges::find(pool.lent, memory, &support::Buffer::get);
-        found->write(reference::Bytes(found->size(), GuardedBuffer::poison));
-        pool.lent.erase(found);
+        EXPECT_EQ(memory, pool.lent.get());
+        pool.seen.resize(pool.watched.size());
+        EXPECT_EQ(
+            tandemRead(pool.handle, pool.watched.data(), 0, pool.seen.data(), pool.seen.size()),
+            miopenStatusSuccess);
     }
 
     support::Handle handle;
-    std::vector<support::Buffer> lent;
+    const GuardedBuffer& watched;
+    support::Buffer lent;
+    reference::Bytes seen;
 };
 
 TEST_P(Handles, GiveMemoryBackToTheirAllocatorOnlyWhenItsWorkIsDone) {
     const Trial trial(handle, ordinary);
-    Pool pool{support::Handle(GetParam().name)};
+    Pool pool{support::Handle(GetParam().name), trial.output()};
     {
         const ClientHandle client = handle_on_stream_of(handle);
         ASSERT_SUCCESS(miopenSetAllocator(client, Pool::take, Pool::give_back, &pool));
@@ -146,10 +151,9 @@ TEST_P(Handles, GiveMemoryBackToTheirAllocatorOnlyWhenItsWorkIsDone) {
         ConvolutionCalls calls = trial.calls();
         calls.handle = client;
         ASSERT_SUCCESS(calls.immediate(winograd));
-        EXPECT_EQ(pool.lent.size(), 1);
     }
-    EXPECT_TRUE(pool.lent.empty());
-    EXPECT_TRUE(trial.is_right());
+    EXPECT_FALSE(trial.output().is_unchanged());
+    EXPECT_TRUE(pool.seen == trial.output().read());
 }
 
 TANDEM_SUITE(Smoke, Handles);
