@@ -7,7 +7,7 @@ add_compile_options($<$<CONFIG:Release>:-O0>)
 
 # One program holds the corpus: every *_test.cpp below this folder, and the code that they share.
 tandem_sources(sources *_test.cpp harness/*.cpp convolution/*.cpp tuning/*.cpp *_cases.cpp)
-list(FILTER sources EXCLUDE REGEX "/tests/tools/[^/]+_test[.]cpp$")
+list(FILTER sources EXCLUDE REGEX "/tests/(docs|tools)/[^/]+_test[.]cpp$")
 list(APPEND sources ${CMAKE_CURRENT_SOURCE_DIR}/tools/shell.cpp)
 add_executable(tandem_tests ${sources})
 target_link_libraries(tandem_tests PRIVATE tandem_core tandem_support GTest::gtest)
@@ -38,6 +38,7 @@ endif()
 
 add_subdirectory(backends)
 add_subdirectory(clients)
+add_subdirectory(docs)
 add_subdirectory(tools)
 add_subdirectory(compile)
 add_subdirectory(packaging)

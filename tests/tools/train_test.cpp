@@ -43,7 +43,7 @@ protected:
 };
 
 TEST_F(Train, LearnsFromPackedAndPlainFiles) {
-    const Outcome outcome = run("gzip train-* && tandem-train --data . --batch 10");
+    const Outcome outcome = run("gzip train-* && tandem-train --data . --batch 10 --epochs 3");
     EXPECT_EQ(outcome.status, 0) << outcome.err;
     EXPECT_TRUE(matches(outcome.out, "epoch 3 of 3: loss 0.0[0-9]+, test accuracy 100.00%"));
     EXPECT_TRUE(holds(outcome.err, "epoch 1: step 4 of 20"));

@@ -9,7 +9,7 @@
 namespace tandem::train {
 
 struct Schedule {
-    int epochs = 3;
+    int epochs = 2;
     int batch = 100;    /**< Over all the ranks. */
     float rate = 0.03F; /**< At its highest. */
     unsigned seed = 1;
