@@ -93,9 +93,11 @@ def environment_for(checkout: Path, home: Path, build: Path) -> dict[str, str]:
     """The user's own folders stay as they are, but for the compilers' caches."""
     inherited = {key: value for key, value in os.environ.items() if key != "TANDEM_BUILD_DIR"}
     python = [str(Path(os.environ["PYTHON"]).parent)] if "PYTHON" in os.environ else []
+    caches = os.environ.get("XDG_CACHE_HOME", str(Path.home() / ".cache"))
     return inherited | {
         "HOME": str(home),
-        "XDG_CACHE_HOME": os.environ.get("XDG_CACHE_HOME", str(Path.home() / ".cache")),
+        "XDG_CACHE_HOME": caches,
+        "POCL_CACHE_DIR": os.environ.get("POCL_CACHE_DIR", f"{caches}/pocl/kcache"),
         "PATH": os.pathsep.join([str(checkout / "build/bin"), *python, os.environ["PATH"]]),
         "PKG_CONFIG_PATH": str(home / ".local/lib/pkgconfig"),
         "CCACHE_BASEDIR": str(checkout),
