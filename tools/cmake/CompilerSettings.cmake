@@ -20,6 +20,17 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 # Designated initialisers leave out the fields that keep their defaults.
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
 
+# Recent Clangs warn of a deprecated call inside the stable_sort of libstdc++ 12.
+include(CheckCXXSourceCompiles)
+check_cxx_source_compiles([[
+  #pragma GCC diagnostic error "-Wdeprecated-declarations"
+  #include <algorithm>
+  int main(int count, char** words) { std::stable_sort(words, words + count); }
+]] TANDEM_SORTS_WITHOUT_A_WARNING)
+if(NOT TANDEM_SORTS_WITHOUT_A_WARNING)
+  add_compile_options(-Wno-deprecated-declarations)
+endif()
+
 # Collects a folder's sources, so that a new file needs no line in a build script.
 function(tandem_sources result)
   file(GLOB_RECURSE files CONFIGURE_DEPENDS ${ARGN})
