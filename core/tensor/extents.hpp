@@ -84,6 +84,9 @@ template <>
 struct fmt::formatter<tandem::Extents> {
     static constexpr auto parse(format_parse_context& context) { return context.begin(); }
     static auto format(const tandem::Extents& extents, format_context& context) {
-        return fmt::format_to(context.out(), "{}", tandem::to_string(extents));
+        // Not fmt::format_to: Clang 18 and later name it differently than Debian's library does.
+        auto output = context.out();
+        for (const char letter : tandem::to_string(extents)) *output++ = letter;
+        return output;
     }
 };
