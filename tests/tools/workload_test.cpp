@@ -49,6 +49,9 @@ TEST(Workload, FindsTheCommandHoweverItWasSaved) {
             R"("C:\Program Files\AMD\MIOpenDriver.exe" conv -n "2" -F '1')"s,
             "root@host:/# tandem conv -n 2 -F 1 2>&1 | tee log"s,
             "dropout = 0.1\nconv 0.2 ms\nconv -> relu\nconv -n 2 -F 1"s,
+            "conv layers: 53\npool size is 4\nconv -n 2 -F 1"s,
+            "tandem: pool has no flag -n; `tandem pool --help` lists them\nconv -n 2 -F 1"s,
+            "Run `./bin/MIOpenDriver conv -n 2 -F 1` to see"s,
             "+ python train.py --model rnn --epochs 3\n--> conv -n 2 -F 1"s,
             "# conv -n 9\nconv -n 2 -F 1 # xylophone, caf\xe9"s,
         }) {

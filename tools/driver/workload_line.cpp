@@ -91,7 +91,7 @@ bool has_numeric_flags(Words words) {
     return words.size() >= 5 && is_pair(1) && is_pair(3);
 }
 
-/** Programs print operators' names too: `dropout = 0.1`, `conv -> relu`, `--model rnn --lr 1`. */
+/** Programs print operators' names too: `pool size is 4`, `conv -> relu`, `--model rnn --lr 1`. */
 bool is_other_output(Words words, std::size_t at) {
     if (at > 0 && names_the_driver(words[at - 1])) return false;
     if (at > 0 && words[at - 1].starts_with("--") && words[at - 1].size() > 2 &&
@@ -99,8 +99,11 @@ bool is_other_output(Words words, std::size_t at) {
         return true;
     const Words rest = words.subspan(at + 1);
     if (rest.empty()) return false;
-    return rest[0] == "->" || (rest[0].find_first_of("=:0123456789") == 0 &&
-                               std::ranges::none_of(rest, looks_like_flag));
+    if (rest[0] == "->") return true;
+    const std::optional<Command> command = command_named(words[at]);
+    const bool lacks_a_dash =
+        command && command->flag_spelled(fmt::format("-{}", rest[0])) != nullptr;
+    return !lacks_a_dash && std::ranges::none_of(rest, looks_like_flag);
 }
 
 bool starts_command(Words words, std::size_t at) {
@@ -125,7 +128,10 @@ std::vector<std::string_view> command_words(std::string_view text) {
     const std::vector<std::string_view> words = split(text);
     for (std::size_t at = 0; at < words.size(); ++at) {
         if (!starts_command(words, at)) continue;
-        const Words rest = Words(words).subspan(at);
+        // In prose, a command ends with its closing backtick.
+        const std::string_view from_name = text.substr(words[at].data() - text.data());
+        const std::vector<std::string_view> rest = split(from_name.substr(0, from_name.find('`')));
+        if (std::ranges::count(rest, "--help") > 0) continue;
         return {rest.begin(), std::ranges::find_if(rest, is_shell_operator)};
     }
     return {};
