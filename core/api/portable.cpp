@@ -13,8 +13,8 @@ namespace {
 const std::deque<DeviceRecord>& all_devices() {
     static const std::deque<DeviceRecord> devices = [] {
         std::deque<DeviceRecord> records;
-        for (const tandemBackend_t id : all_backends) {
-            const Backend& backend = Backend::get(id);
+        for (const BackendKind& kind : all_backends) {
+            const Backend& backend = Backend::get(kind.id);
             for (int index = 0; index < std::ssize(backend.devices); ++index) {
                 records.emplace_back(backend, index, backend.devices[index]);
             }

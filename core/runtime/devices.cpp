@@ -5,6 +5,7 @@
 #include <array>
 #include <climits>
 #include <cstdlib>
+#include <mutex>
 #include <optional>
 
 #include <miopen/config.h>
@@ -24,15 +25,16 @@ const char* library_file() {
                                                                  : library.dli_fname;
 }
 
-const backend::Table& load_table(std::string_view name, std::string_view runtime) {
-    const std::string path = fmt::format("{}/tandem/libtandem_{}.so", library_folder(), name);
+const backend::Table& load_table(const BackendKind& kind) {
+    const std::string path = fmt::format("{}/tandem/libtandem_{}.so", library_folder(), kind.name);
     void* plugin = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
     if (plugin == nullptr) {
         const std::string cause = dlerror();
         if (cause.starts_with(path)) {
             fail(miopenStatusNotInitialized, "it was not built or installed ({})", cause);
         }
-        fail(miopenStatusNotInitialized, "its runtime is missing ({}); install {}", cause, runtime);
+        fail(miopenStatusNotInitialized, "its runtime is missing ({}); install {}", cause,
+             kind.runtime);
     }
     const auto entry = reinterpret_cast<decltype(&tandem_backend)>(dlsym(plugin, "tandem_backend"));
     if (entry == nullptr || entry()->version != backend::Table::current_version) {
@@ -42,10 +44,10 @@ const backend::Table& load_table(std::string_view name, std::string_view runtime
 }
 
 /// Never destroyed, because handles may still be in use while the process exits.
-const Backend& load(tandemBackend_t id, std::string_view name, std::string_view runtime) {
-    auto* loaded = new Backend{.id = id, .name = name};
+const Backend& load(const BackendKind& kind) {
+    auto* loaded = new Backend{.id = kind.id, .name = kind.name};
     try {
-        const backend::Table& table = load_table(name, runtime);
+        const backend::Table& table = load_table(kind);
         backend::check(table.list_devices(loaded->devices));
         loaded->table = &table;
     } catch (const Error& error) {
@@ -53,10 +55,6 @@ const Backend& load(tandemBackend_t id, std::string_view name, std::string_view 
         loaded->absence = error.what();
     }
     return *loaded;
-}
-
-std::string_view backend_name(tandemBackend_t id) {
-    return id == tandemBackendHIP ? "hip" : "opencl";
 }
 
 std::string_view environment_device() {
@@ -84,13 +82,13 @@ DeviceChoice choose_in(const Backend& backend, std::string_view selector) {
 
 DeviceChoice choose_best() {
     std::string absences;
-    for (const std::string_view kind : {"gpu", "cpu"}) {
-        for (const tandemBackend_t id : all_backends) {
-            if (const auto choice = find(Backend::get(id), kind)) return *choice;
+    for (const std::string_view selector : {"gpu", "cpu"}) {
+        for (const BackendKind& kind : all_backends) {
+            if (const auto choice = find(Backend::get(kind.id), selector)) return *choice;
         }
     }
-    for (const tandemBackend_t id : all_backends) {
-        const Backend& backend = Backend::get(id);
+    for (const BackendKind& kind : all_backends) {
+        const Backend& backend = Backend::get(kind.id);
         absences +=
             fmt::format(" {}: {}.", backend.name,
                         backend.devices.empty() ? backend.absence : backend.devices[0].obstacle);
@@ -107,15 +105,16 @@ std::string_view library_folder() {
 }
 
 const Backend& Backend::get(tandemBackend_t id) {
-    switch (id) {
-        case tandemBackendOpenCL: {
-            static const Backend& opencl = load(id, backend_name(id), "ocl-icd-libopencl1");
-            return opencl;
-        }
-        case tandemBackendHIP: {
-            static const Backend& hip = load(id, backend_name(id), "your GPU's driver and runtime");
-            return hip;
-        }
+    struct Lazy {
+        std::once_flag is_loaded;
+        const Backend* backend = nullptr;
+    };
+    static std::array<Lazy, all_backends.size()> backends;
+    for (std::size_t index = 0; index < backends.size(); ++index) {
+        if (all_backends[index].id != id) continue;
+        Lazy& lazy = backends[index];
+        std::call_once(lazy.is_loaded, [&] { lazy.backend = &load(all_backends[index]); });
+        return *lazy.backend;
     }
     fail(miopenStatusBadParm, "{} is not a backend", static_cast<int>(id));
 }
@@ -137,18 +136,19 @@ DeviceChoice choose_device(std::string_view name) {
 
     const std::size_t colon = name.find(':');
     const std::string_view selector = colon == std::string_view::npos ? "" : name.substr(colon + 1);
-    for (const tandemBackend_t id : all_backends) {
-        if (name.substr(0, colon) == backend_name(id)) return choose_in(Backend::get(id), selector);
+    for (const BackendKind& kind : all_backends) {
+        if (name.substr(0, colon) == kind.name) return choose_in(Backend::get(kind.id), selector);
     }
     fail(miopenStatusBadParm, "'{}' is not a device name such as opencl:0, opencl:cpu or hip:gpu",
          name);
 }
 
 DeviceChoice choose_device_within(tandemBackend_t id) {
+    const std::string_view name = Backend::get(id).name;
     const std::string_view wanted = environment_device();
-    if (wanted.starts_with(backend_name(id))) return choose_device(wanted);
+    if (wanted.starts_with(name)) return choose_device(wanted);
 
-    DeviceChoice choice = choose_device(backend_name(id));
+    DeviceChoice choice = choose_device(name);
     if (const auto current_device = choice.backend->table->current_device) {
         backend::check(current_device(choice.index));
     }

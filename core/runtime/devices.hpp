@@ -1,6 +1,7 @@
 // The backends and devices of this process, and the names that select them.
 #pragma once
 
+#include <array>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,7 +30,17 @@ struct Backend {
     [[nodiscard]] const backend::Table& require_present() const;
 };
 
-inline constexpr std::array all_backends{tandemBackendHIP, tandemBackendOpenCL};
+struct BackendKind {
+    tandemBackend_t id;
+    std::string_view name;     ///< Of its devices, and of its plug-in's file.
+    std::string_view runtime;  ///< What to install if the plug-in does not load.
+};
+
+/// In order of preference.
+inline constexpr std::array all_backends{
+    BackendKind{tandemBackendHIP, "hip", "your GPU's driver and runtime"},
+    BackendKind{tandemBackendOpenCL, "opencl", "ocl-icd-libopencl1"},
+};
 
 /// The backend that miopen/config.h names.
 tandemBackend_t miopen_backend();
