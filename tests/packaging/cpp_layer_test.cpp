@@ -57,6 +57,23 @@ TEST_P(CppLayer, FusesABiasAResidualAndAnActivation) {
     EXPECT_EQ(y.read<float>(), (std::vector<float>{0, 50, 3}));
 }
 
+TEST_P(CppLayer, TakesAnActivationsUsualFormOrAsksForItsParameters) {
+    const Tensor y(handle, miopenFloat, {1, 1, 1, 1});
+    Convolution({}).forward(row({1}), row({2}), row({-1}), miopenActivationTANH, y);
+    EXPECT_NEAR(y.read<float>()[0], 0.761594F, 1e-5F);
+    EXPECT_EQ(refusal([] { Activation{miopenActivationCLAMP}; }),
+              "this activation needs its parameters");
+}
+
+TEST_P(CppLayer, RefusesTensorsOfAnotherHandle) {
+    static_assert(std::is_constructible_v<Buffer, const Handle&, std::size_t>);
+    static_assert(!std::is_constructible_v<Buffer, Handle, std::size_t>);
+    const Handle other(handle.device().name);
+    const Tensor y(other, miopenFloat, {1, 1, 1, 1});
+    EXPECT_EQ(refusal([&] { Convolution({}).forward(row({1}), row({2}), y); }),
+              "the tensors belong to different handles");
+}
+
 TEST_P(CppLayer, DescribesALayout) {
     const Tensor tensor(handle, miopenHalf, {2, 3, 4, 5}, miopenTensorNHWC);
     std::vector<int> strides(tensor.rank());

@@ -4,6 +4,10 @@
  */
 #pragma once
 
+#if !defined(__cplusplus) || __cplusplus < 202002L
+#error "tandem/tandem.hpp needs C++20 (-std=c++20); tandem/tandem.h serves C and earlier C++"
+#endif
+
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -65,6 +69,11 @@ public:
 
     /** Works on the caller's `cl_command_queue` or `hipStream_t`. */
     Handle(tandemBackend_t backend, void* queue) : Owned(tandemCreateWithQueue, backend, queue) {}
+
+    operator miopenHandle_t() const& { return Owned::operator miopenHandle_t(); }
+
+    /** What was made on a temporary handle would outlive it. */
+    operator miopenHandle_t() const&& = delete;
 
     const tandemDevice_t& device() const {
         const tandemDevice_t* record = nullptr;

@@ -91,13 +91,21 @@ private:
 /** A function of each element. miopenActivationMode_t says what the parameters mean. */
 class Activation : public Owned<miopenActivationDescriptor, miopenDestroyActivationDescriptor> {
 public:
-    Activation(miopenActivationMode_t mode, double alpha = 0, double beta = 0, double gamma = 0)
+    /** The usual form of a function that has one, in which every parameter is 1. */
+    Activation(miopenActivationMode_t mode) : Activation(mode, 1) {
+        if (mode == miopenActivationPOWER || mode == miopenActivationCLIPPEDRELU ||
+            mode == miopenActivationLEAKYRELU || mode == miopenActivationCLAMP) {
+            throw Error(miopenStatusBadParm, "this activation needs its parameters");
+        }
+    }
+
+    Activation(miopenActivationMode_t mode, double alpha, double beta = 1, double gamma = 1)
         : Owned(miopenCreateActivationDescriptor) {
         check(miopenSetActivationDescriptor(*this, mode, alpha, beta, gamma));
     }
 };
 
-/** A convolution. It queues its work on the handle of its first tensor. */
+/** A convolution. It queues its work on the handle that its tensors share. */
 class Convolution : public Owned<miopenConvolutionDescriptor, miopenDestroyConvolutionDescriptor> {
 public:
     /** One pad for each spatial axis. No strides or dilations mean ones. */
@@ -131,7 +139,7 @@ public:
 
     /** y = conv(x, w). */
     void forward(const Tensor& x, const Tensor& w, const Tensor& y) const {
-        check(miopenConvolutionForward(x.buffer().handle(), factor<1>(y), x, x.data(), w, w.data(),
+        check(miopenConvolutionForward(handle_of(x, w, y), factor<1>(y), x, x.data(), w, w.data(),
                                        *this, any_algorithm, factor<0>(y), y, y.data(), nullptr,
                                        0));
     }
@@ -141,28 +149,37 @@ public:
                  const Tensor& y, const Tensor* residual = nullptr) const {
         const Tensor& z = residual != nullptr ? *residual : y;
         check(miopenConvolutionBiasActivationForward(
-            x.buffer().handle(), factor<1>(y), x, x.data(), w, w.data(), *this, any_algorithm,
-            nullptr, 0, residual != nullptr ? factor<1>(y) : factor<0>(y), z, z.data(), bias,
-            bias.data(), activation, y, y.data()));
+            handle_of(x, w, bias, z, y), factor<1>(y), x, x.data(), w, w.data(), *this,
+            any_algorithm, nullptr, 0, residual != nullptr ? factor<1>(y) : factor<0>(y), z,
+            z.data(), bias, bias.data(), activation, y, y.data()));
     }
 
     /** The gradient with respect to x. */
     void backward_data(const Tensor& dy, const Tensor& w, const Tensor& dx) const {
         check(miopenConvolutionBackwardData(
-            dy.buffer().handle(), factor<1>(dx), dy, dy.data(), w, w.data(), *this,
+            handle_of(dy, w, dx), factor<1>(dx), dy, dy.data(), w, w.data(), *this,
             miopenConvolutionBwdDataAlgoImplicitGEMM, factor<0>(dx), dx, dx.data(), nullptr, 0));
     }
 
     /** The gradient with respect to w. */
     void backward_weights(const Tensor& dy, const Tensor& x, const Tensor& dw) const {
         check(miopenConvolutionBackwardWeights(
-            dy.buffer().handle(), factor<1>(dw), dy, dy.data(), x, x.data(), *this,
+            handle_of(dy, x, dw), factor<1>(dw), dy, dy.data(), x, x.data(), *this,
             miopenConvolutionBwdWeightsAlgoImplicitGEMM, factor<0>(dw), dw, dw.data(), nullptr, 0));
     }
 
 private:
     /** Without a Find before it, the library chooses, whichever algorithm is named. */
     static constexpr auto any_algorithm = miopenConvolutionFwdAlgoImplicitGEMM;
+
+    /** Another handle's memory may be another device's, and its queue is not waited for. */
+    static miopenHandle_t handle_of(const Tensor& first, const auto&... others) {
+        miopenHandle_t handle = first.buffer().handle();
+        if (((others.buffer().handle() != handle) || ...)) {
+            throw Error(miopenStatusBadParm, "the tensors belong to different handles");
+        }
+        return handle;
+    }
 
     /** The C API reads a factor as a double for double data, and otherwise as a float. */
     template <int value>
