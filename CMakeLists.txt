@@ -2,11 +2,11 @@ cmake_minimum_required(VERSION 3.25)
 project(tandem VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "Deep-learning primitives behind MIOpen's C API, on OpenCL and HIP")
 
-list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/tools/cmake)
 include(GNUInstallDirs)
-include(CompilerSettings)
-include(ChooseBackends)
-include(Embed)
+# By their paths, since an enclosing project may have modules of the same names.
+include(tools/cmake/CompilerSettings.cmake)
+include(tools/cmake/ChooseBackends.cmake)
+include(tools/cmake/Embed.cmake)
 
 # A project that includes this one gets the library alone, whatever its own BUILD_TESTING says.
 if(PROJECT_IS_TOP_LEVEL)
@@ -31,4 +31,4 @@ if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests)
 endif()
-include(Packages)
+include(tools/cmake/Packages.cmake)

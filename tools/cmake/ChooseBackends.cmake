@@ -8,7 +8,7 @@ else()
   set(opencl_found OFF)
 endif()
 
-include(HipPlatforms)
+include(${CMAKE_CURRENT_LIST_DIR}/HipPlatforms.cmake)
 if(TANDEM_HIP_PLATFORMS_FOUND)
   set(hip_found ON)
 else()

@@ -1,8 +1,13 @@
 # What every target shares. The build tree has the shape of an installation (bin/, lib/ and
 # lib/tandem/), so that programs find the library, and the library its plug-ins, in both alike.
 
-if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
-  set(CMAKE_BUILD_TYPE Release CACHE STRING "Debug, Release or RelWithDebInfo" FORCE)
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  if(PROJECT_IS_TOP_LEVEL)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Debug, Release or RelWithDebInfo" FORCE)
+  else()
+    # The build type is the enclosing project's to choose, but a warm call should still be cheap.
+    add_compile_options(-O2)
+  endif()
 endif()
 
 set(CMAKE_CXX_STANDARD 20)

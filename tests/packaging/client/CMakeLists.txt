@@ -3,6 +3,11 @@ cmake_minimum_required(VERSION 3.25)
 project(client C CXX)
 
 if(TANDEM_URL)
+  # Tandem must not take the project's own modules for its.
+  foreach(name CompilerSettings Embed Packages)
+    file(WRITE ${PROJECT_BINARY_DIR}/modules/${name}.cmake "message(FATAL_ERROR \"Not Tandem's\")")
+  endforeach()
+  list(APPEND CMAKE_MODULE_PATH ${PROJECT_BINARY_DIR}/modules)
   include(FetchContent)
   FetchContent_Declare(tandem GIT_REPOSITORY ${TANDEM_URL} GIT_TAG ${TANDEM_COMMIT})
   FetchContent_MakeAvailable(tandem)
