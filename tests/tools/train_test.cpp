@@ -80,6 +80,8 @@ TEST_F(Train, NamesTheFileThatItCannotUse) {
 TEST_F(Train, RefusesAScheduleThatCannotWork) {
     EXPECT_TRUE(holds(refusal("--batch 300"), "a batch of 300 is more than the 203 images"));
     EXPECT_TRUE(holds(refusal("--epochs 0"), "--epochs"));
+    EXPECT_TRUE(holds(refusal("--rate nan"), "--rate is not a number"));
+    EXPECT_TRUE(holds(refusal("--batch 10 --rate 1000"), "training diverged"));
 }
 
 }  // namespace

@@ -82,7 +82,8 @@ Dataset::Dataset(const std::filesystem::path& folder, std::string_view part)
     }
     if (const int largest = std::ranges::max(labels_); largest >= classes) {
         throw std::runtime_error(
-            fmt::format("{} has the label {}, but there are {} classes", part, largest, classes));
+            fmt::format("{}-labels-idx1-ubyte has the label {}, but there are {} classes", part,
+                        largest, classes));
     }
 }
 

@@ -1,6 +1,7 @@
 /** @file
  * Trains a small convolutional network on Fashion-MNIST through Tandem's public API, alone or under
  * mpirun. */
+#include <cmath>
 #include <cstdio>
 #include <cstdlib>
 
@@ -22,7 +23,8 @@ struct Options {
 std::vector<std::string> default_devices() {
     const Handle handle;
     const tandemDevice_t& chosen = handle.device();
-    if (std::getenv("TANDEM_DEVICE") != nullptr) return {chosen.name};
+    const char* named = std::getenv("TANDEM_DEVICE");
+    if (named != nullptr && *named != 0) return {chosen.name};
     int count = 0;
     check(tandemGetDeviceCount(&count));
     std::vector<std::string> names;
@@ -35,8 +37,7 @@ std::vector<std::string> default_devices() {
     return names;
 }
 
-void run(const Options& options) {
-    const Ranks ranks;
+void run(const Options& options, const Ranks& ranks) try {
     const Dataset training_set(options.data, "train");
     const Dataset test_set(options.data, "t10k");
     const auto devices = options.devices.empty() ? default_devices() : options.devices;
@@ -45,6 +46,9 @@ void run(const Options& options) {
                handle.device().name, handle.device().model);
     std::fflush(stdout);
     train(handle, ranks, options.schedule, training_set, test_set);
+} catch (const std::exception& error) {
+    if (ranks.count() == 1) throw;
+    throw std::runtime_error(fmt::format("rank {}: {}", ranks.own(), error.what()));
 }
 
 }  // namespace
@@ -53,7 +57,8 @@ void run(const Options& options) {
 int main(int argc, char** argv) try {
     tandem::train::Options options;
     tandem::train::Schedule& schedule = options.schedule;
-    CLI::App program("Trains a small network on Fashion-MNIST, alone or under mpirun.", "train");
+    CLI::App program("Trains a small network on Fashion-MNIST, alone or under mpirun.",
+                     "tandem-train");
     program.option_defaults()->always_capture_default();
     program.add_option("--data", options.data, "The folder of the four IDX files");
     program
@@ -68,7 +73,9 @@ int main(int argc, char** argv) try {
         ->check(CLI::Range(1e-6, 1e6));
     program.add_option("--seed", schedule.seed, "For the first weights and the images' order");
     CLI11_PARSE(program, argc, argv);
-    tandem::train::run(options);
+    // The parser's range lets a NaN through.
+    if (std::isnan(schedule.rate)) throw std::runtime_error("--rate is not a number");
+    tandem::train::run(options, tandem::train::Ranks());
     return 0;
 } catch (const std::exception& error) {
     std::fprintf(stderr, "train: %s\n", error.what());

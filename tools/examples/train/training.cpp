@@ -26,11 +26,11 @@ struct Batch {
     std::vector<int> labels;
 };
 
+/** Infinite if an image's true class has no chance at all. */
 float cross_entropy(const std::vector<float>& probabilities, const std::vector<int>& labels) {
     float total = 0;
     for (std::size_t image = 0; image < labels.size(); ++image) {
-        const float probability = probabilities[image * classes + labels[image]];
-        total -= std::log(std::max(probability, std::numeric_limits<float>::min()));
+        total -= std::log(probabilities[image * classes + labels[image]]);
     }
     return total / static_cast<float>(labels.size());
 }
@@ -69,7 +69,7 @@ public:
             const int first = step * batch_ + ranks_.own() * share_;
             const Batch batch(dataset, std::span(order).subspan(first, share_));
             loss += cross_entropy(network_.classify(batch.pixels, Phase::training), batch.labels);
-            if (std::isnan(loss)) throw std::runtime_error("training diverged; lower --rate");
+            if (!std::isfinite(loss)) throw std::runtime_error("training diverged; lower --rate");
             network_.learn(batch.labels, rate_after(epoch - 1 + (step + 0.5) / steps));
             if (ranks_.own() == 0) {
                 show_progress(epoch, step + 1, steps, loss / static_cast<float>(step + 1));
