@@ -45,6 +45,19 @@ miopenStatus_t tandemGetConsideredSolver(miopenHandle_t handle, size_t index, ui
     });
 }
 
+miopenStatus_t tandemGetLastChoice(miopenHandle_t handle, tandemChoice_t* choice) {
+    return guard(__func__, [&] {
+        const Selector& selector = handle_of(handle).selector();
+        const Shortlist* list = selector.latest_shortlist();
+        require(list != nullptr, "the handle has not been given a problem");
+        const auto ran =
+            std::ranges::find(list->candidates, selector.latest_solver(), &Candidate::solver);
+        require(ran != list->candidates.end(), "the handle has not run its latest problem");
+        const tandemChoice_t untuned = list->is_tunable() ? tandemChoiceGuessed : tandemChoiceFixed;
+        result(choice, "choice") = ran->is_tuned ? tandemChoiceTuned : untuned;
+    });
+}
+
 miopenStatus_t tandemSetOnlySolver(miopenHandle_t handle, uint64_t solverId) {
     return guard(__func__, [&] {
         require(find_solver(solverId) != nullptr, "{} is not the id of a solver", solverId);

@@ -19,12 +19,6 @@ std::string name_of(const ProgramSpec& spec) {
     return name;
 }
 
-/// A compiler takes some hundred megabytes, and a large host is shared by one process for each GPU.
-int64_t compiler_threads() {
-    const int64_t usual = std::min(std::thread::hardware_concurrency(), 16U);
-    return environment::integer("MIOPEN_COMPILE_PARALLEL_LEVEL").value_or(usual);
-}
-
 /// The calling thread is one of them, and the only one if the system grants no other.
 void run_on_threads(int64_t count, const std::function<void()>& work) {
     std::vector<std::jthread> helpers;
@@ -37,6 +31,12 @@ void run_on_threads(int64_t count, const std::function<void()>& work) {
 }
 
 }  // namespace
+
+/// A compiler takes some hundred megabytes, and a large host is shared by one process for each GPU.
+int64_t compiler_threads() {
+    const int64_t usual = std::min(std::thread::hardware_concurrency(), 16U);
+    return environment::integer("MIOPEN_COMPILE_PARALLEL_LEVEL").value_or(usual);
+}
 
 std::shared_ptr<ProgramCache> ProgramCache::of(const backend::Table& table,
                                                const backend::QueueFacts& queue) {

@@ -11,6 +11,9 @@
 
 namespace tandem {
 
+/// How many programs are built at once.
+int64_t compiler_threads();
+
 class ProgramCache {
 public:
     /// The cache for a queue's context and device. It lasts while a handle uses it, and the latest

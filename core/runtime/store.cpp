@@ -112,20 +112,19 @@ std::uint64_t digest(std::string_view bytes) {
 }
 
 Store Store::kernels() {
+    constexpr int64_t most_mebibytes = int64_t{1} << 40;
+    const int64_t mebibytes =
+        std::min(environment::integer("TANDEM_CACHE_LIMIT_MB").value_or(1024), most_mebibytes);
     Store store = kept_kernels();
-    if (environment::flag("MIOPEN_DISABLE_CACHE") == true || store.limits_.total_bytes == 0) {
-        store.folder_.clear();
-    }
+    store.limits_.total_bytes = static_cast<std::uintmax_t>(mebibytes) << 20U;
+    if (environment::flag("MIOPEN_DISABLE_CACHE") == true || mebibytes == 0) store.folder_.clear();
     return store;
 }
 
 Store Store::kept_kernels() {
-    constexpr int64_t most_mebibytes = int64_t{1} << 40;
-    const int64_t mebibytes =
-        std::min(environment::integer("TANDEM_CACHE_LIMIT_MB").value_or(1024), most_mebibytes);
     return {folder_from("MIOPEN_CUSTOM_CACHE_DIR", in_home(".cache/miopen")),
             ".kernel",
-            {max_kernel_bytes, static_cast<std::uintmax_t>(mebibytes) << 20U}};
+            {max_kernel_bytes, 0}};
 }
 
 Store Store::records() {

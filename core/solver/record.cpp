@@ -9,6 +9,20 @@ namespace {
 
 using Json = nlohmann::json;
 
+constexpr std::string_view checksum_opening = R"({"checksum":")";
+
+/// The first member of a record, whose other members and closing brace are `rest`.
+std::string checksum_member(std::string_view rest) {
+    return fmt::format(R"({}{:016x}",)", checksum_opening, digest(rest));
+}
+
+/// A record that a person has edited may do without a checksum.
+bool is_intact(std::string_view text) {
+    if (!text.starts_with(checksum_opening)) return true;
+    const std::size_t length = checksum_member({}).size();
+    return text.size() > length && text.starts_with(checksum_member(text.substr(length)));
+}
+
 /// A value that is no object, if the text is too long or no JSON.
 Json parse(std::string_view text) {
     if (text.size() > Store::max_record_bytes) return {};
@@ -71,10 +85,12 @@ std::string Record::to_text() const {
                       {"problem", problem},
                       {"results", listed},
                       {"rejected", rejected}};
-    return object.dump(-1, ' ', false, Json::error_handler_t::replace);
+    const std::string rest = object.dump(-1, ' ', false, Json::error_handler_t::replace).substr(1);
+    return checksum_member(rest) + rest;
 }
 
 std::optional<Record> Record::from_text(std::string_view text) {
+    if (!is_intact(text)) return std::nullopt;
     try {
         return record_from(parse(text));
     } catch (const Json::exception&) {

@@ -14,6 +14,29 @@ std::string name_of(const Queue& queue) {
                        device.compute_units);
 }
 
+/// A mere timing does not replace a search's result.
+void add_result(Record& record, const Record::Result& result) {
+    const auto old = std::ranges::find(record.results, result.solver, &Record::Result::solver);
+    if (old == record.results.end()) {
+        record.results.push_back(result);
+    } else if (result.is_tuned || !old->is_tuned) {
+        *old = result;
+    }
+}
+
+/// What is known of other solvers stays. Only a search checks outputs, so only a search takes a
+/// rejection back.
+Record updated(Record record, const Record& news) {
+    for (const Record::Result& result : news.results) {
+        add_result(record, result);
+        if (result.is_tuned) std::erase(record.rejected, result.solver);
+    }
+    for (const SolverId solver : news.rejected) {
+        if (std::ranges::count(record.rejected, solver) == 0) record.rejected.push_back(solver);
+    }
+    return record;
+}
+
 }  // namespace
 
 RecordFile::RecordFile(const Queue& queue, const Problem& problem)
@@ -23,22 +46,22 @@ RecordFile::RecordFile(const Queue& queue, const Problem& problem)
       key_(digest(blank_.device + '\n' + blank_.problem)) {}
 
 void RecordFile::load_into(Shortlist& shortlist) const {
-    std::optional<Record> record = read(Store::records());
-    if (!record) record = read(Store::system_records());
-    if (!record) return;
+    const Record record = updated(read(Store::system_records()).value_or(blank_),
+                                  read(Store::records()).value_or(blank_));
+    if (record == blank_) return;
     log(LogLevel::detail, "using the record {:016x} for {}", key_, blank_.problem);
 
     for (Candidate& candidate : shortlist.candidates) {
         const auto result =
-            std::ranges::find(record->results, candidate.solver->id, &Record::Result::solver);
-        if (result == record->results.end()) continue;
+            std::ranges::find(record.results, candidate.solver->id, &Record::Result::solver);
+        if (result == record.results.end()) continue;
         std::optional<Candidate> stored = candidate.in_config(problem_, device_, result->config);
         if (!stored) continue;
         candidate = std::move(*stored);
         candidate.milliseconds = result->milliseconds;
         candidate.is_tuned = result->is_tuned;
     }
-    shortlist.reject(record->rejected);
+    shortlist.reject(record.rejected);
     shortlist.rank_by_time();
 }
 
@@ -46,31 +69,14 @@ void RecordFile::save(const Shortlist& shortlist) const {
     const Store store = Store::records();
     if (environment::debug_flag(miopenDebugIsWarmupOngoing) || is_newer(store)) return;
 
-    // What is known of other solvers stays, and a mere timing does not replace a search's result.
-    Record record = read(store).value_or(blank_);
+    Record news{.rejected = shortlist.rejected()};
     for (const Candidate& candidate : shortlist.candidates) {
         if (!candidate.milliseconds) continue;
-        const Record::Result result{candidate.solver->id, candidate.config, *candidate.milliseconds,
-                                    candidate.is_tuned};
-        const auto old = std::ranges::find(record.results, result.solver, &Record::Result::solver);
-        if (old == record.results.end()) {
-            record.results.push_back(result);
-        } else if (result.is_tuned || !old->is_tuned) {
-            *old = result;
-        }
+        news.results.push_back(
+            {candidate.solver->id, candidate.config, *candidate.milliseconds, candidate.is_tuned});
     }
-    // Another handle may have rejected a solver meanwhile. Only a search checks outputs, so only a
-    // search takes a rejection back.
-    const std::vector<SolverId> rejected = shortlist.rejected();
-    std::erase_if(record.rejected, [&](SolverId solver) {
-        const auto was_right = [&](const Candidate& candidate) {
-            return candidate.solver->id == solver && candidate.is_tuned;
-        };
-        return std::ranges::count(rejected, solver) > 0 ||
-               std::ranges::any_of(shortlist.candidates, was_right);
-    });
-    record.rejected.insert(record.rejected.end(), rejected.begin(), rejected.end());
-    store.write(key_, record.to_text());
+    // Another handle may have stored its own meanwhile.
+    store.write(key_, updated(read(store).value_or(blank_), news).to_text());
 }
 
 void RecordFile::remove() const {

@@ -12,8 +12,8 @@ class RecordFile {
 public:
     RecordFile(const Queue& queue, const Problem& problem);
 
-    /// Gives candidates the configurations and times of the user's record, or else the system's.
-    /// What this version's solvers no longer offer is ignored.
+    /// Gives candidates the configurations and times of the system's record and, over it, the
+    /// user's. What this version's solvers no longer offer is ignored.
     void load_into(Shortlist& shortlist) const;
 
     /// Both leave alone a record that a later version wrote.

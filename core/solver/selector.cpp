@@ -15,18 +15,23 @@ std::size_t workspace_of(const Call& call) {
     return call.workspace != nullptr ? call.workspace_bytes : 0;
 }
 
-/// Whether measurements may change how the problem is run.
-bool is_tunable(const Problem& problem, const Shortlist& shortlist) {
-    return !problem.is_deterministic() &&
-           (shortlist.offers_choice() || !shortlist.rejected().empty());
+/// Whether a search chose the way in which the call would run. One that was narrowed to other
+/// solvers does not count.
+bool is_tuned(Shortlist& shortlist, Executor& executor, const Call& call) {
+    if (std::ranges::none_of(shortlist.candidates, &Candidate::is_tuned)) return false;
+    for (Candidate& candidate : shortlist.candidates) {
+        if (candidate.can_take(executor, call) && candidate.try_to_build(executor)) {
+            return candidate.is_tuned;
+        }
+    }
+    return false;
 }
 
-bool wants_search(miopenTuningPolicy_t policy, bool is_requested, const Shortlist& shortlist) {
-    const bool is_tuned = std::ranges::any_of(shortlist.candidates, &Candidate::is_tuned);
+bool wants_search(miopenTuningPolicy_t policy, bool is_requested, const auto& has_record) {
     switch (policy) {
-        case miopenTuningPolicyNone: return is_requested && !is_tuned;
+        case miopenTuningPolicyNone: return is_requested && !has_record();
         case miopenTuningPolicyDbUpdate: return is_requested;
-        case miopenTuningPolicySearch: return !is_tuned;
+        case miopenTuningPolicySearch: return !has_record();
         case miopenTuningPolicySearchDbUpdate: return true;
         case miopenTuningPolicyDbClean: return false;
     }
@@ -54,7 +59,7 @@ Shortlist& Selector::shortlist(const Problem& problem) {
     auto found = entries_.find(key_storage_);
     if (found == entries_.end()) {
         Entry entry{guess(problem)};
-        if (is_tunable(problem, entry.shortlist)) {
+        if (entry.shortlist.is_tunable()) {
             RecordFile(executor_.queue(), problem).load_into(entry.shortlist);
         }
         if (entries_.size() >= max_entries) forget_least_recent();
@@ -104,7 +109,7 @@ const Shortlist& Selector::find(const Problem& problem, const Call& call,
     if (mode == miopenConvolutionFindModeFast) return list;
     const bool has_news =
         Tuner(executor_, problem, list, call, options.workspace_limit).time_candidates(mode);
-    if (has_news && is_tunable(problem, list)) {
+    if (has_news && list.is_tunable()) {
         list.rank_by_time();
         if (policy != miopenTuningPolicyDbClean) RecordFile(executor_.queue(), problem).save(list);
     }
@@ -117,10 +122,11 @@ bool Selector::can_take(const Candidate& candidate, const Call& call) const {
 
 bool Selector::follow(miopenTuningPolicy_t policy, Shortlist& shortlist, const Problem& problem,
                       const Call& call, const FindOptions& options) {
-    const bool searches = wants_search(policy, options.tunes, shortlist);
+    const bool searches =
+        wants_search(policy, options.tunes, [&] { return is_tuned(shortlist, executor_, call); });
     const SearchLimits limits = searches ? SearchLimits::from_environment() : SearchLimits{};
     shortlist.policy = policy;
-    if (!is_tunable(problem, shortlist)) return false;
+    if (!shortlist.is_tunable()) return false;
     if (policy != miopenTuningPolicyDbClean && !searches) return false;
 
     const RecordFile record(executor_.queue(), problem);

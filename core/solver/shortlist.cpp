@@ -51,7 +51,8 @@ bool Candidate::try_to_build(Executor& executor) {
         build(executor);
         return true;
     } catch (const Error& error) {
-        if (is_general) throw;
+        // A malformed variable is no fault of this solver.
+        if (is_general || error.status() == miopenStatusInvalidValue) throw;
         // A lack of memory may pass, so that candidate is tried again by the next call.
         if (error.status() == miopenStatusAllocFailed) return false;
         log(LogLevel::warning, "passing over {}: {}", solver->name, error.what());
@@ -61,7 +62,7 @@ bool Candidate::try_to_build(Executor& executor) {
 }
 
 Shortlist Shortlist::guess(const Problem& problem, const DeviceFacts& device) {
-    Shortlist shortlist;
+    Shortlist shortlist{.is_deterministic = problem.is_deterministic()};
     for (const Solver* solver : problem.solvers()) {
         if (const Refusal reason = solver->refusal(problem, device); reason.empty()) {
             shortlist.candidates.push_back(Candidate::of(*solver, problem, device));
@@ -126,6 +127,11 @@ void Shortlist::refuse_if(const std::function<bool(const Candidate&)>& is_unwant
         if (is_unwanted(candidate)) refused.push_back({candidate.solver, reason});
     }
     std::erase_if(candidates, is_unwanted);
+}
+
+bool Shortlist::is_tunable() const {
+    const bool offers_choice = candidates.size() > 1 || candidates.front().config_count > 1;
+    return !is_deterministic && (offers_choice || !rejected().empty());
 }
 
 std::size_t Shortlist::workspace_bytes() const {

@@ -55,6 +55,7 @@ struct Shortlist {
     std::vector<Candidate> candidates;
     std::vector<Refused> refused;
     std::vector<Candidate> variants;  ///< Other configurations that callers have named.
+    bool is_deterministic = false;
     /// The latest policy to have had its effect on this list.
     miopenTuningPolicy_t policy = miopenTuningPolicyNone;
 
@@ -75,10 +76,8 @@ struct Shortlist {
     /// Moves the candidates that `is_unwanted` picks to the refused, and fails if none is left.
     void refuse_if(const std::function<bool(const Candidate&)>& is_unwanted, Refusal reason);
 
-    /// Whether there is more than one way to run the problem.
-    [[nodiscard]] bool offers_choice() const {
-        return candidates.size() > 1 || candidates.front().config_count > 1;
-    }
+    /// Whether measurements may change how the problem is run.
+    [[nodiscard]] bool is_tunable() const;
 
     /// Enough for any candidate.
     [[nodiscard]] std::size_t workspace_bytes() const;

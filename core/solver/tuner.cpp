@@ -1,15 +1,13 @@
 #include "core/solver/tuner.hpp"
 
 #include "core/runtime/log.hpp"
+#include "core/runtime/program_cache.hpp"
 
 namespace tandem {
 namespace {
 
 /// A solver whose best guess is this many times slower than another's will not catch up.
 constexpr float hopeless_ratio = 4;
-
-/// Enough to keep a large host's cores building, and few enough to stop soon after the time is up.
-constexpr std::size_t trials_a_round = 32;
 
 std::string name_of(const Candidate& candidate) {
     std::string fields;
@@ -67,23 +65,19 @@ void Tuner::search(const SearchLimits& limits) {
         contenders_.push_back({guess, std::move(configs)});
     }
 
-    // The first round is the best guesses alone. It is finished whatever the time.
-    for (std::size_t index = 0; index < longest && (index == 0 || has_time());) {
-        const bool is_first = index == 0;
-        std::vector<Trial> round;
-        do {
-            std::ranges::move(trials_at(index++), std::back_inserter(round));
-        } while (!is_first && index < longest && round.size() < trials_a_round);
-
-        std::vector<const Plan*> plans;
-        plans.reserve(round.size());
-        for (const Trial& trial : round) plans.push_back(&trial.candidate.plan);
-        build(plans, is_first);
-        if (is_first) workbench_.use_own_buffers();
-        for (Trial& trial : round) {
-            if (is_first || has_time()) attempt(trial);
+    // The best guesses are tried whatever the time.
+    std::vector<Trial> round = trials_at(0);
+    try_out(round, /*is_first=*/true);
+    // Many trials share a program, so a round is enough to keep every compiler busy. It is no
+    // longer, because what has been built is tried even if the time runs out meanwhile.
+    const int64_t round_length = 2 * std::max<int64_t>(compiler_threads(), 1);
+    for (std::size_t index = 1; index < longest && has_time(); ++index) {
+        for (Trial& trial : trials_at(index)) {
+            round.push_back(std::move(trial));
+            if (std::ssize(round) == round_length && has_time()) try_out(round, false);
         }
     }
+    if (has_time()) try_out(round, false);
     adopt_results();
 }
 
@@ -130,6 +124,16 @@ std::vector<Tuner::Trial> Tuner::trials_at(std::size_t config_index) {
         }
     }
     return trials;
+}
+
+void Tuner::try_out(std::vector<Trial>& round, bool is_first) {
+    std::vector<const Plan*> plans;
+    plans.reserve(round.size());
+    for (const Trial& trial : round) plans.push_back(&trial.candidate.plan);
+    build(plans, is_first);
+    if (is_first) workbench_.use_own_buffers();
+    for (Trial& trial : round) attempt(trial);
+    round.clear();
 }
 
 void Tuner::attempt(Trial& trial) {

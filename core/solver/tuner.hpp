@@ -40,6 +40,8 @@ private:
     std::vector<Candidate*> eligible(bool only_likely);
     void build(std::span<const Plan* const> plans, bool fills_buffers);
     std::vector<Trial> trials_at(std::size_t config_index);
+    /// Builds the trials side by side, attempts each, and empties the round.
+    void try_out(std::vector<Trial>& round, bool is_first);
     void attempt(Trial& trial);
     bool is_right(const Executable& executable);
     void arbitrate();

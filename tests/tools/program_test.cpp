@@ -133,16 +133,29 @@ TEST_F(Program, TuningKeepsWhatItFoundWhenInterrupted) {
         run(few +
             "mkfifo rows; tandem tune layers >rows & grep -m 1 '^conv 1x' rows; kill $!; wait $!");
     EXPECT_NE(interrupted.status, 0);
-    EXPECT_TRUE(matches(interrupted.out, "[0-9]x  ok +Conv"));
+    EXPECT_TRUE(matches(interrupted.out, "[0-9]x  new +ok +Conv"));
     EXPECT_TRUE(holds(interrupted.err, "tried Conv"));
     EXPECT_TRUE(matches(run("tandem cache").out, "\nrecords +1 "));
 
     const Outcome resumed = run(few + "head -n 1 layers | tandem tune -");
     EXPECT_EQ(resumed.status, 0) << resumed.err;
     EXPECT_TRUE(holds(resumed.out, "ms before    ms after"));
+    EXPECT_TRUE(matches(resumed.out, " -  kept +ok .*1 had a record already"));
     EXPECT_FALSE(holds(resumed.err, "tried Conv"));
     EXPECT_TRUE(holds(run(few + "head -n 1 layers | tandem tune - --again").err, "tried Conv"));
     EXPECT_TRUE(matches(run("tandem cache --clear records").out, "\nrecords +0 "));
+}
+
+TEST_F(Program, TuningSaysWhatItDidNotStore) {
+    write("layers", "conv -n 1 -c 4 -H 6 -W 6 -k 4 -y 2 -u 2 -F 1\nlrn -n 1 -H 4 -W 4 -F 1\n");
+    const std::string tune =
+        "MIOPEN_USER_DB_PATH=. MIOPEN_DEBUG_TUNING_ITERATIONS_MAX=1 tandem tune layers";
+    const Outcome first = run(tune);
+    EXPECT_EQ(first.status, 0) << first.err;
+    EXPECT_TRUE(matches(first.out, " -  none +ok +Lrn"));
+    const Outcome blocked = run(R"(sed -i 's/"version":1/"version":2/' tandem/*.json && )" + tune);
+    EXPECT_EQ(blocked.status, 1);
+    EXPECT_TRUE(holds(blocked.err, "line 1: nothing was stored"));
 }
 
 TEST_F(Program, RefusesToTuneWhatItCannotKeep) {

@@ -1,4 +1,6 @@
 // The five tuning policies and the variables that remove solvers, through the C API.
+#include <tandem/solvers.h>
+
 #include "core/ops/registry.hpp"
 #include "core/solver/record.hpp"
 #include "tests/convolution/trial.hpp"
@@ -160,6 +162,37 @@ TEST_P(Switches, AMalformedLimitFailsTheCall) {
     ASSERT_SUCCESS(miopenSetTuningPolicy(handle, miopenTuningPolicySearch));
     EXPECT_TRUE(fails_with(miopenStatusInvalidValue, "MIOPEN_DEBUG_TUNING_ITERATIONS_MAX is 'five'",
                            [&] { return trial.calls().convolve(); }));
+}
+
+TEST_P(Switches, AMalformedCacheLimitFailsTheCallAndCostsNoSolver) {
+    const std::uint64_t best = trial.calls().solutions().front().solution_id;
+    {
+        const Variable cap("TANDEM_CACHE_LIMIT_MB", "1G");
+        EXPECT_TRUE(fails_with(miopenStatusInvalidValue, "TANDEM_CACHE_LIMIT_MB is '1G'",
+                               [&] { return trial.calls().convolve(); }));
+    }
+    trial.run();
+    EXPECT_EQ(handle.last_solver(), best);
+}
+
+TEST_P(Switches, TheHandleSaysHowItChose) {
+    tandemChoice_t choice = tandemChoiceFixed;
+    const auto ask = [&] { return tandemGetLastChoice(handle, &choice); };
+    EXPECT_TRUE(fails_with(miopenStatusBadParm, "has not been given a problem", ask));
+    trial.run();
+    ASSERT_SUCCESS(ask());
+    EXPECT_EQ(choice, tandemChoiceGuessed);
+    ASSERT_SUCCESS(miopenSetTuningPolicy(handle, miopenTuningPolicySearch));
+    trial.run();
+    ASSERT_SUCCESS(ask());
+    EXPECT_EQ(choice, tandemChoiceTuned);
+}
+
+TEST(Solvers, HaveIdsAndNamesOfTheirOwn) {
+    for (const Solver* solver : all_solvers()) {
+        EXPECT_EQ(find_solver(solver->id), solver) << solver->name;
+        EXPECT_EQ(find_solver(solver->name), solver) << solver->name;
+    }
 }
 
 TEST_P(Switches, OnlyTheNamedSolversAreOffered) {

@@ -1,6 +1,7 @@
 // What needs processes of its own: folders that they share or cannot write, and variables that are
 // read once. The `tandem` program is the client, and fails if a result is wrong.
 #include <map>
+#include <set>
 
 #include <fmt/core.h>
 
@@ -77,13 +78,14 @@ TEST_P(Process, TakesNoLockAndWaitsForNone) {
         EXPECT_FALSE(holds(imports.out, call));
     }
 
-    EXPECT_EQ(log_of(""), "");
+    // With all its kernels built, the second run has nothing slow to do.
+    EXPECT_EQ(log_of("MIOPEN_FIND_MODE=normal"), "");
     const std::filesystem::path record = record_files().at(0);
-    const std::string before = contents_of(record);
+    overwrite(record, "damaged");
     EXPECT_EQ(log_of(fmt::format("MIOPEN_FIND_MODE=normal flock '{}' flock '{}' timeout 60",
                                  record.parent_path().string(), record.string())),
               "");
-    EXPECT_NE(contents_of(record), before);
+    EXPECT_TRUE(Record::from_text(contents_of(record)));
 }
 
 TEST_P(Process, LogsByLevelAndWithThePrefixesAskedFor) {
@@ -103,15 +105,34 @@ TEST_P(Process, LogsByLevelAndWithThePrefixesAskedFor) {
 }
 
 TEST_P(Process, LogsCommandsThatReplayTheSameProblems) {
+    write("commands", R"(
+        conv -n 1 -c 3 -H 9 -W 8 -k 8 -y 3 -x 2 -p 1 -l 2 -F 1 -b 1
+        CBAInfer -n 2 -c 8 -H 6 -W 5 -k 8 -y 1 -x 1 -J 4 -m 3
+        bnorm -n 2 -c 3 -H 4 -W 5 -m 1 -F 1 -s 1 -r 1 -f 3
+        bnorm -n 2 -c 3 -H 4 -W 5 -m 1 -F 2 -r 1 -L NHWC
+        bnorm -n 2 -c 3 -H 4 -W 5 -m 1 -b 1 -s 1
+        activ -n 2 -c 3 -H 4 -W 5 -m 2
+        tensorop -n 2 -c 3 -H 4 -W 5 -o 6 -O NHWC
+        pool -W 2x3x7x6,NCHW -p 1 -q 1 -u 2 -v 2
+        softmax -n 3 -c 7 -H 1 -W 1
+        reduce -D 3,7 -R 1 -O 3 -I 1
+        lrn -n 1 -c 5 -H 4 -W 3 -m cross
+        dropout -d 3,7
+        layernorm -X 3x7 -o 1 -m 1
+        groupnorm -X 2x4x3x5 -g 2 -m 1
+        ctc -n 2 -k 6 -l 3 -c 4
+        rnn -m lstm -k 2 -n 2 -W 2 -H 3 -b 1)");
     const std::string logged = "MIOPEN_ENABLE_LOGGING_CMD=1 MIOPEN_LOG_LEVEL=7 MIOPEN_FIND_MODE=2";
-    for (const char* command :
-         {"tandem conv -n 1 -c 3 -H 9 -W 8 -k 8 -y 3 -x 2 -p 1 -l 2 -F 1 -i 1",
-          "tandem CBAInfer -n 2 -c 8 -H 6 -W 5 -k 8 -y 1 -x 1 -J 4 -m 3 -i 1"}) {
-        const std::string log = log_of(logged, command);
-        write("log", log);
-        const std::string replayed = log_of(logged, "tandem run log");
-        EXPECT_EQ(lines_with(replayed, " runs ").at(0), lines_with(log, " runs ").at(0));
-    }
+    const auto problems_in = [](const std::string& log) {
+        const std::vector<std::string> lines = lines_with(log, " runs ");
+        return std::set(lines.begin(), lines.end());
+    };
+    const std::string log = log_of(logged, "xargs -L 1 tandem <commands");
+    write("log", log);
+    EXPECT_GT(problems_in(log).size(), 16);
+    // Timing repeats each call as often as the device manages.
+    const std::string replay = "bash -o pipefail -c 'tandem run log 2>&1 | sort -u >&2'";
+    EXPECT_EQ(problems_in(log_of(logged, replay)), problems_in(log));
 }
 
 TEST_P(Process, TakesItsDescriptorsDefaultsFromTheEnvironment) {
@@ -152,7 +173,8 @@ struct Scale {
     std::string shared_problem;
     int first_uses;
     int calls_a_thread;
-    const char* tuned_solvers = nullptr;  ///< All of them, unless some are named.
+    /// Each has several configurations, so the fastest is tried again however the times fall.
+    const char* tuned_solvers;
 };
 
 std::ostream& operator<<(std::ostream& stream, const Scale& scale) {
@@ -227,8 +249,9 @@ TEST_P(Processes, TuneAPlanWithFiveTrialsASolverAndUseTheBestInTheNext) {
 }
 
 const std::vector<Scale> few{{"Few", 4, std::string(convolve), 2, 100, "ConvTiled"}};
-const std::vector<Scale> many{
-    {"Many", 32, "tandem conv -n 20 -c 2 -H 50 -W 50 -k 28 -y 3 -x 3 -F 1 -i 1", 200, 1000}};
+const std::vector<Scale> many{{"Many", 32,
+                               "tandem conv -n 20 -c 2 -H 50 -W 50 -k 28 -y 3 -x 3 -F 1 -i 1", 200,
+                               1000, "ConvTiled;Conv1x1"}};
 TANDEM_CASES(Smoke, Processes, few);
 TANDEM_CASES(Full, Processes, many);
 

@@ -173,9 +173,10 @@ std::ostream& operator<<(std::ostream& stream, const Life& life) {
 class Bounded : public CaseTest<Life> {
 protected:
     struct Holdings {
-        std::size_t heap_bytes = mallinfo2().uordblks;
+        std::size_t heap_bytes = mallinfo2().uordblks + mallinfo2().hblkhd;
         std::size_t open_files = files_in("/proc/self/fd").size();
-        std::size_t records = record_files().size();
+        Store::Usage kernels = Store::kernels().usage();
+        Store::Usage records = Store::records().usage();
     };
 
     static void expect_no_growth_since(const Holdings& before) {
@@ -183,7 +184,8 @@ protected:
         const Holdings now;
         EXPECT_LT(now.heap_bytes, before.heap_bytes + slack_bytes);
         EXPECT_EQ(now.open_files, before.open_files);
-        EXPECT_EQ(now.records, before.records);
+        EXPECT_EQ(now.kernels.bytes, before.kernels.bytes);
+        EXPECT_EQ(now.records.bytes, before.records.bytes);
     }
 
     /// Of 5,000 different ones. The first and the second half are much alike.
@@ -191,6 +193,7 @@ protected:
         return {1 + index % 20, 1, 1 + index / 20 % 10, 1 + index / 200};
     }
 
+    Variable cache{"MIOPEN_CUSTOM_CACHE_DIR", (own_folder() / "kernels").c_str()};
     Ones ones{handle, {20, 1, 10, 25}, {1, 1, 1, 1}};
 };
 

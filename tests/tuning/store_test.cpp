@@ -62,6 +62,15 @@ TEST_F(Stores, StayUnderTheCapByDroppingWhatWasUsedLongestAgo) {
     EXPECT_FALSE(store.read(1));
 }
 
+TEST_F(Stores, KeepRecordsUnderTheirCap) {
+    const Store store = Store::records();
+    const std::string entry(Store::max_record_bytes, 'r');
+    constexpr std::size_t cap = std::size_t{128} << 20U;
+    for (std::uint64_t key = 0; key < cap / entry.size() * 5 / 4; ++key) store.write(key, entry);
+    EXPECT_LE(store.usage().bytes, cap);
+    EXPECT_GT(store.usage().bytes, cap / 2);
+}
+
 TEST_F(Stores, KeepTheOldEntryWhenTheDiskIsFull) {
     Store::kernels().write(7, "old");
     EXPECT_EQ(write_onto_a_full_disk(7, false), 0);
@@ -149,13 +158,29 @@ TEST(StoredFormats, OpenTheKernelOfVersion1AndNoDamagedCopy) {
     }
 }
 
+std::string record_file() {
+    return contents_of(data_path("stored/v1/166388d67bbc8836.json"));
+}
+
+/// As a person would edit it, without its checksum.
 std::string record_with(std::string_view old, std::string_view replacement) {
-    std::string text = contents_of(data_path("stored/v1/166388d67bbc8836.json"));
+    std::string text = record_file();
+    text.erase(1, text.find(','));
     return text.replace(text.find(old), old.size(), replacement);
 }
 
+TEST(StoredFormats, PassOverARecordWithAnyValueGarbled) {
+    const std::string file = record_file();
+    for (std::size_t place = file.find(':'); place < file.size(); ++place) {
+        std::string garbled = file;
+        ++garbled[place];
+        EXPECT_FALSE(Record::from_text(garbled)) << place;
+    }
+}
+
 TEST(StoredFormats, OpenTheRecordOfVersion1) {
-    const Record record = Record::from_text(record_with("", "")).value_or(Record{});
+    const Record record = Record::from_text(record_file()).value_or(Record{});
+    EXPECT_EQ(Record::from_text(record_with("", "")), record);
     EXPECT_EQ(record.device, "opencl/Example GPU//16");
     EXPECT_EQ(record.results,
               (std::vector<Record::Result>{{2, {64, 64, 1}, 0.125, true}, {1, {}, 1.5, false}}));

@@ -189,6 +189,24 @@ TEST_P(Tuner, ReadsTheSystemsRecordsAndNeverDeletesThem) {
     EXPECT_EQ(best_stored(tunable).config, config_of(fast));
 }
 
+TEST_P(Tuner, PrefersTheSystemsSearchToTheUsersTiming) {
+    best_after_search(tunable);
+    std::filesystem::rename(own_folder() / "tandem", own_folder() / "searched");
+    spy.reopen();
+    timed_in(miopenConvolutionFindModeNormal);
+    EXPECT_EQ(record_files().size(), 1);
+    std::filesystem::create_directories(own_folder() / "system");
+    std::filesystem::rename(own_folder() / "searched", own_folder() / "system/tandem");
+    EXPECT_EQ(best_stored(tunable).config, config_of(fast));
+}
+
+TEST_P(Tuner, SearchesAgainAfterASearchOfOtherSolvers) {
+    api::handle_of(handle).settings().only_solvers = {second_solver.id};
+    EXPECT_EQ(best_after_search(tunable).solver, &second_solver);
+    spy.reopen();
+    EXPECT_EQ(best_after_search(tunable).config, config_of(fast));
+}
+
 TEST_P(Tuner, ReplacesADamagedRecordButLeavesOneFromALaterVersion) {
     best_after_search(tunable);
     const std::filesystem::path file = record_files().at(0);

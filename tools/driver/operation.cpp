@@ -115,7 +115,10 @@ void Operation::call(miopenStatus_t status) {
     support::check(status);
     if (solver_ == 0) {
         solver_ = handle_.last_solver();
-        if (solver_ != 0) considered_ = considered_by(handle_);
+        if (solver_ != 0) {
+            considered_ = considered_by(handle_);
+            support::check(tandemGetLastChoice(handle_, &choice_));
+        }
     }
     if (profiling_) {
         float milliseconds = 0;

@@ -10,6 +10,8 @@
 #include <utility>
 #include <vector>
 
+#include <tandem/solvers.h>
+
 #include "driver/command.hpp"
 #include "reference/compare.hpp"
 #include "support/tensor.hpp"
@@ -88,6 +90,9 @@ public:
     /** The solver of the first call of a launch, once there has been one. */
     std::uint64_t solver() const { return solver_; }
 
+    /** Whether a search had chosen it. */
+    tandemChoice_t choice() const { return choice_; }
+
     /** The solvers among which that one was chosen. */
     const std::vector<ConsideredSolver>& considered() const { return considered_; }
 
@@ -112,6 +117,7 @@ private:
     Command command_;
     std::deque<Operand> operands_;
     std::uint64_t solver_ = 0;
+    tandemChoice_t choice_ = tandemChoiceFixed;
     std::vector<ConsideredSolver> considered_;
     bool profiling_ = false;
     double kernel_milliseconds_ = 0;

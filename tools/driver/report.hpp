@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 
+#include <tandem/solvers.h>
 #include <tandem/tandem.h>
 
 #include "driver/workload.hpp"
@@ -14,6 +15,7 @@ namespace tandem::driver {
 struct Result {
     const Problem* problem;
     std::string solver;
+    tandemChoice_t choice = tandemChoiceFixed;
     double milliseconds = 0; /**< Zero if it could not be run. */
     bool verified = false;
     std::string failure; /**< The error or the mismatch, if there was one. */

@@ -28,6 +28,7 @@ Result run_problem(const support::Handle& handle, const Problem& problem, bool v
         const auto operation = problem.command.family().prepare(handle, problem.command);
         operation->launch();
         result.solver = support::solver_name(operation->solver());
+        result.choice = operation->choice();
         if (verify) {
             progress.show("verifying", problem.summary.shape);
             result.failure = first_mismatch(operation->verify());

@@ -28,15 +28,28 @@ Result tune_problem(const char* device, const Problem& problem, const TuneOption
     try {
         progress.show("tuning", problem.summary.shape);
         search(device, problem.command, options.again);
-        return run_problem(support::Handle(device), problem, options.verify, progress);
+        Result result = run_problem(support::Handle(device), problem, options.verify, progress);
+        if (result.choice == tandemChoiceGuessed && result.failure.empty()) {
+            result.failure =
+                "nothing was stored: the search gave up, or its record cannot be written or is a "
+                "later version's";
+        }
+        return result;
     } catch (const std::exception& error) {
         return {.problem = &problem, .failure = error.what()};
     }
 }
 
-std::string before_and_after(double before, double after) {
-    const std::string gain = before > 0 && after > 0 ? fmt::format("{:.2f}x", before / after) : "-";
-    return fmt::format("{:11.4f} {:11.4f} {:>7}", before, after, gain);
+/** Without a search, a gain would be noise. */
+std::string before_and_after(double before, double after, bool was_searched) {
+    const bool has_gain = was_searched && before > 0 && after > 0;
+    return fmt::format("{:11.4f} {:11.4f} {:>7}", before, after,
+                       has_gain ? fmt::format("{:.2f}x", before / after) : "-");
+}
+
+std::string_view record_of(const Result& result, bool was_searched) {
+    if (result.choice != tandemChoiceTuned) return "none";
+    return was_searched ? "new" : "kept";
 }
 
 }  // namespace
@@ -47,7 +60,7 @@ bool tune_workload(const support::Handle& handle, const Workload& workload,
     const ProblemColumns columns(workload);
     fmt::print("Device: {}\nEach row is stored as it is printed, so Ctrl-C keeps them.\n\n",
                device_text(handle.device()));
-    fmt::print("{} {:>11} {:>11} {:>7}  check   solver\n", columns.heading(), "ms before",
+    fmt::print("{} {:>11} {:>11} {:>7}  record  check   solver\n", columns.heading(), "ms before",
                "ms after", "gain");
     std::fflush(stdout);
     Progress progress(workload.problems.size());
@@ -56,21 +69,29 @@ bool tune_workload(const support::Handle& handle, const Workload& workload,
 
     std::vector<Result> before;
     std::vector<Result> after;
+    int searched = 0;
+    int kept = 0;
     for (const Problem& problem : workload.problems) {
-        before.push_back(run_problem(handle, problem, false, progress));
+        const Result& old = before.emplace_back(run_problem(handle, problem, false, progress));
+        const bool is_kept = old.choice == tandemChoiceTuned && !options.again;
         const Result& tuned =
             after.emplace_back(tune_problem(handle.device().name, problem, options, progress));
+        const bool was_searched = tuned.choice == tandemChoiceTuned && !is_kept;
+        searched += was_searched ? 1 : 0;
+        kept += is_kept ? 1 : 0;
         progress.finish_item();
-        fmt::print("{} {}  {:6}  {}\n", columns.row(problem),
-                   before_and_after(before.back().milliseconds, tuned.milliseconds),
-                   tuned.verdict(), tuned.solver);
+        fmt::print("{} {}  {:6}  {:6}  {}\n", columns.row(problem),
+                   before_and_after(old.milliseconds, tuned.milliseconds, was_searched),
+                   record_of(tuned, was_searched), tuned.verdict(), tuned.solver);
         std::fflush(stdout);
         report_failure(tuned, handle.device());
         // The totals compare like with like.
         if (tuned.milliseconds == 0) before.pop_back();
     }
-    fmt::print("{} {}\n\n", columns.label("total, weighted by count"),
-               before_and_after(Totals(before).milliseconds, Totals(after).milliseconds));
+    fmt::print(
+        "{} {}\n\n", columns.label("total, weighted by count"),
+        before_and_after(Totals(before).milliseconds, Totals(after).milliseconds, searched > 0));
+    if (kept > 0) fmt::print("{} had a record already; --again searches those too.\n", kept);
     print_summary(after);
     return Totals(after).failures == 0;
 }

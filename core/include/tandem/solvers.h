@@ -16,6 +16,16 @@ extern "C" {
 MIOPEN_EXPORT miopenStatus_t tandemGetConsideredSolver(miopenHandle_t handle, size_t index,
                                                        uint64_t* solverId, const char** need);
 
+/** How a solver's configuration was chosen. */
+typedef enum {
+    tandemChoiceFixed = 0,   /**< There is nothing to tune. */
+    tandemChoiceGuessed = 1, /**< A search might find a better one. */
+    tandemChoiceTuned = 2,   /**< By a search, in this process or an earlier one. */
+} tandemChoice_t;
+
+/** Says how the handle chose to run its latest problem. */
+MIOPEN_EXPORT miopenStatus_t tandemGetLastChoice(miopenHandle_t handle, tandemChoice_t* choice);
+
 /** Makes the operator that has this solver use no other, as MIOPEN_DEBUG_FIND_ONLY_SOLVER does.
  * The handle must not have been given a problem yet. */
 MIOPEN_EXPORT miopenStatus_t tandemSetOnlySolver(miopenHandle_t handle, uint64_t solverId);

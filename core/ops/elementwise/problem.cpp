@@ -21,8 +21,9 @@ void Problem::describe(Key& key) const {
     key.operation(names[static_cast<int>(formula)]);
     key.field("activation", activation);
     key.field("blends", blends ? 1 : 0);
+    // The terms' names are those of one C function, and others pose the same problem.
     for (const Term& term : terms()) {
-        key.field(term.name, term.tensor);
+        key.field("tensor", term.tensor);
         key.field("at", term.origin);
     }
 }
