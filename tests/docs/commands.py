@@ -15,7 +15,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from props import write_photo, write_weights
@@ -23,6 +23,8 @@ from props import write_photo, write_weights
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = re.compile(r"(tandem|cmake|cpack|apt|pkg-config) |(tools|tests|build/tests)/")
 
+# samples_test.cpp runs the C and C++ samples, and the rest are pictures and data.
+CHECKED_ELSEWHERE = {"c", "cpp", "", "text", "json"}
 NEEDS_A_GPU = re.compile(r"gpu-check|compute-sanitizer|--peer (cudnn|copy)")
 # These install a peer or another compiler, or take minutes.
 SLOW = re.compile(r"--peer onednn|check-references|pytorch|bench-start-up|fuzz/run|check-drivers")
@@ -47,7 +49,7 @@ FILLERS = {
 
 @dataclass(frozen=True)
 class Step:
-    page: str
+    page: str = field(compare=False)
     command: str
     given: str = ""
     """Its standard input."""
@@ -59,8 +61,10 @@ def steps_of_block(page: str, language: str, text: str) -> Iterator[Step]:
             yield Step(page, re.sub(r"\s+#.*", "", line))
     elif language == "diff":
         yield Step(page, "git apply", text)
-    elif path := re.match(r"// (\S+)\n", text):
-        yield Step(page, f"cat >{path[1]}", text)
+    elif path := re.match(r"(?://|#) (\S+)\n", text):
+        yield Step(page, f"install -D -m 644 /dev/stdin {path[1]}", text)
+    elif language not in CHECKED_ELSEWHERE:
+        sys.exit(f"{page}: nothing runs the {language} block that starts {text[:40]!r}")
 
 
 def step_of_span(page: str, span: str) -> Step:
@@ -86,7 +90,7 @@ def all_steps() -> list[Step]:
     """The page that changes the source comes last."""
     pages = sorted(ROOT.glob("docs/*.md"), key=lambda page: (page.stem == "extending", page))
     steps = (step for page in (ROOT / "README.md", *pages) for step in steps_of(page))
-    return list({step.command: step for step in steps}.values())
+    return list(dict.fromkeys(steps))
 
 
 def environment_for(checkout: Path, home: Path, build: Path) -> dict[str, str]:
@@ -149,7 +153,7 @@ def check_results(outputs: dict[str, str]) -> None:
     """What the manual promises beyond a status of 0."""
     alone, together = (
         float(re.findall(r"test accuracy ([\d.]+)%", outputs[command])[-1])
-        for command in ("tools/run train", "mpirun -n 2 build/bin/tandem-train")
+        for command in ("tools/run train", "mpirun -n 2 --bind-to none build/bin/tandem-train")
     )
     print(f"The trainer reached {alone}% alone, and {together}% on two ranks")
     if min(alone, together) < 88 or abs(alone - together) > 1:

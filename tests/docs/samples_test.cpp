@@ -11,9 +11,9 @@ namespace {
 
 TEST(Samples, TheReadmesConvolutionRuns) {
 #include "README-1.inc"
-    handle.wait();
     EXPECT_EQ(y.lengths(), (std::vector{1, 16, 8, 8}));
-    EXPECT_NE(handle.last_solver(), 0U);
+    EXPECT_EQ(values[0], 13);
+    EXPECT_EQ(values[9], 28);
 }
 
 // NOLINTEND(readability-duplicate-include)
