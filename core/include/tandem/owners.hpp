@@ -8,6 +8,7 @@
 #error "tandem/tandem.hpp needs C++20 (-std=c++20); tandem/tandem.h serves C and earlier C++"
 #endif
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -50,7 +51,12 @@ public:
         object_.reset(object);
     }
 
-    operator Object*() const { return object_.get(); }
+    operator Object*() const& { return object_.get(); }
+
+    /** What was made on a temporary handle would outlive it. */
+    operator Object*() const&&
+        requires std::same_as<Object, miopenHandle>
+    = delete;
 
 private:
     struct Destroy {
@@ -69,11 +75,6 @@ public:
 
     /** Works on the caller's `cl_command_queue` or `hipStream_t`. */
     Handle(tandemBackend_t backend, void* queue) : Owned(tandemCreateWithQueue, backend, queue) {}
-
-    operator miopenHandle_t() const& { return Owned::operator miopenHandle_t(); }
-
-    /** What was made on a temporary handle would outlive it. */
-    operator miopenHandle_t() const&& = delete;
 
     const tandemDevice_t& device() const {
         const tandemDevice_t* record = nullptr;
