@@ -3,7 +3,8 @@
 // The product's rows are images and positions, its columns filters, and its depth channels and
 // taps. One kernel packs the weights into panels. In the other, an item takes a block of rows and
 // some panels, and goes through the depth a chunk at a time: it gathers the block's input, which
-// then stays in the second-level cache, while a chunk of one panel stays in the first.
+// then stays in the second-level cache, while a chunk of one panel stays in the first. An input
+// that is such a matrix already is read where it lies.
 //
 // Defined by the solver: MAX_ROWS, MAX_PANELS, MAX_CHUNK, GATHER_ALONG_ROWS.
 #include "kernels_cl/cpu/gather.cl"
@@ -47,11 +48,12 @@ FUNCTION void pack_chunk(const Correlation* shape, global const void* weights,
                          const index_t* offsets, int depth, int panel, global Vector* packed) {
     const index_t stride = shape->weights.outer;
     for (int step = 0; step < depth;) {
-        const bool is_square = stride != 1 && (panel + 1) * PANEL <= shape->filters &&
-                               starts_vector(offsets, step, depth);
+        const bool is_whole = (panel + 1) * PANEL <= shape->filters || shape->filters % WIDTH == 0;
+        const bool is_square = stride != 1 && is_whole && starts_vector(offsets, step, depth);
         NO_UNROLL
         for (int i = 0; i < TILE_VECTORS; ++i) {
             const int filter = panel * PANEL + i * WIDTH;
+            if (filter >= shape->filters) break;
             global Vector* to = packed + step * TILE_VECTORS + i;
             if (is_square) {
                 Vector square[WIDTH];
@@ -136,9 +138,13 @@ FUNCTION void locate_block(Block* block, const Correlation* shape, const VectorP
 #define ROW_STEP (GATHER_ALONG_ROWS ? 1 : MAX_CHUNK)
 #define DEPTH_STEP (GATHER_ALONG_ROWS ? MAX_ROWS : 1)
 
+FUNCTION index_t origin_of_group(const Correlation* shape) {
+    return shape->input.offset + group_id(2) * shape->input.group;
+}
+
 FUNCTION void gather_chunk(float* matrix, const Correlation* shape, const VectorProduct* product,
                            global const void* input, const Block* block, Range chunk) {
-    const index_t origin = shape->input.offset + group_id(2) * shape->input.group;
+    const index_t origin = origin_of_group(shape);
     const Walk depth = walk_of_depth(shape, &product->depth);
 #if GATHER_ALONG_ROWS
     const Walk rows = walk_of_rows(shape, &product->rows);
@@ -149,10 +155,23 @@ FUNCTION void gather_chunk(float* matrix, const Correlation* shape, const Vector
     gather(matrix, ROW_STEP, shape, input, origin, block->input_parts, block->rows.count, &depth,
            chunk);
 #endif
-    // The last tile may overhang. What it would find there could be denormal, and slow.
-    for (int row = block->rows.count; row % TILE_ROWS != 0; ++row) {
-        for (int i = 0; i < chunk.count; ++i) matrix[row * ROW_STEP + i * DEPTH_STEP] = 0;
+}
+
+// Points to each row's terms of a chunk: in the input, or else in `matrix`, which it fills.
+FUNCTION void open_chunk(const float** rows, float* matrix, const Correlation* shape,
+                         const VectorProduct* product, global const void* input, const Block* block,
+                         Range chunk) {
+    const int count = block->rows.count;
+    if (product->reads_in_place) {
+        // A CPU has one address space.
+        const float* first = (const float*)(size_t)input + origin_of_group(shape) + chunk.first;
+        for (int row = 0; row < count; ++row) rows[row] = first + block->input_parts[row].offset;
+    } else {
+        gather_chunk(matrix, shape, product, input, block, chunk);
+        for (int row = 0; row < count; ++row) rows[row] = matrix + row * ROW_STEP;
     }
+    // The last tile may overhang.
+    for (int row = count; row % TILE_ROWS != 0; ++row) rows[row] = rows[count - 1];
 }
 
 // A block's finished sums for one panel.
@@ -163,24 +182,40 @@ typedef struct {
     Range filters;
 } PanelSums;
 
-FUNCTION void store_singly(const Epilogue* epilogue, PanelSums panel, Range rows, Range columns) {
+FUNCTION void store_singly(const Epilogue* epilogue, PanelSums panel, int row) {
+    Position at = position_of_row(panel.block, row);
+    for (int column = 0; column < panel.filters.count; ++column) {
+        at.inner = panel.filters.first + column;
+        store_single(epilogue, &at, ((const float*)panel.sums)[row * PANEL + column]);
+    }
+}
+
+FUNCTION void fetch_tile_ahead(VectorEpilogue epilogue, PanelSums panel, Range rows) {
     for (int row = rows.first; row < rows.first + rows.count; ++row) {
-        Position at = position_of_row(panel.block, row);
-        for (int column = columns.first; column < columns.first + columns.count; ++column) {
-            at.inner = panel.filters.first + column;
-            store_single(epilogue, &at, ((const float*)panel.sums)[row * PANEL + column]);
+        const index_t first = panel.block->output_offsets[row] + panel.filters.first;
+        UNROLL
+        for (int column = 0; column < PANEL; column += CACHE_LINE_ELEMENTS) {
+            if (column < panel.filters.count) fetch_output_ahead(epilogue, first + column);
         }
     }
 }
 
-FUNCTION void store_along_filters(VectorEpilogue epilogue, PanelSums panel, Range rows) {
-    for (int i = 0; i < panel.filters.count / WIDTH; ++i) {
-        const VectorTerms terms = panel.terms[i];
-        for (int row = rows.first; row < rows.first + rows.count; ++row) {
-            store_sums(epilogue, panel.block->output_offsets[row] + panel.filters.first + i * WIDTH,
-                       panel.sums[row * TILE_VECTORS + i], terms);
-        }
+FUNCTION void store_vectors(VectorEpilogue epilogue, PanelSums panel, Range rows, int vector,
+                            int lanes) {
+    const VectorTerms terms = panel.terms[vector];
+    const int filter = panel.filters.first + vector * WIDTH;
+    for (int row = rows.first; row < rows.first + rows.count; ++row) {
+        store_some_sums(epilogue, panel.block->output_offsets[row] + filter,
+                        panel.sums[row * TILE_VECTORS + vector], terms, lanes);
     }
+}
+
+FUNCTION void store_along_filters(VectorEpilogue epilogue, PanelSums panel, Range rows) {
+    const int whole = panel.filters.count / WIDTH;
+    const int rest = panel.filters.count % WIDTH;
+    for (int vector = 0; vector < whole; ++vector)
+        store_vectors(epilogue, panel, rows, vector, WIDTH);
+    if (rest > 0) store_vectors(epilogue, panel, rows, whole, rest);
 }
 
 // Stores WIDTH rows from `row` on, which must be neighbours in the output.
@@ -202,17 +237,15 @@ FUNCTION void store_along_rows(const Epilogue* epilogue, PanelSums panel, int ro
     }
 }
 
-// Stores all that store_along_filters() has not.
-FUNCTION void store_rest(const Epilogue* epilogue, PanelSums panel, int store) {
-    const int stored = store == STORE_ALONG_FILTERS ? panel.filters.count / WIDTH * WIDTH : 0;
-    const Range columns = {stored, panel.filters.count - stored};
-    for (int row = 0; columns.count > 0 && row < panel.block->rows.count;) {
+// For outputs whose filters are not side by side.
+FUNCTION void store_block(const Epilogue* epilogue, PanelSums panel, int store) {
+    for (int row = 0; row < panel.block->rows.count;) {
         if (store == STORE_ALONG_ROWS &&
             starts_vector(panel.block->output_offsets, row, panel.block->rows.count)) {
             store_along_rows(epilogue, panel, row);
             row += WIDTH;
         } else {
-            store_singly(epilogue, panel, (Range){row++, 1}, columns);
+            store_singly(epilogue, panel, row++);
         }
     }
 }
@@ -230,13 +263,14 @@ CPU_KERNEL convolve_by_vectors(const Correlation shape, const VectorProduct prod
     locate_block(&block, &shape, &product);
 
     float matrix[MAX_ROWS * MAX_CHUNK] __attribute__((aligned(64)));
+    const float* inputs[MAX_ROWS];
     Vector all_sums[MAX_PANELS][MAX_ROWS * TILE_VECTORS];
     // A phase that meets no tap still has one chunk, an empty one.
     for (int done = 0; done == 0 || done < product.depth.count; done += product.chunk) {
         const Range chunk = {done, min(product.chunk, product.depth.count - done)};
         const bool is_last = done + chunk.count == product.depth.count;
         const bool stores_tiles = is_last && product.store == STORE_ALONG_FILTERS;
-        gather_chunk(matrix, &shape, &product, input, &block, chunk);
+        open_chunk(inputs, matrix, &shape, &product, input, &block, chunk);
 
         for (int index = first_panel; index < end_panel; ++index) {
             global const Vector* weights = panel_at(&product, temporary, group, index, done);
@@ -247,14 +281,13 @@ CPU_KERNEL convolve_by_vectors(const Correlation shape, const VectorProduct prod
                                      {index * PANEL, min(PANEL, shape.filters - index * PANEL)}};
             for (int row = 0; row < block.rows.count; row += TILE_ROWS) {
                 const Range rows = {row, min(TILE_ROWS, block.rows.count - row)};
-                for (int i = 0; stores_tiles && i < rows.count; ++i) {
-                    fetch_output_ahead(by_vectors, block.output_offsets[row + i] + index * PANEL);
-                }
-                const LeftOperand left = {matrix + row * ROW_STEP, ROW_STEP, DEPTH_STEP};
-                multiply_tile(left, weights, chunk.count, sums + row * TILE_VECTORS, done > 0);
+                if (stores_tiles) fetch_tile_ahead(by_vectors, panel, rows);
+                const LeftOperand left = {inputs + row, DEPTH_STEP};
+                multiply_any_tile(left, weights, chunk.count, (panel.filters.count - 1) / WIDTH + 1,
+                                  sums + row * TILE_VECTORS, done > 0);
                 if (stores_tiles) store_along_filters(by_vectors, panel, rows);
             }
-            if (is_last) store_rest(&epilogue, panel, product.store);
+            if (is_last && !stores_tiles) store_block(&epilogue, panel, product.store);
         }
     }
 }

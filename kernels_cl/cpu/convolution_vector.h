@@ -14,6 +14,7 @@ typedef struct {
     int panels;
     int chunk;  // How much of the depth is multiplied at a time.
     int store;
+    int reads_in_place;  // Whether the input's rows are multiplied where they lie, with no gather.
     // In the temporary buffer, in bytes.
     long panels_offset;
     long terms_offset;

@@ -156,9 +156,11 @@ FUNCTION void multiply_points(Vector* sums, const float* patches, int rows,
         for (int done = 0; done < channels; done += WINOGRAD_CHUNK) {
             const int depth = min(WINOGRAD_CHUNK, channels - done);
             for (int row = 0; row < rows; row += TILE_ROWS) {
-                const LeftOperand left = {slot, SLOT_FLOATS, 1};
-                multiply_tile(left, weights, depth, sums + point * POINT_SUMS + row * TILE_VECTORS,
-                              done > 0);
+                const float* slots[TILE_ROWS];
+                UNROLL
+                for (int i = 0; i < TILE_ROWS; ++i) slots[i] = slot + i * SLOT_FLOATS;
+                multiply_tile((LeftOperand){slots, 1}, weights, depth, TILE_VECTORS,
+                              sums + point * POINT_SUMS + row * TILE_VECTORS, done > 0);
                 slot += TILE_ROWS * SLOT_FLOATS;
             }
             weights += depth * TILE_VECTORS;

@@ -95,18 +95,34 @@ FUNCTION void list_parts(Part* parts, const Correlation* shape, const Walk* walk
     }
 }
 
+FUNCTION void copy_four(float* to, global const void* input, index_t from) {
+    float values[4];
+    UNROLL
+    for (int i = 0; i < 4; ++i) values[i] = load_element(TYPE, input, from + i);
+    vstore4(vload4(0, values), 0, to);
+}
+
+// The last of the pieces in which a run is copied overlaps the one before it.
 FUNCTION void copy_run(float* to, global const void* input, index_t from, index_t stride,
                        int count) {
-    if (stride != 1 || count < WIDTH) {
+    if (stride != 1 || count < 4) {
         NO_UNROLL
         for (int i = 0; i < count; ++i) to[i] = load_element(TYPE, input, from + i * stride);
         return;
     }
-    // The last vector overlaps the one before it.
+    if (count < WIDTH) {
+        UNROLL
+        for (int i = 0; i < WIDTH; i += 4) {
+            const int start = min(i, count - 4);
+            copy_four(to + start, input, from + start);
+        }
+        return;
+    }
     const long last = count - WIDTH;
 #pragma unroll 2
-    for (long i = 0; i < last; i += WIDTH) WIDE(vstore)(load_vector(input, from + i), 0, to + i);
-    WIDE(vstore)(load_vector(input, from + last), 0, to + last);
+    for (long i = 0; i < last; i += WIDTH)
+        ((LooseVector*)(to + i))->lanes = load_vector(input, from + i);
+    ((LooseVector*)(to + last))->lanes = load_vector(input, from + last);
 }
 
 // Copies a run whose elements lie `step` columns and `stride` elements apart, some in the padding.
@@ -127,7 +143,6 @@ OUT_OF_LINE void copy_padded_run(float* to, const Axis* axes, global const void*
 
 // Lines that lie far apart defeat the processor's own prefetching.
 #define LINES_AHEAD 6
-#define CACHE_LINE_ELEMENTS 16
 
 // Fills a line of `matrix` for each of `lines`, with the elements for `range` of `walk`.
 FUNCTION void gather(float* matrix, int pitch, const Correlation* shape, global const void* input,

@@ -10,16 +10,16 @@
 
 #define PANEL (TILE_VECTORS * WIDTH)
 
-// The steps should be constants, so that every address is one pointer and a displacement.
+// The step should be a constant, so that every address is a row's pointer and a displacement.
 typedef struct {
-    const float* first;
-    int row_step;
+    const float* const* rows;
     int depth_step;
 } LeftOperand;
 
-// Writes TILE_ROWS rows of PANEL sums, or adds to them if it `resumes`.
-FUNCTION void multiply_tile(LeftOperand left, global const Vector* panel, int depth, Vector* sums,
-                            bool resumes) {
+// Writes the first `vectors` of TILE_ROWS rows of sums, or adds to them if it `resumes`. That count
+// should be a constant.
+FUNCTION void multiply_tile(LeftOperand left, global const Vector* panel, int depth, int vectors,
+                            Vector* sums, bool resumes) {
     Vector tile[TILE_ROWS * TILE_VECTORS];
     UNROLL
     for (int i = 0; i < TILE_ROWS * TILE_VECTORS; ++i) tile[i] = 0;
@@ -28,9 +28,10 @@ FUNCTION void multiply_tile(LeftOperand left, global const Vector* panel, int de
     for (long step = 0; step < depth; ++step) {
         UNROLL
         for (int row = 0; row < TILE_ROWS; ++row) {
-            const Vector factor = left.first[row * left.row_step + step * left.depth_step];
+            const Vector factor = left.rows[row][step * left.depth_step];
             UNROLL
             for (int i = 0; i < TILE_VECTORS; ++i) {
+                if (i >= vectors) continue;
                 tile[row * TILE_VECTORS + i] += factor * panel[step * TILE_VECTORS + i];
             }
         }
@@ -38,6 +39,15 @@ FUNCTION void multiply_tile(LeftOperand left, global const Vector* panel, int de
 
     UNROLL
     for (int i = 0; i < TILE_ROWS * TILE_VECTORS; ++i) {
-        sums[i] = resumes ? sums[i] + tile[i] : tile[i];
+        if (i % TILE_VECTORS < vectors) sums[i] = resumes ? sums[i] + tile[i] : tile[i];
+    }
+}
+
+// The same for a count that is not constant, as that of a last panel which the filters do not fill.
+FUNCTION void multiply_any_tile(LeftOperand left, global const Vector* panel, int depth,
+                                int vectors, Vector* sums, bool resumes) {
+    UNROLL
+    for (int count = 1; count <= TILE_VECTORS; ++count) {
+        if (count == vectors) multiply_tile(left, panel, depth, count, sums, resumes);
     }
 }

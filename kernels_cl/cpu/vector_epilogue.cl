@@ -1,6 +1,6 @@
 // The epilogue, a vector of neighbouring outputs at a time. It serves where bias and batch norm
 // fold into FilterTerms, and the activation is made of straight lines (has_vector_epilogue() on the
-// host). Everything else, and outputs that do not fill a vector, go through store_single().
+// host). Everything else goes through store_single().
 #pragma once
 
 #include "kernels_cl/cpu/vectors.cl"
@@ -47,6 +47,36 @@ FUNCTION void pack_terms(const Epilogue* epilogue, int group, int first_filter,
     }
 }
 
+// An activation made of straight lines: a slope below zero, or else two bounds.
+typedef struct {
+    bool is_leaky;
+    float slope;
+    float lowest;
+    float highest;
+} StraightLines;
+
+FUNCTION StraightLines lines_of(Activation activation) {
+    const float alpha = activation.alpha;
+    StraightLines lines = {activation.mode == ACTIVATION_LEAKY_RELU, alpha, -INFINITY, INFINITY};
+    if (activation.mode == ACTIVATION_RELU) {
+        lines.lowest = 0;
+    } else if (activation.mode == ACTIVATION_CLIPPED_RELU) {
+        lines.lowest = alpha < 0 ? alpha : 0;
+        lines.highest = alpha;
+    } else if (activation.mode == ACTIVATION_CLAMP) {
+        lines.lowest = alpha;
+        lines.highest = activation.beta;
+    }
+    return lines;
+}
+
+// Comparisons, since min() and max() would lose a NaN.
+FUNCTION Vector activate_vector(StraightLines lines, Vector x) {
+    if (lines.is_leaky) return x > 0 ? x : lines.slope * x;
+    x = x > lines.highest ? (Vector)lines.highest : x;
+    return x < lines.lowest ? (Vector)lines.lowest : x;
+}
+
 // What the loops over vectors need of an Epilogue, as values that no store can change.
 typedef struct {
     global void* output;
@@ -54,7 +84,7 @@ typedef struct {
     int steps;
     float beta;
     float residual_scale;
-    Activation activation;
+    StraightLines activation;
 } VectorEpilogue;
 
 FUNCTION VectorEpilogue vector_epilogue(const Epilogue* epilogue) {
@@ -63,34 +93,26 @@ FUNCTION VectorEpilogue vector_epilogue(const Epilogue* epilogue) {
                                    epilogue->shape->steps,
                                    epilogue->scalars.beta,
                                    epilogue->scalars.residual_scale,
-                                   activation_of(epilogue)};
+                                   lines_of(activation_of(epilogue))};
     return result;
 }
 
-FUNCTION Vector activate_vector(Activation activation, Vector x) {
-    const Vector zero = 0;
-    const Vector alpha = activation.alpha;
-    const Vector beta = activation.beta;
-    if (activation.mode == ACTIVATION_RELU) return x < zero ? zero : x;
-    if (activation.mode == ACTIVATION_IDENTITY) return x;
-    if (activation.mode == ACTIVATION_LEAKY_RELU) return x > zero ? x : alpha * x;
-    if (activation.mode == ACTIVATION_CLIPPED_RELU) {
-        x = x < zero ? zero : x;
-        return x > alpha ? alpha : x;
+// Stores the first `count` lanes.
+FUNCTION void store_some_sums(VectorEpilogue epilogue, index_t offset, Vector sums,
+                              VectorTerms terms, int count) {
+    Vector values = sums * terms.scale + terms.shift;
+    if (epilogue.steps & STEP_BLEND) {
+        values += terms.gain * epilogue.beta * load_some(epilogue.output, offset, count, 0);
     }
-    x = x > beta ? beta : x;
-    return x < alpha ? alpha : x;
+    if (epilogue.steps & STEP_RESIDUAL) {
+        values +=
+            terms.gain * epilogue.residual_scale * load_some(epilogue.residual, offset, count, 0);
+    }
+    store_some(epilogue.output, offset, count, activate_vector(epilogue.activation, values));
 }
 
 FUNCTION void store_sums(VectorEpilogue epilogue, index_t offset, Vector sums, VectorTerms terms) {
-    Vector values = sums * terms.scale + terms.shift;
-    if (epilogue.steps & STEP_BLEND) {
-        values += terms.gain * epilogue.beta * load_vector(epilogue.output, offset);
-    }
-    if (epilogue.steps & STEP_RESIDUAL) {
-        values += terms.gain * epilogue.residual_scale * load_vector(epilogue.residual, offset);
-    }
-    store_vector(epilogue.output, offset, activate_vector(epilogue.activation, values));
+    store_some_sums(epilogue, offset, sums, terms, WIDTH);
 }
 
 FUNCTION void fetch_output_ahead(VectorEpilogue epilogue, index_t offset) {

@@ -19,10 +19,15 @@
 
 typedef WIDE(float) Vector;
 
+// A vector at any address. PoCL's vstore() writes one in several pieces.
+typedef struct __attribute__((packed)) {
+    Vector lanes;
+} LooseVector;
+
 // Neither needs more alignment than an element has.
 FUNCTION Vector load_vector(global const void* base, index_t index) {
 #if TYPE == TYPE_F32
-    return WIDE(vload)(0, (global const float*)base + index);
+    return ((global const LooseVector*)((global const float*)base + index))->lanes;
 #elif TYPE == TYPE_F16
     return WIDE(vload_half)(0, (global const half*)base + index);
 #else
@@ -33,7 +38,7 @@ FUNCTION Vector load_vector(global const void* base, index_t index) {
 
 FUNCTION void store_vector(global void* base, index_t index, Vector values) {
 #if TYPE == TYPE_F32
-    WIDE(vstore)(values, 0, (global float*)base + index);
+    ((global LooseVector*)((global float*)base + index))->lanes = values;
 #elif TYPE == TYPE_F16
     store_halves(values, 0, (global half*)base + index);
 #else
@@ -45,12 +50,43 @@ FUNCTION void store_vector(global void* base, index_t index, Vector values) {
 #endif
 }
 
+FUNCTION Vector load_spaced(global const void* base, index_t index, index_t step) {
+    float lanes[WIDTH];
+    UNROLL
+    for (int lane = 0; lane < WIDTH; ++lane)
+        lanes[lane] = load_element(TYPE, base, index + lane * step);
+    return WIDE(vload)(0, lanes);
+}
+
+// Lanes from `count` on get those of `filler`.
+FUNCTION Vector load_some(global const void* base, index_t index, int count, Vector filler) {
+    if (count == WIDTH) return load_vector(base, index);
+    float lanes[WIDTH];
+    WIDE(vstore)(filler, 0, lanes);
+    NO_UNROLL
+    for (int lane = 0; lane < count; ++lane) lanes[lane] = load_element(TYPE, base, index + lane);
+    return WIDE(vload)(0, lanes);
+}
+
+FUNCTION void store_some(global void* base, index_t index, int count, Vector values) {
+    if (count == WIDTH) {
+        store_vector(base, index, values);
+        return;
+    }
+    float lanes[WIDTH];
+    WIDE(vstore)(values, 0, lanes);
+    NO_UNROLL
+    for (int lane = 0; lane < count; ++lane) store_element(TYPE, base, index + lane, lanes[lane]);
+}
+
 // Starts an element on its way to the cache. OpenCL's own prefetch() does nothing on PoCL.
 FUNCTION void fetch_ahead(global const void* base, index_t index) {
 #if defined(__x86_64__) || defined(__aarch64__)
     __builtin_prefetch((const void*)((size_t)base + index * (TYPE == TYPE_F32 ? 4 : 2)));
 #endif
 }
+
+#define CACHE_LINE_ELEMENTS 16
 
 // Where a part starts, when `total` things are dealt out as evenly as can be.
 FUNCTION int share_start(int part, int parts, int total) {

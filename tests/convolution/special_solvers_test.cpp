@@ -19,11 +19,14 @@ const std::vector<Direction> to_data{Direction::forward, Direction::backward_dat
 // clang-format off
 const std::vector<ConvolutionCase> small_cases{
     {.name = "pointwise_ragged", .x = {3, 39, 7, 7}, .w = {70, 39, 1, 1}, .directions = to_data},
+    {.name = "pointwise_ragged_nhwc", .x = {1, 150, 5, 7}, .w = {91, 150, 1, 1}, .strides = {2}, .layouts = {nhwc}, .beta = 1, .fusion = clamped},
+    {.name = "pointwise_clipped_below_zero", .x = {1, 20, 2, 3}, .w = {20, 20, 1, 1}, .layouts = {nhwc}, .fusion = {.activation = {{miopenActivationCLIPPEDRELU, -2}}}},
     {.name = "three_by_three_ragged", .x = {2, 19, 11, 13}, .w = {35, 19, 3, 3}, .pads = {1}, .fusion = bias_relu},
     {.name = "three_by_three_deep", .x = {2, 144, 5, 7}, .w = {48, 144, 3, 3}, .pads = {1}, .layouts = {nhwc}, .directions = to_data, .beta = 1},
     {.name = "three_by_three_spanning", .x = {2, 19, 3, 3}, .w = {35, 19, 3, 3}, .fusion = bias_relu},
     {.name = "pieces", .x = {1, 5, 17, 16}, .w = {9, 5, 7, 4}, .pads = {3, 1}, .strides = {2, 1}, .directions = to_data},
     {.name = "depthwise_ragged", .x = {2, 19, 9, 6}, .w = {19, 1, 5, 4}, .pads = {2}, .groups = 19, .layouts = {nhwc}, .directions = all_directions},
+    {.name = "depthwise_long_rows", .x = {1, 275, 2, 59}, .w = {275, 1, 3, 3}, .pads = {1}, .strides = {2}, .groups = 275, .layouts = {nhwc}, .directions = all_directions},
 };
 
 const std::vector<ConvolutionCase> large_cases{

@@ -65,25 +65,6 @@ FUNCTION float seat_total(const Lanes* values, int seat) {
     return total;
 }
 
-// Lanes from `count` on get those of `filler`.
-FUNCTION Vector load_some(global const void* base, index_t index, int count, Vector filler) {
-    if (count == WIDTH) return load_vector(base, index);
-    float lanes[WIDTH];
-    WIDE(vstore)(filler, 0, lanes);
-    for (int lane = 0; lane < count; ++lane) lanes[lane] = load_element(TYPE, base, index + lane);
-    return WIDE(vload)(0, lanes);
-}
-
-FUNCTION void store_some(global void* base, index_t index, int count, Vector values) {
-    if (count == WIDTH) {
-        store_vector(base, index, values);
-        return;
-    }
-    float lanes[WIDTH];
-    WIDE(vstore)(values, 0, lanes);
-    for (int lane = 0; lane < count; ++lane) store_element(TYPE, base, index + lane, lanes[lane]);
-}
-
 // The one activation here is the clamp.
 FUNCTION Vector clamped(Activation activation, Vector z) {
     if (activation.mode == ACTIVATION_IDENTITY) return z;

@@ -19,6 +19,7 @@ ProgramSpec program(std::string_view file, const Problem& problem, const Registe
     ProgramSpec spec{file,
                      {{"TYPE", problem.w.type},
                       {"WIDTH", tile.width},
+
                       {"TILE_ROWS", RegisterTile::rows},
                       {"TILE_VECTORS", tile.vectors}}};
     spec.define(own);

@@ -7,9 +7,11 @@
 namespace tandem::convolution {
 namespace {
 
-/// The most that an item holds.
-constexpr int max_channels = 1024;
-constexpr int max_weights = 9 * max_channels;
+/// The most that an item holds. With so few channels, a small filter's weights and a strip's input
+/// stay in the first-level cache.
+constexpr int max_channels = 256;
+constexpr int max_taps = 576;
+constexpr int max_weights = max_taps * 16;
 
 /// `kernel` over shares of the rows and of the channels, with the arguments that both kernels take.
 Launch launch_of(std::string_view kernel, const Problem& problem, const Correlation& shape,
@@ -22,8 +24,9 @@ Launch launch_of(std::string_view kernel, const Problem& problem, const Correlat
     const kernel::Digits lines = output_blocks(shape, 1, columns.output);
     const kernel::Digits filter = make_digits(1, {layers.taps, rows.taps, columns.taps});
     const int channels = std::min(max_channels, max_weights / std::max(filter.count, 1));
+    const int64_t items = int64_t{items_per_core} * device.compute_units;
     const int64_t row_shares = std::min(
-        {int64_t{items_per_core} * device.compute_units, int64_t{lines.count},
+        {divide_up(items, divide_up(shape.groups, channels)), int64_t{lines.count},
          divide_up(position_count(shape) * shape.images, least_positions), max_row_shares});
     const int64_t channel_shares = cpu::balanced_parts(divide_up(shape.groups, tile.width),
                                                        channels / tile.width, row_shares, device);
@@ -57,7 +60,7 @@ struct CpuDepthwise {
             {is_depthwise(problem), "one channel and one filter in each of several groups"},
             {problem.x.strides[1] == 1 && problem.y.strides[1] == 1 && problem.groups >= width,
              "channels last, and at least a vector of them"},
-            {problem.w.element_count() / problem.groups <= max_weights / 16,
+            {problem.w.element_count() / problem.groups <= max_taps,
              "a filter of at most 576 taps"},
             {cpu::has_vector_epilogue(problem), cpu::vector_epilogue_needs},
             {fits_gemm_indices(problem) && problem.groups <= Grid::max_outer_groups,

@@ -60,6 +60,12 @@ Side side_of(const Correlation& shape, int planes, int64_t plane_stride, int Axi
     return {numbering, is_dense ? last.*length : std::min(last.*length, 2)};
 }
 
+/// Whether each row's terms lie side by side in the input as floats, with no padding among them.
+bool is_matrix_already(const Correlation& shape) {
+    return shape.input_type == miopenFloat && shape.input.inner == 1 && tap_count(shape) == 1 &&
+           std::ranges::all_of(shape.axes, stays_inside);
+}
+
 int store_of(const Problem& problem, const Correlation& shape) {
     if (!cpu::has_vector_epilogue(problem)) return STORE_SINGLY;
     return shape.output.inner == 1 ? STORE_ALONG_FILTERS : STORE_ALONG_ROWS;
@@ -113,15 +119,16 @@ struct CpuVector {
         const int64_t chunks = divide_up(terms, config.chunk);
         const int64_t panels = divide_up(shape.filters, tile.columns());
         const int64_t row_bytes = shape.groups * panels * tile.columns() * int64_t{sizeof(float)};
+        const bool along_rows = depth.dense_run < std::min<int64_t>(rows.dense_run, 2 * tile.width);
         const VectorProduct layout{.rows = rows.numbering,
                                    .depth = depth.numbering,
                                    .panels = static_cast<int>(panels),
                                    .chunk = static_cast<int>(round_up(divide_up(terms, chunks), 8)),
                                    .store = store_of(problem, shape),
+                                   .reads_in_place = !along_rows && is_matrix_already(shape),
                                    .panels_offset = plan.reserve(row_bytes * terms),
                                    .terms_offset = plan.reserve(row_bytes * 3)};
 
-        const bool along_rows = depth.dense_run < std::min<int64_t>(rows.dense_run, 2 * tile.width);
         const ProgramSpec program =
             cpu::program("kernels_cl/cpu/convolution_vector.cl", problem, tile,
                          {{"MAX_ROWS", max_rows},
