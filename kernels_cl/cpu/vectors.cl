@@ -50,6 +50,19 @@ FUNCTION void store_vector(global void* base, index_t index, Vector values) {
 #endif
 }
 
+// Writes a vector that is a whole cache line past the caches, which saves reading what it replaces.
+// On x86, the locked instruction with which a driver ends a launch also drains such writes.
+FUNCTION void stream_vector(global void* base, index_t index, Vector values) {
+#if defined(__x86_64__) && TYPE == TYPE_F32 && WIDTH == 16
+    global float* to = (global float*)base + index;
+    if ((size_t)to % sizeof(Vector) == 0) {
+        __builtin_nontemporal_store(values, (global Vector*)to);
+        return;
+    }
+#endif
+    store_vector(base, index, values);
+}
+
 FUNCTION Vector load_spaced(global const void* base, index_t index, index_t step) {
     float lanes[WIDTH];
     UNROLL

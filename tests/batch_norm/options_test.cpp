@@ -145,6 +145,15 @@ TEST_P(BatchNorm, ChannelsFirstWithEverySolver) {
     }
 }
 
+// A CPU writes so large a tensor past its caches where it is aligned, which is in every other line.
+TEST_P(BatchNorm, ChannelsLastBeyondTheCaches) {
+    for (const Function function : {Function::training_v3, Function::backward}) {
+        Trial(handle,
+              {.function = function, .lengths = {3, 40, 94, 93}, .layout = miopenTensorNHWC})
+            .check();
+    }
+}
+
 TEST_P(BatchNorm, ChannelsLastWithEverySolverInPlace) {
     for (const Lengths& lengths : {Lengths{8, 1048, 1, 2}, {5, 24, 21, 23}}) {
         for (const Function function :

@@ -1,4 +1,5 @@
 // The solver for CPUs, in which each core streams through whole lines with its widest vectors.
+#include <bit>
 #include <numeric>
 
 #include "core/ops/batch_norm/table.hpp"
@@ -28,10 +29,11 @@ struct Cpu {
 
     static std::vector<Config> configs(const Problem& problem, const DeviceFacts& device) {
         const Table table(problem);
-        std::vector<Config> configs;
-        for (const int seats :
-             table.is_across ? std::vector{MAX_CPU_SEATS, 256, 64} : std::vector{1}) {
-            configs.push_back({seats, parts_for(table, seats, device)});
+        if (!table.is_across) return {{1, parts_for(table, 1, device)}};
+        const int guess = seats_for(table, device);
+        std::vector<Config> configs{{guess, parts_for(table, guess, device)}};
+        for (const int seats : {MAX_CPU_SEATS, 256, 64}) {
+            if (seats != guess) configs.push_back({seats, parts_for(table, seats, device)});
         }
         return configs;
     }
@@ -51,6 +53,18 @@ struct Cpu {
                           .column_bits = std::countr_zero(static_cast<unsigned>(config.seats)),
                           .seats = config.seats,
                           .parts = config.parts});
+    }
+
+    /// Whole lines stream best. But if each core has features of its own, one launch does it all,
+    /// which counts for more while the tensor is small.
+    static int seats_for(const Table& table, const DeviceFacts& device) {
+        constexpr int64_t small_elements = 1 << 21;
+        constexpr int64_t least_seats = 32;
+        const int64_t share = table.feature_count() / device.compute_units;
+        if (share < least_seats || table.feature_count() * table.sample_count() >= small_elements) {
+            return MAX_CPU_SEATS;
+        }
+        return static_cast<int>(std::bit_floor(std::min<std::uint64_t>(share, MAX_CPU_SEATS)));
     }
 
     /// A group that has all the samples of its features may find them in its cache the second

@@ -15,6 +15,11 @@
 // A lane adds up this many samples at most, which keeps its rounding errors small.
 #define CHUNK (ACROSS ? 1024 : 1024 * WIDTH)
 
+// A tensor so large passes through the caches without staying, so it is fetched ahead and written
+// past them.
+#define STREAMED_ELEMENTS (1 << 20)
+#define VECTORS_AHEAD 16
+
 #define PASS_MOMENTS 0
 #define PASS_SUMS 1
 #define PASS_NORMALIZE 2
@@ -32,6 +37,7 @@ typedef struct {
     index_t origin;  // Of the first feature in the data.
     index_t begin;   // The part's samples.
     index_t end;
+    bool streams;
 
     Lanes mean;  // Or the pivot, while the moments are taken.
     Lanes gain;
@@ -48,6 +54,7 @@ FUNCTION void open_block(const BatchNorm* shape, Block* block) {
     block->origin = locate_feature(shape, block->first_feature).in[NORM_X];
     block->begin = block->part * shape->part_length;
     block->end = min(block->begin + shape->part_length, shape->samples.count);
+    block->streams = shape->features.count * shape->samples.count >= STREAMED_ELEMENTS;
 }
 
 FUNCTION void set_seat(Lanes* values, int seat, float value) {
@@ -77,29 +84,72 @@ FUNCTION Vector clamped_gradient(Activation activation, Vector z, Vector dy) {
     return z > activation.alpha && z <= activation.beta ? dy : (Vector)0;
 }
 
-FUNCTION void visit_vector(int pass, const Job* job, Block* block, int column, index_t offset,
-                           int count) {
-    const Vector mean = block->mean.vectors[column];
-    const Vector distance = load_some(job->x, offset, count, mean) - mean;
-    Vector* first = &block->first.vectors[column];
-    Vector* second = &block->second.vectors[column];
+// One vector of each of a block's Lanes, which no store to a tensor can push out of the registers.
+typedef struct {
+    Vector mean;
+    Vector gain;
+    Vector shift;
+    Vector first;
+    Vector second;
+} Column;
+
+FUNCTION void fetch_inputs_ahead(int pass, const Job* job, index_t offset) {
+    fetch_ahead(job->x, offset);
+    if (pass == PASS_SUMS || pass == PASS_DIFFERENTIATE) fetch_ahead(job->dy, offset);
+}
+
+FUNCTION void store_output(const Job* job, index_t offset, int count, Vector values, bool streams) {
+    if (streams && count == WIDTH) {
+        stream_vector(job->output, offset, values);
+    } else {
+        store_some(job->output, offset, count, values);
+    }
+}
+
+FUNCTION void visit_vector(int pass, const Job* job, Column* column, index_t offset, int count,
+                           bool streams) {
+    const Vector distance = load_some(job->x, offset, count, column->mean) - column->mean;
     if (pass == PASS_MOMENTS) {
-        *first += distance;
-        *second += distance * distance;
+        column->first += distance;
+        column->second += distance * distance;
         return;
     }
-    const Vector gain = block->gain.vectors[column];
-    const Vector z = distance * gain + block->shift.vectors[column];
+    const Vector z = distance * column->gain + column->shift;
     if (pass == PASS_NORMALIZE) {
-        store_some(job->output, offset, count, clamped(activation_of(job), z));
+        store_output(job, offset, count, clamped(activation_of(job), z), streams);
         return;
     }
     const Vector dy = clamped_gradient(activation_of(job), z, load_some(job->dy, offset, count, 0));
     if (pass == PASS_SUMS) {
-        *first += dy;
-        *second += dy * distance;
+        column->first += dy;
+        column->second += dy * distance;
     } else {
-        store_some(job->output, offset, count, gain * dy - (*first + *second * distance));
+        const Vector correction = column->first + column->second * distance;
+        store_output(job, offset, count, column->gain * dy - correction, streams);
+    }
+}
+
+// Vectors of `lanes` elements, `step` apart, that all have the features of one column.
+typedef struct {
+    index_t offset;
+    index_t step;
+    int vectors;
+    int lanes;
+} Run;
+
+FUNCTION void visit_run(int pass, const Job* job, Block* block, int index, Run run) {
+    Column column = {block->mean.vectors[index], block->gain.vectors[index],
+                     block->shift.vectors[index], block->first.vectors[index],
+                     block->second.vectors[index]};
+    NO_UNROLL
+    for (int i = 0; i < run.vectors; ++i) {
+        if (block->streams)
+            fetch_inputs_ahead(pass, job, run.offset + (i + VECTORS_AHEAD) * run.step);
+        visit_vector(pass, job, &column, run.offset + i * run.step, run.lanes, block->streams);
+    }
+    if (pass == PASS_MOMENTS || pass == PASS_SUMS) {
+        block->first.vectors[index] = column.first;
+        block->second.vectors[index] = column.second;
     }
 }
 
@@ -107,21 +157,42 @@ FUNCTION index_t offset_of(const Job* job, const Block* block, index_t sample) {
     return block->origin + locate(&job->shape->samples, ACROSS ? 1 : 2, sample).in[NORM_X];
 }
 
+#if ACROSS
+
+// So many lines share the loads of a column.
+#define LINES 8
+
 FUNCTION void sweep(int pass, const Job* job, Block* block, index_t begin, index_t end) {
-    const index_t run = job->shape->samples.axes[0].length;
-    for (index_t sample = begin; sample < end;) {
+    const index_t step = offset_of(job, block, 1) - offset_of(job, block, 0);
+    const int whole = block->features / WIDTH;
+    const int rest = block->features % WIDTH;
+    for (index_t sample = begin; sample < end; sample += LINES) {
         const index_t offset = offset_of(job, block, sample);
-        const int length = ACROSS ? block->features : (int)min(run - sample % run, end - sample);
-        int done = 0;
-        for (; done + WIDTH <= length; done += WIDTH) {
-            visit_vector(pass, job, block, ACROSS ? done / WIDTH : 0, offset + done, WIDTH);
+        const int lines = (int)min((index_t)LINES, end - sample);
+        for (int i = 0; i < whole; ++i) {
+            visit_run(pass, job, block, i, (Run){offset + i * WIDTH, step, lines, WIDTH});
         }
-        if (done < length) {
-            visit_vector(pass, job, block, ACROSS ? done / WIDTH : 0, offset + done, length - done);
+        if (rest > 0) {
+            visit_run(pass, job, block, whole, (Run){offset + whole * WIDTH, step, lines, rest});
         }
-        sample += ACROSS ? 1 : length;
     }
 }
+
+#else
+
+FUNCTION void sweep(int pass, const Job* job, Block* block, index_t begin, index_t end) {
+    const index_t line = job->shape->samples.axes[0].length;
+    for (index_t sample = begin; sample < end;) {
+        const index_t offset = offset_of(job, block, sample);
+        const int length = (int)min(line - sample % line, end - sample);
+        const int rest = length % WIDTH;
+        visit_run(pass, job, block, 0, (Run){offset, WIDTH, length / WIDTH, WIDTH});
+        if (rest > 0) visit_run(pass, job, block, 0, (Run){offset + length - rest, 0, 1, rest});
+        sample += length;
+    }
+}
+
+#endif
 
 // It takes the chunks last to first, and so starts with what the caches still hold.
 FUNCTION void write_outputs(int pass, const Job* job, Block* block) {
