@@ -22,7 +22,7 @@ foreach(platform IN LISTS platforms)
     # This plug-in is not installed, and works if copied over the one in lib/tandem.
     add_library(tandem_hip_${platform} MODULE)
     target_link_libraries(tandem_hip_${platform} PRIVATE ${objects})
-    target_link_options(tandem_hip_${platform} PRIVATE LINKER:--no-undefined)
+    target_link_options(tandem_hip_${platform} PRIVATE ${tandem_whole_link})
     set_target_properties(tandem_hip_${platform} PROPERTIES OUTPUT_NAME tandem_hip
                           LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/hip_${platform})
   endif()

@@ -30,7 +30,7 @@ target_link_libraries(tandem_core PUBLIC tandem_internal Threads::Threads ${CMAK
 foreach(library tandem MIOpen)
   add_library(${library} SHARED)
   target_link_libraries(${library} PUBLIC $<BUILD_INTERFACE:tandem_headers> PRIVATE tandem_core)
-  target_link_options(${library} PRIVATE LINKER:--no-undefined
+  target_link_options(${library} PRIVATE ${tandem_whole_link}
                       LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map)
   set_target_properties(${library} PROPERTIES SOVERSION 1)
   add_dependencies(${library} tandem_backends)

@@ -26,7 +26,7 @@ foreach(major RANGE 4 7)
   endforeach()
 endforeach()
 file(CONFIGURE OUTPUT versions.map CONTENT "${versions}")
-target_link_options(hip_stand_in PRIVATE LINKER:--no-undefined
+target_link_options(hip_stand_in PRIVATE ${tandem_whole_link}
                     LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/versions.map)
 
 file(STRINGS ${TANDEM_HIP_INCLUDE_DIR}/hip/hip_version.h major REGEX "define HIP_VERSION_MAJOR")

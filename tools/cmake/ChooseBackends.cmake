@@ -70,7 +70,7 @@ message(STATUS
 function(tandem_add_backend name)
   add_library(tandem_${name} MODULE ${ARGN})
   target_link_libraries(tandem_${name} PRIVATE tandem_internal)
-  target_link_options(tandem_${name} PRIVATE LINKER:--no-undefined
+  target_link_options(tandem_${name} PRIVATE ${tandem_whole_link}
                       LINKER:--version-script=${CMAKE_CURRENT_FUNCTION_LIST_DIR}/backend.map)
   set_target_properties(tandem_${name} PROPERTIES
                         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/tandem)

@@ -36,6 +36,12 @@ if(NOT TANDEM_SORTS_WITHOUT_A_WARNING)
   add_compile_options(-Wno-deprecated-declarations)
 endif()
 
+# A library that lacks a symbol should fail when it is linked, not when it is loaded. But Clang
+# leaves a sanitizer's symbols for the program to supply.
+if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize=)
+  set(tandem_whole_link LINKER:--no-undefined)
+endif()
+
 # Collects a folder's sources, so that a new file needs no line in a build script.
 function(tandem_sources result)
   file(GLOB_RECURSE files CONFIGURE_DEPENDS ${ARGN})
