@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "core/runtime/json_integer.hpp"
 #include "core/runtime/store.hpp"
 
 namespace tandem {
@@ -29,44 +30,24 @@ Json parse(std::string_view text) {
     return Json::parse(text, nullptr, /*allow_exceptions=*/false);
 }
 
-/// The library's own conversions would wrap or truncate.
-template <class Integer>
-Integer integer(const Json& value) {
-    const bool fits =
-        value.is_number_unsigned()
-            ? std::in_range<Integer>(value.get<std::uint64_t>())
-            : value.is_number_integer() && std::in_range<Integer>(value.get<int64_t>());
-    require(fits, "a number is out of range");
-    return value.get<Integer>();
-}
-
-const Json::array_t& elements(const Json& value) {
-    return value.get_ref<const Json::array_t&>();
-}
-
 Record::Result result_from(const Json& object) {
     const auto milliseconds = object.at("milliseconds").get<double>();
     require(milliseconds >= 0 && milliseconds <= std::numeric_limits<float>::max(),
             "a time is out of range");
-    Record::Result result{.solver = integer<SolverId>(object.at("solver")),
-                          .milliseconds = static_cast<float>(milliseconds),
-                          .is_tuned = object.at("tuned").get<bool>()};
-    for (const Json& field : elements(object.at("config"))) {
-        result.config.push_back(integer<int>(field));
-    }
-    return result;
+    return {.solver = json_integer<SolverId>(object.at("solver")),
+            .config = json_integers<int>(object.at("config")),
+            .milliseconds = static_cast<float>(milliseconds),
+            .is_tuned = object.at("tuned").get<bool>()};
 }
 
 Record record_from(const Json& object) {
-    require(integer<int>(object.at("version")) == Record::version, "the version is unknown");
+    require(json_integer<int>(object.at("version")) == Record::version, "the version is unknown");
     Record record{.device = object.at("device").get<std::string>(),
                   .problem = object.at("problem").get<std::string>()};
-    for (const Json& result : elements(object.at("results"))) {
+    for (const Json& result : object.at("results").get_ref<const Json::array_t&>()) {
         record.results.push_back(result_from(result));
     }
-    for (const Json& solver : elements(object.at("rejected"))) {
-        record.rejected.push_back(integer<SolverId>(solver));
-    }
+    record.rejected = json_integers<SolverId>(object.at("rejected"));
     return record;
 }
 

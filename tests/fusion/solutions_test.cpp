@@ -265,6 +265,11 @@ TEST_P(Solutions, DamagedBytesGiveAStatus) {
         fails_with(miopenStatusInvalidValue, "not those of", load(with("tandem", "random"))));
     EXPECT_TRUE(fails_with(miopenStatusVersionMismatch, "format 2",
                            load(with(R"("version":1)", R"("version":2)"))));
+    // The second would wrap around to 1.
+    for (const std::string number : {"1e33", "4294967297", "1.5"}) {
+        EXPECT_TRUE(fails_with(miopenStatusUnknownError, "a number is out of range",
+                               load(with(R"("version":1)", R"("version":)" + number))));
+    }
     EXPECT_TRUE(fails_with(miopenStatusBadParm, "data is null",
                            [&] { return miopenLoadSolution(&loaded, nullptr, 0); }));
 

@@ -7,6 +7,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "core/runtime/json_integer.hpp"
 #include "core/runtime/store.hpp"
 
 namespace tandem::fusion {
@@ -17,13 +18,18 @@ using nlohmann::json;
 constexpr std::string_view signature = "tandem solution";
 constexpr int format_version = 1;
 
+template <class Integer>
+Integer member(const json& saved, const char* name) {
+    return json_integer<Integer>(saved.at(name));
+}
+
 /// JSON has no infinity, which is an unknown time and may be an activation's limit.
 json write(double value) {
     return std::bit_cast<std::uint64_t>(value);
 }
 
 double read_real(const json& saved) {
-    return std::bit_cast<double>(saved.get<std::uint64_t>());
+    return std::bit_cast<double>(json_integer<std::uint64_t>(saved));
 }
 
 json write(const Extents& extents) {
@@ -32,7 +38,7 @@ json write(const Extents& extents) {
 
 template <class Integer>
 Extents read_extents(const json& saved) {
-    const auto values = saved.get<std::vector<Integer>>();
+    const auto values = json_integers<Integer>(saved);
     return Extents::copy_of(values.data(), static_cast<int>(values.size()));
 }
 
@@ -48,9 +54,9 @@ json write(TensorId id, const TensorDescriptor& descriptor) {
 }
 
 TensorDescriptor read_tensor(const json& saved) {
-    const auto type = saved.at("type").get<DataType>();
+    const auto type = member<DataType>(saved, "type");
     const Extents lengths = read_extents<int64_t>(saved.at("lengths"));
-    if (saved.contains("layout")) return {type, lengths, saved.at("layout").get<Layout>()};
+    if (saved.contains("layout")) return {type, lengths, member<Layout>(saved, "layout")};
     const Extents strides = read_extents<int64_t>(saved.at("strides"));
     require(strides.size() == lengths.size(), "the strides do not match the lengths");
     return {type, lengths, std::nullopt, strides};
@@ -69,14 +75,14 @@ json write(const convolution::Descriptor& descriptor) {
 }
 
 convolution::Descriptor read_convolution(const json& saved) {
-    auto descriptor =
-        convolution::Descriptor::make(saved.at("mode"), {read_extents<int>(saved.at("pads")),
-                                                         read_extents<int>(saved.at("strides")),
-                                                         read_extents<int>(saved.at("dilations"))});
+    auto descriptor = convolution::Descriptor::make(
+        member<miopenConvolutionMode_t>(saved, "mode"),
+        {read_extents<int>(saved.at("pads")), read_extents<int>(saved.at("strides")),
+         read_extents<int>(saved.at("dilations"))});
     descriptor.set_output_pads(read_extents<int>(saved.at("output_pads")));
-    descriptor.set_groups(saved.at("groups"));
-    descriptor.deterministic = saved.at("deterministic");
-    descriptor.math_type = saved.at("math_type");
+    descriptor.set_groups(member<int>(saved, "groups"));
+    descriptor.deterministic = member<int>(saved, "deterministic");
+    descriptor.math_type = member<int>(saved, "math_type");
     return descriptor;
 }
 
@@ -108,15 +114,18 @@ Operator read_operator(const json& saved) {
     const auto kind = saved.at("kind").get<std::string>();
     if (kind == "convolution") return read_convolution(saved);
     if (kind == "bias") return BiasOperator{};
-    if (kind == "batch_norm") return BatchNormOperator{saved.at("mode"), saved.at("running")};
+    if (kind == "batch_norm") {
+        return BatchNormOperator{member<miopenBatchNormMode_t>(saved, "mode"), saved.at("running")};
+    }
     if (kind == "activation") {
-        return ActivationDescriptor{saved.at("mode"), read_real(saved.at("alpha")),
-                                    read_real(saved.at("beta")), read_real(saved.at("gamma"))};
+        return ActivationDescriptor{member<miopenActivationMode_t>(saved, "mode"),
+                                    read_real(saved.at("alpha")), read_real(saved.at("beta")),
+                                    read_real(saved.at("gamma"))};
     }
     if (kind == "softmax") {
         return softmax::Descriptor{{read_real(saved.at("alpha")), read_real(saved.at("beta"))},
-                                   saved.at("algorithm"),
-                                   saved.at("mode")};
+                                   member<miopenSoftmaxAlgorithm_t>(saved, "algorithm"),
+                                   member<miopenSoftmaxMode_t>(saved, "mode")};
     }
     fail(miopenStatusVersionMismatch, "the solution has an operator of an unknown kind");
 }
@@ -130,18 +139,19 @@ json write(const Step& step) {
 }
 
 Step read_step(const json& saved) {
-    Step step = Step::make(read_operator(saved), saved.at("direction"));
+    Step step =
+        Step::make(read_operator(saved), member<miopenProblemDirection_t>(saved, "direction"));
     for (const json& tensor : saved.at("tensors")) {
-        step.tensors.emplace(tensor.at("id").get<TensorId>(), read_tensor(tensor));
+        step.tensors.emplace(member<TensorId>(tensor, "id"), read_tensor(tensor));
     }
     return step;
 }
 
 Solution read_solution(const json& saved) {
-    Solution solution{.solver = saved.at("solver"),
-                      .config = saved.at("config").get<Config>(),
+    Solution solution{.solver = member<SolverId>(saved, "solver"),
+                      .config = json_integers<int>(saved.at("config")),
                       .milliseconds = static_cast<float>(read_real(saved.at("time"))),
-                      .workspace_bytes = saved.at("workspace")};
+                      .workspace_bytes = member<std::size_t>(saved, "workspace")};
     for (const json& step : saved.at("steps")) solution.steps.push_back(read_step(step));
     require(!solution.steps.empty(), "the solution has no operators");
     return solution;
@@ -151,7 +161,7 @@ const std::string& open(const json& envelope) {
     if (!envelope.contains("signature") || envelope.at("signature") != std::string(signature)) {
         fail(miopenStatusInvalidValue, "the bytes are not those of a solution");
     }
-    if (const int version = envelope.at("version"); version != format_version) {
+    if (const int version = member<int>(envelope, "version"); version != format_version) {
         fail(miopenStatusVersionMismatch, "the solution was saved in format {}, and not in {}",
              version, format_version);
     }
