@@ -6,6 +6,7 @@
 #include <utility>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "driver/text_encoding.hpp"
 #include "driver/workload_line.hpp"
