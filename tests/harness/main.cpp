@@ -46,9 +46,18 @@ private:
     fs::path records_ = fs::temp_directory_path() / ("tandem-records-" + std::to_string(getpid()));
 };
 
+/// What a user has set for tuning would change what the tests of tuning see.
+void forget_tuning_variables() {
+    for (const char* name : {"MIOPEN_FIND_ENFORCE", "MIOPEN_TUNING_TIME_MS_MAX",
+                             "MIOPEN_DEBUG_TUNING_ITERATIONS_MAX"}) {
+        unsetenv(name);
+    }
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
+    forget_tuning_variables();
     testing::InitGoogleTest(&argc, argv);
     testing::AddGlobalTestEnvironment(new WholeRun);
     testing::UnitTest::GetInstance()->listeners().Append(new OwnFolders);
