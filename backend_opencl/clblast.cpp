@@ -4,6 +4,8 @@
 #include <clblast_c.h>
 #include <dlfcn.h>
 
+#include <mutex>
+
 namespace tandem::opencl {
 namespace {
 
@@ -34,6 +36,9 @@ bool has_clblast() {
 }
 
 void multiply_with_clblast(cl_command_queue queue, const MatrixProduct& product, cl_mem buffer) {
+    // CLBlast fills its table of parameters on first use, with no lock of its own.
+    static std::mutex mutex;
+    const std::scoped_lock lock(mutex);
     const auto call = [&](auto multiply) {
         const auto [batch, rows, columns, depth] = product.lengths;
         return multiply(CLBlastLayoutRowMajor, CLBlastTransposeNo,

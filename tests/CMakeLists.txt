@@ -22,7 +22,10 @@ endif()
 add_executable(first_use threads/first_use.cpp)
 target_link_libraries(first_use PRIVATE tandem_support tandem::tandem Threads::Threads)
 set_target_properties(first_use PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-add_dependencies(tandem_tests first_use tandem_program)
+add_library(solitary_clblast SHARED threads/solitary_clblast.cpp)
+set_target_properties(solitary_clblast PROPERTIES OUTPUT_NAME clblast SOVERSION 1
+                      LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/solitary)
+add_dependencies(tandem_tests first_use solitary_clblast tandem_program)
 
 # The core is linked into the program, so it looks for its plug-ins beside the program.
 file(CREATE_LINK ../lib/tandem ${CMAKE_CURRENT_BINARY_DIR}/tandem SYMBOLIC)

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "core/api/handle.hpp"
 #include "core/ops/registry.hpp"
 #include "core/solver/record.hpp"
 #include "tests/harness/on_device.hpp"
@@ -163,6 +164,17 @@ TEST_P(Process, ChecksNumerics) {
     EXPECT_GT(failed.status, 0);
     EXPECT_TRUE(
         holds(run("ulimit -c 0; MIOPEN_CHECK_NUMERICS=8 " + faulty + "; kill -l $?").out, "ABRT"));
+}
+
+TEST_P(Process, LetsOneThreadAtATimeIntoCLBlast) {
+    const Variable only("MIOPEN_DEBUG_FIND_ONLY_SOLVER", "ConvTiled;ConvClblastGemm");
+    const std::string log = log_of(
+        fmt::format("LD_LIBRARY_PATH='{}':$LD_LIBRARY_PATH MIOPEN_DEBUG_TUNING_ITERATIONS_MAX=1",
+                    built("solitary")),
+        fmt::format("'{}' $TANDEM_DEVICE 1", built("first_use")));
+    const support::Handle handle(GetParam().name);
+    EXPECT_EQ(lines_with(log, "CLBlast could not multiply").size(),
+              api::handle_of(handle).queue().device().has_gemm_library ? 2 : 0);
 }
 
 TANDEM_SUITE(Smoke, Process);
