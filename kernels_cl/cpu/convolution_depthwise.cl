@@ -7,7 +7,8 @@
 // After the file that sets the width of an index.
 #include "kernels_cl/common/digits.cl"
 
-// Outputs of a row: enough independent sums to hide the latency of a multiply-add.
+// Outputs of a row: enough independent sums to hide the latency of a multiply-add. list_row()
+// has a lane for each.
 #define STRIP 8
 
 // The vectors of channels that an item takes. The tensor's last overlaps the one before it.
@@ -31,107 +32,99 @@ FUNCTION int channel_of(Share share, int vector) {
     return min(share.first_channel + vector * WIDTH, share.last_start);
 }
 
-typedef struct {
-    index_t offset;  // For the strip's first output, which may find the padding there.
-    int number;
-    int outputs;  // A bit for each of the strip's outputs for which it meets the input.
-} Tap;
+// In channels, from the share's first vector.
+FUNCTION int distance_of(Share share, int vector) {
+    return channel_of(share, vector) - channel_of(share, 0);
+}
 
-// The taps that any output of a strip needs.
+// Where each of a strip's outputs finds a tap's first channel of the share: in the input, or else
+// in a pixel of zeros. The sums then need no test for padding.
+typedef union {
+    ulong8 lanes;
+    ulong each[STRIP];
+} Addresses;
+
+// The taps whose rows meet the input.
 typedef struct {
     int count;
-    index_t origin;
-    index_t output_step;
-    Tap list[MAX_WEIGHTS / WIDTH];
+    int numbers[MAX_WEIGHTS / WIDTH];
+    Addresses addresses[MAX_WEIGHTS / WIDTH];
+    float zeros[MAX_CHANNELS];
 } Taps;
+
+FUNCTION void open_taps(Taps* taps) {
+    for (int channel = 0; channel < MAX_CHANNELS; ++channel) taps->zeros[channel] = 0;
+}
 
 FUNCTION int coordinate_of(Axis axis, int output, int tap) {
     return output * axis.stride - axis.padding + tap * axis.dilation;
 }
 
-FUNCTION int outputs_met(Axis columns, int first_output, int tap) {
-    int outputs = 0;
-    for (int i = 0; i < min(STRIP, columns.output - first_output); ++i) {
-        outputs |= is_within(coordinate_of(columns, first_output + i, tap), columns.input) << i;
+// Adds the taps of one row of the filter, which meets the input's row that starts at `row`.
+FUNCTION void list_row(Taps* taps, const Correlation* shape, ulong row, int first_number,
+                       int first_output) {
+    const Axis axis = shape->axes[2];
+    const long8 outputs = first_output + (long8)(0, 1, 2, 3, 4, 5, 6, 7);
+    const long step = shape->input.spatial[2] * ELEMENT_BYTES;
+    long8 columns = outputs * axis.stride - axis.padding;
+    long8 addresses = (long)row + columns * step;
+    NO_UNROLL
+    for (int tap = 0; tap < axis.taps; ++tap) {
+        const long8 meets = columns >= 0 && columns < axis.input && outputs < axis.output;
+        taps->addresses[taps->count + tap].lanes =
+            meets ? as_ulong8(addresses) : (ulong8)(size_t)taps->zeros;
+        taps->numbers[taps->count + tap] = first_number + tap;
+        columns += axis.dilation;
+        addresses += axis.dilation * step;
     }
-    return outputs;
+    taps->count += axis.taps;
 }
 
-OUT_OF_LINE void list_taps(Taps* taps, const Correlation* shape, const Position* at) {
+FUNCTION void list_taps(Taps* taps, const Correlation* shape, global const void* input, Position at,
+                        Share share) {
     const Axis* axes = shape->axes;
-    Position source = *at;
+    Position source = {channel_of(share, 0), at.outer, 0, {0, 0, 0}};
     taps->count = 0;
-    taps->origin = 0;
-    taps->output_step = axes[2].stride * shape->input.spatial[2];
-    for (int column = 0; column < axes[2].taps; ++column) {
-        const int outputs = outputs_met(axes[2], at->spatial[2], column);
-        source.spatial[2] = coordinate_of(axes[2], at->spatial[2], column);
-        for (int layer = 0; outputs != 0 && layer < axes[0].taps; ++layer) {
-            source.spatial[0] = coordinate_of(axes[0], at->spatial[0], layer);
-            for (int row = 0; row < axes[1].taps; ++row) {
-                source.spatial[1] = coordinate_of(axes[1], at->spatial[1], row);
-                if (is_within(source.spatial[0], axes[0].input) &&
-                    is_within(source.spatial[1], axes[1].input)) {
-                    const int number = (layer * axes[1].taps + row) * axes[2].taps + column;
-                    const Tap tap = {offset_in(&shape->input, source), number, outputs};
-                    taps->list[taps->count++] = tap;
-                }
-            }
+    for (int layer = 0; layer < axes[0].taps; ++layer) {
+        source.spatial[0] = coordinate_of(axes[0], at.spatial[0], layer);
+        for (int row = 0; is_within(source.spatial[0], axes[0].input) && row < axes[1].taps;
+             ++row) {
+            source.spatial[1] = coordinate_of(axes[1], at.spatial[1], row);
+            if (!is_within(source.spatial[1], axes[1].input)) continue;
+            list_row(taps, shape, (size_t)input + offset_in(&shape->input, source) * ELEMENT_BYTES,
+                     (layer * axes[1].taps + row) * axes[2].taps, at.spatial[2]);
         }
     }
 }
 
-// Away from the ends of a row, the list of the strip before only has to be moved along.
-FUNCTION void advance_taps(Taps* taps, const Correlation* shape, const Position* at) {
-    const Axis columns = shape->axes[2];
-    const int first = at->spatial[2] - STRIP;
-    const int last = at->spatial[2] + STRIP - 1;
-    if (first >= 0 && last < columns.output && coordinate_of(columns, first, 0) >= 0 &&
-        coordinate_of(columns, last, columns.taps - 1) < columns.input) {
-        taps->origin += STRIP * taps->output_step;
-    } else {
-        list_taps(taps, shape, at);
-    }
-}
-
-FUNCTION bool meets(Tap tap, int output) {
-    return (tap.outputs >> output & 1) != 0;
-}
-
-FUNCTION Vector load_tap(global const void* input, const Taps* taps, Tap tap, int output,
-                         int channel) {
-    return load_vector(input, taps->origin + channel + output * taps->output_step + tap.offset);
+FUNCTION Vector load_tap(const Taps* taps, int index, int output, int distance) {
+    return load_vector((global const void*)(size_t)taps->addresses[index].each[output], distance);
 }
 
 // Going along the channels of several pixels at once defeats the processor's own prefetching. The
 // last tap reaches furthest, and so finds what is not yet in the cache.
-FUNCTION void fetch_next_strip(global const void* input, const Correlation* shape, const Taps* taps,
-                               int channel) {
+FUNCTION void fetch_next_strip(const Correlation* shape, const Taps* taps, int distance) {
     if (taps->count == 0) return;
-    const index_t next =
-        taps->origin + taps->list[taps->count - 1].offset + STRIP * taps->output_step;
-    for (int pass = 0; pass < min(shape->axes[2].stride, shape->axes[2].taps); ++pass) {
+    const Axis columns = shape->axes[2];
+    const index_t step = shape->input.spatial[2];
+    global const void* last = (global const void*)(size_t)taps->addresses[taps->count - 1].each[0];
+    for (int pass = 0; pass < min(columns.stride, columns.taps); ++pass) {
         UNROLL
-        for (int i = 0; i < STRIP; ++i) {
-            fetch_ahead(input,
-                        next + channel - pass * shape->input.spatial[2] + i * taps->output_step);
+        for (int i = STRIP; i < 2 * STRIP; ++i) {
+            fetch_ahead(last, distance + (i * columns.stride - pass) * step);
         }
     }
 }
 
-// A strip's sums for the vector that starts at `channel`, which has these weights.
-FUNCTION void sum_taps(Vector* sums, const Taps* taps, global const void* input, int channel,
-                       const Vector* weights) {
+// A strip's sums for the vector at this distance, which has these weights.
+FUNCTION void sum_taps(Vector* sums, const Taps* taps, int distance, const Vector* weights) {
     UNROLL
     for (int i = 0; i < STRIP; ++i) sums[i] = 0;
     NO_UNROLL
     for (int index = 0; index < taps->count; ++index) {
-        const Tap tap = taps->list[index];
-        const Vector weight = weights[tap.number];
+        const Vector weight = weights[taps->numbers[index]];
         UNROLL
-        for (int i = 0; i < STRIP; ++i) {
-            if (meets(tap, i)) sums[i] += weight * load_tap(input, taps, tap, i, channel);
-        }
+        for (int i = 0; i < STRIP; ++i) sums[i] += weight * load_tap(taps, index, i, distance);
     }
 }
 
@@ -158,6 +151,16 @@ FUNCTION int strip_length(const Correlation* shape, const Position* at) {
 
 FUNCTION void store_strip(VectorEpilogue epilogue, index_t first, index_t step, int length,
                           const Vector* sums, VectorTerms terms) {
+    // Those of the next strip.
+    UNROLL
+    for (int i = STRIP; i < 2 * STRIP; ++i) fetch_ahead(epilogue.output, first + i * step);
+    if (is_plain(epilogue)) {
+        UNROLL
+        for (int i = 0; i < STRIP; ++i) {
+            if (i < length) store_plainly(epilogue, first + i * step, sums[i], terms);
+        }
+        return;
+    }
     UNROLL
     for (int i = 0; i < STRIP; ++i) {
         if (i < length) store_sums(epilogue, first + i * step, sums[i], terms);
@@ -191,18 +194,19 @@ CPU_KERNEL convolve_depthwise(const Correlation shape, const Digits rows, const 
     pack_share(packed, terms, &epilogue, &filter, weights, share);
 
     Taps taps;
+    open_taps(&taps);
     const int end = share_start(group_id(0) + 1, group_count(0), rows.count);
     for (int row = share_start(group_id(0), group_count(0), rows.count); row < end; ++row) {
         Position at = split_digits(row, &rows);
         for (; at.spatial[2] < shape.axes[2].output; at.spatial[2] += STRIP) {
-            advance_taps(&taps, &shape, &at);
+            list_taps(&taps, &shape, input, at, share);
             const index_t pixel = offset_in(&shape.output, at);
             const int length = strip_length(&shape, &at);
             for (int vector = 0; vector < share.vectors; ++vector) {
                 const int channel = channel_of(share, vector);
-                fetch_next_strip(input, &shape, &taps, channel);
+                fetch_next_strip(&shape, &taps, distance_of(share, vector));
                 Vector sums[STRIP];
-                sum_taps(sums, &taps, input, channel, packed + vector * filter.count);
+                sum_taps(sums, &taps, distance_of(share, vector), packed + vector * filter.count);
                 if (vector < share.whole) {
                     store_strip(by_vectors, pixel + channel, shape.output.spatial[2], length, sums,
                                 terms[vector]);
@@ -215,17 +219,13 @@ CPU_KERNEL convolve_depthwise(const Correlation shape, const Digits rows, const 
 }
 
 // Adds a strip's products to the sums of one vector's taps.
-FUNCTION void add_products(Vector* sums, const Taps* taps, global const void* x, int channel,
-                           const Vector* gradients) {
+FUNCTION void add_products(Vector* sums, const Taps* taps, int distance, const Vector* gradients) {
     NO_UNROLL
     for (int index = 0; index < taps->count; ++index) {
-        const Tap tap = taps->list[index];
         Vector sum = 0;
         UNROLL
-        for (int i = 0; i < STRIP; ++i) {
-            if (meets(tap, i)) sum += gradients[i] * load_tap(x, taps, tap, i, channel);
-        }
-        sums[tap.number] += sum;
+        for (int i = 0; i < STRIP; ++i) sum += gradients[i] * load_tap(taps, index, i, distance);
+        sums[taps->numbers[index]] += sum;
     }
 }
 
@@ -238,22 +238,24 @@ CPU_KERNEL sum_depthwise_gradient(const Correlation shape, const Digits rows, co
     for (int i = 0; i < filter.count * share.vectors; ++i) sums[i] = 0;
 
     Taps taps;
+    open_taps(&taps);
     const int end = share_start(group_id(0) + 1, group_count(0), rows.count);
     for (int row = share_start(group_id(0), group_count(0), rows.count); row < end; ++row) {
         Position at = split_digits(row, &rows);
         for (; at.spatial[2] < shape.axes[2].output; at.spatial[2] += STRIP) {
-            advance_taps(&taps, &shape, &at);
+            list_taps(&taps, &shape, x, at, share);
             const index_t pixel = offset_in(&shape.output, at);
-            const int last = strip_length(&shape, &at) - 1;
+            const int length = strip_length(&shape, &at);
             for (int vector = 0; vector < share.vectors; ++vector) {
                 const int channel = channel_of(share, vector);
                 Vector gradients[STRIP];
                 UNROLL
                 for (int i = 0; i < STRIP; ++i) {
-                    const index_t output = pixel + min(i, last) * shape.output.spatial[2];
-                    gradients[i] = load_vector(dy, output + channel);
+                    const index_t output = pixel + i * shape.output.spatial[2];
+                    gradients[i] = i < length ? load_vector(dy, output + channel) : (Vector)0;
                 }
-                add_products(sums + vector * filter.count, &taps, x, channel, gradients);
+                add_products(sums + vector * filter.count, &taps, distance_of(share, vector),
+                             gradients);
             }
         }
     }

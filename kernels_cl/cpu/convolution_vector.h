@@ -11,11 +11,10 @@
 typedef struct {
     Digits rows;
     Digits depth;
+    int blocks;
     int panels;
     int chunk;  // How much of the depth is multiplied at a time.
     int store;
     int reads_in_place;  // Whether the input's rows are multiplied where they lie, with no gather.
-    // In the temporary buffer, in bytes.
-    long panels_offset;
-    long terms_offset;
+    int keeps_panels;  // Whether an item has room for its panels' whole depth, and packs them once.
 } VectorProduct;

@@ -12,15 +12,14 @@
 typedef Vector Transformed;
 #include "kernels_cl/common/winograd_transforms.cl"
 
-FUNCTION global Vector* panel_at(const Correlation* shape, const VectorWinograd* plan,
-                                 global char* temporary, int panel, int point, int channel) {
+FUNCTION Vector* panel_at(const Correlation* shape, const VectorWinograd* plan,
+                          global char* temporary, int panel, int point, int channel) {
     const long matrix = ((long)group_id(2) * plan->panels + panel) * POINTS + point;
-    return (global Vector*)temporary + (matrix * shape->channels + channel) * TILE_VECTORS;
+    return (Vector*)as_private(temporary) + (matrix * shape->channels + channel) * TILE_VECTORS;
 }
 
-FUNCTION global VectorTerms* terms_at(const VectorWinograd* plan, global char* temporary,
-                                      int panel) {
-    return (global VectorTerms*)(temporary + plan->terms_offset) +
+FUNCTION VectorTerms* terms_at(const VectorWinograd* plan, global char* temporary, int panel) {
+    return (VectorTerms*)as_private(temporary + plan->terms_offset) +
            ((long)group_id(2) * plan->panels + panel) * TILE_VECTORS;
 }
 
@@ -66,7 +65,7 @@ CPU_KERNEL transform_weights(const Correlation shape, const VectorWinograd plan,
         }
         NO_UNROLL
         for (int point = 0; point < POINTS; ++point) {
-            global Vector* to = panel_at(&shape, &plan, temporary, panel, point, channel);
+            Vector* to = panel_at(&shape, &plan, temporary, panel, point, channel);
             for (int i = 0; i < WIDTH * TILE_VECTORS; ++i) to[i] = rows[point][i];
         }
     }
@@ -149,8 +148,8 @@ FUNCTION void store_tile(VectorEpilogue epilogue, const Correlation* shape, Posi
 }
 
 // `weights` are those of the first point.
-FUNCTION void multiply_points(Vector* sums, const float* patches, int rows,
-                              global const Vector* weights, int channels) {
+FUNCTION void multiply_points(Vector* sums, const float* patches, int rows, const Vector* weights,
+                              int channels) {
     for (int point = 0; point < POINTS; ++point) {
         const float* slot = patches + point * POINT_FLOATS;
         for (int done = 0; done < channels; done += WINOGRAD_CHUNK) {
@@ -159,8 +158,11 @@ FUNCTION void multiply_points(Vector* sums, const float* patches, int rows,
                 const float* slots[TILE_ROWS];
                 UNROLL
                 for (int i = 0; i < TILE_ROWS; ++i) slots[i] = slot + i * SLOT_FLOATS;
-                multiply_tile((LeftOperand){slots, 1}, weights, depth, TILE_VECTORS,
-                              sums + point * POINT_SUMS + row * TILE_VECTORS, done > 0);
+                Tile tile = {.vectors = TILE_VECTORS};
+                Vector* kept = sums + point * POINT_SUMS + row * TILE_VECTORS;
+                multiply_tile(&tile, (LeftOperand){slots, 1}, weights, depth);
+                if (done > 0) add_kept(&tile, kept);
+                keep_tile(&tile, kept);
                 slot += TILE_ROWS * SLOT_FLOATS;
             }
             weights += depth * TILE_VECTORS;

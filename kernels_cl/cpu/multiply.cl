@@ -16,38 +16,36 @@ typedef struct {
     int depth_step;
 } LeftOperand;
 
-// Writes the first `vectors` of TILE_ROWS rows of sums, or adds to them if it `resumes`. That count
-// should be a constant.
-FUNCTION void multiply_tile(LeftOperand left, global const Vector* panel, int depth, int vectors,
-                            Vector* sums, bool resumes) {
-    Vector tile[TILE_ROWS * TILE_VECTORS];
-    UNROLL
-    for (int i = 0; i < TILE_ROWS * TILE_VECTORS; ++i) tile[i] = 0;
+// Sums that stay in registers. Only the first `vectors` of each row count, which should be a
+// constant too: a last panel that the filters do not fill has fewer than TILE_VECTORS.
+typedef struct {
+    Vector sums[TILE_ROWS][TILE_VECTORS];
+    int vectors;
+} Tile;
 
+// clang-format off
+#define FOR_EACH_SUM(tile, row, i)                    \
+    UNROLL for (int row = 0; row < TILE_ROWS; ++row)  \
+        UNROLL for (int i = 0; i < TILE_VECTORS; ++i) \
+            if (i < (tile)->vectors)
+// clang-format on
+
+FUNCTION void multiply_tile(Tile* tile, LeftOperand left, const Vector* panel, int depth) {
+    FOR_EACH_SUM(tile, row, i) tile->sums[row][i] = 0;
 #pragma unroll 4
     for (long step = 0; step < depth; ++step) {
-        UNROLL
-        for (int row = 0; row < TILE_ROWS; ++row) {
+        FOR_EACH_SUM(tile, row, i) {
             const Vector factor = left.rows[row][step * left.depth_step];
-            UNROLL
-            for (int i = 0; i < TILE_VECTORS; ++i) {
-                if (i >= vectors) continue;
-                tile[row * TILE_VECTORS + i] += factor * panel[step * TILE_VECTORS + i];
-            }
+            tile->sums[row][i] += factor * panel[step * TILE_VECTORS + i];
         }
-    }
-
-    UNROLL
-    for (int i = 0; i < TILE_ROWS * TILE_VECTORS; ++i) {
-        if (i % TILE_VECTORS < vectors) sums[i] = resumes ? sums[i] + tile[i] : tile[i];
     }
 }
 
-// The same for a count that is not constant, as that of a last panel which the filters do not fill.
-FUNCTION void multiply_any_tile(LeftOperand left, global const Vector* panel, int depth,
-                                int vectors, Vector* sums, bool resumes) {
-    UNROLL
-    for (int count = 1; count <= TILE_VECTORS; ++count) {
-        if (count == vectors) multiply_tile(left, panel, depth, count, sums, resumes);
-    }
+// Adds what keep_tile() wrote for the chunks before. Loaded first, those would delay the product.
+FUNCTION void add_kept(Tile* tile, const Vector* kept) {
+    FOR_EACH_SUM(tile, row, i) tile->sums[row][i] += kept[row * TILE_VECTORS + i];
+}
+
+FUNCTION void keep_tile(const Tile* tile, Vector* kept) {
+    FOR_EACH_SUM(tile, row, i) kept[row * TILE_VECTORS + i] = tile->sums[row][i];
 }

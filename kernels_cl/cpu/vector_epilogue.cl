@@ -37,7 +37,7 @@ FUNCTION VectorTerms vector_terms(const Epilogue* epilogue, Position first, Posi
 
 // Of a panel that starts at `first_filter`. Lanes past the last filter repeat it.
 FUNCTION void pack_terms(const Epilogue* epilogue, int group, int first_filter,
-                         global VectorTerms* terms) {
+                         VectorTerms* terms) {
     const int filters = epilogue->shape->filters;
     const Position next_filter = {0, 0, 1, {0, 0, 0}};
     NO_UNROLL
@@ -71,10 +71,14 @@ FUNCTION StraightLines lines_of(Activation activation) {
 }
 
 // Comparisons, since min() and max() would lose a NaN.
-FUNCTION Vector activate_vector(StraightLines lines, Vector x) {
-    if (lines.is_leaky) return x > 0 ? x : lines.slope * x;
+FUNCTION Vector bound_vector(StraightLines lines, Vector x) {
     x = x > lines.highest ? (Vector)lines.highest : x;
     return x < lines.lowest ? (Vector)lines.lowest : x;
+}
+
+FUNCTION Vector activate_vector(StraightLines lines, Vector x) {
+    if (lines.is_leaky) return x > 0 ? x : lines.slope * x;
+    return bound_vector(lines, x);
 }
 
 // What the loops over vectors need of an Epilogue, as values that no store can change.
@@ -115,9 +119,16 @@ FUNCTION void store_sums(VectorEpilogue epilogue, index_t offset, Vector sums, V
     store_some_sums(epilogue, offset, sums, terms, WIDTH);
 }
 
-FUNCTION void fetch_output_ahead(VectorEpilogue epilogue, index_t offset) {
-    fetch_ahead(epilogue.output, offset);
-    if (epilogue.steps & STEP_RESIDUAL) fetch_ahead(epilogue.residual, offset);
+// The usual epilogue reads no tensor and only bounds its values. Asking that once for many vectors
+// saves most of the instructions of storing them, and such a store can safely be repeated.
+FUNCTION bool is_plain(VectorEpilogue epilogue) {
+    return (epilogue.steps & (STEP_BLEND | STEP_RESIDUAL)) == 0 && !epilogue.activation.is_leaky;
+}
+
+FUNCTION void store_plainly(VectorEpilogue epilogue, index_t offset, Vector sums,
+                            VectorTerms terms) {
+    store_vector(epilogue.output, offset,
+                 bound_vector(epilogue.activation, sums * terms.scale + terms.shift));
 }
 
 // Out of line, because every activation is in it.

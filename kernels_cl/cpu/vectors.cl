@@ -9,7 +9,8 @@
 #include "kernels_cl/common/elements.cl"
 
 // Without the attribute, newer LLVMs split each float16 in two, and spill.
-#define CPU_KERNEL __attribute__((min_vector_width(WIDTH * 32))) KERNEL(1)
+#define WIDE_VECTORS __attribute__((min_vector_width(WIDTH * 32)))
+#define CPU_KERNEL WIDE_VECTORS KERNEL(1)
 
 #define PASTE(name, width, suffix) name##width##suffix
 #define EXPAND_AND_PASTE(name, width, suffix) PASTE(name, width, suffix)
@@ -19,10 +20,17 @@
 
 typedef WIDE(float) Vector;
 
+#define ELEMENT_BYTES (TYPE == TYPE_F32 ? 4 : 2)
+
 // A vector at any address. PoCL's vstore() writes one in several pieces.
 typedef struct __attribute__((packed)) {
     Vector lanes;
 } LooseVector;
+
+// A CPU has one address space, so one function can serve both a tensor and an item's own copy.
+FUNCTION void* as_private(global const void* pointer) {
+    return (void*)(size_t)pointer;
+}
 
 // Neither needs more alignment than an element has.
 FUNCTION Vector load_vector(global const void* base, index_t index) {
@@ -88,18 +96,28 @@ FUNCTION void store_some(global void* base, index_t index, int count, Vector val
     }
     float lanes[WIDTH];
     WIDE(vstore)(values, 0, lanes);
+    int lane = 0;
     NO_UNROLL
-    for (int lane = 0; lane < count; ++lane) store_element(TYPE, base, index + lane, lanes[lane]);
+    for (; lane + 4 <= count; lane += 4) {
+        UNROLL
+        for (int i = lane; i < lane + 4; ++i) store_element(TYPE, base, index + i, lanes[i]);
+    }
+    NO_UNROLL
+    for (; lane < count; ++lane) store_element(TYPE, base, index + lane, lanes[lane]);
 }
 
 // Starts an element on its way to the cache. OpenCL's own prefetch() does nothing on PoCL.
 FUNCTION void fetch_ahead(global const void* base, index_t index) {
 #if defined(__x86_64__) || defined(__aarch64__)
-    __builtin_prefetch((const void*)((size_t)base + index * (TYPE == TYPE_F32 ? 4 : 2)));
+    __builtin_prefetch((const void*)((size_t)base + index * ELEMENT_BYTES));
 #endif
 }
 
 #define CACHE_LINE_ELEMENTS 16
+
+// How early to fetch the lines of a matrix that lie far apart, and so defeat the processor's own
+// prefetching.
+#define LINES_AHEAD 6
 
 // Where a part starts, when `total` things are dealt out as evenly as can be.
 FUNCTION int share_start(int part, int parts, int total) {

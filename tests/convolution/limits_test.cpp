@@ -114,19 +114,22 @@ TANDEM_CASES(Full, ShortWorkspaces, large_workspaces);
 
 class ImmediateMode : public DeviceTest {};
 
-/// A CPU pads the one filter to a panel of at least 16, which outgrows the handle's scratch.
+/// On a CPU, Winograd's transformed weights and their terms just outgrow the handle's scratch.
 TEST_P(ImmediateMode, RefusesAWorkspaceThatIsTooShort) {
     const tandemDevice_t* device = nullptr;
     check(tandemGetHandleDevice(handle, &device));
-    const DeviceTensor channels(handle, packed(miopenFloat, {1, (1 << 20) + 1, 1, 1}));
-    const TestTensor y(handle, packed(miopenFloat, {1, 1, 1, 1}));
+    constexpr int filters = (1 << 16) - 64;
+    const DeviceTensor x(handle, packed(miopenFloat, {1, 16, 3, 3}, miopenTensorNHWC));
+    const DeviceTensor w(handle, packed(miopenFloat, {filters, 16, 3, 3}, miopenTensorNHWC));
+    const TestTensor y(handle, packed(miopenFloat, {1, filters, 1, 1}, miopenTensorNHWC));
     const support::ConvolutionDescriptor geometry({{0, 0}, {1, 1}, {1, 1}});
-    const ConvolutionCalls calls{
-        handle, Direction::forward, geometry, argument(channels), argument(channels), y};
-    EXPECT_TRUE(device->isGpu || calls.workspace_bytes() > 0);
+    const ConvolutionCalls calls{handle, Direction::forward, geometry, argument(x), argument(w), y};
+    const std::vector<miopenConvSolution_t> solutions = calls.solutions();
+    EXPECT_TRUE(device->isGpu ||
+                std::ranges::any_of(solutions, &miopenConvSolution_t::workspace_size));
 
     const GuardedBuffer small(handle, 64);
-    for (const miopenConvSolution_t& solution : calls.solutions()) {
+    for (const miopenConvSolution_t& solution : solutions) {
         if (solution.workspace_size == 0) continue;
         Workspace null_with_a_size;
         null_with_a_size.bytes = solution.workspace_size;

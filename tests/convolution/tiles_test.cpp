@@ -10,6 +10,8 @@ constexpr Configs all = Configs::all;
 // clang-format off
 const std::vector<ConvolutionCase> split_cases{
     {.name = "long_sum", .x = {4, 8, 24, 24}, .w = {8, 8, 1, 1}, .type = miopenHalf, .layouts = {nhwc}, .directions = {Direction::backward_weights}, .alpha = 2, .beta = 1},
+    {.name = "sum_that_no_cache_holds", .x = {3, 2, 53, 53}, .w = {4, 2, 1, 1}, .type = miopenHalf, .layouts = {nhwc}, .directions = {Direction::backward_weights}},
+    {.name = "wide_first_layer", .x = {1, 3, 21, 45}, .w = {16, 3, 2, 7}, .pads = {1, 3}, .strides = {1, 2}, .layouts = {nhwc}, .directions = {Direction::forward, Direction::backward_weights}},
 };
 
 const std::vector<ConvolutionCase> tile_cases{

@@ -19,7 +19,6 @@ ProgramSpec program(std::string_view file, const Problem& problem, const Registe
     ProgramSpec spec{file,
                      {{"TYPE", problem.w.type},
                       {"WIDTH", tile.width},
-
                       {"TILE_ROWS", RegisterTile::rows},
                       {"TILE_VECTORS", tile.vectors}}};
     spec.define(own);
@@ -39,25 +38,6 @@ int64_t balanced_parts(int64_t total, int64_t most, int64_t other_parts,
     int64_t parts = divide_up(total, most);
     while (parts < total && parts * other_parts % device.compute_units != 0) ++parts;
     return parts;
-}
-
-Grid PanelProduct::grid(int64_t rows, int block_rows, int64_t least_shares,
-                        const DeviceFacts& device) const {
-    const int64_t tiles = divide_up(rows, RegisterTile::rows);
-    const int64_t tiles_per_block = block_rows / RegisterTile::rows;
-    // Every share of the panels prepares the input again, so only idle cores justify more.
-    const int64_t shares = std::clamp(
-        divide_up(device.compute_units, divide_up(tiles, tiles_per_block) * shape.groups),
-        least_shares, panels);
-    const int64_t blocks = balanced_parts(tiles, tiles_per_block, shares * shape.groups, device);
-    return {1, {blocks, shares, shape.groups}};
-}
-
-Launch PanelProduct::launch(std::string_view kernel, Slot source, const Grid& items) const {
-    std::vector<Argument> arguments{constant(shape), layout, BufferArgument{source},
-                                    BufferArgument{temporary_slot}};
-    append_epilogue_arguments(arguments, problem);
-    return {program, kernel, items, std::move(arguments)};
 }
 
 }  // namespace tandem::convolution::cpu

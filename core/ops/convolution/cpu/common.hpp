@@ -34,20 +34,4 @@ inline constexpr Refusal vector_epilogue_needs =
 /// `other_parts` of each the cores get equal shares.
 int64_t balanced_parts(int64_t total, int64_t most, int64_t other_parts, const DeviceFacts& device);
 
-/// A product whose weights one kernel packs into panels, and another multiplies.
-struct PanelProduct {
-    /// Blocks of at most `block_rows` of the product's rows, by shares of the panels, by groups.
-    [[nodiscard]] Grid grid(int64_t rows, int block_rows, int64_t least_shares,
-                            const DeviceFacts& device) const;
-
-    /// Both kernels take the same arguments, but for the tensor that they read.
-    [[nodiscard]] Launch launch(std::string_view kernel, Slot source, const Grid& items) const;
-
-    const Problem& problem;
-    const Correlation& shape;
-    ProgramSpec program;
-    ConstantArgument layout;
-    int64_t panels;
-};
-
 }  // namespace tandem::convolution::cpu

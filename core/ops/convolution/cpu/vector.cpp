@@ -1,6 +1,6 @@
 // Any convolution on a CPU, as a matrix product blocked for its registers and caches
 // (kernels_cl/cpu/convolution_vector.cl).
-#include "core/ops/convolution/cpu/common.hpp"
+#include "core/ops/convolution/cpu/sharing.hpp"
 #include "core/ops/convolution/digits.hpp"
 #include "core/ops/convolution/solvers.hpp"
 
@@ -11,35 +11,44 @@ namespace tandem::kernel {
 namespace tandem::convolution {
 namespace {
 
+using cpu::ItemRoom;
 using cpu::RegisterTile;
 using kernel::Digits;
 using kernel::VectorProduct;
 
-/// The most that an item holds. Its input and its sums then fit a second-level cache of 512 KB.
-constexpr int max_rows = 144;
-constexpr int max_columns = 512;
-constexpr int max_chunk = 288;
+/// A chunk of a panel is about the size of a first-level cache.
+int max_chunk(const RegisterTile& tile) {
+    return tile.columns() <= 16 ? 288 : 144;
+}
 
-/// Where a pixel's channels are followed by the next pixel's, a row of the filter reads one run of
-/// memory. Saying so turns the 3 channels of a first layer into runs that are worth copying.
-Correlation fold_channels_into_taps(Correlation shape) {
+/// Where a pixel's few channels are followed by the next pixel's, a row of the filter reads one run
+/// of memory. Saying so turns the 3 channels of a first layer into runs that are worth copying.
+Correlation fold_channels_into_row(Correlation shape, Direction direction) {
     constexpr int few_channels = 32;
-    Axis& axis = shape.axes[SPATIAL_AXES - 1];
-    const auto is_dense = [&](const View& view) {
-        return view.inner == 1 && view.spatial[SPATIAL_AXES - 1] == shape.channels;
+    constexpr int last = SPATIAL_AXES - 1;
+    Axis& axis = shape.axes[last];
+    // A weight gradient's correlation has the channels as its images, and the taps as its outputs.
+    const bool is_swapped = direction == Direction::backward_weights;
+    int& channels = is_swapped ? shape.images : shape.channels;
+    int& taps = is_swapped ? axis.output : axis.taps;
+    int& stride = is_swapped ? axis.dilation : axis.stride;
+    const int dilation = is_swapped ? axis.stride : axis.dilation;
+    const auto channel_stride = is_swapped ? &View::outer : &View::inner;
+    const std::array views{&shape.input, is_swapped ? &shape.output : &shape.weights};
+
+    const auto is_dense = [&](const View* view) {
+        return view->*channel_stride == 1 && view->spatial[last] == channels;
     };
-    const int64_t reach = int64_t{axis.input} + axis.stride + 2 * int64_t{std::abs(axis.padding)};
-    if (shape.channels >= few_channels || axis.dilation != 1 || !is_dense(shape.input) ||
-        !is_dense(shape.weights) || reach * few_channels > kernel::max_narrow_index) {
+    const int64_t reach = int64_t{axis.input} + stride + 2 * int64_t{std::abs(axis.padding)};
+    if (channels >= few_channels || dilation != 1 || !std::ranges::all_of(views, is_dense) ||
+        reach * few_channels > kernel::max_narrow_index) {
         return shape;
     }
-    for (int* length : {&axis.input, &axis.taps, &axis.stride, &axis.padding}) {
-        *length *= shape.channels;
-    }
-    shape.channels = 1;
-    for (View* view : {&shape.input, &shape.weights}) {
-        view->inner = 0;
-        view->spatial[SPATIAL_AXES - 1] = 1;
+    for (int* length : {&axis.input, &taps, &stride, &axis.padding}) *length *= channels;
+    channels = 1;
+    for (View* view : views) {
+        view->*channel_stride = 0;
+        view->spatial[last] = 1;
     }
     return shape;
 }
@@ -73,13 +82,7 @@ int store_of(const Problem& problem, const Correlation& shape) {
 
 struct CpuVector {
     using Problem = convolution::Problem;
-
-    /// The most of each that an item takes.
-    struct Config {
-        int rows;
-        int columns;
-        int chunk;
-    };
+    using Config = cpu::Blocking;
 
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
         if (const Refusal reason = cpu::refusal(problem, device); !reason.empty()) return reason;
@@ -92,18 +95,18 @@ struct CpuVector {
     }
 
     static std::vector<Config> configs(const Problem& /*problem*/, const DeviceFacts& device) {
-        // A chunk of a panel should leave room in a first-level cache of 32 KB.
-        const int chunk = RegisterTile(device).columns() <= 16 ? max_chunk : max_chunk / 2;
-        return {{96, max_columns, chunk},
-                {max_rows, max_columns / 2, chunk},
-                {48, max_columns, chunk},
-                {max_rows, max_columns, chunk / 2}};
+        const int chunk = max_chunk(RegisterTile(device));
+        return {{96, ItemRoom::columns, chunk},
+                {192, 128, chunk},
+                {48, 512, chunk},
+                {144, 512, chunk / 2}};
     }
 
     static Plan plan(const Problem& problem, const DeviceFacts& device, const Config& config) {
         Plan plan;
         for (const Correlation& phase : lower_to_phases(problem)) {
-            add_phase(plan, problem, fold_channels_into_taps(phase), device, config);
+            add_phase(plan, problem, fold_channels_into_row(phase, problem.direction), device,
+                      config);
         }
         return plan;
     }
@@ -117,33 +120,33 @@ struct CpuVector {
             side_of(shape, shape.channels, shape.input.inner, &Axis::taps, &Axis::dilation);
         const int terms = std::max(depth.numbering.count, 1);
         const int64_t chunks = divide_up(terms, config.chunk);
-        const int64_t panels = divide_up(shape.filters, tile.columns());
-        const int64_t row_bytes = shape.groups * panels * tile.columns() * int64_t{sizeof(float)};
         const bool along_rows = depth.dense_run < std::min<int64_t>(rows.dense_run, 2 * tile.width);
-        const VectorProduct layout{.rows = rows.numbering,
-                                   .depth = depth.numbering,
-                                   .panels = static_cast<int>(panels),
-                                   .chunk = static_cast<int>(round_up(divide_up(terms, chunks), 8)),
-                                   .store = store_of(problem, shape),
-                                   .reads_in_place = !along_rows && is_matrix_already(shape),
-                                   .panels_offset = plan.reserve(row_bytes * terms),
-                                   .terms_offset = plan.reserve(row_bytes * 3)};
-
+        const cpu::Sharing sharing = cpu::share_out(
+            {shape.groups, rows.numbering.count, shape.filters, terms}, config, device);
+        const VectorProduct layout{
+            .rows = rows.numbering,
+            .depth = depth.numbering,
+            .blocks = static_cast<int>(sharing.blocks),
+            .panels = static_cast<int>(divide_up(shape.filters, tile.columns())),
+            .chunk = static_cast<int>(round_up(divide_up(terms, chunks), tile.width)),
+            .store = store_of(problem, shape),
+            .reads_in_place = !along_rows && is_matrix_already(shape),
+            .keeps_panels = sharing.keeps_panels};
         const ProgramSpec program =
             cpu::program("kernels_cl/cpu/convolution_vector.cl", problem, tile,
-                         {{"MAX_ROWS", max_rows},
-                          {"MAX_PANELS", max_columns / tile.columns()},
-                          {"MAX_CHUNK", max_chunk},
+                         {{"MAX_ROWS", ItemRoom::rows},
+                          {"MAX_PANELS", ItemRoom::columns / tile.columns()},
+                          {"MAX_CHUNK", max_chunk(tile)},
+                          {"MAX_PACKED", ItemRoom::packed_floats},
+                          {"MAX_SUMS", ItemRoom::sum_floats},
                           {"GATHER_ALONG_ROWS", along_rows}});
-        const cpu::PanelProduct product{problem, shape, program, constant(layout), panels};
-        const int64_t packed_chunks = divide_up(terms, layout.chunk);
-        const int64_t packed_shares =
-            cpu::balanced_parts(panels, 16, packed_chunks * shape.groups, device);
-        plan.launches.push_back(product.launch("pack_weights", slot::weights,
-                                               {1, {packed_chunks, packed_shares, shape.groups}}));
-        const Grid grid = product.grid(rows.numbering.count, config.rows,
-                                       divide_up(shape.filters, config.columns), device);
-        plan.launches.push_back(product.launch("convolve_by_vectors", slot::input, grid));
+        std::vector<Argument> arguments{constant(shape), constant(layout),
+                                        BufferArgument{slot::input}, BufferArgument{slot::weights}};
+        append_epilogue_arguments(arguments, problem);
+        plan.launches.push_back({program,
+                                 "convolve_by_vectors",
+                                 {1, {sharing.row_shares, sharing.panel_shares, shape.groups}},
+                                 std::move(arguments)});
     }
 };
 

@@ -22,6 +22,17 @@ int64_t row_bytes(const Correlation& shape, const RegisterTile& tile) {
     return shape.groups * round_up(shape.filters, tile.columns()) * size_of(miopenFloat);
 }
 
+/// Blocks of at most `block_tiles` tiles, by shares of the panels, by groups.
+Grid grid_of(const kernel::VectorWinograd& layout, int groups, int block_tiles,
+             const DeviceFacts& device) {
+    const int64_t parts = divide_up(layout.tiles.count, RegisterTile::rows);
+    const int64_t block_parts = block_tiles / RegisterTile::rows;
+    // Every share of the panels transforms the input again, so only idle cores justify more.
+    const int64_t shares = std::min<int64_t>(
+        divide_up(device.compute_units, divide_up(parts, block_parts) * groups), layout.panels);
+    return {1, {cpu::balanced_parts(parts, block_parts, shares * groups, device), shares, groups}};
+}
+
 struct CpuWinograd {
     using Problem = convolution::Problem;
 
@@ -84,11 +95,15 @@ struct CpuWinograd {
             .terms_offset = plan.reserve(row_bytes(shape, tile) * 3)};
         const ProgramSpec program =
             cpu::program("kernels_cl/cpu/convolution_winograd.cl", problem, tile, {});
-        const cpu::PanelProduct product{problem, shape, program, constant(layout), panels};
-        const Grid grid = product.grid(layout.tiles.count, config.tiles, 1, device);
-        plan.launches = {
-            product.launch("transform_weights", slot::weights, {1, {panels, 1, shape.groups}}),
-            product.launch("convolve_winograd", slot::input, grid)};
+        const auto add_launch = [&](std::string_view kernel, Slot source, const Grid& grid) {
+            std::vector<Argument> arguments{constant(shape), constant(layout),
+                                            BufferArgument{source}, BufferArgument{temporary_slot}};
+            append_epilogue_arguments(arguments, problem);
+            plan.launches.push_back({program, kernel, grid, std::move(arguments)});
+        };
+        add_launch("transform_weights", slot::weights, {1, {panels, 1, shape.groups}});
+        add_launch("convolve_winograd", slot::input,
+                   grid_of(layout, shape.groups, config.tiles, device));
         return plan;
     }
 };
