@@ -21,8 +21,8 @@ FUNCTION Position position_of_row(const Block* block, int row) {
     return at;
 }
 
-FUNCTION void locate_block(Block* block, const Correlation* shape, const VectorProduct* product,
-                           int number) {
+STAGE void locate_block(Block* block, const Correlation* shape, const VectorProduct* product,
+                        int group, int number) {
     const int total = product->rows.count;
     const int tiles = (total - 1) / TILE_ROWS + 1;
     const int first = share_start(number, product->blocks, tiles) * TILE_ROWS;
@@ -31,7 +31,7 @@ FUNCTION void locate_block(Block* block, const Correlation* shape, const VectorP
     block->rows.first = first;
     block->rows.count = min(end, total) - first;
     block->numbering = &product->rows;
-    block->group = group_id(2);
+    block->group = group;
     list_parts(block->input_parts, shape, &walk, block->rows);
 
     const View* output = &shape->output;
@@ -50,13 +50,13 @@ FUNCTION void locate_block(Block* block, const Correlation* shape, const VectorP
 #define ROW_STEP (GATHER_ALONG_ROWS ? 1 : MAX_CHUNK)
 #define DEPTH_STEP (GATHER_ALONG_ROWS ? MAX_ROWS : 1)
 
-FUNCTION index_t origin_of_group(const Correlation* shape) {
-    return shape->input.offset + group_id(2) * shape->input.group;
+FUNCTION index_t origin_of_group(const Correlation* shape, const Block* block) {
+    return shape->input.offset + block->group * shape->input.group;
 }
 
-FUNCTION void gather_chunk(float* matrix, const Correlation* shape, const VectorProduct* product,
-                           global const void* input, const Block* block, Range chunk) {
-    const index_t origin = origin_of_group(shape);
+STAGE void gather_chunk(float* matrix, const Correlation* shape, const VectorProduct* product,
+                        global const void* input, const Block* block, Range chunk) {
+    const index_t origin = origin_of_group(shape, block);
     const Walk depth = walk_of_depth(shape, &product->depth);
 #if GATHER_ALONG_ROWS
     const Walk rows = walk_of_rows(shape, &product->rows);
@@ -75,7 +75,8 @@ FUNCTION void open_chunk(const float** rows, float* matrix, const Correlation* s
                          Range chunk) {
     const int count = block->rows.count;
     if (product->reads_in_place) {
-        const float* first = (const float*)as_private(input) + origin_of_group(shape) + chunk.first;
+        const float* first =
+            (const float*)as_private(input) + origin_of_group(shape, block) + chunk.first;
         for (int row = 0; row < count; ++row) rows[row] = first + block->input_parts[row].offset;
     } else {
         gather_chunk(matrix, shape, product, input, block, chunk);

@@ -21,26 +21,24 @@ FUNCTION void store_singly(const Epilogue* epilogue, PanelSums panel, int row) {
     }
 }
 
-FUNCTION void fetch_tile_ahead(VectorEpilogue epilogue, PanelSums panel, const Tile* tile,
+FUNCTION void fetch_tile_ahead(global const void* tensor, PanelSums panel, int vectors,
                                int first_row) {
-    const index_t* offsets = panel.block->output_offsets + first_row;
-    FOR_EACH_SUM(tile, row, i) {
-        if (i * WIDTH % CACHE_LINE_ELEMENTS != 0) continue;
-        fetch_ahead(epilogue.output, offsets[row] + panel.filters.first + i * WIDTH);
-    }
-    if ((epilogue.steps & STEP_RESIDUAL) == 0) return;
-    FOR_EACH_SUM(tile, row, i) {
-        if (i * WIDTH % CACHE_LINE_ELEMENTS != 0) continue;
-        fetch_ahead(epilogue.residual, offsets[row] + panel.filters.first + i * WIDTH);
+    NO_UNROLL
+    for (int row = first_row; row < first_row + TILE_ROWS; ++row) {
+        const index_t first = panel.block->output_offsets[row] + panel.filters.first;
+        UNROLL
+        for (int column = 0; column < PANEL; column += CACHE_LINE_ELEMENTS) {
+            if (column < vectors * WIDTH) fetch_ahead(tensor, first + column);
+        }
     }
 }
 
 // Straight from the registers, for a plain epilogue and filters that fill whole vectors.
-FUNCTION void store_tile(VectorEpilogue epilogue, PanelSums panel, const Tile* tile,
+FUNCTION void store_tile(VectorEpilogue epilogue, PanelSums panel, Tile tile, int vectors,
                          int first_row) {
     const index_t* offsets = panel.block->output_offsets + first_row;
-    FOR_EACH_SUM(tile, row, i) {
-        store_plainly(epilogue, offsets[row] + panel.filters.first + i * WIDTH, tile->sums[row][i],
+    FOR_EACH_SUM(row, i, vectors) {
+        store_plainly(epilogue, offsets[row] + panel.filters.first + i * WIDTH, tile[row][i],
                       panel.terms[i]);
     }
 }
@@ -55,9 +53,7 @@ FUNCTION void store_vectors(VectorEpilogue epilogue, PanelSums panel, Range rows
     }
 }
 
-// Out of line, since the multiply that calls it is compiled once for each count of vectors.
-OUT_OF_LINE WIDE_VECTORS void store_along_filters(const VectorEpilogue* epilogue,
-                                                  const PanelSums* panel, Range rows) {
+STAGE void store_along_filters(const VectorEpilogue* epilogue, const PanelSums* panel, Range rows) {
     const int whole = panel->filters.count / WIDTH;
     const int rest = panel->filters.count % WIDTH;
     for (int vector = 0; vector < whole; ++vector)
@@ -84,7 +80,7 @@ FUNCTION void store_along_rows(const Epilogue* epilogue, PanelSums panel, int ro
 }
 
 // For outputs whose filters are not side by side.
-FUNCTION void store_block(const Epilogue* epilogue, PanelSums panel, int store) {
+STAGE void store_block(const Epilogue* epilogue, PanelSums panel, int store) {
     for (int row = 0; row < panel.block->rows.count;) {
         if (store == STORE_ALONG_ROWS &&
             starts_vector(panel.block->output_offsets, row, panel.block->rows.count)) {

@@ -128,8 +128,8 @@ FUNCTION void sum_taps(Vector* sums, const Taps* taps, int distance, const Vecto
     }
 }
 
-FUNCTION void pack_share(Vector* packed, VectorTerms* terms, const Epilogue* epilogue,
-                         const Digits* taps, global const void* weights, Share share) {
+STAGE void pack_share(Vector* packed, VectorTerms* terms, const Epilogue* epilogue,
+                      const Digits* taps, global const void* weights, Share share) {
     const View* view = &epilogue->shape->weights;
     const Position next_channel = {1, 0, 0, {0, 0, 0}};
     for (int vector = 0; vector < share.vectors; ++vector) {

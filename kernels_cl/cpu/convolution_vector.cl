@@ -52,17 +52,21 @@ FUNCTION void multiply_rows(VectorEpilogue epilogue, Step step, PanelSums panel,
         step.stores && is_plain(epilogue) && panel.filters.count % WIDTH == 0;
     NO_UNROLL
     for (int row = 0; row < row_count; row += TILE_ROWS) {
-        Tile tile = {.vectors = vectors};
+        Tile tile;
         Vector* kept = panel.sums + row * TILE_VECTORS;
-        if (step.stores) fetch_tile_ahead(epilogue, panel, &tile, row);
-        multiply_tile(&tile, (LeftOperand){step.inputs + row, DEPTH_STEP}, step.weights,
+        if (step.stores) {
+            fetch_tile_ahead(epilogue.output, panel, vectors, row);
+            if (epilogue.steps & STEP_RESIDUAL)
+                fetch_tile_ahead(epilogue.residual, panel, vectors, row);
+        }
+        multiply_tile(tile, vectors, (LeftOperand){step.inputs + row, DEPTH_STEP}, step.weights,
                       step.depth);
-        if (!step.is_first) add_kept(&tile, kept);
+        if (!step.is_first) add_kept(tile, vectors, kept);
         if (stores_plainly) {
-            store_tile(epilogue, panel, &tile, row);
+            store_tile(epilogue, panel, tile, vectors, row);
             continue;
         }
-        keep_tile(&tile, kept);
+        keep_tile(tile, vectors, kept);
         if (step.stores) {
             store_along_filters(&epilogue, &panel, (Range){row, min(TILE_ROWS, row_count - row)});
         }
@@ -70,13 +74,14 @@ FUNCTION void multiply_rows(VectorEpilogue epilogue, Step step, PanelSums panel,
 }
 
 // Gives multiply_rows() its count of vectors as a constant.
-FUNCTION void multiply_panel(VectorEpilogue epilogue, Step step, PanelSums panel) {
-    UNROLL
-    for (int vectors = 1; vectors <= TILE_VECTORS; ++vectors) {
-        if (vectors == (panel.filters.count - 1) / WIDTH + 1) {
-            multiply_rows(epilogue, step, panel, vectors);
-        }
-    }
+STAGE void multiply_panel(VectorEpilogue epilogue, Step step, PanelSums panel) {
+    const int vectors = (panel.filters.count - 1) / WIDTH + 1;
+    if (vectors == 1) multiply_rows(epilogue, step, panel, 1);
+    if (vectors == 2) multiply_rows(epilogue, step, panel, 2);
+#if TILE_VECTORS == 4
+    if (vectors == 3) multiply_rows(epilogue, step, panel, 3);
+    if (vectors == 4) multiply_rows(epilogue, step, panel, 4);
+#endif
 }
 
 FUNCTION void convolve_block(const Epilogue* epilogue, const VectorProduct* product,
@@ -123,7 +128,7 @@ CPU_KERNEL convolve_by_vectors(const Correlation shape, const VectorProduct prod
     const int end = share_start(group_id(0) + 1, group_count(0), product.blocks);
     for (int number = first; number < end; ++number) {
         Block block;
-        locate_block(&block, &shape, &product, number);
+        locate_block(&block, &shape, &product, group_id(2), number);
         const bool packs = number == first || !product.keeps_panels;
         convolve_block(&epilogue, &product, input, weights, &block, &columns, packs);
     }

@@ -25,8 +25,8 @@ FUNCTION VectorTerms* terms_at(const VectorWinograd* plan, global char* temporar
 
 // Takes WIDTH filters and WIDTH channels from `corner` on. `first` is the place of the first point
 // and channel in a buffer of POINTS by WIDTH rows of a panel.
-FUNCTION void transform_filters(Vector* first, const View* view, global const void* weights,
-                                Position corner) {
+STAGE void transform_filters(Vector* first, const View* view, global const void* weights,
+                             Position corner) {
     Vector taps[9][WIDTH];
     NO_UNROLL
     for (int tap = 0; tap < 9; ++tap) {
@@ -94,8 +94,8 @@ FUNCTION void locate_block(Block* block, const Digits* tiles) {
 }
 
 // `first` is the tile's slot for the first point and chunk, and its other chunks are `rows` apart.
-FUNCTION void transform_patch(float* first, int rows, const Correlation* shape,
-                              global const void* input, Position corner) {
+STAGE void transform_patch(float* first, int rows, const Correlation* shape,
+                           global const void* input, Position corner) {
     const Axis* axes = shape->axes;
     corner.spatial[0] *= axes[0].stride;
     UNROLL
@@ -148,8 +148,8 @@ FUNCTION void store_tile(VectorEpilogue epilogue, const Correlation* shape, Posi
 }
 
 // `weights` are those of the first point.
-FUNCTION void multiply_points(Vector* sums, const float* patches, int rows, const Vector* weights,
-                              int channels) {
+STAGE void multiply_points(Vector* sums, const float* patches, int rows, const Vector* weights,
+                           int channels) {
     for (int point = 0; point < POINTS; ++point) {
         const float* slot = patches + point * POINT_FLOATS;
         for (int done = 0; done < channels; done += WINOGRAD_CHUNK) {
@@ -158,11 +158,11 @@ FUNCTION void multiply_points(Vector* sums, const float* patches, int rows, cons
                 const float* slots[TILE_ROWS];
                 UNROLL
                 for (int i = 0; i < TILE_ROWS; ++i) slots[i] = slot + i * SLOT_FLOATS;
-                Tile tile = {.vectors = TILE_VECTORS};
+                Tile tile;
                 Vector* kept = sums + point * POINT_SUMS + row * TILE_VECTORS;
-                multiply_tile(&tile, (LeftOperand){slots, 1}, weights, depth);
-                if (done > 0) add_kept(&tile, kept);
-                keep_tile(&tile, kept);
+                multiply_tile(tile, TILE_VECTORS, (LeftOperand){slots, 1}, weights, depth);
+                if (done > 0) add_kept(tile, TILE_VECTORS, kept);
+                keep_tile(tile, TILE_VECTORS, kept);
                 slot += TILE_ROWS * SLOT_FLOATS;
             }
             weights += depth * TILE_VECTORS;

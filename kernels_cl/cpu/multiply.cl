@@ -16,36 +16,32 @@ typedef struct {
     int depth_step;
 } LeftOperand;
 
-// Sums that stay in registers. Only the first `vectors` of each row count, which should be a
-// constant too: a last panel that the filters do not fill has fewer than TILE_VECTORS.
-typedef struct {
-    Vector sums[TILE_ROWS][TILE_VECTORS];
-    int vectors;
-} Tile;
+// Sums that stay in registers. Each function takes how many `vectors` of a row count, which should
+// be a constant: a last panel that the filters do not fill has fewer than TILE_VECTORS.
+typedef Vector Tile[TILE_ROWS][TILE_VECTORS];
 
 // clang-format off
-#define FOR_EACH_SUM(tile, row, i)                    \
+#define FOR_EACH_SUM(row, i, vectors)                 \
     UNROLL for (int row = 0; row < TILE_ROWS; ++row)  \
-        UNROLL for (int i = 0; i < TILE_VECTORS; ++i) \
-            if (i < (tile)->vectors)
+        UNROLL for (int i = 0; i < TILE_VECTORS; ++i) if (i < (vectors))
 // clang-format on
 
-FUNCTION void multiply_tile(Tile* tile, LeftOperand left, const Vector* panel, int depth) {
-    FOR_EACH_SUM(tile, row, i) tile->sums[row][i] = 0;
+FUNCTION void multiply_tile(Tile tile, int vectors, LeftOperand left, const Vector* panel,
+                            int depth) {
+    FOR_EACH_SUM(row, i, vectors) tile[row][i] = 0;
 #pragma unroll 4
     for (long step = 0; step < depth; ++step) {
-        FOR_EACH_SUM(tile, row, i) {
-            const Vector factor = left.rows[row][step * left.depth_step];
-            tile->sums[row][i] += factor * panel[step * TILE_VECTORS + i];
+        FOR_EACH_SUM(row, i, vectors) {
+            tile[row][i] += left.rows[row][step * left.depth_step] * panel[step * TILE_VECTORS + i];
         }
     }
 }
 
 // Adds what keep_tile() wrote for the chunks before. Loaded first, those would delay the product.
-FUNCTION void add_kept(Tile* tile, const Vector* kept) {
-    FOR_EACH_SUM(tile, row, i) tile->sums[row][i] += kept[row * TILE_VECTORS + i];
+FUNCTION void add_kept(Tile tile, int vectors, const Vector* kept) {
+    FOR_EACH_SUM(row, i, vectors) tile[row][i] += kept[row * TILE_VECTORS + i];
 }
 
-FUNCTION void keep_tile(const Tile* tile, Vector* kept) {
-    FOR_EACH_SUM(tile, row, i) kept[row * TILE_VECTORS + i] = tile->sums[row][i];
+FUNCTION void keep_tile(Tile tile, int vectors, Vector* kept) {
+    FOR_EACH_SUM(row, i, vectors) kept[row * TILE_VECTORS + i] = tile[row][i];
 }

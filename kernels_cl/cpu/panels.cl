@@ -6,8 +6,8 @@
 #include "kernels_cl/cpu/walk.cl"
 
 // Where the first filter of a group has each of a chunk's terms.
-FUNCTION void list_weights(index_t* offsets, const Correlation* shape, const Digits* depth,
-                           int group, Range chunk) {
+STAGE void list_weights(index_t* offsets, const Correlation* shape, const Digits* depth, int group,
+                        Range chunk) {
     const View* view = &shape->weights;
     const bool has_fast_planes = depth->fast_planes.value > 1;
     for (int step = 0; step < chunk.count;) {
@@ -48,8 +48,8 @@ FUNCTION void copy_rows(global const void* weights, const index_t* offsets, int 
     }
 }
 
-FUNCTION void pack_chunk(const Correlation* shape, global const void* weights,
-                         const index_t* offsets, int depth, int panel, Vector* packed) {
+STAGE void pack_chunk(const Correlation* shape, global const void* weights, const index_t* offsets,
+                      int depth, int panel, Vector* packed) {
     const index_t stride = shape->weights.outer;
     if (stride == 1 && (panel + 1) * PANEL <= shape->filters) {
         copy_rows(weights, offsets, depth, panel * PANEL, packed);

@@ -36,8 +36,7 @@ FUNCTION VectorTerms vector_terms(const Epilogue* epilogue, Position first, Posi
 }
 
 // Of a panel that starts at `first_filter`. Lanes past the last filter repeat it.
-FUNCTION void pack_terms(const Epilogue* epilogue, int group, int first_filter,
-                         VectorTerms* terms) {
+STAGE void pack_terms(const Epilogue* epilogue, int group, int first_filter, VectorTerms* terms) {
     const int filters = epilogue->shape->filters;
     const Position next_filter = {0, 0, 1, {0, 0, 0}};
     NO_UNROLL

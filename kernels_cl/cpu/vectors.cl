@@ -11,6 +11,9 @@
 // Without the attribute, newer LLVMs split each float16 in two, and spill.
 #define WIDE_VECTORS __attribute__((min_vector_width(WIDTH * 32)))
 #define CPU_KERNEL WIDE_VECTORS KERNEL(1)
+// For a large step of a kernel. A compiler's time grows much faster than a function does, and the
+// user waits for it.
+#define STAGE OUT_OF_LINE WIDE_VECTORS
 
 #define PASTE(name, width, suffix) name##width##suffix
 #define EXPAND_AND_PASTE(name, width, suffix) PASTE(name, width, suffix)
