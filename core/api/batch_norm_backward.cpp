@@ -55,8 +55,8 @@ miopenStatus_t miopenBatchNormalizationBackward(
     const void* bnScale, void* resultBnScaleDiff, void* resultBnBiasDiff, double epsilon,
     const void* savedMean, const void* savedInvVariance) {
     return guard(__func__, [&] {
-        require_plain_factors(alphaDataDiff, betaDataDiff, miopenStatusBadParm);
-        require_plain_factors(alphaParamDiff, betaParamDiff, miopenStatusBadParm);
+        require_plain_factors(alphaDataDiff, betaDataDiff, miopenStatusBadParm, "DataDiff");
+        require_plain_factors(alphaParamDiff, betaParamDiff, miopenStatusBadParm, "ParamDiff");
         differentiate(handle,
                       {bn_mode, xDesc, x, dyDesc, dy, dxDesc, dx, bnScale, resultBnScaleDiff,
                        resultBnBiasDiff, savedMean, savedInvVariance},
@@ -74,8 +74,8 @@ miopenStatus_t miopenBatchNormalizationBackward_V2(
     miopenTensorDescriptor_t savedVarDesc, const void* bnScale, void* resultBnScaleDiff,
     void* resultBnBiasDiff, double epsilon, const void* savedMean, const void* savedInvVariance) {
     return guard(__func__, [&] {
-        require_plain_factors(alphaDataDiff, betaDataDiff, miopenStatusBadParm);
-        require_plain_factors(alphaParamDiff, betaParamDiff, miopenStatusBadParm);
+        require_plain_factors(alphaDataDiff, betaDataDiff, miopenStatusBadParm, "DataDiff");
+        require_plain_factors(alphaParamDiff, betaParamDiff, miopenStatusBadParm, "ParamDiff");
         differentiate(
             handle,
             {bn_mode, xDesc, x, dyDesc, dy, dxDesc, dx, bnScale, resultBnScaleDiff,
@@ -96,8 +96,8 @@ miopenStatus_t miopenBatchNormBackwardActivation(
     void* resultBnScaleDiff, void* resultBnBiasDiff, double epsilon, const void* savedMean,
     const void* savedInvVariance, miopenActivationDescriptor_t activDesc) {
     return guard(__func__, [&] {
-        require_plain_factors(alphaDataDiff, betaDataDiff, miopenStatusBadParm);
-        require_plain_factors(alphaParamDiff, betaParamDiff, miopenStatusBadParm);
+        require_plain_factors(alphaDataDiff, betaDataDiff, miopenStatusBadParm, "DataDiff");
+        require_plain_factors(alphaParamDiff, betaParamDiff, miopenStatusBadParm, "ParamDiff");
         differentiate(handle,
                       {bn_mode, xDesc, x, dyDesc, dy, dxDesc, dx, bnScale, resultBnScaleDiff,
                        resultBnBiasDiff, savedMean, savedInvVariance, bnBias},

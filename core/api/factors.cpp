@@ -25,11 +25,13 @@ double half_to_double(std::uint16_t bits) {
 
 }  // namespace
 
-void require_plain_factors(const void* alpha, const void* beta, miopenStatus_t refusal) {
+void require_plain_factors(const void* alpha, const void* beta, miopenStatus_t refusal,
+                           std::string_view suffix) {
     const double scale = factor(alpha, miopenFloat, "alpha");
     const double blend = factor(beta, miopenFloat, "beta");
     if (scale != 1 || blend != 0) {
-        fail(refusal, "alpha and beta must be the floats 1 and 0, but are {} and {}", scale, blend);
+        fail(refusal, "alpha{} and beta{} must be the floats 1 and 0, but are {} and {}", suffix,
+             suffix, scale, blend);
     }
 }
 

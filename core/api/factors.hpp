@@ -6,7 +6,9 @@
 namespace tandem::api {
 
 /// For functions that take only the floats 1 and 0. They differ in how they refuse others.
-void require_plain_factors(const void* alpha, const void* beta, miopenStatus_t refusal);
+/// `suffix` ends the parameters' names, where a function has two pairs.
+void require_plain_factors(const void* alpha, const void* beta, miopenStatus_t refusal,
+                           std::string_view suffix = "");
 
 /// Reads a factor that has the type of the tensor's elements.
 double element_factor(const void* pointer, DataType type, std::string_view name);

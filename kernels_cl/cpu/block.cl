@@ -3,9 +3,8 @@
 // Defined by the solver: MAX_ROWS, MAX_CHUNK, GATHER_ALONG_ROWS.
 #pragma once
 
-#include "kernels_cl/cpu/gather.cl"
-// After the file that sets the width of an index.
 #include "kernels_cl/cpu/convolution_vector.h"
+#include "kernels_cl/cpu/gather.cl"
 
 typedef struct {
     Range rows;
@@ -35,7 +34,7 @@ STAGE void locate_block(Block* block, const Correlation* shape, const VectorProd
     list_parts(block->input_parts, shape, &walk, block->rows);
 
     const View* output = &shape->output;
-    const index_t stride = has_fast_planes(&walk) ? output->outer : output->spatial[2];
+    const index_t stride = has_fast_planes(&product->rows) ? output->outer : output->spatial[2];
     for (int row = 0; row < block->rows.count;) {
         index_t offset = offset_in(output, position_of_row(block, row));
         const int run_end = min(row + block->input_parts[row].run_length, block->rows.count);

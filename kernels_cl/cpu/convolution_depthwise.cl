@@ -3,9 +3,8 @@
 // load. Shapes here are always those of a forward convolution, or of a data gradient's phase.
 //
 // Defined by the solver: MAX_CHANNELS and MAX_WEIGHTS, of an item.
-#include "kernels_cl/cpu/vector_epilogue.cl"
-// After the file that sets the width of an index.
 #include "kernels_cl/common/digits.cl"
+#include "kernels_cl/cpu/vector_epilogue.cl"
 
 // Outputs of a row: enough independent sums to hide the latency of a multiply-add. list_row()
 // has a lane for each.

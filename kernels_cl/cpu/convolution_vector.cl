@@ -12,6 +12,9 @@
 #include "kernels_cl/cpu/block_store.cl"
 #include "kernels_cl/cpu/panels.cl"
 
+_Static_assert(TILE_VECTORS == 2 || TILE_VECTORS == 4, "multiply_panel() lists the counts");
+_Static_assert(MAX_CHUNK % WIDTH == 0, "the solver rounds a chunk up to whole vectors");
+
 // An item's panels.
 typedef struct {
     Range panels;

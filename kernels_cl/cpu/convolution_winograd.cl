@@ -3,11 +3,10 @@
 // One kernel transforms the weights into a panel for each point. In the other, an item transforms a
 // block of patches, which stays in its caches, and then for each panel multiplies all the points
 // and transforms the sums into outputs. Every transform works on a vector of channels or filters.
-#include "kernels_cl/cpu/multiply.cl"
-#include "kernels_cl/cpu/vector_epilogue.cl"
-// After the file that sets the width of an index.
 #include "kernels_cl/common/digits.cl"
 #include "kernels_cl/cpu/convolution_winograd.h"
+#include "kernels_cl/cpu/multiply.cl"
+#include "kernels_cl/cpu/vector_epilogue.cl"
 
 typedef Vector Transformed;
 #include "kernels_cl/common/winograd_transforms.cl"

@@ -9,11 +9,10 @@
 STAGE void list_weights(index_t* offsets, const Correlation* shape, const Digits* depth, int group,
                         Range chunk) {
     const View* view = &shape->weights;
-    const bool has_fast_planes = depth->fast_planes.value > 1;
     for (int step = 0; step < chunk.count;) {
         const Position tap = split_digits(chunk.first + step, depth);
         const Position at = {group, 0, tap.outer, {tap.spatial[0], tap.spatial[1], tap.spatial[2]}};
-        const index_t stride = has_fast_planes ? view->inner : view->spatial[2];
+        const index_t stride = has_fast_planes(depth) ? view->inner : view->spatial[2];
         const int end = min(step + rest_of_run(depth, tap), chunk.count);
         for (index_t offset = offset_in(view, at); step < end; ++step, offset += stride) {
             offsets[step] = offset;

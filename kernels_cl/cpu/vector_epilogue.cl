@@ -3,9 +3,8 @@
 // host). Everything else goes through store_single().
 #pragma once
 
-#include "kernels_cl/cpu/vectors.cl"
-// After the file that sets the width of an index.
 #include "kernels_cl/common/epilogue.cl"
+#include "kernels_cl/cpu/vectors.cl"
 
 // The FilterTerms of each lane.
 typedef struct {

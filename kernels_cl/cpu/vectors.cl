@@ -1,11 +1,10 @@
 // A CPU's vector registers, and moving tensor elements into and out of them.
 //
 // A CPU runs the items of a group one after another, so its kernels have one item a group, and get
-// their speed from explicit vectors. Defined by the solver: WIDTH (4, 8 or 16 floats) and TYPE.
+// their speed from explicit vectors. Defined by the solver: WIDTH (4, 8 or 16 floats), TYPE, and
+// WIDE_INDEX as 1.
 #pragma once
 
-// Offsets cost the same in 64 bits.
-#define WIDE_INDEX 1
 #include "kernels_cl/common/elements.cl"
 
 // Without the attribute, newer LLVMs split each float16 in two, and spill.

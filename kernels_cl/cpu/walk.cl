@@ -4,9 +4,8 @@
 // part from each.
 #pragma once
 
-#include "kernels_cl/cpu/vectors.cl"
-// After the file that sets the width of an index.
 #include "kernels_cl/common/digits.cl"
+#include "kernels_cl/cpu/vectors.cl"
 
 // How the rows, or the depth, move through the input.
 typedef struct {
@@ -34,23 +33,24 @@ FUNCTION Walk walk_of_depth(const Correlation* shape, const Digits* depth) {
     return walk;
 }
 
-FUNCTION bool has_fast_planes(const Walk* walk) {
-    return walk->numbering->fast_planes.value > 1;
+FUNCTION bool has_fast_planes(const Digits* numbering) {
+    return numbering->fast_planes.value > 1;
 }
 
 // These two are what the fastest digit adds to the last coordinate, and to the offset.
 FUNCTION int column_step(const Walk* walk) {
-    return has_fast_planes(walk) ? 0 : walk->steps[2];
+    return has_fast_planes(walk->numbering) ? 0 : walk->steps[2];
 }
 
 FUNCTION index_t run_stride(const Correlation* shape, const Walk* walk) {
-    return has_fast_planes(walk) ? walk->plane_stride : walk->steps[2] * shape->input.spatial[2];
+    return has_fast_planes(walk->numbering) ? walk->plane_stride
+                                            : walk->steps[2] * shape->input.spatial[2];
 }
 
 // How many numbers, from the one with these digits on, differ in the fastest digit alone.
 FUNCTION int rest_of_run(const Digits* numbering, Position at) {
-    return numbering->fast_planes.value > 1 ? numbering->fast_planes.value - at.outer
-                                            : numbering->spatial[2].value - at.spatial[2];
+    return has_fast_planes(numbering) ? numbering->fast_planes.value - at.outer
+                                      : numbering->spatial[2].value - at.spatial[2];
 }
 
 // What one row or one depth adds to an element's offset and coordinates.

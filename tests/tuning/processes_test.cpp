@@ -166,6 +166,13 @@ TEST_P(Process, ChecksNumerics) {
         holds(run("ulimit -c 0; MIOPEN_CHECK_NUMERICS=8 " + faulty + "; kill -l $?").out, "ABRT"));
 }
 
+TEST_P(Process, RunsOnSmallStacks) {
+    EXPECT_EQ(log_of("ulimit -s 1024;"), "");
+    EXPECT_EQ(log_of("ulimit -s 1536;",
+                     "tandem conv -n 2 -c 16 -H 9 -W 9 -k 16 -F 1 -i 1 -I NHWC -f NHWC -O NHWC"),
+              "");
+}
+
 TEST_P(Process, LetsOneThreadAtATimeIntoCLBlast) {
     const Variable only("MIOPEN_DEBUG_FIND_ONLY_SOLVER", "ConvTiled;ConvClblastGemm");
     const std::string log = log_of(

@@ -45,6 +45,7 @@ struct Cpu {
                                   {{"TYPE", problem.x.type},
                                    {"OUTPUT_TYPE", problem.x.type},
                                    {"WIDTH", std::clamp(device.vector_width, 4, 16)},
+                                   {"WIDE_INDEX", 1},
                                    {"ONLY_CLAMPS", 1},
                                    {"ACROSS", table.is_across}}};
         return make_plan(problem, table,

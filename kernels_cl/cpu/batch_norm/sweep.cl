@@ -6,9 +6,8 @@
 // one feature, and all lanes work on its samples.
 #pragma once
 
-#include "kernels_cl/cpu/vectors.cl"
-// It must come second, since the first chooses the type of an index.
 #include "kernels_cl/common/batch_norm/features.cl"
+#include "kernels_cl/cpu/vectors.cl"
 
 #define BLOCK_LANES (ACROSS ? MAX_CPU_SEATS : WIDTH)
 

@@ -6,7 +6,7 @@ namespace {
 /// In multiply-adds for each step of the depth.
 double cost_of(const Sharing& sharing, const ProductSize& size, const DeviceFacts& device) {
     // Packing a panel takes as long as multiplying it by so many rows, and fetching a row as long
-    // as multiplying it by so many columns.
+    // as multiplying it by so many columns. Both were fitted to ResNet-50's layers with AVX-512.
     constexpr double packing_rows = 24;
     constexpr double fetching_columns = 6;
 

@@ -11,6 +11,9 @@ struct ItemRoom {
     static constexpr int columns = 2048;
     static constexpr int packed_floats = 128 * 1024;
     static constexpr int sum_floats = 256 * rows;
+
+    static_assert(rows % RegisterTile::rows == 0, "a block's last tile may overhang");
+    static_assert(sum_floats / columns >= RegisterTile::rows, "the widest block needs a tile");
 };
 
 struct ProductSize {
