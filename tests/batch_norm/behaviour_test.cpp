@@ -207,8 +207,9 @@ TEST_P(BatchNormBehaviour, MismatchesNameTheTensorAndWriteNothing) {
         expect_refusal(trial, miopenStatusBadParm, "bnScale is null");
         trial.call.beta = 1;
         const bool is_training = function == Function::training_v2;
-        expect_refusal(trial, is_training ? miopenStatusUnknownError : miopenStatusBadParm,
-                       "alpha and beta");
+        expect_refusal(
+            trial, is_training ? miopenStatusUnknownError : miopenStatusBadParm,
+            trial.given.is_backward() ? "alphaDataDiff and betaDataDiff" : "alpha and beta");
     }
 }
 
