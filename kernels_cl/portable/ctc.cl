@@ -60,14 +60,14 @@ FUNCTION float log_probability(const Sample* sample, int step, int label) {
            (sample->job->takes_logits ? *normalizer_of(sample, step) : 0);
 }
 
-FUNCTION GLOBAL float* arrivals_of(const Sample* sample, int from, int step) {
+FUNCTION GLOBAL CtcLogarithm* arrivals_of(const Sample* sample, int from, int step) {
     const Ctc* job = sample->job;
-    return (GLOBAL float*)(sample->workspace + job->arrivals_at) +
+    return (GLOBAL CtcLogarithm*)(sample->workspace + job->arrivals_at) +
            (((long)from * job->batch + sample->index) * job->steps + step) * job->most_states;
 }
 
-FUNCTION GLOBAL float* likelihood_of(const Sample* sample) {
-    return (GLOBAL float*)(sample->workspace + sample->job->likelihoods_at) + sample->index;
+FUNCTION GLOBAL CtcLogarithm* likelihood_of(const Sample* sample) {
+    return (GLOBAL CtcLogarithm*)(sample->workspace + sample->job->likelihoods_at) + sample->index;
 }
 
 FUNCTION float add_logarithms(float first, float second) {
@@ -99,22 +99,41 @@ KERNEL(THREADS) find_normalizers(const Ctc job, GLOBAL const void* input, GLOBAL
     if (local_id() == 0) *normalizer_of(&sample, step) = shared[0];
 }
 
+FUNCTION CtcLogarithm one_if(bool is_certain) {
+    const CtcLogarithm result = {is_certain ? 0 : -INFINITY, 0};
+    return result;
+}
+
+// The product of two probabilities, the second given by a plain logarithm.
+FUNCTION CtcLogarithm product_of(CtcLogarithm first, float second) {
+    const float sum = first.rest + second;
+    const float whole = rint(sum);
+    const CtcLogarithm result = {first.whole + whole, sum == -INFINITY ? 0 : sum - whole};
+    return result;
+}
+
+FUNCTION CtcLogarithm sum_of(CtcLogarithm first, CtcLogarithm second) {
+    if (second.whole == -INFINITY) return first;
+    const float lead = (first.whole - second.whole) + (first.rest - second.rest);
+    return product_of(lead > 0 ? first : second, log1p(exp(-fabs(lead))));
+}
+
 // With the step's own label.
-FUNCTION float departure(const Sample* sample, int from, int step, int state) {
-    if (state < 0 || state >= sample->lengths.states) return -INFINITY;
-    return arrivals_of(sample, from, step)[state] +
-           log_probability(sample, step, sample->states[state].label);
+FUNCTION CtcLogarithm departure(const Sample* sample, int from, int step, int state) {
+    if (state < 0 || state >= sample->lengths.states) return one_if(false);
+    return product_of(arrivals_of(sample, from, step)[state],
+                      log_probability(sample, step, sample->states[state].label));
 }
 
 // An alignment stays in its state, moves on, or skips a blank between two different labels.
-FUNCTION float arrival(const Sample* sample, int from, int earlier_step, int state) {
+FUNCTION CtcLogarithm arrival(const Sample* sample, int from, int earlier_step, int state) {
     const int back = from == FROM_START ? -1 : 1;
     const int skipped = state + 2 * back;
     const bool may_skip = state % 2 == 1 && skipped >= 0 && skipped < sample->lengths.states &&
                           sample->states[skipped].label != sample->states[state].label;
-    const float near = add_logarithms(departure(sample, from, earlier_step, state),
-                                      departure(sample, from, earlier_step, state + back));
-    return may_skip ? add_logarithms(near, departure(sample, from, earlier_step, skipped)) : near;
+    const CtcLogarithm near = sum_of(departure(sample, from, earlier_step, state),
+                                     departure(sample, from, earlier_step, state + back));
+    return may_skip ? sum_of(near, departure(sample, from, earlier_step, skipped)) : near;
 }
 
 // A group takes one sample, from one of its ends.
@@ -130,15 +149,15 @@ align_labels(const Ctc job, GLOBAL const void* input, GLOBAL char* workspace, GL
             const bool may_begin = (from == FROM_START ? state : last_state - state) < 2;
             arrivals_of(&sample, from, step)[state] =
                 done > 0 ? arrival(&sample, from, from == FROM_START ? step - 1 : step + 1, state)
-                : may_begin ? 0
-                            : -INFINITY;
+                         : one_if(may_begin);
         }
         group_global_barrier();
     }
     if (from == FROM_START && local_id() == 0) {
-        const float likelihood = last_step < 0 ? 0 : arrival(&sample, from, last_step, last_state);
+        const CtcLogarithm likelihood =
+            last_step < 0 ? one_if(true) : arrival(&sample, from, last_step, last_state);
         *likelihood_of(&sample) = likelihood;
-        store_element(job.type, losses, sample.index, -likelihood);
+        store_element(job.type, losses, sample.index, -(likelihood.whole + likelihood.rest));
     }
 }
 
@@ -148,9 +167,12 @@ FUNCTION float gradient_of(const Sample* sample, int step, int first_state) {
     const float own =
         takes_logits ? log_probability(sample, step, sample->states[first_state].label) : 0;
     float gradient = takes_logits ? exp(own) : 0;
+    const CtcLogarithm likelihood = *likelihood_of(sample);
     for (int state = first_state; state != CTC_NO_STATE; state = sample->states[state].next_alike) {
-        gradient -= exp(arrivals_of(sample, FROM_START, step)[state] +
-                        arrivals_of(sample, FROM_END, step)[state] - *likelihood_of(sample) + own);
+        const CtcLogarithm before = arrivals_of(sample, FROM_START, step)[state];
+        const CtcLogarithm after = arrivals_of(sample, FROM_END, step)[state];
+        gradient -= exp((before.whole + after.whole - likelihood.whole) + own +
+                        (before.rest + after.rest - likelihood.rest));
     }
     return gradient;
 }

@@ -31,6 +31,7 @@ const std::vector<CtcCase> small{
     {"last_blank", {7, 2, 140}, {{0, 138, 7, 0}, {3, 1}, {7, 6}, 999}, miopenHalf, Arrangement::gapped},
     {"log_probabilities", {6, 2, 4}, {{0, 3, 1, 1}, {2, 2}, {6, 4}, 2, false}},
     {"more_states_than_threads", {80, 1, 5}, long_labels(1, 80, 66, 5)},
+    {"blank_as_label", {5, 1, 3}, {{1, 0, 2}, {3}, {5}}},
 };
 // clang-format on
 
@@ -106,6 +107,31 @@ TEST_P(CtcCall, ProbabilitiesOfZeroAreHarmless) {
     ASSERT_SUCCESS(run({{1}, {1}, {2}}));
     EXPECT_EQ(losses.values().values, std::vector{0.0});
     EXPECT_EQ(gradients.values().values, std::vector(4, 0.0));
+}
+
+TEST_P(CtcCall, ImpossibleLabelsHaveAnInfiniteLoss) {
+    ASSERT_SUCCESS(run({{}, {0}, {2}}));
+    EXPECT_EQ(losses.values().values, std::vector{HUGE_VAL});
+    EXPECT_TRUE(std::isnan(gradients.values().values[0]));
+}
+
+TEST_P(CtcCall, ALongInputKeepsItsAccuracy) {
+    constexpr int steps = 4000;
+    constexpr int classes = 30;
+    const reference::Ctc ctc = long_labels(1, steps, 12, classes);
+    input = {handle, reference::random_reals(reference::packed(miopenFloat, {steps, 1, classes}), 1,
+                                             -4, 0)};
+    gradients = {handle, input.description};
+    workspace = {handle, 4 << 20};
+    ASSERT_SUCCESS(run(ctc, workspace.size()));
+    const reference::CtcResult expected = ctc_loss(ctc, input.values());
+    // The likelihood is below the least long double.
+    EXPECT_GT(expected.losses.tensor.values[0], 11400);
+    EXPECT_TRUE(losses.matches(expected.losses));
+    EXPECT_TRUE(gradients.matches(expected.gradients));
+    const std::vector<double> values = gradients.values().values;
+    for (auto row = values.begin(); row != values.end(); row += classes)
+        ASSERT_NEAR(std::reduce(row, row + classes), 0, 1e-4);
 }
 
 TEST_P(CtcCall, BadArgumentsWriteNothing) {

@@ -9,7 +9,7 @@
 namespace tandem::reference {
 namespace {
 
-/** Its range reaches 10^-4900, so probabilities need no logarithms. */
+/** Its range reaches 10^-4900, so the probabilities of one step need no logarithms. */
 using Probability = long double;
 
 /** By step, and then by class or state. */
@@ -28,9 +28,16 @@ Table probabilities_of(const Ctc& ctc, const HostTensor& input, std::size_t samp
     return table;
 }
 
-/** The probability of being in each state at each step, given all the earlier steps. */
-Table arrivals_of(const Table& probabilities, const std::vector<int>& states) {
+/** The probability of being in each state at each step, given all the earlier steps. A long input
+ * would leave any range, so each step is scaled to a sum of 1. */
+struct Arrivals {
+    Table scaled;
+    std::vector<Probability> log_scales; /**< Of what each step's values were divided by in all. */
+};
+
+Arrivals arrivals_of(const Table& probabilities, const std::vector<int>& states) {
     Table arrivals(probabilities.size() + 1, std::vector<Probability>(states.size() + 2));
+    std::vector<Probability> log_scales{0};
     arrivals[0][0] = arrivals[0][1] = 1;
     for (std::size_t step = 0; step < probabilities.size(); ++step) {
         for (std::size_t state = 0; state < states.size(); ++state) {
@@ -40,8 +47,12 @@ Table arrivals_of(const Table& probabilities, const std::vector<int>& states) {
             for (std::size_t move = 0; move <= (skips ? 2 : 1); ++move)
                 arrivals[step + 1][state + move] += leaving;
         }
+        const std::span next(arrivals[step + 1].data(), states.size());
+        const Probability sum = std::reduce(next.begin(), next.end());
+        for (Probability& value : next) value /= sum > 0 ? sum : 1;
+        log_scales.push_back(log_scales.back() + std::log(sum));
     }
-    return arrivals;
+    return {arrivals, log_scales};
 }
 
 }  // namespace
@@ -64,16 +75,17 @@ CtcResult ctc_loss(const Ctc& ctc, const HostTensor& input) {
             states[state] = ctc.labels[first + state / 2];
         const Table probabilities = probabilities_of(ctc, input, sample);
         const std::size_t steps = probabilities.size();
-        const Table forward = arrivals_of(probabilities, states);
-        const Table backward = arrivals_of({probabilities.rbegin(), probabilities.rend()},
-                                           {states.rbegin(), states.rend()});
-        const Probability likelihood = forward[steps][states.size() - 1];
-        const auto loss = static_cast<double>(-std::log(likelihood));
-        // Kernels add logarithms as large as the loss at every step, and those of the inputs.
-        const double log_error = roundoff * (summing_roundoffs(3 * steps + classes) + 8) *
-                                 (std::abs(loss) + largest + 1);
+        const Arrivals forward = arrivals_of(probabilities, states);
+        const Arrivals backward = arrivals_of({probabilities.rbegin(), probabilities.rend()},
+                                              {states.rbegin(), states.rend()});
+        const Probability log_likelihood =
+            std::log(forward.scaled[steps][states.size() - 1]) + forward.log_scales[steps];
+        const auto loss = static_cast<double>(-log_likelihood);
+        const double sums_roundoff = roundoff * (summing_roundoffs(3 * steps + classes) + 8);
         result.losses.tensor.values[sample] = loss;
-        result.losses.error[sample] = log_error;
+        result.losses.error[sample] = sums_roundoff * (std::abs(loss) + largest + 1);
+        // What kernels round at each step is no larger than that step's own logarithms.
+        const double log_error = sums_roundoff * (2 * largest + std::log(classes) + 1);
 
         for (std::size_t step = 0; step < steps; ++step) {
             const std::size_t row = (step * batch + sample) * classes;
@@ -84,10 +96,12 @@ CtcResult ctc_loss(const Ctc& ctc, const HostTensor& input) {
             };
             for (int label = 0; ctc.takes_logits && label < classes; ++label)
                 pass(label, probabilities[step][label]);
+            const std::size_t from_end = steps - 1 - step;
+            const Probability scale =
+                std::exp(forward.log_scales[step] + backward.log_scales[from_end] - log_likelihood);
             for (std::size_t state = 0; state < states.size(); ++state) {
-                const Probability slope = forward[step][state] *
-                                          backward[steps - 1 - step][states.size() - 1 - state] /
-                                          likelihood;
+                const Probability slope = scale * forward.scaled[step][state] *
+                                          backward.scaled[from_end][states.size() - 1 - state];
                 pass(states[state],
                      -slope * (ctc.takes_logits ? probabilities[step][states[state]] : 1));
             }

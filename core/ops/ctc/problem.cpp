@@ -10,6 +10,8 @@
 namespace tandem::ctc {
 namespace {
 
+constexpr int64_t logarithm_bytes = sizeof(kernel::CtcLogarithm);
+
 void require_alignment(const Tensor& input, int sample, std::span<const int> labels, int steps,
                        miopenStatus_t refusal) {
     int64_t needed = std::ssize(labels);
@@ -40,12 +42,12 @@ kernel::Ctc lower(const Problem& problem) {
     std::ranges::copy(problem.input.strides, job.input_strides);
     std::ranges::copy(problem.gradients.value_or(problem.input).strides, job.gradient_strides);
     const int64_t batch = job.batch;
-    const int64_t floats = size_of(miopenFloat);
     job.states_at = batch * int64_t{sizeof(kernel::CtcSample)};
     job.normalizers_at =
         job.states_at + batch * job.most_states * int64_t{sizeof(kernel::CtcState)};
-    job.arrivals_at = job.normalizers_at + batch * job.steps * floats;
-    job.likelihoods_at = job.arrivals_at + 2 * batch * job.steps * job.most_states * floats;
+    job.arrivals_at = job.normalizers_at + batch * job.steps * size_of(miopenFloat);
+    job.likelihoods_at =
+        job.arrivals_at + 2 * batch * job.steps * job.most_states * logarithm_bytes;
     return job;
 }
 
@@ -115,7 +117,7 @@ std::string Problem::driver_command() const {
 }
 
 int64_t Problem::workspace_bytes() const {
-    return lower(*this).likelihoods_at + input.lengths[1] * size_of(miopenFloat);
+    return lower(*this).likelihoods_at + input.lengths[1] * logarithm_bytes;
 }
 
 std::vector<std::byte> Problem::table(const Labels& labels) const {
