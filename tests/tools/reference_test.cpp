@@ -7,7 +7,9 @@
 #include "reference/activation.hpp"
 #include "reference/compare.hpp"
 #include "reference/convolution.hpp"
+#include "reference/ctc.hpp"
 #include "reference/number_format.hpp"
+#include "reference/rnn.hpp"
 #include "tests/tools/shell.hpp"
 
 namespace tandem::reference {
@@ -104,6 +106,32 @@ TEST(Compare, NamesTheFirstWrongElement) {
         EXPECT_TRUE(test::holds(compare(actual, expected, match).message,
                                 "2 of 6 elements are wrong: [1, 1] is nan"));
     }
+}
+
+TEST(CtcReference, HasRoomForALongInput) {
+    // Each of the alignments of one label is a run of it, and all are equally likely.
+    constexpr int steps = 6000;
+    const CtcResult result =
+        ctc_loss({{1}, {1}, {steps}}, filled(packed(miopenFloat, {steps, 1, 10}), 0));
+    EXPECT_NEAR(result.losses.tensor.values[0],
+                steps * std::log(10) - std::log(steps * (steps + 1) / 2), 1e-8);
+    EXPECT_NEAR(result.gradients.tensor.values[1], 0.1 - 2.0 / (steps + 1), 1e-12);
+}
+
+TEST(RnnReference, FollowsAnObservedReluOnlyNearZero) {
+    const auto scalar = [](double value) { return filled(packed(miopenHalf, {1, 1, 1}), value); };
+    const auto slope = [&](double x, double observed) {
+        // The sum is x - 1.
+        const RnnInputs gradients{scalar(1), scalar(0), scalar(0)};
+        return run_rnn({miopenRNNRELU, 1, 1, 1, 1, false}, {1}, filled(packed(miopenHalf, {2}), 1),
+                       {scalar(x), scalar(-1), scalar(0)}, &gradients,
+                       std::vector{scalar(observed)})
+            .backward.sequences.tensor.values[0];
+    };
+    EXPECT_EQ(slope(1.001, 0), 0);
+    EXPECT_EQ(slope(0.999, 0.001), 1);
+    EXPECT_EQ(slope(1.01, 0), 1);
+    EXPECT_EQ(slope(0.99, 0.001), 0);
 }
 
 TEST(Compare, NoticesOneProductMissingFromALongSum) {

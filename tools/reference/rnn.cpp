@@ -91,9 +91,20 @@ public:
         } else if (mode == miopenGRU) {
             candidate_ = std::tanh(part(input, 2) + gate(1) * part(recurrent, 2));
             after.hidden = (1.0 - gate(0)) * candidate_ + gate(0) * before.hidden;
+        } else if (mode == miopenRNNTANH) {
+            after.hidden = std::tanh(sums);
         } else {
-            after.hidden =
-                mode == miopenRNNTANH ? Vector(std::tanh(sums)) : (sums + std::abs(sums)) / 2.0;
+            after.hidden = (sums + std::abs(sums)) / 2.0;
+            sides_ = sums;
+            magnitude_ = Vector(std::abs(input) + std::abs(recurrent)).max();
+        }
+    }
+
+    /** A ReLU whose sum is too near 0 to tell takes the side of the observed output. */
+    void follow(const Vector& observed, double relative_error) {
+        for (std::size_t unit = 0; unit < sides_.size(); ++unit) {
+            if (std::abs(sides_[unit]) <= relative_error * magnitude_)
+                sides_[unit] = observed[unit];
         }
     }
 
@@ -117,8 +128,7 @@ public:
         } else if (mode_ == miopenRNNTANH) {
             input = by_hidden * (1.0 - after.hidden * after.hidden);
         } else {
-            input =
-                by_hidden * after.hidden.apply([](double value) { return value > 0 ? 1.0 : 0.0; });
+            input = by_hidden * sides_.apply([](double value) { return value > 0 ? 1.0 : 0.0; });
         }
         Vector recurrent = input;
         if (mode_ == miopenGRU) recurrent[slice(2)] *= gate(1);
@@ -139,6 +149,8 @@ private:
     Vector recurrent_;
     Vector gates_;
     Vector candidate_;
+    Vector sides_;         /**< Positive where a ReLU passes its gradient on. */
+    double magnitude_ = 0; /**< Of the terms of its sums. */
 };
 
 /** The passes over one sequence. */
@@ -177,6 +189,19 @@ public:
             drop_out(layer, data);
         }
         write_sequence(data, outputs.sequences.tensor);
+    }
+
+    /** Comes between the two passes. */
+    void follow(std::span<const HostTensor> observed, double relative_error) {
+        auto cell = cells_.begin();
+        for (const HostTensor& layer : observed) {
+            for (int direction = 0; direction < rnn_.directions; ++direction) {
+                for (std::size_t done = 0; done < length_; ++done, ++cell) {
+                    const std::size_t step = direction == 0 ? done : length_ - 1 - done;
+                    cell->follow(read(layer, step)[half(direction)], relative_error);
+                }
+            }
+        }
     }
 
     void backward(const RnnInputs& gradients, RnnOutputs& outputs, double* dw) {
@@ -264,14 +289,17 @@ private:
 /** A bound for the worst case would grow at every step by the sum of a row's weights, and soon pass
  * anything. This one takes the roundings as independent, in a network that does not amplify: each
  * step stores a few values as large as the result's largest, after one long sum. */
-void bound(Expected& result, const Rnn& rnn, std::int64_t steps) {
-    const miopenDataType_t type = result.tensor.description.type;
-    double largest = 0;
-    for (const double value : result.tensor.values) largest = std::max(largest, std::abs(value));
+double relative_error_of(const Rnn& rnn, miopenDataType_t type, std::int64_t steps) {
     const int terms = std::max(rnn.input_width, rnn.directions * rnn.gates() * rnn.units);
     const double of_a_step =
         2 * unit_roundoff(type) + arithmetic_roundoff(type) * (summing_roundoffs(terms) + 8);
-    std::ranges::fill(result.error, largest * of_a_step * std::sqrt(rnn.layers * (steps + 1)));
+    return of_a_step * std::sqrt(rnn.layers * (steps + 1));
+}
+
+void bound(Expected& result, double relative_error) {
+    double largest = 0;
+    for (const double value : result.tensor.values) largest = std::max(largest, std::abs(value));
+    std::ranges::fill(result.error, largest * relative_error);
 }
 
 RnnOutputs outputs_like(const Description& sequences, const HostTensor& state) {
@@ -287,18 +315,21 @@ std::int64_t Rnn::weight_count() const {
 }
 
 RnnResult run_rnn(const Rnn& rnn, const std::vector<int>& lengths, const HostTensor& weights,
-                  const RnnInputs& inputs, const RnnInputs* gradients) {
+                  const RnnInputs& inputs, const RnnInputs* gradients,
+                  std::span<const HostTensor> observed) {
     const Description& x = inputs.sequences.description;
     const Description y = packed(x.type, {x.lengths[0], x.lengths[1], rnn.directions * rnn.units});
     const HostTensor masks = dropout_mask({rnn.layers * y.lengths[0], y.lengths[1], y.lengths[2]},
                                           rnn.dropout, rnn.seed);
     RnnResult result{outputs_like(y, inputs.hidden), outputs_like(x, inputs.hidden),
                      exactly(filled(weights.description, 0))};
+    const double relative_error = relative_error_of(rnn, x.type, x.lengths[0]);
     std::mutex summing;
     for_each_task(lengths.size(), [&](std::size_t index) {
         Sample sample(rnn, weights, masks, index, lengths[index]);
         sample.forward(inputs, result.forward);
         if (gradients == nullptr) return;
+        sample.follow(observed, relative_error);
         std::vector<double> dw(weights.values.size());
         sample.backward(*gradients, result.backward, dw.data());
         const std::scoped_lock lock(summing);
@@ -307,10 +338,22 @@ RnnResult run_rnn(const Rnn& rnn, const std::vector<int>& lengths, const HostTen
     });
     for (RnnOutputs* outputs : {&result.forward, &result.backward}) {
         for (Expected* output : {&outputs->sequences, &outputs->hidden, &outputs->cell})
-            bound(*output, rnn, x.lengths[0]);
+            bound(*output, relative_error);
     }
-    bound(result.dw, rnn, x.lengths[0]);
+    bound(result.dw, relative_error);
     return result;
+}
+
+HostTensor first_layers(const Rnn& rnn, const HostTensor& weights, int layers) {
+    std::size_t count = 0;
+    const std::vector<Affine> affines = affines_of(rnn, count);
+    const std::span kept(affines.data(), std::size_t{2} * layers * rnn.directions);
+    const Affine& last = kept.back();
+    const double* all = weights.values.data();
+    std::vector<double> values(all, all + last.matrix + last.rows * last.columns);
+    if (rnn.has_biases)
+        values.insert(values.end(), all + kept.front().bias, all + last.bias + last.rows);
+    return {packed(weights.description.type, {std::ssize(values)}), values};
 }
 
 Expected in_layout(const Expected& sequences, const std::vector<int>& lengths,

@@ -2,6 +2,8 @@
  * Recurrent networks and their gradients, one sequence at a time. */
 #pragma once
 
+#include <span>
+
 #include <miopen/rnn_descriptor.h>
 
 #include "reference/expected.hpp"
@@ -43,9 +45,17 @@ struct RnnResult {
     Expected dw;
 };
 
-/** Without `gradients`, only the forward pass is computed. */
+/** Without `gradients`, only the forward pass is computed.
+ *
+ * ReLU's slope jumps at 0, so where a sum is within its rounding error of 0 either slope is right.
+ * There the gradients follow `observed`, if it is given: each layer's output before dropout, by
+ * step, sample and element, as the forward pass under test computed it. */
 RnnResult run_rnn(const Rnn& rnn, const std::vector<int>& lengths, const HostTensor& weights,
-                  const RnnInputs& inputs, const RnnInputs* gradients = nullptr);
+                  const RnnInputs& inputs, const RnnInputs* gradients = nullptr,
+                  std::span<const HostTensor> observed = {});
+
+/** The weights of the network that ends after its first `layers`. */
+HostTensor first_layers(const Rnn& rnn, const HostTensor& weights, int layers);
 
 /** The sequences as the matrix that a buffer holds, with `padding` in any room between them. */
 Expected in_layout(const Expected& sequences, const std::vector<int>& lengths,

@@ -168,11 +168,38 @@ private:
             work_.get(), work_.size(), reserve_.get(), reserve_.size());
     }
 
+    /** The API shows only the last layer's output, so this runs the network cut off after `layers`.
+     */
+    reference::HostTensor output_after(int layers) const {
+        reference::Rnn cut = shape_.rnn;
+        cut.layers = layers;
+        const support::RnnDescriptor network(handle(), cut, shape_.x.type);
+        const support::DeviceTensor w(handle(), first_layers(shape_.rnn, w_.initial(), layers));
+        const support::TensorDescriptor state(reference::packed(
+            shape_.x.type,
+            {std::int64_t{layers} * cut.directions, shape_.x.lengths[1], cut.units}));
+        const support::SequenceDescriptor dense(shape_.y, shape_.lengths,
+                                                miopenRNNDataSeqMajorPadded);
+        const support::DeviceTensor y(handle(), shape_.y);
+        const support::Buffer work(handle(), work_.size());
+        const support::Buffer reserve(handle(), reserve_.size());
+        check(miopenRNNForward(handle(), network, mode(), x_descriptor_, up_.in.data(), state,
+                               up_.hidden_in.data(), nullptr, state, nullptr, nullptr, dense,
+                               y.data(), w.data(), w.buffer.size(), work.get(), work.size(),
+                               reserve.get(), reserve.size()));
+        return y.read();
+    }
+
     std::vector<Check> verify_pass(std::int64_t bit) const {
         const reference::RnnInputs gradients = down_.inputs();
+        std::vector<reference::HostTensor> observed;
+        if (bit != forward_bit && shape_.rnn.cell == miopenRNNRELU) {
+            for (int layers = 1; layers <= shape_.rnn.layers; ++layers)
+                observed.push_back(output_after(layers));
+        }
         const reference::RnnResult result =
             run_rnn(shape_.rnn, shape_.lengths, w_.initial(), up_.inputs(),
-                    bit == forward_bit ? nullptr : &gradients);
+                    bit == forward_bit ? nullptr : &gradients, observed);
         if (bit == weights_bit) return {compared(dw_, result.dw)};
         const Tensors& actual = bit == forward_bit ? up_ : down_;
         const reference::RnnOutputs& expected =
