@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "core/api/door.hpp"
+#include "core/api/in_place.hpp"
 #include "core/solver/selector.hpp"
 
 namespace tandem::api {
@@ -48,6 +49,7 @@ inline Handle& handle_of(miopenHandle_t handle) {
 
 /// The last step of most entry points.
 inline void run(miopenHandle_t handle, const Problem& problem, const Call& call) {
+    require_alike_if_in_place(problem, call);
     handle_of(handle).selector().run(problem, call);
 }
 

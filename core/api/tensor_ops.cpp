@@ -37,7 +37,10 @@ Scaled by_float(const Given& given, const void* pointer, std::string_view name) 
 }
 
 void perform(miopenHandle_t handle, const Operation& operation) {
-    run(handle, operation.problem, operation.call);
+    const auto& [problem, call] = operation;
+    // Offsets may keep different tensors apart in one buffer.
+    if (problem.origins() == elementwise::Steps{}) require_alike_if_in_place(problem, call);
+    handle_of(handle).selector().run(problem, call);
 }
 
 void set(miopenHandle_t handle, const Given& y, const void* alpha) {
