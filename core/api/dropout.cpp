@@ -103,10 +103,11 @@ miopenStatus_t miopenRestoreDropoutDescriptor(miopenDropoutDescriptor_t dropoutD
 }
 
 miopenStatus_t miopenGetDropoutDescriptor(miopenDropoutDescriptor_t dropoutDesc,
-                                          miopenHandle_t /*handle*/, float* dropout, void** states,
+                                          miopenHandle_t handle, float* dropout, void** states,
                                           unsigned long long* seed, bool* use_mask, bool* state_evo,
                                           miopenRNGType_t* rng_mode) {
     return guard(__func__, [&] {
+        not_null(handle, "handle");
         const Descriptor& value = object(dropoutDesc, "dropoutDesc");
         set_if_wanted(dropout, value.probability);
         set_if_wanted(states, value.states);

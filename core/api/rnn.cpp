@@ -17,11 +17,12 @@ Pass pass_of(const miopenRNNFWDMode_t& mode) {
 
 }  // namespace
 
-miopenStatus_t miopenGetRNNTempSpaceSizes(miopenHandle_t /*handle*/, miopenRNNDescriptor_t rnnDesc,
+miopenStatus_t miopenGetRNNTempSpaceSizes(miopenHandle_t handle, miopenRNNDescriptor_t rnnDesc,
                                           miopenSeqTensorDescriptor_t xDesc,
                                           miopenRNNFWDMode_t fwdMode, size_t* workSpaceSize,
                                           size_t* reserveSpaceSize) {
     return guard(__func__, [&] {
+        not_null(handle, "handle");
         const rnn::Memory memory = memory_of(rnnDesc, pass_of(fwdMode), sequences(xDesc, "xDesc"));
         set_if_wanted(workSpaceSize, memory.workspace_bytes);
         set_if_wanted(reserveSpaceSize, memory.reserve_bytes);

@@ -31,6 +31,15 @@ rnn::Problem problem_of(const RnnDescriptor& value, Pass pass, const Sequences& 
     return problem;
 }
 
+/// Clients pad a descriptor with axes of length 1, or leave such axes out.
+Extents longer_axes(const Tensor& tensor) {
+    Extents lengths;
+    for (const int64_t length : tensor.lengths) {
+        if (length > 1) lengths.push_back(length);
+    }
+    return lengths;
+}
+
 void take_states(const RnnBuffers& buffers, rnn::Problem& problem, Call& call) {
     for (int index = 0; index < std::ssize(buffers.states); ++index) {
         const auto& [descriptor, buffer] = buffers.states[index];
@@ -38,7 +47,7 @@ void take_states(const RnnBuffers& buffers, rnn::Problem& problem, Call& call) {
         if (buffer == nullptr || (is_cell && problem.network.cell != miopenLSTM)) continue;
         const Tensor& given = tensor(descriptor, "a state's descriptor");
         const Tensor wanted = problem.state();
-        require(given.type == wanted.type && given.element_count() == wanted.element_count() &&
+        require(given.type == wanted.type && longer_axes(given) == longer_axes(wanted) &&
                     given.is_packed_channels_first(),
                 "a {} state is {} {}, and not a packed {} {}", is_cell ? "cell" : "hidden",
                 given.lengths, name_of(given.type), wanted.lengths, name_of(wanted.type));

@@ -46,10 +46,11 @@ RnnBuffers::Sized described(miopenTensorDescriptor_t descriptor, const void* wei
 
 }  // namespace
 
-miopenStatus_t miopenGetRNNWorkspaceSize(miopenHandle_t /*handle*/, miopenRNNDescriptor_t rnnDesc,
+miopenStatus_t miopenGetRNNWorkspaceSize(miopenHandle_t handle, miopenRNNDescriptor_t rnnDesc,
                                          int sequenceLen, const miopenTensorDescriptor_t* xDesc,
                                          size_t* numBytes) {
     return guard(__func__, [&] {
+        not_null(handle, "handle");
         const Sequences x = from_steps(rnnDesc, sequenceLen, xDesc, "xDesc");
         result(numBytes, "numBytes") =
             std::max(memory_of(rnnDesc, Pass::inference, x).workspace_bytes,
@@ -57,30 +58,33 @@ miopenStatus_t miopenGetRNNWorkspaceSize(miopenHandle_t /*handle*/, miopenRNNDes
     });
 }
 
-miopenStatus_t miopenGetRNNTrainingReserveSize(miopenHandle_t /*handle*/,
-                                               miopenRNNDescriptor_t rnnDesc, int sequenceLen,
+miopenStatus_t miopenGetRNNTrainingReserveSize(miopenHandle_t handle, miopenRNNDescriptor_t rnnDesc,
+                                               int sequenceLen,
                                                const miopenTensorDescriptor_t* xDesc,
                                                size_t* numBytes) {
     return guard(__func__, [&] {
+        not_null(handle, "handle");
         result(numBytes, "numBytes") =
             memory_of(rnnDesc, Pass::training, from_steps(rnnDesc, sequenceLen, xDesc, "xDesc"))
                 .reserve_bytes;
     });
 }
 
-miopenStatus_t miopenGetRNNInputTensorSize(miopenHandle_t /*handle*/, miopenRNNDescriptor_t rnnDesc,
+miopenStatus_t miopenGetRNNInputTensorSize(miopenHandle_t handle, miopenRNNDescriptor_t rnnDesc,
                                            int seqLen, miopenTensorDescriptor_t* xDesc,
                                            size_t* numBytes) {
     return guard(__func__, [&] {
+        not_null(handle, "handle");
         const Sequences x = from_steps(rnnDesc, seqLen, xDesc, "xDesc");
         result(numBytes, "numBytes") = x.vector_count() * x.width * size_of(x.type);
     });
 }
 
-miopenStatus_t miopenGetRNNHiddenTensorSize(miopenHandle_t /*handle*/,
-                                            miopenRNNDescriptor_t rnnDesc, int /*seqLen*/,
-                                            miopenTensorDescriptor_t* xDesc, size_t* numBytes) {
+miopenStatus_t miopenGetRNNHiddenTensorSize(miopenHandle_t handle, miopenRNNDescriptor_t rnnDesc,
+                                            int /*seqLen*/, miopenTensorDescriptor_t* xDesc,
+                                            size_t* numBytes) {
     return guard(__func__, [&] {
+        not_null(handle, "handle");
         const rnn::Network& network = already_set(rnnDesc).network;
         const Sequences first = from_steps(rnnDesc, 1, xDesc, "xDesc");
         const TensorDescriptor state(network.type,

@@ -56,6 +56,7 @@ public:
 
     void read(miopenHandle_t handle, miopenTensorDescriptor_t wDesc, const void* w,
               miopenTensorDescriptor_t described, void* part) const {
+        not_null(handle, "handle");
         not_null(described, "the part's descriptor");
         if (exists_ && part != nullptr) {
             copy(handle, inside(wDesc, w, lengths_),
@@ -66,6 +67,7 @@ public:
 
     void write(miopenHandle_t handle, miopenTensorDescriptor_t wDesc, void* w,
                miopenTensorDescriptor_t described, const void* part) const {
+        not_null(handle, "handle");
         if (!exists_) return;
         const Tensor& given = tensor(described, "the part's descriptor");
         require(given.type == network_.type && given.element_count() == lengths_.product(),
@@ -99,21 +101,22 @@ using enum Part::Kind;
 
 }  // namespace
 
-miopenStatus_t miopenGetRNNParamsSize(miopenHandle_t /*handle*/, miopenRNNDescriptor_t rnnDesc,
+miopenStatus_t miopenGetRNNParamsSize(miopenHandle_t handle, miopenRNNDescriptor_t rnnDesc,
                                       miopenTensorDescriptor_t xDesc, size_t* numBytes,
                                       miopenDataType_t dtype) {
     return guard(__func__, [&] {
+        not_null(handle, "handle");
         result(numBytes, "numBytes") =
             network_of(rnnDesc, xDesc, dtype).weight_count() * size_of(dtype);
     });
 }
 
-miopenStatus_t miopenGetRNNParamsDescriptor(miopenHandle_t /*handle*/,
-                                            miopenRNNDescriptor_t rnnDesc,
+miopenStatus_t miopenGetRNNParamsDescriptor(miopenHandle_t handle, miopenRNNDescriptor_t rnnDesc,
                                             miopenTensorDescriptor_t xDesc,
                                             miopenTensorDescriptor_t wDesc,
                                             miopenDataType_t dtype) {
     return guard(__func__, [&] {
+        not_null(handle, "handle");
         const Network network = network_of(rnnDesc, xDesc, dtype);
         const int64_t columns = network.directions * network.gate_units();
         object(wDesc, "wDesc") =
@@ -121,18 +124,20 @@ miopenStatus_t miopenGetRNNParamsDescriptor(miopenHandle_t /*handle*/,
     });
 }
 
-miopenStatus_t miopenGetRNNLayerParamSize(miopenHandle_t /*handle*/, miopenRNNDescriptor_t rnnDesc,
+miopenStatus_t miopenGetRNNLayerParamSize(miopenHandle_t handle, miopenRNNDescriptor_t rnnDesc,
                                           int layer, miopenTensorDescriptor_t xDesc, int paramID,
                                           size_t* numBytes) {
     return guard(__func__, [&] {
+        not_null(handle, "handle");
         result(numBytes, "numBytes") =
             Part(matrix, network_of(rnnDesc, xDesc), layer, paramID).bytes();
     });
 }
 
-miopenStatus_t miopenGetRNNLayerBiasSize(miopenHandle_t /*handle*/, miopenRNNDescriptor_t rnnDesc,
+miopenStatus_t miopenGetRNNLayerBiasSize(miopenHandle_t handle, miopenRNNDescriptor_t rnnDesc,
                                          int layer, int biasID, size_t* numBytes) {
     return guard(__func__, [&] {
+        not_null(handle, "handle");
         const Network& network = already_set(rnnDesc).network;
         result(numBytes, "numBytes") =
             Part(bias, network.taking(network.units), layer, biasID).bytes();

@@ -387,6 +387,55 @@ TEST_P(RnnCall, RefusesNonsense) {
             [&] { return miopenGetRNNLayerParamSize(handle, skipping, 0, x, 3, &bytes); });
 }
 
+TEST_P(RnnCall, QueriesNeedAHandle) {
+    const auto refuses = [](const auto& function, auto... arguments) {
+        EXPECT_TRUE(fails_with(miopenStatusBadParm, "handle is null",
+                               [&] { return function(nullptr, arguments...); }));
+    };
+    std::size_t bytes = 0;
+    miopenRNNDescriptor_t rnn = descriptor;
+    miopenTensorDescriptor_t step = x;
+    miopenTensorDescriptor_t written = part;
+    const support::SequenceDescriptor owner(reference::packed(miopenFloat, {1, 1, 3}), {1},
+                                            by_step);
+    miopenSeqTensorDescriptor_t sequences = owner;
+    refuses(miopenGetRNNTempSpaceSizes, rnn, sequences, miopenRNNTraining, &bytes, &bytes);
+    refuses(miopenGetRNNWorkspaceSize, rnn, 1, &step, &bytes);
+    refuses(miopenGetRNNTrainingReserveSize, rnn, 1, &step, &bytes);
+    refuses(miopenGetRNNInputTensorSize, rnn, 1, &step, &bytes);
+    refuses(miopenGetRNNHiddenTensorSize, rnn, 1, &step, &bytes);
+    refuses(miopenGetRNNParamsSize, rnn, step, &bytes, miopenFloat);
+    refuses(miopenGetRNNParamsDescriptor, rnn, step, written, miopenFloat);
+    refuses(miopenGetRNNLayerParamSize, rnn, 0, step, 0, &bytes);
+    refuses(miopenGetRNNLayerBiasSize, rnn, 0, 0, &bytes);
+    refuses(miopenGetRNNLayerParam, rnn, 0, step, nullptr, nullptr, 0, written, nullptr);
+    EXPECT_TRUE(fails_with(miopenStatusBadParm, "handle is null", [&] {
+        return miopenGetDropoutDescriptor(descriptor.dropout, nullptr, nullptr, nullptr, nullptr,
+                                          nullptr, nullptr, nullptr);
+    }));
+}
+
+TEST_P(RnnCall, AStateHasItsAxesInOrder) {
+    const support::SequenceDescriptor in(reference::packed(miopenFloat, {1, 5, 3}),
+                                         std::vector(5, 1), by_step);
+    const support::SequenceDescriptor out(reference::packed(miopenFloat, {1, 5, 4}),
+                                          std::vector(5, 1), by_step);
+    const TestTensor zeros(handle, reference::filled(reference::packed(miopenFloat, {180}), 0));
+    const GuardedBuffer y(handle, 20 * sizeof(float));
+    const GuardedBuffer work(handle, 1 << 16);
+    const auto infer = [&](const reference::Lengths& lengths) {
+        const support::TensorDescriptor state(reference::packed(miopenFloat, lengths));
+        return miopenRNNForward(handle, descriptor, miopenRNNInference, in, zeros.data(), state,
+                                zeros.data(), nullptr, nullptr, nullptr, nullptr, out, y.data(),
+                                zeros.data(), zeros.size(), work.data(), work.size(), nullptr, 0);
+    };
+    EXPECT_TRUE(fails_with(miopenStatusBadParm, "is 5x4x2 fp32, and not a packed 4x5x2",
+                           [&] { return infer({5, 4, 2}); }));
+    EXPECT_TRUE(y.is_unchanged());
+    ASSERT_SUCCESS(infer({4, 5, 2, 1, 1}));
+    EXPECT_TRUE(y.read() == reference::Bytes(y.size()));
+}
+
 TANDEM_SUITE(Smoke, RnnCall);
 
 }  // namespace
