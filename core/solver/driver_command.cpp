@@ -35,6 +35,10 @@ DriverCommand& DriverCommand::add_layout(std::string_view flag, const Tensor& te
     return layout.starts_with("NC") ? *this : add(flag, layout);
 }
 
+DriverCommand& DriverCommand::add_layout_of_list(const Tensor& tensor) {
+    return tensor.rank() == 4 || tensor.rank() == 5 ? add_layout("--layout", tensor) : *this;
+}
+
 std::string_view DriverCommand::layout_of(const Tensor& tensor) {
     const bool has_depth = tensor.rank() == 5;
     const auto is_innermost = [&](int axis) {

@@ -24,6 +24,9 @@ public:
     /// Adds nothing for channels first, which is the driver's default.
     DriverCommand& add_layout(std::string_view flag, const Tensor& tensor);
 
+    /// For a command that takes a list of lengths, and a layout only if there are 4 or 5.
+    DriverCommand& add_layout_of_list(const Tensor& tensor);
+
     /// The nearest of the layouts that the driver knows; it has no way to spell gaps.
     static std::string_view layout_of(const Tensor& tensor);
 

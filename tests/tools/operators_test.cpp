@@ -26,11 +26,58 @@ tandem rnn -m gru -c 1 -k 3 -q 1 -n 3,2
 )");
     const Outcome outcome = run("sh operators.sh");
     EXPECT_EQ(outcome.status, 0) << outcome.out << outcome.err;
-    for (const char* pass : {"Forward Pooling", "Backward Softmax", "Forward Reduction Indices",
-                             "Backward LRN", "Backward Dropout", "Backward LayerNorm dw",
-                             "Forward CTC Gradient", "Backward RNN Weights"}) {
+    for (const char* pass :
+         {"Forward Pooling", "Backward Softmax", "Forward Reduction Indices", "Backward LRN",
+          "Backward Dropout", "Backward LayerNorm dw", "Forward AddLayerNorm", "Forward GroupNorm",
+          "Backward T5LayerNorm", "Forward CTC Gradient", "Backward RNN Weights"}) {
         EXPECT_TRUE(holds(outcome.out, std::string(pass) + " Verifies on CPU and GPU"));
     }
+}
+
+TEST_F(OperatorCommands, VerifyReluNetworksWhoseSumsRoundAcrossZero) {
+    for (const std::string command :
+         {"rnnbfp16 -m relu -k 10", "rnnfp16 -m relu -k 20 -n 16 -l 2 -b 1",
+          "rnnbfp16 -m relu -k 9 -n 8,8,7,5 -l 3 -r 1 -b 1 -U 1 -P 0.2"}) {
+        const Outcome outcome = run("tandem " + command);
+        EXPECT_EQ(outcome.status, 0) << outcome.out << outcome.err;
+    }
+}
+
+TEST_F(OperatorCommands, PoseTheSameProblemsFromTheLog) {
+    write("work", R"(pool -W 2x3x20x20 -y 20 -x 20 -F 1 --do_backward 0
+pool -W 2x3x9x8,NHWC -I miopenIndexUint16 -M 1
+pool -W 2x3x5x9x8,NDHWC -m avg
+softmax -n 2 -H 4 -W 5 --layout NHWC -a 2 -B 0.5
+reduce -D 2,3,4,5 -R 2 -O 3 -I 1 -A 3 --layout NHWC
+reduce -D 2,3,4 -R 1
+lrn -n 2 -H 4 -W 5 --layout NHWC
+lrn -n 2 -H 4 -W 5 -F 1 --do_backward 0
+dropout -d 2,3,4,5,6 --layout NDHWC
+layernorm -X 2x3x4x5 -m 1 -o 2 --layout NHWC
+addlayernorm -X 2x3x4x5 --layout NHWC
+groupnorm -X 2x6x4x5 --layout NHWC
+t5layernorm -X 2x3x4x5 --layout CHWN
+ctc -k 20,15 -l 5,3,2
+rnn -m gru -k 2 -W 4 -H 4 -q 1
+)");
+    write("replay.sh", R"(set -e
+export MIOPEN_ENABLE_LOGGING_CMD=1 MIOPEN_LOG_LEVEL=7
+keys() { sed -n 's/.* runs //p' "$1" | sort -u; }
+each() { while read -r line; do tandem $line -i 1; done; }
+each <work 2>first
+sed -n 's/.*Command .*MIOpenDriver //p' first | sort -u | each 2>second
+keys first >posed
+keys second | diff posed -
+)");
+    const Outcome outcome = run("sh replay.sh");
+    EXPECT_EQ(outcome.status, 0) << outcome.out << outcome.err;
+    EXPECT_TRUE(holds(read("posed"), "softmax: input=fp32:2x3x4x5/60x1x15x3"));
+    EXPECT_TRUE(holds(read("posed"), "window=20x20 pads=0x0 strides=1x1 index_bytes=0"));
+}
+
+TEST_F(OperatorCommands, KeepTheColumnsOfTheirHelpApart) {
+    EXPECT_TRUE(matches(run("tandem pool --help").out, "--input +100x3x32x32,NCHW  lengths"));
+    EXPECT_TRUE(matches(run("tandem reduce --help").out, "--DimLengths +100,60,16,240  the input"));
 }
 
 TEST_F(OperatorCommands, NameWhatIsWrongWithAFlag) {
@@ -43,6 +90,7 @@ TEST_F(OperatorCommands, NameWhatIsWrongWithAFlag) {
     refuses("reduce -D 4,,6", "--DimLengths takes a list of whole numbers");
     refuses("reduce -D 4,6 -R 2", "names the axis 2");
     refuses("groupnorm -X 2x4x5 -g 3", "do not make 3 groups");
+    refuses("ctc -F 0", "--forw takes only 1, not '0'");
     refuses("rnn -k 2 -n 1,2", "may not grow");
 }
 

@@ -30,6 +30,7 @@ struct Canonical {
     std::string operator()(Integer range) const {
         const auto number = parse_number<std::int64_t>(without_plus());
         if (!number || *number < range.least || *number > range.most) {
+            if (range.least == range.most) expect(fmt::format("only {}", range.least));
             expect(fmt::format("a whole number from {} to {}", range.least, range.most));
         }
         return std::to_string(*number);

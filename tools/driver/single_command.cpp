@@ -25,10 +25,21 @@ std::string help_for(const Flag& flag) {
 
 void print_help(const Command& command) {
     fmt::print("{}\nUsage: tandem {} [FLAG VALUE]...\n\n", command.family().help, command.name());
-    fmt::print("  {:26}{:9}{}\n", "flag", "default", "meaning");
+    std::size_t name_width = 0;
+    std::size_t default_width = std::string_view("default").size();
+    for (const Flag& flag : command.family().flags) {
+        name_width = std::max(name_width, flag.name.size());
+        default_width = std::max(default_width, flag.fallback.size());
+    }
+    const auto print_row = [&](std::string_view flag, std::string_view fallback,
+                               std::string_view meaning) {
+        fmt::print("  {:{}}  {:{}}  {}\n", flag, std::string_view("-x, --").size() + name_width,
+                   fallback, default_width, meaning);
+    };
+    print_row("flag", "default", "meaning");
     for (const Flag& flag : command.family().flags) {
         const std::string letter = flag.letters.empty() ? "" : fmt::format("-{},", flag.letters[0]);
-        fmt::print("  {:4}--{:20}{:9}{}\n", letter, flag.name, flag.fallback, help_for(flag));
+        print_row(fmt::format("{:4}--{}", letter, flag.name), flag.fallback, help_for(flag));
     }
 }
 

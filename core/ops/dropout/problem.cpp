@@ -37,6 +37,7 @@ std::vector<Operand> Problem::operands() const {
 std::string Problem::driver_command() const {
     return DriverCommand("dropout", input.type)
         .add("-d", streaming::with_commas(input.lengths))
+        .add_layout_of_list(input)
         .add("-p", fmt::format("{}", rule.probability))
         .add("-e", rule.mask == Mask::given ? 1 : 0)
         .add("-F", 1)

@@ -25,6 +25,9 @@ void require_valid_split(const Problem& problem) {
     const Tensor& x = problem.tensors.x;
     if (problem.kind == Kind::group) {
         require(x.rank() >= 2, "x has one axis, and so no channels");
+        // The groups take an axis of their own.
+        require(x.rank() < Extents::capacity, "x has {} axes, but a group norm takes at most {}",
+                x.rank(), Extents::capacity - 1);
         require(problem.split > 0 && x.lengths[1] % problem.split == 0,
                 "{} channels do not make {} equal groups", x.lengths[1], problem.split);
     } else {
@@ -126,7 +129,8 @@ std::string Problem::driver_command() const {
     constexpr std::array<std::string_view, 3> names{"layernorm", "groupnorm", "t5layernorm"};
     const bool adds = tensors.second && !is_backward;
     DriverCommand command(adds ? "addlayernorm" : names[static_cast<int>(kind)], tensors.x.type);
-    command.add("-X", to_string(tensors.x.lengths)).add("-m", tensors.weight ? 1 : 0);
+    command.add("-X", to_string(tensors.x.lengths)).add_layout_of_list(tensors.x);
+    command.add("-m", tensors.weight ? 1 : 0);
     if (kind != Kind::t5) command.add(kind == Kind::group ? "-g" : "-o", split);
     return command.add("-F", is_backward ? 2 : 1).text();
 }

@@ -47,16 +47,16 @@ std::vector<Operand> Problem::operands() const {
 }
 
 std::string Problem::driver_command() const {
-    return DriverCommand("lrn", x.type)
-        .add("-n", x.lengths[0])
+    DriverCommand command("lrn", x.type);
+    command.add("-n", x.lengths[0])
         .add("-c", x.lengths[1])
         .add("-H", x.lengths[2])
         .add("-W", x.lengths[3])
         .add_layout("--layout", x)
         .add("-m", lrn.mode == miopenLRNCrossChannel ? "cross" : "within")
-        .add("-N", lrn.window)
-        .add("-F", gradients ? 2 : 1)
-        .text();
+        .add("-N", lrn.window);
+    if (!gradients && !keeps_scales) command.add("--do_backward", 0);
+    return command.add("-F", gradients ? 2 : 1).text();
 }
 
 Call Problem::with_scalars(Call call) const {

@@ -101,6 +101,8 @@ std::string Problem::driver_command() const {
     if (index_bytes > 0) {
         command.add("-M", pooling.index_mode);
         command.add("-I", fmt::format("miopenIndexUint{}", 8 * index_bytes));
+    } else if (pooling.mode == miopenPoolingMax) {
+        command.add("--do_backward", 0);
     }
     return command.add("-F", direction == Direction::forward ? 1 : 2).text();
 }

@@ -82,11 +82,13 @@ std::string Problem::driver_command() const {
     if (reduced.size() == 0) return {};
     return DriverCommand("reduce", a.type)
         .add("-D", streaming::with_commas(a.lengths))
+        .add_layout_of_list(a)
         .add("-R", streaming::with_commas(reduced))
         .add("-O", operation)
         .add("-C", computing_type)
         .add("-N", propagates_nan ? 1 : 0)
         .add("-I", is_indexed ? 1 : 0)
+        .add("-A", scales ? 2 : 1)
         .add("-B", blends ? 1 : 0)
         .text();
 }

@@ -118,6 +118,7 @@ std::string Problem::driver_command() const {
         .add("-b", network.has_biases ? 1 : 0)
         .add("-p", network.skips_input ? 1 : 0)
         .add("-c", pass == Pass::inference ? 1 : 0);
+    if (x_layout != miopenRNNDataSeqMajorNotPadded) command.add("-q", 1);
     if (dropout > 0) command.add("-U", 1).add("-P", fmt::format("{}", dropout));
     return command.add("-F", pass_bits[static_cast<int>(pass)]).text();
 }

@@ -50,8 +50,10 @@ std::string Problem::driver_command() const {
     // The driver's tensors have rank 4, and spatial axes can be joined without changing the rows.
     const Extents& lengths = input.lengths;
     const int64_t width = input.rank() > 2 ? lengths[input.rank() - 1] : 1;
-    return DriverCommand("softmax", input.type)
-        .add("-n", lengths[0])
+    DriverCommand command("softmax", input.type);
+    const std::string_view layout = DriverCommand::layout_of(input);
+    if (!layout.starts_with("NC")) command.add("--layout", layout == "NDHWC" ? "NHWC" : layout);
+    return command.add("-n", lengths[0])
         .add("-c", lengths[1])
         .add("-H", input.element_count() / (lengths[0] * lengths[1] * width))
         .add("-W", width)

@@ -6,6 +6,8 @@
 
 #include "reference/layer_norm.hpp"
 
+#include <array>
+
 #include <fmt/core.h>
 
 #include "driver/families/families.hpp"
@@ -23,6 +25,11 @@ Kind kind_of(const Command& pass) {
     if (pass.name().starts_with("add")) return Kind::add;
     if (pass.name().starts_with("t5")) return Kind::t5;
     return pass.name().starts_with("group") ? Kind::group : Kind::layer;
+}
+
+std::string_view title_of(Kind kind) {
+    constexpr std::array titles{"LayerNorm", "AddLayerNorm", "T5LayerNorm", "GroupNorm"};
+    return titles[static_cast<std::size_t>(kind)];
 }
 
 reference::LayerNorm norm_of(const Command& pass, const reference::Lengths& x) {
@@ -44,7 +51,7 @@ reference::LayerNorm norm_of(const Command& pass, const reference::Lengths& x) {
 class LayerNormOperation final : public PlainOperation {
 public:
     LayerNormOperation(const support::Handle& handle, const Command& pass)
-        : PlainOperation(handle, pass, "LayerNorm"),
+        : PlainOperation(handle, pass, title_of(kind_of(pass))),
           kind_(kind_of(pass)),
           is_affine_(pass.integer("mode") != 0),
           split_(kind_ == Kind::t5 ? 0

@@ -18,9 +18,9 @@ public:
           x_(input("x", image_of(pass))),
           y_(output("y", x_.description)),
           scales_(output("scales", x_.description)) {
-        launch_ = [this] {
+        launch_ = [this, keeps = does_backward(pass)] {
             return miopenLRNForward(this->handle(), descriptor_, nullptr, x_.descriptor, x_.data(),
-                                    nullptr, y_.descriptor, y_.data(), true, scales_.data());
+                                    nullptr, y_.descriptor, y_.data(), keeps, scales_.data());
         };
         verify_ = [this] { return std::vector{compared(y_, lrn_forward(lrn_, x_.initial()).y)}; };
         if (is_backward(pass)) turn_backward();
@@ -62,6 +62,7 @@ const Family& lrn_family() {
         .help = "Local response normalisation",
         .flags = image_flags() +
                  Flags{direction_flag(),
+                       do_backward_flag(),
                        {"mode", "m", "within", Word{{"within", "cross"}}, "where the window lies"},
                        {"lrnN", "N", "5", positive, "the window's side"},
                        {"alpha", "A", "0.001", Real{}, "the factor of the mean square"},

@@ -80,7 +80,8 @@ public:
           shape_(pass),
           descriptor_(shape_.pooling),
           x_(input("x", shape_.x, {.file = pass.text("in_data")})),
-          y_(output("y", shape_.y)) {
+          y_(output("y", shape_.y)),
+          keeps_indices_(does_backward(pass)) {
         check(miopenSetPoolingIndexType(
             descriptor_, static_cast<miopenIndexType_t>(position_of(pass, "index_type"))));
         check(miopenSetPoolingWorkSpaceIndexMode(
@@ -100,7 +101,7 @@ private:
     miopenStatus_t forward() {
         return miopenPoolingForward(handle(), descriptor_, factor(miopenFloat, 1), x_.descriptor,
                                     x_.data(), factor(miopenFloat, 0), y_.descriptor, y_.data(),
-                                    true, indices_.get(), indices_.size());
+                                    keeps_indices_, indices_.get(), indices_.size());
     }
 
     void turn_backward() {
@@ -123,6 +124,7 @@ private:
     support::PoolingDescriptor descriptor_;
     const Operand& x_;
     const Operand& y_;
+    bool keeps_indices_;
     support::Buffer indices_;
 };
 
@@ -132,8 +134,8 @@ Summary summarize(const Command& pass) {
         summary_of(pass, shape.x, 1,
                    fmt::format("{} {}/{}", pass.text("mode"), reference::join(shape.pooling.window),
                                reference::join(shape.pooling.strides)));
-    const std::size_t index_bytes =
-        shape.pooling.mode == miopenPoolingMax ? 1U << position_of(pass, "index_type") : 0;
+    const bool has_indices = shape.pooling.mode == miopenPoolingMax && does_backward(pass);
+    const std::size_t index_bytes = has_indices ? 1U << position_of(pass, "index_type") : 0;
     summary.bytes +=
         static_cast<double>(shape.y.byte_count() + index_bytes * shape.y.element_count());
     return summary;
@@ -150,6 +152,7 @@ Flags own_flags() {
         {"output", "O", "", Text{}, "the same of y"},
         {"doutput", "H", "", Text{}, "the same of dy"},
         direction_flag(),
+        do_backward_flag(),
         {"mode", "m", "max", modes, "what is taken"},
         {"win_d", "Z", "3", positive, "the window's depth"},
         {"win_h", "y", "3", positive, "its height"},

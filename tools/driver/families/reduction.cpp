@@ -24,7 +24,7 @@ Description reduced(const Command& pass, const Description& input) {
         }
         lengths[axis] = 1;
     }
-    return reference::packed(input.type, lengths);
+    return resized(input, lengths);
 }
 
 class ReductionOperation final : public PlainOperation {
@@ -43,8 +43,9 @@ public:
             input("a", listed_tensor(pass, "DimLengths"),
                   {multiplies ? 0.99 : -1, multiplies ? 1.01 : 1, pass.text("in_data")});
         const Operand& c = blended_output("c", reduced(pass, a.description));
-        const Operand& indices =
-            output("indices", reference::packed(miopenInt32, c.description.lengths));
+        Description positions = c.description;
+        positions.type = miopenInt32;
+        const Operand& indices = output("indices", positions);
         support::check(miopenGetReductionIndicesSize(handle, descriptor_, a.descriptor,
                                                      c.descriptor, &index_bytes_));
         launch_ = [&] {

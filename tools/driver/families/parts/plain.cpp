@@ -49,6 +49,14 @@ bool is_backward(const Command& pass) {
     return pass.integer("forw") > 1;
 }
 
+Flag do_backward_flag() {
+    return {"do_backward", "", "1", boolean, "the forward pass fills the gradient's workspace"};
+}
+
+bool does_backward(const Command& pass) {
+    return is_backward(pass) || pass.integer("do_backward") != 0;
+}
+
 std::vector<Command> forward_and_backward(Command command, const Choices& choices) {
     if (!choices.layout.empty() && command.has("layout")) command.set("layout", choices.layout);
     const Flag& flag = command.declaration("forw");

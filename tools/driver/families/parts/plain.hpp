@@ -41,6 +41,12 @@ private:
 
 bool is_backward(const Command& pass);
 
+/** The flag for a forward pass that can keep something for its gradient. */
+Flag do_backward_flag();
+
+/** The argument of that name. The forward pass that prepares a gradient always keeps it. */
+bool does_backward(const Command& pass);
+
 /** A family's `passes`. */
 std::vector<Command> forward_and_backward(Command command, const Choices& choices);
 
