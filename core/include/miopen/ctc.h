@@ -45,7 +45,11 @@ MIOPEN_EXPORT miopenStatus_t miopenGetCTCLossWorkspaceSize(
 
 /** Writes -log P(labels) for each sample, and the gradients unless they are null. The tensors have
  * the axes time, batch and class. The labels, joined and without blanks, and both lists of lengths
- * are in host memory, or on HIP in the device's. The call waits until they are copied. */
+ * are in host memory, or on HIP in the device's. The call waits until they are copied.
+ *
+ * A label equal to the blank is not refused: it counts as a label with the blank's probabilities.
+ * If every alignment of a sample has the probability 0, as when a label has it at every step, the
+ * loss is infinite and the gradients hold NaN. */
 MIOPEN_EXPORT miopenStatus_t
 miopenCTCLoss(miopenHandle_t handle, miopenTensorDescriptor_t probsDesc, const void* probs,
               const int* labels, const int* labelLengths, const int* inputLengths, void* losses,

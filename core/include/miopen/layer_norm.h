@@ -2,8 +2,8 @@
  * The norms that take their statistics from one sample: layer, group and T5 (root mean square).
  *
  * Data may have any strides. Weights and statistics are packed, with any lengths that give the
- * right count, and are fp32, fp16 or bf16 whatever the data is. An optional buffer may be null, and
- * then its descriptor may be too. */
+ * right count, and are fp32, fp16 or bf16 whatever the data is. The weight and bias share a type,
+ * as do mean and rstd. An optional buffer may be null, and then its descriptor may be too. */
 #pragma once
 
 #include <miopen/types.h>
@@ -41,7 +41,8 @@ MIOPEN_EXPORT miopenStatus_t miopenAddLayerNormForward(
     int32_t normalized_dim, miopenTensorDescriptor_t yDesc, void* y,
     miopenTensorDescriptor_t meanDesc, void* mean, miopenTensorDescriptor_t rstdDesc, void* rstd);
 
-/** The same formula over each group of an image's channels, with a weight and bias a channel. */
+/** The same formula over each group of an image's channels, with a weight and bias a channel.
+ * The rank of x is 2 to 7. */
 MIOPEN_EXPORT miopenStatus_t miopenGroupNormForward(
     miopenHandle_t handle, miopenNormMode_t mode, miopenTensorDescriptor_t xDesc, const void* x,
     miopenTensorDescriptor_t weightDesc, const void* weight, miopenTensorDescriptor_t biasDesc,

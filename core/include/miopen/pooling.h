@@ -105,15 +105,16 @@ MIOPEN_EXPORT miopenStatus_t miopenPoolingGetWorkSpaceSizeV2(miopenPoolingDescri
                                                              miopenTensorDescriptor_t yDesc,
                                                              size_t* workSpaceSize);
 
-/** Pools x into y. The factors alpha and beta are host floats. With `do_backward`, max pooling also
- * stores in the workspace where each maximum was. */
+/** Pools x into y. The host floats alpha and beta must be 1 and 0. A maximum is NaN if its window
+ * holds one, and -inf if it holds only padding. With `do_backward`, max pooling also stores in the
+ * workspace where each maximum was. */
 MIOPEN_EXPORT miopenStatus_t miopenPoolingForward(
     miopenHandle_t handle, miopenPoolingDescriptor_t poolDesc, const void* alpha,
     miopenTensorDescriptor_t xDesc, const void* x, const void* beta, miopenTensorDescriptor_t yDesc,
     void* y, bool do_backward, void* workSpace, size_t workSpaceSize);
 
 /** Overwrites dx with the gradient. Max pooling reads the indices that the forward pass stored in
- * the workspace. Neither x nor y is read, so they may be null. */
+ * the workspace. Neither x nor y is read, so they may be null. Alpha and beta must be 1 and 0. */
 MIOPEN_EXPORT miopenStatus_t miopenPoolingBackward(
     miopenHandle_t handle, miopenPoolingDescriptor_t poolDesc, const void* alpha,
     miopenTensorDescriptor_t yDesc, const void* y, miopenTensorDescriptor_t dyDesc, const void* dy,
