@@ -45,7 +45,7 @@ TANDEM_SUITE(Smoke, TunedBatchNorm);
 
 class NewLengths : public DeviceTest {
 protected:
-    /// Nothing is launched, so one buffer stands for all.
+    /// Nothing is launched, so small buffers will do.
     void train_and_convolve(int64_t length) {
         const support::TensorDescriptor x(packed(miopenFloat, {1, 128, 1, length}));
         const support::TensorDescriptor y(packed(miopenFloat, {1, 128, 1, length - 6}));
@@ -54,11 +54,12 @@ protected:
         float alpha = 1;
         float beta = 0;
         void* const any = buffer_.get();
+        void* const data = data_.get();
         support::check(miopenBatchNormalizationForwardTraining(
-            handle, miopenBNSpatial, &alpha, &beta, x, any, x, any, parameters, any, any, 0.1, any,
-            any, 1e-5, any, any));
+            handle, miopenBNSpatial, &alpha, &beta, x, data, x, data, parameters, any, any, 0.1,
+            any, any, 1e-5, any, any));
         const ConvolutionCalls calls{handle,   Direction::forward, descriptor_,
-                                     {x, any}, {w, any},           {y, any}};
+                                     {x, any}, {w, any},           {y, data}};
         support::check(calls.convolve());
     }
 
@@ -72,6 +73,7 @@ protected:
 
 private:
     support::Buffer buffer_{handle, 256};
+    support::Buffer data_{handle, 256};
     support::ConvolutionDescriptor descriptor_;
 };
 
