@@ -13,14 +13,15 @@ FUNCTION uint lane_bits(int bytes) {
     return bytes >= 4 ? ~0u : (1u << 8 * bytes) - 1;
 }
 
+FUNCTION index_t unsigned_lane(int bytes, const Pack* pack, int lane) {
+    return pack->words[lane * bytes / 4] >> 8 * (lane * bytes % 4) & lane_bits(bytes);
+}
+
 FUNCTION void load_integers(int bytes, bool is_pack, GLOBAL const void* base, index_t first,
                             index_t step, index_t* values) {
     if (is_pack && bytes <= 4) {
         const Pack pack = load_pack(carrier_of(bytes), LANES, base, first);
-        FOR_EACH_LANE(lane) {
-            values[lane] =
-                pack.words[lane * bytes / 4] >> 8 * (lane * bytes % 4) & lane_bits(bytes);
-        }
+        FOR_EACH_LANE(lane) values[lane] = unsigned_lane(bytes, &pack, lane);
         return;
     }
     FOR_EACH_LANE(lane) {

@@ -35,6 +35,8 @@ const std::vector<PoolingCase> small{
     {"overlapping", {2, 5, 9, 8}, {maximum, {3, 3}, {1, 1}, {2, 2}}},
     {"channels_last", {2, 16, 25, 22}, {maximum, {3, 3}, {1, 1}, {2, 2}}, miopenHalf, channels_last},
     {"planes_average", {3, 12, 23, 21}, {average, {3, 4}, {1, 1}, {2, 1}}},
+    {"strips", {3, 9, 21, 32}, {maximum, {3, 3}, {1, 1}, {2, 2}}, miopenHalf},
+    {"strips_average", {2, 5, 7, 21, 12}, {average, {2, 3, 5}, {1, 3, 2}, {1, 2, 1}}},
     {"unaligned", {2, 16, 9, 7}, {maximum, {3, 3}, {1, 1}, {2, 2}}, miopenHalf, channels_last, channels_last, miopenIndexUint16, in_image, Placement::unaligned},
     {"skipping", {1, 3, 11, 10}, {maximum, {2, 1}, {0, 0}, {3, 4}}, miopenBFloat16, gapped, gapped, miopenIndexUint32, in_image},
     {"only_padding", {1, 2, 3, 3}, {maximum, {2, 2}, {2, 3}, {1, 2}}, miopenFloat, channels_first, channels_last, miopenIndexUint64},
@@ -46,6 +48,9 @@ const std::vector<PoolingCase> small{
 
 const std::vector<PoolingCase> large{
     {"resnet_first", {8, 64, 112, 112}, {maximum, {3, 3}, {1, 1}, {2, 2}}, miopenHalf},
+    {"strips_in_image", {3, 9, 21, 40}, {maximum, {2, 4}, {2, 1}, {3, 2}}, miopenFloat, channels_first, channels_first, miopenIndexUint32, in_image},
+    {"strips_of_two", {3, 25, 21, 14}, {maximum, {3, 3}, {1, 2}, {1, 1}}, miopenBFloat16, channels_first, channels_first, miopenIndexUint16, in_image},
+    {"strips_that_skip", {3, 9, 21, 32}, {inclusive, {1, 1}, {0, 0}, {2, 2}}, miopenHalf},
     {"resnet_last", {8, 64, 112, 112}, {maximum, {3, 3}, {1, 1}, {2, 2}}, miopenFloat, channels_last},
     {"vgg", {4, 128, 56, 56}, {maximum, {2, 2}, {0, 0}, {2, 2}}, miopenBFloat16, channels_last, channels_last, miopenIndexUint32, in_image},
     {"vgg_average", {4, 125, 56, 56}, {average, {2, 2}, {0, 0}, {2, 2}}},

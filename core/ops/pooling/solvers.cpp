@@ -1,11 +1,11 @@
-// The pooling solvers (kernels_cl/portable/pooling.cl).
+// The pooling solvers (kernels_cl/portable/pooling).
 #include <numeric>
 
 #include "core/ops/pooling/problem.hpp"
 #include "core/ops/streaming/variants.hpp"
 
 namespace tandem::kernel {
-#include "kernels_cl/portable/pooling.h"
+#include "kernels_cl/portable/pooling/shape.h"
 }  // namespace tandem::kernel
 
 namespace tandem::pooling {
@@ -39,7 +39,17 @@ kernel::Pooling lower(const Problem& problem) {
     return shape;
 }
 
-void number_threads(kernel::Pooling& shape, Direction direction, int lanes, int side) {
+/// How a program shares the written tensor among its threads.
+struct Sharing {
+    std::string_view file;
+    int packed_axis;  ///< The one along which a thread has lanes.
+    int lanes;
+    int x_lanes;  ///< So many of them move as a pack.
+    int y_lanes;
+    std::vector<ProgramSpec::Definition> definitions;
+};
+
+void number_threads(kernel::Pooling& shape, Direction direction, const Sharing& sharing, int side) {
     constexpr std::array channels_first{POOLING_WIDTH, POOLING_HEIGHT, POOLING_DEPTH,
                                         POOLING_CHANNELS, POOLING_IMAGES};
     constexpr std::array channels_last{POOLING_CHANNELS, POOLING_WIDTH, POOLING_HEIGHT,
@@ -48,18 +58,63 @@ void number_threads(kernel::Pooling& shape, Direction direction, int lanes, int 
     for (int place = 0; const int axis : shape.has_channels_last ? channels_last : channels_first) {
         const kernel::PoolingAxis& along = shape.axes[axis];
         int64_t length = direction == Direction::forward ? along.output : along.input;
-        if (axis == POOLING_CHANNELS) length /= lanes;
-        if (axis >= POOLING_HEIGHT) length = divide_up(length + along.padding % side, side);
+        if (axis == sharing.packed_axis) {
+            length /= sharing.lanes;
+        } else if (axis >= POOLING_HEIGHT) {
+            length = divide_up(length + along.padding % side, side);
+        }
         shape.radices[place++] = kernel::make_divisor(length);
         shape.thread_count *= length;
     }
 }
 
-bool has_packs_of_channels(const Tensor& tensor, int lanes) {
+bool has_packs_along(const Tensor& tensor, int packed, int lanes) {
     for (int axis = 0; axis < tensor.rank(); ++axis) {
-        if (axis == 1 ? tensor.strides[axis] != 1 : tensor.strides[axis] % lanes != 0) return false;
+        const int64_t stride = tensor.strides[axis];
+        if (axis == packed ? stride != 1 : stride % lanes != 0) return false;
     }
-    return true;
+    return tensor.lengths[packed] % lanes == 0;
+}
+
+bool has_packs_along(const Problem& problem, int axis, int x_lanes, int y_lanes) {
+    return has_packs_along(problem.x, axis, x_lanes) && has_packs_along(problem.y, axis, y_lanes) &&
+           has_packs_along(problem.index_order, axis, y_lanes);
+}
+
+Sharing in_points(const Problem& problem, Variant variant) {
+    const int widest =
+        variant == Variant::tuned ? elementwise::widest_access / size_of(problem.x.type) : 1;
+    const auto lanes = static_cast<int>(std::gcd(problem.x.lengths[1], widest));
+    const bool in_packs = has_packs_along(problem, 1, lanes, lanes);
+    return {.file = "kernels_cl/portable/pooling/points.cl",
+            .packed_axis = POOLING_CHANNELS,
+            .lanes = lanes,
+            .x_lanes = in_packs ? lanes : 1,
+            .y_lanes = in_packs ? lanes : 1,
+            .definitions = {{"IN_PACKS", in_packs}}};
+}
+
+/// For rows that are whole packs, and the narrow windows that networks have.
+std::optional<Sharing> in_strips(const Problem& problem, const kernel::Pooling& shape) {
+    constexpr int widest_window = 5;
+    const kernel::PoolingAxis& along = shape.axes[POOLING_WIDTH];
+    const auto stride = static_cast<int>(along.stride.value);
+    if (along.window > widest_window || along.padding >= along.window || stride > 2 ||
+        problem.index_bytes > 4)
+        return std::nullopt;
+    for (int lanes = elementwise::widest_access / size_of(problem.x.type); lanes > 1; lanes /= 2) {
+        const int y_lanes = problem.direction == Direction::forward ? lanes : lanes / stride;
+        if (!has_packs_along(problem, problem.x.rank() - 1, lanes, y_lanes)) continue;
+        return Sharing{
+            .file = "kernels_cl/portable/pooling/strips.cl",
+            .packed_axis = POOLING_WIDTH,
+            .lanes = lanes,
+            .x_lanes = lanes,
+            .y_lanes = y_lanes,
+            .definitions = {
+                {"WINDOW", along.window}, {"STRIDE", stride}, {"PADDING", along.padding}}};
+    }
+    return std::nullopt;
 }
 
 int unrolled_reach(const kernel::Pooling& shape, Direction direction) {
@@ -78,42 +133,41 @@ struct Kernels {
 
     static Plan plan(const Problem& problem, const DeviceFacts& device, Variant variant) {
         const DataType type = problem.x.type;
-        const int widest =
-            variant == Variant::tuned ? elementwise::widest_access / size_of(type) : 1;
-        const auto lanes = static_cast<int>(std::gcd(problem.x.lengths[1], widest));
-        const bool in_packs = has_packs_of_channels(problem.x, lanes) &&
-                              has_packs_of_channels(problem.y, lanes) &&
-                              has_packs_of_channels(problem.index_order, lanes);
         kernel::Pooling shape = lower(problem);
         shape.has_channels_last = problem.x.strides[1] < problem.x.strides[problem.x.rank() - 1];
+        const std::optional<Sharing> strips =
+            variant == Variant::tuned && shape.has_channels_last == 0 ? in_strips(problem, shape)
+                                                                      : std::nullopt;
+        Sharing sharing = strips.value_or(in_points(problem, variant));
         const bool in_squares = variant == Variant::tuned &&
                                 problem.direction == Direction::backward &&
                                 shape.axes[POOLING_HEIGHT].stride.value == 2 &&
                                 shape.axes[POOLING_WIDTH].stride.value == 2;
         const int side = in_squares ? 2 : 1;
-        number_threads(shape, problem.direction, lanes, side);
+        number_threads(shape, problem.direction, sharing, side);
 
-        const streaming::Program program{"kernels_cl/portable/pooling.cl", variant,
-                                         streaming::independent_threads(device), lanes,
+        const streaming::Program program{sharing.file, variant,
+                                         streaming::independent_threads(device), sharing.lanes,
                                          problem.needs_wide_index()};
-        const int moved = in_packs ? lanes : 1;
+        sharing.definitions.insert(sharing.definitions.end(),
+                                   {{"TYPE", type},
+                                    {"MODE", shape.mode},
+                                    {"SIDE", side},
+                                    {"INDEX_BYTES", shape.index_bytes},
+                                    {"CHANNELS_LAST", shape.has_channels_last},
+                                    {"HAS_DEPTH", problem.pooling.rank() == 3},
+                                    {"REACH", unrolled_reach(shape, problem.direction)}});
         const int index_alignment =
-            std::clamp(moved * problem.index_bytes, 1, elementwise::widest_access);
+            std::clamp(sharing.y_lanes * problem.index_bytes, 1, elementwise::widest_access);
         return {.launches = {{
-                    .program = program.with({{"TYPE", type},
-                                             {"MODE", shape.mode},
-                                             {"INDEX_BYTES", shape.index_bytes},
-                                             {"CHANNELS_LAST", shape.has_channels_last},
-                                             {"IN_PACKS", in_packs},
-                                             {"HAS_DEPTH", problem.pooling.rank() == 3},
-                                             {"SIDE", side},
-                                             {"REACH", unrolled_reach(shape, problem.direction)}}),
+                    .program = program.with(sharing.definitions),
                     .kernel =
                         problem.direction == Direction::forward ? "pool_forward" : "pool_backward",
                     .grid = elementwise::grid_of(program.threads,
                                                  divide_up(shape.thread_count, program.threads)),
-                    .arguments = {constant(shape), elementwise::packed_buffer(slot::x, type, moved),
-                                  elementwise::packed_buffer(slot::y, type, moved),
+                    .arguments = {constant(shape),
+                                  elementwise::packed_buffer(slot::x, type, sharing.x_lanes),
+                                  elementwise::packed_buffer(slot::y, type, sharing.y_lanes),
                                   BufferArgument{slot::indices, index_alignment}},
                 }}};
     }

@@ -1,0 +1,116 @@
+// Pooling and its gradient. A thread writes one position of LANES channels. Backward it gathers
+// from the windows that cover that position, so there are no atomics and nothing is cleared first.
+//
+// Defined by the solver, besides what windows.cl needs, if TUNED: IN_PACKS (the lanes are
+// neighbours in every tensor).
+#include "kernels_cl/portable/pooling/windows.cl"
+
+#define LANES_IN_PACKS FIXED_OR(IN_PACKS, false)
+#define LANE_STEP(stride) (index_t) shape->axes[POOLING_CHANNELS].stride
+
+FUNCTION void pool_window(const Pooling* shape, Point output, GLOBAL const void* x, GLOBAL void* y,
+                          GLOBAL void* indices) {
+    const Box window = window_of(shape, output);
+    float results[LANES];
+    index_t winners[LANES];
+    FOR_EACH_LANE(lane) {
+        results[lane] = IS_MAXIMUM ? -INFINITY : 0;
+        winners[lane] = is_empty(window) ? -1 : index_of(shape, window.begin, output);
+    }
+    FOR_EACH_POINT(window, slice, row, column) {
+        Point input;
+        const bool is_inside = visit(window, slice, row, column, &input);
+        const index_t index = index_of(shape, input, output);
+        float values[LANES];
+        load_lanes(DATA_TYPE, LANES_IN_PACKS, x, OFFSET_OF(input, x_stride), LANE_STEP(x_stride),
+                   values);
+        FOR_EACH_LANE(lane) {
+            if (IS_MAXIMUM && beats(values[lane], results[lane])) {
+                results[lane] = values[lane];
+                winners[lane] = index;
+            }
+            if (!IS_MAXIMUM && is_inside) results[lane] += values[lane];
+        }
+    }
+    if (!IS_MAXIMUM) {
+        const float share = share_in(shape, output);
+        FOR_EACH_LANE(lane) results[lane] *= share;
+    }
+    store_lanes(DATA_TYPE, LANES_IN_PACKS, y, OFFSET_OF(output, y_stride), LANE_STEP(y_stride),
+                results);
+    store_integers(INDEX_SIZE, LANES_IN_PACKS, indices, OFFSET_OF(output, index_stride),
+                   LANE_STEP(index_stride), winners);
+}
+
+// A thread takes all the columns that the same windows cover, too.
+#define SQUARE_POINTS (SQUARE_SIDE * SQUARE_SIDE)
+
+FUNCTION Point point_in_square(const Pooling* shape, Point square, int place) {
+    square = in_square_along(shape, square, POOLING_HEIGHT, place / SQUARE_SIDE);
+    return in_square_along(shape, square, POOLING_WIDTH, place % SQUARE_SIDE);
+}
+
+FUNCTION bool holds(Box box, Point point) {
+    bool is_inside = true;
+    UNROLL
+    for (int axis = POOLING_HEIGHT; axis < POOLING_AXES; ++axis) {
+        is_inside &=
+            point.along[axis] >= box.begin.along[axis] && point.along[axis] < box.end.along[axis];
+    }
+    return is_inside;
+}
+
+FUNCTION void gather_gradient(const Pooling* shape, Point square, GLOBAL void* dx,
+                              GLOBAL const void* dy, GLOBAL const void* indices) {
+    const Box cover = cover_of(shape, point_in_square(shape, square, 0));
+    float sums[SQUARE_POINTS][LANES] = {{0}};
+    FOR_EACH_POINT(cover, slice, row, column) {
+        Point output;
+        const bool is_new = visit(cover, slice, row, column, &output);
+        float gradients[LANES];
+        index_t winners[LANES];
+        load_lanes(DATA_TYPE, LANES_IN_PACKS, dy, OFFSET_OF(output, y_stride), LANE_STEP(y_stride),
+                   gradients);
+        if (IS_MAXIMUM) {
+            load_integers(INDEX_SIZE, LANES_IN_PACKS, indices, OFFSET_OF(output, index_stride),
+                          LANE_STEP(index_stride), winners);
+        }
+        const float share = IS_MAXIMUM ? 1 : share_in(shape, output);
+        UNROLL
+        for (int place = 0; place < SQUARE_POINTS; ++place) {
+            const Point input = point_in_square(shape, square, place);
+            const bool receives =
+                is_new && (SQUARE_SIDE == 1 || holds(window_of(shape, output), input));
+            const index_t own = receives ? index_of(shape, input, output) : -2;
+            FOR_EACH_LANE(lane) {
+                const bool takes = IS_MAXIMUM ? winners[lane] == own : receives;
+                sums[place][lane] = added_if(takes, sums[place][lane], share * gradients[lane]);
+            }
+        }
+    }
+    const Box image = {
+        {{0}}, {{0, 0, 0, shape->axes[POOLING_HEIGHT].input, shape->axes[POOLING_WIDTH].input}}};
+    UNROLL
+    for (int place = 0; place < SQUARE_POINTS; ++place) {
+        const Point input = point_in_square(shape, square, place);
+        if (!holds(image, input)) continue;
+        store_lanes(DATA_TYPE, LANES_IN_PACKS, dx, OFFSET_OF(input, x_stride), LANE_STEP(x_stride),
+                    sums[place]);
+    }
+}
+
+KERNEL(THREADS)
+pool_forward(const Pooling shape, GLOBAL const void* x, GLOBAL void* y, GLOBAL void* indices) {
+    const index_t thread = group_in_grid() * THREADS + local_id();
+    if (thread < shape.thread_count)
+        pool_window(&shape, point_of(&shape, thread, LANES), x, y, indices);
+}
+
+KERNEL(THREADS)
+pool_backward(const Pooling shape, GLOBAL void* dx, GLOBAL const void* dy,
+              GLOBAL const void* indices) {
+    const index_t thread = group_in_grid() * THREADS + local_id();
+    if (thread < shape.thread_count) {
+        gather_gradient(&shape, point_of(&shape, thread, LANES), dx, dy, indices);
+    }
+}

@@ -1,0 +1,164 @@
+// Which inputs and outputs of a pooling meet.
+//
+// Defined by the solver: THREADS, LANES, TUNED, WIDE_INDEX; and if TUNED, then TYPE, MODE,
+// INDEX_BYTES, CHANNELS_LAST, HAS_DEPTH, SIDE, and REACH: the most rows and columns that a thread
+// reads, if they are few enough to unroll, or else 0.
+#pragma once
+
+#include "kernels_cl/common/integer_lanes.cl"
+#include "kernels_cl/common/walk.cl"
+#include "kernels_cl/portable/pooling/shape.h"
+
+#define DATA_TYPE FIXED_OR(TYPE, shape->type)
+#define IS_MAXIMUM (FIXED_OR(MODE, shape->mode) == POOLING_MAX)
+#define INDEX_SIZE FIXED_OR(INDEX_BYTES, shape->index_bytes)
+
+typedef struct {
+    int along[POOLING_AXES];
+} Point;
+
+// From `begin` up to `end` on each spatial axis.
+typedef struct {
+    Point begin;
+    Point end;
+} Box;
+
+// An unrolled loop visits REACH steps whatever the box, so that all its loads can start at once. A
+// step outside the box repeats the last one inside, and is then ignored.
+#if REACH
+#define FOR_EACH_STEP(step, box, axis) \
+    UNROLL                             \
+    for (int step = 0; step < REACH; ++step)
+#else
+#define FOR_EACH_STEP(step, box, axis) \
+    for (int step = 0; step < (box).end.along[axis] - (box).begin.along[axis]; ++step)
+#endif
+
+#define OFFSET_OF(point, stride)                         \
+    ((point).along[0] * (index_t)shape->axes[0].stride + \
+     (point).along[1] * (index_t)shape->axes[1].stride + \
+     (point).along[2] * (index_t)shape->axes[2].stride + \
+     (point).along[3] * (index_t)shape->axes[3].stride + \
+     (point).along[4] * (index_t)shape->axes[4].stride)
+
+FUNCTION bool is_flat(int axis) {
+    return axis == POOLING_DEPTH && !FIXED_OR(HAS_DEPTH, true);
+}
+
+// A thread has `channels` of those.
+FUNCTION Point point_of(const Pooling* shape, index_t thread, int channels) {
+    int digits[POOLING_AXES];
+    const bool channels_last = FIXED_OR(CHANNELS_LAST, shape->has_channels_last);
+    UNROLL
+    for (int place = 0; place < POOLING_AXES - 1; ++place) {
+        const WalkAxis radix = {shape->radices[place].value, {0}, shape->radices[place]};
+        const bool is_depth = place == (channels_last ? 3 : 2);
+        digits[place] =
+            is_depth && is_flat(POOLING_DEPTH) ? 0 : (int)take_coordinate(&thread, &radix);
+    }
+    const Point last = {{(int)thread, digits[0] * channels, digits[3], digits[2], digits[1]}};
+    const Point first = {{(int)thread, digits[3] * channels, digits[2], digits[1], digits[0]}};
+    return channels_last ? last : first;
+}
+
+// The elements of x in the window of an output.
+FUNCTION Box window_of(const Pooling* shape, Point output) {
+    Box box = {output, output};
+    UNROLL
+    for (int axis = POOLING_DEPTH; axis < POOLING_AXES; ++axis) {
+        const PoolingAxis* along = &shape->axes[axis];
+        const int origin = output.along[axis] * (int)along->stride.value - along->padding;
+        box.begin.along[axis] = is_flat(axis) ? 0 : max(origin, 0);
+        box.end.along[axis] = is_flat(axis) ? 1 : min(origin + along->window, along->input);
+    }
+    return box;
+}
+
+// The outputs whose windows hold an element of x.
+FUNCTION Box cover_of(const Pooling* shape, Point input) {
+    Box box = {input, input};
+    UNROLL
+    for (int axis = POOLING_DEPTH; axis < POOLING_AXES; ++axis) {
+        const PoolingAxis* along = &shape->axes[axis];
+        const int padded = input.along[axis] + along->padding;
+        const int begin =
+            padded < along->window ? 0 : divide(padded - along->window, along->stride) + 1;
+        box.begin.along[axis] = is_flat(axis) ? 0 : begin;
+        box.end.along[axis] =
+            is_flat(axis) ? 1 : min(divide(padded, along->stride) + 1, along->output);
+    }
+    return box;
+}
+
+FUNCTION bool is_empty(Box box) {
+    return box.end.along[POOLING_DEPTH] <= box.begin.along[POOLING_DEPTH] ||
+           box.end.along[POOLING_HEIGHT] <= box.begin.along[POOLING_HEIGHT] ||
+           box.end.along[POOLING_WIDTH] <= box.begin.along[POOLING_WIDTH];
+}
+
+// Says whether the step lies inside the box, and moves to the nearest point that does.
+FUNCTION bool visit(Box box, int slice, int row, int column, Point* point) {
+    *point = box.begin;
+    row += box.begin.along[POOLING_HEIGHT];
+    column += box.begin.along[POOLING_WIDTH];
+    point->along[POOLING_DEPTH] = slice;
+    point->along[POOLING_HEIGHT] = min(row, box.end.along[POOLING_HEIGHT] - 1);
+    point->along[POOLING_WIDTH] = min(column, box.end.along[POOLING_WIDTH] - 1);
+    return row < box.end.along[POOLING_HEIGHT] && column < box.end.along[POOLING_WIDTH];
+}
+
+#define FOR_EACH_POINT(box, slice, row, column)                                                    \
+    if (!is_empty(box))                                                                            \
+        for (int slice = (box).begin.along[POOLING_DEPTH]; slice < (box).end.along[POOLING_DEPTH]; \
+             ++slice)                                                                              \
+    FOR_EACH_STEP(row, box, POOLING_HEIGHT) FOR_EACH_STEP(column, box, POOLING_WIDTH)
+
+// What an element's share of an average is.
+FUNCTION float share_in(const Pooling* shape, Point output) {
+    const Box window = window_of(shape, output);
+    float count = 1;
+    UNROLL
+    for (int axis = POOLING_DEPTH; axis < POOLING_AXES; ++axis) {
+        count *= FIXED_OR(MODE, shape->mode) == POOLING_AVERAGE
+                     ? max(window.end.along[axis] - window.begin.along[axis], 1)
+                     : shape->axes[axis].window;
+    }
+    return 1 / count;
+}
+
+// The index that an output holds if this input is its maximum.
+FUNCTION index_t index_of(const Pooling* shape, Point input, Point output) {
+    index_t index = 0;
+    UNROLL
+    for (int axis = POOLING_DEPTH; axis < POOLING_AXES; ++axis) {
+        if (is_flat(axis)) continue;
+        const PoolingAxis* along = &shape->axes[axis];
+        const int origin = output.along[axis] * (int)along->stride.value - along->padding;
+        index = shape->indexes_window ? index * along->window + (input.along[axis] - origin)
+                                      : index * along->input + input.along[axis];
+    }
+    return index;
+}
+
+// The first of equal values wins, so a repeat never does. A NaN beats any number.
+FUNCTION bool beats(float offered, float held) {
+    return !(offered <= held) && held == held;
+}
+
+// With strides of 2, the same windows cover each square of four elements, so backward a thread
+// takes both of its rows.
+#define SQUARE_SIDE FIXED_OR(SIDE, 1)
+
+// Squares are aligned with the windows, so the first of them may start in the padding.
+FUNCTION Point in_square_along(const Pooling* shape, Point square, int axis, int place) {
+    square.along[axis] =
+        square.along[axis] * SQUARE_SIDE - shape->axes[axis].padding % SQUARE_SIDE + place;
+    return square;
+}
+
+// NVIDIA's OpenCL compiler moves sums out of registers if they are assigned under a condition, and
+// adding a chosen zero takes one more instruction than this.
+FUNCTION float added_if(bool adds, float sum, float term) {
+    const float added = sum + term;
+    return adds ? added : sum;
+}
