@@ -3,7 +3,7 @@
 // in registers, and a longer row is read again, from the cache.
 //
 // Defined by the solver: THREADS, LANES, HELD, TUNED, WIDE_INDEX; PACKS_ACROSS, if each lane
-// belongs to another row; and if TUNED, then TYPE, ROW_RANK and ELEMENT_RANK.
+// belongs to another row; and if TUNED, then TYPE, ROW_RANK, ELEMENT_RANK and ONE_CHUNK.
 #pragma once
 
 #include "kernels_cl/common/lanes.cl"
@@ -49,7 +49,8 @@ FUNCTION Seat take_seat(const Rows* shape, index_t row) {
 // A chunk goes by the place of its first pack in the row.
 #define FOR_EACH_CHUNK(chunk, seat, begin)                              \
     for (index_t chunk = (begin) + (seat)->member; chunk < (seat)->end; \
-         chunk += HELD * (seat)->shape->team_size)
+         chunk = FIXED_OR(ONE_CHUNK, false) ? (seat)->end               \
+                                            : chunk + HELD * (seat)->shape->team_size)
 
 FUNCTION index_t place_of(const Seat* seat, index_t chunk, int held) {
     return chunk + held * seat->shape->team_size;
@@ -61,7 +62,7 @@ FUNCTION index_t place_of(const Seat* seat, index_t chunk, int held) {
         if (place_of(seat, chunk, held) < (seat)->end)
 
 FUNCTION bool one_chunk_covers(const Rows* shape) {
-    return shape->elements.count <= HELD * shape->team_size;
+    return FIXED_OR(ONE_CHUNK, shape->elements.count <= HELD * shape->team_size);
 }
 
 // Past the row's end it gives the last pack, so that loads need no branch between them.

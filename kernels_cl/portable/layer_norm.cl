@@ -1,12 +1,14 @@
 // The layer norms and their gradients, each in two passes over a row.
 //
-// Defined by the solver, besides what rows.cl needs, if TUNED: PARAMETER_TYPE, PARAMETER_STEP (1,
-// or 0 if a pack's lanes share their parameters), CENTRES, IS_AFFINE, HAS_ADDEND and
-// SUMS_GRADIENTS.
+// Defined by the solver, besides what rows.cl needs, if TUNED: STATISTIC_TYPE, PARAMETER_TYPE,
+// PARAMETER_STEP (1, or 0 if a pack's lanes share their parameters), CENTRES, IS_AFFINE, HAS_ADDEND
+// and SUMS_GRADIENTS.
 #include "kernels_cl/common/rows.cl"
 #include "kernels_cl/portable/layer_norm.h"
 
 #define IS_CENTRED FIXED_OR(CENTRES, job->centres)
+
+#define STATISTICS FIXED_OR(STATISTIC_TYPE, job->statistic_type)
 
 #define MOMENTS 0  // A tally holds the mean, and the sum of squared distances from it.
 #define SUMS 1     // It holds two plain sums.
@@ -106,8 +108,8 @@ normalize_rows(const LayerNorm given, const float epsilon, GLOBAL const void* x,
     const float rstd = rsqrt((tally.second < 0 ? 0 : tally.second) / job->row_length + epsilon);
     if (seat.end > 0 && seat.member == 0) {
         const index_t row = seat.row.in[LAYER_STATISTICS];
-        if (job->keeps_mean) store_element(job->statistic_type, means, row, mean);
-        if (job->keeps_rstd) store_element(job->statistic_type, rstds, row, rstd);
+        if (job->keeps_mean) store_element(STATISTICS, means, row, mean);
+        if (job->keeps_rstd) store_element(STATISTICS, rstds, row, rstd);
     }
 
     FOR_EACH_CHUNK(chunk, &seat, 0) {
@@ -141,6 +143,12 @@ typedef struct {
     float rstd;
     Inputs inputs;
 } Row;
+
+typedef struct {
+    Pack mean;
+    Pack rstd;
+    Inputs inputs;
+} RowStart;
 
 // A thread's part of its team's sums. It stays in registers from row to row if one chunk covers
 // them, so x and dy are read once for all three gradients.
@@ -212,6 +220,22 @@ FUNCTION void add_to_sums(const Row* row, index_t chunk, bool is_first, bool is_
     }
 }
 
+// The row's statistics, and the thread's first chunk of it.
+FUNCTION RowStart start_row(const LayerNorm* job, index_t number, GLOBAL const void* x,
+                            GLOBAL const void* dy, GLOBAL const void* means,
+                            GLOBAL const void* rstds) {
+    const Seat seat = take_seat(&job->shape, number);
+    RowStart start = {0};
+    if (seat.end == 0) return start;
+    const index_t statistic = seat.row.in[LAYER_STATISTICS];
+    load_inputs(&seat, seat.member, x, true, dy, &start.inputs);
+    if (IS_CENTRED) start.mean = load_pack(STATISTICS, 1, means, statistic);
+    start.rstd = load_pack(STATISTICS, 1, rstds, statistic);
+    return start;
+}
+
+// The sums leave room for few threads, so each starts to load its next row before it works on this
+// one.
 KERNEL(THREADS)
 differentiate_rows(const LayerNorm given, GLOBAL const void* x, GLOBAL void* dx,
                    GLOBAL const void* dy, GLOBAL const void* weight, GLOBAL const void* means,
@@ -222,14 +246,18 @@ differentiate_rows(const LayerNorm given, GLOBAL const void* x, GLOBAL void* dx,
     const index_t team = team_in(&job->shape, group_id(0));
     const index_t teams = group_count(0) * (THREADS / job->shape.team_size);
     Sums sums;
+    RowStart next = start_row(job, team, x, dy, means, rstds);
     for (index_t done = 0; done < rows; done += teams) {
-        Row row = {job, take_seat(&job->shape, done + team), weight};
-        const index_t statistic = row.seat.row.in[LAYER_STATISTICS];
-        row.mean = IS_CENTRED ? load_element(job->statistic_type, means, statistic) : 0;
-        row.rstd = load_element(job->statistic_type, rstds, statistic);
+        Row row = {job,
+                   take_seat(&job->shape, done + team),
+                   weight,
+                   real_lane(STATISTICS, &next.mean, 0),
+                   real_lane(STATISTICS, &next.rstd, 0),
+                   next.inputs};
+        next = start_row(job, done + teams + team, x, dy, means, rstds);
         Tally tally = {0, 0, 0};
         FOR_EACH_CHUNK(chunk, &row.seat, 0) {
-            load_inputs(&row.seat, chunk, x, true, dy, &row.inputs);
+            if (chunk != row.seat.member) load_inputs(&row.seat, chunk, x, true, dy, &row.inputs);
             tally_gradients(&row, chunk, &tally);
         }
         merge_team(SUMS, &job->shape, shared, &tally);

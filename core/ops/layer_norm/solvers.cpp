@@ -114,6 +114,7 @@ private:
     [[nodiscard]] ProgramSpec program() const {
         return teams_.program("kernels_cl/portable/layer_norm.cl", problem_.needs_wide_index(),
                               {{"PARAMETER_TYPE", job_.parameter_type},
+                               {"STATISTIC_TYPE", job_.statistic_type},
                                {"PARAMETER_STEP", job_.shape.lane_steps[LAYER_PARAMETERS] == 1},
                                {"CENTRES", job_.centres},
                                {"IS_AFFINE", job_.is_affine},

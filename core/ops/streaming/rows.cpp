@@ -81,7 +81,10 @@ void Teams::form_teams(const Needs& needs, const DeviceFacts& device) {
     threads = independent_threads(device);
     if (variant_ == Variant::tuned && !runs_across_) {
         const auto allowed = std::bit_floor<unsigned>(device.max_group_size);
-        threads = std::max(threads, covering(wanted, std::min<int>(needs.most_threads, allowed)));
+        int most = std::min<int>(needs.most_threads, allowed);
+        // A row that is read twice anyway leaves room for a second group, which loads meanwhile.
+        if (wanted > most) most = std::min(most, 512);
+        threads = std::max(threads, covering(wanted, most));
     }
     const int neighbours =
         runs_across_ ? covering(shape.rows.count, std::min(line_bytes / pack_bytes, threads)) : 1;
@@ -96,6 +99,7 @@ ProgramSpec Teams::program(std::string_view file, bool wide_index,
                            std::vector<ProgramSpec::Definition> fixed) const {
     fixed.insert(fixed.end(), {{"TYPE", shape.type},
                                {"ROW_RANK", shape.rows.rank},
+                               {"ONE_CHUNK", shape.elements.count <= packs_of_chunks()},
                                {"ELEMENT_RANK", shape.elements.rank}});
     ProgramSpec spec = Program{file, variant_, threads, lanes, wide_index}.with(fixed);
     spec.definitions.push_back({"HELD", held_});
