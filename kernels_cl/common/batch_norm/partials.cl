@@ -47,9 +47,13 @@ FUNCTION Partial result_of(int kind, Tally tally) {
     return partial;
 }
 
+// A kernel that is short of registers may load fewer results at a time.
+#ifndef IN_FLIGHT
+#define IN_FLIGHT 8
+#endif
+
 // Merges `count` results, each `stride` after the one before.
 FUNCTION Partial merge_stored(int kind, GLOBAL const Partial* stored, int count, index_t stride) {
-    enum { IN_FLIGHT = 8 };
     const Partial nothing = {0, 0, 0};
     Tally tally = {0, 0, 0, 0};
     for (int first = 0; first < count; first += IN_FLIGHT) {

@@ -1,4 +1,8 @@
 // Batch norm with the batch's own statistics, and then an activation.
+#if SLOTS == 1
+#define IN_FLIGHT 4
+#endif
+
 #include "kernels_cl/portable/batch_norm/reduce.cl"
 
 FUNCTION void normalize_batch(const Job* job, const Team* team, const Normalization* normalizations,
