@@ -116,3 +116,11 @@ FUNCTION void store_four(int type, GLOBAL void* base, index_t index, float4 valu
             narrow_pair(type, values.x, values.y), narrow_pair(type, values.z, values.w));
     }
 }
+
+FUNCTION void store_two(int type, GLOBAL void* base, index_t index, float first, float second) {
+    if (type == TYPE_F32) {
+        *(GLOBAL float2*)((GLOBAL float*)base + index) = make_float2(first, second);
+    } else {
+        *(GLOBAL uint*)((GLOBAL ushort*)base + index) = narrow_pair(type, first, second);
+    }
+}

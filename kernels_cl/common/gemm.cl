@@ -1,7 +1,7 @@
 // From an implicit matrix product's rows and filters to the output tensor, or to partial sums.
 //
 // Defined by the solver: ELEMENT_TYPE, OUTPUT_ALONG_FILTERS (whether filters or rows are neighbours
-// in the output) and OUTPUT_RUN (how many of those neighbours one access stores: 1 or 4).
+// in the output) and OUTPUT_RUN (how many of those neighbours one access stores: 1, 2 or 4).
 #pragma once
 
 #include "kernels_cl/common/digits.cl"
@@ -24,6 +24,8 @@ FUNCTION int partial_index(const Correlation* shape, const Gemm* gemm, int split
 FUNCTION void store_values(int type, GLOBAL void* buffer, index_t offset, const real* values) {
 #if OUTPUT_RUN == 4
     store_four(type, buffer, offset, make_float4(values[0], values[1], values[2], values[3]));
+#elif OUTPUT_RUN == 2
+    store_two(type, buffer, offset, values[0], values[1]);
 #else
     store_element(type, buffer, offset, values[0]);
 #endif

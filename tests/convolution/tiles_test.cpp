@@ -11,6 +11,9 @@ constexpr Configs all = Configs::all;
 const std::vector<ConvolutionCase> split_cases{
     {.name = "long_sum", .x = {4, 8, 24, 24}, .w = {8, 8, 1, 1}, .type = miopenHalf, .layouts = {nhwc}, .directions = {Direction::backward_weights}, .alpha = 2, .beta = 1},
     {.name = "sum_that_no_cache_holds", .x = {3, 2, 53, 53}, .w = {4, 2, 1, 1}, .type = miopenHalf, .layouts = {nhwc}, .directions = {Direction::backward_weights}},
+    {.name = "skewed_planes", .x = {3, 24, 7, 5}, .w = {8, 24, 3, 3}, .pads = {1}, .strides = {2}, .type = miopenHalf, .directions = {Direction::forward, Direction::backward_data}},
+    {.name = "reversed_planes", .x = {2, 8, 6, 5}, .w = {16, 8, 3, 3}, .pads = {1}, .type = miopenHalf, .directions = {Direction::backward_data}},
+    {.name = "first_layer", .x = {2, 3, 19, 21}, .w = {12, 3, 3, 3}, .pads = {1}, .type = miopenHalf, .layouts = {nhwc}},
     {.name = "wide_first_layer", .x = {1, 3, 21, 45}, .w = {16, 3, 2, 7}, .pads = {1, 3}, .strides = {1, 2}, .layouts = {nhwc}, .directions = {Direction::forward, Direction::backward_weights}},
 };
 
@@ -35,6 +38,13 @@ const std::vector<ConvolutionCase> tile_cases{
     {.name = "bf16_nchw_rows", .x = {3, 24, 26, 28}, .w = {70, 24, 3, 3}, .pads = {1}, .type = miopenBFloat16, .configs = all},
     {.name = "fp16_nchw_strided_pointwise", .x = {3, 72, 31, 32}, .w = {72, 72, 1, 1}, .strides = {2}, .type = miopenHalf, .directions = all_directions},
     {.name = "fp16_nchw_residual", .x = {5, 72, 14, 14}, .w = {133, 72, 3, 3}, .strides = {2}, .type = miopenHalf, .fusion = {.bias = true, .residual = true, .activation = relu}},
+    {.name = "fp16_nchw_many_tiles", .x = {45, 40, 28, 28}, .w = {264, 40, 1, 1}, .type = miopenHalf, .directions = {Direction::forward, Direction::backward_data}, .configs = all},
+    {.name = "fp16_nchw_phases", .x = {5, 72, 27, 28}, .w = {88, 72, 3, 3}, .pads = {1}, .strides = {2}, .type = miopenHalf, .directions = all_directions, .beta = 1, .configs = all},
+    {.name = "bf16_nchw_phases_one_way", .x = {3, 16, 14, 21}, .w = {24, 16, 2, 4}, .pads = {0, 2}, .strides = {1, 2}, .type = miopenBFloat16, .directions = all_directions},
+    {.name = "fp16_nchw_dilated", .x = {3, 16, 20, 24}, .w = {70, 16, 3, 2}, .pads = {2, 1}, .dilations = {2, 3}, .type = miopenHalf, .gap = 8, .directions = all_directions, .configs = all},
+    {.name = "bf16_nchw_first_layer", .x = {3, 4, 40, 72}, .w = {70, 4, 5, 5}, .pads = {2}, .type = miopenBFloat16, .beta = 1, .fusion = {.bias = true, .residual = true, .batch_norm = miopenBNSpatial, .activation = relu}, .configs = all},
+    {.name = "tf32_nchw_pointwise", .x = {5, 136, 14, 14}, .w = {200, 136, 1, 1}, .directions = all_directions, .allows_tf32 = true, .configs = all},
+    {.name = "tf32_nchw_strided_pointwise", .x = {5, 72, 14, 14}, .w = {40, 72, 1, 1}, .strides = {2}, .directions = all_directions, .allows_tf32 = true},
     {.name = "tf32_nchw", .x = {34, 70, 14, 14}, .w = {130, 70, 3, 3}, .pads = {1}, .directions = all_directions, .allows_tf32 = true, .configs = all},
     {.name = "tf32_nhwc_strided", .x = {5, 40, 15, 13}, .w = {72, 40, 3, 3}, .pads = {1}, .strides = {2}, .layouts = {nhwc}, .directions = all_directions, .beta = 1, .allows_tf32 = true},
     {.name = "fp32_nchw", .x = {4, 136, 14, 14}, .w = {132, 136, 1, 1}, .directions = all_directions, .configs = all},

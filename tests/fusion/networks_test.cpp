@@ -7,6 +7,7 @@
 #include <fstream>
 
 #include "core/api/handle.hpp"
+#include "tests/compile/targets.hpp"
 #include "tests/convolution/solutions.hpp"
 
 namespace tandem::test {
@@ -128,25 +129,22 @@ std::ptrdiff_t launches_besides_weight_transforms(const Plan& plan) {
 
 class FusedLaunches : public DeviceTest {};
 
-/// A configuration that splits a long sum adds up the parts in a second launch, so it is enough
-/// that each solver has one that does not.
 TEST_P(FusedLaunches, ConvolutionBiasAndActivationAreOne) {
-    const DeviceFacts& device = api::handle_of(handle).queue().device();
+    std::vector<DeviceFacts> devices = made_up_gpus();
+    devices.push_back(api::handle_of(handle).queue().device());
+    // The layers of one image have 49 tiles, and are split on a device over four times as wide.
+    std::erase_if(devices, [](const DeviceFacts& device) { return device.compute_units > 4 * 49; });
     const std::vector<ConvolutionCase> layers = read_layers();
     ASSERT_EQ(layers.size(), 50U);
-    for (const ConvolutionCase& layer : layers) {
-        const convolution::Problem problem = layer.problem();
-        for (const Candidate& best : Shortlist::guess(problem, device).candidates) {
-            const Solver& solver = *best.solver;
-            // A library's product has no epilogue, and a copy engine needs three channels repacked.
-            if (solver.algorithm == miopenConvolutionAlgoGEMM) continue;
-            const bool repacks = solver.name == "ConvHopper" && layer.x[1] == 3;
-            std::vector<std::ptrdiff_t> counts;
-            for (const Config& config : solver.configs(problem, device)) {
-                counts.push_back(
-                    launches_besides_weight_transforms(solver.plan(problem, device, config)));
+    for (const DeviceFacts& device : devices) {
+        for (const ConvolutionCase& layer : layers) {
+            for (const Candidate& candidate :
+                 Shortlist::guess(layer.problem(), device).candidates) {
+                // A library's product has no epilogue.
+                if (candidate.plan.uses_gemm_library()) continue;
+                EXPECT_EQ(launches_besides_weight_transforms(candidate.plan), 1)
+                    << candidate.solver->name << " on " << layer << " for " << device.model;
             }
-            EXPECT_EQ(std::ranges::min(counts), repacks ? 2 : 1) << solver.name << " on " << layer;
         }
     }
 }

@@ -130,9 +130,9 @@ int64_t tap_count(const Correlation& shape) {
 }
 
 bool stays_inside(const Axis& axis) {
-    const int last_read =
-        (axis.output - 1) * axis.stride - axis.padding + (axis.taps - 1) * axis.dilation;
-    return axis.padding <= 0 && last_read < axis.input;
+    const int reach = (axis.taps - 1) * axis.dilation;
+    const int last_read = (axis.output - 1) * axis.stride - axis.padding + std::max(reach, 0);
+    return axis.padding <= std::min(reach, 0) && last_read < axis.input;
 }
 
 bool is_depthwise(const Problem& problem) {

@@ -72,11 +72,11 @@ MatrixAccess access_of(const Walk& first, const Walk& second, const View& view, 
     return {along_second, aligned ? vector : 1};
 }
 
+}  // namespace
+
 int64_t sum_count(const Correlation& shape) {
     return position_count(shape) * shape.images * shape.filters * shape.groups;
 }
-
-}  // namespace
 
 bool fits_gemm_indices(const Problem& problem) {
     const Correlation shape = lower(problem);
@@ -147,34 +147,6 @@ std::vector<ProgramSpec::Definition> output_definitions(const Problem& problem,
             {"EPILOGUE_ACTIVATION", problem.epilogue.activation},
             {"OUTPUT_ALONG_FILTERS", output.along_second},
             {"OUTPUT_RUN", output.run}};
-}
-
-void append_finish(Plan& plan, const Problem& problem, const Correlation& shape, const Gemm& gemm,
-                   MatrixAccess output) {
-    constexpr int threads = 256;
-    // Threads share a run's splits until there are enough threads to hide the memory's latency.
-    constexpr int64_t enough_threads = 1 << 17;
-    constexpr int most_sharing_bits = 5;
-    const int64_t runs = sum_count(shape) / output.run;
-    int sharing_bits = 0;
-    while (sharing_bits < most_sharing_bits && (4 << sharing_bits) <= gemm.splits &&
-           (runs << sharing_bits) < enough_threads) {
-        ++sharing_bits;
-    }
-    // The phases of a plan run one after another, so they share the room.
-    plan.temporary_bytes =
-        std::max(plan.temporary_bytes, sum_count(shape) * gemm.splits * size_of(miopenFloat));
-
-    Launch launch{.program = ProgramSpec{"kernels_cl/portable/convolution/gemm_finish.cl",
-                                         output_definitions(problem, output)},
-                  .kernel = "finish_split_product",
-                  .grid = {threads, {divide_up(runs, threads >> sharing_bits), 1, 1}},
-                  .arguments = {constant(shape), constant(gemm), constant(sharing_bits),
-                                BufferArgument{temporary_slot}},
-                  .starts_early = true};
-    launch.program.definitions.push_back({"THREADS", threads});
-    append_epilogue_arguments(launch.arguments, problem, output.run * size_of(problem.w.type));
-    plan.launches.push_back(std::move(launch));
 }
 
 }  // namespace tandem::convolution

@@ -12,6 +12,9 @@ namespace tandem::convolution {
 
 using kernel::Gemm;
 
+/// The elements of all the groups' products.
+int64_t sum_count(const Correlation& shape);
+
 /// Whether rows and depths can be counted in an int, with room for tiles that overhang.
 bool fits_gemm_indices(const Problem& problem);
 
@@ -38,9 +41,5 @@ MatrixAccess output_access(const Correlation& shape, const Gemm& gemm);
 /// What kernels_cl/common/gemm.cl expects.
 std::vector<ProgramSpec::Definition> output_definitions(const Problem& problem,
                                                         MatrixAccess output);
-
-/// For a split product: makes room for its partial sums, and appends the launch that adds them up.
-void append_finish(Plan& plan, const Problem& problem, const Correlation& shape, const Gemm& gemm,
-                   MatrixAccess output);
 
 }  // namespace tandem::convolution

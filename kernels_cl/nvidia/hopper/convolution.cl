@@ -6,8 +6,8 @@
 #pragma once
 
 #include "kernels_cl/nvidia/hopper/boxes.cl"
+#include "kernels_cl/nvidia/hopper/multiply.cl"
 #include "kernels_cl/nvidia/hopper/phases.cl"
-#include "kernels_cl/nvidia/hopper/pipeline.cl"
 
 typedef struct {
     int first_filter;
@@ -70,18 +70,6 @@ FUNCTION void next_patch(Position* patch, const HopperTiling* tiling, const Tile
         carries = patch->spatial[axis] == patches_along(tiling, &tile->phase, axis);
         if (carries) patch->spatial[axis] = 0;
     }
-}
-
-FUNCTION void load_tap(Ring* ring, ulong map, const LocalLayout* layout, Position corner) {
-    const uint full = claim_slot(ring);
-    UNROLL
-    for (int block = 0; block < WARPGROUPS; ++block) {
-        if (block == layout->filter_blocks) break;
-        load_box(slot_address(ring) + block * layout->block_bytes, map,
-                 FILTERS_TRANSPOSED ? along_outer(corner) : corner, full);
-        corner.outer += BLOCK_FILTERS;
-    }
-    advance(ring);
 }
 
 FUNCTION void load_filters(Ring* ring, ulong map, const Correlation* shape,
@@ -176,7 +164,7 @@ SOLE_KERNEL(THREADS)
 convolve_hopper(TENSOR_MAP(input), TENSOR_MAP(weights), const Correlation shape,
                 const HopperTiling tiling, EPILOGUE_PARAMETERS OUTLET_PARAMETERS) {
     LARGE_LOCAL_STORAGE(memory, LOCAL_BYTES);
-    Pipeline pipeline = open_pipeline(&tiling.layout, local_address(memory));
+    Pipeline pipeline = open_pipeline(&tiling.layout, local_address(memory), 1);
 
     if (local_id() >= FILTER_LOADER) {
         give_up_registers();

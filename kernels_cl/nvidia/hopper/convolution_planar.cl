@@ -41,7 +41,7 @@ FUNCTION void stage_runs(const Outlet* outlet, const Epilogue* epilogue, const O
             const uint word =
                 activate_and_narrow(epilogue, adjust_sum(epilogue, terms->of[which], pair[0], 0),
                                     adjust_sum(epilogue, terms->of[which], pair[1], 0));
-            const uint run = outlet->staging + own_filter(which) * outlet->runs.pitch_bytes;
+            const uint run = outlet->staging + own_row(which) * outlet->runs.pitch_bytes;
             if (first >= 0) store_local_elements(run + first, word, OUTPUT_RUN);
             if (second >= 0) store_local_elements(run + second, word >> 16, 1);
         }

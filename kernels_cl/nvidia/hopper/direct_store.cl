@@ -18,11 +18,8 @@ FUNCTION void store_columns(const Epilogue* epilogue, FilterTerms terms, const f
     }
 #if OUTPUT_RUN == 1
     store_element(OUTPUT_TYPE, epilogue->output, offset, values[0]);
-#elif OUTPUT_TYPE == TYPE_F32
-    *(GLOBAL float2*)((GLOBAL float*)epilogue->output + offset) = make_float2(values[0], values[1]);
 #else
-    *(GLOBAL uint*)((GLOBAL ushort*)epilogue->output + offset) =
-        narrow_pair(OUTPUT_TYPE, values[0], values[1]);
+    store_two(OUTPUT_TYPE, epilogue->output, offset, values[0], values[1]);
 #endif
 }
 
@@ -37,11 +34,10 @@ FUNCTION void store_directly(const Epilogue* epilogue, const Destination* destin
             const int offset = offset_of_column(offsets, eight, column);
             UNROLL
             for (int which = 0; which < 2; ++which) {
-                if (offset < 0 || own_filter(which) >= filters) continue;
-                store_columns(
-                    epilogue, destination->terms.of[which],
-                    &sums->values[eight / 2 + 2 * which + column],
-                    destination->split_offset + offset + own_filter(which) * filter_stride);
+                if (offset < 0 || own_row(which) >= filters) continue;
+                store_columns(epilogue, destination->terms.of[which],
+                              &sums->values[eight / 2 + 2 * which + column],
+                              destination->split_offset + offset + own_row(which) * filter_stride);
             }
         }
     }

@@ -3,7 +3,7 @@
 
 #include "kernels_cl/common/epilogue.cl"
 #include "kernels_cl/nvidia/hopper/boxes.cl"
-#include "kernels_cl/nvidia/hopper/pipeline.cl"
+#include "kernels_cl/nvidia/hopper/multiply.cl"
 
 // The addend is the residual or the old output. The solvers take no problem that has both.
 #define HAS_RESIDUAL ((EPILOGUE_STEPS & STEP_RESIDUAL) != 0)
@@ -23,8 +23,8 @@ typedef struct {
 
 FUNCTION OwnTerms load_own_terms(const Epilogue* epilogue, int first_filter) {
     const int last = epilogue->shape->filters - 1;
-    const OwnTerms terms = {{filter_terms(epilogue, 0, min(first_filter + own_filter(0), last)),
-                             filter_terms(epilogue, 0, min(first_filter + own_filter(1), last))}};
+    const OwnTerms terms = {{filter_terms(epilogue, 0, min(first_filter + own_row(0), last)),
+                             filter_terms(epilogue, 0, min(first_filter + own_row(1), last))}};
     return terms;
 }
 

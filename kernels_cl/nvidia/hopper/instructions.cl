@@ -130,6 +130,27 @@ FUNCTION void await_stored_boxes() {
     asm volatile("cp.async.bulk.wait_group.read 0;" : : : "memory");
 }
 
+// Copies a piece without the copy engine, or else fills it with zeros.
+FUNCTION void start_copy(uint destination, GLOBAL const void* source, bool exists) {
+    asm volatile(
+        "{ .reg .pred absent; setp.eq.u32 absent, %2, 0;"
+        " cp.async.cg.shared.global.L2::128B [%0], [%1], 16, absent; }"
+        :
+        : "r"(destination), "l"((ulong)source), "r"((uint)exists)
+        : "memory");
+}
+
+FUNCTION void arrive_after_copies(uint mbarrier) {
+    asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];"
+                 :
+                 : "r"(mbarrier)
+                 : "memory");
+}
+
+FUNCTION void await_copies() {
+    asm volatile("cp.async.wait_all;" : : : "memory");
+}
+
 // These two move four 8 x 8 matrices of 16-bit elements, held as a matrix product leaves them, and
 // transpose them on the way. Lanes 8m to 8m + 7 give the addresses of matrix m's columns.
 FUNCTION void store_transposed(uint address, const uint* words) {
@@ -146,16 +167,31 @@ FUNCTION void load_transposed(uint* words, uint address) {
                  : "memory");
 }
 
+FUNCTION uint load_local_half(uint address) {
+    uint bits;
+    asm volatile("ld.shared.u16 %0, [%1];" : "=r"(bits) : "r"(address) : "memory");
+    return bits;
+}
+
+FUNCTION uint load_local_word(uint address) {
+    uint bits;
+    asm volatile("ld.shared.b32 %0, [%1];" : "=r"(bits) : "r"(address) : "memory");
+    return bits;
+}
+
+FUNCTION void store_local_word(uint address, uint bits) {
+    asm volatile("st.shared.b32 [%0], %1;" : : "r"(address), "r"(bits) : "memory");
+}
+
 // One 16-bit element, or two.
 FUNCTION void store_local_elements(uint address, uint bits, int count) {
     if (count == 2) {
-        asm volatile("st.shared.b32 [%0], %1;" : : "r"(address), "r"(bits) : "memory");
+        store_local_word(address, bits);
     } else {
         asm volatile("st.shared.b16 [%0], %1;" : : "r"(address), "h"((ushort)bits) : "memory");
     }
 }
 
-// A piece is 16 bytes.
 FUNCTION void store_piece(uint address, const uint* words) {
     asm volatile("st.shared.v4.b32 [%0], {%1, %2, %3, %4};"
                  :
@@ -168,4 +204,18 @@ FUNCTION void load_piece(uint* words, uint address) {
                  : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
                  : "r"(address)
                  : "memory");
+}
+
+// The tensor cores would cut the extra bits off, and the copy engine rounds.
+FUNCTION uint round_to_tf32(uint bits) {
+    uint rounded;
+    asm("cvt.rn.tf32.f32 %0, %1;" : "=r"(rounded) : "f"(as_float(bits)));
+    return rounded;
+}
+
+// Each of the selector's four digits picks a byte of the two words.
+FUNCTION uint pick_bytes(uint low, uint high, uint selector) {
+    uint picked;
+    asm("prmt.b32 %0, %1, %2, %3;" : "=r"(picked) : "r"(low), "r"(high), "r"(selector));
+    return picked;
 }

@@ -2,7 +2,7 @@
 // contiguous in a tensor with its channels first, and write neighbouring pieces of a line. Local
 // memory turns the one order into the other.
 //
-// Defined by the solver: ELEMENT_BYTES, FOLDS if any axis folds, and POINTS_TOGETHER, which is 2 if
+// Defined by the solver: ELEMENT_BYTES, FOLDS, and POINTS_TOGETHER, which is 2 if
 // each two points are an aligned pair of 16-bit elements in the source.
 #include "kernels_cl/common/digits.cl"
 #include "kernels_cl/nvidia/hopper/packing.cl"
@@ -20,14 +20,53 @@ typedef ushort Element;
 typedef uint Element;
 #endif
 
-// Without folding, the elements of a line are just the planes at one place.
-FUNCTION int element_offset(const Packing* packing, Position point, int element) {
-    point.inner = FOLDS ? element : 0;
-    const int offset = source_offset(packing, point);
-    if (FOLDS) return offset;
-    return offset >= 0 && element < (int)packing->planes.value
-               ? offset + element * (int)packing->source.inner
-               : -1;
+// Where the elements of a piece lie, counted from their point's first position. All of a wave has
+// the same piece.
+typedef struct {
+    Position steps[PIECE_ELEMENTS];
+    bool exist[PIECE_ELEMENTS];
+} Piece;
+
+FUNCTION Piece piece_of(const Packing* packing, int number) {
+    Piece piece;
+    UNROLL
+    for (int i = 0; i < PIECE_ELEMENTS; ++i) {
+        int element = number * PIECE_ELEMENTS + i;
+        Position step = {0, 0, element, {0, 0, 0}};
+        piece.exist[i] = element < (int)packing->planes.value;
+        if (FOLDS == FOLDS_INTO_LINE) {
+            step.inner = take_digit(&element, packing->planes);
+            step = unfold(packing, step, &element);
+            piece.exist[i] = element == 0;
+        }
+        piece.steps[i] = step;
+    }
+    return piece;
+}
+
+FUNCTION Position first_position(const Packing* packing, int point) {
+    Position at = first_of_point(
+        packing,
+        split_digits(min(point, packing->points.count - POINTS_TOGETHER), &packing->points));
+    if (FOLDS != FOLDS_INTO_OUTER) return at;
+    int outer = at.outer;
+    at = unfold(packing, at, &outer);
+    at.outer = outer;
+    return at;
+}
+
+// Where the copy holds a zero another element is loaded, so that no branch parts the loads.
+FUNCTION uint load_element_of(const Packing* packing, GLOBAL const Element* source, Position first,
+                              const Piece* piece, int index) {
+    const Position step = piece->steps[index];
+    Position at = first;
+    UNROLL
+    for (int axis = 0; axis < SPATIAL_AXES; ++axis) at.spatial[axis] += step.spatial[axis];
+    const bool exists = piece->exist[index] & is_in_source(packing, at);
+    const int offset = offset_in(&packing->source, first) + step_in(&packing->source, step);
+    GLOBAL const Element* address = source + (uint)(exists ? offset : 0);
+    const uint bits = POINTS_TOGETHER == 2 ? *(GLOBAL const uint*)address : *address;
+    return exists ? bits : 0;
 }
 
 FUNCTION uint word_of(const uint* loaded, int word, int point) {
@@ -40,19 +79,12 @@ FUNCTION uint word_of(const uint* loaded, int word, int point) {
 
 // The same piece of POINTS_TOGETHER neighbouring points.
 FUNCTION void gather_pieces(uint4* pieces, const Packing* packing, GLOBAL const Element* source,
-                            int point, int piece) {
-    const Position at =
-        split_digits(min(point, packing->points.count - POINTS_TOGETHER), &packing->points);
+                            int point, const Piece* piece) {
+    const Position first = first_position(packing, point);
     uint loaded[PIECE_ELEMENTS];
     UNROLL
-    for (int i = 0; i < PIECE_ELEMENTS; ++i) {
-        const int offset = element_offset(packing, at, piece * PIECE_ELEMENTS + i);
-        loaded[i] = 0;
-        if (offset >= 0) {
-            loaded[i] =
-                POINTS_TOGETHER == 2 ? *(GLOBAL const uint*)(source + offset) : source[offset];
-        }
-    }
+    for (int i = 0; i < PIECE_ELEMENTS; ++i)
+        loaded[i] = load_element_of(packing, source, first, piece, i);
     UNROLL
     for (int which = 0; which < POINTS_TOGETHER; ++which) {
         pieces[which] = make_uint4(word_of(loaded, 0, which), word_of(loaded, 1, which),
@@ -76,12 +108,12 @@ pack(const Packing packing, const int across_bits, const Divisor tiles_across,
     const int row = local_id() / LANES;
     uint4 gathered[PIECES_PER_THREAD];
     const int own_piece = row & (across - 1);
+    const Piece piece = piece_of(&packing, tile_piece + own_piece);
     const int own_point =
         (row >> across_bits) * PIECES_PER_THREAD * LANES + local_id() % LANES * POINTS_TOGETHER;
     UNROLL
     for (int i = 0; i < PIECES_PER_THREAD; i += POINTS_TOGETHER) {
-        gather_pieces(&gathered[i], &packing, source, tile_point + own_point + i * LANES,
-                      tile_piece + own_piece);
+        gather_pieces(&gathered[i], &packing, source, tile_point + own_point + i * LANES, &piece);
     }
     UNROLL
     for (int i = 0; i < PIECES_PER_THREAD; ++i) {
@@ -91,13 +123,14 @@ pack(const Packing packing, const int across_bits, const Divisor tiles_across,
     group_barrier();
 
     const int line_pieces = (int)packing.line.value / PIECE_ELEMENTS;
+    const int written = local_id() & (across - 1);
     UNROLL
-    for (int index = local_id(); index < TILE_PIECES; index += THREADS) {
-        const int piece = index & (across - 1);
-        const int point = index >> across_bits;
-        if (tile_piece + piece < line_pieces && tile_point + point < packing.points.count) {
-            temporary[first_piece + (long)(tile_point + point) * line_pieces + tile_piece + piece] =
-                tile[piece * (points + 1) + point];
+    for (int turn = 0; turn < PIECES_PER_THREAD; ++turn) {
+        const int point = (turn * THREADS + local_id()) >> across_bits;
+        const uint4 bits = tile[written * (points + 1) + point];
+        if (tile_piece + written < line_pieces && tile_point + point < packing.points.count) {
+            temporary[first_piece + (long)(tile_point + point) * line_pieces + tile_piece +
+                      written] = bits;
         }
     }
 }

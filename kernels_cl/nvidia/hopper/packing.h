@@ -2,11 +2,16 @@
 // kernel that cannot use the tensor as it lies.
 //
 // The copy may fold neighbouring positions into one point, whose line then holds all their planes.
-// That turns a strided convolution of few channels into an unstrided one of more.
+// That turns a strided convolution of few channels into an unstrided one of more. Weights may
+// instead fold them into neighbouring filters, one for each phase of a strided data gradient.
 #pragma once
 
 #include "kernels_cl/common/correlation.h"
 #include "kernels_cl/common/gemm.h"
+
+#define FOLDS_NOTHING 0
+#define FOLDS_INTO_LINE 1
+#define FOLDS_INTO_OUTER 2
 
 // Position `point * step - padding + i` of the source, for each i below `fold`, goes into a point.
 // What lies outside the source's `length` is zero.
@@ -23,4 +28,5 @@ typedef struct {
     Divisor planes;
     Digits points;
     Divisor line;  // Elements at each point, with zeros to fill up 16 bytes.
+    int folds;
 } Packing;

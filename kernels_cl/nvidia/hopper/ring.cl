@@ -1,4 +1,4 @@
-// A ring of slots in local memory, which one thread has the copy engine fill and the multiplying
+// A ring of slots in local memory, which loaders fill and the multiplying
 // warpgroups empty. Each slot has a barrier that says it is full, and one that says it is free.
 #pragma once
 
@@ -26,10 +26,10 @@ FUNCTION uint free_mbarrier(const Ring* ring, int slot) {
 }
 
 // The whole group must call this, and pass a barrier before it uses the ring.
-FUNCTION Ring open_ring(RingShape shape, uint storage, uint mbarriers) {
+FUNCTION Ring open_ring(RingShape shape, uint storage, uint mbarriers, int loaders) {
     const Ring ring = {shape, storage + shape.offset, mbarriers, 0, 0};
     if (local_id() < MAX_SLOTS) {
-        init_mbarrier(full_mbarrier(&ring, local_id()), 1);
+        init_mbarrier(full_mbarrier(&ring, local_id()), loaders);
         init_mbarrier(free_mbarrier(&ring, local_id()),
                       WARPGROUPS * WARPGROUP_THREADS / WAVE_WIDTH);
         publish_mbarriers();
@@ -48,10 +48,14 @@ FUNCTION void advance(Ring* ring) {
     }
 }
 
-// For the loader: waits for the current slot, and returns the barrier that its boxes must report
-// to. On the first lap it waits for the phase before the first, which counts as complete.
-FUNCTION uint claim_slot(const Ring* ring) {
+// On the first lap it waits for the phase before the first, which counts as complete.
+FUNCTION void await_free_slot(const Ring* ring) {
     await_phase(free_mbarrier(ring, ring->slot), ring->parity ^ 1);
+}
+
+// For a loader of boxes: waits for the current slot, and returns the barrier that they report to.
+FUNCTION uint claim_slot(const Ring* ring) {
+    await_free_slot(ring);
     arrive_expecting(full_mbarrier(ring, ring->slot), ring->shape.loaded_bytes);
     return full_mbarrier(ring, ring->slot);
 }

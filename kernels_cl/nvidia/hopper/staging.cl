@@ -4,8 +4,6 @@
 
 #include "kernels_cl/nvidia/hopper/finish.cl"
 
-#define PIECE_BYTES 16
-
 FUNCTION uint own_lines(const Pipeline* pipeline) {
     return pipeline->staging + local_id() / WARPGROUP_THREADS * TILE_COLUMNS * LINE_BYTES;
 }

@@ -8,8 +8,11 @@
 #include "kernels_cl/common/gemm.h"
 
 #define LINE_BYTES 128
+#define PIECE_BYTES 16    // The least that is copied, and what its addresses are multiples of.
 #define BLOCK_FILTERS 64  // One warpgroup's.
-#define WARPGROUPS 2      // That multiply.
+#define CHUNK_COLUMNS 64
+#define MAX_FILTER_BLOCKS 4
+#define WARPGROUPS 2  // That multiply.
 #define MAX_SLOTS 8
 
 // A box's lines run along the width first, then the images, the depth and the height. With the

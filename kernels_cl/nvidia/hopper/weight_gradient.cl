@@ -1,11 +1,11 @@
-// The weight gradient on Hopper, for 16-bit data. Here the sum is long and the result small, so
+// The weight gradient on Hopper. Here the sum is long and the result small, so
 // each step takes a box of dy's positions, and a tile's columns are chunks of 64 channels, each at
 // one tap. The shape is that of the forward convolution: x is its input, and dy its output.
 #include "kernels_cl/nvidia/hopper/packing.cl"
 
 #include "kernels_cl/nvidia/hopper/direct_store.cl"
 
-#define CHUNKS (TILE_COLUMNS / LINE_ELEMENTS)
+#define CHUNKS (TILE_COLUMNS / CHUNK_COLUMNS)
 
 typedef struct {
     int first_filter;
@@ -34,7 +34,7 @@ FUNCTION Tile tile_at(const HopperTiling* tiling, int index) {
 FUNCTION Position chunk_at(const Correlation* shape, const HopperTiling* tiling, int index) {
     Position chunk = {0, 0, 0, {0, index % shape->axes[1].taps, 0}};
     index /= shape->axes[1].taps;
-    chunk.inner = index % tiling->slices * LINE_ELEMENTS;
+    chunk.inner = index % tiling->slices * CHUNK_COLUMNS;
     index /= tiling->slices;
     chunk.spatial[2] = index % shape->axes[2].taps;
     chunk.spatial[0] = index / shape->axes[2].taps;
@@ -75,8 +75,8 @@ FUNCTION void load_input(Ring* ring, ulong map, const Correlation* shape,
                          const HopperTiling* tiling, Tile tile) {
     const LocalLayout* layout = &tiling->layout;
     const int part = lane() / CHUNKS;
-    const bool fetches =
-        part < input_parts(layout) && (lane() % CHUNKS == 0 || !tiling->patch.serves_column);
+    const int chunks_of_patch = tiling->patch.serves_column ? shape->axes[1].taps : 1;
+    const bool fetches = part < input_parts(layout) && lane() % chunks_of_patch == 0;
     const int offset = part * layout->part_bytes + lane() % CHUNKS * layout->bytes_between_chunks;
     const Position chunk = chunk_at(shape, tiling, tile.first_chunk + lane());
     await_earlier_kernels();
@@ -112,11 +112,11 @@ FUNCTION void compute_tile(Pipeline* pipeline, const Epilogue* epilogue, const H
     int offsets[OFFSETS_PER_LANE];
     UNROLL
     for (int i = 0; i < OFFSETS_PER_LANE; ++i) {
-        const int index = tile.first_chunk + share.part * CHUNKS + i * WAVE_WIDTH / LINE_ELEMENTS;
+        const int index = tile.first_chunk + share.part * CHUNKS + i * WAVE_WIDTH / CHUNK_COLUMNS;
         Position chunk = chunk_at(epilogue->shape, tiling, index);
         chunk.outer = first_filter;
         offsets[i] =
-            column_offset(epilogue->shape, result, chunk, i * WAVE_WIDTH % LINE_ELEMENTS + lane());
+            column_offset(epilogue->shape, result, chunk, i * WAVE_WIDTH % CHUNK_COLUMNS + lane());
     }
     await_earlier_kernels();
     Sums sums;
@@ -129,7 +129,7 @@ SOLE_KERNEL(THREADS)
 convolve_hopper_weights(TENSOR_MAP(input), TENSOR_MAP(gradient), const Correlation shape,
                         const HopperTiling tiling, const Packing result, EPILOGUE_PARAMETERS) {
     LARGE_LOCAL_STORAGE(memory, LOCAL_BYTES);
-    Pipeline pipeline = open_pipeline(&tiling.layout, local_address(memory));
+    Pipeline pipeline = open_pipeline(&tiling.layout, local_address(memory), 1);
 
     if (local_id() >= FILTER_LOADER) {
         give_up_registers();

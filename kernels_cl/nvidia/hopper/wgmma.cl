@@ -5,25 +5,27 @@
 // Operands lie there as the copy engine leaves a box: in lines of 128 bytes, swizzled. A line runs
 // along the depth, or, if the operand is transposed, along the filters or the columns.
 //
-// Defined by the solver: ELEMENT_TYPE, TILE_COLUMNS, PRODUCTS (in one step), FILTERS_TRANSPOSED and
-// INPUT_TRANSPOSED.
+// Defined by the solver: ELEMENT_TYPE, TILE_COLUMNS, PRODUCTS (in one step), FILTERS_TRANSPOSED,
+// and either INPUT_TRANSPOSED or HOLDS_ROWS. With that the roles are exchanged: the rows are the
+// input, and come from registers.
 #pragma once
 
 #include "kernels_cl/nvidia/hopper/instructions.cl"
 #include "kernels_cl/nvidia/hopper/tiling.h"
 
-#define LINE_ELEMENTS (LINE_BYTES / (ELEMENT_TYPE == TYPE_F32 ? 4 : 2))
+#define ELEMENT_BYTES (ELEMENT_TYPE == TYPE_F32 ? 4 : 2)
+#define LINE_ELEMENTS (LINE_BYTES / ELEMENT_BYTES)
 
-// A thread's share of the sums. Each four values are two neighbouring columns of one filter, then
-// the same columns 8 filters on; the next four are 8 columns on.
+// A thread's share of the sums. Each four values are two neighbouring columns of one row, then
+// the same columns 8 rows on; the next four are 8 columns on.
 #define SUMS_PER_THREAD (TILE_COLUMNS / 2)
 
 typedef struct {
     float values[SUMS_PER_THREAD];
 } Sums;
 
-// The thread's first (0) or second (1) filter.
-FUNCTION int own_filter(int which) {
+// The thread's first (0) or second (1) row.
+FUNCTION int own_row(int which) {
     return wave_in_warpgroup() * 16 + lane() / 4 + which * 8;
 }
 
@@ -65,6 +67,10 @@ FUNCTION ulong matrix_descriptor(uint lines, bool transposed, int product, uint 
 #define NAMES_256 NAMES_224 \
     ", %114, %115, %116, %117, %118, %119, %120, %121" \
     ", %122, %123, %124, %125, %126, %127, %128, %129"
+#define HELD_NAMES_64 "%34, %35, %36"
+#define HELD_NAMES_128 "%66, %67, %68"
+#define HELD_NAMES_192 "%98, %99, %100"
+#define HELD_NAMES_256 "%130, %131, %132"
 // clang-format on
 #define BIND_4_FROM(v, i) "+f"(v[i]), "+f"(v[i + 1]), "+f"(v[i + 2]), "+f"(v[i + 3])
 #define BIND_16_FROM(v, i) \
@@ -84,23 +90,45 @@ FUNCTION ulong matrix_descriptor(uint lines, bool transposed, int product, uint 
 #define TEXT(macro) QUOTE(macro)
 
 #define BIND_SUMS FOR_WIDTH(BIND_, TILE_COLUMNS)
-#define OPERANDS " {" FOR_WIDTH(NAMES_, TILE_COLUMNS) "}, %0, %1, 1, 1, 1"
-#define TRANSPOSITIONS ", " TEXT(FILTERS_TRANSPOSED) ", " TEXT(INPUT_TRANSPOSED)
 
-#if ELEMENT_TYPE == TYPE_F16
-#define DEPTH_AND_OPERANDS "k16.f32.f16.f16" OPERANDS TRANSPOSITIONS
-#elif ELEMENT_TYPE == TYPE_BF16
-#define DEPTH_AND_OPERANDS "k16.f32.bf16.bf16" OPERANDS TRANSPOSITIONS
+#if ELEMENT_TYPE == TYPE_F32
+#define DEPTH_AND_TYPES "k8.f32.tf32.tf32"
+#define TRANSPOSITION(is_transposed) ""
 #else
-#define DEPTH_AND_OPERANDS "k8.f32.tf32.tf32" OPERANDS
+#if ELEMENT_TYPE == TYPE_F16
+#define DEPTH_AND_TYPES "k16.f32.f16.f16"
+#else
+#define DEPTH_AND_TYPES "k16.f32.bf16.bf16"
+#endif
+#define TRANSPOSITION(is_transposed) ", " TEXT(is_transposed)
 #endif
 
-#define PRODUCT "wgmma.mma_async.sync.aligned.m64n" TEXT(TILE_COLUMNS) DEPTH_AND_OPERANDS ";"
+#define PRODUCT(operands, transpositions)                                         \
+    SM_90A "wgmma.mma_async.sync.aligned.m64n" TEXT(TILE_COLUMNS) DEPTH_AND_TYPES \
+        " {" FOR_WIDTH(NAMES_, TILE_COLUMNS) "}, " operands ", 1, 1, 1" transpositions ";"
 
-// The descriptors are bound as outputs only so that they are numbered first, whatever the width.
+// The first two operands are bound as outputs only so that they are numbered first, whatever the
+// width.
+#if !HOLDS_ROWS
 FUNCTION void start_product(Sums* sums, ulong filters, ulong input) {
-    asm volatile(SM_90A PRODUCT : "+l"(filters), "+l"(input), BIND_SUMS(sums->values));
+    asm volatile(
+        PRODUCT("%0, %1", TRANSPOSITION(FILTERS_TRANSPOSED) TRANSPOSITION(INPUT_TRANSPOSED))
+        : "+l"(filters), "+l"(input), BIND_SUMS(sums->values));
 }
+#else
+// A thread's share of a product's rows: a word of its first row, the same of its second, and both
+// again half the depth on. Neighbouring lanes have neighbouring words, in fours.
+typedef struct {
+    uint words[4];
+} HeldRows;
+
+FUNCTION void start_product_of_held(Sums* sums, HeldRows rows, ulong filters) {
+    asm volatile(PRODUCT("{%0, " FOR_WIDTH(HELD_NAMES_, TILE_COLUMNS) "}, %1",
+                         TRANSPOSITION(FILTERS_TRANSPOSED))
+                 : "+r"(rows.words[0]), "+l"(filters), BIND_SUMS(sums->values)
+                 : "r"(rows.words[1]), "r"(rows.words[2]), "r"(rows.words[3]));
+}
+#endif
 
 FUNCTION void begin_products() {
     asm volatile(SM_90A "wgmma.fence.sync.aligned;" : : : "memory");
@@ -122,4 +150,10 @@ FUNCTION void await_all_products() {
 // moving a use of the sums across the wait, or their clearing into the loop.
 FUNCTION void pin_sums(Sums* sums) {
     asm volatile("" : BIND_SUMS(sums->values) : : "memory");
+}
+
+FUNCTION void clear_sums(Sums* sums) {
+    UNROLL
+    for (int i = 0; i < SUMS_PER_THREAD; ++i) sums->values[i] = 0;
+    pin_sums(sums);
 }

@@ -1,5 +1,5 @@
-// Reading runs of neighbours into registers. A run's length is a constant: 1, or 4 for an aligned
-// access.
+// Reading runs of neighbours into registers. A run's length is a constant: 1, or 2 or 4 for an
+// aligned access.
 #pragma once
 
 #include "kernels_cl/common/elements.cl"
@@ -29,11 +29,10 @@ FUNCTION GLOBAL const void* address_of(GLOBAL const void* buffer, index_t offset
 
 FUNCTION Packed load_packed(GLOBAL const void* buffer, index_t offset, int length) {
     GLOBAL const void* address = address_of(buffer, offset);
-    if (ELEMENT_TYPE == TYPE_F32) {
-        if (length == 1) return make_uint4(*(GLOBAL const uint*)address, 0, 0, 0);
-        return *(GLOBAL const uint4*)address;
-    }
-    if (length == 1) return make_uint4(*(GLOBAL const ushort*)address, 0, 0, 0);
+    const int bytes = length * (ELEMENT_TYPE == TYPE_F32 ? 4 : 2);
+    if (bytes == 2) return make_uint4(*(GLOBAL const ushort*)address, 0, 0, 0);
+    if (bytes == 4) return make_uint4(*(GLOBAL const uint*)address, 0, 0, 0);
+    if (bytes == 16) return *(GLOBAL const uint4*)address;
     const uint2 pairs = *(GLOBAL const uint2*)address;
     return make_uint4(pairs.x, pairs.y, 0, 0);
 }

@@ -14,6 +14,10 @@
 #if ACTIVATION_CLAMPS
 FUNCTION float activate_briefly(Activation activation, float value) {
     const int mode = activation.mode;
+#ifdef EPILOGUE_ACTIVATION
+    if (mode == ACTIVATION_IDENTITY) return value;
+    if (mode == ACTIVATION_RELU) return at_least(value, 0);
+#endif
     const float upper = mode == ACTIVATION_CLIPPED_RELU ? activation.alpha
                         : mode == ACTIVATION_CLAMP      ? activation.beta
                                                         : INFINITY;

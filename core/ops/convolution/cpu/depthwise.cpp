@@ -2,6 +2,7 @@
 // (kernels_cl/cpu/convolution_depthwise.cl).
 #include "core/ops/convolution/cpu/common.hpp"
 #include "core/ops/convolution/digits.hpp"
+#include "core/ops/convolution/finish.hpp"
 #include "core/ops/convolution/solvers.hpp"
 
 namespace tandem::convolution {

@@ -1,10 +1,14 @@
 // A correlation on Hopper's tensor cores and copy engine: forward convolution and its data
 // gradient, and in TF32 the weight gradient too.
+#include "core/ops/convolution/finish.hpp"
 #include "core/ops/convolution/hopper/pipeline.hpp"
 #include "core/ops/convolution/hopper/stores.hpp"
 #include "core/ops/convolution/solvers.hpp"
 
 namespace tandem::convolution {
+
+extern const Solver few_channels_solver;
+
 namespace {
 
 using namespace hopper;
@@ -16,8 +20,6 @@ struct HopperConfig {
     int stores_runs;
     int splits;
 };
-
-constexpr int product_bytes = 32;
 
 int phase_count(const Correlation& shape) {
     return shape.axes[0].spacing * shape.axes[1].spacing * shape.axes[2].spacing;
@@ -102,29 +104,31 @@ struct Design {
                         .bytes_between_taps = down.dilation * box.row_lines() * line_bytes};
     }
 
-    [[nodiscard]] int64_t sum_count() const {
-        return position_count(shape) * shape.images * shape.filters;
-    }
-
     [[nodiscard]] double estimated_cycles(const DeviceFacts& device) const {
         constexpr std::array store_cycles_per_column{3.0, 7.0, 24.0, 24.0};
         constexpr double cycles_between_tiles = 500;
         constexpr double draining_cycles_per_column = 8;
         const int splits = static_cast<int>(tiling.tiles.splits.value);
-        const double step = tile.step_cycles(tiling.tiles.count, device);
+        const double step = step_cycles(tile.step_costs(), tiling.tiles.count, device);
         const double steps =
             static_cast<double>(tap_count(shape) * tiling.slices) / phase_count(shape) / splits;
         double longest_steps = static_cast<double>(tiling.slices) / splits;
         for (const Axis& axis : shape.axes) {
             longest_steps *= static_cast<double>(divide_up(axis.taps, axis.spacing));
         }
+        // Short rows, written an element at a time, are mostly parts of sectors.
+        constexpr double long_row = 28;
+        const double raggedness = store == Store::scattered && shape.output.spatial[width] == 1
+                                      ? std::max(1.0, long_row / box.extents[width])
+                                      : 1;
         const double storing =
-            cycles_between_tiles + store_cycles_per_column[static_cast<int>(store)] * tile.columns;
+            cycles_between_tiles +
+            store_cycles_per_column[static_cast<int>(store)] * raggedness * tile.columns;
         const auto rounds =
             static_cast<double>(divide_up(tiling.tiles.count, device.compute_units));
         return std::max(rounds * steps, longest_steps) * step + rounds * storing +
                draining_cycles_per_column * tile.columns +
-               (splits > 1 ? finishing_cycles(splits * sum_count()) : 0);
+               (splits > 1 ? finishing_cycles(splits * sum_count(shape)) : 0);
     }
 
     /// As many as give every multiprocessor a tile that is still worth starting.
@@ -158,6 +162,8 @@ struct Hopper {
         return first_unmet({
             {problem.direction != Direction::backward_weights || !is_16_bit(problem.w.type),
              "the forward direction or the data gradient, for 16-bit data"},
+            {!few_channels_solver.refusal(problem, device).empty(),
+             "more channels than ConvFewChannels takes without packing them"},
             {has_small_steps(operands.shape),
              "strides of at most 8, and no dilation in a strided data gradient"},
             {uses_only_maps || (!problem.needs_wide_index() && operands.input.fits_packing()),
@@ -205,13 +211,13 @@ struct Hopper {
         const bool is_split = config.splits > 1;
         if (is_split) {
             shape.output = partials_view(shape, gemm, access);
-            design.tiling.sums_per_split = static_cast<int>(design.sum_count());
-            plan.reserve(design.sum_count() * config.splits * size_of(miopenFloat));
+            design.tiling.sums_per_split = static_cast<int>(sum_count(shape));
+            plan.reserve(sum_count(shape) * config.splits * size_of(miopenFloat));
         }
 
-        Launch launch = launch_of(problem.w.type, design.tile, design.tiling.tiles.count, device);
-        launch.program.file = file_of(design.store);
-        launch.kernel = "convolve_hopper";
+        Launch launch =
+            launch_of({file_of(design.store)}, "convolve_hopper",
+                      {config.columns, design.tile.products, design.tiling.tiles.count}, device);
         launch.program.define({{"FILTERS_TRANSPOSED", weights.lines == Lines::along_outer},
                                {"INPUT_TRANSPOSED", operands.input.lines == Lines::along_width}});
         const int line_bytes = depth_bytes(shape, problem.w.type);

@@ -63,13 +63,11 @@ int64_t append_pack(Plan& plan, const MappedTensor& tensor) {
     const unsigned across = std::min(std::bit_ceil(line_pieces), max_pieces_across);
     const int64_t tiles_across = divide_up(line_pieces, across);
     const int64_t offset = plan.reserve(packed_points(tensor) * line_pieces * piece_bytes);
-    const bool folds = std::ranges::any_of(
-        packing.axes, [](const PackedAxis& axis) { return axis.fold.value > 1; });
     const int together = has_pairs_of_points(packing, tensor.type) ? 2 : 1;
     plan.launches.push_back(
         {.program = ProgramSpec{"kernels_cl/nvidia/hopper/pack.cl",
                                 {{"ELEMENT_BYTES", size_of(tensor.type)},
-                                 {"FOLDS", folds},
+                                 {"FOLDS", packing.folds},
                                  {"POINTS_TOGETHER", together}}},
          .kernel = "pack",
          .grid = {threads,
@@ -130,6 +128,7 @@ Packing packing_of(const MappedTensor& source, const std::array<PackedAxis, SPAT
     packing.points = make_digits(0, {lengths[0], lengths[height], lengths[width]});
     int64_t line = source.inner_length;
     for (const PackedAxis& axis : axes) line *= axis.fold.value;
+    packing.folds = line > source.inner_length ? FOLDS_INTO_LINE : FOLDS_NOTHING;
     packing.line = make_divisor(round_up(line, piece_elements(source.type)));
     return packing;
 }
@@ -142,6 +141,15 @@ Packing verbatim_packing(const MappedTensor& source) {
     const auto [depths, rows, columns] = source.lengths;
     return packing_of(source, {verbatim(depths), verbatim(rows), verbatim(columns)},
                       source.lengths);
+}
+
+MappedTensor packed_by_phase(MappedTensor weights, const std::array<PackedAxis, SPATIAL_AXES>& axes,
+                             const Spatial& lengths) {
+    Packing packing = packing_of(weights, axes, lengths);
+    packing.folds = FOLDS_INTO_OUTER;
+    packing.line = verbatim_packing(weights).line;
+    for (const PackedAxis& axis : axes) weights.outer_length *= static_cast<int>(axis.fold.value);
+    return packed(weights, packing);
 }
 
 MappedTensor packed(MappedTensor tensor, const Packing& packing) {

@@ -51,4 +51,8 @@ Packing verbatim_packing(const MappedTensor& source);
 /// The tensor as it lies in that copy.
 MappedTensor packed(MappedTensor tensor, const Packing& packing);
 
+/// The weights in a copy whose axes fold into the filters.
+MappedTensor packed_by_phase(MappedTensor weights, const std::array<PackedAxis, SPATIAL_AXES>& axes,
+                             const Spatial& lengths);
+
 }  // namespace tandem::convolution::hopper

@@ -9,20 +9,19 @@ namespace {
 
 using kernel::make_divisor;
 
-/// Only 16-bit operands can be transposed by the tensor cores.
 bool turn_if_mappable(MappedTensor& operand, Lines lines) {
     MappedTensor turned = operand;
     turned.lines = lines;
-    if (!is_16_bit(operand.type) || !turned.is_mappable()) return false;
+    if (!turned.is_mappable()) return false;
     operand = turned;
     return true;
 }
 
 /// Lines along the width cannot be shifted by a tap, and waste their ends on a narrow image.
-bool suits_lines_along_width(const Correlation& shape) {
+bool suits_lines_along_width(const Correlation& shape, DataType type) {
     const Axis& axis = shape.axes[width];
     return tap_count(shape) == 1 && axis.padding == 0 && axis.stride == 1 && axis.spacing == 1 &&
-           4 * round_up(axis.output, BLOCK_FILTERS) <= 5 * int64_t{axis.output};
+           4 * round_up(axis.output, line_elements(type)) <= 5 * int64_t{axis.output};
 }
 
 /// A line of few channels would be mostly zeros, so it is filled with the channels of several taps.
@@ -32,20 +31,6 @@ bool has_few_channels(const Correlation& shape) {
            std::ranges::all_of(shape.axes, [](const Axis& axis) {
                return axis.spacing == 1 && (axis.taps == 1 || axis.dilation == 1);
            });
-}
-
-/// A map's strides cannot be negative, so a reversed filter is walked from its other end.
-void make_weights_ascend(Correlation& shape) {
-    for (int index = 0; index < SPATIAL_AXES; ++index) {
-        Axis& axis = shape.axes[index];
-        int64_t& stride = shape.weights.spatial[index];
-        if (axis.taps == 1) axis.dilation = 1;
-        if (stride >= 0) continue;
-        shape.weights.offset += (axis.taps - 1) * stride;
-        stride = -stride;
-        axis.padding -= (axis.taps - 1) * axis.dilation;
-        axis.dilation = -axis.dilation;
-    }
 }
 
 /// Where each output reads one element of the input and skips the rest, the stride moves into the
@@ -83,11 +68,6 @@ MappedTensor input_of(const Correlation& shape, DataType type) {
             shape.images, shape.channels, spatial_of(shape, &Axis::input)};
 }
 
-MappedTensor weights_of(const Correlation& shape, DataType type) {
-    return {slot::weights, type,           shape.weights,
-            shape.filters, shape.channels, spatial_of(shape, &Axis::taps)};
-}
-
 int fold_of(const Axis& axis) {
     return std::min(axis.stride, axis.taps);
 }
@@ -106,8 +86,37 @@ Packing folded_weights_packing(const Correlation& shape, DataType type) {
 
 }  // namespace
 
-Operands::Operands(const Correlation& lowered, DataType type)
-    : shape(lowered), type_(type), folds_(has_few_channels(lowered)) {
+MappedTensor weights_of(const Correlation& shape, DataType type) {
+    return {slot::weights, type,           shape.weights,
+            shape.filters, shape.channels, spatial_of(shape, &Axis::taps)};
+}
+
+void make_weights_ascend(Correlation& shape) {
+    for (int index = 0; index < SPATIAL_AXES; ++index) {
+        Axis& axis = shape.axes[index];
+        int64_t& stride = shape.weights.spatial[index];
+        if (axis.taps == 1) axis.dilation = 1;
+        if (stride >= 0) continue;
+        shape.weights.offset += (axis.taps - 1) * stride;
+        stride = -stride;
+        axis.padding -= (axis.taps - 1) * axis.dilation;
+        axis.dilation = -axis.dilation;
+    }
+}
+
+MappedTensor mapped_weights(const Correlation& shape, DataType type) {
+    MappedTensor weights = weights_of(shape, type);
+    // Only 16-bit operands can be transposed by the tensor cores.
+    if (weights.is_mappable() || (is_16_bit(type) && turn_if_mappable(weights, Lines::along_outer)))
+        return weights;
+    return packed(weights, verbatim_packing(weights));
+}
+
+Operands::Operands(const Correlation& lowered, DataType type, Sum sum)
+    : shape(lowered),
+      type_(type),
+      may_turn_(is_16_bit(type) || sum == Sum::over_positions),
+      folds_(has_few_channels(lowered)) {
     if (folds_) {
         weights_packing_ = folded_weights_packing(shape, type);
         pack_input();
@@ -125,8 +134,9 @@ bool Operands::use_input_in_place() {
     Correlation absorbed = shape;
     absorb_strides(absorbed);
     input = input_of(absorbed, type_);
-    const bool usable = input.is_mappable() || (suits_lines_along_width(absorbed) &&
-                                                turn_if_mappable(input, Lines::along_width));
+    const bool usable =
+        input.is_mappable() || (may_turn_ && suits_lines_along_width(absorbed, type_) &&
+                                turn_if_mappable(input, Lines::along_width));
     if (usable) shape = absorbed;
     return usable;
 }
@@ -163,11 +173,8 @@ void Operands::merge_taps_into_channels() {
 }
 
 MappedTensor Operands::weights() const {
-    MappedTensor weights = weights_of(shape, type_);
-    if (!folds_ && (weights.is_mappable() || turn_if_mappable(weights, Lines::along_outer))) {
-        return weights;
-    }
-    weights = packed(weights, weights_packing_);
+    if (!folds_) return mapped_weights(shape, type_);
+    MappedTensor weights = packed(weights_of(shape, type_), weights_packing_);
     weights.lengths = spatial_of(shape, &Axis::taps);
     return weights;
 }
@@ -179,7 +186,7 @@ MappedTensor Operands::output(Slot slot) const {
 
 MappedTensor Operands::output_gradient(Slot slot) const {
     MappedTensor gradient = output(slot);
-    const bool usable = gradient.is_mappable() || (suits_lines_along_width(shape) &&
+    const bool usable = gradient.is_mappable() || (suits_lines_along_width(shape, type_) &&
                                                    turn_if_mappable(gradient, Lines::along_width));
     return usable ? gradient : packed(gradient, verbatim_packing(gradient));
 }

@@ -6,10 +6,20 @@
 
 namespace tandem::convolution::hopper {
 
+MappedTensor weights_of(const Correlation& shape, DataType type);
+
+/// A map's strides cannot be negative, so a reversed filter is walked from its other end.
+void make_weights_ascend(Correlation& shape);
+
+/// Weights that ascend: where they lie if the copy engine can reach them, and otherwise packed.
+MappedTensor mapped_weights(const Correlation& shape, DataType type);
+
+enum class Sum { over_channels, over_positions };
+
 /// A correlation rewritten for its operands as the kernels will see them.
 class Operands {
 public:
-    Operands(const Correlation& lowered, DataType type);
+    Operands(const Correlation& lowered, DataType type, Sum sum = Sum::over_channels);
 
     /// The weights, for a kernel that reads them.
     [[nodiscard]] MappedTensor weights() const;
@@ -33,6 +43,7 @@ private:
     void merge_taps_into_channels();
 
     DataType type_;
+    bool may_turn_;  ///< Whether the tensor cores could take lines along the width.
     bool folds_;
     Packing weights_packing_;
 };

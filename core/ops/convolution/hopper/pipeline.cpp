@@ -28,18 +28,13 @@ Refusal refusal(const Problem& problem, const DeviceFacts& device) {
     });
 }
 
-std::optional<kernel::LocalLayout> TileShape::layout(const DeviceFacts& device) const {
-    constexpr int swizzle_bytes = 8 * LINE_BYTES;
+std::optional<kernel::LocalLayout> fit_rings(RingShape filters, RingShape input, int taps_per_patch,
+                                             int staging_bytes, const DeviceFacts& device) {
     constexpr int least_steps_ahead = 2;
-    const auto part = static_cast<int>(round_up(part_bytes, swizzle_bytes));
-    kernel::RingShape filters{.slots = 1,
-                              .slot_bytes = filter_blocks * block_bytes,
-                              .loaded_bytes = filter_blocks * block_bytes};
-    kernel::RingShape input{
-        .slots = 1, .slot_bytes = parts() * part, .loaded_bytes = parts() * loaded_part_bytes};
-    int room = local_bytes(device) - header_bytes - (stages_over_slots ? 0 : staging_bytes) -
-               filters.slot_bytes - input.slot_bytes;
-    const auto grow = [&](kernel::RingShape& ring) {
+    filters.slots = input.slots = 1;
+    int room =
+        local_bytes(device) - header_bytes - staging_bytes - filters.slot_bytes - input.slot_bytes;
+    const auto grow = [&](RingShape& ring) {
         if (ring.slots == MAX_SLOTS || ring.slot_bytes > room) return false;
         room -= ring.slot_bytes;
         ++ring.slots;
@@ -50,36 +45,49 @@ std::optional<kernel::LocalLayout> TileShape::layout(const DeviceFacts& device) 
     while (input_ahead() <= filters_ahead() ? grow(input) || grow(filters)
                                             : grow(filters) || grow(input)) {
     }
-    if (std::min(filters_ahead(), input_ahead()) < least_steps_ahead ||
-        staging_bytes > local_bytes(device) - header_bytes)
-        return std::nullopt;
+    if (std::min(filters_ahead(), input_ahead()) < least_steps_ahead) return std::nullopt;
 
-    filters.offset = input.slots * input.slot_bytes;
-    return kernel::LocalLayout{
-        .filters = filters,
-        .input = input,
-        .filter_blocks = filter_blocks,
-        .part_bytes = part,
-        .block_bytes = block_bytes,
-        .bytes_between_chunks = block_bytes,
-        .staging_offset =
-            stages_over_slots ? 0 : filters.offset + filters.slots * filters.slot_bytes,
-        .stages_over_slots = stages_over_slots};
+    input.offset = filters.slots * filters.slot_bytes;
+    return kernel::LocalLayout{.filters = filters,
+                               .input = input,
+                               .staging_offset = input.offset + input.slots * input.slot_bytes};
 }
 
-double TileShape::step_cycles(int64_t tiles, const DeviceFacts& device) const {
+std::optional<kernel::LocalLayout> TileShape::layout(const DeviceFacts& device) const {
+    constexpr int swizzle_bytes = 8 * LINE_BYTES;
+    const auto part = static_cast<int>(round_up(part_bytes, swizzle_bytes));
+    const int filter_bytes = filter_blocks * block_bytes;
+    std::optional<kernel::LocalLayout> layout = fit_rings(
+        {.slot_bytes = filter_bytes, .loaded_bytes = filter_bytes},
+        {.slot_bytes = loaded_parts() * part, .loaded_bytes = loaded_parts() * loaded_part_bytes},
+        taps_per_patch, stages_over_slots ? 0 : staging_bytes, device);
+    if (!layout || staging_bytes > local_bytes(device) - header_bytes) return std::nullopt;
+    layout->filter_blocks = filter_blocks;
+    layout->part_bytes = part;
+    layout->block_bytes = layout->bytes_between_chunks = block_bytes;
+    layout->stages_over_slots = stages_over_slots;
+    if (stages_over_slots) layout->staging_offset = 0;
+    return layout;
+}
+
+double step_cycles(const StepCosts& costs, int64_t tiles, const DeviceFacts& device) {
     // The rates of the tensor cores and of local memory are the data sheet's. The others were
     // fitted to the workloads on an H100.
     constexpr double local_bytes_per_cycle = 160;
     constexpr double unit_bytes_per_cycle = 60;
     constexpr double cache_bytes_per_cycle = 6000;
-    const double fetched = filter_blocks * block_bytes +
-                           static_cast<double>(parts()) * loaded_part_bytes / taps_per_patch;
-    const double read = WARPGROUPS * products * (BLOCK_FILTERS + columns) * LINE_BYTES / 4.0;
     const auto busy_units = static_cast<double>(std::min<int64_t>(tiles, device.compute_units));
-    return std::max({static_cast<double>(products * columns),
-                     (read + fetched) / local_bytes_per_cycle,
-                     fetched / std::min(unit_bytes_per_cycle, cache_bytes_per_cycle / busy_units)});
+    return std::max(
+        {costs.multiplying, (costs.read + costs.fetched) / local_bytes_per_cycle,
+         costs.fetched / std::min(unit_bytes_per_cycle, cache_bytes_per_cycle / busy_units)});
+}
+
+StepCosts TileShape::step_costs() const {
+    return {.multiplying = static_cast<double>(products * columns),
+            .read = static_cast<double>(WARPGROUPS * products * (BLOCK_FILTERS + columns) *
+                                        product_bytes),
+            .fetched = filter_blocks * block_bytes +
+                       static_cast<double>(loaded_parts()) * loaded_part_bytes / taps_per_patch};
 }
 
 kernel::Tiles tiles_of(const Correlation& shape, const TileShape& tile, int64_t parts, int splits,
@@ -96,26 +104,16 @@ double finishing_cycles(int64_t partial_sums) {
     return launch_cycles + static_cast<double>(partial_sums) / sums_per_cycle;
 }
 
-View partials_view(const Correlation& shape, const Gemm& gemm, MatrixAccess access) {
-    View view{.inner = access.along_second ? 1 : gemm.rows.count};
-    const int64_t row_stride = access.along_second ? shape.filters : 1;
-    int64_t stride = row_stride * gemm.rows.fast_planes.value;
-    for (int axis = SPATIAL_AXES - 1; axis >= 0; --axis) {
-        view.spatial[axis] = stride;
-        stride *= shape.axes[axis].output;
-    }
-    view.outer = gemm.rows.fast_planes.value > 1 ? row_stride : stride;
-    return view;
-}
-
-Launch launch_of(DataType type, const TileShape& tile, int tile_count, const DeviceFacts& device) {
+Launch launch_of(ProgramSpec program, std::string_view kernel, const Work& work,
+                 const DeviceFacts& device) {
     constexpr int threads = (WARPGROUPS + 1) * 128;
-    return {.program = {.definitions = {{"ELEMENT_TYPE", type},
-                                        {"TILE_COLUMNS", tile.columns},
-                                        {"PRODUCTS", tile.products},
-                                        {"LOCAL_BYTES", local_bytes(device)}},
-                        .uses_warpgroup_unit = true},
-            .grid = {threads, {std::min(tile_count, device.compute_units), 1, 1}},
+    program.define({{"TILE_COLUMNS", work.columns},
+                    {"PRODUCTS", work.products},
+                    {"LOCAL_BYTES", local_bytes(device)}});
+    program.uses_warpgroup_unit = true;
+    return {.program = std::move(program),
+            .kernel = kernel,
+            .grid = {threads, {std::min(work.tiles, device.compute_units), 1, 1}},
             .large_local_bytes = local_bytes(device),
             .starts_early = true};
 }
@@ -131,7 +129,8 @@ void append_epilogue(Launch& launch, const Problem& problem, bool is_split, int 
         arguments[output] = BufferArgument{temporary_slot, alignment};
         arguments.back() = constant(alpha_of_one);
     }
-    launch.program.define({{"OUTPUT_TYPE", type},
+    launch.program.define({{"ELEMENT_TYPE", problem.w.type},
+                           {"OUTPUT_TYPE", type},
                            {"OUTPUT_RUN", output_run},
                            {"EPILOGUE_STEPS", is_split ? 0 : steps_of(problem.epilogue)},
                            {"EPILOGUE_ACTIVATION",

@@ -1,4 +1,4 @@
-// What the two Hopper solvers share: fitting the pipeline (kernels_cl/nvidia/hopper/pipeline.cl)
+// What the Hopper solvers share: fitting the pipeline (kernels_cl/nvidia/hopper/pipeline.cl)
 // into local memory, guessing its speed, and launching it.
 #pragma once
 
@@ -7,8 +7,26 @@
 
 namespace tandem::convolution::hopper {
 
-/// What both solvers need of a problem.
+using kernel::RingShape;
+
+inline constexpr int product_bytes = 32;
+
+/// What they all need of a problem.
 Refusal refusal(const Problem& problem, const DeviceFacts& device);
+
+/// Gives the rings as many slots as fit beside the staging area. Nothing, if they would be too
+/// short to keep the tensor cores fed.
+std::optional<kernel::LocalLayout> fit_rings(RingShape filters, RingShape input, int taps_per_patch,
+                                             int staging_bytes, const DeviceFacts& device);
+
+struct StepCosts {
+    double multiplying;  ///< In cycles of the tensor cores.
+    double read;         ///< In bytes, from local memory.
+    double fetched;      ///< In bytes, into it.
+};
+
+/// The cycles that one step takes, while so many tiles share the cache.
+double step_cycles(const StepCosts& costs, int64_t tiles, const DeviceFacts& device);
 
 /// What one tile asks of the pipeline.
 struct TileShape {
@@ -21,14 +39,13 @@ struct TileShape {
     int loaded_part_bytes;  ///< What is fetched into it.
     int staging_bytes = 0;
     bool stages_over_slots = false;
+    bool parts_share_patch = false;
 
     [[nodiscard]] int parts() const { return filter_blocks == 1 ? WARPGROUPS : 1; }
+    [[nodiscard]] int loaded_parts() const { return parts_share_patch ? 1 : parts(); }
 
-    /// Nothing, if the rings would be too short to keep the tensor cores fed.
     [[nodiscard]] std::optional<kernel::LocalLayout> layout(const DeviceFacts& device) const;
-
-    /// The cycles that one step takes, while so many tiles share the cache.
-    [[nodiscard]] double step_cycles(int64_t tiles, const DeviceFacts& device) const;
+    [[nodiscard]] StepCosts step_costs() const;
 };
 
 kernel::Tiles tiles_of(const Correlation& shape, const TileShape& tile, int64_t parts, int splits,
@@ -55,11 +72,15 @@ std::vector<Config> likeliest(std::vector<std::pair<double, Config>> estimates) 
     return configs;
 }
 
-/// Where partial sums lie, as a view of the output.
-View partials_view(const Correlation& shape, const Gemm& gemm, MatrixAccess access);
+struct Work {
+    int columns;
+    int products;
+    int tiles;
+};
 
-/// Starts the pipeline's launch: all but its file, its kernel and its arguments.
-Launch launch_of(DataType type, const TileShape& tile, int tile_count, const DeviceFacts& device);
+/// The pipeline's launch, as yet without arguments.
+Launch launch_of(ProgramSpec program, std::string_view kernel, const Work& work,
+                 const DeviceFacts& device);
 
 /// Appends the epilogue's arguments and definitions, or for a split product those that store the
 /// sums as they are, at the start of the temporary memory.

@@ -1,5 +1,6 @@
 // Depthwise convolution on a GPU, in all three directions
 // (kernels_cl/portable/convolution/depthwise_strip.cl).
+#include "core/ops/convolution/finish.hpp"
 #include "core/ops/convolution/portable/terms_store.hpp"
 #include "core/ops/convolution/solvers.hpp"
 

@@ -1,5 +1,6 @@
 #include "core/ops/convolution/portable/tile_kernel.hpp"
 
+#include "core/ops/convolution/finish.hpp"
 #include "core/ops/convolution/gemm.hpp"
 #include "core/ops/convolution/phases.hpp"
 
@@ -121,8 +122,16 @@ std::vector<Tile> TileKernel::configs(const Problem& problem, const DeviceFacts&
         for (const int splits : split_choices(*this, shape, tile, device))
             list.push_back({tile.rows, tile.filters, splits});
     }
-    std::ranges::stable_sort(
-        list, {}, [&](const Tile& tile) { return estimated_time(*this, shape, tile, device); });
+    // A fused convolution stays one launch unless most of the device would be idle. A search may
+    // still find a split faster.
+    const bool is_fused =
+        problem.epilogue.activation != miopenActivationPASTHRU || (shape.steps & ~STEP_BLEND) != 0;
+    const bool stays_whole =
+        is_fused && 4 * tile_count(shape, tiles.front()) * shape.groups >= device.compute_units;
+    std::ranges::stable_sort(list, {}, [&](const Tile& tile) {
+        return std::pair(stays_whole && tile.splits > 1,
+                         estimated_time(*this, shape, tile, device));
+    });
     return list;
 }
 

@@ -1,0 +1,15 @@
+// The second launch of a split product, which adds up its partial sums.
+#pragma once
+
+#include "core/ops/convolution/gemm.hpp"
+
+namespace tandem::convolution {
+
+/// Where partial sums lie, as a view of the output.
+View partials_view(const Correlation& shape, const Gemm& gemm, MatrixAccess access);
+
+/// Makes room for the partial sums, and appends the launch.
+void append_finish(Plan& plan, const Problem& problem, const Correlation& shape, const Gemm& gemm,
+                   MatrixAccess output);
+
+}  // namespace tandem::convolution

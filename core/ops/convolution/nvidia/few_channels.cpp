@@ -1,0 +1,142 @@
+// A correlation of up to four channels on `mma.sync` (kernels_cl/nvidia/few_channels.cl).
+#include "core/ops/convolution/portable/terms_store.hpp"
+#include "core/ops/convolution/solvers.hpp"
+
+namespace tandem::kernel {
+#include "kernels_cl/nvidia/few_channels.h"
+}
+
+namespace tandem::convolution {
+namespace {
+
+constexpr int threads = 256;
+
+/// As many as have room for their registers.
+constexpr int groups_per_unit = 2;
+
+struct FewChannelsConfig {
+    int filters;
+    int across_bits;
+};
+
+/// The outputs along each axis that a tile has.
+BoxLengths tile_of(int across_bits) {
+    return {1, TILE_STRIPS >> across_bits, STRIP_POSITIONS << across_bits};
+}
+
+/// Nothing, if a tile's input does not fit in local memory.
+std::optional<kernel::FewChannelsTiling> tiling_of(const Correlation& shape, int across_bits) {
+    const BoxLengths tile = tile_of(across_bits);
+    BoxLengths patch{};
+    for (int index = 0; index < SPATIAL_AXES; ++index) {
+        const Axis& axis = shape.axes[index];
+        patch[index] = (tile[index] - 1) * axis.stride + int64_t{axis.taps - 1} * axis.dilation + 1;
+        if (patch[index] > MAX_PATCH_POINTS) return std::nullopt;
+    }
+    if (patch[0] * patch[1] * patch[2] > MAX_PATCH_POINTS) return std::nullopt;
+    return kernel::FewChannelsTiling{
+        .tiles = output_blocks(shape, static_cast<int>(tile[1]), static_cast<int>(tile[2])),
+        .taps = make_digits(1, lengths_of(shape, &Axis::taps)),
+        .rows = kernel::make_divisor(patch[1]),
+        .columns = kernel::make_divisor(patch[2]),
+        .patch_points = static_cast<int>(patch[0] * patch[1] * patch[2]),
+        .across_bits = across_bits};
+}
+
+Correlation shape_of(const Problem& problem) {
+    Correlation shape = lower(problem);
+    merge_axes(shape);
+    return shape;
+}
+
+MatrixAccess output_access_of(const Correlation& shape) {
+    const View& view = shape.output;
+    const bool along_filters = view.inner == 1;
+    const int64_t rest =
+        along_filters ? shape.filters | view.spatial[2] : shape.axes[2].output | view.inner;
+    const bool has_runs =
+        (along_filters || view.spatial[2] == 1) &&
+        (rest | view.offset | view.outer | view.spatial[0] | view.spatial[1]) % terms_store::run ==
+            0;
+    return {along_filters, has_runs ? terms_store::run : 1};
+}
+
+struct FewChannels {
+    using Problem = convolution::Problem;
+    using Config = FewChannelsConfig;
+
+    static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
+        if (device.matrix_unit != MatrixUnit::nvidia_mma) return "a device with NVIDIA's mma.sync";
+        if (const Refusal reason = terms_store::refusal(problem, device); !reason.empty())
+            return reason;
+        const Correlation shape = shape_of(problem);
+        const auto is_plain = [](const Axis& axis) {
+            return axis.spacing == 1 && axis.dilation > 0;
+        };
+        const Refusal reason = first_unmet({
+            {is_16_bit(problem.w.type), "fp16 or bf16 data"},
+            {problem.direction != Direction::backward_weights &&
+                 std::ranges::all_of(shape.axes, is_plain),
+             "the forward direction, or a data gradient with no stride"},
+            {problem.groups == 1 && shape.channels <= POINT_CHANNELS,
+             "one group, of at most 4 channels"},
+            {!problem.needs_wide_index() && shape.filters <= Grid::max_outer_groups,
+             "fewer than 2^30 elements, and at most 65535 filters"},
+        });
+        if (!reason.empty()) return reason;
+        return configs(problem, device).empty() ? "a filter and its reach that fit in local memory"
+                                                : "";
+    }
+
+    static std::vector<Config> configs(const Problem& problem, const DeviceFacts& /*device*/) {
+        const Correlation shape = shape_of(problem);
+        const int64_t taps = round_up(tap_count(shape), TAPS_PER_PRODUCT);
+        std::vector<Config> configs;
+        for (const int filters : {64, 32}) {
+            if (taps * filters > MAX_WEIGHT_POINTS || (filters > 32 && shape.filters <= 32))
+                continue;
+            for (int bits = 0; tile_of(bits)[1] > 0; ++bits) {
+                if (tiling_of(shape, bits)) configs.push_back({filters, bits});
+            }
+        }
+        std::ranges::stable_sort(configs, {}, [&](const Config& config) {
+            const kernel::FewChannelsTiling tiling = *tiling_of(shape, config.across_bits);
+            // Staging a point takes about as long as storing eight sums.
+            return tiling.tiles.count * divide_up(shape.filters, config.filters) *
+                   (8 * tiling.patch_points + TILE_STRIPS * STRIP_POSITIONS * config.filters);
+        });
+        return configs;
+    }
+
+    static Plan plan(const Problem& problem, const DeviceFacts& device, const Config& config) {
+        const Correlation shape = shape_of(problem);
+        const kernel::FewChannelsTiling tiling = *tiling_of(shape, config.across_bits);
+        const MatrixAccess output = output_access_of(shape);
+        const int64_t filter_tiles = divide_up(shape.filters, config.filters);
+        const int64_t groups = std::clamp<int64_t>(
+            groups_per_unit * device.compute_units / filter_tiles, 1, tiling.tiles.count);
+        const int64_t own_points = round_up(divide_up(tiling.patch_points, threads), 2);
+        Launch launch{
+            .program =
+                terms_store::program("kernels_cl/nvidia/few_channels.cl", problem, device, output,
+                                     {{"TILE_FILTERS", config.filters},
+                                      {"OWN_POINTS", own_points},
+                                      {"CHANNELS", shape.channels},
+                                      {"EPILOGUE_STEPS", shape.steps},
+                                      {"EPILOGUE_ACTIVATION", shape.activation}}),
+            .kernel = "convolve_few_channels",
+            .grid = {threads, {groups, filter_tiles, 1}},
+            .arguments = {constant(shape), constant(tiling), BufferArgument{slot::input, 2},
+                          BufferArgument{slot::weights, 2}},
+            .starts_early = true};
+        append_epilogue_arguments(launch.arguments, problem, output.run * size_of(problem.w.type));
+        return {.launches = {std::move(launch)}};
+    }
+};
+
+}  // namespace
+
+extern constexpr Solver few_channels_solver =
+    make_solver<FewChannels>({7, "ConvFewChannels", miopenConvolutionAlgoImplicitGEMM});
+
+}  // namespace tandem::convolution

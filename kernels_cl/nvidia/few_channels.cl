@@ -1,0 +1,262 @@
+// A correlation of up to four channels, such as a network's first layer, on `mma.sync`. A group
+// keeps its filters in local memory and takes tile after tile. The filters are the rows of the
+// product, so that a lane ends up with neighbouring filters at neighbouring positions, and can
+// store runs from its registers in either layout.
+//
+// Defined by the solver: CHANNELS, TILE_FILTERS, OWN_POINTS (a thread's share of a patch), and what
+// terms_store.cl needs.
+#include "kernels_cl/nvidia/few_channels.h"
+
+#include "kernels_cl/nvidia/mma.cl"
+#include "kernels_cl/portable/convolution/terms_store.cl"
+
+#define THREADS 256
+#define OWN_STRIPS (TILE_STRIPS * WAVE_WIDTH / THREADS)
+#define FRAGMENTS (TILE_FILTERS / 16)
+
+typedef struct {
+    // In the order in which lanes read them: by product, fragment and lane.
+    uint4 weights[MAX_WEIGHT_POINTS / 2];
+    uint2 patch[MAX_PATCH_POINTS + 1];  // The last is all zeros.
+    int tap_places[MAX_TAPS];
+    FilterTerms terms[TILE_FILTERS];
+} Memory;
+
+typedef struct {
+    SumFragment of[OWN_STRIPS][FRAGMENTS];
+} Sums;
+
+// Which filter and which position stand where in a product is ours to choose. These give each lane
+// four neighbours of both.
+FUNCTION int filter_of(int fragment, int row) {
+    return fragment / 2 * 32 + row % 8 * 4 + fragment % 2 * 2 + row / 8;
+}
+
+FUNCTION int position_of(int column) {
+    return column % 8 / 2 * 4 + column / 8 * 2 + column % 2;
+}
+
+FUNCTION int product_count(const FewChannelsTiling* tiling) {
+    return (tiling->taps.count + TAPS_PER_PRODUCT - 1) / TAPS_PER_PRODUCT;
+}
+
+// As it is loaded. Packing it would wait for the loads, so that is left until it is staged.
+typedef struct {
+    ushort channels[POINT_CHANNELS];
+} Point;
+
+FUNCTION Point load_point(GLOBAL const ushort* tensor, const View* view, Position at, bool exists) {
+    GLOBAL const ushort* first = tensor + offset_in(view, at);
+    Point point = {{0, 0, 0, 0}};
+    if (exists) {
+        UNROLL
+        for (int i = 0; i < CHANNELS; ++i) point.channels[i] = first[i * (int)view->inner];
+    }
+    return point;
+}
+
+FUNCTION uint2 words_of(Point point) {
+    return make_uint2(point.channels[0] | (uint)point.channels[1] << 16,
+                      point.channels[2] | (uint)point.channels[3] << 16);
+}
+
+FUNCTION void stage_weights(LOCAL Memory* memory, GLOBAL const ushort* weights,
+                            const Correlation* shape, const FewChannelsTiling* tiling) {
+    const int count = product_count(tiling) * FRAGMENTS * WAVE_WIDTH;
+    _Pragma("unroll 4") for (int index = local_id(); index < count; index += THREADS) {
+        const int tap = index / WAVE_WIDTH / FRAGMENTS * TAPS_PER_PRODUCT + lane() % 4;
+        Position at = split_digits(tap, &tiling->taps);
+        uint2 points[2];
+        UNROLL
+        for (int which = 0; which < 2; ++which) {
+            at.outer = group_id(1) * TILE_FILTERS +
+                       filter_of(index / WAVE_WIDTH % FRAGMENTS, lane() / 4 + 8 * which);
+            const bool exists = tap < tiling->taps.count && at.outer < shape->filters;
+            points[which] = words_of(load_point(weights, &shape->weights, at, exists));
+        }
+        memory->weights[index] = make_uint4(points[0].x, points[1].x, points[0].y, points[1].y);
+    }
+}
+
+FUNCTION int place_in_patch(const FewChannelsTiling* tiling, const int* spatial) {
+    return (spatial[0] * (int)tiling->rows.value + spatial[1]) * (int)tiling->columns.value +
+           spatial[2];
+}
+
+// A tap past the last reads zeros, since an infinity times its zero weight would be a NaN.
+FUNCTION void stage_tables(LOCAL Memory* memory, const Epilogue* epilogue,
+                           const FewChannelsTiling* tiling) {
+    const Correlation* shape = epilogue->shape;
+    Position tap = split_digits(local_id(), &tiling->taps);
+    UNROLL
+    for (int axis = 0; axis < SPATIAL_AXES; ++axis) tap.spatial[axis] *= shape->axes[axis].dilation;
+    if (local_id() < MAX_TAPS) {
+        memory->tap_places[local_id()] = local_id() < tiling->taps.count
+                                             ? place_in_patch(tiling, tap.spatial)
+                                             : MAX_PATCH_POINTS;
+    }
+    if (local_id() == 0) memory->patch[MAX_PATCH_POINTS] = make_uint2(0, 0);
+    if (local_id() < TILE_FILTERS) {
+        const int filter = min(group_id(1) * TILE_FILTERS + local_id(), shape->filters - 1);
+        memory->terms[local_id()] = filter_terms(epilogue, 0, filter);
+    }
+}
+
+FUNCTION Position tile_corner(const FewChannelsTiling* tiling, int tile) {
+    Position corner = split_digits(tile, &tiling->tiles);
+    corner.spatial[1] *= TILE_STRIPS >> tiling->across_bits;
+    corner.spatial[2] *= STRIP_POSITIONS << tiling->across_bits;
+    return corner;
+}
+
+typedef struct {
+    Point of[OWN_POINTS];
+} OwnPoints;
+
+FUNCTION OwnPoints fetch_patch(GLOBAL const ushort* input, const Correlation* shape,
+                               const FewChannelsTiling* tiling, int tile) {
+    const Position corner = tile_corner(tiling, tile);
+    OwnPoints points;
+    UNROLL
+    for (int turn = 0; turn < OWN_POINTS; ++turn) {
+        Position at = {0, corner.outer, 0, {turn * THREADS + local_id(), 0, 0}};
+        bool exists = at.spatial[0] < tiling->patch_points && tile < tiling->tiles.count;
+        at.spatial[2] = take_digit(&at.spatial[0], tiling->columns);
+        at.spatial[1] = take_digit(&at.spatial[0], tiling->rows);
+        UNROLL
+        for (int axis = 0; axis < SPATIAL_AXES; ++axis) {
+            const Axis along = shape->axes[axis];
+            at.spatial[axis] += corner.spatial[axis] * along.stride - along.padding;
+            exists &= is_within(at.spatial[axis], along.input);
+        }
+        points.of[turn] = load_point(input, &shape->input, at, exists);
+    }
+    return points;
+}
+
+// Where one of the wave's strips starts in its tile.
+FUNCTION Position strip_corner(const FewChannelsTiling* tiling, int own) {
+    const int strip = local_id() / WAVE_WIDTH * OWN_STRIPS + own;
+    const int row = strip >> tiling->across_bits;
+    const Position corner = {
+        0, 0, 0, {0, row, (strip - (row << tiling->across_bits)) * STRIP_POSITIONS}};
+    return corner;
+}
+
+// Where in the patch the first tap reads, for the lane's position on one side of a strip.
+FUNCTION int window_place(const Correlation* shape, const FewChannelsTiling* tiling, int own,
+                          int side) {
+    Position at = strip_corner(tiling, own);
+    at.spatial[1] *= shape->axes[1].stride;
+    at.spatial[2] = (at.spatial[2] + position_of(8 * side + lane() / 4)) * shape->axes[2].stride;
+    return place_in_patch(tiling, at.spatial);
+}
+
+FUNCTION Fragment gather_strip(LOCAL const Memory* memory, const int* windows, int tap_place) {
+    const uint2 left = memory->patch[min(windows[0] + tap_place, MAX_PATCH_POINTS)];
+    const uint2 right = memory->patch[min(windows[1] + tap_place, MAX_PATCH_POINTS)];
+    const Fragment fragment = {{left.x, right.x, left.y, right.y}};
+    return fragment;
+}
+
+FUNCTION void multiply_tile(Sums* sums, LOCAL const Memory* memory, const Correlation* shape,
+                            const FewChannelsTiling* tiling) {
+    int windows[OWN_STRIPS][2];
+    UNROLL
+    for (int i = 0; i < 2 * OWN_STRIPS; ++i)
+        windows[i / 2][i % 2] = window_place(shape, tiling, i / 2, i % 2);
+    NO_UNROLL
+    for (int product = 0; product < product_count(tiling); ++product) {
+        const int tap_place = memory->tap_places[product * TAPS_PER_PRODUCT + lane() % 4];
+        Fragment strips[OWN_STRIPS];
+        UNROLL
+        for (int own = 0; own < OWN_STRIPS; ++own)
+            strips[own] = gather_strip(memory, windows[own], tap_place);
+        UNROLL
+        for (int fragment = 0; fragment < FRAGMENTS; ++fragment) {
+            const uint4 words =
+                memory->weights[(product * FRAGMENTS + fragment) * WAVE_WIDTH + lane()];
+            const Fragment filters = {{words.x, words.y, words.z, words.w}};
+            UNROLL
+            for (int own = 0; own < OWN_STRIPS; ++own) {
+                multiply_fragments(&sums->of[own][fragment], filters, strips[own]);
+            }
+        }
+    }
+}
+
+// Stores a lane's square of four filters by four positions, which two fragments hold.
+FUNCTION void store_square(const Epilogue* epilogue, const FilterTerms* terms, Position corner,
+                           const SumFragment* fragments) {
+    const Correlation* shape = epilogue->shape;
+    const int first = offset_in(&shape->output, corner);
+    UNROLL
+    for (int run = 0; run < 16; run += OUTPUT_RUN) {
+        float values[OUTPUT_RUN];
+        FilterTerms each[OUTPUT_RUN];
+        UNROLL
+        for (int i = 0; i < OUTPUT_RUN; ++i) {
+            const int filter = OUTPUT_ALONG_FILTERS ? (run + i) % 4 : run / 4;
+            const int position = OUTPUT_ALONG_FILTERS ? run / 4 : (run + i) % 4;
+            values[i] =
+                fragments[filter / 2].values[position / 2 * 4 + filter % 2 * 2 + position % 2];
+            each[i] = terms[filter];
+        }
+        const int filter = OUTPUT_ALONG_FILTERS ? run % 4 : run / 4;
+        const int position = OUTPUT_ALONG_FILTERS ? run / 4 : run % 4;
+        if (corner.inner + filter < shape->filters &&
+            corner.spatial[2] + position < shape->axes[2].output) {
+            store_by_terms(epilogue,
+                           first + filter * (int)shape->output.inner +
+                               position * (int)shape->output.spatial[2],
+                           values, each);
+        }
+    }
+}
+
+FUNCTION void store_tile(const Epilogue* epilogue, LOCAL const Memory* memory,
+                         const FewChannelsTiling* tiling, Position corner, const Sums* sums) {
+    UNROLL
+    for (int fragment = 0; fragment < FRAGMENTS; fragment += 2) {
+        const int filter = filter_of(fragment, lane() / 4);
+        FilterTerms terms[4];
+        UNROLL
+        for (int i = 0; i < 4; ++i) terms[i] = memory->terms[filter + i];
+        UNROLL
+        for (int own = 0; own < OWN_STRIPS; ++own) {
+            const Position strip = strip_corner(tiling, own);
+            Position at = corner;
+            at.inner = group_id(1) * TILE_FILTERS + filter;
+            at.spatial[1] += strip.spatial[1];
+            at.spatial[2] += strip.spatial[2] + position_of(lane() % 4 * 2);
+            if (at.spatial[1] >= epilogue->shape->axes[1].output) continue;
+            store_square(epilogue, terms, at, &sums->of[own][fragment]);
+        }
+    }
+}
+
+KERNEL(THREADS)
+convolve_few_channels(const Correlation shape, const FewChannelsTiling tiling,
+                      GLOBAL const ushort* input, GLOBAL const ushort* weights,
+                      EPILOGUE_PARAMETERS) {
+    LOCAL_STORAGE Memory memory;
+    const Epilogue epilogue = EPILOGUE_OF(&shape);
+    await_earlier_kernels();
+    OwnPoints points = fetch_patch(input, &shape, &tiling, group_id(0));
+    stage_weights(&memory, weights, &shape, &tiling);
+    stage_tables(&memory, &epilogue, &tiling);
+    NO_UNROLL
+    for (int tile = group_id(0); tile < tiling.tiles.count; tile += group_count(0)) {
+        UNROLL
+        for (int turn = 0; turn < OWN_POINTS; ++turn) {
+            memory.patch[turn * THREADS + local_id()] = words_of(points.of[turn]);
+        }
+        group_barrier();
+        // The next patch arrives while this one is multiplied.
+        points = fetch_patch(input, &shape, &tiling, tile + group_count(0));
+        Sums sums = {0};
+        multiply_tile(&sums, &memory, &shape, &tiling);
+        group_barrier();
+        store_tile(&epilogue, &memory, &tiling, tile_corner(&tiling, tile), &sums);
+    }
+}

@@ -1,0 +1,29 @@
+// Shared by host and kernels: how ConvFewChannels cuts up its work and its local memory.
+//
+// A point is the channels of one position, filled up to four with zeros. That is just what a lane
+// gives to a product, so each product takes four taps, and a lane reads its share in one access.
+#pragma once
+
+#include "kernels_cl/common/gemm.h"
+
+#define POINT_CHANNELS 4
+#define TAPS_PER_PRODUCT 4
+
+// A tile is so many strips of outputs along the width, and a wave has two of them.
+#define STRIP_POSITIONS 16
+#define TILE_STRIPS 16
+
+// What local memory holds, in points.
+#define MAX_TAPS 128
+#define MAX_WEIGHT_POINTS 3328
+#define MAX_PATCH_POINTS 2560
+
+typedef struct {
+    Digits tiles;
+    Digits taps;
+    // The patch of input that a tile reads.
+    Divisor rows;
+    Divisor columns;
+    int patch_points;
+    int across_bits;  // 2^this strips lie side by side in a tile.
+} FewChannelsTiling;

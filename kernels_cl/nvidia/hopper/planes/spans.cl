@@ -1,0 +1,80 @@
+// Brings the spans of a tile (tiling.h) into local memory, as they lie in the tensor.
+//
+// Defined by the solver: SPAN_PITCH, the elements between channels in a slot. It leaves the same
+// part of a piece over as their stride in the tensor, so aligned copies serve planes of any size.
+#pragma once
+
+#include "kernels_cl/common/digits.cl"
+#include "kernels_cl/nvidia/hopper/pipeline.cl"
+#include "kernels_cl/nvidia/hopper/planes/tiling.h"
+
+#define PIECE_ELEMENTS (PIECE_BYTES / ELEMENT_BYTES)
+#define SLICE_CHANNELS (DEPTH_LINE_BYTES / ELEMENT_BYTES)
+
+// Two waves copy. Eight lanes take a line of the cache, and a thread takes every eighth channel:
+// those start equally far into a piece.
+#define COPIERS_ALONG 8
+#define COPIERS_ACROSS 8
+#define COPIERS (COPIERS_ALONG * COPIERS_ACROSS)
+
+// Where an output's first tap reads, which may be in the padding.
+typedef struct {
+    int row;
+    int column;
+    int on_line;
+} Window;
+
+FUNCTION Window window_at(const Correlation* shape, const PlanesTiling* tiling, int position) {
+    const Position at =
+        split_digits(min(position, tiling->positions.count - 1), &tiling->positions);
+    Window window = {at.spatial[1] * shape->axes[1].stride - shape->axes[1].padding,
+                     at.spatial[2] * shape->axes[2].stride - shape->axes[2].padding};
+    window.on_line = at.outer * (int)tiling->spans.plane.value +
+                     window.row * (int)shape->input.spatial[1] + window.column;
+    return window;
+}
+
+FUNCTION int span_start(const Correlation* shape, const PlanesTiling* tiling, int first_position) {
+    return (window_at(shape, tiling, first_position).on_line - tiling->spans.lead) &
+           -PIECE_ELEMENTS;
+}
+
+// The same piece of each of the thread's channels. Those that the tensor lacks get zeros.
+FUNCTION void copy_pieces(uint destination, GLOBAL const char* input, const Correlation* shape,
+                          const Spans* spans, int channel, int on_line) {
+    int image = on_line;
+    const int within = take_digit(&image, spans->plane);
+    const uint stride = (uint)shape->input.inner;
+    const uint first = (uint)shape->input.offset + image * (uint)shape->input.outer + within +
+                       (channel * stride & -PIECE_ELEMENTS);
+    UNROLL
+    for (int ahead = 0; ahead < SLICE_CHANNELS; ahead += COPIERS_ACROSS) {
+        const uint source = min(first + ahead * stride, (uint)spans->last_piece);
+        start_copy(destination + ahead * SPAN_PITCH * ELEMENT_BYTES,
+                   input + (ulong)source * ELEMENT_BYTES, channel + ahead < shape->channels);
+    }
+}
+
+FUNCTION void load_spans(Ring* ring, GLOBAL const char* input, const Correlation* shape,
+                         const PlanesTiling* tiling, int first_position) {
+    const Spans* spans = &tiling->spans;
+    const int start = span_start(shape, tiling, first_position);
+    const int line_length = shape->images * (int)spans->plane.value;
+    const int channel = (local_id() - INPUT_LOADER) / COPIERS_ALONG;
+    const int in_slot = (channel * SPAN_PITCH & -PIECE_ELEMENTS) * ELEMENT_BYTES;
+    await_earlier_kernels();
+    NO_UNROLL
+    for (int slice = 0; slice < tiling->slices; ++slice) {
+        await_free_slot(ring);
+        NO_UNROLL
+        for (int piece = lane() % COPIERS_ALONG; piece < spans->pieces; piece += COPIERS_ALONG) {
+            // What lies off the line is never gathered, so any piece will do there.
+            const int on_line =
+                clamp(start + piece * PIECE_ELEMENTS, 0, line_length - PIECE_ELEMENTS);
+            copy_pieces(slot_address(ring) + in_slot + piece * PIECE_BYTES, input, shape, spans,
+                        slice * SLICE_CHANNELS + channel, on_line);
+        }
+        arrive_after_copies(full_mbarrier(ring, ring->slot));
+        advance(ring);
+    }
+}

@@ -1,0 +1,187 @@
+// A warpgroup's sums pass through local memory, a round of filters at a time, so that a wave writes
+// long runs of one plane, and so that the epilogue's code exists once.
+//
+// In the data gradient of a strided convolution, a position stands for a square of outputs. Each
+// filter then has a column of the product for each of those, the last first, so that whole rows are
+// written together. Along an axis where only the first output meets a tap, the others have none.
+//
+// Defined by the solver: ROW_SPACING and COLUMN_SPACING, the sides of that square; ROW_PHASES and
+// COLUMN_PHASES, how many outputs along each have a column; and what terms_store.cl needs.
+#pragma once
+
+#include "kernels_cl/nvidia/hopper/planes/gather.cl"
+#include "kernels_cl/portable/convolution/terms_store.cl"
+
+#define PHASES (ROW_PHASES * COLUMN_PHASES)
+#define TILE_FILTERS (TILE_COLUMNS / PHASES)
+#define ROUND_COLUMNS (STAGED_SUMS / WARPGROUP_POSITIONS)
+#define ROUND_FILTERS (ROUND_COLUMNS / PHASES)
+#define STAGED_ROW_BYTES (4 * (WARPGROUP_POSITIONS + STAGING_PADDING))
+
+// How the threads share the runs of one filter's outputs, and the filters.
+#define RUNS (WARPGROUP_POSITIONS * ROW_SPACING * COLUMN_SPACING / OUTPUT_RUN)
+#define THREADS_ALONG (RUNS < WARPGROUP_THREADS ? RUNS : WARPGROUP_THREADS)
+#define THREADS_ACROSS (WARPGROUP_THREADS / THREADS_ALONG)
+#define OWN_RUNS (RUNS / THREADS_ALONG)
+#define TERMS_PER_THREAD ((TILE_FILTERS + WARPGROUP_THREADS - 1) / WARPGROUP_THREADS)
+
+#define HAS_OWN_TERMS ((EPILOGUE_STEPS & (STEP_BIAS | STEP_NORMALIZE)) != 0)
+
+// Each thread fetches the terms of a few of the tile's filters, for all to use.
+typedef struct {
+    FilterTerms of[TERMS_PER_THREAD];
+} FetchedTerms;
+
+FUNCTION int thread_in_warpgroup() {
+    return local_id() % WARPGROUP_THREADS;
+}
+
+FUNCTION FetchedTerms fetch_terms(const Epilogue* epilogue, int first_filter) {
+    FetchedTerms terms;
+    UNROLL
+    for (int i = 0; i < TERMS_PER_THREAD; ++i) {
+        const int filter = first_filter + i * WARPGROUP_THREADS + thread_in_warpgroup();
+        terms.of[i] = filter_terms(epilogue, 0, min(filter, epilogue->shape->filters - 1));
+    }
+    return terms;
+}
+
+FUNCTION uint terms_address(uint staging, int filter) {
+    return staging + ROUND_COLUMNS * STAGED_ROW_BYTES + filter * STAGED_TERMS_BYTES;
+}
+
+FUNCTION void stage_terms(uint staging, const FetchedTerms* terms) {
+    UNROLL
+    for (int i = 0; i < TERMS_PER_THREAD; ++i) {
+        const int filter = i * WARPGROUP_THREADS + thread_in_warpgroup();
+        const FilterTerms own = terms->of[i];
+        const uint words[4] = {as_uint(own.scale), as_uint(own.shift), as_uint(own.gain), 0};
+        if (filter < TILE_FILTERS) store_piece(terms_address(staging, filter), words);
+    }
+}
+
+FUNCTION void stage_round(uint staging, const Sums* sums, int first_column) {
+    UNROLL
+    for (int block = 0; block < ROW_BLOCKS; ++block) {
+        UNROLL
+        for (int i = 0; i < ROUND_COLUMNS / 2; ++i) {
+            const int column = i / 4 * 8 + own_column() + i % 2;
+            const int position = block * BLOCK_POSITIONS + own_row(i / 2 % 2);
+            store_local_word(staging + column * STAGED_ROW_BYTES + 4 * position,
+                             as_uint(sums[block].values[first_column / 2 + i]));
+        }
+    }
+}
+
+typedef struct {
+    uint row;     // Within the squares.
+    uint column;  // Of its first output, counted through all of the warpgroup's squares.
+    int offset;   // In the output, for the tile's first filter; -1 if it is outside.
+} OwnRun;
+
+FUNCTION OwnRun own_run(const Correlation* shape, const PlanesTiling* tiling, int first_position,
+                        int first_filter, int which) {
+    const uint number = which * THREADS_ALONG + thread_in_warpgroup() % THREADS_ALONG;
+    OwnRun run = {number % ROW_SPACING, number / ROW_SPACING * OUTPUT_RUN};
+    Position at = split_digits(
+        first_position + warpgroup() * WARPGROUP_POSITIONS + run.column / COLUMN_SPACING,
+        &tiling->positions);
+    at.inner = first_filter;
+    at.spatial[1] = at.spatial[1] * ROW_SPACING + run.row;
+    at.spatial[2] = at.spatial[2] * COLUMN_SPACING + run.column % COLUMN_SPACING;
+    const bool is_inside = at.outer < shape->images && at.spatial[1] < shape->axes[1].output &&
+                           at.spatial[2] < shape->axes[2].output;
+    run.offset = is_inside ? offset_in(&shape->output, at) : -1;
+    return run;
+}
+
+// `rows` are the staged ones of one filter.
+FUNCTION void load_staged_run(uint* sums, uint rows, OwnRun run) {
+    if (OUTPUT_RUN == 4 && ROW_SPACING * COLUMN_SPACING == 1) {
+        load_piece(sums, rows + 4 * run.column);
+        return;
+    }
+    UNROLL
+    for (int i = 0; i < OUTPUT_RUN; ++i) {
+        const uint across = (run.column + i) % COLUMN_SPACING;
+        const uint phase = PHASES - 1 - (run.row * COLUMN_PHASES + across);
+        const uint position = (run.column + i) / COLUMN_SPACING;
+        sums[i] = 0;
+        if (run.row < ROW_PHASES && across < COLUMN_PHASES) {
+            sums[i] = load_local_word(rows + phase * STAGED_ROW_BYTES + 4 * position);
+        }
+    }
+}
+
+FUNCTION FilterTerms staged_terms(const Epilogue* epilogue, uint staging, int filter) {
+    if (!HAS_OWN_TERMS) return filter_terms(epilogue, 0, 0);
+    uint words[4];
+    load_piece(words, terms_address(staging, filter));
+    const FilterTerms terms = {as_float(words[0]), as_float(words[1]), as_float(words[2])};
+    return terms;
+}
+
+FUNCTION void store_staged_run(const Epilogue* epilogue, const uint* words, FilterTerms terms,
+                               int offset) {
+    float sums[OUTPUT_RUN];
+    FilterTerms each[OUTPUT_RUN];
+    UNROLL
+    for (int i = 0; i < OUTPUT_RUN; ++i) {
+        sums[i] = as_float(words[i]);
+        each[i] = terms;
+    }
+    store_by_terms(epilogue, offset, sums, each);
+}
+
+// Stores a run of each of the thread's filters. Few waves share a multiprocessor here, so each
+// reads several runs before it stores the first.
+FUNCTION void store_round(const Epilogue* epilogue, uint staging, OwnRun run, int first, int end) {
+    enum { TOGETHER = ROW_SPACING * COLUMN_SPACING > 1 ? 4 : 8 };
+    NO_UNROLL
+    for (int done = thread_in_warpgroup() / THREADS_ALONG; done < ROUND_FILTERS;
+         done += TOGETHER * THREADS_ACROSS) {
+        uint sums[TOGETHER][4];
+        FilterTerms terms[TOGETHER];
+        UNROLL
+        for (int i = 0; i < TOGETHER; ++i) {
+            const int filter = done + i * THREADS_ACROSS;
+            load_staged_run(sums[i], staging + filter * PHASES * STAGED_ROW_BYTES, run);
+            terms[i] = staged_terms(epilogue, staging, first + filter);
+        }
+        UNROLL
+        for (int i = 0; i < TOGETHER; ++i) {
+            const int filter = first + done + i * THREADS_ACROSS;
+            if (filter >= end) continue;
+            store_staged_run(epilogue, sums[i], terms[i],
+                             run.offset + filter * (int)epilogue->shape->output.inner);
+        }
+    }
+}
+
+FUNCTION void store_tile(const Epilogue* epilogue, const PlanesTiling* tiling, uint staging,
+                         int first_position, int first_filter, const FetchedTerms* terms,
+                         const Sums* sums) {
+    const int filters = epilogue->shape->filters - first_filter;
+    OwnRun runs[OWN_RUNS];
+    UNROLL
+    for (int i = 0; i < OWN_RUNS; ++i) {
+        runs[i] = own_run(epilogue->shape, tiling, first_position, first_filter, i);
+    }
+    UNROLL
+    for (int first = 0; first < TILE_COLUMNS; first += ROUND_COLUMNS) {
+        warpgroup_barrier();
+        if (HAS_OWN_TERMS && first == 0) stage_terms(staging, terms);
+        stage_round(staging, sums, first);
+        warpgroup_barrier();
+        UNROLL
+        for (int i = 0; i < OWN_RUNS; ++i) {
+            if (runs[i].offset < 0) continue;
+            // A round whose filters all exist gets code without branches.
+            if (first / PHASES + ROUND_FILTERS <= filters) {
+                store_round(epilogue, staging, runs[i], first / PHASES, INT_MAX);
+            } else {
+                store_round(epilogue, staging, runs[i], first / PHASES, filters);
+            }
+        }
+    }
+}

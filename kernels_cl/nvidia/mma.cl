@@ -1,0 +1,66 @@
+// Products of 16 x 16 x 16 on `mma.sync`, which NVIDIA's GPUs have from Ampere on.
+#pragma once
+
+#include "kernels_cl/common/elements.cl"
+
+#define SUMS_PER_LANE 8
+
+// Four 8 x 8 matrices, a word of each in every lane: lines 0-7, then 8-15, of depths 0-7, and the
+// same of depths 8-15. That is the instruction's first operand, and two of its second.
+typedef struct {
+    uint words[4];
+} Fragment;
+
+// Two products of 16 rows by 8 filters.
+typedef struct {
+    float values[SUMS_PER_LANE];
+} SumFragment;
+
+FUNCTION int lane() {
+    return local_id() % WAVE_WIDTH;
+}
+FUNCTION int sum_row(int index) {
+    return lane() / 4 + index / 2 % 2 * 8;
+}
+FUNCTION int sum_filter(int index) {
+    return index / 4 * 8 + lane() % 4 * 2 + index % 2;
+}
+
+#define LOAD_MATRICES(form, words, address)                                                 \
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4" form ".shared.b16 {%0, %1, %2, %3}, [%4];" \
+                 : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])           \
+                 : "r"(address)                                                             \
+                 : "memory")
+
+// Each lane names eight contiguous elements of one of the matrices.
+FUNCTION Fragment load_fragment(LOCAL const ushort* first, int line_stride, int depth_stride) {
+    const int matrix = lane() / 8;
+    const int corner = matrix % 2 * 8 * line_stride + matrix / 2 * 8 * depth_stride;
+    const uint address =
+        local_address(first + corner + lane() % 8 * max(line_stride, depth_stride));
+    Fragment fragment;
+    if (depth_stride == 1) {
+        LOAD_MATRICES("", fragment.words, address);
+    } else {
+        LOAD_MATRICES(".trans", fragment.words, address);
+    }
+    return fragment;
+}
+
+#if ELEMENT_TYPE == TYPE_F16
+#define MMA_TYPES "f32.f16.f16.f32"
+#else
+#define MMA_TYPES "f32.bf16.bf16.f32"
+#endif
+
+FUNCTION void multiply_fragments(SumFragment* sums, Fragment rows, Fragment filters) {
+    UNROLL
+    for (int side = 0; side < 2; ++side) {
+        float* values = &sums->values[4 * side];
+        asm volatile("mma.sync.aligned.m16n8k16.row.col." MMA_TYPES
+                     " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+                     : "+f"(values[0]), "+f"(values[1]), "+f"(values[2]), "+f"(values[3])
+                     : "r"(rows.words[0]), "r"(rows.words[1]), "r"(rows.words[2]),
+                       "r"(rows.words[3]), "r"(filters.words[side]), "r"(filters.words[side + 2]));
+    }
+}

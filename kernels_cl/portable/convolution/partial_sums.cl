@@ -1,0 +1,90 @@
+// Adds up the partial sums of a split product. The order of the additions is fixed, so results
+// repeat bit for bit, which atomic additions would not give.
+//
+// Defined by the solver: TRANSPOSES, and what gemm.cl needs.
+#pragma once
+
+#include "kernels_cl/common/gemm.cl"
+#include "kernels_cl/portable/convolution/partial_sums.h"
+
+typedef struct {
+    float of[OUTPUT_RUN][FINISHING_THREADS];
+} Shares;
+
+FUNCTION int runs_of_group(const PartialSums* partials) {
+    return FINISHING_THREADS >> partials->sharing_bits;
+}
+
+// The first output of the thread's run.
+FUNCTION int own_index(const PartialSums* partials) {
+    const int runs = runs_of_group(partials);
+    return (group_id(0) * runs + (local_id() & (runs - 1))) * OUTPUT_RUN;
+}
+
+// Threads follow the output's order, since scattered reads cost far less than scattered writes.
+FUNCTION int place_of(const PartialSums* partials, int index) {
+    if (!TRANSPOSES) return index;
+    const int position = take_digit(&index, partials->positions);
+    const int plane = take_digit(&index, partials->planes);
+    return (index * (int)partials->positions.value + position) * (int)partials->planes.value +
+           plane;
+}
+
+FUNCTION void load_partials(float* values, GLOBAL const float* split, const int* places) {
+#if OUTPUT_RUN == 4 && !TRANSPOSES
+    const float4 four = load_four(TYPE_F32, split, places[0]);
+    values[0] = four.x;
+    values[1] = four.y;
+    values[2] = four.z;
+    values[3] = four.w;
+#else
+    UNROLL
+    for (int i = 0; i < OUTPUT_RUN; ++i) values[i] = split[places[i]];
+#endif
+}
+
+// Several splits are on their way before the first is added.
+FUNCTION void add_own_splits(real* sums, const PartialSums* partials, GLOBAL const float* stored,
+                             const int* places) {
+    enum { IN_FLIGHT = 4 };
+    const int step = 1 << partials->sharing_bits;
+    NO_UNROLL
+    for (int first = local_id() * step / FINISHING_THREADS; first < partials->splits;
+         first += IN_FLIGHT * step) {
+        float values[IN_FLIGHT][OUTPUT_RUN] = {{0}};
+        UNROLL
+        for (int turn = 0; turn < IN_FLIGHT; ++turn) {
+            const int split = first + turn * step;
+            if (split < partials->splits)
+                load_partials(values[turn], stored + split * partials->per_split, places);
+        }
+        UNROLL
+        for (int i = 0; i < IN_FLIGHT * OUTPUT_RUN; ++i)
+            sums[i % OUTPUT_RUN] += values[i / OUTPUT_RUN][i % OUTPUT_RUN];
+    }
+}
+
+// The whole group must call this. Says whether the thread has the sums of a run to store.
+FUNCTION bool add_partials(real* sums, LOCAL Shares* shares, const PartialSums* partials,
+                           GLOBAL const float* stored) {
+    const int index = own_index(partials);
+    int places[OUTPUT_RUN];
+    UNROLL
+    for (int i = 0; i < OUTPUT_RUN; ++i) {
+        sums[i] = 0;
+        places[i] = place_of(partials, index + i);
+    }
+    await_earlier_kernels();
+    if (index < partials->per_split) add_own_splits(sums, partials, stored, places);
+    UNROLL
+    for (int i = 0; i < OUTPUT_RUN; ++i) shares->of[i][local_id()] = sums[i];
+    group_barrier();
+
+    const int runs = runs_of_group(partials);
+    if (local_id() >= runs || index >= partials->per_split) return false;
+    for (int other = local_id() + runs; other < FINISHING_THREADS; other += runs) {
+        UNROLL
+        for (int i = 0; i < OUTPUT_RUN; ++i) sums[i] += shares->of[i][other];
+    }
+    return true;
+}

@@ -1,0 +1,17 @@
+// Shared by host and kernels: the partial sums of a split product.
+#pragma once
+
+#include "kernels_cl/common/divisor.h"
+
+#define FINISHING_THREADS 256
+
+typedef struct {
+    int splits;
+    int per_split;
+    // 2^this threads share the splits of each run, since a small result may have a hundred of them.
+    int sharing_bits;
+    // Where the sums of a filter have their planes last and the output has them first: how many
+    // there are, and how many positions each has. Otherwise both are 1.
+    Divisor planes;
+    Divisor positions;
+} PartialSums;
