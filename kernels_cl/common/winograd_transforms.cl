@@ -1,4 +1,4 @@
-// The three transforms of F(2x2, 3x3), from Lavin and Gray, "Fast Algorithms for Convolutional
+// The transforms of F(2x2, 3x3), from Lavin and Gray, "Fast Algorithms for Convolutional
 // Neural Networks". Each works in place on a 4x4 array: first on its columns, then on its rows.
 //
 // The including file names the type Transformed: a float, or a vector of them.
@@ -31,6 +31,20 @@ FUNCTION void transform_filter_line(Transformed* line, int step) {
 FUNCTION void transform_output_line(Transformed* line, int step) {
     line[0] += line[step] + line[2 * step];
     line[step] = line[step] - line[2 * step] - line[3 * step];
+}
+
+// The weight gradient runs those two backwards: from two gradients, and to three taps.
+FUNCTION void transform_gradient_line(Transformed* line, int step) {
+    line[3 * step] = -line[step];
+    line[2 * step] = line[0] - line[step];
+    line[step] += line[0];
+}
+
+FUNCTION void transform_to_filter_line(Transformed* line, int step) {
+    const Transformed mean = (line[step] + line[2 * step]) * 0.5f;
+    line[0] += mean;
+    line[step] = (line[step] - line[2 * step]) * 0.5f;
+    line[2 * step] = mean + line[3 * step];
 }
 
 #define TRANSFORM(transform_line, square)                                      \

@@ -16,6 +16,7 @@ std::span<const Solver* const> solvers() {
         TANDEM_SOLVER(matrix_solver),
         TANDEM_SOLVER(winograd_3x3_solver),
         TANDEM_SOLVER(winograd_rxs_solver),
+        TANDEM_SOLVER(winograd_weights_solver),
         TANDEM_SOLVER(pointwise_solver),
         TANDEM_SOLVER(direct_solver),
         TANDEM_SOLVER(tiled_solver),

@@ -1,5 +1,6 @@
 #include "core/ops/rnn/product.hpp"
 
+#include "core/ops/convolution/nested.hpp"
 #include "core/ops/convolution/solvers.hpp"
 
 namespace tandem::rnn {
@@ -38,21 +39,6 @@ Plan best_plan(const convolution::Problem& problem, const DeviceFacts& device,
     return guess(general);
 }
 
-/// Makes an argument of the convolution's plan one of the enclosing plan.
-struct Adopt {
-    void operator()(BufferArgument& buffer) const { buffer.slot = slot_for(buffer.slot); }
-    void operator()(TensorMapArgument& map) const { map.slot = slot_for(map.slot); }
-    void operator()(const auto& /*other*/) const {}
-
-    /// The epilogue reads none of its buffers, so the output can stand in for them.
-    [[nodiscard]] Slot slot_for(Slot own) const {
-        return own == temporary_slot ? own
-                                     : roles[std::min<Slot>(own, convolution::slot::output)]->slot;
-    }
-
-    std::array<const Matrix*, 3> roles;
-};
-
 }  // namespace
 
 streaming::Located Matrix::located(DataType type) const {
@@ -67,33 +53,16 @@ void append_product(Plan& plan, convolution::Direction direction,
     convolution::Problem problem({}, direction,
                                  {as_images(x, type), as_images(w, type), as_images(y, type)});
     problem.origins = {x.origin, w.origin, y.origin};
-    // The call puts the matrices in the order of the convolution's slots, and has its scalars.
-    const Call call = problem.call_on({&x, &w, &y});
-    Adopt adopt{};
-    for (std::size_t role = 0; role < adopt.roles.size(); ++role) {
-        adopt.roles[role] = static_cast<const Matrix*>(call.buffers[role]);
-    }
-
     Plan part = best_plan(problem, device, variant);
-    // Launches run one after another, so the products can share their temporary memory.
-    plan.temporary_bytes = std::max(plan.temporary_bytes, part.temporary_bytes);
-    const bool reaches_far = std::ranges::any_of(adopt.roles, [&](const Matrix* matrix) {
-        return matrix->located(type).needs_wide_index();
+    const bool reaches_far = std::ranges::any_of(std::array{x, w, y}, [&](const Matrix& matrix) {
+        return matrix.located(type).needs_wide_index();
     });
     for (Launch& launch : part.launches) {
         for (auto& [name, value] : launch.program.definitions) {
             if (name == "WIDE_INDEX" && reaches_far) value = 1;
         }
-        for (Argument& argument : launch.arguments) {
-            if (const auto* scalars = std::get_if<ScalarsArgument>(&argument)) {
-                ScalarsArgument::Storage storage{};
-                const std::span<const std::byte> bytes = scalars->pack(call, storage);
-                argument = ConstantArgument{{bytes.begin(), bytes.end()}};
-            }
-            std::visit(adopt, argument);
-        }
-        plan.launches.push_back(std::move(launch));
     }
+    convolution::append_nested(plan, problem, std::move(part), {x.slot, w.slot, y.slot});
 }
 
 }  // namespace tandem::rnn

@@ -1,0 +1,158 @@
+// The weight gradient of a 3x3 convolution by Winograd's F(2x2, 3x3), run backwards. Its sums are
+// far too long for one group, so the transforms are launches of their own
+// (kernels_cl/portable/convolution/winograd_weights.cl), and ConvTiled multiplies between them.
+#include "core/ops/convolution/nested.hpp"
+#include "core/ops/convolution/portable/terms_store.hpp"
+#include "core/ops/convolution/solvers.hpp"
+
+namespace tandem::kernel {
+#include "kernels_cl/portable/convolution/winograd_weights.h"
+}
+
+namespace tandem::convolution {
+
+extern const Solver tiled_solver;
+
+namespace {
+
+using kernel::TileTransform;
+
+constexpr int points = 16;
+
+/// Filled up, so that the matrices are read in whole vectors.
+int64_t tile_count(const Correlation& forward) {
+    return round_up(forward.images * divide_up(forward.axes[1].output, 2) *
+                        divide_up(forward.axes[2].output, 2),
+                    4);
+}
+
+/// The numbers in all three sets of matrices.
+double transformed_count(const Correlation& forward) {
+    const auto channels = static_cast<double>(forward.channels);
+    return points * (static_cast<double>(tile_count(forward)) * (channels + forward.filters) +
+                     channels * forward.filters);
+}
+
+TileTransform transform_of(const Correlation& forward, bool is_gradient) {
+    const auto& [layers, rows, columns] = forward.axes;
+    const View& view = is_gradient ? forward.output : forward.input;
+    const int planes = is_gradient ? forward.filters : forward.channels;
+    return {.source = view,
+            .rows = is_gradient ? rows.output : rows.input,
+            .columns = is_gradient ? columns.output : columns.input,
+            .row_padding = is_gradient ? 0 : rows.padding,
+            .column_padding = is_gradient ? 0 : columns.padding,
+            .is_gradient = is_gradient,
+            .tiles = output_blocks(forward, 2, 2),
+            .planes_are_fast = view.inner == 1,
+            .fastest = kernel::make_divisor(view.inner == 1 ? planes : tile_count(forward)),
+            .count = static_cast<int>(planes * tile_count(forward))};
+}
+
+/// The matrices as one image of a row of tiles, with a group of planes for each point.
+Tensor matrices_of(const TileTransform& job, int64_t tiles) {
+    const int64_t planes = points * (job.count / tiles);
+    const bool planes_are_fast = job.planes_are_fast != 0;
+    return {miopenFloat,
+            {1, planes, 1, tiles},
+            {0, planes_are_fast ? 1 : tiles, 0, planes_are_fast ? planes : 1}};
+}
+
+/// The 16 products are the weight gradient of a 1x1 convolution in as many groups.
+Problem products_of(const Correlation& forward, const TileTransform& x, const TileTransform& dy) {
+    Descriptor grouped;
+    grouped.groups = points;
+    return Problem(grouped, Direction::backward_weights,
+                   {matrices_of(x, tile_count(forward)),
+                    Tensor::packed(miopenFloat, {points * forward.filters, forward.channels, 1, 1}),
+                    matrices_of(dy, tile_count(forward))});
+}
+
+Launch launch_of(std::string_view kernel, const Problem& problem, int64_t threads,
+                 std::vector<Argument> arguments) {
+    return {ProgramSpec{"kernels_cl/portable/convolution/winograd_weights.cl",
+                        {{"ELEMENT_TYPE", problem.w.type},
+                         {"EPILOGUE_ACTIVATION", miopenActivationPASTHRU}}},
+            kernel,
+            {TRANSFORMING_THREADS, {divide_up(threads, TRANSFORMING_THREADS), 1, 1}},
+            std::move(arguments)};
+}
+
+struct WinogradWeights {
+    using Problem = convolution::Problem;
+
+    static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
+        // Every candidate counts towards the workspace that a caller is asked for.
+        constexpr double most_transformed = 1 << 26;
+        if (const Refusal reason = tiled_solver.refusal(problem, device); !reason.empty())
+            return reason;
+        const Correlation forward = lower_forward(problem);
+        // Otherwise the rounding of the transforms is not small beside that of each tap's sum.
+        const auto is_mostly_inside = [](const Axis& axis) {
+            return axis.taps == 1 || (axis.padding <= 1 && axis.output >= 4);
+        };
+        return first_unmet({
+            {problem.direction == Direction::backward_weights && problem.groups == 1,
+             "the weight gradient of one group"},
+            {is_unstrided_3x3(forward) && problem.x.rank() == 4,
+             "a 2-D 3x3 filter with a stride of 1"},
+            {std::ranges::all_of(forward.axes, is_mostly_inside) &&
+                 forward.images * position_count(forward) >= 64,
+             "padding of at most 1, and at least 64 outputs in a plane of the batch, 4 along each "
+             "side"},
+            {transformed_count(forward) <= most_transformed && !problem.needs_wide_index(),
+             "transformed tensors of at most 256 MB"},
+        });
+    }
+
+    static bool suits(const Problem& problem, const DeviceFacts& device) {
+        // Writing a transformed number and reading it again, in multiply-adds.
+        constexpr double transfer_cost = 64;
+        const Correlation forward = lower_forward(problem);
+        const double pairs = static_cast<double>(forward.channels) * forward.filters;
+        const double own = static_cast<double>(points * tile_count(forward)) * pairs +
+                           transfer_cost * transformed_count(forward);
+        const double plain =
+            static_cast<double>(tap_count(forward) * forward.images * position_count(forward)) *
+            pairs;
+        return device.is_gpu && !terms_store::has_matrix_rival(problem, device) && own < plain;
+    }
+
+    static Plan plan(const Problem& problem, const DeviceFacts& device) {
+        const Correlation forward = lower_forward(problem);
+        TileTransform x = transform_of(forward, false);
+        TileTransform dy = transform_of(forward, true);
+        Problem products = products_of(forward, x, dy);
+        const Config config = tiled_solver.configs(products, device).front();
+
+        Plan plan;
+        plan.reserve(tiled_solver.plan(products, device, config).temporary_bytes);
+        const auto place = [&](const Tensor& tensor) {
+            return static_cast<int>(plan.reserve(tensor.bytes()) / size_of(miopenFloat));
+        };
+        x.origin = place(products.x);
+        dy.origin = place(products.y);
+        const int sums = place(products.w);
+        products.origins = {x.origin, sums, dy.origin};
+
+        for (const auto& [job, source] : {std::pair{x, slot::input}, {dy, slot::weights}}) {
+            plan.launches.push_back(
+                launch_of("transform_tiles", problem, job.count,
+                          {constant(job), BufferArgument{source}, BufferArgument{temporary_slot}}));
+        }
+        append_nested(plan, products, tiled_solver.plan(products, device, config),
+                      {temporary_slot, temporary_slot, temporary_slot});
+        plan.launches.push_back(
+            launch_of("transform_to_weights", problem, int64_t{forward.channels} * forward.filters,
+                      {constant(lower(problem)), constant(sums), BufferArgument{temporary_slot}}));
+        append_epilogue_arguments(plan.launches.back().arguments, problem);
+        return plan;
+    }
+};
+
+}  // namespace
+
+extern constexpr Solver winograd_weights_solver =
+    make_solver<WinogradWeights>({27, "ConvWinogradWeights", miopenConvolutionAlgoWinograd});
+
+}  // namespace tandem::convolution

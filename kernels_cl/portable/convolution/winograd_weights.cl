@@ -1,0 +1,73 @@
+// The transforms around a 3x3 weight gradient's 16 matrix products.
+//
+// Defined by the solver: ELEMENT_TYPE.
+#include "kernels_cl/common/epilogue.cl"
+#include "kernels_cl/portable/convolution/winograd_weights.h"
+
+typedef float Transformed;
+#include "kernels_cl/common/winograd_transforms.cl"
+
+#define POINTS (SIDE * SIDE)
+
+// A tile has two gradients along each side, and four inputs.
+FUNCTION void load_square(float* square, const TileTransform* job, GLOBAL const void* source,
+                          int plane, int tile) {
+    const int side = job->is_gradient ? 2 : SIDE;
+    Position corner = corner_of_tile(&job->tiles, 0, tile);
+    corner.inner = plane;
+    UNROLL
+    for (int point = 0; point < POINTS; ++point) {
+        Position at = corner;
+        at.spatial[1] += point / SIDE - job->row_padding;
+        at.spatial[2] += point % SIDE - job->column_padding;
+        const bool exists = tile < job->tiles.count && point / SIDE < side && point % SIDE < side &&
+                            is_within(at.spatial[1], job->rows) &&
+                            is_within(at.spatial[2], job->columns);
+        square[point] =
+            exists ? load_element(ELEMENT_TYPE, source, offset_in(&job->source, at)) : 0;
+    }
+}
+
+KERNEL(TRANSFORMING_THREADS)
+transform_tiles(const TileTransform job, GLOBAL const void* source, GLOBAL float* temporary) {
+    const int index = group_id(0) * TRANSFORMING_THREADS + local_id();
+    if (index >= job.count) return;
+    int slow = index;
+    const int fast = take_digit(&slow, job.fastest);
+    float square[POINTS];
+    load_square(square, &job, source, job.planes_are_fast ? fast : slow,
+                job.planes_are_fast ? slow : fast);
+    if (job.is_gradient) {
+        TRANSFORM(transform_gradient_line, square);
+    } else {
+        TRANSFORM(transform_input_line, square);
+    }
+
+    const int planes = (int)job.fastest.value;
+    const int first = job.planes_are_fast ? slow * POINTS * planes + fast : index;
+    const int step = job.planes_are_fast ? planes : job.count;
+    UNROLL
+    for (int point = 0; point < POINTS; ++point)
+        temporary[job.origin + first + point * step] = square[point];
+}
+
+// A thread has a filter and a channel, which in the gradient's correlation is an image.
+KERNEL(TRANSFORMING_THREADS)
+transform_to_weights(const Correlation shape, const int origin, GLOBAL const float* temporary,
+                     EPILOGUE_PARAMETERS) {
+    const int index = group_id(0) * TRANSFORMING_THREADS + local_id();
+    const int count = shape.filters * shape.images;
+    if (index >= count) return;
+    float square[POINTS];
+    UNROLL
+    for (int point = 0; point < POINTS; ++point)
+        square[point] = temporary[origin + point * count + index];
+    TRANSFORM(transform_to_filter_line, square);
+
+    const Epilogue epilogue = EPILOGUE_OF(&shape);
+    UNROLL
+    for (int tap = 0; tap < 9; ++tap) {
+        const Position at = {0, index % shape.images, index / shape.images, {0, tap / 3, tap % 3}};
+        store_sum(&epilogue, at, square[tap / 3 * SIDE + tap % 3]);
+    }
+}

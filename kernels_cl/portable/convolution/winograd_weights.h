@@ -1,0 +1,24 @@
+// Shared by host and kernels: x or dy on its way into Winograd's 16 matrices, each of which has a
+// number for every plane and tile.
+#pragma once
+
+#include "kernels_cl/common/correlation.h"
+#include "kernels_cl/common/gemm.h"
+
+#define TRANSFORMING_THREADS 128
+
+typedef struct {
+    View source;
+    int rows;
+    int columns;
+    int row_padding;
+    int column_padding;
+    int is_gradient;
+    Digits tiles;  // The matrices may have a few more, which are zeros.
+    // Threads count through the planes and the tiles, with whichever is denser in the source
+    // fastest. The matrices have the same order.
+    int planes_are_fast;
+    Divisor fastest;
+    int count;
+    int origin;  // In the temporary memory.
+} TileTransform;
