@@ -10,7 +10,7 @@
 #include "kernels_cl/nvidia/mma.cl"
 #include "kernels_cl/portable/convolution/terms_store.cl"
 
-#define THREADS 256
+#define THREADS FEW_CHANNELS_THREADS
 #define OWN_STRIPS (TILE_STRIPS * WAVE_WIDTH / THREADS)
 #define FRAGMENTS (TILE_FILTERS / 16)
 

@@ -6,6 +6,7 @@
 
 #include "kernels_cl/common/gemm.h"
 
+#define FEW_CHANNELS_THREADS 256
 #define POINT_CHANNELS 4
 #define TAPS_PER_PRODUCT 4
 
@@ -13,7 +14,8 @@
 #define STRIP_POSITIONS 16
 #define TILE_STRIPS 16
 
-// What local memory holds, in points.
+// What local memory holds, in points. With the tables, it is just under the 48 KB that a kernel may
+// declare.
 #define MAX_TAPS 128
 #define MAX_WEIGHT_POINTS 3328
 #define MAX_PATCH_POINTS 2560

@@ -82,7 +82,8 @@ void append_finish(Plan& plan, const Problem& problem, const Correlation& shape,
         .kernel = is_dense ? "finish_dense_product" : "finish_split_product",
         .grid = {FINISHING_THREADS,
                  {divide_up(sums / output.run, FINISHING_THREADS >> partials.sharing_bits), 1, 1}},
-        .arguments = {constant(partials), BufferArgument{temporary_slot}},
+        .arguments = {constant(partials),
+                      BufferArgument{temporary_slot, output.run * size_of(miopenFloat)}},
         .starts_early = true};
     launch.program.define({{"TRANSPOSES", transposes}});
     const int alignment = output.run * size_of(problem.w.type);

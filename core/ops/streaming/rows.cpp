@@ -83,7 +83,8 @@ void Teams::form_teams(const Needs& needs, const DeviceFacts& device) {
         const auto allowed = std::bit_floor<unsigned>(device.max_group_size);
         int most = std::min<int>(needs.most_threads, allowed);
         // A row that is read twice anyway leaves room for a second group, which loads meanwhile.
-        if (wanted > most) most = std::min(most, 512);
+        constexpr int half_of_a_unit = 512;
+        if (wanted > most) most = std::min(most, half_of_a_unit);
         threads = std::max(threads, covering(wanted, most));
     }
     const int neighbours =

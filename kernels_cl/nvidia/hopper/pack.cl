@@ -2,17 +2,14 @@
 // contiguous in a tensor with its channels first, and write neighbouring pieces of a line. Local
 // memory turns the one order into the other.
 //
-// Defined by the solver: ELEMENT_BYTES, FOLDS, and POINTS_TOGETHER, which is 2 if
-// each two points are an aligned pair of 16-bit elements in the source.
+// Defined by the solver: ELEMENT_BYTES, FOLDS, and POINTS_TOGETHER, which is 2 if each two points
+// are an aligned pair of 16-bit elements in the source.
 #include "kernels_cl/common/digits.cl"
 #include "kernels_cl/nvidia/hopper/packing.cl"
 
-#define THREADS 256
 #define LANES 32
-#define PIECES_PER_THREAD 4
-#define TILE_PIECES (THREADS * PIECES_PER_THREAD)
-#define MAX_PIECES_ACROSS (THREADS / LANES)
-#define PIECE_ELEMENTS (16 / ELEMENT_BYTES)
+#define PIECES_PER_THREAD (TILE_PIECES / PACKING_THREADS)
+#define PIECE_ELEMENTS (PIECE_BYTES / ELEMENT_BYTES)
 
 #if ELEMENT_BYTES == 2
 typedef ushort Element;
@@ -93,7 +90,7 @@ FUNCTION void gather_pieces(uint4* pieces, const Packing* packing, GLOBAL const 
 }
 
 // A tile is 2^`across_bits` pieces of the line, at as many points as fill it.
-KERNEL(THREADS)
+KERNEL(PACKING_THREADS)
 pack(const Packing packing, const int across_bits, const Divisor tiles_across,
      GLOBAL const Element* source, GLOBAL uint4* temporary, const long first_piece) {
     // Each piece's row is one longer than it need be, so that a column meets every bank.
@@ -126,7 +123,7 @@ pack(const Packing packing, const int across_bits, const Divisor tiles_across,
     const int written = local_id() & (across - 1);
     UNROLL
     for (int turn = 0; turn < PIECES_PER_THREAD; ++turn) {
-        const int point = (turn * THREADS + local_id()) >> across_bits;
+        const int point = (turn * PACKING_THREADS + local_id()) >> across_bits;
         const uint4 bits = tile[written * (points + 1) + point];
         if (tile_piece + written < line_pieces && tile_point + point < packing.points.count) {
             temporary[first_piece + (long)(tile_point + point) * line_pieces + tile_piece +

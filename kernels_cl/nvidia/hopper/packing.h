@@ -7,7 +7,12 @@
 #pragma once
 
 #include "kernels_cl/common/correlation.h"
-#include "kernels_cl/common/gemm.h"
+#include "kernels_cl/nvidia/hopper/tiling.h"
+
+// A group packs a tile of so many pieces, and each of its waves has one piece of a line.
+#define PACKING_THREADS 256
+#define TILE_PIECES 1024
+#define MAX_PIECES_ACROSS (PACKING_THREADS / 32)
 
 #define FOLDS_NOTHING 0
 #define FOLDS_INTO_LINE 1

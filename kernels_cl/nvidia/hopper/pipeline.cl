@@ -1,7 +1,6 @@
 // The pipeline that Hopper's convolutions share. A group stays on its multiprocessor and takes tile
-// after tile. Two loaders, a thread each, keep the copy engine filling a ring of filters and a ring
-// of input, and two warpgroups multiply them. The loaders run ahead into the next tile while this
-// one is stored.
+// after tile. Loaders keep a ring of filters and a ring of input filled, and two warpgroups
+// multiply them. The loaders run ahead into the next tile while this one is stored.
 //
 // Each role works out its first tile before it awaits the earlier kernels, which hides that work.
 //

@@ -1,5 +1,5 @@
-// A ring of slots in local memory, which loaders fill and the multiplying
-// warpgroups empty. Each slot has a barrier that says it is full, and one that says it is free.
+// A ring of slots in local memory, which loaders fill and the multiplying warpgroups empty. Each
+// slot has a barrier that says it is full, and one that says it is free.
 #pragma once
 
 #include "kernels_cl/nvidia/hopper/instructions.cl"

@@ -1,6 +1,6 @@
-// The weight gradient on Hopper. Here the sum is long and the result small, so
-// each step takes a box of dy's positions, and a tile's columns are chunks of 64 channels, each at
-// one tap. The shape is that of the forward convolution: x is its input, and dy its output.
+// The weight gradient on Hopper. Here the sum is long and the result small, so each step takes a
+// box of dy's positions, and a tile's columns are chunks of 64 channels, each at one tap. The shape
+// is that of the forward convolution: x is its input, and dy its output.
 #include "kernels_cl/nvidia/hopper/packing.cl"
 
 #include "kernels_cl/nvidia/hopper/direct_store.cl"

@@ -148,6 +148,12 @@ struct Design {
     kernel::HopperTiling tiling{};
 };
 
+/// It is faster there, and is one launch where this solver would be three.
+bool is_left_to_few_channels(const Problem& problem, const DeviceFacts& device) {
+    return few_channels_solver.refusal(problem, device).empty() &&
+           few_channels_solver.suits(problem, device);
+}
+
 struct Hopper {
     using Problem = convolution::Problem;
     using Config = HopperConfig;
@@ -162,8 +168,8 @@ struct Hopper {
         return first_unmet({
             {problem.direction != Direction::backward_weights || !is_16_bit(problem.w.type),
              "the forward direction or the data gradient, for 16-bit data"},
-            {!few_channels_solver.refusal(problem, device).empty(),
-             "more channels than ConvFewChannels takes without packing them"},
+            {!is_left_to_few_channels(problem, device),
+             "a problem that ConvFewChannels does not take without packing"},
             {has_small_steps(operands.shape),
              "strides of at most 8, and no dilation in a strided data gradient"},
             {uses_only_maps || (!problem.needs_wide_index() && operands.input.fits_packing()),

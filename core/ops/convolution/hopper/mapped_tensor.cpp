@@ -7,10 +7,10 @@ namespace {
 
 using kernel::make_divisor;
 
-constexpr int piece_bytes = TensorMapArgument::alignment;
+static_assert(PIECE_BYTES == TensorMapArgument::alignment);
 
 int piece_elements(DataType type) {
-    return piece_bytes / size_of(type);
+    return PIECE_BYTES / size_of(type);
 }
 
 struct MapAxis {
@@ -52,17 +52,12 @@ bool has_pairs_of_points(const Packing& packing, DataType type) {
 
 /// Returns the copy's offset in the temporary memory.
 int64_t append_pack(Plan& plan, const MappedTensor& tensor) {
-    // As in the kernel.
-    constexpr int threads = 256;
-    constexpr int tile_pieces = 1024;
-    constexpr unsigned max_pieces_across = 8;
-
     Packing packing = *tensor.packing;
     packing.points.count = static_cast<int>(packed_points(tensor));
     const unsigned line_pieces = packing.line.value / piece_elements(tensor.type);
-    const unsigned across = std::min(std::bit_ceil(line_pieces), max_pieces_across);
+    const unsigned across = std::min<unsigned>(std::bit_ceil(line_pieces), MAX_PIECES_ACROSS);
     const int64_t tiles_across = divide_up(line_pieces, across);
-    const int64_t offset = plan.reserve(packed_points(tensor) * line_pieces * piece_bytes);
+    const int64_t offset = plan.reserve(packed_points(tensor) * line_pieces * PIECE_BYTES);
     const int together = has_pairs_of_points(packing, tensor.type) ? 2 : 1;
     plan.launches.push_back(
         {.program = ProgramSpec{"kernels_cl/nvidia/hopper/pack.cl",
@@ -70,12 +65,12 @@ int64_t append_pack(Plan& plan, const MappedTensor& tensor) {
                                  {"FOLDS", packing.folds},
                                  {"POINTS_TOGETHER", together}}},
          .kernel = "pack",
-         .grid = {threads,
-                  {tiles_across * divide_up(packing.points.count, tile_pieces / across), 1, 1}},
+         .grid = {PACKING_THREADS,
+                  {tiles_across * divide_up(packing.points.count, TILE_PIECES / across), 1, 1}},
          .arguments = {constant(packing), constant(std::countr_zero(across)),
                        constant(make_divisor(tiles_across)),
                        BufferArgument{tensor.slot, together * size_of(tensor.type)},
-                       BufferArgument{temporary_slot, piece_bytes}, constant(offset / piece_bytes)},
+                       BufferArgument{temporary_slot, PIECE_BYTES}, constant(offset / PIECE_BYTES)},
          .starts_early = true});
     return offset;
 }
@@ -110,7 +105,7 @@ TensorMapArgument MappedTensor::map(Plan& plan, const Box& box, const Spatial& s
     for (const MapAxis& axis : map_axes(*this, box, steps, inner_bytes)) {
         // An axis of one element has the stride 0, which a map may not.
         if (map.lengths.size() > 0) {
-            map.byte_strides.push_back(axis.length > 1 ? axis.stride * size_of(type) : piece_bytes);
+            map.byte_strides.push_back(axis.length > 1 ? axis.stride * size_of(type) : PIECE_BYTES);
         }
         map.lengths.push_back(axis.length);
         map.box.push_back(int64_t{axis.extent} * axis.step);

@@ -1,5 +1,5 @@
-// The weight gradient on Hopper's tensor cores and copy engine. It works on the
-// shape of the forward convolution, so that x is packed, boxed and shared just as it is there.
+// The weight gradient on Hopper's tensor cores and copy engine. It works on the shape of the
+// forward convolution, so that x is packed, boxed and shared just as it is there.
 #include <utility>
 
 #include "core/ops/convolution/finish.hpp"
@@ -38,6 +38,15 @@ struct GradientOperands : Operands {
 
     MappedTensor gradient;
 };
+
+/// An unsplit product has them too if dw has its taps last: straight from the registers, each
+/// weight would be a write of its own. They leave half of the scratch memory to packed copies.
+bool has_partial_sums(const Problem& problem, int64_t splits) {
+    const Correlation forward = lower_forward(problem);
+    const bool scatters = forward.weights.inner > 1 && tap_count(forward) > 1;
+    return splits > 1 || (scatters && problem.w.element_count() * size_of(miopenFloat) <=
+                                          Plan::max_scratch_bytes / 2);
+}
 
 /// A configuration worked out for a problem.
 struct Design {
@@ -87,7 +96,9 @@ struct Design {
         // Writing the partial sums does not overlap another tile's products, so they count twice.
         return longer + share_not_overlapped * shorter +
                rounds * store_cycles_per_column * tile.columns +
-               (splits > 1 ? finishing_cycles(2 * splits * problem.w.element_count()) : 0);
+               (has_partial_sums(problem, splits)
+                    ? finishing_cycles(2 * splits * problem.w.element_count())
+                    : 0);
     }
 
     Box patch;
@@ -184,11 +195,7 @@ struct HopperWeights {
 
         Plan plan;
         Correlation forward = lower_forward(problem);
-        // Straight from the registers, each weight of such a result would be a write of its own.
-        const bool scatters =
-            forward.weights.inner > 1 && tap_count(forward) > 1 &&
-            problem.w.element_count() * size_of(miopenFloat) <= Plan::max_scratch_bytes;
-        const bool is_split = config.splits > 1 || scatters;
+        const bool is_split = has_partial_sums(problem, config.splits);
         if (is_split) {
             forward.weights = partials_view(whole, gemm, access);
             std::swap(forward.weights.outer, forward.weights.inner);

@@ -9,9 +9,7 @@ namespace tandem::kernel {
 namespace tandem::convolution {
 namespace {
 
-constexpr int threads = 256;
-
-/// As many as have room for their registers.
+/// As many as have room for their registers, unless the patch is among the largest.
 constexpr int groups_per_unit = 2;
 
 struct FewChannelsConfig {
@@ -88,6 +86,14 @@ struct FewChannels {
                                                 : "";
     }
 
+    /// Images that are small beside a tile leave most of it empty.
+    static bool suits(const Problem& problem, const DeviceFacts& device) {
+        const Correlation shape = shape_of(problem);
+        const int64_t tiles =
+            tiling_of(shape, configs(problem, device).front().across_bits)->tiles.count;
+        return 3 * shape.images * position_count(shape) >= tiles * TILE_STRIPS * STRIP_POSITIONS;
+    }
+
     static std::vector<Config> configs(const Problem& problem, const DeviceFacts& /*device*/) {
         const Correlation shape = shape_of(problem);
         const int64_t taps = round_up(tap_count(shape), TAPS_PER_PRODUCT);
@@ -115,7 +121,8 @@ struct FewChannels {
         const int64_t filter_tiles = divide_up(shape.filters, config.filters);
         const int64_t groups = std::clamp<int64_t>(
             groups_per_unit * device.compute_units / filter_tiles, 1, tiling.tiles.count);
-        const int64_t own_points = round_up(divide_up(tiling.patch_points, threads), 2);
+        const int64_t own_points =
+            round_up(divide_up(tiling.patch_points, FEW_CHANNELS_THREADS), 2);
         Launch launch{
             .program =
                 terms_store::program("kernels_cl/nvidia/few_channels.cl", problem, device, output,
@@ -125,7 +132,7 @@ struct FewChannels {
                                       {"EPILOGUE_STEPS", shape.steps},
                                       {"EPILOGUE_ACTIVATION", shape.activation}}),
             .kernel = "convolve_few_channels",
-            .grid = {threads, {groups, filter_tiles, 1}},
+            .grid = {FEW_CHANNELS_THREADS, {groups, filter_tiles, 1}},
             .arguments = {constant(shape), constant(tiling), BufferArgument{slot::input, 2},
                           BufferArgument{slot::weights, 2}},
             .starts_early = true};

@@ -1,6 +1,6 @@
 // What the solvers share whose kernels store through
-// kernels_cl/portable/convolution/terms_store.cl: the 1x1, direct, Winograd and depthwise
-// convolutions.
+// kernels_cl/portable/convolution/terms_store.cl: the 1x1, direct, Winograd, depthwise and
+// few-channel convolutions, and ConvHopperPlanes.
 #pragma once
 
 #include "core/ops/convolution/digits.hpp"

@@ -42,11 +42,12 @@ FUNCTION void pin_blocks(Sums* sums) {
 FUNCTION void multiply_tap(Sums* sums, const Pipeline* pipeline, const Correlation* shape,
                            const PlanesTiling* tiling, const OwnWindows* windows, int row,
                            int column) {
+    const int pitch = pitch_of(&tiling->spans);
     Tap taps[ROW_BLOCKS][2];
     UNROLL
     for (int i = 0; i < 2 * ROW_BLOCKS; ++i) {
-        taps[i / 2][i % 2] =
-            tap_of(shape, slot_address(&pipeline->input), windows[i / 2].of[i % 2], row, column);
+        taps[i / 2][i % 2] = tap_of(shape, pitch, slot_address(&pipeline->input),
+                                    windows[i / 2].of[i % 2], row, column);
     }
     pin_blocks(sums);
     await_slot(&pipeline->filters);
@@ -58,7 +59,7 @@ FUNCTION void multiply_tap(Sums* sums, const Pipeline* pipeline, const Correlati
         HeldRows rows[ROW_BLOCKS];
         UNROLL
         for (int block = 0; block < ROW_BLOCKS; ++block) {
-            rows[block] = gather_rows(taps[block], product);
+            rows[block] = gather_rows(taps[block], pitch, product);
         }
         begin_products();
         UNROLL

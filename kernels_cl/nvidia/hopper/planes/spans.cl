@@ -1,7 +1,6 @@
 // Brings the spans of a tile (tiling.h) into local memory, as they lie in the tensor.
 //
-// Defined by the solver: SPAN_PITCH, the elements between channels in a slot. It leaves the same
-// part of a piece over as their stride in the tensor, so aligned copies serve planes of any size.
+// Defined by the solver: FIXED_PITCH, which is that of the spans, or else 0.
 #pragma once
 
 #include "kernels_cl/common/digits.cl"
@@ -16,6 +15,10 @@
 #define COPIERS_ALONG 8
 #define COPIERS_ACROSS 8
 #define COPIERS (COPIERS_ALONG * COPIERS_ACROSS)
+
+FUNCTION int pitch_of(const Spans* spans) {
+    return FIXED_PITCH ? FIXED_PITCH : spans->pitch;
+}
 
 // Where an output's first tap reads, which may be in the padding.
 typedef struct {
@@ -50,7 +53,7 @@ FUNCTION void copy_pieces(uint destination, GLOBAL const char* input, const Corr
     UNROLL
     for (int ahead = 0; ahead < SLICE_CHANNELS; ahead += COPIERS_ACROSS) {
         const uint source = min(first + ahead * stride, (uint)spans->last_piece);
-        start_copy(destination + ahead * SPAN_PITCH * ELEMENT_BYTES,
+        start_copy(destination + ahead * pitch_of(spans) * ELEMENT_BYTES,
                    input + (ulong)source * ELEMENT_BYTES, channel + ahead < shape->channels);
     }
 }
@@ -61,7 +64,7 @@ FUNCTION void load_spans(Ring* ring, GLOBAL const char* input, const Correlation
     const int start = span_start(shape, tiling, first_position);
     const int line_length = shape->images * (int)spans->plane.value;
     const int channel = (local_id() - INPUT_LOADER) / COPIERS_ALONG;
-    const int in_slot = (channel * SPAN_PITCH & -PIECE_ELEMENTS) * ELEMENT_BYTES;
+    const int in_slot = (channel * pitch_of(spans) & -PIECE_ELEMENTS) * ELEMENT_BYTES;
     await_earlier_kernels();
     NO_UNROLL
     for (int slice = 0; slice < tiling->slices; ++slice) {

@@ -7,6 +7,8 @@
 
 #include "kernels_cl/nvidia/hopper/tiling.h"
 
+#define BLOCK_POSITIONS 64  // The rows of one product.
+
 // A warpgroup stages so many sums at a time, in rows that are padded against bank conflicts.
 #define STAGED_SUMS 4096
 #define STAGING_PADDING 4
@@ -16,6 +18,9 @@ typedef struct {
     Divisor plane;  // The distance between images on the line: a whole number of pieces.
     int lead;       // How far before its first tap a window starts, if it is walked backwards.
     int pieces;
+    // The elements between channels in a slot. It leaves the same part of a piece over as their
+    // stride in the tensor, so aligned copies serve planes of any size.
+    int pitch;
     int last_piece;  // Of the tensor. No copy reaches past it.
 } Spans;
 

@@ -12,26 +12,24 @@ namespace {
 using namespace hopper;
 using kernel::make_divisor;
 
-constexpr int block_positions = 64;
-
 struct PlanesConfig {
     int columns;
     int row_blocks;
     int products;
 
-    [[nodiscard]] int positions() const { return WARPGROUPS * row_blocks * block_positions; }
+    [[nodiscard]] int positions() const { return WARPGROUPS * row_blocks * BLOCK_POSITIONS; }
 };
 
 /// Nothing, if the configuration does not fit in local memory.
 std::optional<kernel::PlanesTiling> tiling_of(const Line& line, const PlanesConfig& config,
                                               const DeviceFacts& device) {
-    const std::optional<PitchedSpans> spans = line.spans(config.positions());
+    const std::optional<kernel::Spans> spans = line.spans(config.positions());
     if (!spans) return std::nullopt;
     const Correlation& shape = line.grid;
     const int depth_bytes = config.products * product_bytes;
     const int filter_bytes = config.columns * depth_bytes;
     const int span_bytes = static_cast<int>(round_up(spans->pitch * depth_bytes, LINE_BYTES));
-    const int staged_rows = STAGED_SUMS / (config.row_blocks * block_positions);
+    const int staged_rows = STAGED_SUMS / (config.row_blocks * BLOCK_POSITIONS);
     const int staging_bytes = (STAGED_SUMS + staged_rows * STAGING_PADDING) * size_of(miopenFloat) +
                               config.columns * STAGED_TERMS_BYTES;
     const kernel::Digits positions = make_digits(shape.images, lengths_of(shape, &Axis::output));
@@ -48,7 +46,7 @@ std::optional<kernel::PlanesTiling> tiling_of(const Line& line, const PlanesConf
     return kernel::PlanesTiling{
         .tiles = {.filters = make_divisor(filter_tiles), .count = static_cast<int>(tiles)},
         .positions = positions,
-        .spans = spans->spans,
+        .spans = *spans,
         .layout = *layout,
         .slices = static_cast<int>(slices),
         .staging_bytes = staging_bytes};
@@ -68,7 +66,7 @@ double estimated_cycles(const Line& line, const PlanesConfig& config,
                                                               size_of(line.weights.type) / taps;
     const double products = WARPGROUPS * config.row_blocks * config.products;
     const double gathered =
-        block_positions * product_bytes * bytes_per_gathered_element / size_of(line.weights.type);
+        BLOCK_POSITIONS * product_bytes * bytes_per_gathered_element / size_of(line.weights.type);
     const double step = step_cycles({.multiplying = products * config.columns / 2,
                                      .read = products * (config.columns * product_bytes + gathered),
                                      .fetched = fetched},
@@ -89,6 +87,12 @@ int output_run(const Correlation& shape) {
         rows_follow_on ? position_count(shape) : columns.output | view.spatial[height];
     return static_cast<int>(
         std::gcd(run | view.offset | view.outer | view.inner, terms_store::run));
+}
+
+/// A pitch that is built into the program saves an addition for each element that is gathered. Only
+/// those of the usual sizes of plane are, since each is a program of its own.
+int fixed_pitch(const Line& line, const kernel::Spans& spans) {
+    return spans.pitch * size_of(line.weights.type) % (PIECE_BYTES / 2) == 0 ? spans.pitch : 0;
 }
 
 struct HopperPlanes {
@@ -163,7 +167,7 @@ struct HopperPlanes {
                  {"EPILOGUE_STEPS", line.shape.steps},
                  {"EPILOGUE_ACTIVATION", line.shape.activation},
                  {"ROW_BLOCKS", config.row_blocks},
-                 {"SPAN_PITCH", line.spans(config.positions())->pitch},
+                 {"FIXED_PITCH", fixed_pitch(line, tiling.spans)},
                  {"MEETS_PADDING", !std::ranges::all_of(line.grid.axes, stays_inside)},
                  {"ROW_SPACING", line.shape.axes[height].spacing},
                  {"COLUMN_SPACING", line.shape.axes[width].spacing},

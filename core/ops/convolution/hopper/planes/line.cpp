@@ -25,7 +25,7 @@ PackedAxis close_up(Axis& axis) {
     return packed;
 }
 
-/// Each pitch is a program, so there are only four from one power of two to the next. The four
+/// A pitch may be a program, so there are only four from one power of two to the next. The four
 /// channels that a wave reads at once then lie in different banks.
 int64_t pitch_for(int64_t elements) {
     const auto step = std::max<int64_t>(std::bit_floor<std::uint64_t>(elements) / 4, 16);
@@ -48,7 +48,8 @@ Refusal Line::refusal(const Problem& problem) {
         {layers.input == 1 && layers.taps == 1 && layers.output == 1 && layers.padding == 0 &&
              layers.spacing == 1,
          "two spatial axes, or a 1x1x1 filter"},
-        {shape.input.spatial[width] == 1 && shape.output.spatial[width] == 1, "the channels first"},
+        {shape.input.spatial[width] == 1 && shape.output.spatial[width] == 1,
+         "the channels first, in rows of more than one element"},
         {std::ranges::all_of(shape.axes, closes_up),
          "in a data gradient, strides of at most 2, and with those no dilation or wide padding"},
     });
@@ -97,7 +98,7 @@ bool Line::fits_narrow_index() const {
     return std::max(end_, shape.images * plane_) <= kernel::max_narrow_index / 2;
 }
 
-std::optional<PitchedSpans> Line::spans(int positions) const {
+std::optional<kernel::Spans> Line::spans(int positions) const {
     constexpr int64_t longest = 1 << 16;
     const auto& [layers, rows, columns] = grid.axes;
     const auto crossing = [&](int64_t outputs, int64_t step) {
@@ -113,12 +114,12 @@ std::optional<PitchedSpans> Line::spans(int positions) const {
                                 columns.padding == 0 && plane_ == columns.output;
     const int64_t pieces =
         divide_up(length + (starts_aligned ? 0 : piece_ - 1) + most_skew_, piece_);
-    return PitchedSpans{
-        {.plane = make_divisor(plane_),
-         .lead = static_cast<int>(-std::min<int64_t>(down, 0) - std::min<int64_t>(across, 0)),
-         .pieces = static_cast<int>(pieces),
-         .last_piece = static_cast<int>(end_ - piece_)},
-        static_cast<int>(pitch_for(pieces * piece_) + grid.input.inner % piece_)};
+    return kernel::Spans{
+        .plane = make_divisor(plane_),
+        .lead = static_cast<int>(-std::min<int64_t>(down, 0) - std::min<int64_t>(across, 0)),
+        .pieces = static_cast<int>(pieces),
+        .pitch = static_cast<int>(pitch_for(pieces * piece_) + grid.input.inner % piece_),
+        .last_piece = static_cast<int>(end_ - piece_)};
 }
 
 int64_t Line::step_to_row() const {

@@ -10,11 +10,6 @@ namespace tandem::kernel {
 
 namespace tandem::convolution::hopper {
 
-struct PitchedSpans {
-    kernel::Spans spans;
-    int pitch;  ///< SPAN_PITCH.
-};
-
 class Line {
 public:
     /// What it needs of a problem's shape, before anything else is asked.
@@ -28,7 +23,7 @@ public:
     [[nodiscard]] bool fits_narrow_index() const;
 
     /// Nothing, if a span would be far too long for local memory.
-    [[nodiscard]] std::optional<PitchedSpans> spans(int positions) const;
+    [[nodiscard]] std::optional<kernel::Spans> spans(int positions) const;
 
     /// How many outputs along an axis of a position's square have a column of the product.
     [[nodiscard]] int phases(int axis) const { return phases_[axis]; }
