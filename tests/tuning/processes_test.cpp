@@ -233,11 +233,11 @@ TEST_P(Processes, ShareOneCacheThoughSomeDieAndFilesAreDamaged) {
 }
 
 TEST_P(Processes, StartWithTwoThreadsAtOnce) {
-    const std::string first_use =
-        fmt::format("'{}' $TANDEM_DEVICE {}", built("first_use"), scale.calls_a_thread);
-    for (int process = 0; process < scale.first_uses && !HasFailure(); ++process) {
-        EXPECT_EQ(log_of("MIOPEN_DEBUG_TUNING_ITERATIONS_MAX=1", first_use), "");
-    }
+    // Several run at a time, since a GPU's driver takes seconds to start each.
+    const std::string first_uses =
+        fmt::format("seq {} | xargs -P 8 -I @ '{}' $TANDEM_DEVICE {}", scale.first_uses,
+                    built("first_use"), scale.calls_a_thread);
+    EXPECT_EQ(log_of("export MIOPEN_DEBUG_TUNING_ITERATIONS_MAX=1;", first_uses), "");
 }
 
 TEST_P(Processes, TuneAPlanWithFiveTrialsASolverAndUseTheBestInTheNext) {

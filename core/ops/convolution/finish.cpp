@@ -18,8 +18,7 @@ bool is_dense_copy(const Correlation& shape, const Gemm& gemm, MatrixAccess acce
     const auto agrees = [](int length, int64_t first, int64_t second) {
         return length == 1 || first == second;
     };
-    bool is_alike = view.offset == 0 &&
-                    agrees(shape.groups, view.group, int64_t{gemm.rows.count} * shape.filters) &&
+    bool is_alike = agrees(shape.groups, view.group, int64_t{gemm.rows.count} * shape.filters) &&
                     agrees(shape.images, view.outer, dense.outer) &&
                     agrees(shape.filters, view.inner, dense.inner);
     for (int axis = 0; axis < SPATIAL_AXES; ++axis) {
@@ -67,7 +66,8 @@ void append_finish(Plan& plan, const Problem& problem, const Correlation& shape,
     const bool copies = is_dense_copy(shape, gemm, output);
     const bool transposes = !copies && is_dense_transpose(shape, gemm, output);
     const bool is_dense = copies || transposes;
-    if (is_dense) output = {false, sums % widest_run == 0 ? widest_run : 1};
+    const bool has_whole_runs = sums % widest_run == 0 && shape.output.offset % widest_run == 0;
+    if (is_dense) output = {false, has_whole_runs ? widest_run : 1};
     const kernel::PartialSums partials{
         .splits = gemm.splits,
         .per_split = static_cast<int>(sums),
@@ -89,6 +89,7 @@ void append_finish(Plan& plan, const Problem& problem, const Correlation& shape,
     const int alignment = output.run * size_of(problem.w.type);
     if (is_dense) {
         launch.arguments.insert(launch.arguments.end(), {BufferArgument{slot::output, alignment},
+                                                         constant(int64_t{shape.output.offset}),
                                                          ScalarsArgument{miopenFloat}});
     } else {
         launch.arguments.insert(launch.arguments.end(), {constant(shape), constant(gemm)});

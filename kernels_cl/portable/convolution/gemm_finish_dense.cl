@@ -5,11 +5,11 @@
 
 KERNEL(FINISHING_THREADS)
 finish_dense_product(const PartialSums partials, GLOBAL const float* stored, GLOBAL void* output,
-                     const float alpha) {
+                     const long offset, const float alpha) {
     LOCAL_STORAGE Shares shares;
     real sums[OUTPUT_RUN];
     if (!add_partials(sums, &shares, &partials, stored)) return;
     UNROLL
     for (int i = 0; i < OUTPUT_RUN; ++i) sums[i] *= alpha;
-    store_values(ELEMENT_TYPE, output, own_index(&partials), sums);
+    store_values(ELEMENT_TYPE, output, (index_t)offset + own_index(&partials), sums);
 }
