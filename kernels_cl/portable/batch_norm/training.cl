@@ -1,7 +1,7 @@
 // Batch norm with the batch's own statistics, and then an activation.
-#if SLOTS == 1
-#define IN_FLIGHT 4
-#endif
+
+// The most that fit in registers beside the batch that waits.
+#define IN_FLIGHT (SLOTS == 1 ? 4 : 7)
 
 #include "kernels_cl/portable/batch_norm/reduce.cl"
 
