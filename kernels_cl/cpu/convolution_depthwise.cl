@@ -96,34 +96,68 @@ FUNCTION void list_taps(Taps* taps, const Correlation* shape, global const void*
     }
 }
 
+FUNCTION global const void* address_of(const Taps* taps, int index, int output) {
+    return (global const void*)(size_t)taps->addresses[index].each[output];
+}
+
 FUNCTION Vector load_tap(const Taps* taps, int index, int output, int distance) {
-    return load_vector((global const void*)(size_t)taps->addresses[index].each[output], distance);
+    return load_vector(address_of(taps, index, output), distance);
 }
 
 // Going along the channels of several pixels at once defeats the processor's own prefetching. The
-// last tap reaches furthest, and so finds what is not yet in the cache.
+// last taps, a stride's worth along each axis, find what is not yet in the cache.
 FUNCTION void fetch_next_strip(const Correlation* shape, const Taps* taps, int distance) {
-    if (taps->count == 0) return;
     const Axis columns = shape->axes[2];
-    const index_t step = shape->input.spatial[2];
-    global const void* last = (global const void*)(size_t)taps->addresses[taps->count - 1].each[0];
-    for (int pass = 0; pass < min(columns.stride, columns.taps); ++pass) {
-        UNROLL
-        for (int i = STRIP; i < 2 * STRIP; ++i) {
-            fetch_ahead(last, distance + (i * columns.stride - pass) * step);
+    const index_t ahead = distance + (index_t)STRIP * columns.stride * shape->input.spatial[2];
+    const index_t first = taps->count - (index_t)shape->axes[1].stride * columns.taps;
+    NO_UNROLL
+    for (int end = taps->count; end > 0 && end > first; end -= columns.taps) {
+        NO_UNROLL
+        for (int index = end - min(columns.stride, columns.taps); index < end; ++index) {
+            UNROLL
+            for (int i = 0; i < STRIP; ++i) fetch_ahead(address_of(taps, index, i), ahead);
         }
     }
 }
 
-// A strip's sums for the vector at this distance, which has these weights.
-FUNCTION void sum_taps(Vector* sums, const Taps* taps, int distance, const Vector* weights) {
-    UNROLL
-    for (int i = 0; i < STRIP; ++i) sums[i] = 0;
+FUNCTION void add_taps(Vector* sums, const Taps* taps, int distance, const Vector* weights) {
     NO_UNROLL
     for (int index = 0; index < taps->count; ++index) {
         const Vector weight = weights[taps->numbers[index]];
         UNROLL
         for (int i = 0; i < STRIP; ++i) sums[i] += weight * load_tap(taps, index, i, distance);
+    }
+}
+
+// Where a row of three taps moves one pixel at a time, each output needs only one new input.
+FUNCTION void add_sliding_taps(Vector* sums, const Taps* taps, int distance,
+                               const Vector* weights) {
+    NO_UNROLL
+    for (int index = 0; index < taps->count; index += 3) {
+        const Vector* row = weights + taps->numbers[index];
+        Vector left = load_tap(taps, index, 0, distance);
+        Vector middle = load_tap(taps, index + 1, 0, distance);
+        UNROLL
+        for (int i = 0; i < STRIP; ++i) {
+            const Vector right = load_tap(taps, index + 2, i, distance);
+            sums[i] += row[0] * left;
+            sums[i] += row[1] * middle;
+            sums[i] += row[2] * right;
+            left = middle;
+            middle = right;
+        }
+    }
+}
+
+// A strip's sums for the vector at this distance, which has these weights.
+FUNCTION void sum_strip(Vector* sums, Axis columns, const Taps* taps, int distance,
+                        const Vector* weights) {
+    UNROLL
+    for (int i = 0; i < STRIP; ++i) sums[i] = 0;
+    if (columns.taps == 3 && columns.stride == 1 && columns.dilation == 1) {
+        add_sliding_taps(sums, taps, distance, weights);
+    } else {
+        add_taps(sums, taps, distance, weights);
     }
 }
 
@@ -205,7 +239,8 @@ CPU_KERNEL convolve_depthwise(const Correlation shape, const Digits rows, const 
                 const int channel = channel_of(share, vector);
                 fetch_next_strip(&shape, &taps, distance_of(share, vector));
                 Vector sums[STRIP];
-                sum_taps(sums, &taps, distance_of(share, vector), packed + vector * filter.count);
+                sum_strip(sums, shape.axes[2], &taps, distance_of(share, vector),
+                          packed + vector * filter.count);
                 if (vector < share.whole) {
                     store_strip(by_vectors, pixel + channel, shape.output.spatial[2], length, sums,
                                 terms[vector]);

@@ -8,9 +8,9 @@
 namespace tandem::convolution {
 namespace {
 
-/// The most that an item holds. With so few channels, a small filter's weights and a strip's input
-/// stay in the first-level cache.
-constexpr int max_channels = 256;
+/// The most that an item holds. Taking all of a pixel's channels reads memory in order, which
+/// counts for more than keeping the weights in the first-level cache.
+constexpr int max_channels = 1024;
 constexpr int max_taps = 576;
 constexpr int max_weights = max_taps * 16;
 
