@@ -7,6 +7,12 @@
 
 #define LARGE_LOCAL_STORAGE(name, bytes) __shared__ uint4 name[(bytes) / 16]
 
+// From CDNA 2 on, an instruction takes two floats at once.
+#if defined(__gfx90a__) || defined(__gfx940__) || defined(__gfx941__) || defined(__gfx942__) || \
+    defined(__gfx950__)
+#define HAS_PAIRED_FLOATS 1
+#endif
+
 // No kernel is started early here.
 #define await_earlier_kernels()
 

@@ -5,6 +5,7 @@
 // same weights, which local memory broadcasts, and each input serves many products.
 #pragma once
 
+#include "kernels_cl/common/pairs.cl"
 #include "kernels_cl/portable/convolution/team_tile.h"
 #include "kernels_cl/portable/convolution/terms_store.cl"
 
@@ -52,8 +53,8 @@ FUNCTION void add_products(Sums* sums, const float* inputs, LOCAL const float* w
         float factors[4];
         read_local(factors, weights + first, 4);
         UNROLL
-        for (int i = 0; i < THREAD_PIXELS * 4; ++i) {
-            sums->values[i / 4][first + i % 4] += inputs[i / 4] * factors[i % 4];
+        for (int i = 0; i < THREAD_PIXELS * 4; i += 2) {
+            add_to_pair(&sums->values[i / 4][first + i % 4], inputs[i / 4], &factors[i % 4]);
         }
     }
 }

@@ -1,5 +1,6 @@
 // The implicit matrix product on plain fp32 arithmetic, which any GPU has. A thread keeps blocks of
 // 4 x 4 sums in registers, and each depth adds an outer product to them.
+#include "kernels_cl/common/pairs.cl"
 #include "kernels_cl/portable/convolution/tile_loader.cl"
 #include "kernels_cl/portable/convolution/tile_store.cl"
 #include "kernels_cl/portable/convolution/z_order.cl"
@@ -78,8 +79,8 @@ FUNCTION void add_outer_product(Sums* sums, LOCAL const Stage* stage, int depth)
     UNROLL
     for (int row = 0; row < THREAD_ROWS; ++row) {
         UNROLL
-        for (int filter = 0; filter < THREAD_FILTERS; ++filter)
-            sums->values[row][filter] += inputs[row] * weights[filter];
+        for (int filter = 0; filter < THREAD_FILTERS; filter += 2)
+            add_to_pair(&sums->values[row][filter], inputs[row], &weights[filter]);
     }
 }
 

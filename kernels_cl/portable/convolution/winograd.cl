@@ -6,6 +6,7 @@
 // The transforms are kept in fp32 whatever the data's type.
 //
 // Defined by the solver: IN_PIECES (0 for a single 3x3 piece, whose padding is then found once).
+#include "kernels_cl/common/pairs.cl"
 #include "kernels_cl/portable/convolution/terms_store.cl"
 #include "kernels_cl/portable/convolution/winograd.h"
 #include "kernels_cl/portable/convolution/z_order.cl"
@@ -199,9 +200,9 @@ FUNCTION void multiply_step(Sums* sums, LOCAL const WinogradMemory* memory, Seat
                        4);
         }
         UNROLL
-        for (int i = 0; i < BLOCK_FILTERS * BLOCK_TILES; ++i) {
-            sums->values[i / BLOCK_TILES][i % BLOCK_TILES] +=
-                weights[i / BLOCK_TILES] * patches[i % BLOCK_TILES];
+        for (int i = 0; i < BLOCK_FILTERS * BLOCK_TILES; i += 2) {
+            add_to_pair(&sums->values[i / BLOCK_TILES][i % BLOCK_TILES], weights[i / BLOCK_TILES],
+                        &patches[i % BLOCK_TILES]);
         }
     }
 }
