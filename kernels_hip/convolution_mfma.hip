@@ -1,29 +1,47 @@
 // The matrix-core convolution on CDNA's MFMA, in waves of 64.
-#define OPERANDS_PER_LANE 4
+//
+// A fragment is deep enough for several instructions, so that a lane reads 16 bytes at once. That
+// permutes the depths of both operands alike, which a sum over them cannot tell.
+#define FRAGMENT_DEPTH 32
+#define OPERANDS_PER_LANE 8
 #include "kernels_hip/fragments.hip"
 
 FUNCTION int sum_row(int index) {
     return section_of_lane() * SUMS_PER_LANE + index;
 }
 
-// The three zeros of each instruction turn off its broadcasts between lanes.
-FUNCTION void multiply_fragments(SumFragment* sums, Fragment rows, Fragment filters) {
 #if ELEMENT_TYPE == TYPE_F16
-    sums->values = __builtin_amdgcn_mfma_f32_16x16x16f16((HalfFragment)rows, (HalfFragment)filters,
-                                                         sums->values, 0, 0, 0);
+#define MFMA __builtin_amdgcn_mfma_f32_16x16x16f16
+typedef _Float16 Slice __attribute__((vector_size(8)));
 #elif defined(__gfx908__)
-    // The first CDNA multiplies bf16 only eight deep: two of each lane's depths at a time.
-    typedef short Pair __attribute__((vector_size(4)));
-    UNROLL
-    for (int i = 0; i < OPERANDS_PER_LANE; i += 2) {
-        const Pair row_pair = {rows[i], rows[i + 1]};
-        const Pair filter_pair = {filters[i], filters[i + 1]};
-        sums->values =
-            __builtin_amdgcn_mfma_f32_16x16x8bf16(row_pair, filter_pair, sums->values, 0, 0, 0);
-    }
+// The first CDNA multiplies bf16 only eight deep.
+#define MFMA __builtin_amdgcn_mfma_f32_16x16x8bf16
+typedef short Slice __attribute__((vector_size(4)));
 #else
-    sums->values = __builtin_amdgcn_mfma_f32_16x16x16bf16_1k(rows, filters, sums->values, 0, 0, 0);
+#define MFMA __builtin_amdgcn_mfma_f32_16x16x16bf16_1k
+typedef short Slice __attribute__((vector_size(8)));
 #endif
+
+// What one instruction takes of a fragment.
+FUNCTION Slice slice_of(Fragment fragment, int index) {
+    struct Slices {
+        Slice each[sizeof(Fragment) / sizeof(Slice)];
+    };
+    return reinterpret<Slices>(fragment).each[index];
 }
+
+// The three zeros turn off the instruction's broadcasts between lanes.
+FUNCTION void multiply_fragments(SumFragment* sums, Fragment rows, Fragment filters) {
+    UNROLL
+    for (int i = 0; i < (int)(sizeof(Fragment) / sizeof(Slice)); ++i)
+        sums->values = MFMA(slice_of(rows, i), slice_of(filters, i), sums->values, 0, 0, 0);
+}
+
+// Given more than 256 registers, the compiler keeps the sums in the upper ones, and copies them all
+// out and back at every step. Leaving room for a second wave prevents that. On the first CDNA, the
+// instructions can sum nowhere else.
+#ifndef __gfx908__
+#define TILE_KERNEL(threads) extern "C" __global__ __launch_bounds__(threads, 2) void
+#endif
 
 #include "kernels_cl/portable/convolution/matrix.cl"

@@ -1,5 +1,6 @@
 // The matrix-core convolution on RDNA 3's WMMA, in waves of 32. Both halves of a wave must hold the
 // whole of both operands, and they take the rows of the sums in turn.
+#define FRAGMENT_DEPTH 16
 #define OPERANDS_PER_LANE 16
 #include "kernels_hip/fragments.hip"
 

@@ -2,6 +2,7 @@
 //
 // The instruction gives the halves of a wave alternate runs of four depths. Loading one run of
 // eight instead permutes the depths of both operands alike, which a sum over them cannot tell.
+#define FRAGMENT_DEPTH 16
 #define OPERANDS_PER_LANE 8
 #include "kernels_hip/fragments.hip"
 

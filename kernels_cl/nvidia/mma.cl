@@ -26,27 +26,6 @@ FUNCTION int sum_filter(int index) {
     return index / 4 * 8 + lane() % 4 * 2 + index % 2;
 }
 
-#define LOAD_MATRICES(form, words, address)                                                 \
-    asm volatile("ldmatrix.sync.aligned.m8n8.x4" form ".shared.b16 {%0, %1, %2, %3}, [%4];" \
-                 : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])           \
-                 : "r"(address)                                                             \
-                 : "memory")
-
-// Each lane names eight contiguous elements of one of the matrices.
-FUNCTION Fragment load_fragment(LOCAL const ushort* first, int line_stride, int depth_stride) {
-    const int matrix = lane() / 8;
-    const int corner = matrix % 2 * 8 * line_stride + matrix / 2 * 8 * depth_stride;
-    const uint address =
-        local_address(first + corner + lane() % 8 * max(line_stride, depth_stride));
-    Fragment fragment;
-    if (depth_stride == 1) {
-        LOAD_MATRICES("", fragment.words, address);
-    } else {
-        LOAD_MATRICES(".trans", fragment.words, address);
-    }
-    return fragment;
-}
-
 #if ELEMENT_TYPE == TYPE_F16
 #define MMA_TYPES "f32.f16.f16.f32"
 #else

@@ -1,29 +1,22 @@
 // The implicit matrix product on a wave's matrix instructions, for 16-bit data. Each wave owns a
 // part of the tile, as fragments of 16 x 16 sums.
 //
-// The file that includes this one supplies the instruction, for a 16 x 16 x 16 product:
+// The file that includes this one supplies the instruction, for a product of 16 x 16 sums that is
+// FRAGMENT_DEPTH deep, and the order in which its operands lie in local memory:
 //
-//   Fragment                 a lane's share of 16 lines by 16 depths, of either operand
+//   Fragment                 a lane's share of 16 lines of either operand
 //   SumFragment              its share of the sums: `values`, indexed from 0 to SUMS_PER_LANE
-//   load_fragment(first, line_stride, depth_stride)      from local memory; one stride is 1
+//   STAGED_SIZE(lines, along_depth), staged_index(operand, line, depth)
+//   load_fragment(tile, band, fragment, depth)
+//   line_in(band, fragment, line)           which of the tile's lines a fragment has
 //   multiply_fragments(sums, rows, filters)
-//   sum_row(index), sum_filter(index)                    where this lane's sum `index` belongs
+//   sum_row(index), sum_filter(index)       where in a fragment this lane's sum `index` belongs
+//
+// A tile runs the same way as in global memory, so that a chunk is staged in one access.
 #pragma once
 
-#include "kernels_cl/portable/convolution/tile_loader.cl"
+#include "kernels_cl/portable/convolution/bands.cl"
 #include "kernels_cl/portable/convolution/tile_store.cl"
-
-#define FRAGMENT 16
-#define FILTER_WAVES 2
-#define ROW_WAVES (THREADS / WAVE_WIDTH / FILTER_WAVES)
-#define ROW_FRAGMENTS (TILE_ROWS / ROW_WAVES / FRAGMENT)
-#define FILTER_FRAGMENTS (TILE_FILTERS / FILTER_WAVES / FRAGMENT)
-
-// A tile runs the same way as in global memory, so a chunk is staged in one access. Its lines are
-// padded by 16 bytes, which puts eight consecutive ones in different banks.
-#define PADDING 8
-#define STAGED_SIZE(lines, along_depth) \
-    ((along_depth) ? (lines) * (TILE_DEPTH + PADDING) : TILE_DEPTH * ((lines) + PADDING))
 
 typedef struct __attribute__((aligned(16))) {
     ushort input[STAGED_SIZE(TILE_ROWS, INPUT_ALONG_DEPTH)];
@@ -33,25 +26,6 @@ typedef struct __attribute__((aligned(16))) {
 typedef struct {
     SumFragment fragments[ROW_FRAGMENTS][FILTER_FRAGMENTS];
 } Sums;
-
-FUNCTION int line_stride(Operand operand) {
-    return operand.along_depth ? TILE_DEPTH + PADDING : 1;
-}
-FUNCTION int depth_stride(Operand operand) {
-    return operand.along_depth ? 1 : operand.lines + PADDING;
-}
-
-FUNCTION int staged_index(Operand operand, int line, int depth) {
-    return line * line_stride(operand) + depth * depth_stride(operand);
-}
-
-FUNCTION int first_row(int fragment) {
-    return (local_id() / WAVE_WIDTH / FILTER_WAVES * ROW_FRAGMENTS + fragment) * FRAGMENT;
-}
-
-FUNCTION int first_filter(int fragment) {
-    return (local_id() / WAVE_WIDTH % FILTER_WAVES * FILTER_FRAGMENTS + fragment) * FRAGMENT;
-}
 
 FUNCTION void stage_chunk(LOCAL Stage* stage, Operand operand, Chunk chunk, uint4 bits) {
     const int index = staged_index(operand, chunk.line, chunk.depth);
@@ -73,21 +47,15 @@ FUNCTION void clear_sums(Sums* sums) {
     }
 }
 
-FUNCTION Fragment staged_fragment(LOCAL const ushort* tile, Operand operand, int line, int depth) {
-    return load_fragment(tile + staged_index(operand, line, depth), line_stride(operand),
-                         depth_stride(operand));
-}
-
 FUNCTION void multiply_depths(Sums* sums, LOCAL const Stage* stage, int depth) {
     Fragment rows[ROW_FRAGMENTS];
     UNROLL
     for (int row = 0; row < ROW_FRAGMENTS; ++row) {
-        rows[row] = staged_fragment(stage->input, input_operand(), first_row(row), depth);
+        rows[row] = load_fragment(stage->input, row_band(), row, depth);
     }
     UNROLL
     for (int filter = 0; filter < FILTER_FRAGMENTS; ++filter) {
-        const Fragment filters =
-            staged_fragment(stage->weights, weights_operand(), first_filter(filter), depth);
+        const Fragment filters = load_fragment(stage->weights, filter_band(), filter, depth);
         UNROLL
         for (int row = 0; row < ROW_FRAGMENTS; ++row)
             multiply_fragments(&sums->fragments[row][filter], rows[row], filters);
@@ -96,7 +64,8 @@ FUNCTION void multiply_depths(Sums* sums, LOCAL const Stage* stage, int depth) {
 
 FUNCTION void multiply_stage(Sums* sums, LOCAL const Stage* stage) {
     UNROLL
-    for (int depth = 0; depth < TILE_DEPTH; depth += FRAGMENT) multiply_depths(sums, stage, depth);
+    for (int depth = 0; depth < TILE_DEPTH; depth += FRAGMENT_DEPTH)
+        multiply_depths(sums, stage, depth);
 }
 
 FUNCTION void put_sums(LOCAL Slab* slab, int part, const Sums* sums) {
@@ -106,7 +75,8 @@ FUNCTION void put_sums(LOCAL Slab* slab, int part, const Sums* sums) {
         const int filter = fragment % FILTER_FRAGMENTS;
         UNROLL
         for (int i = 0; i < SUMS_PER_LANE; ++i) {
-            put_sum(slab, part, first_row(row) + sum_row(i), first_filter(filter) + sum_filter(i),
+            put_sum(slab, part, line_in(row_band(), row, sum_row(i)),
+                    line_in(filter_band(), filter, sum_filter(i)),
                     sums->fragments[row][filter].values[i]);
         }
     }

@@ -1,6 +1,6 @@
 // A convolution as an implicit matrix product: loaders, a multiply and a store. A group computes
 // one tile. Each step multiplies one stage of local memory while the next is fetched into
-// registers.
+// registers. With a STAGE_COUNT of 1, the next must then wait for every wave to have finished.
 //
 // The file that includes this one supplies the multiply:
 //
@@ -14,10 +14,12 @@
 #include "kernels_cl/portable/convolution/tile_loader.cl"
 #include "kernels_cl/portable/convolution/tile_store.cl"
 
+#define LAST_STAGE (STAGE_COUNT - 1)
+
 typedef struct {
     PlaceTables tables;
     union {
-        Stage stages[2];
+        Stage stages[STAGE_COUNT];
         Slab slab;
     } tiles;
 } TileMemory;
@@ -63,8 +65,9 @@ convolve_tile(const Correlation shape, const Gemm gemm, GLOBAL const void* input
         Fetched fetched;
         if (step < steps) fetch(&fetched, &memory.tables, &shape, input, weights, step);
         tabulate_depths(&memory.tables, &shape, &gemm, step + 1, first_depth);
-        if (step > 0) multiply_stage(&sums, &memory.tiles.stages[(step - 1) & 1]);
-        if (step < steps) stage_fetched(&memory.tiles.stages[step & 1], &fetched);
+        if (step > 0) multiply_stage(&sums, &memory.tiles.stages[(step - 1) & LAST_STAGE]);
+        if (STAGE_COUNT == 1) group_barrier();
+        if (step < steps) stage_fetched(&memory.tiles.stages[step & LAST_STAGE], &fetched);
         group_barrier();
     }
 

@@ -110,14 +110,19 @@ FUNCTION Chunk chunk_of(Operand operand, int turn) {
     return chunk;
 }
 
-// The bits as they are in memory; a run of 1 fills only the first word.
-FUNCTION uint4 load_bits(GLOBAL const void* buffer, index_t offset, int run) {
-    if (ELEMENT_TYPE == TYPE_F32) {
-        GLOBAL const uint* address = (GLOBAL const uint*)buffer + offset;
-        return run == 1 ? make_uint4(*address, 0, 0, 0) : *(GLOBAL const uint4*)address;
-    }
-    GLOBAL const ushort* address = (GLOBAL const ushort*)buffer + offset;
-    return run == 1 ? make_uint4(*address, 0, 0, 0) : *(GLOBAL const uint4*)address;
+FUNCTION uint load_word(GLOBAL const void* buffer, index_t offset) {
+    if (ELEMENT_TYPE == TYPE_F32) return ((GLOBAL const uint*)buffer)[offset];
+    return ((GLOBAL const ushort*)buffer)[offset];
+}
+
+// The bits as they are in memory, or zeros. A run of 1 fills only the first word, and chooses only
+// that: to choose a whole vector, AMD's compiler waits for each load before it starts the next.
+FUNCTION uint4 load_bits(bool exists, GLOBAL const void* buffer, index_t offset, int run) {
+    if (run == 1) return make_uint4(exists ? load_word(buffer, offset) : 0, 0, 0, 0);
+    if (!exists) return make_uint4(0, 0, 0, 0);
+    if (ELEMENT_TYPE == TYPE_F32)
+        return *(GLOBAL const uint4*)((GLOBAL const uint*)buffer + offset);
+    return *(GLOBAL const uint4*)((GLOBAL const ushort*)buffer + offset);
 }
 
 FUNCTION uint4 load_input_chunk(LOCAL const PlaceTables* tables, const Correlation* shape,
@@ -129,14 +134,14 @@ FUNCTION uint4 load_input_chunk(LOCAL const PlaceTables* tables, const Correlati
     for (int axis = 0; axis < SPATIAL_AXES; ++axis) {
         inside &= row.spatial[axis] + depth.spatial[axis] < (uint)shape->axes[axis].input;
     }
-    return inside ? load_bits(input, row.offset + depth.offset, INPUT_RUN) : make_uint4(0, 0, 0, 0);
+    return load_bits(inside, input, row.offset + depth.offset, INPUT_RUN);
 }
 
 FUNCTION uint4 load_weights_chunk(LOCAL const PlaceTables* tables, GLOBAL const void* weights,
                                   int step, Chunk chunk) {
     const Place depth = tables->weights_depths[step & 1][chunk.depth];
-    if (depth.spatial[0] == PAST_THE_END) return make_uint4(0, 0, 0, 0);
-    return load_bits(weights, tables->filters[chunk.line] + depth.offset, WEIGHTS_RUN);
+    return load_bits(depth.spatial[0] != PAST_THE_END, weights,
+                     tables->filters[chunk.line] + depth.offset, WEIGHTS_RUN);
 }
 
 // A thread's share of one step's tiles, held in registers while the step before is multiplied.

@@ -1,11 +1,12 @@
 // Stores a tile of sums. They pass through local memory, a slab of rows at a time, so that
 // neighbouring threads write neighbouring outputs however the multiply spread them over registers,
 // and so that the epilogue's code exists once and not once for each register.
+//
+// Defined by the solver: SLAB_ROWS.
 #pragma once
 
 #include "kernels_cl/common/gemm.cl"
 
-#define SLAB_ROWS 64
 #define SLAB_COUNT (TILE_ROWS / SLAB_ROWS)
 
 // A slab runs the same way as the output. Its lines are padded against bank conflicts.

@@ -36,7 +36,7 @@ struct Matrix {
     }
 
     static Plan plan(const Problem& problem, const DeviceFacts& device, const Config& config) {
-        return kernel_for(device).plan(problem, config);
+        return kernel_for(device).plan(problem, device, config);
     }
 };
 

@@ -13,7 +13,20 @@ constexpr int max_threads = 256;
 constexpr int vector_bytes = 16;
 constexpr std::array<Tile, 4> tiles{{{64, 64, 1}, {128, 32, 1}, {128, 64, 1}, {128, 128, 1}}};
 
-/// An upper bound on the size of the kernel's TileMemory.
+/// How much of a tile is in local memory at once.
+struct Buffering {
+    int stages;
+    int slab_rows;
+};
+
+/// Where waves are 64 wide, a group has only one for each SIMD, and must leave half of its unit's
+/// 64 KB to another that can work while it waits.
+Buffering buffering_for(const DeviceFacts& device) {
+    if (device.wave_width == 64) return {.stages = 1, .slab_rows = 32};
+    return {.stages = 2, .slab_rows = 64};
+}
+
+/// An upper bound on the size of the kernel's TileMemory, with any buffering.
 int64_t local_bytes(const TileKernel& multiply, const Tile& tile, bool wide_index) {
     const int padding = vector_bytes / multiply.staged_bytes;
     const auto staged = [&](int lines) {
@@ -67,7 +80,7 @@ std::vector<int> split_choices(const TileKernel& multiply, const Correlation& sh
 }
 
 void append_phase(Plan& plan, const TileKernel& multiply, const Problem& problem,
-                  const Correlation& shape, const Tile& tile) {
+                  const Correlation& shape, const Tile& tile, Buffering buffering) {
     const int threads = tile.filters < 128 ? multiply.narrow_tile_threads : max_threads;
     Gemm gemm = gemm_of(shape, tile.filters);
     split_depth(gemm, tile.splits, multiply.depth);
@@ -87,6 +100,8 @@ void append_phase(Plan& plan, const TileKernel& multiply, const Problem& problem
                            {"TILE_ROWS", tile.rows},
                            {"TILE_FILTERS", tile.filters},
                            {"TILE_DEPTH", multiply.depth},
+                           {"STAGE_COUNT", buffering.stages},
+                           {"SLAB_ROWS", buffering.slab_rows},
                            {"INPUT_ALONG_DEPTH", input.along_second},
                            {"INPUT_RUN", input.run},
                            {"WEIGHTS_ALONG_DEPTH", weights.along_second},
@@ -135,10 +150,11 @@ std::vector<Tile> TileKernel::configs(const Problem& problem, const DeviceFacts&
     return list;
 }
 
-Plan TileKernel::plan(const Problem& problem, const Config& config) const {
+Plan TileKernel::plan(const Problem& problem, const DeviceFacts& device,
+                      const Config& config) const {
     Plan plan;
     for (const Correlation& phase : lower_to_phases(problem))
-        append_phase(plan, *this, problem, phase, config);
+        append_phase(plan, *this, problem, phase, config, buffering_for(device));
     return plan;
 }
 

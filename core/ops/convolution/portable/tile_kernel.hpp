@@ -24,7 +24,8 @@ struct TileKernel {
     [[nodiscard]] static Refusal refusal(const Problem& problem, const DeviceFacts& device);
     [[nodiscard]] std::vector<Config> configs(const Problem& problem,
                                               const DeviceFacts& device) const;
-    [[nodiscard]] Plan plan(const Problem& problem, const Config& config) const;
+    [[nodiscard]] Plan plan(const Problem& problem, const DeviceFacts& device,
+                            const Config& config) const;
 };
 
 }  // namespace tandem::convolution

@@ -27,8 +27,8 @@ struct Tiled {
         return tiled_kernel.configs(problem, device);
     }
 
-    static Plan plan(const Problem& problem, const DeviceFacts& /*device*/, const Config& config) {
-        return tiled_kernel.plan(problem, config);
+    static Plan plan(const Problem& problem, const DeviceFacts& device, const Config& config) {
+        return tiled_kernel.plan(problem, device, config);
     }
 };
 
