@@ -1,8 +1,9 @@
 """Compiles Tandem's kernels with the vendors' compilers. tools/check-kernels runs this.
 
 The programs that the solvers choose for the workloads must build, must not spill registers, and
-must hold matrix instructions wherever 16-bit data meets a GPU that has them. Each other kernel file
-that the corpus has run on the stand-in must build with hipRTC, the compiler that no test meets.
+must hold matrix instructions wherever 16-bit data meets a GPU that has them. On AMD, the loop
+around those must keep them fed: see amd_code.py. Each other kernel file that the corpus has run on
+the stand-in must build with hipRTC, the compiler that no test meets.
 
 A program takes about a second. So unless --all is given, every GPU gets all the programs of fused
 inference in fp16, and they share out the others, which mostly come from the same kernel files.
@@ -25,6 +26,8 @@ from compilers import BuildError, Compiler, Findings, HipRtc, NvRtc, output_of
 # Debian's hipRTC is ROCm 5.2's, the oldest that Tandem supports, and knows no later target.
 OLD_AMD_TARGETS = {"gfx906", "gfx90a", "gfx1030"}
 SHARERS = 8
+# A wave that is alone on its SIMD leaves it idle at every barrier.
+FEWEST_MATRIX_WAVES = 2
 
 
 @dataclass(frozen=True)
@@ -114,12 +117,22 @@ def compile_all(work: dict[Compiler, list[Path]], jobs: int) -> dict[Path, Findi
     return findings
 
 
+def faults_of_program(found: Findings) -> list[str]:
+    faults = list(found.faults_of_multiply)
+    if found.spilled_bytes:
+        faults.append(f"spills {found.spilled_bytes} bytes")
+    waves = found.resident_waves
+    if found.has_matrix_instructions and waves is not None and waves < FEWEST_MATRIX_WAVES:
+        faults.append(f"leaves room for only {waves:g} waves on a SIMD")
+    return faults
+
+
 def faults_of(plans: list[Plan], findings: dict[Path, Findings]) -> set[str]:
     faults = set()
     for plan in plans:
         for source in plan.sources:
-            if spilled := findings[source].spilled_bytes:
-                faults.add(f"{describe(source)} spills {spilled} bytes")
+            for fault in faults_of_program(findings[source]):
+                faults.add(f"{describe(source)} {fault}")
         multiplies = any(findings[source].has_matrix_instructions for source in plan.sources)
         if plan.needs_matrix_instructions and not multiplies:
             faults.add(
@@ -128,11 +141,19 @@ def faults_of(plans: list[Plan], findings: dict[Path, Findings]) -> set[str]:
     return faults
 
 
+def with_waves(solver: str, plans: list[Plan], findings: dict[Path, Findings]) -> str:
+    waves = [findings[source].resident_waves for plan in plans for source in plan.sources]
+    known = [count for count in waves if count is not None]
+    return f"{solver} ({min(known):g})" if known else solver
+
+
 def print_summary(plans: list[Plan], findings: dict[Path, Findings]) -> None:
+    print("In brackets, the fewest waves that fit on a SIMD")
     for architecture, own in grouped(plans, lambda plan: plan.architecture).items():
         sources = {source for plan in own for source in plan.sources}
         with_matrix = sum(findings[source].has_matrix_instructions for source in sources)
-        solvers = ", ".join(sorted({plan.solver for plan in own}))
+        by_solver = sorted(grouped(own, lambda plan: plan.solver).items())
+        solvers = ", ".join(with_waves(name, alike, findings) for name, alike in by_solver)
         print(
             f"{architecture:8} {len(own)} plans, {len(sources)} programs, "
             f"{with_matrix} with matrix instructions: {solvers}"

@@ -10,6 +10,8 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+from amd_code import MULTIPLY, Listing, faults_of_multiply, resident_waves
+
 
 class BuildError(Exception):
     """Holds the compiler's log."""
@@ -19,6 +21,9 @@ class BuildError(Exception):
 class Findings:
     has_matrix_instructions: bool
     spilled_bytes: int
+    # These are found only for AMD's GPUs, on which nothing can be timed.
+    resident_waves: float | None = None
+    faults_of_multiply: tuple[str, ...] = ()
 
 
 class Compilation:
@@ -66,12 +71,14 @@ class HipRtc:
         options = [f"--offload-arch={target}", "-O3", "-std=c++17"]
         code = source.with_suffix(".co")
         code.write_bytes(Compilation(self.library, "hiprtc", source, options).fetch("Code"))
-        instructions = output_of("llvm-objdump-19", "--disassemble", code)
+        instructions = output_of("llvm-objdump-19", "--disassemble", "--symbolize-operands", code)
         notes = output_of("llvm-readelf-19", "--notes", code)
         return Findings(
-            has_matrix_instructions=re.search(r"\bv_(mfma|wmma)_", instructions) is not None,
+            has_matrix_instructions=re.search(MULTIPLY, instructions) is not None,
             # Scratch memory holds spills, and arrays that could not be kept in registers.
             spilled_bytes=largest_number(r"\.private_segment_fixed_size: +(\d+)", notes),
+            resident_waves=resident_waves(notes, target),
+            faults_of_multiply=tuple(faults_of_multiply(Listing(instructions))),
         )
 
 
