@@ -14,6 +14,7 @@ const std::vector<ConvolutionCase> cases{
     {.name = "dense", .x = {2, 32, 9, 11}, .w = {48, 32, 3, 3}, .pads = {1}, .layouts = {nhwc}, .directions = all_directions},
     {.name = "first_layer", .x = {1, 3, 9, 45}, .w = {21, 3, 3, 3}, .pads = {1}, .strides = {2}, .layouts = {nhwc}, .fusion = bias_relu},
     {.name = "depthwise", .x = {2, 21, 5, 19}, .w = {21, 1, 3, 3}, .pads = {1}, .groups = 21, .layouts = {nhwc}, .directions = all_directions},
+    {.name = "depthwise_planes", .x = {2, 5, 9, 37}, .w = {5, 1, 3, 3}, .pads = {1}, .strides = {2}, .groups = 5, .directions = all_directions},
 };
 // clang-format on
 

@@ -71,6 +71,22 @@ TEST_P(Pitfalls, AHalfGradientOverflowsToInfinity) {
                               HUGE_VAL);
 }
 
+// Only the second tap meets the last column, however far a kernel's vectors reach.
+TEST_P(Pitfalls, AnInfinityReachesOnlyTheWeightsThatMeetIt) {
+    HostTensor values = filled(packed(miopenFloat, {1, 2, 2, 3}), 1);
+    values.values[2] = HUGE_VAL;
+    const TestTensor x(handle, values);
+    const TestTensor dy(handle, filled(packed(miopenFloat, {1, 2, 2, 2}), 1));
+    const TestTensor dw(handle, packed(miopenFloat, {2, 1, 1, 2}));
+    const support::ConvolutionDescriptor geometry({{0, 0}, {1, 1}, {1, 1}, 2});
+    const ConvolutionCalls calls{handle, Direction::backward_weights, geometry, x, dw, dy};
+    for_each_solver([&] {
+        dw.reset();
+        ASSERT_SUCCESS(calls.convolve());
+        EXPECT_EQ(dw.values().values, (std::vector<double>{4, HUGE_VAL, 4, 4}));
+    });
+}
+
 TEST_P(Pitfalls, HalvesAreSummedAsFloats) {
     const TestTensor x(handle, {packed(miopenHalf, {1, 4, 1, 1}), {60000, 60000, -60000, -59968}});
     const TestTensor w(handle, halves({1, 4, 1, 1}, 1));

@@ -28,6 +28,8 @@ const std::vector<ConvolutionCase> small_cases{
     {.name = "pieces", .x = {1, 5, 17, 16}, .w = {9, 5, 7, 4}, .pads = {3, 1}, .strides = {2, 1}, .directions = to_data},
     {.name = "depthwise_ragged", .x = {2, 19, 9, 6}, .w = {19, 1, 5, 4}, .pads = {2}, .groups = 19, .layouts = {nhwc}, .directions = all_directions},
     {.name = "depthwise_long_rows", .x = {1, 275, 2, 59}, .w = {275, 1, 3, 3}, .pads = {1}, .strides = {2}, .groups = 275, .layouts = {nhwc}, .directions = all_directions},
+    {.name = "depthwise_planes", .x = {2, 3, 41, 291}, .w = {3, 1, 3, 4}, .pads = {1, 2}, .strides = {2, 1}, .groups = 3, .directions = all_directions},
+    {.name = "depthwise_planes_fused", .x = {2, 5, 7, 39}, .w = {5, 1, 3, 3}, .pads = {1}, .strides = {2}, .groups = 5, .beta = 1, .fusion = clamped},
 };
 
 const std::vector<ConvolutionCase> large_cases{
@@ -46,6 +48,7 @@ const std::vector<ConvolutionCase> large_cases{
     {.name = "depthwise_strided", .x = {6, 100, 29, 28}, .w = {100, 1, 3, 3}, .pads = {1}, .strides = {2}, .groups = 100, .layouts = {nhwc}, .directions = all_directions, .alpha = 2, .beta = 1, .configs = all},
     {.name = "depthwise_nchw", .x = {3, 21, 30, 41}, .w = {21, 1, 7, 7}, .pads = {3}, .groups = 21, .directions = all_directions, .configs = all},
     {.name = "depthwise_dilated", .x = {2, 40, 7, 20, 21}, .w = {40, 1, 2, 5, 3}, .pads = {1}, .strides = {1, 3, 2}, .dilations = {2}, .groups = 40, .type = miopenBFloat16, .layouts = {nhwc}, .directions = all_directions},
+    {.name = "depthwise_planes_dilated", .x = {2, 3, 7, 50, 601}, .w = {3, 1, 2, 5, 3}, .pads = {1, 9, 30}, .strides = {1, 3, 2}, .dilations = {2, 4, 13}, .groups = 3, .type = miopenBFloat16, .directions = all_directions, .beta = 1},
     {.name = "depthwise_fused", .x = {6, 72, 14, 14}, .w = {72, 1, 3, 3}, .pads = {1}, .groups = 72, .type = miopenHalf, .layouts = {nhwc}, .fusion = relu6},
     {.name = "depthwise_everything", .x = {2, 72, 14, 14}, .w = {72, 1, 5, 5}, .pads = {2}, .groups = 72, .layouts = {nhwc}, .beta = 1, .fusion = everything},
 };

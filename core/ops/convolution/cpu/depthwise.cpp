@@ -1,8 +1,7 @@
-// Depthwise convolution on a CPU, in all three directions
+// Depthwise convolution on a CPU with the channels last, in all three directions
 // (kernels_cl/cpu/convolution_depthwise.cl).
-#include "core/ops/convolution/cpu/common.hpp"
+#include "core/ops/convolution/cpu/depthwise_common.hpp"
 #include "core/ops/convolution/digits.hpp"
-#include "core/ops/convolution/finish.hpp"
 #include "core/ops/convolution/solvers.hpp"
 
 namespace tandem::convolution {
@@ -39,39 +38,26 @@ Launch launch_of(std::string_view kernel, const Problem& problem, const Correlat
              BufferArgument{slot::weights}}};
 }
 
-Plan plan_weight_gradient(const Problem& problem, const DeviceFacts& device) {
-    const Correlation gradient = lower(problem);
-    Launch launch = launch_of("sum_depthwise_gradient", problem, lower_forward(problem), device,
-                              max_splits(gradient));
-    launch.arguments.emplace_back(BufferArgument{temporary_slot});
-    Gemm sums = gemm_of(gradient, 1);
-    sums.splits = static_cast<int>(launch.grid.groups[0]);
-    Plan plan{.launches = {launch}};
-    append_finish(plan, problem, gradient, sums, {.along_second = false, .run = 1});
-    return plan;
-}
-
 struct CpuDepthwise {
     using Problem = convolution::Problem;
 
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
-        if (const Refusal reason = cpu::refusal(problem, device); !reason.empty()) return reason;
-        const int width = cpu::RegisterTile(device).width;
+        if (const Refusal reason = cpu::depthwise_refusal(problem, device); !reason.empty())
+            return reason;
         return first_unmet({
-            {is_depthwise(problem), "one channel and one filter in each of several groups"},
-            {problem.x.strides[1] == 1 && problem.y.strides[1] == 1 && problem.groups >= width,
+            {cpu::has_vectors_of_channels(problem, device),
              "channels last, and at least a vector of them"},
             {problem.w.element_count() / problem.groups <= max_taps,
              "a filter of at most 576 taps"},
-            {cpu::has_vector_epilogue(problem), cpu::vector_epilogue_needs},
-            {fits_gemm_indices(problem) && problem.groups <= Grid::max_outer_groups,
-             "fewer than 2^30 positions, and at most 65535 groups"},
         });
     }
 
     static Plan plan(const Problem& problem, const DeviceFacts& device) {
-        if (problem.direction == Direction::backward_weights)
-            return plan_weight_gradient(problem, device);
+        if (problem.direction == Direction::backward_weights) {
+            return cpu::plan_depthwise_gradient(
+                problem, launch_of("sum_depthwise_gradient", problem, lower_forward(problem),
+                                   device, max_splits(lower(problem))));
+        }
         Plan plan;
         for (const Correlation& phase : lower_to_phases(problem)) {
             plan.launches.push_back(

@@ -1,0 +1,187 @@
+// Depthwise convolution on a CPU, one plane at a time, for tensors with their channels first.
+// Shapes here are always those of a forward convolution, or of a data gradient's phase.
+#include "kernels_cl/common/digits.cl"
+#include "kernels_cl/cpu/sheets.cl"
+#include "kernels_cl/cpu/vector_epilogue.cl"
+
+#define SUM_VECTORS (PLANE_SUM_FLOATS / WIDTH + STRIP)
+
+typedef struct {
+    Position at;
+    Patch outputs;
+    int vectors;  // Of its sums, in whole strips.
+} Block;
+
+FUNCTION Block block_of(const Correlation* shape, const PlaneBlocks* cut, int channel, int number) {
+    Position at = split_digits(number, &cut->blocks);
+    at.group = channel;
+    at.spatial[1] *= cut->height;
+    at.spatial[2] *= cut->width;
+    const View* view = &shape->output;
+    const Patch outputs = {offset_in(view, at), view->spatial[1], view->spatial[2],
+                           min(cut->height, shape->axes[1].output - at.spatial[1]),
+                           min(cut->width, shape->axes[2].output - at.spatial[2])};
+    const int last = (outputs.rows - 1) * cut->pitch + outputs.columns - 1;
+    const Block block = {at, outputs, (last / (STRIP * WIDTH) + 1) * STRIP};
+    return block;
+}
+
+// Fills the sheets for one layer of the filter, unless that meets only padding.
+FUNCTION bool meet_layer(Sheets* sheets, global const void* input, const Block* block, int tap) {
+    const Axis axis = sheets->shape->axes[0];
+    const int layer = block->at.spatial[0] * axis.stride - axis.padding + tap * axis.dilation;
+    if (!is_within(layer, axis.input)) return false;
+    fill_sheets(sheets, input, &block->at, layer);
+    return true;
+}
+
+// A tensor that is laid out like the output, with zeros between the rows.
+FUNCTION void gather_like_sums(Vector* to, int pitch, global const void* base, const Block* block) {
+    clear_vectors(to, block->vectors);
+    gather_patch((float*)to, pitch, base, &block->outputs);
+}
+
+STAGE void add_taps(Vector* sums, int vectors, const Sheets* sheets, const float* weights) {
+    for (int first = 0; first < vectors; first += STRIP) {
+        Vector strip[STRIP];
+        UNROLL
+        for (int i = 0; i < STRIP; ++i) strip[i] = sums[first + i];
+        NO_UNROLL
+        for (int tap = 0; tap < sheets->taps; ++tap) {
+            UNROLL
+            for (int i = 0; i < STRIP; ++i)
+                strip[i] += weights[tap] * read_tap(sheets, tap, first + i);
+        }
+        UNROLL
+        for (int i = 0; i < STRIP; ++i) sums[first + i] = strip[i];
+    }
+}
+
+STAGE void add_tensor(Vector* sums, int pitch, float scale, global const void* base,
+                      const Block* block) {
+    Vector values[SUM_VECTORS];
+    gather_like_sums(values, pitch, base, block);
+    for (int i = 0; i < block->vectors; ++i) sums[i] += scale * values[i];
+}
+
+FUNCTION void store_block(VectorEpilogue epilogue, FilterTerms terms, Vector* sums, int pitch,
+                          const Block* block) {
+    for (int i = 0; i < block->vectors; ++i) sums[i] = sums[i] * terms.scale + terms.shift;
+    if (epilogue.steps & STEP_BLEND)
+        add_tensor(sums, pitch, terms.gain * epilogue.beta, epilogue.output, block);
+    if (epilogue.steps & STEP_RESIDUAL)
+        add_tensor(sums, pitch, terms.gain * epilogue.residual_scale, epilogue.residual, block);
+    for (int i = 0; i < block->vectors; ++i)
+        sums[i] = activate_vector(epilogue.activation, sums[i]);
+    scatter_patch((const float*)sums, pitch, epilogue.output, &block->outputs);
+}
+
+FUNCTION void load_filter(float* filter, const View* view, const Digits* taps,
+                          global const void* weights, int channel) {
+    NO_UNROLL
+    for (int tap = 0; tap < taps->count; ++tap) {
+        Position at = split_digits(tap, taps);
+        at.group = channel;
+        filter[tap] = load_element(TYPE, weights, offset_in(view, at));
+    }
+}
+
+// The grid is shares of the blocks by shares of the channels.
+typedef struct {
+    int first;
+    int end;
+} Share;
+
+FUNCTION Share share_along(int axis, int total) {
+    const Share share = {share_start(group_id(axis), group_count(axis), total),
+                         share_start(group_id(axis) + 1, group_count(axis), total)};
+    return share;
+}
+
+CPU_KERNEL convolve_planes(const Correlation shape, const PlaneBlocks cut, global const void* input,
+                           global const void* weights, EPILOGUE_PARAMETERS) {
+    const Epilogue epilogue = EPILOGUE_OF(&shape);
+    const VectorEpilogue by_vectors = vector_epilogue(&epilogue);
+    const Share blocks = share_along(0, cut.blocks.count);
+    const Share channels = share_along(1, shape.groups);
+    Sheets sheets;
+    open_sheets(&sheets, &shape, &cut);
+    for (int channel = channels.first; channel < channels.end; ++channel) {
+        float filter[PLANE_MAX_TAPS];
+        load_filter(filter, &shape.weights, &cut.filter, weights, channel);
+        const FilterTerms terms = filter_terms(&epilogue, channel, 0);
+        for (int number = blocks.first; number < blocks.end; ++number) {
+            const Block block = block_of(&shape, &cut, channel, number);
+            Vector sums[SUM_VECTORS];
+            clear_vectors(sums, block.vectors);
+            for (int layer = 0; layer < shape.axes[0].taps; ++layer) {
+                if (meet_layer(&sheets, input, &block, layer))
+                    add_taps(sums, block.vectors, &sheets, filter + layer * sheets.taps);
+            }
+            store_block(by_vectors, terms, sums, cut.pitch, &block);
+        }
+    }
+}
+
+// The lanes between the rows are left out, though their gradients are zeros: an infinity that they
+// meet would make a NaN.
+STAGE void add_products(Vector* sums, const Sheets* sheets, const Vector* gradients,
+                        const Block* block) {
+    const int pitch = sheets->cut->pitch;
+    const int numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    const WIDE(int) lanes = WIDE(vload)(0, numbers);
+    const int advance = WIDTH % pitch;
+    WIDE(int) columns = lanes % pitch;
+    for (int first = 0; first < block->vectors; first += STRIP) {
+        WIDE(int) is_output[STRIP];
+        UNROLL
+        for (int i = 0; i < STRIP; ++i) {
+            is_output[i] = (columns < block->outputs.columns) &
+                           (lanes + (first + i) * WIDTH < block->outputs.rows * pitch);
+            columns += advance;
+            columns -= (columns >= pitch) & pitch;
+        }
+        NO_UNROLL
+        for (int tap = 0; tap < sheets->taps; ++tap) {
+            Vector sum = 0;
+            UNROLL
+            for (int i = 0; i < STRIP; ++i) {
+                const Vector inputs = read_tap(sheets, tap, first + i);
+                sum += gradients[first + i] * (is_output[i] ? inputs : (Vector)0);
+            }
+            sums[tap] += sum;
+        }
+    }
+}
+
+FUNCTION float sum_of_lanes(const Vector* vector) {
+    float sum = 0;
+    NO_UNROLL
+    for (int lane = 0; lane < WIDTH; ++lane) sum += ((const float*)vector)[lane];
+    return sum;
+}
+
+// Each share of the blocks leaves partial sums for gemm_finish.cl.
+CPU_KERNEL sum_planes_gradient(const Correlation shape, const PlaneBlocks cut, global const void* x,
+                               global const void* dy, global float* partials) {
+    const Share blocks = share_along(0, cut.blocks.count);
+    const Share channels = share_along(1, shape.groups);
+    Sheets sheets;
+    open_sheets(&sheets, &shape, &cut);
+    for (int channel = channels.first; channel < channels.end; ++channel) {
+        Vector sums[PLANE_MAX_TAPS];
+        clear_vectors(sums, cut.filter.count);
+        for (int number = blocks.first; number < blocks.end; ++number) {
+            const Block block = block_of(&shape, &cut, channel, number);
+            Vector gradients[SUM_VECTORS];
+            gather_like_sums(gradients, cut.pitch, dy, &block);
+            for (int layer = 0; layer < shape.axes[0].taps; ++layer) {
+                if (meet_layer(&sheets, x, &block, layer))
+                    add_products(sums + layer * sheets.taps, &sheets, gradients, &block);
+            }
+        }
+        global float* to =
+            partials + ((long)group_id(0) * shape.groups + channel) * cut.filter.count;
+        for (int tap = 0; tap < cut.filter.count; ++tap) to[tap] = sum_of_lanes(sums + tap);
+    }
+}
