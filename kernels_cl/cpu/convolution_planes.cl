@@ -123,21 +123,24 @@ CPU_KERNEL convolve_planes(const Correlation shape, const PlaneBlocks cut, globa
     }
 }
 
+FUNCTION WIDE(int) lane_numbers() {
+    const int numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return WIDE(vload)(0, numbers);
+}
+
 // The lanes between the rows are left out, though their gradients are zeros: an infinity that they
 // meet would make a NaN.
 STAGE void add_products(Vector* sums, const Sheets* sheets, const Vector* gradients,
-                        const Block* block) {
+                        const Block* block, const WIDE(int) * first_columns) {
     const int pitch = sheets->cut->pitch;
-    const int numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    const WIDE(int) lanes = WIDE(vload)(0, numbers);
     const int advance = WIDTH % pitch;
-    WIDE(int) columns = lanes % pitch;
+    WIDE(int) columns = *first_columns;
     for (int first = 0; first < block->vectors; first += STRIP) {
         WIDE(int) is_output[STRIP];
         UNROLL
         for (int i = 0; i < STRIP; ++i) {
             is_output[i] = (columns < block->outputs.columns) &
-                           (lanes + (first + i) * WIDTH < block->outputs.rows * pitch);
+                           (lane_numbers() + (first + i) * WIDTH < block->outputs.rows * pitch);
             columns += advance;
             columns -= (columns >= pitch) & pitch;
         }
@@ -168,6 +171,7 @@ CPU_KERNEL sum_planes_gradient(const Correlation shape, const PlaneBlocks cut, g
     const Share channels = share_along(1, shape.groups);
     Sheets sheets;
     open_sheets(&sheets, &shape, &cut);
+    const WIDE(int) first_columns = lane_numbers() % cut.pitch;
     for (int channel = channels.first; channel < channels.end; ++channel) {
         Vector sums[PLANE_MAX_TAPS];
         clear_vectors(sums, cut.filter.count);
@@ -177,7 +181,8 @@ CPU_KERNEL sum_planes_gradient(const Correlation shape, const PlaneBlocks cut, g
             gather_like_sums(gradients, cut.pitch, dy, &block);
             for (int layer = 0; layer < shape.axes[0].taps; ++layer) {
                 if (meet_layer(&sheets, x, &block, layer))
-                    add_products(sums + layer * sheets.taps, &sheets, gradients, &block);
+                    add_products(sums + layer * sheets.taps, &sheets, gradients, &block,
+                                 &first_columns);
             }
         }
         global float* to =
