@@ -1,4 +1,4 @@
-// HIP on AMD's own runtime, of ROCm 5 to 7.
+// AMD's GPUs, as ROCm 5 to 7 describe them and build for them.
 
 #include "backend_hip/amd/architectures.hpp"
 #include "backend_hip/check.hpp"
@@ -17,20 +17,6 @@ int runtime_version() {
 
 const char* const advice_without_device =
     "it needs an AMD GPU, the amdgpu driver, and access to /dev/kfd (the group `render`)";
-
-Context context_of(int device) {
-    return device;
-}
-
-// A failure here shows in the call that the scope surrounds.
-ContextScope::ContextScope(Context context) noexcept : entered_(context) {
-    static_cast<void>(hipGetDevice(&previous_));
-    if (previous_ != entered_) static_cast<void>(hipSetDevice(entered_));
-}
-
-ContextScope::~ContextScope() {
-    if (previous_ != entered_) static_cast<void>(hipSetDevice(previous_));
-}
 
 DeviceFacts describe_device(int device) {
     hipDeviceProp_t properties{};
@@ -58,17 +44,6 @@ DeviceFacts describe_device(int device) {
     };
 }
 
-int device_of(hipStream_t stream) {
-    int device = 0;
-    if (stream == nullptr) {
-        check(hipGetDevice(&device), "tell the current device");
-    } else {
-        device = hipGetStreamDeviceId(stream);
-        require(device >= 0, "the stream is not a valid hipStream_t");
-    }
-    return device;
-}
-
 std::vector<std::string> compiler_options(const DeviceFacts& device, bool /*uses_warpgroup_unit*/) {
     // hipRTC kills the process when it is given an architecture that it does not know.
     if (!device.obstacle.empty()) throw Error(miopenStatusUnsupportedOp, device.obstacle);
@@ -78,13 +53,6 @@ std::vector<std::string> compiler_options(const DeviceFacts& device, bool /*uses
 // AMD's kernels may declare all of a group's local memory themselves.
 unsigned grant_large_local_storage(hipFunction_t /*function*/, int /*bytes*/) {
     return 0;
-}
-
-hipError_t launch(const Launchable& kernel, void** arguments, hipStream_t stream) {
-    const auto groups = [&](int axis) { return static_cast<unsigned>(kernel.grid.groups[axis]); };
-    return hipModuleLaunchKernel(kernel.function, groups(0), groups(1), groups(2),
-                                 kernel.grid.group_size, 1, 1, kernel.dynamic_local_bytes, stream,
-                                 arguments, nullptr);
 }
 
 TensorMap encode_tensor_map(const TensorMapArgument& /*recipe*/, const void* /*buffer*/) {
