@@ -48,3 +48,5 @@ if(TANDEM_OPENCL)
   add_stand_in_test(backends.agree COMMAND tandem_tests --gtest_filter=BothBackends.*)
   set_tests_properties(backends.agree PROPERTIES FAIL_REGULAR_EXPRESSION SKIPPED)
 endif()
+
+add_subdirectory(emulated_nvidia)

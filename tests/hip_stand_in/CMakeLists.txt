@@ -14,7 +14,8 @@ target_compile_definitions(hip_stand_in PRIVATE
                            BUILTINS_FILE="${CMAKE_CURRENT_SOURCE_DIR}/kernel/builtins.hip"
                            BUILD_FOLDER="${CMAKE_CURRENT_BINARY_DIR}/kernels")
 # Most of the corpus's time on it is spent here, whatever the build type.
-set_source_files_properties(grid.cpp wave_operations.cpp PROPERTIES
+file(GLOB interpreter ptx/*.cpp)
+set_source_files_properties(grid.cpp wave_operations.cpp ${interpreter} PROPERTIES
                             COMPILE_OPTIONS "-O3;-march=native")
 
 # Programs ask for the real library's symbol versions. The loader wants each to exist, but then

@@ -9,6 +9,8 @@
 #include <boost/context/fiber.hpp>
 #include <boost/context/protected_fixedsize_stack.hpp>
 
+#include "tests/hip_stand_in/ptx/interpreter.hpp"
+#include "tests/hip_stand_in/ptx/local_memory.hpp"
 #include "tests/hip_stand_in/wave_operations.hpp"
 
 namespace stand_in {
@@ -20,7 +22,7 @@ using boost::context::fiber;
 /// kernel that never waits needs one fiber and no switches, and stacks are made only once.
 class Scheduler {
 public:
-    enum class State { unstarted, ready, at_barrier, meeting_wave, finished };
+    enum class State { unstarted, ready, at_barrier, meeting_wave, awaiting, finished };
 
     void run(const Entry& kernel, void** arguments, const Grid& grid) {
         kernel_ = &kernel;
@@ -30,6 +32,9 @@ public:
         machine_.group_size = {grid.group_size, 1, 1};
         machine_.group_count = grid.groups;
         machine_.wave_width = grid.wave_width;
+        dynamic_local_.resize(grid.dynamic_local_bytes);
+        machine_.dynamic_local = dynamic_local_.data();
+        local_ = {{kernel.local_begin, kernel.local_end}, dynamic_local_};
         threads_.resize(size_);
         requests_.assign(size_ + grid.wave_width, nullptr);
 
@@ -55,15 +60,28 @@ public:
         wait(State::meeting_wave);
     }
 
+    void await(const std::function<bool()>& condition) {
+        if (condition()) return;
+        threads_[current_].condition = &condition;
+        wait(State::awaiting);
+    }
+
+    void at_group_end(std::function<void()> action) { last_actions_.push_back(std::move(action)); }
+
+    [[nodiscard]] int current_thread() const { return current_; }
+    [[nodiscard]] const LocalStorage& local_storage() const { return local_; }
+
 private:
     struct Thread {
         State state = State::unstarted;
         WaveOperation operation = nullptr;
+        const std::function<bool()>* condition = nullptr;
         fiber worker;
     };
 
     void run_group() {
-        std::fill(kernel_->local_begin, kernel_->local_end, '\xff');
+        std::ranges::fill(local_.declared, '\xff');
+        std::ranges::fill(local_.dynamic, '\xff');
         for (Thread& thread : threads_) thread.state = State::unstarted;
         const int width = static_cast<int>(machine_.wave_width);
         const int waves = (size_ + width - 1) / width;
@@ -72,13 +90,31 @@ private:
                 const int first = in_order(turn, waves) * width;
                 run_wave(first, std::min(width, size_ - first));
             }
-        } while (open_barrier());
+        } while (wake_awaiting() || open_barrier());
+        for (const auto& action : std::exchange(last_actions_, {})) action();
     }
 
     void run_wave(int first, int lanes) {
         do {
             for (int turn = 0; turn < lanes; ++turn) resume(first + in_order(turn, lanes));
         } while (finish_wave_operation(first, lanes));
+    }
+
+    /// Returns false if no thread awaits anything.
+    bool wake_awaiting() {
+        bool is_any_left = false;
+        bool is_any_woken = false;
+        for (Thread& thread : threads_) {
+            if (thread.state != State::awaiting) continue;
+            if ((*thread.condition)()) {
+                thread.state = State::ready;
+                is_any_woken = true;
+            } else {
+                is_any_left = true;
+            }
+        }
+        if (is_any_left && !is_any_woken) kernel_fault("a group waits for what will never come");
+        return is_any_woken;
     }
 
     bool open_barrier() {
@@ -92,8 +128,10 @@ private:
     }
 
     bool finish_wave_operation(int first, int lanes) {
+        const auto wave = std::span(threads_).subspan(first, lanes);
+        if (std::ranges::count(wave, State::awaiting, &Thread::state) > 0) return false;
         WaveOperation operation = nullptr;
-        for (Thread& thread : std::span(threads_).subspan(first, lanes)) {
+        for (Thread& thread : wave) {
             if (thread.state != State::meeting_wave) continue;
             if (operation != nullptr && operation != thread.operation) {
                 kernel_fault("the lanes of a wave are in different wave operations");
@@ -103,6 +141,7 @@ private:
         }
         if (operation == nullptr) return false;
         const auto requests = std::span(requests_).subspan(first, machine_.wave_width);
+        select(first);
         operation(requests);
         std::ranges::fill(requests, nullptr);
         return true;
@@ -160,12 +199,20 @@ private:
 
     static void barrier();
 
-    Machine machine_{.barrier = barrier, .shuffle = shuffle, .multiply = multiply};
+    Machine machine_{.barrier = barrier,
+                     .shuffle = shuffle,
+                     .multiply = multiply,
+                     .local_address = ptx::local_address,
+                     .parse = ptx::parse,
+                     .execute = ptx::execute};
     const Entry* kernel_ = nullptr;
     void** arguments_ = nullptr;
     int size_ = 0;
     int step_ = 1;
     int current_ = 0;
+    std::vector<char> dynamic_local_;
+    LocalStorage local_;
+    std::vector<std::function<void()>> last_actions_;
     std::vector<Thread> threads_;
     std::vector<void*> requests_;
     std::vector<fiber> idle_workers_;
@@ -190,6 +237,22 @@ void run_grid(const Entry& kernel, void** arguments, const Grid& grid) {
 
 void meet_wave(WaveOperation operation, void* request) {
     scheduler().meet_wave(operation, request);
+}
+
+void await(const std::function<bool()>& condition) {
+    scheduler().await(condition);
+}
+
+int current_thread() {
+    return scheduler().current_thread();
+}
+
+const LocalStorage& local_storage() {
+    return scheduler().local_storage();
+}
+
+void at_group_end(std::function<void()> action) {
+    scheduler().at_group_end(std::move(action));
 }
 
 void kernel_fault(const char* cause) {

@@ -1,10 +1,11 @@
 // Runs a kernel's grid on the calling thread: one group at a time, its threads on fibers.
 //
-// Each wave runs as far as it can, to the next barrier, before the next wave starts. That is as
-// unkind as a GPU may be, so a missing barrier fails in one of the two orders of threads. Local
-// memory starts as NaNs in every group.
+// Each wave runs as far as it can, to the next barrier or wait, before the next wave starts. That
+// is as unkind as a GPU may be, so a missing barrier fails in one of the two orders of threads.
+// Local memory starts as NaNs in every group.
 #pragma once
 
+#include <functional>
 #include <span>
 
 #include "tests/hip_stand_in/kernel/machine.h"
@@ -14,6 +15,7 @@ namespace stand_in {
 struct Grid {
     Index groups;
     unsigned group_size;
+    unsigned dynamic_local_bytes;
     unsigned wave_width;
     bool descends;  ///< Groups and threads run from the last to the first.
 };
@@ -27,6 +29,22 @@ using WaveOperation = void (*)(std::span<void* const> requests);
 
 /// Called by a kernel's thread, returns when the wave has met and `operation` is done.
 void meet_wave(WaveOperation operation, void* request);
+
+/// Called by a kernel's thread, returns when the condition holds. It is tried again whenever no
+/// thread can go on.
+void await(const std::function<bool()>& condition);
+
+/// In its group. During a wave's operation, it is one of that wave.
+int current_thread();
+
+struct LocalStorage {
+    std::span<char> declared;
+    std::span<char> dynamic;
+};
+
+const LocalStorage& local_storage();
+
+void at_group_end(std::function<void()> action);
 
 /// Ends the process over a kernel that a GPU would hang on or get wrong.
 [[noreturn]] void kernel_fault(const char* cause);

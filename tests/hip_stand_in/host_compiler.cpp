@@ -12,6 +12,8 @@
 
 #include <fmt/core.h>
 
+#include "tests/hip_stand_in/ptx/translation.hpp"
+
 namespace stand_in {
 namespace {
 
@@ -98,7 +100,7 @@ std::string make_code_object(const std::string& source, std::string_view archite
         Workbench::read(workbench.compile(source, "kernel.cpp",
                                           {"-E", "-P", "-nostdinc", "-include", BUILTINS_FILE,
                                            fmt::format("-D__{}__", architecture)}));
-    return text + entries_for(text);
+    return (architecture.starts_with("sm_") ? ptx::translate(text) : text) + entries_for(text);
 }
 
 std::string build_library(const std::string& code_object) {

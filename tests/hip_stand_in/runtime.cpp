@@ -15,8 +15,11 @@ std::vector<Device> read_devices() {
     std::istringstream names(chosen != nullptr ? chosen : "gfx90a,gfx1100,gfx1201");
     std::vector<Device> found;
     for (std::string name; std::getline(names, name, ',');) {
-        const bool is_rdna = name.starts_with("gfx1");
-        found.push_back({name, is_rdna ? 32U : 64U, is_rdna});
+        const unsigned local_kib = name == "sm_90" ? 227 : name == "sm_80" ? 163 : 64;
+        found.push_back({.architecture = name,
+                         .wave_width = name.starts_with("gfx9") ? 64U : 32U,
+                         .local_bytes = local_kib << 10U,
+                         .descends = !found.empty()});
     }
     return found;
 }

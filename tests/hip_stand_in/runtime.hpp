@@ -31,11 +31,12 @@ hipError_t take_last_error();
 struct Device {
     std::string architecture;
     unsigned wave_width;
-    bool descends;  ///< See Grid.
+    unsigned local_bytes;  ///< The most that a group can have.
+    bool descends;         ///< See Grid.
 };
 
 /// Those that HIP_STAND_IN_DEVICES lists, such as "gfx906,gfx1030"; by default one for each family
-/// of matrix instructions.
+/// of AMD's matrix instructions. All but the first descend.
 const std::vector<Device>& devices();
 
 /// The calling thread's.

@@ -1,5 +1,7 @@
 // HIP's calls for devices and errors.
 
+#include <cstdlib>
+
 #include "tests/hip_stand_in/stream.hpp"
 
 using stand_in::devices;
@@ -10,6 +12,12 @@ namespace {
 
 void require_device(int device) {
     require(device >= 0 && device < std::ssize(devices()), hipErrorInvalidDevice);
+}
+
+/// Few by default, so that small problems already fill the device and kernels have to loop.
+int compute_units() {
+    const char* chosen = std::getenv("HIP_STAND_IN_UNITS");
+    return chosen != nullptr ? std::stoi(chosen) : 8;
 }
 
 }  // namespace
@@ -48,12 +56,11 @@ hipError_t hipGetDeviceProperties(hipDeviceProp_t* properties, int device) {
         (described.architecture + ":xnack-")
             .copy(properties->gcnArchName, sizeof(properties->gcnArchName) - 1);
         properties->totalGlobalMem = stand_in::memory_bytes;
-        properties->sharedMemPerBlock = 64 << 10;
+        properties->sharedMemPerBlock = described.local_bytes;
         properties->l2CacheSize = 4 << 20;
         properties->warpSize = static_cast<int>(described.wave_width);
         properties->maxThreadsPerBlock = stand_in::max_group_size;
-        // Few, so that small problems already fill the device and kernels have to loop.
-        properties->multiProcessorCount = 8;
+        properties->multiProcessorCount = compute_units();
     });
 }
 

@@ -2,34 +2,22 @@
 
 #include <cstdlib>
 #include <cstring>
-#include <map>
 
+#include "tests/hip_stand_in/allocations.hpp"
 #include "tests/hip_stand_in/stream.hpp"
 
+using stand_in::allocations;
 using stand_in::enter;
+using stand_in::is_on_device;
 using stand_in::require;
 using stand_in::Stream;
 
 namespace {
 
-/// The size of each allocation, by its start.
-auto& allocations() {
-    static auto& sizes = *new std::map<std::uintptr_t, std::size_t>;
-    return sizes;
-}
-
 std::size_t free_bytes() {
     std::size_t bytes = stand_in::memory_bytes;
     for (const auto& [start, size] : allocations()) bytes -= size;
     return bytes;
-}
-
-bool is_on_device(const void* pointer, std::size_t bytes) {
-    const auto address = reinterpret_cast<std::uintptr_t>(pointer);
-    const auto after = allocations().upper_bound(address);
-    if (after == allocations().begin()) return false;
-    const auto [start, size] = *std::prev(after);
-    return bytes <= size && address - start <= size - bytes;
 }
 
 void enqueue_copy(void* destination, const void* source, std::size_t bytes, hipMemcpyKind kind,

@@ -33,7 +33,7 @@ Module& module_of(hipModule_t handle) {
     return *reinterpret_cast<Module*>(handle);
 }
 
-/// A launch's own copy of its arguments, each aligned for any vector.
+/// A launch's own copy of its arguments, each aligned for a tensor map.
 class Arguments {
 public:
     Arguments(const Entry& entry, void** values) {
@@ -52,8 +52,8 @@ public:
     }
 
 private:
-    struct alignas(32) Chunk {
-        std::array<std::byte, 32> bytes;
+    struct alignas(128) Chunk {
+        std::array<std::byte, 128> bytes;
     };
 
     std::vector<std::vector<Chunk>> copies_;
@@ -113,13 +113,16 @@ hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned columns, unsig
                     kernel.device == Stream::of(stream).device(),
                 hipErrorInvalidDevice);
         // Only what Tandem's kernels use is emulated.
-        require(group_height == 1 && group_depth == 1 && dynamic_local_bytes == 0 &&
-                packed_values == nullptr);
+        require(group_height == 1 && group_depth == 1 && packed_values == nullptr);
 
         const stand_in::Device& device = stand_in::devices()[kernel.device];
-        const stand_in::Grid grid{
-            {columns, rows, layers}, group_size, device.wave_width, device.descends};
+        const stand_in::Grid grid{{columns, rows, layers},
+                                  group_size,
+                                  dynamic_local_bytes,
+                                  device.wave_width,
+                                  device.descends};
         require_valid(grid);
+        require(dynamic_local_bytes <= device.local_bytes);
         Stream::of(stream).enqueue(
             [entry = kernel.entry, grid, arguments = Arguments(*kernel.entry, values)]() mutable {
                 stand_in::run_grid(*entry, arguments.addresses().data(), grid);

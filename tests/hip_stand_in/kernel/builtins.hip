@@ -169,6 +169,10 @@ struct Signature<kernel> {
 
 }  // namespace stand_in
 
+#if defined(__sm_80__) || defined(__sm_90__)
+#include "inline_ptx.hip"
+#endif
+
 // What follows is macros alone, which leave no trace in a kernel that does not use them. Devices
 // then share its build.
 

@@ -20,14 +20,24 @@ struct MatrixOperands {
     float* sums;
 };
 
+/// What a statement of inline PTX binds to one of its operands.
+struct Variable {
+    void* address;
+    unsigned bytes;
+};
+
 /// The GPU, as the thread that is running sees it.
 struct Machine {
     Index thread, group, group_size, group_count;
     unsigned wave_width;
+    void* dynamic_local;
 
     void (*barrier)();
     unsigned long (*shuffle)(unsigned long value, unsigned source_lane);
     void (*multiply)(MatrixOperands operands);
+    unsigned (*local_address)(const void* pointer);
+    const void* (*parse)(const char* inline_ptx);
+    void (*execute)(const void* statement, const Variable* variables);
 };
 
 /// A kernel, exported under its name followed by "_entry".

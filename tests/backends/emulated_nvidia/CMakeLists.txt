@@ -1,0 +1,20 @@
+# NVIDIA's kernels on the stand-in. A program finds its plug-ins beside itself, so the corpus gets a
+# second name in a folder that has this one.
+set(folder ${PROJECT_BINARY_DIR}/tests/emulated_nvidia)
+
+add_library(emulated_nvidia OBJECT platform.cpp)
+target_link_libraries(emulated_nvidia PUBLIC tandem_internal tandem_amd_runtime)
+set(backend $<FILTER:$<TARGET_OBJECTS:tandem_hip_amd_objects>,EXCLUDE,amd/platform[.]cpp>)
+
+add_library(tandem_hip_emulated MODULE ${backend})
+target_link_libraries(tandem_hip_emulated PRIVATE emulated_nvidia)
+target_link_options(tandem_hip_emulated PRIVATE ${tandem_whole_link})
+set_target_properties(tandem_hip_emulated PROPERTIES OUTPUT_NAME tandem_hip
+                      LIBRARY_OUTPUT_DIRECTORY ${folder}/tandem)
+
+file(MAKE_DIRECTORY ${folder})
+file(CREATE_LINK ../data ${folder}/data SYMBOLIC)
+add_custom_command(OUTPUT ${folder}/tandem_tests DEPENDS tandem_tests
+                   COMMAND ${CMAKE_COMMAND} -E create_hardlink $<TARGET_FILE:tandem_tests>
+                           ${folder}/tandem_tests)
+add_custom_target(emulated_corpus ALL DEPENDS ${folder}/tandem_tests)
