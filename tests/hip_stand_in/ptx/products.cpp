@@ -51,22 +51,26 @@ LaneSums sums_of(const Lanes& lanes, int columns) {
 
 void add_product(const LaneSums& sums, Format format, std::span<const Strand> rows,
                  std::span<const Strand> columns) {
-    std::array<std::array<float, wave_rows>, most_depth> by_depth{};
+    // Compilers do not find this vector themselves, and the corpus takes twice as long.
+    using Column [[gnu::vector_size(wave_rows * sizeof(float))]] = float;
+    Column by_depth[most_depth]{};
     for (int row = 0; row < wave_rows; ++row) {
         const auto values = values_of(rows[row], format);
         for (int depth = 0; depth < most_depth; ++depth) by_depth[depth][row] = values[depth];
     }
+    Column product[most_columns];
     for (int column = 0; column < std::ssize(columns); ++column) {
         const auto values = values_of(columns[column], format);
-        std::array<float, wave_rows> product{};
-        for (int depth = 0; depth < most_depth; ++depth) {
-            for (int row = 0; row < wave_rows; ++row) {
-                product[row] += by_depth[depth][row] * values[depth];
+        Column sum{};
+        for (int depth = 0; depth < most_depth; ++depth) sum += by_depth[depth] * values[depth];
+        product[column] = sum;
+    }
+    for (int lane = 0; lane < wave_width; ++lane) {
+        for (int eight = 0; eight < std::ssize(columns) / 8; ++eight) {
+            for (int index = 0; index < 4; ++index) {
+                sums[lane][4 * eight + index] += product[8 * eight + lane % quad * 2 + index % 2]
+                                                        [lane / quad + index / 2 * quads];
             }
-        }
-        for (int row = 0; row < wave_rows; ++row) {
-            const int lane = row % quads * quad + column % 8 / 2;
-            sums[lane][column / 8 * 4 + row / quads * 2 + column % 2] += product[row];
         }
     }
 }

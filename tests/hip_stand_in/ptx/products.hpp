@@ -12,6 +12,7 @@
 namespace stand_in::ptx {
 
 inline constexpr int wave_rows = 16;
+inline constexpr int most_columns = 256;
 
 /// A row of the first operand, or a column of the second.
 using Strand = std::array<std::uint32_t, 8>;

@@ -141,7 +141,7 @@ InstructionSet warpgroup_matrix_instructions() {
         {"wgmma.wait_group.sync.aligned", by_whole_wave(await_products)},
     };
     const auto add_widths = [&](Format format, const char* depth_and_types) {
-        for (int columns = 8; columns <= 256; columns += 8) {
+        for (int columns = 8; columns <= most_columns; columns += 8) {
             instructions.emplace(
                 fmt::format("wgmma.mma_async.sync.aligned.m64n{}{}", columns, depth_and_types),
                 by_whole_wave([=](const Lanes& lanes) { start_product(lanes, format, columns); }));
