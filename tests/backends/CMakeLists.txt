@@ -15,7 +15,7 @@ foreach(platform IN LISTS TANDEM_HIP_PLATFORMS_FOUND)
   add_dependencies(hip_tests_${platform} tandem_backends)
 endforeach()
 
-# NVIDIA's platform has no stand-in, and needs a GPU.
+# The stand-in has AMD's calls. The backend on NVIDIA's needs a GPU.
 if(NOT TANDEM_HIP_PLATFORM STREQUAL amd)
   return()
 endif()

@@ -1,44 +1,9 @@
 // The stand-in is worth having only if wrong code fails on it. These tests give it wrong code.
 
-#include "backend_hip/compiler.hpp"
-#include "backend_hip/program.hpp"
-#include "tests/backends/hip/streams.hpp"
+#include "tests/backends/hip/amd/one_group.hpp"
 
 namespace tandem::test {
 namespace {
-
-constexpr int threads = 128;
-using Values = std::array<int, threads>;
-
-constexpr int ascending_wave_64 = 0;
-constexpr int descending_wave_32 = 1;
-
-/// Runs one group of a kernel whose threads set `result` from `id`.
-Values run(int device, std::string_view body) {
-    const hip::ContextScope scope(device);
-    const std::string source = fmt::format(R"(extern "C" __global__ void test(int* results) {{
-        __shared__ int shared[{}];
-        const int id = threadIdx.x;
-        int& result = results[id];
-        {}
-    }})",
-                                           threads, body);
-    const backend::Program program(device,
-                                   hip::compile(source, hip::describe_device(device), false));
-    Values values{};
-    int* results = values.data();
-    void* argument = static_cast<void*>(&results);
-    hip::check(hipModuleLaunchKernel(program.function("test"), 1, 1, 1, threads, 1, 1, 0, nullptr,
-                                     &argument, nullptr),
-               "launch");
-    return values;
-}
-
-Values for_each_thread(int (*value_of)(int id)) {
-    Values values{};
-    for (int id = 0; id < threads; ++id) values[id] = value_of(id);
-    return values;
-}
 
 class StandIn : public HipTest {};
 
