@@ -6,7 +6,7 @@ around those must keep them fed: see amd_code.py. Each other kernel file that th
 the stand-in must build with hipRTC, the compiler that no test meets.
 
 A program takes about a second. So unless --all is given, every GPU gets all the programs of fused
-inference in fp16, and they share out the others, which mostly come from the same kernel files.
+inference in fp16 NHWC, and they share out the others, which mostly come from the same kernel files.
 """
 
 import argparse
@@ -71,7 +71,7 @@ def grouped(plans: list[Plan], key: Callable[[Plan], str]) -> dict[str, list[Pla
 
 def share_out(plans: list[Plan]) -> list[Plan]:
     """Of each use but the first, a GPU keeps every few plans, starting where the others do not."""
-    kept = [plan for plan in plans if plan.use == "fp16 inference"]
+    kept = [plan for plan in plans if plan.use == "fp16 inference, channels last"]
     for start, own in enumerate(grouped(plans, lambda plan: plan.architecture).values()):
         for alike in grouped(own, lambda plan: plan.use).values():
             distinct = list({plan.sources: plan for plan in alike}.values())

@@ -23,12 +23,14 @@ struct Format {
     }
 
     [[nodiscard]] std::string use(bool trains) const {
-        return fmt::format("{} {}", name_of(type), trains ? "training" : "inference");
+        return fmt::format("{} {}, channels {}", name_of(type), trains ? "training" : "inference",
+                           layout == miopenTensorNCHW ? "first" : "last");
     }
 };
 
 constexpr Format fp32{miopenFloat, miopenTensorNCHW};
 constexpr Format fp16{miopenHalf, miopenTensorNHWC};
+constexpr Format fp16_planes{miopenHalf, miopenTensorNCHW};
 constexpr Format bf16{miopenBFloat16, miopenTensorNHWC};
 
 Flags read_flags(std::istream& words) {
@@ -67,7 +69,7 @@ void add_convolution(std::vector<Pass>& passes, const Flags& flags) {
             {std::make_shared<convolution::Problem>(descriptor, direction, tensors, epilogue),
              format.use(direction != Direction::forward), is_16_bit(format.type)});
     };
-    for (const Format format : {fp32, fp16}) {
+    for (const Format format : {fp32, fp16, fp16_planes}) {
         add(format, Direction::forward);
         // Training never asks for the gradient of the images.
         if (flags.at("-c") > 3) add(format, Direction::backward_data);

@@ -11,7 +11,7 @@ namespace tandem::test {
 
 struct Pass {
     std::shared_ptr<const Problem> problem;
-    std::string use;  ///< Such as "fp16 inference" or "fp32 training".
+    std::string use;  ///< Such as "fp16 inference, channels last".
     /// A GPU with matrix instructions must use them for it.
     bool wants_matrix_unit = false;
 };
