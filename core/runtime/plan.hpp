@@ -23,6 +23,8 @@ struct ProgramSpec {
     struct Definition {
         std::string_view name;
         int64_t value;
+
+        bool operator==(const Definition&) const = default;
     };
 
     void define(std::initializer_list<Definition> more) {

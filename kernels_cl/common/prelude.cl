@@ -84,6 +84,8 @@ FUNCTION ulong bind_tensor_map(GLOBAL volatile ulong* map, GLOBAL const char* bu
     uint unit;
     asm volatile("mov.u32 %0, %%smid;" : "=r"(unit));
     GLOBAL volatile ulong* note = map + FIRST_FENCED_WORD + unit % NOTED_UNITS;
+    // The copy engine will want the map next, and it may have left the cache as the notes have.
+    asm volatile("prefetch.global.L2 [%0];" : : "l"((ulong)map) : "memory");
     const ulong bound = map[BOUND_WORD];
     const ulong fenced = *note;
     if (bound != (ulong)buffer) {

@@ -20,18 +20,24 @@ FUNCTION Position box_corner(const Boxes* boxes, int index) {
     return corner;
 }
 
-// The offset in the output of a box's line, or -1 if it is outside. In a phase of a data gradient,
-// the points of a box stand apart.
-FUNCTION int line_offset(const Correlation* shape, const Boxes* boxes, Position corner, int line) {
-    corner.spatial[2] += take_digit(&line, boxes->extents[2]) * shape->axes[2].spacing;
-    corner.outer += take_digit(&line, boxes->images);
-    corner.spatial[0] += take_digit(&line, boxes->extents[0]) * shape->axes[0].spacing;
-    corner.spatial[1] += take_digit(&line, boxes->extents[1]) * shape->axes[1].spacing;
-    bool inside = line == 0 && corner.outer < shape->images;
+// Moves from a box's corner to one of its points, and says whether the output has that. In a phase
+// of a data gradient, the points of a box stand apart.
+FUNCTION bool move_to_point(const Correlation* shape, const Boxes* boxes, Position* at, int point) {
+    at->spatial[2] += take_digit(&point, boxes->extents[2]) * shape->axes[2].spacing;
+    at->outer += take_digit(&point, boxes->images);
+    at->spatial[0] += take_digit(&point, boxes->extents[0]) * shape->axes[0].spacing;
+    at->spatial[1] += take_digit(&point, boxes->extents[1]) * shape->axes[1].spacing;
+    bool inside = point == 0 && at->outer < shape->images;
     UNROLL
     for (int axis = 0; axis < SPATIAL_AXES; ++axis) {
-        inside &= corner.spatial[axis] < shape->axes[axis].output;
+        inside &= at->spatial[axis] < shape->axes[axis].output;
     }
+    return inside;
+}
+
+// The offset in the output of a box's line, or -1 if it is outside.
+FUNCTION int line_offset(const Correlation* shape, const Boxes* boxes, Position corner, int line) {
+    const bool inside = move_to_point(shape, boxes, &corner, line);
     return inside ? (int)offset_in(&shape->output, corner) : -1;
 }
 

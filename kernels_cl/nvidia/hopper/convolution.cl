@@ -126,7 +126,7 @@ FUNCTION void load_input(Ring* ring, ulong map, const Correlation* shape,
                 corner.spatial[axis] += patch.spatial[axis] * shape->axes[axis].dilation;
             }
             load_box(slot_address(ring) + part * tiling->layout.part_bytes, map,
-                     INPUT_TRANSPOSED ? along_width(corner) : corner, full);
+                     INPUT_TRANSPOSED ? along_width(corner) : corner, full, ring->policy);
         }
         advance(ring);
         next_patch(&patch, tiling, tile);
@@ -164,7 +164,7 @@ SOLE_KERNEL(THREADS)
 convolve_hopper(TENSOR_MAP(input), TENSOR_MAP(weights), const Correlation shape,
                 const HopperTiling tiling, EPILOGUE_PARAMETERS OUTLET_PARAMETERS) {
     LARGE_LOCAL_STORAGE(memory, LOCAL_BYTES);
-    Pipeline pipeline = open_pipeline(&tiling.layout, local_address(memory), 1);
+    Pipeline pipeline = open_pipeline(&tiling.layout, local_address(memory), 1, 1);
 
     if (local_id() >= FILTER_LOADER) {
         give_up_registers();

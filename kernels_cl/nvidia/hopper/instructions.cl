@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels_cl/common/correlation.cl"
+#include "kernels_cl/nvidia/hopper/tiling.h"
 
 #define WARPGROUP_THREADS 128
 
@@ -33,16 +34,6 @@ FUNCTION void warpgroup_barrier() {
 
 FUNCTION void multipliers_barrier() {
     asm volatile("bar.sync 3, 256;" : : : "memory");
-}
-
-// Three warpgroups start with 168 registers a thread. One of them needs few, and hands the rest
-// over.
-FUNCTION void give_up_registers() {
-    asm volatile(SM_90A "setmaxnreg.dec.sync.aligned.u32 56;");
-}
-
-FUNCTION void take_up_registers() {
-    asm volatile(SM_90A "setmaxnreg.inc.sync.aligned.u32 224;");
 }
 
 // A barrier in local memory completes a phase when all its arrivals, and all the bytes that were
@@ -92,17 +83,29 @@ FUNCTION ulong prefetched(ulong map) {
     return map;
 }
 
+// What the device's shared cache is to do with the lines that a box is read from.
+typedef ulong CachePolicy;
+
+FUNCTION CachePolicy cache_policy(bool drops_first) {
+    CachePolicy first;
+    CachePolicy in_turn;
+    asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(first));
+    asm("createpolicy.fractional.L2::evict_normal.b64 %0;" : "=l"(in_turn));
+    return drops_first ? first : in_turn;
+}
+
 // Every map here has five axes, in the order of a box's lines (tiling.h).
 #define BOX_CORNER(at) \
     "r"(at.inner), "r"(at.spatial[2]), "r"(at.outer), "r"(at.spatial[0]), "r"(at.spatial[1])
 
 // What lies outside the tensor arrives as zeros, which gives a convolution its padding.
-FUNCTION void load_box(uint destination, ulong map, Position corner, uint mbarrier) {
+FUNCTION void load_box(uint destination, ulong map, Position corner, uint mbarrier,
+                       CachePolicy policy) {
     asm volatile(
         "cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes"
-        " [%0], [%1, {%3, %4, %5, %6, %7}], [%2];"
+        ".L2::cache_hint [%0], [%1, {%3, %4, %5, %6, %7}], [%2], %8;"
         :
-        : "r"(destination), "l"(map), "r"(mbarrier), BOX_CORNER(corner)
+        : "r"(destination), "l"(map), "r"(mbarrier), BOX_CORNER(corner), "l"(policy)
         : "memory");
 }
 
@@ -130,14 +133,22 @@ FUNCTION void await_stored_boxes() {
     asm volatile("cp.async.bulk.wait_group.read 0;" : : : "memory");
 }
 
-// Copies a piece without the copy engine, or else fills it with zeros.
-FUNCTION void start_copy(uint destination, GLOBAL const void* source, bool exists) {
-    asm volatile(
-        "{ .reg .pred absent; setp.eq.u32 absent, %2, 0;"
-        " cp.async.cg.shared.global.L2::128B [%0], [%1], 16, absent; }"
-        :
-        : "r"(destination), "l"((ulong)source), "r"((uint)exists)
-        : "memory");
+#define START_COPY(caches, bytes)                                                   \
+    asm volatile("{ .reg .pred absent; setp.eq.u32 absent, %2, 0; cp.async." caches \
+                 ".shared.global.L2::128B [%0], [%1], " #bytes ", absent; }"        \
+                 :                                                                  \
+                 : "r"(destination), "l"((ulong)source), "r"((uint)exists)          \
+                 : "memory")
+
+// Copies a piece or half of one without the copy engine, or else fills it with zeros. Only a whole
+// piece can pass the nearest cache by. It takes no CachePolicy: with one, some of the assemblers of
+// CUDA 13 emit an illegal instruction.
+FUNCTION void start_copy(uint destination, GLOBAL const void* source, int bytes, bool exists) {
+    if (bytes == PIECE_BYTES) {
+        START_COPY("cg", 16);
+    } else {
+        START_COPY("ca", 8);
+    }
 }
 
 FUNCTION void arrive_after_copies(uint mbarrier) {

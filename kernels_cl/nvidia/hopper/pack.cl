@@ -89,28 +89,25 @@ FUNCTION void gather_pieces(uint4* pieces, const Packing* packing, GLOBAL const 
     }
 }
 
-// A tile is 2^`across_bits` pieces of the line, at as many points as fill it.
-KERNEL(PACKING_THREADS)
-pack(const Packing packing, const int across_bits, const Divisor tiles_across,
-     GLOBAL const Element* source, GLOBAL uint4* temporary, const long first_piece) {
-    // Each piece's row is one longer than it need be, so that a column meets every bank.
-    LOCAL_STORAGE uint4 tile[TILE_PIECES + MAX_PIECES_ACROSS];
+FUNCTION void pack_tile(LOCAL uint4* tile, const PackingJob* job, GLOBAL const Element* source,
+                        GLOBAL uint4* temporary, int tile_index) {
+    const Packing* packing = &job->packing;
+    const int across_bits = job->across_bits;
     const int across = 1 << across_bits;
     const int points = TILE_PIECES >> across_bits;
-    int tile_index = group_id(0);
-    const int tile_piece = take_digit(&tile_index, tiles_across) * across;
+    const int tile_piece = take_digit(&tile_index, job->tiles_across) * across;
     const int tile_point = tile_index * points;
     await_earlier_kernels();
 
     const int row = local_id() / LANES;
     uint4 gathered[PIECES_PER_THREAD];
     const int own_piece = row & (across - 1);
-    const Piece piece = piece_of(&packing, tile_piece + own_piece);
+    const Piece piece = piece_of(packing, tile_piece + own_piece);
     const int own_point =
         (row >> across_bits) * PIECES_PER_THREAD * LANES + local_id() % LANES * POINTS_TOGETHER;
     UNROLL
     for (int i = 0; i < PIECES_PER_THREAD; i += POINTS_TOGETHER) {
-        gather_pieces(&gathered[i], &packing, source, tile_point + own_point + i * LANES, &piece);
+        gather_pieces(&gathered[i], packing, source, tile_point + own_point + i * LANES, &piece);
     }
     UNROLL
     for (int i = 0; i < PIECES_PER_THREAD; ++i) {
@@ -119,15 +116,36 @@ pack(const Packing packing, const int across_bits, const Divisor tiles_across,
     }
     group_barrier();
 
-    const int line_pieces = (int)packing.line.value / PIECE_ELEMENTS;
+    const int line_pieces = (int)packing->line.value / PIECE_ELEMENTS;
     const int written = local_id() & (across - 1);
     UNROLL
     for (int turn = 0; turn < PIECES_PER_THREAD; ++turn) {
         const int point = (turn * PACKING_THREADS + local_id()) >> across_bits;
         const uint4 bits = tile[written * (points + 1) + point];
-        if (tile_piece + written < line_pieces && tile_point + point < packing.points.count) {
-            temporary[first_piece + (long)(tile_point + point) * line_pieces + tile_piece +
+        if (tile_piece + written < line_pieces && tile_point + point < packing->points.count) {
+            temporary[job->first_piece + (long)(tile_point + point) * line_pieces + tile_piece +
                       written] = bits;
         }
+    }
+}
+
+// Each piece's row is one longer than it need be, so that a column meets every bank.
+#define DECLARE_TILE LOCAL_STORAGE uint4 tile[TILE_PIECES + MAX_PIECES_ACROSS]
+
+KERNEL(PACKING_THREADS)
+pack(GLOBAL uint4* temporary, const PackingJob job, GLOBAL const Element* source) {
+    DECLARE_TILE;
+    pack_tile(tile, &job, source, temporary, group_id(0));
+}
+
+// A small tensor does not fill the device, and a launch costs about as much as packing it.
+KERNEL(PACKING_THREADS)
+pack_two(GLOBAL uint4* temporary, const PackingJob first, GLOBAL const Element* first_source,
+         const PackingJob second, GLOBAL const Element* second_source) {
+    DECLARE_TILE;
+    if (group_id(0) < first.tiles) {
+        pack_tile(tile, &first, first_source, temporary, group_id(0));
+    } else {
+        pack_tile(tile, &second, second_source, temporary, group_id(0) - first.tiles);
     }
 }

@@ -35,3 +35,12 @@ typedef struct {
     Divisor line;  // Elements at each point, with zeros to fill up 16 bytes.
     int folds;
 } Packing;
+
+// A tile is 2^`across_bits` pieces of the line, at as many points as fill it.
+typedef struct {
+    long first_piece;  // Of the copy, in the temporary memory.
+    Packing packing;
+    int across_bits;
+    Divisor tiles_across;
+    int tiles;
+} PackingJob;

@@ -4,7 +4,7 @@
 //
 // Each role works out its first tile before it awaits the earlier kernels, which hides that work.
 //
-// Defined by the solver: LOCAL_BYTES.
+// Defined by the solver: LOCAL_BYTES, and LOADING_WARPGROUPS, which is 2 if each ring has its own.
 #pragma once
 
 #include "kernels_cl/nvidia/hopper/boxes.cl"
@@ -12,8 +12,22 @@
 #include "kernels_cl/nvidia/hopper/wgmma.cl"
 
 #define FILTER_LOADER (WARPGROUPS * WARPGROUP_THREADS)
-#define INPUT_LOADER (FILTER_LOADER + WAVE_WIDTH)
-#define THREADS (FILTER_LOADER + WARPGROUP_THREADS)
+#define INPUT_LOADER (FILTER_LOADER + (LOADING_WARPGROUPS == 1 ? WAVE_WIDTH : WARPGROUP_THREADS))
+#define THREADS (FILTER_LOADER + LOADING_WARPGROUPS * WARPGROUP_THREADS)
+
+// The warpgroups start with equal shares of the registers. The loaders need few, and hand the rest
+// over.
+FUNCTION void give_up_registers() {
+    asm volatile(SM_90A "setmaxnreg.dec.sync.aligned.u32 %0;"
+                 :
+                 : "n"(LOADING_WARPGROUPS == 1 ? 56 : 48));
+}
+
+FUNCTION void take_up_registers() {
+    asm volatile(SM_90A "setmaxnreg.inc.sync.aligned.u32 %0;"
+                 :
+                 : "n"(LOADING_WARPGROUPS == 1 ? 224 : 208));
+}
 
 typedef struct {
     Ring filters;
@@ -24,12 +38,13 @@ typedef struct {
 
 // The barriers come first, then padding: the swizzle repeats every 1024 bytes of address. The whole
 // group must call this.
-FUNCTION Pipeline open_pipeline(const LocalLayout* layout, uint memory, int input_loaders) {
+FUNCTION Pipeline open_pipeline(const LocalLayout* layout, uint memory, int filter_loaders,
+                                int input_loaders) {
     const uint staging_mbarriers = memory + 2 * RING_MBARRIER_BYTES;
     const uint storage = (staging_mbarriers + WARPGROUPS * MBARRIER_BYTES + 1023) & ~1023u;
     if (local_id() < WARPGROUPS) init_mbarrier(staging_mbarriers + local_id() * MBARRIER_BYTES, 1);
     const Pipeline pipeline = {
-        open_ring(layout->filters, storage, memory, 1),
+        open_ring(layout->filters, storage, memory, filter_loaders),
         open_ring(layout->input, storage, memory + RING_MBARRIER_BYTES, input_loaders),
         storage + layout->staging_offset, staging_mbarriers};
     group_barrier();
@@ -54,7 +69,7 @@ FUNCTION void load_tap(Ring* ring, ulong map, const LocalLayout* layout, Positio
     for (int block = 0; block < MAX_FILTER_BLOCKS; ++block) {
         if (block == layout->filter_blocks) break;
         load_box(slot_address(ring) + block * layout->block_bytes, map,
-                 FILTERS_TRANSPOSED ? along_outer(corner) : corner, full);
+                 FILTERS_TRANSPOSED ? along_outer(corner) : corner, full, ring->policy);
         corner.outer += BLOCK_FILTERS;
     }
     advance(ring);

@@ -37,6 +37,7 @@ typedef struct {
     int slots;
     int slot_bytes;
     int loaded_bytes;  // What the copies into one slot add up to.
+    int is_streamed;   // Its boxes are not wanted again, so the cache should drop them first.
 } RingShape;
 
 typedef struct {

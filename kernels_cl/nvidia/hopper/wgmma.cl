@@ -34,13 +34,18 @@ FUNCTION int own_column() {
     return lane() % 4 * 2;
 }
 
-// A line that runs along the depth is as long as one step's products are deep.
+// A line that runs along the depth is as long as one step's products are deep. Filters that are too
+// deep for one go on in a second block of lines.
 #define PRODUCT_BYTES 32
-#define DEPTH_LINE_BYTES (PRODUCTS * PRODUCT_BYTES)
+#define LINE_PRODUCTS \
+    (PRODUCTS < LINE_BYTES / PRODUCT_BYTES ? PRODUCTS : LINE_BYTES / PRODUCT_BYTES)
+#define DEPTH_LINE_BYTES (LINE_PRODUCTS * PRODUCT_BYTES)
 
 // Describes an operand's share of one product.
 FUNCTION ulong matrix_descriptor(uint lines, bool transposed, int product, uint next_chunk) {
-    const uint address = lines + product * (transposed ? 16 * LINE_BYTES : PRODUCT_BYTES);
+    const uint along_depth = product / LINE_PRODUCTS * BLOCK_FILTERS * LINE_BYTES +
+                             product % LINE_PRODUCTS * PRODUCT_BYTES;
+    const uint address = lines + (transposed ? product * 16 * LINE_BYTES : along_depth);
     const uint low = address >> 4 | (transposed ? next_chunk >> 4 : 1) << 16;
     const ulong line_bytes = transposed ? LINE_BYTES : DEPTH_LINE_BYTES;
     const ulong next_eight_lines = 8 * line_bytes >> 4;

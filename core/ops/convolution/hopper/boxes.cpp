@@ -61,6 +61,7 @@ private:
     }
 
     void try_images(int room, Box box) {
+        if (box.extents[width] % wish_.width_multiple != 0) return;
         if (wish_.accepts != nullptr && !wish_.accepts(shape_, box)) return;
         const int multiple =
             wish_.reach > 0 ? swizzle_lines / std::gcd(swizzle_lines, box.row_lines()) : 1;

@@ -43,6 +43,7 @@ struct BoxWish {
     bool exact = false;         ///< Lines that no copy wrote would be summed.
     int reach = 0;              ///< From column_reach, if a patch is to serve a column.
     bool prefers_wide = false;  ///< The output's neighbours in memory lie along the width.
+    int width_multiple = 1;
     bool (*accepts)(const Correlation&, const Box&) = nullptr;
 };
 

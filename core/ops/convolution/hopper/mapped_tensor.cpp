@@ -1,5 +1,6 @@
 #include "core/ops/convolution/hopper/mapped_tensor.hpp"
 
+#include <numeric>
 #include <utility>
 
 namespace tandem::convolution::hopper {
@@ -50,6 +51,23 @@ bool has_pairs_of_points(const Packing& packing, DataType type) {
            along.fold.value == 1 && all % 2 == 0;
 }
 
+/// A launch that packs nothing yet, or the plan's last if that can take a second tensor.
+Launch& packing_launch(Plan& plan, ProgramSpec program) {
+    if (!plan.launches.empty()) {
+        Launch& last = plan.launches.back();
+        if (last.kernel == "pack" && last.program.definitions == program.definitions) {
+            last.kernel = "pack_two";
+            return last;
+        }
+    }
+    plan.launches.push_back({.program = std::move(program),
+                             .kernel = "pack",
+                             .grid = {PACKING_THREADS, {0, 1, 1}},
+                             .arguments = {BufferArgument{temporary_slot, PIECE_BYTES}},
+                             .starts_early = true});
+    return plan.launches.back();
+}
+
 /// Returns the copy's offset in the temporary memory.
 int64_t append_pack(Plan& plan, const MappedTensor& tensor) {
     Packing packing = *tensor.packing;
@@ -57,21 +75,22 @@ int64_t append_pack(Plan& plan, const MappedTensor& tensor) {
     const unsigned line_pieces = packing.line.value / piece_elements(tensor.type);
     const unsigned across = std::min<unsigned>(std::bit_ceil(line_pieces), MAX_PIECES_ACROSS);
     const int64_t tiles_across = divide_up(line_pieces, across);
+    const int64_t tiles = tiles_across * divide_up(packing.points.count, TILE_PIECES / across);
     const int64_t offset = plan.reserve(packed_points(tensor) * line_pieces * PIECE_BYTES);
     const int together = has_pairs_of_points(packing, tensor.type) ? 2 : 1;
-    plan.launches.push_back(
-        {.program = ProgramSpec{"kernels_cl/nvidia/hopper/pack.cl",
-                                {{"ELEMENT_BYTES", size_of(tensor.type)},
-                                 {"FOLDS", packing.folds},
-                                 {"POINTS_TOGETHER", together}}},
-         .kernel = "pack",
-         .grid = {PACKING_THREADS,
-                  {tiles_across * divide_up(packing.points.count, TILE_PIECES / across), 1, 1}},
-         .arguments = {constant(packing), constant(std::countr_zero(across)),
-                       constant(make_divisor(tiles_across)),
-                       BufferArgument{tensor.slot, together * size_of(tensor.type)},
-                       BufferArgument{temporary_slot, PIECE_BYTES}, constant(offset / PIECE_BYTES)},
-         .starts_early = true});
+
+    Launch& launch = packing_launch(plan, {"kernels_cl/nvidia/hopper/pack.cl",
+                                           {{"ELEMENT_BYTES", size_of(tensor.type)},
+                                            {"FOLDS", packing.folds},
+                                            {"POINTS_TOGETHER", together}}});
+    launch.grid.groups[0] += tiles;
+    launch.arguments.emplace_back(
+        constant(kernel::PackingJob{.first_piece = offset / PIECE_BYTES,
+                                    .packing = packing,
+                                    .across_bits = std::countr_zero(across),
+                                    .tiles_across = make_divisor(tiles_across),
+                                    .tiles = static_cast<int>(tiles)}));
+    launch.arguments.emplace_back(BufferArgument{tensor.slot, together * size_of(tensor.type)});
     return offset;
 }
 
@@ -79,6 +98,21 @@ int64_t append_pack(Plan& plan, const MappedTensor& tensor) {
 
 int line_elements(DataType type) {
     return LINE_BYTES / size_of(type);
+}
+
+bool copy_if_in_runs(MappedTensor& tensor) {
+    const View& view = tensor.view;
+    const int row = tensor.lengths[width];
+    int64_t all = view.offset | view.outer | view.inner | row;
+    for (int axis = 0; axis < width; ++axis) {
+        all |= tensor.lengths[axis] > 1 ? view.spatial[axis] : 0;
+    }
+    const int piece = piece_elements(tensor.type);
+    const auto run = static_cast<int>(std::gcd(all, piece));
+    if (!is_16_bit(tensor.type) || view.spatial[width] != 1 || 2 * run < piece) return false;
+    tensor.lines = Lines::along_width;
+    tensor.copied = {run, {view, tensor.inner_length, make_divisor(row)}};
+    return true;
 }
 
 bool MappedTensor::is_mappable() const {

@@ -7,7 +7,8 @@
 
 namespace tandem::kernel {
 #include "kernels_cl/nvidia/hopper/packing.h"
-}
+#include "kernels_cl/nvidia/hopper/weights/copier.h"
+}  // namespace tandem::kernel
 
 namespace tandem::convolution::hopper {
 
@@ -16,6 +17,12 @@ using kernel::Packing;
 
 /// The axis of a tensor that is contiguous, and along which a box's lines therefore run.
 enum class Lines { along_inner, along_width, along_outer };
+
+/// How threads copy a tensor's boxes (kernels_cl/nvidia/hopper/weights/copier.cl).
+struct Copying {
+    int run;
+    kernel::CopiedTensor tensor;
+};
 
 struct MappedTensor {
     Slot slot;
@@ -26,6 +33,7 @@ struct MappedTensor {
     Spatial lengths;
     Lines lines = Lines::along_inner;
     std::optional<Packing> packing;
+    std::optional<Copying> copied;
 
     [[nodiscard]] bool is_mappable() const;
 
@@ -39,6 +47,9 @@ struct MappedTensor {
 };
 
 int line_elements(DataType type);
+
+/// Leaves a tensor to the copying threads, if its rows consist of aligned runs.
+bool copy_if_in_runs(MappedTensor& tensor);
 
 /// A copy whose points have these `lengths`.
 Packing packing_of(const MappedTensor& source, const std::array<PackedAxis, SPATIAL_AXES>& axes,

@@ -17,6 +17,13 @@ bool turn_if_mappable(MappedTensor& operand, Lines lines) {
     return true;
 }
 
+bool is_pointwise(const Correlation& shape) {
+    return tap_count(shape) == 1 && std::ranges::all_of(shape.axes, [](const Axis& axis) {
+               return axis.input == axis.output && axis.stride == 1 && axis.spacing == 1 &&
+                      axis.padding == 0;
+           });
+}
+
 /// Lines along the width cannot be shifted by a tap, and waste their ends on a narrow image.
 bool suits_lines_along_width(const Correlation& shape, DataType type) {
     const Axis& axis = shape.axes[width];
@@ -53,12 +60,8 @@ void merge_images(Correlation& shape) {
     const auto continues = [&](const View& view) {
         return view.outer == view.spatial[width] * row.output;
     };
-    const bool is_one_row = tap_count(shape) == 1 && position_count(shape) == row.output &&
-                            std::ranges::all_of(shape.axes, [](const Axis& axis) {
-                                return axis.input == axis.output && axis.stride == 1 &&
-                                       axis.spacing == 1 && axis.padding == 0;
-                            });
-    if (!is_one_row || row.output == 1 || !continues(shape.input) || !continues(shape.output))
+    if (!is_one_row(shape) || row.output == 1 || !continues(shape.input) ||
+        !continues(shape.output))
         return;
     row.input = row.output *= std::exchange(shape.images, 1);
 }
@@ -86,6 +89,10 @@ Packing folded_weights_packing(const Correlation& shape, DataType type) {
 
 }  // namespace
 
+bool is_one_row(const Correlation& shape) {
+    return is_pointwise(shape) && position_count(shape) == shape.axes[width].output;
+}
+
 MappedTensor weights_of(const Correlation& shape, DataType type) {
     return {slot::weights, type,           shape.weights,
             shape.filters, shape.channels, spatial_of(shape, &Axis::taps)};
@@ -112,10 +119,11 @@ MappedTensor mapped_weights(const Correlation& shape, DataType type) {
     return packed(weights, verbatim_packing(weights));
 }
 
-Operands::Operands(const Correlation& lowered, DataType type, Sum sum)
+Operands::Operands(const Correlation& lowered, DataType type, Reading reading)
     : shape(lowered),
       type_(type),
-      may_turn_(is_16_bit(type) || sum == Sum::over_positions),
+      may_turn_(is_16_bit(type) || reading != Reading::by_channels),
+      may_copy_(reading == Reading::by_positions_or_copies),
       folds_(has_few_channels(lowered)) {
     if (folds_) {
         weights_packing_ = folded_weights_packing(shape, type);
@@ -134,9 +142,10 @@ bool Operands::use_input_in_place() {
     Correlation absorbed = shape;
     absorb_strides(absorbed);
     input = input_of(absorbed, type_);
-    const bool usable =
-        input.is_mappable() || (may_turn_ && suits_lines_along_width(absorbed, type_) &&
-                                turn_if_mappable(input, Lines::along_width));
+    const bool usable = input.is_mappable() ||
+                        (may_turn_ && suits_lines_along_width(absorbed, type_) &&
+                         turn_if_mappable(input, Lines::along_width)) ||
+                        (may_copy_ && is_pointwise(absorbed) && copy_if_in_runs(input));
     if (usable) shape = absorbed;
     return usable;
 }
@@ -186,8 +195,10 @@ MappedTensor Operands::output(Slot slot) const {
 
 MappedTensor Operands::output_gradient(Slot slot) const {
     MappedTensor gradient = output(slot);
-    const bool usable = gradient.is_mappable() || (suits_lines_along_width(shape, type_) &&
-                                                   turn_if_mappable(gradient, Lines::along_width));
+    const bool usable =
+        gradient.is_mappable() ||
+        (suits_lines_along_width(shape, type_) && turn_if_mappable(gradient, Lines::along_width)) ||
+        (may_copy_ && copy_if_in_runs(gradient));
     return usable ? gradient : packed(gradient, verbatim_packing(gradient));
 }
 

@@ -14,12 +14,16 @@ void make_weights_ascend(Correlation& shape);
 /// Weights that ascend: where they lie if the copy engine can reach them, and otherwise packed.
 MappedTensor mapped_weights(const Correlation& shape, DataType type);
 
-enum class Sum { over_channels, over_positions };
+/// Whether each image of a pointwise convolution is one row, which the input and output share.
+bool is_one_row(const Correlation& shape);
+
+/// What a kernel sums over, and for the positions, whether its threads can copy their lines.
+enum class Reading { by_channels, by_positions, by_positions_or_copies };
 
 /// A correlation rewritten for its operands as the kernels will see them.
 class Operands {
 public:
-    Operands(const Correlation& lowered, DataType type, Sum sum = Sum::over_channels);
+    Operands(const Correlation& lowered, DataType type, Reading reading = Reading::by_channels);
 
     /// The weights, for a kernel that reads them.
     [[nodiscard]] MappedTensor weights() const;
@@ -44,6 +48,7 @@ private:
 
     DataType type_;
     bool may_turn_;  ///< Whether the tensor cores could take lines along the width.
+    bool may_copy_;
     bool folds_;
     Packing weights_packing_;
 };

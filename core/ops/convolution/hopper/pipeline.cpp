@@ -106,9 +106,10 @@ double finishing_cycles(int64_t partial_sums) {
 
 Launch launch_of(ProgramSpec program, std::string_view kernel, const Work& work,
                  const DeviceFacts& device) {
-    constexpr int threads = (WARPGROUPS + 1) * 128;
+    const int threads = (WARPGROUPS + work.loading_warpgroups) * 128;
     program.define({{"TILE_COLUMNS", work.columns},
                     {"PRODUCTS", work.products},
+                    {"LOADING_WARPGROUPS", work.loading_warpgroups},
                     {"LOCAL_BYTES", local_bytes(device)}});
     program.uses_warpgroup_unit = true;
     return {.program = std::move(program),

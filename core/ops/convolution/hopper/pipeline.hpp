@@ -76,6 +76,7 @@ struct Work {
     int columns;
     int products;
     int tiles;
+    int loading_warpgroups = 1;
 };
 
 /// The pipeline's launch, as yet without arguments.

@@ -54,7 +54,8 @@ FUNCTION void copy_pieces(uint destination, GLOBAL const char* input, const Corr
     for (int ahead = 0; ahead < SLICE_CHANNELS; ahead += COPIERS_ACROSS) {
         const uint source = min(first + ahead * stride, (uint)spans->last_piece);
         start_copy(destination + ahead * pitch_of(spans) * ELEMENT_BYTES,
-                   input + (ulong)source * ELEMENT_BYTES, channel + ahead < shape->channels);
+                   input + (ulong)source * ELEMENT_BYTES, PIECE_BYTES,
+                   channel + ahead < shape->channels);
     }
 }
 

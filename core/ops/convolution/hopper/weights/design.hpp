@@ -1,0 +1,45 @@
+// The weight gradient's configurations, each worked out for a problem and given an estimate.
+#pragma once
+
+#include "core/ops/convolution/hopper/pipeline.hpp"
+#include "core/ops/convolution/hopper/weights/operands.hpp"
+
+namespace tandem::convolution::hopper {
+
+struct WeightsConfig {
+    int columns;
+    int filter_blocks;
+    int box_points;
+    int patch_serves_column;
+    int splits;
+    int copies;  ///< See GradientOperands.
+};
+
+/// An unsplit product has them too if dw has its taps last: straight from the registers, each
+/// weight would be a write of its own. They leave half of the scratch memory to packed copies.
+bool has_partial_sums(const Problem& problem, int64_t splits);
+
+/// The device as the kernel is to use it, which may be with less local memory than it has.
+DeviceFacts device_for(const GradientOperands& operands, DeviceFacts device);
+
+class WeightsDesign {
+public:
+    WeightsDesign(const GradientOperands& operands, const WeightsConfig& config, const Box& box);
+
+    /// Nothing, if it does not fit in local memory.
+    [[nodiscard]] std::optional<kernel::LocalLayout> layout(const DeviceFacts& device) const;
+
+    [[nodiscard]] double estimated_cycles(const Problem& problem, const DeviceFacts& device) const;
+
+    Box patch;
+    TileShape tile{};
+    kernel::HopperTiling tiling{};
+
+private:
+    [[nodiscard]] double cycles_of_step(const Problem& problem, const DeviceFacts& device) const;
+
+    const GradientOperands& operands_;
+    int bytes_between_chunks_;
+};
+
+}  // namespace tandem::convolution::hopper

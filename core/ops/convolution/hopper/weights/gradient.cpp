@@ -1,0 +1,176 @@
+// The weight gradient on Hopper's tensor cores and copy engine. It works on the shape of the
+// forward convolution, so that x is packed, boxed and shared just as it is there.
+#include <utility>
+
+#include "core/ops/convolution/finish.hpp"
+#include "core/ops/convolution/hopper/weights/design.hpp"
+#include "core/ops/convolution/solvers.hpp"
+
+namespace tandem::convolution {
+namespace {
+
+using namespace hopper;
+
+/// The configurations of each shape of tile, as yet unsplit.
+std::vector<WeightsConfig> tile_configs(const GradientOperands& operands) {
+    const Correlation& shape = operands.shape;
+    const int copies = operands.is_copied() ? 1 : 0;
+    // With a fourth warpgroup, the assembler finds too few registers for the widest product.
+    const int64_t most_columns =
+        std::min<int64_t>(operands.is_copied() ? 192 : 256,
+                          tap_count(shape) * round_up(shape.channels, CHUNK_COLUMNS));
+    std::vector<WeightsConfig> configs;
+    for (int blocks = shape.filters > BLOCK_FILTERS ? 2 : 1; blocks > 0; --blocks) {
+        for (int columns = 64; columns <= most_columns; columns += 64) {
+            for (const int lines : {1, 2})
+                configs.push_back(
+                    {columns, blocks, lines * line_elements(operands.input.type), 0, 1, copies});
+            // The taps of a column must be those of one warpgroup, or of the two.
+            const int served = shape.axes[height].taps * CHUNK_COLUMNS;
+            if (!column_reach(shape) ||
+                (columns != served && (blocks > 1 || WARPGROUPS * columns != served)))
+                continue;
+            // Seven rows fit the images of many networks, where a power of two would be short.
+            for (const int points : {64, 7 * 16, 128})
+                configs.push_back({columns, blocks, points, 1, 1, copies});
+        }
+    }
+    return configs;
+}
+
+/// Adds each configuration that fits, split so as to fill the device once or a few times.
+void add_estimates(std::vector<std::pair<double, WeightsConfig>>& estimates, const Problem& problem,
+                   const GradientOperands& operands, const DeviceFacts& device) {
+    constexpr int least_steps = 4;
+    constexpr int most_rounds = 3;
+    const int most_splits = max_splits(lower(problem));
+    for (WeightsConfig config : tile_configs(operands)) {
+        const std::optional<Box> box =
+            operands.box(config.box_points, reach_of(operands.shape, config));
+        if (!box) continue;
+        const WeightsDesign whole(operands, config, *box);
+        if (!whole.layout(device)) continue;
+        const int most = std::clamp(whole.tiling.boxes.grid.count / least_steps, 1, most_splits);
+        config.splits = 0;
+        for (int rounds = 1; rounds <= most_rounds; ++rounds) {
+            const int splits =
+                std::clamp(rounds * device.compute_units / whole.tiling.tiles.count, 1, most);
+            if (std::exchange(config.splits, splits) == splits) continue;
+            estimates.emplace_back(
+                WeightsDesign(operands, config, *box).estimated_cycles(problem, device), config);
+        }
+    }
+}
+
+int copied_run(const MappedTensor& tensor) {
+    return tensor.copied ? tensor.copied->run : 0;
+}
+
+/// Whether each two channels are an aligned pair in the result.
+bool stores_pairs(const kernel::Packing& result) {
+    const View& view = result.source;
+    const int64_t all = view.offset | view.outer | view.spatial[0] | view.spatial[height] |
+                        view.spatial[width] | result.planes.value;
+    return view.inner == 1 && all % 2 == 0;
+}
+
+/// Appends what a loader needs to fetch a tensor's boxes, and any launch that packs it.
+void append_source(Launch& launch, Plan& plan, const MappedTensor& tensor, const Box& box,
+                   const Spatial& steps) {
+    const int element_bytes = size_of(tensor.type);
+    if (tensor.copied) {
+        launch.arguments.emplace_back(
+            BufferArgument{tensor.slot, tensor.copied->run * element_bytes});
+        launch.arguments.emplace_back(constant(tensor.copied->tensor));
+    } else {
+        launch.arguments.emplace_back(tensor.map(plan, box, steps, CHUNK_COLUMNS * element_bytes));
+    }
+}
+
+struct HopperWeights {
+    using Problem = convolution::Problem;
+    using Config = WeightsConfig;
+
+    static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
+        if (const Refusal reason = hopper::refusal(problem, device); !reason.empty()) return reason;
+        if (problem.direction != Direction::backward_weights) return "the weight gradient";
+        const GradientOperands operands(lower_forward(problem), problem.w.type, false);
+        const bool packs = operands.input.packing || operands.gradient.packing;
+        const View& weights = operands.weights_packing().source;
+        return first_unmet({
+            {is_16_bit(problem.w.type) || operands.lie_along_width(),
+             "16-bit data, or a 1x1 filter on wide images with their channels first"},
+            {has_small_steps(operands.shape), "strides of at most 8"},
+            {weights.outer * operands.shape.filters <= kernel::max_narrow_index / 2 &&
+                 problem.w.element_count() <= kernel::max_narrow_index / 2,
+             "fewer than 2^30 weights"},
+            {!packs || (!problem.needs_wide_index() && operands.input.fits_packing()),
+             "fewer than 2^31 elements, or the channels last in multiples of 8"},
+        });
+    }
+
+    static std::vector<Config> configs(const Problem& problem, const DeviceFacts& device) {
+        std::vector<std::pair<double, Config>> estimates;
+        for (const bool copies : {false, true}) {
+            const GradientOperands operands(lower_forward(problem), problem.w.type, copies);
+            if (operands.is_copied() == copies)
+                add_estimates(estimates, problem, operands, device_for(operands, device));
+        }
+        return likeliest(std::move(estimates));
+    }
+
+    static Plan plan(const Problem& problem, const DeviceFacts& whole_device,
+                     const Config& config) {
+        // Partial sums have their channels last, as they leave the registers, whatever dw has.
+        const Correlation whole = lower(problem);
+        Gemm gemm = gemm_of(whole, BLOCK_FILTERS);
+        gemm.rows.fast_planes = kernel::make_divisor(whole.images);
+        gemm.splits = config.splits;
+        MatrixAccess access = output_access(whole, gemm);
+        if (access.along_second) access = {false, 1};
+
+        Plan plan;
+        Correlation forward = lower_forward(problem);
+        const bool is_split = has_partial_sums(problem, config.splits);
+        if (is_split) {
+            forward.weights = partials_view(whole, gemm, access);
+            std::swap(forward.weights.outer, forward.weights.inner);
+            plan.reserve(problem.w.element_count() * config.splits * size_of(miopenFloat));
+        }
+        const GradientOperands operands(forward, problem.w.type, config.copies != 0);
+        const Correlation& shape = operands.shape;
+        const Box box = *operands.box(config.box_points, reach_of(shape, config));
+        const DeviceFacts device = device_for(operands, whole_device);
+        WeightsDesign design(operands, config, box);
+        kernel::HopperTiling& tiling = design.tiling;
+        tiling.sums_per_split = static_cast<int>(problem.w.element_count());
+        tiling.layout = *design.layout(device);
+
+        Launch launch =
+            launch_of({"kernels_cl/nvidia/hopper/weights/gradient.cl"}, "convolve_hopper_weights",
+                      {config.columns, design.tile.products, tiling.tiles.count,
+                       operands.is_copied() ? 2 : 1},
+                      device);
+        launch.program.define(
+            {{"FILTERS_TRANSPOSED", operands.gradient.lines == Lines::along_inner},
+             {"INPUT_TRANSPOSED", operands.input.lines == Lines::along_inner},
+             {"GRADIENT_RUN", copied_run(operands.gradient)},
+             {"INPUT_RUN", copied_run(operands.input)}});
+        append_source(launch, plan, operands.input, design.patch, spatial_of(shape, &Axis::stride));
+        append_source(launch, plan, operands.gradient, box, {1, 1, 1});
+        launch.arguments.insert(launch.arguments.end(), {constant(shape), constant(tiling),
+                                                         constant(operands.weights_packing())});
+        append_epilogue(launch, problem, is_split,
+                        stores_pairs(operands.weights_packing()) ? 2 : 1);
+        plan.launches.push_back(std::move(launch));
+        if (is_split) append_finish(plan, problem, whole, gemm, access);
+        return plan;
+    }
+};
+
+}  // namespace
+
+extern constexpr Solver hopper_weights_solver =
+    make_solver<HopperWeights>({5, "ConvHopperWeights", miopenConvolutionAlgoImplicitGEMM});
+
+}  // namespace tandem::convolution
