@@ -1,7 +1,9 @@
 // What an instruction is to the interpreter, and the families that define them.
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <cstring>
 #include <functional>
@@ -32,11 +34,10 @@ public:
     template <class Value = std::uint32_t>
     [[nodiscard]] Value get(int index) const {
         const Variable variable = at(index);
-        std::uint64_t bits = 0;
-        std::memcpy(&bits, variable.address, variable.bytes);
-        Value value;
-        std::memcpy(&value, &bits, sizeof(value));
-        return value;
+        std::array<std::byte, sizeof(Value)> bytes{};
+        std::memcpy(bytes.data(), variable.address,
+                    std::min<std::size_t>(variable.bytes, bytes.size()));
+        return std::bit_cast<Value>(bytes);
     }
 
     template <class Value>
