@@ -126,7 +126,9 @@ ConvolutionCase random_case(const ConvolutionCase& family, std::uint64_t seed) {
         drawn.y_type = dice.among({miopenInt8, miopenInt32, miopenFloat});
         return drawn;
     }
-    if (!family.fusion.any()) drawn.directions = {all_directions[dice.between(0, 2)]};
+    if (!family.fusion.any() && family.directions.front() == Direction::forward) {
+        drawn.directions = {all_directions[dice.between(0, 2)]};
+    }
     drawn.alpha = dice.among({1.0, 1.0, 1.0, 0.5, -2.0});
     if (family.beta != 0) drawn.beta = dice.among({1.0, -1.0, 0.5});
     return drawn;

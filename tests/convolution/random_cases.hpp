@@ -9,7 +9,7 @@
 namespace tandem::test {
 
 /// Takes the type, layouts, fusion, TF32 and configurations from `family`. If it has no layouts,
-/// they are drawn too, for each tensor apart.
+/// they are drawn too, for each tensor apart. So is the direction, unless it names a gradient.
 ConvolutionCase random_case(const ConvolutionCase& family, std::uint64_t seed);
 
 }  // namespace tandem::test

@@ -52,6 +52,8 @@ const std::vector<ConvolutionCase> families{
     {.name = "int8_mixed", .type = miopenInt8, .layouts = {}},
     {.name = "bf16_nchw_fused", .type = miopenBFloat16, .layouts = {nchw}, .fusion = bias_relu},
     {.name = "tf32_nchw", .layouts = {nchw}, .allows_tf32 = true},
+    // On Hopper the other directions' packing kernels would use up the allowance before these.
+    {.name = "fp16_nchw_weights", .type = miopenHalf, .layouts = {nchw}, .directions = {Direction::backward_weights}},
 };
 // clang-format on
 
