@@ -185,6 +185,12 @@ Candidate& Selector::choose(Shortlist& shortlist, const Problem& problem, const 
     }
     for (Candidate& candidate : shortlist.candidates) {
         if (serves(candidate)) return candidate;
+        // Another configuration may ask less of the call. But a search may have found it wrong.
+        if (candidate.is_tuned || candidate.failed_to_build || can_take(candidate, call)) continue;
+        for (Candidate& other :
+             shortlist.in_every_config(*candidate.solver, problem, executor_.queue().device())) {
+            if (serves(other)) return other;
+        }
     }
     require(std::ranges::any_of(shortlist.candidates, &Candidate::is_general),
             "none of the solvers that the MIOPEN_DEBUG_ variables leave can take this call");

@@ -103,6 +103,15 @@ Candidate& Shortlist::variant(SolverId id, const Config& config, const Problem& 
     return other ? variants.emplace_back(std::move(*other)) : usual;
 }
 
+std::vector<Candidate>& Shortlist::in_every_config(const Solver& solver, const Problem& problem,
+                                                   const DeviceFacts& device) {
+    std::vector<Candidate>& all = all_configs[solver.id];
+    while (all.empty() || std::ssize(all) < all.front().config_count) {
+        all.push_back(Candidate::of(solver, problem, device, static_cast<int>(all.size())));
+    }
+    return all;
+}
+
 void Shortlist::reject(std::span<const SolverId> wrong) {
     const auto is_wrong = [&](const Candidate& candidate) {
         return !candidate.is_general && std::ranges::count(wrong, candidate.solver->id) > 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -55,6 +56,7 @@ struct Shortlist {
     std::vector<Candidate> candidates;
     std::vector<Refused> refused;
     std::vector<Candidate> variants;  ///< Other configurations that callers have named.
+    std::map<SolverId, std::vector<Candidate>> all_configs;  ///< See `in_every_config`.
     bool is_deterministic = false;
     /// The latest policy to have had its effect on this list.
     miopenTuningPolicy_t policy = miopenTuningPolicyNone;
@@ -68,6 +70,10 @@ struct Shortlist {
     /// That solver in this configuration if it is offered, or else its candidate.
     Candidate& variant(SolverId id, const Config& config, const Problem& problem,
                        const DeviceFacts& device);
+
+    /// For a call that the solver's candidate cannot take. They are planned at the first such call.
+    std::vector<Candidate>& in_every_config(const Solver& solver, const Problem& problem,
+                                            const DeviceFacts& device);
 
     /// Refuses solvers whose output a search found wrong, and lists those that were.
     void reject(std::span<const SolverId> wrong);

@@ -17,6 +17,7 @@ struct Way {
     int launches = 1;
     int seed = 0;
     int elements_skipped = 0;
+    int needs_workspace = 0;
 };
 
 constexpr Way fast;
@@ -25,7 +26,7 @@ constexpr Way wrong{.seed = 1};
 constexpr Way incomplete{.elements_skipped = 1};
 
 Config config_of(Way way) {
-    return {way.launches, way.seed, way.elements_skipped};
+    return {way.launches, way.seed, way.elements_skipped, way.needs_workspace};
 }
 
 struct Filling final : Problem {
@@ -64,7 +65,9 @@ struct Filler {
                             .grid = {Inspector::group_size(device)},
                             .arguments = {BufferArgument{0}, constant(row), constant(way.seed),
                                           constant(1.0F), constant(1.0F)}};
-        return {.launches = std::vector(way.launches, launch)};
+        Plan plan{.launches = std::vector(way.launches, launch)};
+        plan.reserve(way.needs_workspace * (Plan::max_scratch_bytes + 1));
+        return plan;
     }
 };
 
@@ -178,6 +181,19 @@ TEST_P(Tuner, RunsTheConfigurationThatASolutionNames) {
     };
     EXPECT_EQ(launches_with(config_of(fast)), fast.launches);
     EXPECT_EQ(launches_with(config_of(wrong)), slow.launches);
+}
+
+TEST_P(Tuner, TriesASolversOtherConfigurationsBeforeTheNextSolver) {
+    constexpr Way greedy{.needs_workspace = 1};
+    const support::Buffer y(handle, Filling::count * sizeof(float));
+    const int before = spy.launch.successes;
+    selector().run(Filling({greedy, greedy, slow}, {fast}), {.buffers = {y.get()}});
+    EXPECT_EQ(selector().latest_solver(), &first_solver);
+    EXPECT_EQ(spy.launch.successes - before, slow.launches);
+
+    spy.reopen();
+    selector().run(Filling({greedy, greedy}, {fast}), {.buffers = {y.get()}});
+    EXPECT_EQ(selector().latest_solver(), &second_solver);
 }
 
 TEST_P(Tuner, ReadsTheSystemsRecordsAndNeverDeletesThem) {
