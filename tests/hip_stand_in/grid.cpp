@@ -69,6 +69,7 @@ public:
     void at_group_end(std::function<void()> action) { last_actions_.push_back(std::move(action)); }
 
     [[nodiscard]] int current_thread() const { return current_; }
+    [[nodiscard]] int group_size() const { return size_; }
     [[nodiscard]] const LocalStorage& local_storage() const { return local_; }
 
 private:
@@ -245,6 +246,10 @@ void await(const std::function<bool()>& condition) {
 
 int current_thread() {
     return scheduler().current_thread();
+}
+
+int group_size() {
+    return scheduler().group_size();
 }
 
 const LocalStorage& local_storage() {

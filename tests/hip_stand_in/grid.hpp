@@ -37,6 +37,8 @@ void await(const std::function<bool()>& condition);
 /// In its group. During a wave's operation, it is one of that wave.
 int current_thread();
 
+int group_size();
+
 struct LocalStorage {
     std::span<char> declared;
     std::span<char> dynamic;

@@ -20,10 +20,11 @@ add_custom_command(OUTPUT ${folder}/tandem_tests DEPENDS tandem_tests
 add_custom_target(emulated_corpus ALL DEPENDS ${folder}/tandem_tests)
 
 # On the first device a group's loaders run after the waves that multiply, and on the second before.
-set(devices HIP_STAND_IN_DEVICES=sm_90,sm_90)
+set(devices HIP_STAND_IN_DEVICES=sm_90,sm_90,sm_80)
 function(add_emulated_test name device filter)
   add_stand_in_test(${name} COMMAND ${folder}/tandem_tests --gtest_filter=${filter}
                     ENVIRONMENT ${devices} TANDEM_TEST_DEVICES=${device})
 endfunction()
 add_emulated_test(corpus.emulated.sm_90 hip0 Smoke/*Convolution*)
 add_emulated_test(corpus.emulated.sm_90.descending hip1 Smoke/*Convolution*)
+add_emulated_test(corpus.emulated.sm_80 hip2 Smoke/ConvolutionTiles*)

@@ -1,6 +1,7 @@
 // HIP's calls for devices and errors.
 
 #include <cstdlib>
+#include <stdexcept>
 
 #include "tests/hip_stand_in/stream.hpp"
 
@@ -17,7 +18,9 @@ void require_device(int device) {
 /// Few by default, so that small problems already fill the device and kernels have to loop.
 int compute_units() {
     const char* chosen = std::getenv("HIP_STAND_IN_UNITS");
-    return chosen != nullptr ? std::stoi(chosen) : 8;
+    const long units = chosen != nullptr ? std::strtol(chosen, nullptr, 10) : 8;
+    if (units < 1) throw std::invalid_argument("HIP_STAND_IN_UNITS must be a positive number");
+    return static_cast<int>(units);
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Asynchronous work is put off until a thread waits for it, so a missing wait always shows.
+// A group's copies and products are put off until a thread waits for them, so a missing wait shows.
 #pragma once
 
 #include <deque>

@@ -70,6 +70,7 @@ InstructionSet arithmetic_instructions();
 InstructionSet barrier_instructions();
 InstructionSet copy_instructions();
 InstructionSet local_memory_instructions();
+InstructionSet register_instructions();
 InstructionSet wave_matrix_instructions();
 InstructionSet warpgroup_matrix_instructions();
 

@@ -17,14 +17,12 @@ struct Step {
 
 using Statement = std::vector<Step>;
 
-/// These order or prepare what the stand-in does in order anyway, or ask for registers.
+/// These order or prepare what the stand-in does in order anyway.
 InstructionSet instructions_without_effect() {
     InstructionSet instructions;
-    for (const char* opcode :
-         {"createpolicy.fractional.b64", "fence.mbarrier_init.release.cluster",
-          "fence.proxy.async.shared::cta", "griddepcontrol.launch_dependents",
-          "griddepcontrol.wait", "prefetch.tensormap", "setmaxnreg.dec.sync.aligned.u32",
-          "setmaxnreg.inc.sync.aligned.u32"}) {
+    for (const char* opcode : {"createpolicy.fractional.b64", "fence.mbarrier_init.release.cluster",
+                               "fence.proxy.async.shared::cta", "griddepcontrol.launch_dependents",
+                               "griddepcontrol.wait", "prefetch.tensormap"}) {
         instructions[opcode] = [](const Operands& /*operands*/) {};
     }
     return instructions;
@@ -40,9 +38,10 @@ std::string without_cache_hints(std::string opcode) {
 const Operation& operation_of(const std::string& opcode) {
     static const InstructionSet& known = *[] {
         auto* all = new InstructionSet;
-        for (const auto family : {arithmetic_instructions, barrier_instructions, copy_instructions,
-                                  instructions_without_effect, local_memory_instructions,
-                                  warpgroup_matrix_instructions, wave_matrix_instructions}) {
+        for (const auto family :
+             {arithmetic_instructions, barrier_instructions, copy_instructions,
+              instructions_without_effect, local_memory_instructions, register_instructions,
+              warpgroup_matrix_instructions, wave_matrix_instructions}) {
             all->merge(family());
         }
         return all;

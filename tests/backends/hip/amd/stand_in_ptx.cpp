@@ -98,6 +98,19 @@ TEST_F(StandInPtx, AWaveMustReachItsInstructionsTogether) {
     EXPECT_DEATH(run_ptx(R"(if (id % 2) asm("wgmma.fence.sync.aligned;");)"), "a lane is missing");
 }
 
+TEST_F(StandInPtx, ThreadsCanTakeOnlyTheRegistersThatOthersGaveUp) {
+    // So few threads start with 512 each.
+    const auto hand_over = [](int kept) {
+        return run_ptx(fmt::format(R"(
+            if (id < 64) asm("setmaxnreg.dec.sync.aligned.u32 {};");
+            else asm("setmaxnreg.inc.sync.aligned.u32 544;");
+            result = 1;)",
+                                   kept));
+    };
+    EXPECT_EQ(hand_over(480), all(1));
+    EXPECT_DEATH(hand_over(488), "will never come");
+}
+
 TEST_F(StandInPtx, AnUnknownInstructionIsNamed) {
     EXPECT_DEATH(run_ptx(R"(asm("nanosleep.u32 1;");)"), "nanosleep.u32 is unknown");
 }
