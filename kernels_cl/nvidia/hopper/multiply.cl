@@ -46,7 +46,7 @@ FUNCTION void start_tile(Sums* sums, Pipeline* pipeline, const HopperTiling* til
         if (tap == 0) await_slot(&pipeline->input);
         await_slot(&pipeline->filters);
         // What threads have copied needs a fence, unlike the copy engine's boxes.
-        if (LOADING_WARPGROUPS > 1) publish_local_writes();
+        if (LOADERS_COPY) publish_local_writes();
         multiply_step(
             sums, layout, slot_address(&pipeline->filters) + block_offset,
             slot_address(&pipeline->input) + part_offset + tap * tiling->patch.bytes_between_taps);

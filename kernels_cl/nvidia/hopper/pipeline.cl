@@ -11,22 +11,21 @@
 #include "kernels_cl/nvidia/hopper/ring.cl"
 #include "kernels_cl/nvidia/hopper/wgmma.cl"
 
+// A ring has a warpgroup to itself only so that its threads can copy.
+#define LOADERS_COPY (LOADING_WARPGROUPS > 1)
+
 #define FILTER_LOADER (WARPGROUPS * WARPGROUP_THREADS)
-#define INPUT_LOADER (FILTER_LOADER + (LOADING_WARPGROUPS == 1 ? WAVE_WIDTH : WARPGROUP_THREADS))
+#define INPUT_LOADER (FILTER_LOADER + (LOADERS_COPY ? WARPGROUP_THREADS : WAVE_WIDTH))
 #define THREADS (FILTER_LOADER + LOADING_WARPGROUPS * WARPGROUP_THREADS)
 
 // The warpgroups start with equal shares of the registers. The loaders need few, and hand the rest
 // over.
 FUNCTION void give_up_registers() {
-    asm volatile(SM_90A "setmaxnreg.dec.sync.aligned.u32 %0;"
-                 :
-                 : "n"(LOADING_WARPGROUPS == 1 ? 56 : 48));
+    asm volatile(SM_90A "setmaxnreg.dec.sync.aligned.u32 %0;" : : "n"(LOADERS_COPY ? 48 : 56));
 }
 
 FUNCTION void take_up_registers() {
-    asm volatile(SM_90A "setmaxnreg.inc.sync.aligned.u32 %0;"
-                 :
-                 : "n"(LOADING_WARPGROUPS == 1 ? 224 : 208));
+    asm volatile(SM_90A "setmaxnreg.inc.sync.aligned.u32 %0;" : : "n"(LOADERS_COPY ? 208 : 224));
 }
 
 typedef struct {

@@ -173,7 +173,7 @@ struct Hopper {
             {has_small_steps(operands.shape),
              "strides of at most 8, and no dilation in a strided data gradient"},
             {uses_only_maps || (!problem.needs_wide_index() && operands.input.fits_packing()),
-             "fewer than 2^31 elements, or the channels last in multiples of 8"},
+             "at most 2^30 elements in a tensor, or the channels last in multiples of 8"},
             {epilogue.is_per_filter(problem.output()) && !(epilogue.blends && epilogue.residual),
              "a bias and batch norm for each filter, and a residual laid out like the output, "
              "with a beta of 0"},

@@ -1,6 +1,6 @@
 // A tensor within reach of the copy engine, which wants one contiguous axis and strides that are
 // multiples of 16 bytes. One that lacks either is packed into temporary memory first
-// (kernels_cl/nvidia/hopper/packing.h).
+// (kernels_cl/nvidia/hopper/packing.h), or else is left to a weight gradient's threads to copy.
 #pragma once
 
 #include "core/ops/convolution/hopper/boxes.hpp"
@@ -33,7 +33,10 @@ struct MappedTensor {
     Spatial lengths;
     Lines lines = Lines::along_inner;
     std::optional<Packing> packing;
-    std::optional<Copying> copied;
+    std::optional<Copying> copied;  ///< Never as well as `packing`.
+
+    /// 0 if threads do not copy it.
+    [[nodiscard]] int copied_run() const { return copied ? copied->run : 0; }
 
     [[nodiscard]] bool is_mappable() const;
 
@@ -46,6 +49,7 @@ struct MappedTensor {
                           int inner_bytes = LINE_BYTES) const;
 };
 
+int piece_elements(DataType type);
 int line_elements(DataType type);
 
 /// Leaves a tensor to the copying threads, if its rows consist of aligned runs.

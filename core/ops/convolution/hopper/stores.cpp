@@ -4,7 +4,7 @@ namespace tandem::convolution::hopper {
 namespace {
 
 /// The copy engine stores whole pieces of 16 bytes.
-constexpr int piece_elements = 8;
+constexpr int halves_in_piece = 8;
 
 int run_of(const Box& box) {
     return box.extents[height] * box.extents[width];
@@ -14,13 +14,13 @@ int run_of(const Box& box) {
 bool spans_planes(const Correlation& shape, const Box& box) {
     const int64_t plane = position_count(shape);
     return run_of(box) == plane && shape.output.inner == plane &&
-           shape.filters * plane % piece_elements == 0;
+           shape.filters * plane % halves_in_piece == 0;
 }
 
 kernel::Runs runs_of(const Correlation& shape, const Box& box) {
     if (spans_planes(shape, box)) return {2 * run_of(box), BLOCK_FILTERS};
     // An odd number of pieces spreads a wave's eight filters over all the banks.
-    return {2 * (run_of(box) | piece_elements), 1};
+    return {2 * (run_of(box) | halves_in_piece), 1};
 }
 
 }  // namespace
@@ -36,8 +36,8 @@ std::string_view file_of(Store store) {
 Store usual_store(const Operands& operands) {
     const MappedTensor output = operands.output(slot::output);
     if (!is_16_bit(output.type)) return Store::direct;
-    return output.is_mappable() && output.inner_length % piece_elements == 0 ? Store::boxed
-                                                                             : Store::scattered;
+    return output.is_mappable() && output.inner_length % halves_in_piece == 0 ? Store::boxed
+                                                                              : Store::scattered;
 }
 
 bool has_addend(const Correlation& shape) {
@@ -51,7 +51,7 @@ bool could_store_runs(const Operands& operands) {
            std::ranges::all_of(shape.axes, [](const Axis& axis) { return axis.spacing == 1; }) &&
            view.spatial[width] == 1 &&
            (shape.axes[height].output == 1 || view.spatial[height] == shape.axes[width].output) &&
-           (view.offset | view.outer) % piece_elements == 0;
+           (view.offset | view.outer) % halves_in_piece == 0;
 }
 
 bool lies_in_runs(const Correlation& shape, const Box& box) {
@@ -63,7 +63,7 @@ bool lies_in_runs(const Correlation& shape, const Box& box) {
     const int64_t whole = spans_rows ? int64_t{row} * shape.axes[height].output : row;
     const int64_t between_depths = shape.axes[0].output > 1 ? view.spatial[0] : 0;
     return spans_planes(shape, box) ||
-           (run_of(box) | whole | view.inner | between_depths) % piece_elements == 0;
+           (run_of(box) | whole | view.inner | between_depths) % halves_in_piece == 0;
 }
 
 bool stores_pairs(Store store, const Correlation& shape, const Box& box) {

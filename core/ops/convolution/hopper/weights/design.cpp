@@ -31,7 +31,7 @@ bool has_partial_sums(const Problem& problem, int64_t splits) {
 
 DeviceFacts device_for(const GradientOperands& operands, DeviceFacts device) {
     // Copies of half a piece pass through the nearest cache, which has what local memory leaves.
-    // With too little, few of them are in flight, and a layer takes 40% longer.
+    // With too little, few of them are in flight, and copying takes far longer.
     constexpr int64_t most_bytes = 163 << 10;
     const auto copies_halves = [](const MappedTensor& tensor) {
         return tensor.copied && tensor.copied->run * size_of(tensor.type) < PIECE_BYTES;

@@ -62,10 +62,6 @@ void add_estimates(std::vector<std::pair<double, WeightsConfig>>& estimates, con
     }
 }
 
-int copied_run(const MappedTensor& tensor) {
-    return tensor.copied ? tensor.copied->run : 0;
-}
-
 /// Whether each two channels are an aligned pair in the result.
 bool stores_pairs(const kernel::Packing& result) {
     const View& view = result.source;
@@ -87,6 +83,31 @@ void append_source(Launch& launch, Plan& plan, const MappedTensor& tensor, const
     }
 }
 
+/// As yet without its epilogue's arguments. Appends the launches that must come before it.
+Launch product_launch(Plan& plan, const Problem& problem, const GradientOperands& operands,
+                      const WeightsConfig& config, const DeviceFacts& device) {
+    const Correlation& shape = operands.shape;
+    const Box box = *operands.box(config.box_points, reach_of(shape, config));
+    WeightsDesign design(operands, config, box);
+    kernel::HopperTiling& tiling = design.tiling;
+    tiling.sums_per_split = static_cast<int>(problem.w.element_count());
+    tiling.layout = *design.layout(device);
+
+    Launch launch = launch_of(
+        {"kernels_cl/nvidia/hopper/weights/gradient.cl"}, "convolve_hopper_weights",
+        {config.columns, design.tile.products, tiling.tiles.count, operands.is_copied() ? 2 : 1},
+        device);
+    launch.program.define({{"FILTERS_TRANSPOSED", operands.gradient.lines == Lines::along_inner},
+                           {"INPUT_TRANSPOSED", operands.input.lines == Lines::along_inner},
+                           {"GRADIENT_RUN", operands.gradient.copied_run()},
+                           {"INPUT_RUN", operands.input.copied_run()}});
+    append_source(launch, plan, operands.input, design.patch, spatial_of(shape, &Axis::stride));
+    append_source(launch, plan, operands.gradient, box, {1, 1, 1});
+    launch.arguments.insert(launch.arguments.end(), {constant(shape), constant(tiling),
+                                                     constant(operands.weights_packing())});
+    return launch;
+}
+
 struct HopperWeights {
     using Problem = convolution::Problem;
     using Config = WeightsConfig;
@@ -94,6 +115,8 @@ struct HopperWeights {
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
         if (const Refusal reason = hopper::refusal(problem, device); !reason.empty()) return reason;
         if (problem.direction != Direction::backward_weights) return "the weight gradient";
+        // Threads copy only what would otherwise be packed, so the limits of packing also keep
+        // their offsets within 32 bits.
         const GradientOperands operands(lower_forward(problem), problem.w.type, false);
         const bool packs = operands.input.packing || operands.gradient.packing;
         const View& weights = operands.weights_packing().source;
@@ -105,7 +128,7 @@ struct HopperWeights {
                  problem.w.element_count() <= kernel::max_narrow_index / 2,
              "fewer than 2^30 weights"},
             {!packs || (!problem.needs_wide_index() && operands.input.fits_packing()),
-             "fewer than 2^31 elements, or the channels last in multiples of 8"},
+             "at most 2^30 elements in a tensor, or the channels last in multiples of 8"},
         });
     }
 
@@ -119,8 +142,7 @@ struct HopperWeights {
         return likeliest(std::move(estimates));
     }
 
-    static Plan plan(const Problem& problem, const DeviceFacts& whole_device,
-                     const Config& config) {
+    static Plan plan(const Problem& problem, const DeviceFacts& device, const Config& config) {
         // Partial sums have their channels last, as they leave the registers, whatever dw has.
         const Correlation whole = lower(problem);
         Gemm gemm = gemm_of(whole, BLOCK_FILTERS);
@@ -138,28 +160,8 @@ struct HopperWeights {
             plan.reserve(problem.w.element_count() * config.splits * size_of(miopenFloat));
         }
         const GradientOperands operands(forward, problem.w.type, config.copies != 0);
-        const Correlation& shape = operands.shape;
-        const Box box = *operands.box(config.box_points, reach_of(shape, config));
-        const DeviceFacts device = device_for(operands, whole_device);
-        WeightsDesign design(operands, config, box);
-        kernel::HopperTiling& tiling = design.tiling;
-        tiling.sums_per_split = static_cast<int>(problem.w.element_count());
-        tiling.layout = *design.layout(device);
-
         Launch launch =
-            launch_of({"kernels_cl/nvidia/hopper/weights/gradient.cl"}, "convolve_hopper_weights",
-                      {config.columns, design.tile.products, tiling.tiles.count,
-                       operands.is_copied() ? 2 : 1},
-                      device);
-        launch.program.define(
-            {{"FILTERS_TRANSPOSED", operands.gradient.lines == Lines::along_inner},
-             {"INPUT_TRANSPOSED", operands.input.lines == Lines::along_inner},
-             {"GRADIENT_RUN", copied_run(operands.gradient)},
-             {"INPUT_RUN", copied_run(operands.input)}});
-        append_source(launch, plan, operands.input, design.patch, spatial_of(shape, &Axis::stride));
-        append_source(launch, plan, operands.gradient, box, {1, 1, 1});
-        launch.arguments.insert(launch.arguments.end(), {constant(shape), constant(tiling),
-                                                         constant(operands.weights_packing())});
+            product_launch(plan, problem, operands, config, device_for(operands, device));
         append_epilogue(launch, problem, is_split,
                         stores_pairs(operands.weights_packing()) ? 2 : 1);
         plan.launches.push_back(std::move(launch));

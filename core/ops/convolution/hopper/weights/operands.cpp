@@ -9,10 +9,6 @@ bool is_mapped_along_width(const MappedTensor& tensor) {
     return tensor.lines == Lines::along_width && !tensor.copied;
 }
 
-int run_of(const MappedTensor& tensor) {
-    return tensor.copied ? tensor.copied->run : 1;
-}
-
 }  // namespace
 
 GradientOperands::GradientOperands(const Correlation& forward, DataType type, bool may_copy)
@@ -27,11 +23,12 @@ std::optional<Box> GradientOperands::box(int points, int reach) const {
         return points == line ? std::optional(Box{{1, 1, line}, 1}) : std::nullopt;
     }
     if (input.copied && points != line) return std::nullopt;
-    return best_box(shape, {.points = points,
-                            .exact = true,
-                            .reach = reach,
-                            .prefers_wide = is_copied(),
-                            .width_multiple = std::max(run_of(input), run_of(gradient))});
+    return best_box(shape,
+                    {.points = points,
+                     .exact = true,
+                     .reach = reach,
+                     .prefers_wide = is_copied(),
+                     .width_multiple = std::max({1, input.copied_run(), gradient.copied_run()})});
 }
 
 /// Copies go on from one image to the next wherever that lies, so no box need end with a row.
