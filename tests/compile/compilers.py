@@ -62,6 +62,15 @@ def largest_number(pattern: str, text: str) -> int:
     return max(int(number) for number in re.findall(pattern, text))
 
 
+def scratch_bytes(notes: str, instructions: str) -> int:
+    """Scratch memory holds spills, and arrays that could not be kept in registers.
+
+    The compiler sometimes reserves a few bytes of it that no instruction touches.
+    """
+    reserved = largest_number(r"\.private_segment_fixed_size: +(\d+)", notes)
+    return reserved if re.search(r"\b(scratch|buffer|flat)_(load|store)", instructions) else 0
+
+
 @dataclass(frozen=True)
 class HipRtc:
     name: str
@@ -75,8 +84,7 @@ class HipRtc:
         notes = output_of("llvm-readelf-19", "--notes", code)
         return Findings(
             has_matrix_instructions=re.search(MULTIPLY, instructions) is not None,
-            # Scratch memory holds spills, and arrays that could not be kept in registers.
-            spilled_bytes=largest_number(r"\.private_segment_fixed_size: +(\d+)", notes),
+            spilled_bytes=scratch_bytes(notes, instructions),
             resident_waves=resident_waves(notes, target),
             faults_of_multiply=tuple(faults_of_multiply(Listing(instructions))),
         )
