@@ -1,6 +1,7 @@
 // AMD's GPUs, as ROCm 5 to 7 describe them and build for them.
 
 #include "backend_hip/amd/architectures.hpp"
+#include "backend_hip/amd/runtime.hpp"
 #include "backend_hip/check.hpp"
 
 namespace tandem::hip {
@@ -19,29 +20,13 @@ const char* const advice_without_device =
     "it needs an AMD GPU, the amdgpu driver, and access to /dev/kfd (the group `render`)";
 
 DeviceFacts describe_device(int device) {
-    hipDeviceProp_t properties{};
-    check(hipGetDeviceProperties(&properties, device), "describe a device");
-    // Code built without the features, as in "gfx90a:xnack-", runs however they are set.
-    const std::string_view target = properties.gcnArchName;
-    const std::string architecture(target.substr(0, target.find(':')));
+    DeviceFacts facts = reported_facts(device);
     const int version = runtime_version();
     const Release release{version / 10'000'000, version / 100'000 % 100};
-    return {
-        .model = properties.name,
-        .architecture = architecture,
-        .driver = fmt::format("HIP {}", version),
-        .obstacle = compiler_obstacle(architecture, release),
-        .has_double = true,
-        .compute_units = properties.multiProcessorCount,
-        .max_group_size = properties.maxThreadsPerBlock,
-        .wave_width = properties.warpSize,
-        .memory_bytes = static_cast<int64_t>(properties.totalGlobalMem),
-        .cache_bytes = properties.l2CacheSize,
-        .local_bytes = static_cast<int64_t>(properties.sharedMemPerBlock),
-        .large_local_bytes = static_cast<int64_t>(properties.sharedMemPerBlock),
-        .matrix_unit = matrix_unit_of(architecture),
-        .buffers_are_addresses = true,
-    };
+    facts.driver = fmt::format("HIP {}", version);
+    facts.obstacle = compiler_obstacle(facts.architecture, release);
+    facts.matrix_unit = matrix_unit_of(facts.architecture);
+    return facts;
 }
 
 std::vector<std::string> compiler_options(const DeviceFacts& device, bool /*uses_warpgroup_unit*/) {

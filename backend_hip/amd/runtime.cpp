@@ -1,4 +1,5 @@
-// Contexts and launches on AMD's own runtime, which are the same whatever the GPU.
+// The calls to AMD's own runtime that are the same whatever the GPU.
+#include "backend_hip/amd/runtime.hpp"
 
 #include "backend_hip/check.hpp"
 
@@ -16,6 +17,26 @@ ContextScope::ContextScope(Context context) noexcept : entered_(context) {
 
 ContextScope::~ContextScope() {
     if (previous_ != entered_) static_cast<void>(hipSetDevice(previous_));
+}
+
+DeviceFacts reported_facts(int device) {
+    hipDeviceProp_t properties{};
+    check(hipGetDeviceProperties(&properties, device), "describe a device");
+    // Code built without the features, as in "gfx90a:xnack-", runs however they are set.
+    const std::string_view target = properties.gcnArchName;
+    return {
+        .model = properties.name,
+        .architecture = std::string(target.substr(0, target.find(':'))),
+        .has_double = true,
+        .compute_units = properties.multiProcessorCount,
+        .max_group_size = properties.maxThreadsPerBlock,
+        .wave_width = properties.warpSize,
+        .memory_bytes = static_cast<int64_t>(properties.totalGlobalMem),
+        .cache_bytes = properties.l2CacheSize,
+        .local_bytes = static_cast<int64_t>(properties.sharedMemPerBlock),
+        .large_local_bytes = static_cast<int64_t>(properties.sharedMemPerBlock),
+        .buffers_are_addresses = true,
+    };
 }
 
 int device_of(hipStream_t stream) {

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cstdint>
 #include <cstring>
 
 #include "tests/hip_stand_in/grid.hpp"
 #include "tests/hip_stand_in/matrix_layouts.hpp"
+#include "tests/hip_stand_in/numbers.hpp"
 
 namespace stand_in {
 namespace {
@@ -31,12 +31,11 @@ void exchange(std::span<void* const> requests) {
 constexpr int side = 16;
 using Matrix = std::array<std::array<float, side>, side>;
 
-float widen(const void* operands, int index, bool is_bfloat) {
+float element_of(const void* operands, int index, bool is_bfloat) {
     std::uint16_t bits = 0;
     std::memcpy(&bits, static_cast<const std::byte*>(operands) + index * sizeof(bits),
                 sizeof(bits));
-    return is_bfloat ? std::bit_cast<float>(std::uint32_t{bits} << 16U)
-                     : static_cast<float>(std::bit_cast<_Float16>(bits));
+    return widen(is_bfloat ? Format::bf16 : Format::f16, bits);
 }
 
 const MatrixOperands& operands_of(void* request) {
@@ -68,8 +67,8 @@ void multiply_wave(std::span<void* const> requests) {
         const MatrixOperands& operands = operands_of(requests[lane]);
         for (int index = 0; index < layout.operands_per_lane; ++index) {
             const int depth = layout.depth_of(lane / side, index);
-            a[lane % side][depth] = widen(operands.a, index, operands.is_bfloat);
-            b[depth][lane % side] = widen(operands.b, index, operands.is_bfloat);
+            a[lane % side][depth] = element_of(operands.a, index, operands.is_bfloat);
+            b[depth][lane % side] = element_of(operands.b, index, operands.is_bfloat);
         }
     }
 

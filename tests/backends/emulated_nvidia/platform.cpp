@@ -3,6 +3,7 @@
 
 #include <cstring>
 
+#include "backend_hip/amd/runtime.hpp"
 #include "backend_hip/check.hpp"
 #include "tests/hip_stand_in/ptx/tensor_map.hpp"
 
@@ -42,29 +43,15 @@ Encoding::Axis encode_axis(const TensorMapArgument& recipe, int axis) {
 const char* const advice_without_device = "HIP_STAND_IN_DEVICES must list sm_80 or sm_90";
 
 DeviceFacts describe_device(int device) {
-    hipDeviceProp_t properties{};
-    check(hipGetDeviceProperties(&properties, device), "describe a device");
-    const std::string_view target = properties.gcnArchName;
-    const std::string architecture(target.substr(0, target.find(':')));
-    require(architecture == "sm_80" || architecture == "sm_90", "{}", advice_without_device);
-    const int capability = architecture == "sm_90" ? 90 : 80;
-    return {
-        .model = properties.name,
-        .architecture = architecture,
-        .driver = "stand-in",
-        .has_double = true,
-        .compute_units = properties.multiProcessorCount,
-        .max_group_size = properties.maxThreadsPerBlock,
-        .wave_width = properties.warpSize,
-        .memory_bytes = static_cast<int64_t>(properties.totalGlobalMem),
-        .cache_bytes = properties.l2CacheSize,
-        .local_bytes = 48 << 10,
-        .large_local_bytes = static_cast<int64_t>(properties.sharedMemPerBlock),
-        .ptx_architecture = capability,
-        .matrix_unit = MatrixUnit::nvidia_mma,
-        .has_warpgroup_unit = capability == 90,
-        .buffers_are_addresses = true,
-    };
+    DeviceFacts facts = reported_facts(device);
+    const bool is_hopper = facts.architecture == "sm_90";
+    require(is_hopper || facts.architecture == "sm_80", "{}", advice_without_device);
+    facts.driver = "stand-in";
+    facts.local_bytes = 48 << 10;
+    facts.ptx_architecture = is_hopper ? 90 : 80;
+    facts.matrix_unit = MatrixUnit::nvidia_mma;
+    facts.has_warpgroup_unit = is_hopper;
+    return facts;
 }
 
 std::vector<std::string> compiler_options(const DeviceFacts& device, bool /*uses_warpgroup_unit*/) {

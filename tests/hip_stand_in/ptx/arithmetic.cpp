@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "tests/hip_stand_in/grid.hpp"
+#include "tests/hip_stand_in/numbers.hpp"
 #include "tests/hip_stand_in/ptx/instruction.hpp"
-#include "tests/hip_stand_in/ptx/numbers.hpp"
 #include "tests/hip_stand_in/wave_operations.hpp"
 
 namespace stand_in::ptx {

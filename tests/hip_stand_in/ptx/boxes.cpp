@@ -4,7 +4,7 @@
 
 #include "tests/hip_stand_in/allocations.hpp"
 #include "tests/hip_stand_in/grid.hpp"
-#include "tests/hip_stand_in/ptx/numbers.hpp"
+#include "tests/hip_stand_in/numbers.hpp"
 
 namespace stand_in::ptx {
 namespace {

@@ -6,8 +6,8 @@
 
 #include <vector>
 
+#include "tests/hip_stand_in/numbers.hpp"
 #include "tests/hip_stand_in/ptx/instruction.hpp"
-#include "tests/hip_stand_in/ptx/numbers.hpp"
 
 namespace stand_in::ptx {
 

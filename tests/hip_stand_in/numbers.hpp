@@ -1,11 +1,11 @@
-// The tensor cores' formats, as bits.
+// The formats of matrix instructions, as bits.
 #pragma once
 
 #include <bit>
 #include <cmath>
 #include <cstdint>
 
-namespace stand_in::ptx {
+namespace stand_in {
 
 enum class Format { f16, bf16, tf32 };
 
@@ -29,4 +29,4 @@ inline float widen(Format format, std::uint16_t bits) {
                                  : std::bit_cast<float>(std::uint32_t{bits} << 16U);
 }
 
-}  // namespace stand_in::ptx
+}  // namespace stand_in
