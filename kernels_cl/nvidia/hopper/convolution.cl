@@ -126,7 +126,7 @@ FUNCTION void load_input(Ring* ring, ulong map, const Correlation* shape,
                 corner.spatial[axis] += patch.spatial[axis] * shape->axes[axis].dilation;
             }
             load_box(slot_address(ring) + part * tiling->layout.part_bytes, map,
-                     INPUT_TRANSPOSED ? along_width(corner) : corner, full, ring->policy);
+                     INPUT_TRANSPOSED ? along_width(corner) : corner, full);
         }
         advance(ring);
         next_patch(&patch, tiling, tile);

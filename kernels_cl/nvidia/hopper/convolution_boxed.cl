@@ -34,8 +34,7 @@ FUNCTION void expect_tile(const Outlet* outlet, const Destination* destination) 
     if (!HAS_ADDEND || !LEADS) return;
     await_stored_boxes();
     arrive_expecting(outlet->mbarrier, point_count(destination->boxes) * LINE_BYTES);
-    load_box(outlet->lines, outlet->addend_map, destination->corner, outlet->mbarrier,
-             cache_policy(false));
+    load_box(outlet->lines, outlet->addend_map, destination->corner, outlet->mbarrier);
 }
 
 FUNCTION void store_tile(Outlet* outlet, const Epilogue* epilogue, const Destination* destination,

@@ -83,30 +83,29 @@ FUNCTION ulong prefetched(ulong map) {
     return map;
 }
 
-// What the device's shared cache is to do with the lines that a box is read from.
-typedef ulong CachePolicy;
-
-FUNCTION CachePolicy cache_policy(bool drops_first) {
-    CachePolicy first;
-    CachePolicy in_turn;
-    asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(first));
-    asm("createpolicy.fractional.L2::evict_normal.b64 %0;" : "=l"(in_turn));
-    return drops_first ? first : in_turn;
-}
-
 // Every map here has five axes, in the order of a box's lines (tiling.h).
 #define BOX_CORNER(at) \
     "r"(at.inner), "r"(at.spatial[2]), "r"(at.outer), "r"(at.spatial[0]), "r"(at.spatial[1])
 
+#define LOAD_BOX "cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes"
+
 // What lies outside the tensor arrives as zeros, which gives a convolution its padding.
-FUNCTION void load_box(uint destination, ulong map, Position corner, uint mbarrier,
-                       CachePolicy policy) {
-    asm volatile(
-        "cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes"
-        ".L2::cache_hint [%0], [%1, {%3, %4, %5, %6, %7}], [%2], %8;"
-        :
-        : "r"(destination), "l"(map), "r"(mbarrier), BOX_CORNER(corner), "l"(policy)
-        : "memory");
+FUNCTION void load_box(uint destination, ulong map, Position corner, uint mbarrier) {
+    asm volatile(LOAD_BOX " [%0], [%1, {%3, %4, %5, %6, %7}], [%2];"
+                 :
+                 : "r"(destination), "l"(map), "r"(mbarrier), BOX_CORNER(corner)
+                 : "memory");
+}
+
+// The same for a box that is not wanted again, whose lines the cache should drop first. This is no
+// parameter of load_box, because the policy `evict_normal` is much slower than having none.
+FUNCTION void stream_box(uint destination, ulong map, Position corner, uint mbarrier) {
+    ulong policy;
+    asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
+    asm volatile(LOAD_BOX ".L2::cache_hint [%0], [%1, {%3, %4, %5, %6, %7}], [%2], %8;"
+                 :
+                 : "r"(destination), "l"(map), "r"(mbarrier), BOX_CORNER(corner), "l"(policy)
+                 : "memory");
 }
 
 // What lies outside the tensor is dropped.
@@ -141,8 +140,8 @@ FUNCTION void await_stored_boxes() {
                  : "memory")
 
 // Copies a piece or half of one without the copy engine, or else fills it with zeros. Only a whole
-// piece can pass the nearest cache by. It takes no CachePolicy: with one, some of the assemblers of
-// CUDA 13 emit an illegal instruction.
+// piece can pass the nearest cache by. It takes no cache policy: with one, some of the assemblers
+// of CUDA 13 emit an illegal instruction.
 FUNCTION void start_copy(uint destination, GLOBAL const void* source, int bytes, bool exists) {
     if (bytes == PIECE_BYTES) {
         START_COPY("cg", 16);

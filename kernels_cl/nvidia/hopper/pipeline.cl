@@ -68,7 +68,7 @@ FUNCTION void load_tap(Ring* ring, ulong map, const LocalLayout* layout, Positio
     for (int block = 0; block < MAX_FILTER_BLOCKS; ++block) {
         if (block == layout->filter_blocks) break;
         load_box(slot_address(ring) + block * layout->block_bytes, map,
-                 FILTERS_TRANSPOSED ? along_outer(corner) : corner, full, ring->policy);
+                 FILTERS_TRANSPOSED ? along_outer(corner) : corner, full);
         corner.outer += BLOCK_FILTERS;
     }
     advance(ring);

@@ -13,7 +13,6 @@ typedef struct {
     RingShape shape;
     uint slots;
     uint mbarriers;
-    CachePolicy policy;
     int slot;
     uint parity;
 } Ring;
@@ -28,8 +27,7 @@ FUNCTION uint free_mbarrier(const Ring* ring, int slot) {
 
 // The whole group must call this, and pass a barrier before it uses the ring.
 FUNCTION Ring open_ring(RingShape shape, uint storage, uint mbarriers, int loaders) {
-    const CachePolicy policy = cache_policy(shape.is_streamed);
-    const Ring ring = {shape, storage + shape.offset, mbarriers, policy, 0, 0};
+    const Ring ring = {shape, storage + shape.offset, mbarriers, 0, 0};
     if (local_id() < MAX_SLOTS) {
         init_mbarrier(full_mbarrier(&ring, local_id()), loaders);
         init_mbarrier(free_mbarrier(&ring, local_id()),

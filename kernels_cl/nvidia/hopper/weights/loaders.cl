@@ -47,6 +47,14 @@ FUNCTION Position chunk_at(const Correlation* shape, const HopperTiling* tiling,
     return chunk;
 }
 
+FUNCTION void fetch_box(const Ring* ring, int offset, ulong map, Position corner, uint full) {
+    if (ring->shape.is_streamed) {
+        stream_box(slot_address(ring) + offset, map, corner, full);
+    } else {
+        load_box(slot_address(ring) + offset, map, corner, full);
+    }
+}
+
 #if GRADIENT_RUN
 typedef Copier GradientSource;
 #define GRADIENT_PARAMETERS GLOBAL const ushort *gradient, const CopiedTensor gradient_tensor
@@ -92,8 +100,8 @@ FUNCTION void load_gradient(Ring* ring, ulong map, const Correlation* shape,
         for (int block = 0; block < WARPGROUPS; ++block) {
             if (block == tiling->layout.filter_blocks) break;
             corner.inner = tile.first_filter + block * BLOCK_FILTERS;
-            load_box(slot_address(ring) + block * tiling->layout.block_bytes, map,
-                     FILTERS_TRANSPOSED ? corner : along_width(corner), full, ring->policy);
+            fetch_box(ring, block * tiling->layout.block_bytes, map,
+                      FILTERS_TRANSPOSED ? corner : along_width(corner), full);
         }
         advance(ring);
     }
@@ -154,7 +162,7 @@ FUNCTION void load_input(Ring* ring, ulong map, const Correlation* shape,
     FOR_BOXES_OF(tile, tiling, box) {
         const Position corner = input_corner(shape, box_corner(&tiling->boxes, box), chunk);
         const uint full = value_of_lane(lane() == 0 ? claim_slot(ring) : 0, 0);
-        if (fetches) load_box(slot_address(ring) + offset, map, corner, full, ring->policy);
+        if (fetches) fetch_box(ring, offset, map, corner, full);
         advance(ring);
     }
 }
