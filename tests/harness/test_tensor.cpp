@@ -1,6 +1,7 @@
 #include "tests/harness/test_tensor.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <stdexcept>
 
 #include "reference/number_format.hpp"
@@ -52,9 +53,14 @@ std::size_t shift_of([[maybe_unused]] const support::Handle& handle,
     return reference::size_of(description.type);
 }
 
+/// The tests are not optimised, and the standard algorithms would then go byte by byte.
+bool starts_with(const reference::Bytes& whole, std::span<const std::byte> part) {
+    return part.size() <= whole.size() && std::memcmp(whole.data(), part.data(), part.size()) == 0;
+}
+
 bool is_poison(std::span<const std::byte> bytes) {
     static const reference::Bytes guard(2 * guard_bytes, GuardedBuffer::poison);
-    return std::equal(bytes.begin(), bytes.end(), guard.begin());
+    return starts_with(guard, bytes);
 }
 
 }  // namespace
@@ -66,7 +72,7 @@ GuardedBuffer::GuardedBuffer(const support::Handle& handle, const reference::Byt
       initial_(start_ + size_ + guard_bytes, poison),
       whole_(handle, initial_.size()),
       inside_(part_of(handle, whole_.get(), start_, size_)) {
-    std::ranges::copy(contents, &initial_[start_]);
+    if (size_ > 0) std::memcpy(&initial_[start_], contents.data(), size_);
     reset();
 }
 
@@ -79,7 +85,7 @@ reference::Bytes GuardedBuffer::read() const {
 }
 
 testing::AssertionResult GuardedBuffer::is_unchanged() const {
-    if (whole_.read() == initial_) return testing::AssertionSuccess();
+    if (starts_with(whole_.read(), initial_)) return testing::AssertionSuccess();
     return testing::AssertionFailure() << "the buffer was written";
 }
 
