@@ -15,6 +15,8 @@ const std::vector<ConvolutionCase> split_cases{
     {.name = "reversed_planes", .x = {2, 8, 6, 5}, .w = {16, 8, 3, 3}, .pads = {1}, .type = miopenHalf, .directions = {Direction::backward_data}},
     {.name = "copied_lines", .x = {9, 24, 3, 4}, .w = {8, 24, 1, 1}, .type = miopenHalf, .directions = {Direction::backward_weights}, .configs = all},
     {.name = "copied_rows", .x = {2, 16, 5, 8}, .w = {8, 16, 3, 1}, .pads = {1, 0}, .type = miopenHalf, .directions = {Direction::backward_weights}, .configs = all},
+    {.name = "kept_filters", .x = {9, 72, 16, 16}, .w = {200, 72, 1, 1}, .type = miopenHalf, .layouts = {nhwc}},
+    {.name = "kept_taps", .x = {10, 16, 16, 16}, .w = {8, 16, 3, 3}, .pads = {1}, .type = miopenHalf},
     {.name = "first_layer", .x = {2, 3, 19, 21}, .w = {12, 3, 3, 3}, .pads = {1}, .type = miopenHalf, .layouts = {nhwc}},
     {.name = "wide_first_layer", .x = {1, 3, 21, 45}, .w = {16, 3, 2, 7}, .pads = {1, 3}, .strides = {1, 2}, .layouts = {nhwc}, .directions = {Direction::forward, Direction::backward_weights}},
 };
@@ -41,6 +43,7 @@ const std::vector<ConvolutionCase> tile_cases{
     {.name = "fp16_nchw_strided_pointwise", .x = {3, 72, 31, 32}, .w = {72, 72, 1, 1}, .strides = {2}, .type = miopenHalf, .directions = all_directions},
     {.name = "fp16_nchw_residual", .x = {5, 72, 14, 14}, .w = {133, 72, 3, 3}, .strides = {2}, .type = miopenHalf, .fusion = {.bias = true, .residual = true, .activation = relu}},
     {.name = "fp16_nchw_many_tiles", .x = {45, 40, 28, 28}, .w = {264, 40, 1, 1}, .type = miopenHalf, .directions = {Direction::forward, Direction::backward_data}, .configs = all},
+    {.name = "fp16_nchw_kept_taps", .x = {90, 24, 28, 28}, .w = {40, 24, 3, 3}, .pads = {1}, .type = miopenHalf, .directions = {Direction::forward, Direction::backward_data}},
     {.name = "fp16_nchw_phases", .x = {5, 72, 27, 28}, .w = {88, 72, 3, 3}, .pads = {1}, .strides = {2}, .type = miopenHalf, .directions = all_directions, .beta = 1, .configs = all},
     {.name = "bf16_nchw_phases_one_way", .x = {3, 16, 14, 21}, .w = {24, 16, 2, 4}, .pads = {0, 2}, .strides = {1, 2}, .type = miopenBFloat16, .directions = all_directions},
     {.name = "fp16_nchw_dilated", .x = {3, 16, 20, 24}, .w = {70, 16, 3, 2}, .pads = {2, 1}, .dilations = {2, 3}, .type = miopenHalf, .gap = 8, .directions = all_directions, .configs = all},

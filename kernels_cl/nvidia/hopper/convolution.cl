@@ -170,13 +170,14 @@ convolve_hopper(TENSOR_MAP(input), TENSOR_MAP(weights), const Correlation shape,
         give_up_registers();
         if (local_id() == FILTER_LOADER) {
             const ulong map = prefetched(open_tensor_map(weights));
-            FOR_OWN_TILES(index, tiling.tiles.count) {
+            FOR_OWN_TILES(index, tiling) {
                 const Tile tile = tile_at(&shape, &tiling, index);
                 load_filters(&pipeline.filters, map, &shape, &tiling, &tile);
+                if (tiling.layout.filters.is_kept) break;
             }
         } else if (local_id() == INPUT_LOADER) {
             const ulong map = prefetched(open_tensor_map(input));
-            FOR_OWN_TILES(index, tiling.tiles.count) {
+            FOR_OWN_TILES(index, tiling) {
                 const Tile tile = tile_at(&shape, &tiling, index);
                 load_input(&pipeline.input, map, &shape, &tiling, &tile);
             }
@@ -185,7 +186,7 @@ convolve_hopper(TENSOR_MAP(input), TENSOR_MAP(weights), const Correlation shape,
         take_up_registers();
         const Epilogue epilogue = EPILOGUE_OF(&shape);
         Outlet outlet = OPEN_OUTLET(&pipeline);
-        FOR_OWN_TILES(index, tiling.tiles.count) {
+        FOR_OWN_TILES(index, tiling) {
             const Tile tile = tile_at(&shape, &tiling, index);
             compute_tile(&pipeline, &outlet, &epilogue, &tiling, &tile);
         }

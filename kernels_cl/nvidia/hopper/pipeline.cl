@@ -51,15 +51,17 @@ FUNCTION Pipeline open_pipeline(const LocalLayout* layout, uint memory, int filt
 }
 
 // The number of the group's tile in each round. The longest tiles come first, so every other round
-// is dealt backwards, to even out the groups' totals.
-FUNCTION int tile_in_round(int round) {
-    return round * group_count(0) +
-           (round % 2 == 0 ? group_id(0) : group_count(0) - 1 - group_id(0));
+// is dealt backwards, to even out the groups' totals. A group that keeps its filters must keep its
+// place too.
+FUNCTION int tile_in_round(const LocalLayout* layout, int round) {
+    const bool is_backwards = round % 2 != 0 && !layout->filters.is_kept;
+    return round * group_count(0) + (is_backwards ? group_count(0) - 1 - group_id(0) : group_id(0));
 }
 
-#define FOR_OWN_TILES(index, count) \
-    NO_UNROLL                       \
-    for (int round = 0, index = group_id(0); index < (count); index = tile_in_round(++round))
+#define FOR_OWN_TILES(index, tiling)                                       \
+    NO_UNROLL                                                              \
+    for (int round = 0, index = group_id(0); index < (tiling).tiles.count; \
+         index = tile_in_round(&(tiling).layout, ++round))
 
 // Fills a slot with one tap of the filters.
 FUNCTION void load_tap(Ring* ring, ulong map, const LocalLayout* layout, Position corner) {

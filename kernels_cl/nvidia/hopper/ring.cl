@@ -41,10 +41,11 @@ FUNCTION uint slot_address(const Ring* ring) {
     return ring->slots + ring->slot * ring->shape.slot_bytes;
 }
 
+// A ring that is kept stays in its first lap, whose slots are full for good.
 FUNCTION void advance(Ring* ring) {
     if (++ring->slot == ring->shape.slots) {
         ring->slot = 0;
-        ring->parity ^= 1;
+        ring->parity ^= !ring->shape.is_kept;
     }
 }
 

@@ -13,7 +13,7 @@
 #define CHUNK_COLUMNS 64
 #define MAX_FILTER_BLOCKS 4
 #define WARPGROUPS 2  // That multiply.
-#define MAX_SLOTS 8
+#define MAX_SLOTS 9   // One for each tap of a 3x3 filter.
 
 // A box's lines run along the width first, then the images, the depth and the height. With the
 // height last, a step down is the same number of lines on from every point.
@@ -38,6 +38,7 @@ typedef struct {
     int slot_bytes;
     int loaded_bytes;  // What the copies into one slot add up to.
     int is_streamed;   // Its boxes are not wanted again, so the cache should drop them first.
+    int is_kept;       // It is filled once, with what all of a group's tiles need.
 } RingShape;
 
 typedef struct {

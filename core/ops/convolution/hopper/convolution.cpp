@@ -104,6 +104,15 @@ struct Design {
                         .bytes_between_taps = down.dilation * box.row_lines() * line_bytes};
     }
 
+    /// The tile must fit.
+    [[nodiscard]] kernel::LocalLayout layout(const DeviceFacts& device) const {
+        const kernel::LocalLayout rings = *tile.layout(device);
+        // Each split and each phase has taps of its own.
+        if (tiling.tiles.splits.value > 1 || phase_count(shape) > 1) return rings;
+        return keeping_filters(rings, tiling.tiles, tap_count(shape) * tiling.slices,
+                               tile.staging_bytes, device);
+    }
+
     [[nodiscard]] double estimated_cycles(const DeviceFacts& device) const {
         constexpr std::array store_cycles_per_column{3.0, 7.0, 24.0, 24.0};
         constexpr double cycles_between_tiles = 500;
@@ -207,7 +216,7 @@ struct Hopper {
         const MappedTensor weights = operands.weights();
 
         Design design(operands, config, *box_for(operands, config), device);
-        design.tiling.layout = *design.tile.layout(device);
+        design.tiling.layout = design.layout(device);
 
         Plan plan;
         Correlation shape = operands.shape;

@@ -53,6 +53,22 @@ std::optional<kernel::LocalLayout> fit_rings(RingShape filters, RingShape input,
                                .staging_offset = input.offset + input.slots * input.slot_bytes};
 }
 
+kernel::LocalLayout keeping_filters(const kernel::LocalLayout& layout, const kernel::Tiles& tiles,
+                                    int64_t steps, int staging_bytes, const DeviceFacts& device) {
+    const bool filters_recur =
+        tiles.count > device.compute_units && device.compute_units % tiles.filters.value == 0;
+    if (!filters_recur || steps > MAX_SLOTS) return layout;
+
+    kernel::LocalLayout kept = layout;
+    kept.filters.is_kept = 1;
+    kept.filters.slots = static_cast<int>(steps);
+    kept.input.offset = kept.filters.slots * kept.filters.slot_bytes;
+    const int room = local_bytes(device) - header_bytes - staging_bytes - kept.input.offset;
+    kept.input.slots = std::min(room / kept.input.slot_bytes, MAX_SLOTS);
+    kept.staging_offset = kept.input.offset + kept.input.slots * kept.input.slot_bytes;
+    return kept.input.slots < layout.input.slots ? layout : kept;
+}
+
 std::optional<kernel::LocalLayout> TileShape::layout(const DeviceFacts& device) const {
     constexpr int swizzle_bytes = 8 * LINE_BYTES;
     const auto part = static_cast<int>(round_up(part_bytes, swizzle_bytes));

@@ -19,6 +19,11 @@ Refusal refusal(const Problem& problem, const DeviceFacts& device);
 std::optional<kernel::LocalLayout> fit_rings(RingShape filters, RingShape input, int taps_per_patch,
                                              int staging_bytes, const DeviceFacts& device);
 
+/// Lets each group load its filters once, if all its tiles have the same ones and a slot can be
+/// spared for each of a tile's steps. Otherwise the layout is returned as it is.
+kernel::LocalLayout keeping_filters(const kernel::LocalLayout& layout, const kernel::Tiles& tiles,
+                                    int64_t steps, int staging_bytes, const DeviceFacts& device);
+
 struct StepCosts {
     double multiplying;  ///< In cycles of the tensor cores.
     double read;         ///< In bytes, from local memory.

@@ -117,11 +117,12 @@ convolve_planes(GLOBAL const char* input, TENSOR_MAP(weights), const Correlation
         give_up_registers();
         if (local_id() == FILTER_LOADER) {
             const ulong map = prefetched(open_tensor_map(weights));
-            FOR_OWN_TILES(index, tiling.tiles.count) {
+            FOR_OWN_TILES(index, tiling) {
                 load_filters(&pipeline.filters, map, &shape, &tiling, tile_at(&tiling, index));
+                if (tiling.layout.filters.is_kept) break;
             }
         } else if (is_within(local_id() - INPUT_LOADER, COPIERS)) {
-            FOR_OWN_TILES(index, tiling.tiles.count) {
+            FOR_OWN_TILES(index, tiling) {
                 load_spans(&pipeline.input, input, &shape, &tiling,
                            tile_at(&tiling, index).first_position);
             }
@@ -130,7 +131,7 @@ convolve_planes(GLOBAL const char* input, TENSOR_MAP(weights), const Correlation
     } else {
         take_up_registers();
         const Epilogue epilogue = EPILOGUE_OF(&shape);
-        FOR_OWN_TILES(index, tiling.tiles.count) {
+        FOR_OWN_TILES(index, tiling) {
             compute_tile(&pipeline, &epilogue, &tiling, tile_at(&tiling, index));
         }
     }

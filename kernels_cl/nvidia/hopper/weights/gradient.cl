@@ -53,12 +53,12 @@ convolve_hopper_weights(INPUT_PARAMETERS, GRADIENT_PARAMETERS, const Correlation
         give_up_registers();
         if (is_within(local_id() - FILTER_LOADER, GRADIENT_LOADERS)) {
             const GradientSource source = OPEN_GRADIENT;
-            FOR_OWN_TILES(index, tiling.tiles.count) {
+            FOR_OWN_TILES(index, tiling) {
                 load_gradient(&pipeline.filters, source, &shape, &tiling, tile_at(&tiling, index));
             }
         } else if (is_within(local_id() - INPUT_LOADER, INPUT_LOADERS)) {
             const InputSource source = OPEN_INPUT;
-            FOR_OWN_TILES(index, tiling.tiles.count) {
+            FOR_OWN_TILES(index, tiling) {
                 load_input(&pipeline.input, source, &shape, &tiling, tile_at(&tiling, index));
             }
         }
@@ -66,7 +66,7 @@ convolve_hopper_weights(INPUT_PARAMETERS, GRADIENT_PARAMETERS, const Correlation
     } else {
         take_up_registers();
         const Epilogue epilogue = EPILOGUE_OF(&shape);
-        FOR_OWN_TILES(index, tiling.tiles.count) {
+        FOR_OWN_TILES(index, tiling) {
             compute_tile(&pipeline, &epilogue, &tiling, &result, tile_at(&tiling, index));
         }
     }

@@ -34,7 +34,9 @@ std::optional<kernel::PlanesTiling> tiling_of(const Line& line, const PlanesConf
                               config.columns * STAGED_TERMS_BYTES;
     const kernel::Digits positions = make_digits(shape.images, lengths_of(shape, &Axis::output));
     const int64_t filter_tiles = divide_up(line.weights.outer_length, config.columns);
-    const int64_t tiles = filter_tiles * divide_up(positions.count, config.positions());
+    const kernel::Tiles tiles{
+        .filters = make_divisor(filter_tiles),
+        .count = static_cast<int>(filter_tiles * divide_up(positions.count, config.positions()))};
     const int64_t slices =
         divide_up(int64_t{shape.channels} * size_of(line.weights.type), depth_bytes);
     std::optional<kernel::LocalLayout> layout = fit_rings(
@@ -43,13 +45,13 @@ std::optional<kernel::PlanesTiling> tiling_of(const Line& line, const PlanesConf
     if (!layout) return std::nullopt;
     layout->filter_blocks = config.columns / BLOCK_FILTERS;
     layout->block_bytes = BLOCK_FILTERS * depth_bytes;
-    return kernel::PlanesTiling{
-        .tiles = {.filters = make_divisor(filter_tiles), .count = static_cast<int>(tiles)},
-        .positions = positions,
-        .spans = *spans,
-        .layout = *layout,
-        .slices = static_cast<int>(slices),
-        .staging_bytes = staging_bytes};
+    return kernel::PlanesTiling{.tiles = tiles,
+                                .positions = positions,
+                                .spans = *spans,
+                                .layout = keeping_filters(*layout, tiles, slices * tap_count(shape),
+                                                          WARPGROUPS * staging_bytes, device),
+                                .slices = static_cast<int>(slices),
+                                .staging_bytes = staging_bytes};
 }
 
 double estimated_cycles(const Line& line, const PlanesConfig& config,
@@ -167,6 +169,7 @@ struct HopperPlanes {
                  {"EPILOGUE_STEPS", line.shape.steps},
                  {"EPILOGUE_ACTIVATION", line.shape.activation},
                  {"ROW_BLOCKS", config.row_blocks},
+
                  {"FIXED_PITCH", fixed_pitch(line, tiling.spans)},
                  {"MEETS_PADDING", !std::ranges::all_of(line.grid.axes, stays_inside)},
                  {"ROW_SPACING", line.shape.axes[height].spacing},
