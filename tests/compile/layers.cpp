@@ -96,15 +96,17 @@ void add_batch_norm(std::vector<Pass>& passes, const Flags& flags) {
 
 }  // namespace
 
-std::vector<Pass> passes_of_workload(const std::string& path) {
+std::vector<Pass> passes_of_workload(const std::string& path, int batch_factor) {
     std::vector<Pass> passes;
     std::ifstream file(path);
     for (std::string line; std::getline(file, line);) {
         std::istringstream words(line);
         std::string command;
         words >> command;
-        if (command == "conv") add_convolution(passes, read_flags(words));
-        if (command == "bnorm") add_batch_norm(passes, read_flags(words));
+        Flags flags = read_flags(words);
+        flags["-n"] *= batch_factor;
+        if (command == "conv") add_convolution(passes, flags);
+        if (command == "bnorm") add_batch_norm(passes, flags);
     }
     require(!passes.empty(), "{} cannot be read, or holds no layer", path);
     return passes;

@@ -16,6 +16,6 @@ struct Pass {
     bool wants_matrix_unit = false;
 };
 
-std::vector<Pass> passes_of_workload(const std::string& path);
+std::vector<Pass> passes_of_workload(const std::string& path, int batch_factor = 1);
 
 }  // namespace tandem::test
