@@ -119,6 +119,38 @@ TEST_P(InPlace, OnlyAPoolingOfSingleElements) {
     });
 }
 
+TEST_P(InPlace, NoConvolution) {
+    const support::ConvolutionDescriptor convolution;
+    const TestTensor w(handle, reference::filled(reference::packed(miopenFloat, {8, 8, 1, 1}), 1));
+    constexpr std::uint64_t general_solver = 1;
+    const auto expect_refused = [&](const Call& call) {
+        expect_refusal("cannot work in place", x.description, call);
+    };
+    expect_refused([&](auto described, void* y) {
+        return miopenConvolutionForward(handle, &one, x.descriptor, x.data(), w.descriptor,
+                                        w.data(), convolution, miopenConvolutionFwdAlgoDirect,
+                                        &zero, described, y, nullptr, 0);
+    });
+    expect_refused([&](auto described, void* dx) {
+        return miopenConvolutionBackwardDataImmediate(handle, x.descriptor, x.data(), w.descriptor,
+                                                      w.data(), convolution, described, dx, nullptr,
+                                                      0, general_solver);
+    });
+    expect_refused([&](auto /*described*/, void* dw) {
+        return miopenConvolutionBackwardWeights(
+            handle, &one, x.descriptor, x.data(), other.descriptor, other.data(), convolution,
+            miopenConvolutionBwdWeightsAlgoDirect, &zero, w.descriptor, dw, nullptr, 0);
+    });
+    const TestTensor bias(handle, reference::packed(miopenFloat, {1, 8, 1, 1}));
+    const support::ActivationDescriptor relu({miopenActivationRELU});
+    expect_refused([&](auto described, void* y) {
+        return miopenConvolutionBiasActivationForward(
+            handle, &one, x.descriptor, x.data(), w.descriptor, w.data(), convolution,
+            miopenConvolutionFwdAlgoDirect, nullptr, 0, &zero, described, y, bias.descriptor,
+            bias.data(), relu, described, y);
+    });
+}
+
 TANDEM_SUITE(Smoke, InPlace);
 
 }  // namespace
