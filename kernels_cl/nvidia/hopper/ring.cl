@@ -65,7 +65,8 @@ FUNCTION void await_slot(const Ring* ring) {
     await_phase(full_mbarrier(ring, ring->slot), ring->parity);
 }
 
+// No loader waits for a kept ring, and PTX forbids arriving after a phase that nothing awaited.
 FUNCTION void release_previous_slot(const Ring* ring) {
     const int previous = (ring->slot == 0 ? ring->shape.slots : ring->slot) - 1;
-    if (lane() == 0) arrive(free_mbarrier(ring, previous));
+    if (lane() == 0 && !ring->shape.is_kept) arrive(free_mbarrier(ring, previous));
 }

@@ -57,6 +57,7 @@ void Mbarrier::init(int arrivals) {
 }
 
 void Mbarrier::arrive() {
+    if (!is_awaited_) kernel_fault("an mbarrier has an arrival after a phase that nothing awaited");
     if (missing_arrivals_-- == 0) kernel_fault("an mbarrier has more arrivals than it expects");
     complete_if_due();
 }
@@ -68,6 +69,7 @@ void Mbarrier::count_bytes(int bytes) {
 
 bool Mbarrier::has_completed(unsigned parity) {
     while (parity_ == parity && !copies.is_done()) copies.complete_next();
+    is_awaited_ |= parity_ != parity;
     return parity_ != parity;
 }
 
@@ -75,6 +77,7 @@ void Mbarrier::complete_if_due() {
     if (missing_arrivals_ != 0 || missing_bytes_ != 0) return;
     missing_arrivals_ = arrivals_;
     parity_ ^= 1U;
+    is_awaited_ = false;
 }
 
 InstructionSet barrier_instructions() {

@@ -30,6 +30,7 @@ private:
     int missing_arrivals_ = 0;
     int missing_bytes_ = 0;
     unsigned parity_ = 0;
+    bool is_awaited_ = true;  ///< Whether a thread has seen the last phase complete.
 };
 
 }  // namespace stand_in::ptx

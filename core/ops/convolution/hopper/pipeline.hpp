@@ -20,7 +20,8 @@ std::optional<kernel::LocalLayout> fit_rings(RingShape filters, RingShape input,
                                              int staging_bytes, const DeviceFacts& device);
 
 /// Lets each group load its filters once, if all its tiles have the same ones and a slot can be
-/// spared for each of a tile's steps. Otherwise the layout is returned as it is.
+/// spared for each of a tile's steps. Otherwise the layout is returned as it is. The tiles must
+/// not be split, nor in phases.
 kernel::LocalLayout keeping_filters(const kernel::LocalLayout& layout, const kernel::Tiles& tiles,
                                     int64_t steps, int staging_bytes, const DeviceFacts& device);
 

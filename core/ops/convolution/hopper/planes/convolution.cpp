@@ -169,7 +169,6 @@ struct HopperPlanes {
                  {"EPILOGUE_STEPS", line.shape.steps},
                  {"EPILOGUE_ACTIVATION", line.shape.activation},
                  {"ROW_BLOCKS", config.row_blocks},
-
                  {"FIXED_PITCH", fixed_pitch(line, tiling.spans)},
                  {"MEETS_PADDING", !std::ranges::all_of(line.grid.axes, stays_inside)},
                  {"ROW_SPACING", line.shape.axes[height].spacing},
