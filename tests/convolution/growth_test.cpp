@@ -1,4 +1,4 @@
-// How the memory of the solvers' first guesses grows with the batch, on GPUs that are not there.
+// How the solvers' temporary memory grows with the batch, on GPUs that are not there.
 #include "core/solver/shortlist.hpp"
 #include "tests/compile/layers.hpp"
 #include "tests/compile/targets.hpp"
@@ -7,22 +7,31 @@
 namespace tandem::test {
 namespace {
 
-/// Of the tensors and the temporary memory together.
-int64_t bytes_needed(const Problem& problem, const DeviceFacts& device) {
-    int64_t bytes = Shortlist::guess(problem, device).candidates.front().plan.temporary_bytes;
-    for (const auto& operand : problem.operands()) bytes += operand.tensor.bytes();
-    return bytes;
+/// A longer sum may be split further, but only until the device is full.
+constexpr int64_t bytes_of_further_splits = Plan::max_scratch_bytes;
+
+void expect_proportion(const Problem& usual, const Problem& large, int factor,
+                       const DeviceFacts& device) {
+    SCOPED_TRACE(device.architecture + ": " + large.text());
+    const Shortlist before = Shortlist::guess(usual, device);
+    const Shortlist after = Shortlist::guess(large, device);
+    EXPECT_LE(after.candidates.front().plan.temporary_bytes,
+              factor * before.candidates.front().plan.temporary_bytes + bytes_of_further_splits);
+
+    // The workspace serves any solver, and is 0 while the handle's own memory does.
+    const int64_t most_before =
+        std::max<int64_t>(before.workspace_bytes(), Plan::max_scratch_bytes);
+    EXPECT_LE(after.workspace_bytes(), factor * most_before + bytes_of_further_splits);
 }
 
-TEST(Growth, TenTimesTheBatchNeedsAtMostTenTimesTheMemory) {
-    constexpr int factor = 10;
+TEST(TemporaryMemory, GrowsInProportionToTheBatchButForFurtherSplits) {
     const std::vector<Pass> usual = passes_of_workload(data_path("resnet50.txt"));
-    const std::vector<Pass> large = passes_of_workload(data_path("resnet50.txt"), factor);
-    for (const DeviceFacts& device : made_up_gpus()) {
-        for (std::size_t index = 0; index < usual.size(); ++index) {
-            EXPECT_LE(bytes_needed(*large[index].problem, device),
-                      factor * bytes_needed(*usual[index].problem, device))
-                << device.architecture << ": " << large[index].problem->text();
+    for (const int factor : {2, 3, 10}) {
+        const std::vector<Pass> large = passes_of_workload(data_path("resnet50.txt"), factor);
+        for (const DeviceFacts& device : made_up_gpus()) {
+            for (std::size_t index = 0; index < usual.size(); ++index) {
+                expect_proportion(*usual[index].problem, *large[index].problem, factor, device);
+            }
         }
     }
 }
