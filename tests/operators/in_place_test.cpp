@@ -141,6 +141,13 @@ TEST_P(InPlace, NoConvolution) {
             handle, &one, x.descriptor, x.data(), other.descriptor, other.data(), convolution,
             miopenConvolutionBwdWeightsAlgoDirect, &zero, w.descriptor, dw, nullptr, 0);
     });
+    expect_refused([&](auto described, void* y) {
+        int count = 0;
+        miopenConvAlgoPerf_t found{};
+        return miopenFindConvolutionForwardAlgorithm(handle, x.descriptor, x.data(), w.descriptor,
+                                                     w.data(), convolution, described, y, 1, &count,
+                                                     &found, nullptr, 0, false);
+    });
     const TestTensor bias(handle, reference::packed(miopenFloat, {1, 8, 1, 1}));
     const support::ActivationDescriptor relu({miopenActivationRELU});
     expect_refused([&](auto described, void* y) {
