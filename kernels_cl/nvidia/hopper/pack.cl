@@ -95,6 +95,8 @@ FUNCTION void pack_tile(LOCAL uint4* tile, const PackingJob* job, GLOBAL const E
     const int across_bits = job->across_bits;
     const int across = 1 << across_bits;
     const int points = TILE_PIECES >> across_bits;
+    // The product starts with the first points, which are still in the cache if they come last.
+    tile_index = job->tiles - 1 - tile_index;
     const int tile_piece = take_digit(&tile_index, job->tiles_across) * across;
     const int tile_point = tile_index * points;
     await_earlier_kernels();
