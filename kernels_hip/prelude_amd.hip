@@ -22,3 +22,6 @@ FUNCTION float half_to_float(ushort bits) {
 FUNCTION ushort float_to_half(float value) {
     return reinterpret<ushort>((_Float16)value);
 }
+
+// AMD's compiler already gives a group the registers that it needs.
+#define SOLE_KERNEL(threads) KERNEL(threads)

@@ -1,7 +1,7 @@
 // Batch norm with the batch's own statistics, and then an activation.
-
-// The most that fit in registers beside the batch that waits.
-#define IN_FLIGHT (SLOTS == 1 ? 4 : 7)
+#if SLOTS == 1
+#define IN_FLIGHT 4
+#endif
 
 #include "kernels_cl/portable/batch_norm/reduce.cl"
 
@@ -20,7 +20,15 @@ FUNCTION void normalize_batch(const Job* job, const Team* team, const Normalizat
     }
 }
 
-KERNEL(THREADS) train(BATCH_NORM_PARAMETERS) {
+// NVIDIA's assembler saves registers for a second group unless it is told not to. With a batch this
+// long it then spills, or else puts each load off until its use.
+#if BATCH > 8
+#define TRAINING_KERNEL SOLE_KERNEL
+#else
+#define TRAINING_KERNEL KERNEL
+#endif
+
+TRAINING_KERNEL(THREADS) train(BATCH_NORM_PARAMETERS) {
     LOCAL_STORAGE Board board;
     LOCAL_STORAGE Normalization by_seat[MAX_SEATS];
     const Job job = JOB;
