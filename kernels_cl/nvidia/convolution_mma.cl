@@ -48,8 +48,10 @@ FUNCTION Fragment load_fragment(LOCAL const ushort* tile, Band band, int fragmen
 }
 
 // Gathering both operands element by element takes more registers than the assembler leaves a
-// thread when it aims at three groups a multiprocessor, and it would spill the rest.
-#if INPUT_RUN == 1 && WEIGHTS_RUN == 1
+// thread when it aims at three groups a multiprocessor, and it would spill the rest. Before Hopper,
+// gathering the input of an oblong tile along the depth is enough for that.
+#define GATHERS_OBLONG (INPUT_ALONG_DEPTH && TILE_ROWS > TILE_FILTERS)
+#if INPUT_RUN == 1 && (WEIGHTS_RUN == 1 || (PTX_ARCHITECTURE < 90 && GATHERS_OBLONG))
 #define TILE_KERNEL SOLE_KERNEL
 #endif
 
