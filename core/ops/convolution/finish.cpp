@@ -33,6 +33,12 @@ bool is_dense_transpose(const Correlation& shape, Gemm gemm, MatrixAccess access
     return !access.along_second && is_dense_copy(shape, gemm, access);
 }
 
+/// A scattered write costs far more than a scattered read, but each split has its own read.
+int transposition(int splits) {
+    constexpr int reads_worth_a_write = 8;
+    return splits < reads_worth_a_write ? TRANSPOSES_READS : TRANSPOSES_WRITES;
+}
+
 /// Threads share a run's splits until there are enough threads to hide the memory's latency.
 int sharing_bits(int64_t runs, int splits) {
     constexpr int64_t enough_threads = 1 << 17;
@@ -85,7 +91,8 @@ void append_finish(Plan& plan, const Problem& problem, const Correlation& shape,
         .arguments = {constant(partials),
                       BufferArgument{temporary_slot, output.run * size_of(miopenFloat)}},
         .starts_early = true};
-    launch.program.define({{"TRANSPOSES", transposes}});
+    launch.program.define(
+        {{"TRANSPOSES", transposes ? transposition(gemm.splits) : TRANSPOSES_NOTHING}});
     const int alignment = output.run * size_of(problem.w.type);
     if (is_dense) {
         launch.arguments.insert(launch.arguments.end(), {BufferArgument{slot::output, alignment},

@@ -11,5 +11,13 @@ finish_dense_product(const PartialSums partials, GLOBAL const float* stored, GLO
     if (!add_partials(sums, &shares, &partials, stored)) return;
     UNROLL
     for (int i = 0; i < OUTPUT_RUN; ++i) sums[i] *= alpha;
+#if TRANSPOSES == TRANSPOSES_WRITES
+    UNROLL
+    for (int i = 0; i < OUTPUT_RUN; ++i) {
+        const int place = transposed(own_index(&partials) + i, partials.planes, partials.positions);
+        store_element(ELEMENT_TYPE, output, (index_t)offset + place, sums[i]);
+    }
+#else
     store_values(ELEMENT_TYPE, output, (index_t)offset + own_index(&partials), sums);
+#endif
 }

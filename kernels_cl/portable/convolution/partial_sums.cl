@@ -15,23 +15,26 @@ FUNCTION int runs_of_group(const PartialSums* partials) {
     return FINISHING_THREADS >> partials->sharing_bits;
 }
 
-// The first output of the thread's run.
+// The first of the thread's run.
 FUNCTION int own_index(const PartialSums* partials) {
     const int runs = runs_of_group(partials);
     return (group_id(0) * runs + (local_id() & (runs - 1))) * OUTPUT_RUN;
 }
 
-// Threads follow the output's order, since scattered reads cost far less than scattered writes.
+// The index with its two fastest digits exchanged.
+FUNCTION int transposed(int index, Divisor fastest, Divisor next) {
+    const int first = take_digit(&index, fastest);
+    const int second = take_digit(&index, next);
+    return (index * (int)fastest.value + first) * (int)next.value + second;
+}
+
 FUNCTION int place_of(const PartialSums* partials, int index) {
-    if (!TRANSPOSES) return index;
-    const int position = take_digit(&index, partials->positions);
-    const int plane = take_digit(&index, partials->planes);
-    return (index * (int)partials->positions.value + position) * (int)partials->planes.value +
-           plane;
+    if (TRANSPOSES != TRANSPOSES_READS) return index;
+    return transposed(index, partials->positions, partials->planes);
 }
 
 FUNCTION void load_partials(float* values, GLOBAL const float* split, const int* places) {
-#if OUTPUT_RUN == 4 && !TRANSPOSES
+#if OUTPUT_RUN == 4 && TRANSPOSES != TRANSPOSES_READS
     const float4 four = load_four(TYPE_F32, split, places[0]);
     values[0] = four.x;
     values[1] = four.y;

@@ -5,6 +5,11 @@
 
 #define FINISHING_THREADS 256
 
+// Where the partial sums and the output differ in their order, the threads follow one of the two.
+#define TRANSPOSES_NOTHING 0
+#define TRANSPOSES_READS 1
+#define TRANSPOSES_WRITES 2
+
 typedef struct {
     int splits;
     int per_split;
