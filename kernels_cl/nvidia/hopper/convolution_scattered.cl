@@ -2,8 +2,6 @@
 // threads have neighbouring points, so with the channels first a wave's stores are contiguous.
 #include "kernels_cl/nvidia/hopper/staging.cl"
 
-#define PIECE_ELEMENTS (PIECE_BYTES / 2)
-
 #define OUTLET_PARAMETERS
 #define OPEN_OUTLET(pipeline) own_lines(pipeline)
 

@@ -193,6 +193,13 @@ FUNCTION void store_local_word(uint address, uint bits) {
     asm volatile("st.shared.b32 [%0], %1;" : : "r"(address), "r"(bits) : "memory");
 }
 
+FUNCTION void store_local_words(uint address, uint first, uint second) {
+    asm volatile("st.shared.v2.b32 [%0], {%1, %2};"
+                 :
+                 : "r"(address), "r"(first), "r"(second)
+                 : "memory");
+}
+
 // One 16-bit element, or two.
 FUNCTION void store_local_elements(uint address, uint bits, int count) {
     if (count == 2) {

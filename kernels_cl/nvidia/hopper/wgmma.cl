@@ -15,6 +15,7 @@
 
 #define ELEMENT_BYTES (ELEMENT_TYPE == TYPE_F32 ? 4 : 2)
 #define LINE_ELEMENTS (LINE_BYTES / ELEMENT_BYTES)
+#define PIECE_ELEMENTS (PIECE_BYTES / ELEMENT_BYTES)
 
 // A thread's share of the sums. Each four values are two neighbouring columns of one row, then
 // the same columns 8 rows on; the next four are 8 columns on.
@@ -126,6 +127,12 @@ FUNCTION void start_product(Sums* sums, ulong filters, ulong input) {
 typedef struct {
     uint words[4];
 } HeldRows;
+
+// Keeps the compiler from putting off the work on them until the products have begun.
+FUNCTION void pin_rows(HeldRows* rows) {
+    UNROLL
+    for (int word = 0; word < 4; ++word) asm volatile("" : "+r"(rows->words[word]));
+}
 
 FUNCTION void start_product_of_held(Sums* sums, HeldRows rows, ulong filters) {
     asm volatile(PRODUCT("{%0, " FOR_WIDTH(HELD_NAMES_, TILE_COLUMNS) "}, %1",

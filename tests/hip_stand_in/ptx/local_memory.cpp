@@ -71,7 +71,7 @@ InstructionSet local_memory_instructions() {
         {"ld.shared.u16", load(1, 2)},     {"ld.shared.b32", load(1, 4)},
         {"ld.shared.v2.b32", load(2, 4)},  {"ld.shared.v4.b32", load(4, 4)},
         {"st.shared.b16", store(1, 2)},    {"st.shared.b32", store(1, 4)},
-        {"st.shared.v4.b32", store(4, 4)},
+        {"st.shared.v2.b32", store(2, 4)}, {"st.shared.v4.b32", store(4, 4)},
     };
 }
 

@@ -3,6 +3,12 @@
 // nothing has transposed. The filters are the columns.
 #include "kernels_cl/nvidia/hopper/planes/store.cl"
 
+#if GATHERS_PAIRS
+#include "kernels_cl/nvidia/hopper/planes/gather_pairs.cl"
+#else
+#include "kernels_cl/nvidia/hopper/planes/gather_elements.cl"
+#endif
+
 typedef struct {
     int first_filter;
     int first_position;
@@ -39,16 +45,8 @@ FUNCTION void pin_blocks(Sums* sums) {
 
 // Each product runs while the next is gathered. The registers are not free again until the last has
 // ended, and meanwhile the other warpgroup keeps the tensor cores busy.
-FUNCTION void multiply_tap(Sums* sums, const Pipeline* pipeline, const Correlation* shape,
-                           const PlanesTiling* tiling, const OwnWindows* windows, int row,
-                           int column) {
-    const int pitch = pitch_of(&tiling->spans);
-    Tap taps[ROW_BLOCKS][2];
-    UNROLL
-    for (int i = 0; i < 2 * ROW_BLOCKS; ++i) {
-        taps[i / 2][i % 2] = tap_of(shape, pitch, slot_address(&pipeline->input),
-                                    windows[i / 2].of[i % 2], row, column);
-    }
+FUNCTION void multiply_tap(Sums* sums, const Pipeline* pipeline, const PlanesTiling* tiling,
+                           Gatherer* gatherers, int column) {
     pin_blocks(sums);
     await_slot(&pipeline->filters);
     UNROLL
@@ -59,7 +57,8 @@ FUNCTION void multiply_tap(Sums* sums, const Pipeline* pipeline, const Correlati
         HeldRows rows[ROW_BLOCKS];
         UNROLL
         for (int block = 0; block < ROW_BLOCKS; ++block) {
-            rows[block] = gather_rows(taps[block], pitch, product);
+            rows[block] = gather_rows(&gatherers[block], pitch_of(&tiling->spans), column, product);
+            pin_rows(&rows[block]);
         }
         begin_products();
         UNROLL
@@ -77,9 +76,15 @@ FUNCTION void multiply_slice(Sums* sums, Pipeline* pipeline, const Correlation* 
     await_slot(&pipeline->input);
     NO_UNROLL
     for (int row = 0; row < shape->axes[1].taps; ++row) {
-        NO_UNROLL
-        for (int column = 0; column < shape->axes[2].taps; ++column) {
-            multiply_tap(sums, pipeline, shape, tiling, windows, row, column);
+        Gatherer gatherers[ROW_BLOCKS];
+        FOR_COLUMNS_OF_TAPS(column, shape) {
+            UNROLL
+            for (int block = 0; block < ROW_BLOCKS; ++block) {
+                aim_at_tap(&gatherers[block], shape, pitch_of(&tiling->spans),
+                           slot_address(&pipeline->input), &windows[block],
+                           row * shape->axes[1].dilation, column);
+            }
+            multiply_tap(sums, pipeline, tiling, gatherers, column);
             advance(&pipeline->filters);
             release_previous_slot(&pipeline->filters);
         }

@@ -7,7 +7,6 @@
 #include "kernels_cl/nvidia/hopper/pipeline.cl"
 #include "kernels_cl/nvidia/hopper/planes/tiling.h"
 
-#define PIECE_ELEMENTS (PIECE_BYTES / ELEMENT_BYTES)
 #define SLICE_CHANNELS (DEPTH_LINE_BYTES / ELEMENT_BYTES)
 
 // Two waves copy. Eight lanes take a line of the cache, and a thread takes every eighth channel:
@@ -28,8 +27,7 @@ typedef struct {
 } Window;
 
 FUNCTION Window window_at(const Correlation* shape, const PlanesTiling* tiling, int position) {
-    const Position at =
-        split_digits(min(position, tiling->positions.count - 1), &tiling->positions);
+    const Position at = split_digits(position, &tiling->positions);
     Window window = {at.spatial[1] * shape->axes[1].stride - shape->axes[1].padding,
                      at.spatial[2] * shape->axes[2].stride - shape->axes[2].padding};
     window.on_line = at.outer * (int)tiling->spans.plane.value +

@@ -9,7 +9,7 @@
 // COLUMN_PHASES, how many outputs along each have a column; and what terms_store.cl needs.
 #pragma once
 
-#include "kernels_cl/nvidia/hopper/planes/gather.cl"
+#include "kernels_cl/nvidia/hopper/planes/windows.cl"
 #include "kernels_cl/portable/convolution/terms_store.cl"
 
 #define PHASES (ROW_PHASES * COLUMN_PHASES)
@@ -60,15 +60,23 @@ FUNCTION void stage_terms(uint staging, const FetchedTerms* terms) {
     }
 }
 
-FUNCTION void stage_round(uint staging, const Sums* sums, int first_column) {
+FUNCTION void stage_round(uint staging, const Spans* spans, const Sums* sums, int first_column) {
     UNROLL
     for (int block = 0; block < ROW_BLOCKS; ++block) {
         UNROLL
-        for (int i = 0; i < ROUND_COLUMNS / 2; ++i) {
-            const int column = i / 4 * 8 + own_column() + i % 2;
-            const int position = block * BLOCK_POSITIONS + own_row(i / 2 % 2);
-            store_local_word(staging + column * STAGED_ROW_BYTES + 4 * position,
-                             as_uint(sums[block].values[first_column / 2 + i]));
+        for (int i = 0; i < ROUND_COLUMNS / 4; ++i) {
+            const int column = i / 2 * 8 + own_column() + i % 2;
+            const uint row = staging + column * STAGED_ROW_BYTES + 4 * block * BLOCK_POSITIONS;
+            const float* own = &sums[block].values[first_column / 2 + i / 2 * 4 + i % 2];
+            if (GATHERS_PAIRS) {
+                // The two need neighbouring registers. Without the additions, the assembler gives
+                // them those for good, and moves all the sums before and after every step.
+                store_local_words(row + 4 * own_position(spans, 0), as_uint(own[0] + 0.0f),
+                                  as_uint(own[2] + 0.0f));
+            } else {
+                store_local_word(row + 4 * own_position(spans, 0), as_uint(own[0]));
+                store_local_word(row + 4 * own_position(spans, 1), as_uint(own[2]));
+            }
         }
     }
 }
@@ -171,7 +179,7 @@ FUNCTION void store_tile(const Epilogue* epilogue, const PlanesTiling* tiling, u
     for (int first = 0; first < TILE_COLUMNS; first += ROUND_COLUMNS) {
         warpgroup_barrier();
         if (HAS_OWN_TERMS && first == 0) stage_terms(staging, terms);
-        stage_round(staging, sums, first);
+        stage_round(staging, &tiling->spans, sums, first);
         warpgroup_barrier();
         UNROLL
         for (int i = 0; i < OWN_RUNS; ++i) {

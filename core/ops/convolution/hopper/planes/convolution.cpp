@@ -60,15 +60,15 @@ double estimated_cycles(const Line& line, const PlanesConfig& config,
     constexpr double cycles_between_steps = 120;
     constexpr double cycles_between_tiles = 900;
     constexpr double sums_stored_per_cycle = 10;
-    constexpr double bytes_per_gathered_element = 10;
+    constexpr double bytes_per_gathering_load = 10;
     const auto taps = static_cast<double>(tap_count(line.shape));
     const int depth_bytes = config.products * product_bytes;
     const double fetched = config.columns * depth_bytes + static_cast<double>(tiling.spans.pieces) *
                                                               PIECE_BYTES * depth_bytes /
                                                               size_of(line.weights.type) / taps;
     const double products = WARPGROUPS * config.row_blocks * config.products;
-    const double gathered =
-        BLOCK_POSITIONS * product_bytes * bytes_per_gathered_element / size_of(line.weights.type);
+    const double gathered = BLOCK_POSITIONS * product_bytes * bytes_per_gathering_load /
+                            (line.has_pairs() ? 4 : size_of(line.weights.type));
     const double step = step_cycles({.multiplying = products * config.columns / 2,
                                      .read = products * (config.columns * product_bytes + gathered),
                                      .fetched = fetched},
@@ -95,6 +95,16 @@ int output_run(const Correlation& shape) {
 /// those of the usual sizes of plane are, since each is a program of its own.
 int fixed_pitch(const Line& line, const kernel::Spans& spans) {
     return spans.pitch * size_of(line.weights.type) % (PIECE_BYTES / 2) == 0 ? spans.pitch : 0;
+}
+
+void define_gathering(ProgramSpec& program, const Line& line) {
+    program.define({{"MEETS_PADDING", !std::ranges::all_of(line.grid.axes, stays_inside)},
+                    {"GATHERS_PAIRS", line.has_pairs()}});
+    if (!line.has_pairs()) return;
+    const Axis& columns = line.grid.axes[width];
+    program.define({{"COLUMN_TAPS", columns.taps},
+                    {"COLUMN_DILATION", columns.dilation},
+                    {"STARTS_INSIDE_PAIR", columns.padding % 2 != 0}});
 }
 
 struct HopperPlanes {
@@ -163,20 +173,20 @@ struct HopperPlanes {
 
         Plan plan;
         Launch launch = launch_of(
-            terms_store::program(
-                "kernels_cl/nvidia/hopper/planes/convolution.cl", problem, device, {false, run},
-                {{"HOLDS_ROWS", 1},
-                 {"EPILOGUE_STEPS", line.shape.steps},
-                 {"EPILOGUE_ACTIVATION", line.shape.activation},
-                 {"ROW_BLOCKS", config.row_blocks},
-                 {"FIXED_PITCH", fixed_pitch(line, tiling.spans)},
-                 {"MEETS_PADDING", !std::ranges::all_of(line.grid.axes, stays_inside)},
-                 {"ROW_SPACING", line.shape.axes[height].spacing},
-                 {"COLUMN_SPACING", line.shape.axes[width].spacing},
-                 {"ROW_PHASES", line.phases(height)},
-                 {"COLUMN_PHASES", line.phases(width)},
-                 {"FILTERS_TRANSPOSED", weights.lines == Lines::along_outer}}),
+            terms_store::program("kernels_cl/nvidia/hopper/planes/convolution.cl", problem, device,
+                                 {false, run},
+                                 {{"HOLDS_ROWS", 1},
+                                  {"EPILOGUE_STEPS", line.shape.steps},
+                                  {"EPILOGUE_ACTIVATION", line.shape.activation},
+                                  {"ROW_BLOCKS", config.row_blocks},
+                                  {"FIXED_PITCH", fixed_pitch(line, tiling.spans)},
+                                  {"ROW_SPACING", line.shape.axes[height].spacing},
+                                  {"COLUMN_SPACING", line.shape.axes[width].spacing},
+                                  {"ROW_PHASES", line.phases(height)},
+                                  {"COLUMN_PHASES", line.phases(width)},
+                                  {"FILTERS_TRANSPOSED", weights.lines == Lines::along_outer}}),
             "convolve_planes", {config.columns, config.products, tiling.tiles.count}, device);
+        define_gathering(launch.program, line);
         launch.arguments = {BufferArgument{slot::input, PIECE_BYTES},
                             weights.map(plan, {.images = BLOCK_FILTERS}, {1, 1, 1},
                                         config.products * product_bytes),

@@ -98,6 +98,15 @@ bool Line::fits_narrow_index() const {
     return std::max(end_, shape.images * plane_) <= kernel::max_narrow_index / 2;
 }
 
+bool Line::has_pairs() const {
+    constexpr int most_unrolled_taps = 7;
+    const Axis& columns = grid.axes[width];
+    const int64_t all =
+        grid.input.inner | grid.input.spatial[height] | columns.input | columns.output;
+    return is_16_bit(weights.type) && all % 2 == 0 && columns.stride == 1 &&
+           std::abs(columns.dilation) == 1 && columns.taps <= most_unrolled_taps;
+}
+
 std::optional<kernel::Spans> Line::spans(int positions) const {
     constexpr int64_t longest = 1 << 16;
     const auto& [layers, rows, columns] = grid.axes;

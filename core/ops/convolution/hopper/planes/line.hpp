@@ -22,6 +22,10 @@ public:
     [[nodiscard]] bool has_whole_pieces() const;
     [[nodiscard]] bool fits_narrow_index() const;
 
+    /// Whether each two positions are neighbours whose taps read neighbouring 16-bit elements, and
+    /// aligned pairs of those never straddle rows.
+    [[nodiscard]] bool has_pairs() const;
+
     /// Nothing, if a span would be far too long for local memory.
     [[nodiscard]] std::optional<kernel::Spans> spans(int positions) const;
 
