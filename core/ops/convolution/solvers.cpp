@@ -15,6 +15,7 @@ std::span<const Solver* const> solvers() {
         TANDEM_SOLVER(few_channels_solver),
         // On matrix cores.
         TANDEM_SOLVER(hopper_planes_solver),
+        TANDEM_SOLVER(hopper_plane_weights_solver),
         TANDEM_SOLVER(hopper_weights_solver),
         TANDEM_SOLVER(hopper_solver),
         TANDEM_SOLVER(matrix_solver),

@@ -1,5 +1,5 @@
 // The pipeline that Hopper's convolutions share. A group stays on its multiprocessor and takes tile
-// after tile. Loaders keep a ring of filters and a ring of input filled, and two warpgroups
+// after tile. Loaders keep a ring of filters and a ring of input filled, and the warpgroups
 // multiply them. The loaders run ahead into the next tile while this one is stored.
 //
 // Each role works out its first tile before it awaits the earlier kernels, which hides that work.
@@ -20,12 +20,15 @@
 
 // The warpgroups start with equal shares of the registers. The loaders need few, and hand the rest
 // over.
+#define LOADER_REGISTERS (LOADERS_COPY ? 48 : 56)
+#define MULTIPLIER_REGISTERS (WARPGROUPS > 2 ? 152 : LOADERS_COPY ? 208 : 224)
+
 FUNCTION void give_up_registers() {
-    asm volatile(SM_90A "setmaxnreg.dec.sync.aligned.u32 %0;" : : "n"(LOADERS_COPY ? 48 : 56));
+    asm volatile(SM_90A "setmaxnreg.dec.sync.aligned.u32 %0;" : : "n"(LOADER_REGISTERS));
 }
 
 FUNCTION void take_up_registers() {
-    asm volatile(SM_90A "setmaxnreg.inc.sync.aligned.u32 %0;" : : "n"(LOADERS_COPY ? 208 : 224));
+    asm volatile(SM_90A "setmaxnreg.inc.sync.aligned.u32 %0;" : : "n"(MULTIPLIER_REGISTERS));
 }
 
 typedef struct {

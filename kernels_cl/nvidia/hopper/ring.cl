@@ -61,6 +61,14 @@ FUNCTION uint claim_slot(const Ring* ring) {
     return full_mbarrier(ring, ring->slot);
 }
 
+FUNCTION void fetch_box(const Ring* ring, int offset, ulong map, Position corner, uint full) {
+    if (ring->shape.is_streamed) {
+        stream_box(slot_address(ring) + offset, map, corner, full);
+    } else {
+        load_box(slot_address(ring) + offset, map, corner, full);
+    }
+}
+
 FUNCTION void await_slot(const Ring* ring) {
     await_phase(full_mbarrier(ring, ring->slot), ring->parity);
 }

@@ -12,8 +12,12 @@
 #define BLOCK_FILTERS 64  // One warpgroup's.
 #define CHUNK_COLUMNS 64
 #define MAX_FILTER_BLOCKS 4
-#define WARPGROUPS 2  // That multiply.
-#define MAX_SLOTS 9   // One for each tap of a 3x3 filter.
+#define MAX_SLOTS 9  // One for each tap of a 3x3 filter.
+
+// Those that multiply. A kernel may have three.
+#ifndef WARPGROUPS
+#define WARPGROUPS 2
+#endif
 
 // A box's lines run along the width first, then the images, the depth and the height. With the
 // height last, a step down is the same number of lines on from every point.

@@ -122,7 +122,7 @@ double finishing_cycles(int64_t partial_sums) {
 
 Launch launch_of(ProgramSpec program, std::string_view kernel, const Work& work,
                  const DeviceFacts& device) {
-    const int threads = (WARPGROUPS + work.loading_warpgroups) * 128;
+    const int threads = (work.warpgroups + work.loading_warpgroups) * 128;
     program.define({{"TILE_COLUMNS", work.columns},
                     {"PRODUCTS", work.products},
                     {"LOADING_WARPGROUPS", work.loading_warpgroups},

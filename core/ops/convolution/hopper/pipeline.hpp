@@ -83,6 +83,7 @@ struct Work {
     int products;
     int tiles;
     int loading_warpgroups = 1;
+    int warpgroups = WARPGROUPS;
 };
 
 /// The pipeline's launch, as yet without arguments.

@@ -10,11 +10,16 @@
 
 #define CHUNKS (TILE_COLUMNS / CHUNK_COLUMNS)
 
-// The splits take the boxes in turn, so that those in flight together are neighbours in memory.
+// The splits take the boxes in turn, so that those in flight together are neighbours in memory. But
+// lines that start inside a piece share sectors with the next box's, and pass through the nearest
+// cache. A split that takes a stretch of such boxes fetches those sectors once.
+#define TAKES_A_STRETCH (INPUT_RUN != 0 && INPUT_RUN < PIECE_ELEMENTS)
+
 typedef struct {
     int first_filter;
     int first_chunk;
     int split;
+    int first_box;
     int boxes;
 } Tile;
 
@@ -26,14 +31,18 @@ FUNCTION Tile tile_at(const HopperTiling* tiling, int index) {
         take_digit(&index, tiling->tiles.filters) * layout->filter_blocks * BLOCK_FILTERS;
     tile.first_chunk = take_digit(&index, tiling->tiles.columns) * input_parts(layout) * CHUNKS;
     tile.split = index;
-    tile.boxes = divide(tiling->boxes.grid.count - tile.split + splits.value - 1, splits);
+    int fewest = tiling->boxes.grid.count;
+    const int longer_splits = take_digit(&fewest, splits);
+    tile.boxes = fewest + (tile.split < longer_splits);
+    tile.first_box =
+        TAKES_A_STRETCH ? tile.split * fewest + min(tile.split, longer_splits) : tile.split;
     return tile;
 }
 
-#define FOR_BOXES_OF(tile, tiling, box)                            \
-    NO_UNROLL                                                      \
-    for (int box = (tile).split; box < (tiling)->boxes.grid.count; \
-         box += (tiling)->tiles.splits.value)
+#define FOR_BOXES_OF(tile, tiling, box)                             \
+    NO_UNROLL                                                       \
+    for (int box = (tile).first_box, left = (tile).boxes; left > 0; \
+         --left, box += TAKES_A_STRETCH ? 1 : (tiling)->tiles.splits.value)
 
 // A chunk's tap and first channel. The taps of a column are neighbours, so that they can share a
 // patch. Chunks past the last have a tap outside the filter, and their sums are dropped.
@@ -45,14 +54,6 @@ FUNCTION Position chunk_at(const Correlation* shape, const HopperTiling* tiling,
     chunk.spatial[2] = index % shape->axes[2].taps;
     chunk.spatial[0] = index / shape->axes[2].taps;
     return chunk;
-}
-
-FUNCTION void fetch_box(const Ring* ring, int offset, ulong map, Position corner, uint full) {
-    if (ring->shape.is_streamed) {
-        stream_box(slot_address(ring) + offset, map, corner, full);
-    } else {
-        load_box(slot_address(ring) + offset, map, corner, full);
-    }
 }
 
 #if GRADIENT_RUN

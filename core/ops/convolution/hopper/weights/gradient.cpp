@@ -2,8 +2,8 @@
 // forward convolution, so that x is packed, boxed and shared just as it is there.
 #include <utility>
 
-#include "core/ops/convolution/finish.hpp"
 #include "core/ops/convolution/hopper/weights/design.hpp"
+#include "core/ops/convolution/hopper/weights/partials.hpp"
 #include "core/ops/convolution/solvers.hpp"
 
 namespace tandem::convolution {
@@ -38,24 +38,18 @@ std::vector<WeightsConfig> tile_configs(const GradientOperands& operands) {
     return configs;
 }
 
-/// Adds each configuration that fits, split so as to fill the device once or a few times.
+/// Adds each configuration that fits, with each of its likely splits.
 void add_estimates(std::vector<std::pair<double, WeightsConfig>>& estimates, const Problem& problem,
                    const GradientOperands& operands, const DeviceFacts& device) {
-    constexpr int least_steps = 4;
-    constexpr int most_rounds = 3;
-    const int most_splits = max_splits(lower(problem));
     for (WeightsConfig config : tile_configs(operands)) {
         const std::optional<Box> box =
             operands.box(config.box_points, reach_of(operands.shape, config));
         if (!box) continue;
         const WeightsDesign whole(operands, config, *box);
         if (!whole.layout(device)) continue;
-        const int most = std::clamp(whole.tiling.boxes.grid.count / least_steps, 1, most_splits);
-        config.splits = 0;
-        for (int rounds = 1; rounds <= most_rounds; ++rounds) {
-            const int splits =
-                std::clamp(rounds * device.compute_units / whole.tiling.tiles.count, 1, most);
-            if (std::exchange(config.splits, splits) == splits) continue;
+        for (const int splits : likely_splits(problem, whole.tiling.tiles.count,
+                                              whole.tiling.boxes.grid.count, device)) {
+            config.splits = splits;
             estimates.emplace_back(
                 WeightsDesign(operands, config, *box).estimated_cycles(problem, device), config);
         }
@@ -143,20 +137,12 @@ struct HopperWeights {
     }
 
     static Plan plan(const Problem& problem, const DeviceFacts& device, const Config& config) {
-        // Partial sums have their channels last, as they leave the registers, whatever dw has.
-        const Correlation whole = lower(problem);
-        Gemm gemm = gemm_of(whole, BLOCK_FILTERS);
-        gemm.rows.fast_planes = kernel::make_divisor(whole.images);
-        gemm.splits = config.splits;
-        MatrixAccess access = output_access(whole, gemm);
-        if (access.along_second) access = {false, 1};
-
+        const PartialWeights partials(problem, config.splits);
         Plan plan;
         Correlation forward = lower_forward(problem);
         const bool is_split = has_partial_sums(problem, config.splits);
         if (is_split) {
-            forward.weights = partials_view(whole, gemm, access);
-            std::swap(forward.weights.outer, forward.weights.inner);
+            forward.weights = partials.view();
             plan.reserve(problem.w.element_count() * config.splits * size_of(miopenFloat));
         }
         const GradientOperands operands(forward, problem.w.type, config.copies != 0);
@@ -165,7 +151,7 @@ struct HopperWeights {
         append_epilogue(launch, problem, is_split,
                         stores_pairs(operands.weights_packing()) ? 2 : 1);
         plan.launches.push_back(std::move(launch));
-        if (is_split) append_finish(plan, problem, whole, gemm, access);
+        if (is_split) partials.append_sum(plan, problem);
         return plan;
     }
 };
