@@ -42,4 +42,5 @@ struct alignas(128) TensorMap {
 #define SOLE_KERNEL(threads) extern "C" __global__ __launch_bounds__(threads, 1) void
 
 #define TENSOR_MAP(name) const __grid_constant__ TensorMap name
+#define expect_tensor_map(name)
 #define open_tensor_map(name) ((ulong)(&(name)))

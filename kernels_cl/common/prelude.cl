@@ -73,6 +73,28 @@ FUNCTION uint local_address(LOCAL const void* pointer) {
 #define TENSOR_MAP(name) GLOBAL volatile ulong *name, GLOBAL const char *name##_buffer
 #define open_tensor_map(name) bind_tensor_map(name, name##_buffer)
 
+enum { MAP_OFFSET_WORD = 16, MAP_BOUND_WORD = 17, MAP_FIRST_NOTE = 32, MAP_NOTED_UNITS = 224 };
+
+FUNCTION uint own_multiprocessor() {
+    uint unit;
+    asm volatile("mov.u32 %0, %%smid;" : "=r"(unit));
+    return unit;
+}
+
+FUNCTION void prefetch_word(GLOBAL volatile ulong* word) {
+    asm volatile("prefetch.global.L2 [%0];" : : "l"((ulong)word) : "memory");
+}
+
+// Launches do not overlap here, so the second wave fetches what opening a map will read while the
+// first sets up the group's barriers. The map must stay out of the multiprocessor's own cache,
+// since it may still point at other buffers than its note says.
+FUNCTION void expect_tensor_map(GLOBAL volatile ulong* map) {
+    if (local_id() != WAVE_WIDTH) return;
+    prefetch_word(map);
+    prefetch_word(map + MAP_BOUND_WORD);
+    prefetch_word(map + MAP_FIRST_NOTE + own_multiprocessor() % MAP_NOTED_UNITS);
+}
+
 // Returns the map's address, for the calling thread to use. Groups may race to bind a map, but all
 // write the same values.
 //
@@ -80,29 +102,26 @@ FUNCTION uint local_address(LOCAL const void* pointer) {
 // each notes the buffer for which it last did that, and in a loop over the same buffers nothing is
 // written or fenced at all.
 FUNCTION ulong bind_tensor_map(GLOBAL volatile ulong* map, GLOBAL const char* buffer) {
-    enum { OFFSET_WORD = 16, BOUND_WORD = 17, FIRST_FENCED_WORD = 32, NOTED_UNITS = 224 };
-    uint unit;
-    asm volatile("mov.u32 %0, %%smid;" : "=r"(unit));
-    GLOBAL volatile ulong* note = map + FIRST_FENCED_WORD + unit % NOTED_UNITS;
-    // The copy engine will want the map next, and it may have left the cache as the notes have.
-    asm volatile("prefetch.global.L2 [%0];" : : "l"((ulong)map) : "memory");
-    const ulong bound = map[BOUND_WORD];
+    const uint unit = own_multiprocessor();
+    const bool is_noted = unit < MAP_NOTED_UNITS;
+    GLOBAL volatile ulong* note = map + MAP_FIRST_NOTE + unit % MAP_NOTED_UNITS;
+    const ulong bound = map[MAP_BOUND_WORD];
     const ulong fenced = *note;
     if (bound != (ulong)buffer) {
         asm volatile(SM_90A "tensormap.replace.tile.global_address.global.b1024.b64 [%0], %1;"
                      :
-                     : "l"((ulong)map), "l"((ulong)buffer + map[OFFSET_WORD])
+                     : "l"((ulong)map), "l"((ulong)buffer + map[MAP_OFFSET_WORD])
                      : "memory");
         asm volatile("fence.proxy.tensormap::generic.release.gpu;" : : : "memory");
         asm volatile("fence.acq_rel.gpu;" : : : "memory");
-        map[BOUND_WORD] = (ulong)buffer;
+        map[MAP_BOUND_WORD] = (ulong)buffer;
     }
-    if (bound != (ulong)buffer || fenced != (ulong)buffer || unit >= NOTED_UNITS) {
+    if (bound != (ulong)buffer || fenced != (ulong)buffer || !is_noted) {
         asm volatile("fence.proxy.tensormap::generic.acquire.gpu [%0], 128;"
                      :
                      : "l"((ulong)map)
                      : "memory");
-        if (unit < NOTED_UNITS) *note = (ulong)buffer;
+        if (is_noted) *note = (ulong)buffer;
     }
     return (ulong)map;
 }

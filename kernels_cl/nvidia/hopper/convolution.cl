@@ -125,8 +125,8 @@ FUNCTION void load_input(Ring* ring, ulong map, const Correlation* shape,
             for (int axis = 0; axis < SPATIAL_AXES; ++axis) {
                 corner.spatial[axis] += patch.spatial[axis] * shape->axes[axis].dilation;
             }
-            load_box(slot_address(ring) + part * tiling->layout.part_bytes, map,
-                     INPUT_TRANSPOSED ? along_width(corner) : corner, full);
+            fetch_box(ring, part * tiling->layout.part_bytes, map,
+                      INPUT_TRANSPOSED ? along_width(corner) : corner, full);
         }
         advance(ring);
         next_patch(&patch, tiling, tile);
@@ -164,6 +164,8 @@ SOLE_KERNEL(THREADS)
 convolve_hopper(TENSOR_MAP(input), TENSOR_MAP(weights), const Correlation shape,
                 const HopperTiling tiling, EPILOGUE_PARAMETERS OUTLET_PARAMETERS) {
     LARGE_LOCAL_STORAGE(memory, LOCAL_BYTES);
+    expect_tensor_map(input);
+    expect_tensor_map(weights);
     Pipeline pipeline = open_pipeline(&tiling.layout, local_address(memory), 1, 1);
 
     if (local_id() >= FILTER_LOADER) {

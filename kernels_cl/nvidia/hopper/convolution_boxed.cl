@@ -3,17 +3,18 @@
 #include "kernels_cl/nvidia/hopper/staging.cl"
 
 #if HAS_ADDEND
-#define OUTLET_PARAMETERS , TENSOR_MAP(results), TENSOR_MAP(addend)
+#define OUTLET_PARAMETERS , const int is_streamed, TENSOR_MAP(results), TENSOR_MAP(addend)
 #define ADDEND_MAP open_tensor_map(addend)
 #else
-#define OUTLET_PARAMETERS , TENSOR_MAP(results)
+#define OUTLET_PARAMETERS , const int is_streamed, TENSOR_MAP(results)
 #define ADDEND_MAP 0
 #endif
 
 // One thread of each warpgroup talks to the copy engine.
 #define LEADS (local_id() % WARPGROUP_THREADS == 0)
-#define OPEN_OUTLET(pipeline) \
-    open_outlet(pipeline, LEADS ? prefetched(open_tensor_map(results)) : 0, LEADS ? ADDEND_MAP : 0)
+#define OPEN_OUTLET(pipeline)                                               \
+    open_outlet(pipeline, LEADS ? prefetched(open_tensor_map(results)) : 0, \
+                LEADS ? ADDEND_MAP : 0, is_streamed)
 
 typedef struct {
     ulong results_map;
@@ -21,12 +22,14 @@ typedef struct {
     uint lines;
     uint mbarrier;
     uint parity;
+    bool is_streamed;
 } Outlet;
 
-FUNCTION Outlet open_outlet(const Pipeline* pipeline, ulong results_map, ulong addend_map) {
+FUNCTION Outlet open_outlet(const Pipeline* pipeline, ulong results_map, ulong addend_map,
+                            bool is_streamed) {
     const uint mbarrier =
         pipeline->staging_mbarriers + local_id() / WARPGROUP_THREADS * MBARRIER_BYTES;
-    const Outlet outlet = {results_map, addend_map, own_lines(pipeline), mbarrier, 0};
+    const Outlet outlet = {results_map, addend_map, own_lines(pipeline), mbarrier, 0, is_streamed};
     return outlet;
 }
 
@@ -49,7 +52,8 @@ FUNCTION void store_tile(Outlet* outlet, const Epilogue* epilogue, const Destina
     finish_into_lines(outlet->lines, epilogue, &destination->terms, sums);
     publish_local_writes();
     warpgroup_barrier();
-    if (LEADS) store_box(outlet->results_map, destination->corner, outlet->lines);
+    if (LEADS)
+        store_box(outlet->results_map, destination->corner, outlet->lines, outlet->is_streamed);
 }
 
 // Local memory must outlive the copies out of it.

@@ -97,24 +97,37 @@ FUNCTION void load_box(uint destination, ulong map, Position corner, uint mbarri
                  : "memory");
 }
 
+FUNCTION ulong policy_to_leave_first() {
+    ulong policy;
+    asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
+    return policy;
+}
+
 // The same for a box that is not wanted again, whose lines the cache should drop first. This is no
 // parameter of load_box, because the policy `evict_normal` is much slower than having none.
 FUNCTION void stream_box(uint destination, ulong map, Position corner, uint mbarrier) {
-    ulong policy;
-    asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
     asm volatile(LOAD_BOX ".L2::cache_hint [%0], [%1, {%3, %4, %5, %6, %7}], [%2], %8;"
                  :
-                 : "r"(destination), "l"(map), "r"(mbarrier), BOX_CORNER(corner), "l"(policy)
+                 : "r"(destination), "l"(map), "r"(mbarrier), BOX_CORNER(corner),
+                   "l"(policy_to_leave_first())
                  : "memory");
 }
 
+#define STORE_BOX "cp.async.bulk.tensor.5d.global.shared::cta.bulk_group"
+
 // What lies outside the tensor is dropped.
-FUNCTION void store_box(ulong map, Position corner, uint source) {
-    asm volatile(
-        "cp.async.bulk.tensor.5d.global.shared::cta.bulk_group [%0, {%2, %3, %4, %5, %6}], [%1];"
-        :
-        : "l"(map), "r"(source), BOX_CORNER(corner)
-        : "memory");
+FUNCTION void store_box(ulong map, Position corner, uint source, bool is_streamed) {
+    if (is_streamed) {
+        asm volatile(STORE_BOX ".L2::cache_hint [%0, {%2, %3, %4, %5, %6}], [%1], %7;"
+                     :
+                     : "l"(map), "r"(source), BOX_CORNER(corner), "l"(policy_to_leave_first())
+                     : "memory");
+    } else {
+        asm volatile(STORE_BOX " [%0, {%2, %3, %4, %5, %6}], [%1];"
+                     :
+                     : "l"(map), "r"(source), BOX_CORNER(corner)
+                     : "memory");
+    }
     asm volatile("cp.async.bulk.commit_group;" : : : "memory");
 }
 

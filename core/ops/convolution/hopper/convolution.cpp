@@ -217,6 +217,9 @@ struct Hopper {
 
         Design design(operands, config, *box_for(operands, config), device);
         design.tiling.layout = design.layout(device);
+        // Further taps or phases would read a box again.
+        design.tiling.layout.input.is_streamed =
+            static_cast<int>(tap_count(operands.shape) == 1 && operands.input.outgrows_cache());
 
         Plan plan;
         Correlation shape = operands.shape;

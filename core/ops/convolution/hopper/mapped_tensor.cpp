@@ -71,6 +71,14 @@ bool MappedTensor::is_mappable() const {
            std::all_of(axes.begin() + 1, axes.end(), is_legal);
 }
 
+bool MappedTensor::outgrows_cache() const {
+    // Of Hopper's 50 MB, each half also holds copies of the other's lines.
+    constexpr int64_t kept_bytes = 40 << 20;
+    int64_t bytes = int64_t{outer_length} * inner_length * size_of(type);
+    for (const int length : lengths) bytes *= length;
+    return bytes > kept_bytes;
+}
+
 bool MappedTensor::fits_packing() const {
     return !packing || packed_points(*this) <= kernel::max_narrow_index / 2;
 }

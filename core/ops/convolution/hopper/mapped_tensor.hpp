@@ -40,6 +40,10 @@ struct MappedTensor {
 
     [[nodiscard]] bool is_mappable() const;
 
+    /// Whether the cache cannot keep it for whatever reads it next. Passing through, it would only
+    /// push out what can be kept: smaller tensors, the kernel's code and its maps.
+    [[nodiscard]] bool outgrows_cache() const;
+
     /// Whether the kernel that packs it, if any, can count its points.
     [[nodiscard]] bool fits_packing() const;
 

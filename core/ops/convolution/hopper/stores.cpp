@@ -91,6 +91,7 @@ void append_outlet(Launch& launch, Plan& plan, Store store, const Operands& oper
         launch.arguments.emplace_back(
             operands.output(slot).map(plan, box, spatial_of(shape, &Axis::spacing)));
     };
+    launch.arguments.emplace_back(constant(int{operands.output(slot::output).outgrows_cache()}));
     append_map(slot::output);
     if (has_addend(shape))
         append_map((shape.steps & STEP_RESIDUAL) != 0 ? slot::residual : slot::output);

@@ -116,6 +116,7 @@ SOLE_KERNEL(THREADS)
 convolve_planes(GLOBAL const char* input, TENSOR_MAP(weights), const Correlation shape,
                 const PlanesTiling tiling, EPILOGUE_PARAMETERS) {
     LARGE_LOCAL_STORAGE(memory, LOCAL_BYTES);
+    expect_tensor_map(weights);
     Pipeline pipeline = open_pipeline(&tiling.layout, local_address(memory), 1, COPIERS);
 
     if (local_id() >= FILTER_LOADER) {

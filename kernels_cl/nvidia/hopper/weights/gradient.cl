@@ -46,6 +46,12 @@ SOLE_KERNEL(THREADS)
 convolve_hopper_weights(INPUT_PARAMETERS, GRADIENT_PARAMETERS, const Correlation shape,
                         const HopperTiling tiling, const Packing result, EPILOGUE_PARAMETERS) {
     LARGE_LOCAL_STORAGE(memory, LOCAL_BYTES);
+#if !INPUT_RUN
+    expect_tensor_map(input);
+#endif
+#if !GRADIENT_RUN
+    expect_tensor_map(gradient);
+#endif
     Pipeline pipeline = open_pipeline(&tiling.layout, local_address(memory),
                                       GRADIENT_RUN ? COPIERS : 1, INPUT_RUN ? COPIERS : 1);
 

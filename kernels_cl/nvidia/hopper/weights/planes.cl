@@ -188,6 +188,8 @@ SOLE_KERNEL(THREADS)
 convolve_plane_weights(TENSOR_MAP(input), TENSOR_MAP(gradient), const PlaneWeightsTiling tiling,
                        GLOBAL float* partials) {
     LARGE_LOCAL_STORAGE(memory, LOCAL_BYTES);
+    expect_tensor_map(input);
+    expect_tensor_map(gradient);
     Pipeline pipeline = open_pipeline(&tiling.layout, local_address(memory), 1, 1);
 
     if (local_id() >= FILTER_LOADER) {
