@@ -43,6 +43,7 @@ FUNCTION void move_lines(uint lines, const Epilogue* epilogue, const Destination
         if (offset < 0) continue;
         UNROLL
         for (int filter = 0; filter < BLOCK_FILTERS; filter += PIECE_ELEMENTS) {
+            if (filter >= filters) break;
             const uint address = piece_address(lines, line, filter / PIECE_ELEMENTS);
             const int first = offset + filter * stride;
             if (gathers) {
