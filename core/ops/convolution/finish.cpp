@@ -33,7 +33,8 @@ bool is_dense_transpose(const Correlation& shape, Gemm gemm, MatrixAccess access
     return !access.along_second && is_dense_copy(shape, gemm, access);
 }
 
-/// A scattered write costs far more than a scattered read, but each split has its own read.
+/// A scattered write costs far more than a scattered read, but each split has its own read. On an
+/// H100 the reads were the cheaper with 4 splits, and the writes with 132.
 int transposition(int splits) {
     constexpr int reads_worth_a_write = 8;
     return splits < reads_worth_a_write ? TRANSPOSES_READS : TRANSPOSES_WRITES;

@@ -4,7 +4,7 @@
 
 #if HAS_ADDEND
 #define OUTLET_PARAMETERS , const int is_streamed, TENSOR_MAP(results), TENSOR_MAP(addend)
-#define ADDEND_MAP open_tensor_map(addend)
+#define ADDEND_MAP prefetched(open_tensor_map(addend))
 #else
 #define OUTLET_PARAMETERS , const int is_streamed, TENSOR_MAP(results)
 #define ADDEND_MAP 0

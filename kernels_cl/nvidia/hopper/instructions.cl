@@ -103,8 +103,8 @@ FUNCTION ulong policy_to_leave_first() {
     return policy;
 }
 
-// The same for a box that is not wanted again, whose lines the cache should drop first. This is no
-// parameter of load_box, because the policy `evict_normal` is much slower than having none.
+// The same for a box that is not wanted again, whose lines the cache should drop first. Other boxes
+// name no policy at all, because `evict_normal` is much slower.
 FUNCTION void stream_box(uint destination, ulong map, Position corner, uint mbarrier) {
     asm volatile(LOAD_BOX ".L2::cache_hint [%0], [%1, {%3, %4, %5, %6, %7}], [%2], %8;"
                  :

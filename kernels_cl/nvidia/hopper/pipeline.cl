@@ -4,7 +4,8 @@
 //
 // Each role works out its first tile before it awaits the earlier kernels, which hides that work.
 //
-// Defined by the solver: LOCAL_BYTES, and LOADING_WARPGROUPS, which is 2 if each ring has its own.
+// Defined by the solver: LOCAL_BYTES, WARPGROUPS, and LOADING_WARPGROUPS, which is 2 if each ring
+// has its own.
 #pragma once
 
 #include "kernels_cl/nvidia/hopper/boxes.cl"

@@ -14,7 +14,7 @@
 #define MAX_FILTER_BLOCKS 4
 #define MAX_SLOTS 9  // One for each tap of a 3x3 filter.
 
-// Those that multiply. A kernel may have three.
+// Those that multiply. A launch may have three.
 #ifndef WARPGROUPS
 #define WARPGROUPS 2
 #endif
@@ -41,7 +41,7 @@ typedef struct {
     int slots;
     int slot_bytes;
     int loaded_bytes;  // What the copies into one slot add up to.
-    int is_streamed;   // Its boxes are not wanted again, so the cache should drop them first.
+    int is_streamed;   // Its boxes are not wanted later, so the cache should drop them first.
     int is_kept;       // It is filled once, with what all of a group's tiles need.
 } RingShape;
 

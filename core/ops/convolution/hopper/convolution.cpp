@@ -217,7 +217,7 @@ struct Hopper {
 
         Design design(operands, config, *box_for(operands, config), device);
         design.tiling.layout = design.layout(device);
-        // Further taps or phases would read a box again.
+        // The tiles of further filters read a box at the same time, but further taps do so later.
         design.tiling.layout.input.is_streamed =
             static_cast<int>(tap_count(operands.shape) == 1 && operands.input.outgrows_cache());
 

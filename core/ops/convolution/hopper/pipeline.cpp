@@ -125,6 +125,7 @@ Launch launch_of(ProgramSpec program, std::string_view kernel, const Work& work,
     const int threads = (work.warpgroups + work.loading_warpgroups) * 128;
     program.define({{"TILE_COLUMNS", work.columns},
                     {"PRODUCTS", work.products},
+                    {"WARPGROUPS", work.warpgroups},
                     {"LOADING_WARPGROUPS", work.loading_warpgroups},
                     {"LOCAL_BYTES", local_bytes(device)}});
     program.uses_warpgroup_unit = true;

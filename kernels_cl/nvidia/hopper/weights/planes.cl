@@ -3,8 +3,6 @@
 // from it can. So the rows are the channels of x, and the columns are the filters of dy.
 //
 // Each of three warpgroups has a row of taps, whose three products share what it gathers.
-#define WARPGROUPS 3
-
 #include "kernels_cl/nvidia/hopper/pipeline.cl"
 #include "kernels_cl/nvidia/hopper/weights/planes.h"
 
@@ -24,9 +22,9 @@ FUNCTION Tile tile_at(const PlaneWeightsTiling* tiling, int index) {
     return tile;
 }
 
-// The splits take the boxes in turn, so that the cache serves the overlap of their spans.
-#define FOR_BOXES_OF(tile, tiling, box) \
-    NO_UNROLL                           \
+// The splits take the boxes in turn, so that spans which overlap are fetched together.
+#define FOR_BOXES_IN_TURN(tile, tiling, box) \
+    NO_UNROLL                                \
     for (int box = (tile).split; box < (tiling)->boxes; box += (tiling)->tiles.splits.value)
 
 FUNCTION int first_point_of(const PlaneWeightsTiling* tiling, int box) {
@@ -54,7 +52,7 @@ FUNCTION int span_offset(const PlaneWeightsTiling* tiling, int span) {
 
 FUNCTION void load_gradient(Ring* ring, ulong map, const PlaneWeightsTiling* tiling, Tile tile) {
     await_earlier_kernels();
-    FOR_BOXES_OF(tile, tiling, box) {
+    FOR_BOXES_IN_TURN(tile, tiling, box) {
         const uint full = claim_slot(ring);
         UNROLL
         for (int ahead = 0; ahead < BOX_POINTS; ahead += LINE_ELEMENTS) {
@@ -68,7 +66,7 @@ FUNCTION void load_gradient(Ring* ring, ulong map, const PlaneWeightsTiling* til
 // The rows of padding lie off the line, and so arrive as zeros.
 FUNCTION void load_input(Ring* ring, ulong map, const PlaneWeightsTiling* tiling, Tile tile) {
     await_earlier_kernels();
-    FOR_BOXES_OF(tile, tiling, box) {
+    FOR_BOXES_IN_TURN(tile, tiling, box) {
         const uint full = claim_slot(ring);
         NO_UNROLL
         for (int span = 0; span < tiling->spans; ++span) {
@@ -168,7 +166,7 @@ FUNCTION void compute_tile(Pipeline* pipeline, GLOBAL float* partials,
     UNROLL
     for (int tap = 0; tap < FILTER_SIDE; ++tap) clear_sums(&sums[tap]);
     await_earlier_kernels();
-    FOR_BOXES_OF(tile, tiling, box) {
+    FOR_BOXES_IN_TURN(tile, tiling, box) {
         const Cursor cursor = cursor_in(tiling, slot_address(&pipeline->input), row, box);
         await_slot(&pipeline->input);
         await_slot(&pipeline->filters);

@@ -60,14 +60,14 @@ double estimated_cycles(const Line& line, const PlanesConfig& config,
     constexpr double cycles_between_steps = 120;
     constexpr double cycles_between_tiles = 900;
     constexpr double sums_stored_per_cycle = 10;
-    constexpr double bytes_per_gathering_load = 10;
+    constexpr double cost_of_gathering_in_bytes = 10;
     const auto taps = static_cast<double>(tap_count(line.shape));
     const int depth_bytes = config.products * product_bytes;
     const double fetched = config.columns * depth_bytes + static_cast<double>(tiling.spans.pieces) *
                                                               PIECE_BYTES * depth_bytes /
                                                               size_of(line.weights.type) / taps;
     const double products = WARPGROUPS * config.row_blocks * config.products;
-    const double gathered = BLOCK_POSITIONS * product_bytes * bytes_per_gathering_load /
+    const double gathered = BLOCK_POSITIONS * product_bytes * cost_of_gathering_in_bytes /
                             (line.has_pairs() ? 4 : size_of(line.weights.type));
     const double step = step_cycles({.multiplying = products * config.columns / 2,
                                      .read = products * (config.columns * product_bytes + gathered),

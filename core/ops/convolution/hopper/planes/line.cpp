@@ -99,7 +99,8 @@ bool Line::fits_narrow_index() const {
 }
 
 bool Line::has_pairs() const {
-    constexpr int most_unrolled_taps = 7;
+    // With many more, the widest tiles run out of registers.
+    constexpr int most_unrolled_taps = 3;
     const Axis& columns = grid.axes[width];
     const int64_t all =
         grid.input.inner | grid.input.spatial[height] | columns.input | columns.output;

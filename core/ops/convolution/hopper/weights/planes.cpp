@@ -47,7 +47,7 @@ std::array<MappedTensor, 2> lines_of(const Correlation& shape, DataType type) {
 }
 
 /// An odd number of pieces, so that the eight channels that a wave reads lie in different banks.
-int64_t pitch_for(int64_t elements) {
+int64_t odd_pitch(int64_t elements) {
     return (divide_up(elements, piece_points) | 1) * piece_points;
 }
 
@@ -57,13 +57,14 @@ std::optional<kernel::PlaneWeightsTiling> tiling_of(const Correlation& shape,
                                                     const DeviceFacts& device) {
     constexpr int longest_box = 256;
     const int row = shape.axes[width].output;
-    const int64_t joint = pitch_for(round_up(row + 1, piece_points) + config.points() + row + 1);
+    const int64_t joint = odd_pitch(round_up(row + 1, piece_points) + config.points() + row + 1);
     const int spans = joint <= longest_box ? 1 : FILTER_SIDE;
     const auto pitch =
-        static_cast<int>(spans == 1 ? joint : pitch_for(piece_points + config.points() + 1));
+        static_cast<int>(spans == 1 ? joint : odd_pitch(piece_points + config.points() + 1));
     const int input_bytes = spans * TILE_SIDE * pitch * element_bytes;
     const auto gradient_bytes =
         static_cast<int>(divide_up(config.points(), line_points) * TILE_SIDE * LINE_BYTES);
+    // Whatever else reads a box, or the overlap of its spans, does so at about the same time.
     const int is_streamed = config.splits > 1 ? 1 : 0;
     const std::optional<kernel::LocalLayout> layout = fit_rings(
         {.slot_bytes = gradient_bytes, .loaded_bytes = gradient_bytes, .is_streamed = is_streamed},
@@ -90,13 +91,13 @@ std::optional<kernel::PlaneWeightsTiling> tiling_of(const Correlation& shape,
 
 double estimated_cycles(const Problem& problem, const PlaneWeightsConfig& config,
                         const kernel::PlaneWeightsTiling& tiling, const DeviceFacts& device) {
+    // Roughly what an H100 takes. A product here is one for each of the nine taps.
     constexpr double cycles_between_steps = 200;
     constexpr double cycles_per_product = 400;
     const double fetched = tiling.layout.filters.loaded_bytes + tiling.layout.input.loaded_bytes;
-    const double step = step_cycles({.multiplying = config.products * cycles_per_product,
-                                     .read = config.products * cycles_per_product * LINE_BYTES,
-                                     .fetched = fetched},
-                                    tiling.tiles.count, device);
+    const double step =
+        step_cycles({.multiplying = config.products * cycles_per_product, .fetched = fetched},
+                    tiling.tiles.count, device);
     const int64_t steps = divide_up(tiling.tiles.count, device.compute_units) *
                           divide_up(tiling.boxes, config.splits);
     return static_cast<double>(steps) * (step + cycles_between_steps) +
@@ -116,10 +117,11 @@ struct HopperPlaneWeights {
             {is_16_bit(problem.w.type), "fp16 or bf16 data"},
             {has_centred_taps(layers, 1) && layers.input == 1 &&
                  has_centred_taps(rows, FILTER_SIDE) && has_centred_taps(columns, FILTER_SIDE),
-             "a 3x3 filter with a padding of 1, and no stride or dilation"},
-            {has_rows_end_to_end(shape, shape.input) && has_rows_end_to_end(shape, shape.output) &&
-                 std::ranges::all_of(lines_of(shape, problem.w.type), &MappedTensor::is_mappable),
-             "the channels first, in planes without gaps that start at multiples of 16 bytes"},
+             "two spatial axes, and a 3x3 filter with a padding of 1 and no stride or dilation"},
+            {has_rows_end_to_end(shape, shape.input) && has_rows_end_to_end(shape, shape.output),
+             "the channels first, and no gaps between rows"},
+            {std::ranges::all_of(lines_of(shape, problem.w.type), &MappedTensor::is_mappable),
+             "planes that start at multiples of 8 elements"},
             {columns.output % 2 == 0 && columns.output >= piece_points,
              "an even width of at least 8"},
             {problem.w.element_count() * size_of(miopenFloat) <= Plan::max_scratch_bytes,
@@ -127,10 +129,12 @@ struct HopperPlaneWeights {
         });
     }
 
-    /// ConvHopperWeights fills a product with the taps of so few channels.
+    /// ConvHopperWeights can fill a product with the taps of few channels, or with many images.
     static bool suits(const Problem& problem, const DeviceFacts& /*device*/) {
         constexpr int few_channels = 8;
-        return lower_forward(problem).channels > few_channels;
+        const Correlation shape = lower_forward(problem);
+        const int64_t plane = position_count(shape);
+        return shape.channels > few_channels && 3 * round_up(plane, line_points) <= 4 * plane;
     }
 
     static std::vector<Config> configs(const Problem& problem, const DeviceFacts& device) {
