@@ -27,6 +27,10 @@ FUNCTION int wave_in_warpgroup() {
     return local_id() % WARPGROUP_THREADS / WAVE_WIDTH;
 }
 
+FUNCTION void wave_barrier() {
+    asm volatile("bar.warp.sync -1;" : : : "memory");
+}
+
 // Barrier 0 is the whole group's.
 FUNCTION void warpgroup_barrier() {
     asm volatile("bar.sync %0, 128;" : : "r"(local_id() / WARPGROUP_THREADS + 1) : "memory");

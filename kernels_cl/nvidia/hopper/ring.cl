@@ -78,3 +78,10 @@ FUNCTION void release_previous_slot(const Ring* ring) {
     const int previous = (ring->slot == 0 ? ring->shape.slots : ring->slot) - 1;
     if (lane() == 0 && !ring->shape.is_kept) arrive(free_mbarrier(ring, previous));
 }
+
+// For a slot that the threads have read themselves. One lane speaks for its wave, and PTX orders
+// the other lanes' reads before that only through a barrier.
+FUNCTION void release_gathered_slot(const Ring* ring) {
+    wave_barrier();
+    release_previous_slot(ring);
+}

@@ -83,6 +83,7 @@ void Mbarrier::complete_if_due() {
 InstructionSet barrier_instructions() {
     return {
         {"bar.sync", pass_numbered_barrier},
+        {"bar.warp.sync", by_whole_wave([](const Lanes& /*lanes*/) {})},
         {"mbarrier.arrive.expect_tx.shared::cta.b64", arrive_expecting},
         {"mbarrier.arrive.shared::cta.b64", arrive},
         {"mbarrier.init.shared::cta.b64", init},

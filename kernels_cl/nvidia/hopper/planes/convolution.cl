@@ -90,7 +90,7 @@ FUNCTION void multiply_slice(Sums* sums, Pipeline* pipeline, const Correlation* 
         }
     }
     advance(&pipeline->input);
-    release_previous_slot(&pipeline->input);
+    release_gathered_slot(&pipeline->input);
 }
 
 FUNCTION void compute_tile(Pipeline* pipeline, const Epilogue* epilogue, const PlanesTiling* tiling,

@@ -173,7 +173,7 @@ FUNCTION void compute_tile(Pipeline* pipeline, GLOBAL float* partials,
         multiply_box(sums, slot_address(&pipeline->filters), cursor, tiling->width.value);
         advance(&pipeline->input);
         advance(&pipeline->filters);
-        release_previous_slot(&pipeline->input);
+        release_gathered_slot(&pipeline->input);
         release_previous_slot(&pipeline->filters);
     }
     UNROLL
