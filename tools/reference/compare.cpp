@@ -26,10 +26,19 @@ double stored_bound(const Expected& expected, std::size_t index) {
 
 /** The error of an element as a fraction of its bound, so that more than 1 fails. */
 double excess(double actual, const Expected& expected, std::size_t index, Match match) {
+    const miopenDataType_t type = expected.tensor.description.type;
     const double wanted = expected.tensor.values[index];
-    const double fraction = std::abs(actual - wanted) / stored_bound(expected, index);
-    if (match == Match::bounded && fraction <= 1) return fraction;
-    if (actual == round_to(expected.tensor.description.type, wanted)) return 0;
+    if (std::isnan(wanted)) return std::isnan(actual) ? 0 : HUGE_VAL;
+
+    const double bound = stored_bound(expected, index);
+    const double fraction = std::abs(actual - wanted) / bound;
+    // A bound that is not finite would pass anything, so it passes nothing.
+    if (match == Match::bounded && std::isfinite(bound)) {
+        if (fraction <= 1) return fraction;
+        const double farthest = wanted + std::copysign(expected.error[index], actual);
+        if (std::isinf(actual) && actual == round_to(type, farthest)) return 0;
+    }
+    if (actual == round_to(type, wanted)) return 0;
     return fraction > 1 ? fraction : HUGE_VAL;
 }
 

@@ -1,6 +1,7 @@
 /** @file
  * The check of a kernel's output. It looks at every element alone, since an average hides one
- * wrong edge, and a NaN never passes. */
+ * wrong edge. An element must be NaN or infinite exactly where the reference is, except that either
+ * side of the type's largest value will do for a result within its bound of that. */
 #pragma once
 
 #include <cstddef>

@@ -88,19 +88,20 @@ struct Facts {
     std::size_t size;
     double unit_roundoff;
     double smallest_step;
+    double largest;
 };
 
 Facts facts_of(miopenDataType_t type) {
     switch (type) {
-        case miopenHalf: return {2, 0x1p-11, 0x1p-24};
-        case miopenBFloat16: return {2, 0x1p-8, 0x1p-133};
-        case miopenFloat: return {4, 0x1p-24, 0x1p-149};
-        case miopenDouble: return {8, 0x1p-53, 0x1p-1074};
-        case miopenFloat8_fnuz: return {1, 0x1p-4, 0x1p-10};
-        case miopenBFloat8_fnuz: return {1, 0x1p-3, 0x1p-17};
-        case miopenInt8: return {1, 0, 1};
-        case miopenInt32: return {4, 0, 1};
-        case miopenInt64: return {8, 0, 1};
+        case miopenHalf: return {2, 0x1p-11, 0x1p-24, 65504};
+        case miopenBFloat16: return {2, 0x1p-8, 0x1p-133, 0x1.fep127};
+        case miopenFloat: return {4, 0x1p-24, 0x1p-149, std::numeric_limits<float>::max()};
+        case miopenDouble: return {8, 0x1p-53, 0x1p-1074, std::numeric_limits<double>::max()};
+        case miopenFloat8_fnuz: return {1, 0x1p-4, 0x1p-10, 240};
+        case miopenBFloat8_fnuz: return {1, 0x1p-3, 0x1p-17, 57344};
+        case miopenInt8: return {1, 0, 1, 127};
+        case miopenInt32: return {4, 0, 1, 0x1p31 - 1};
+        case miopenInt64: return {8, 0, 1, 0x1p63};
     }
     throw std::invalid_argument("unknown data type");
 }
@@ -117,6 +118,10 @@ double unit_roundoff(miopenDataType_t type) {
 
 double smallest_step(miopenDataType_t type) {
     return facts_of(type).smallest_step;
+}
+
+double largest_finite(miopenDataType_t type) {
+    return facts_of(type).largest;
 }
 
 void encode(miopenDataType_t type, double value, std::byte* element) {

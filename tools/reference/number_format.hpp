@@ -17,6 +17,8 @@ double unit_roundoff(miopenDataType_t type);
 /** The gap between zero and the type's smallest positive value. */
 double smallest_step(miopenDataType_t type);
 
+double largest_finite(miopenDataType_t type);
+
 /** Stores the nearest value, with ties to even. On overflow, integers keep their low bits, 8-bit
  * floats saturate, and other floats become infinite. */
 void encode(miopenDataType_t type, double value, std::byte* element);
