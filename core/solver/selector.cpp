@@ -72,13 +72,9 @@ Shortlist& Selector::shortlist(const Problem& problem) {
 
 void Selector::run(const Problem& problem, const Call& call, const Wish& wish) {
     Shortlist& list = shortlist(problem);
-    if (imposed_) {
-        Candidate candidate = Candidate::of(*list.candidate(imposed_->solver).solver, problem,
-                                            executor_.queue().device(), imposed_->config_index);
-        if (can_take(candidate, call)) {
-            launch(problem, candidate, call);
-            return;
-        }
+    if (std::optional<Candidate> imposed = override_ ? override_(problem, call) : std::nullopt) {
+        launch(problem, *imposed, call);
+        return;
     }
     // A policy acts once on each problem, and not on each of a training run's million calls.
     const miopenTuningPolicy_t policy = effective_policy(settings_.tuning_policy);

@@ -65,14 +65,10 @@ public:
     [[nodiscard]] const Shortlist* latest_shortlist() const { return latest_shortlist_; }
     [[nodiscard]] const Solver* latest_solver() const { return latest_solver_; }
 
-    struct Imposed {
-        SolverId solver;
-        int config_index = 0;
-    };
-
-    /// Makes later runs use one solver in one configuration, whatever the wish, and lets a failure
-    /// to build it show. This is how tests reach every solver through the public API.
-    void impose(std::optional<Imposed> imposed) { imposed_ = imposed; }
+    /// A candidate that an override gives runs in place of the selector's choice, and a failure to
+    /// build it shows. This is how tests reach every solver through the public API.
+    using Override = std::function<std::optional<Candidate>(const Problem&, const Call&)>;
+    void set_override(Override choose) { override_ = std::move(choose); }
 
 private:
     struct Entry {
@@ -97,7 +93,7 @@ private:
     std::uint64_t uses_ = 0;
     const Shortlist* latest_shortlist_ = nullptr;
     const Solver* latest_solver_ = nullptr;
-    std::optional<Imposed> imposed_;
+    Override override_;
 };
 
 }  // namespace tandem

@@ -16,6 +16,7 @@
 #include "core/api/handle.hpp"
 #include "tests/convolution/random_cases.hpp"
 #include "tests/convolution/trial.hpp"
+#include "tests/harness/imposition.hpp"
 
 namespace tandem::test {
 namespace {
@@ -114,7 +115,7 @@ protected:
         for (std::uint64_t seed = first; checked < problems && !HasFailure(); ++seed) {
             ASSERT_LT(seed - first, max_draws) << "too few problems fit the allowance of programs";
             const ConvolutionCase drawn = random_case(given(), seed);
-            const std::vector<Selector::Imposed> runs =
+            const std::vector<SolverChoice> runs =
                 runs_for(drawn, seed, allowance, problems == 1);
             if (runs.empty()) continue;
             SCOPED_TRACE(testing::Message() << drawn << "\nTo run it again: " << command(seed));
@@ -134,14 +135,14 @@ private:
 
     /// Every solver in its best guess and in one other configuration, or in all. None, if the best
     /// guesses exceed the allowance.
-    std::vector<Selector::Imposed> runs_for(const ConvolutionCase& drawn, std::uint64_t seed,
+    std::vector<SolverChoice> runs_for(const ConvolutionCase& drawn, std::uint64_t seed,
                                             ProgramAllowance& allowance, bool takes_all) {
         const convolution::Problem problem = drawn.problem();
         const DeviceFacts& device = api::handle_of(handle).queue().device();
         const Shortlist shortlist = Shortlist::guess(problem, device);
         if (!allowance.admit(shortlist.candidates, name_of(problem.direction))) return {};
 
-        std::vector<Selector::Imposed> runs;
+        std::vector<SolverChoice> runs;
         for (const Candidate& best : shortlist.candidates) {
             runs.push_back({best.solver->id, 0});
             const int others = best.config_count - 1;
@@ -156,12 +157,11 @@ private:
         return runs;
     }
 
-    void check_runs(const ConvolutionCase& drawn, std::span<const Selector::Imposed> runs) {
-        Selector& selector = api::handle_of(handle).selector();
+    void check_runs(const ConvolutionCase& drawn, std::span<const SolverChoice> runs) {
         for (const Data data : kinds_of_data(drawn)) {
             const Trial trial(handle, drawn, drawn.directions.front(), data);
-            for (const Selector::Imposed& run : runs) {
-                selector.impose(run);
+            for (const SolverChoice& run : runs) {
+                const Imposition imposition(handle, run);
                 trial.run();
                 EXPECT_TRUE(trial.is_right()) << "in configuration " << run.config_index;
                 ++runs_by_solver_[support::solver_name(handle.last_solver())];

@@ -1,8 +1,8 @@
 // Chains that start with a batch norm, as fusion plans and as Find 2.0 problems. The direct call is
 // checked against the reference first, and a chain must then leave the same bytes in every buffer.
-#include "core/api/handle.hpp"
 #include "tests/batch_norm/batch_norm_cases.hpp"
 #include "tests/convolution/solutions.hpp"
+#include "tests/harness/imposition.hpp"
 
 namespace tandem::test {
 namespace {
@@ -103,11 +103,9 @@ class BatchNormChains : public DeviceTest {
 protected:
     /// With whichever solver ran last.
     void expect_as_direct_call(const NormTrial& chained) {
-        Selector& selector = api::handle_of(handle).selector();
         NormTrial direct(handle, chained.given);
-        selector.impose({{handle.last_solver()}});
+        const Imposition imposition(handle, {handle.last_solver()});
         direct.check();
-        selector.impose(std::nullopt);
         EXPECT_TRUE(chained.snapshot() == direct.snapshot()) << chained.given.text();
     }
 };

@@ -14,21 +14,25 @@ std::set<std::pair<std::string, SolverId>>& accounted_for() {
 
 }  // namespace
 
-void record_coverage(const Device& device, const Shortlist& shortlist) {
+void record_run(const std::string& device, const Solver& solver) {
+    accounted_for().emplace(device, solver.id);
+}
+
+void record_refusals(const std::string& device, const Shortlist& shortlist) {
     for (const Candidate& candidate : shortlist.candidates) {
         EXPECT_FALSE(candidate.failed_to_build) << candidate.solver->name;
-        accounted_for().emplace(device.name, candidate.solver->id);
     }
     for (const auto& [solver, reason] : shortlist.refused) {
-        if (reason.starts_with("a device")) accounted_for().emplace(device.name, solver->id);
+        if (reason.starts_with("a device")) accounted_for().emplace(device, solver->id);
     }
 }
 
-void expect_every_solver_reached() {
+void expect_solvers_reached(std::string_view part) {
     for (const Device& device : devices()) {
         for (const Solver* solver : all_solvers()) {
+            if (solver->name.find(part) == std::string_view::npos) continue;
             EXPECT_TRUE(accounted_for().contains({device.name, solver->id}))
-                << "no case reached " << solver->name << " on " << device.name;
+                << "no case ran " << solver->name << " on " << device.name;
         }
     }
 }

@@ -6,10 +6,13 @@
 
 namespace tandem::test {
 
-/// Notes the solvers that are about to be checked on a device, and those that it can never run.
-void record_coverage(const Device& device, const Shortlist& shortlist);
+/// Notes that a solver has run on a device, in a test that checks its results.
+void record_run(const std::string& device, const Solver& solver);
 
-/// Fails for each solver that was neither.
-void expect_every_solver_reached();
+/// Notes the solvers that a device can never run, and fails if a candidate did not build.
+void record_refusals(const std::string& device, const Shortlist& shortlist);
+
+/// Fails for each solver that was noted in neither way, among those whose name contains `part`.
+void expect_solvers_reached(std::string_view part);
 
 }  // namespace tandem::test

@@ -24,8 +24,10 @@ public:
     void TearDown() override {
         const std::string filter = GTEST_FLAG_GET(filter);
         const bool runs_every_smoke_test = filter == "*" || filter == "-Full*";
-        if (runs_every_smoke_test && std::getenv("GTEST_TOTAL_SHARDS") == nullptr) {
-            tandem::test::expect_every_solver_reached();
+        if (const char* part = std::getenv("TANDEM_TEST_REACH")) {
+            tandem::test::expect_solvers_reached(part);
+        } else if (runs_every_smoke_test && std::getenv("GTEST_TOTAL_SHARDS") == nullptr) {
+            tandem::test::expect_solvers_reached("");
         }
     }
 };

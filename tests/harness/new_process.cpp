@@ -19,7 +19,8 @@ std::string quoted_for_shell(const std::string& word) {
 
 testing::AssertionResult passes_in_new_process(const std::string& message) {
     const testing::TestInfo& test = *testing::UnitTest::GetInstance()->current_test_info();
-    std::string command = "unset GTEST_TOTAL_SHARDS GTEST_SHARD_INDEX GTEST_OUTPUT; ";
+    std::string command =
+        "unset GTEST_TOTAL_SHARDS GTEST_SHARD_INDEX GTEST_OUTPUT TANDEM_TEST_REACH; ";
     command += std::string(message_variable) + "=" + quoted_for_shell(message) + " ";
     command += quoted_for_shell(std::filesystem::read_symlink("/proc/self/exe")) + " ";
     command += quoted_for_shell(std::string("--gtest_filter=") + test.test_suite_name() + "." +

@@ -5,6 +5,7 @@
 
 #include "core/api/handle.hpp"
 #include "tests/harness/coverage.hpp"
+#include "tests/harness/imposition.hpp"
 
 namespace tandem::test {
 namespace {
@@ -43,7 +44,8 @@ void OnDevice::for_each_solver(const std::function<void()>& check, Configs confi
     if (HasFatalFailure()) return;
     ASSERT_NE(selector.latest_shortlist(), nullptr) << "the check made no call";
     const Shortlist& shortlist = *selector.latest_shortlist();
-    record_coverage(device_, shortlist);
+    record_refusals(device_.name, shortlist);
+    if (selector.latest_solver() != nullptr) record_run(device_.name, *selector.latest_solver());
 
     std::vector<std::pair<const Solver*, int>> others;
     for (const Candidate& candidate : shortlist.candidates) {
@@ -58,10 +60,9 @@ void OnDevice::for_each_solver(const std::function<void()>& check, Configs confi
     for (const auto& [solver, config] : others) {
         if (!is_wanted("TANDEM_TEST_SOLVERS", solver->name)) continue;
         SCOPED_TRACE(fmt::format("with {} in configuration {}", solver->name, config));
-        selector.impose({{solver->id, config}});
+        const Imposition imposition(handle, {solver->id, config});
         check();
     }
-    selector.impose(std::nullopt);
 }
 
 testing::AssertionResult fails_with(miopenStatus_t status, std::string_view cause,

@@ -23,8 +23,9 @@ add_custom_target(emulated_corpus ALL DEPENDS ${folder}/tandem_tests)
 set(devices HIP_STAND_IN_DEVICES=sm_90,sm_90,sm_80)
 function(add_emulated_test name device filter)
   add_stand_in_test(${name} COMMAND ${folder}/tandem_tests --gtest_filter=${filter}
-                    ENVIRONMENT ${devices} TANDEM_TEST_DEVICES=${device})
+                    ENVIRONMENT ${devices} TANDEM_TEST_DEVICES=${device} ${ARGN})
 endfunction()
-add_emulated_test(corpus.emulated.sm_90 hip0 Smoke/*Convolution*)
+add_emulated_test(corpus.emulated.sm_90 hip0 Smoke/*Convolution*:Smoke/*Rnn*
+                  TANDEM_TEST_REACH=Conv)
 add_emulated_test(corpus.emulated.sm_90.descending hip1 Smoke/*Convolution*)
 add_emulated_test(corpus.emulated.sm_80 hip2 Smoke/ConvolutionTiles*)
