@@ -20,9 +20,9 @@ enum class Hardship : std::uint8_t {
     non_finite,    /**< Noise, and up to three NaNs and infinities. */
 };
 
-constexpr std::array all_hardships{Hardship::constant,      Hardship::outlier,
-                                   Hardship::far_mean,      Hardship::subnormal,
-                                   Hardship::near_overflow, Hardship::non_finite};
+inline constexpr std::array all_hardships{Hardship::constant,      Hardship::outlier,
+                                          Hardship::far_mean,      Hardship::subnormal,
+                                          Hardship::near_overflow, Hardship::non_finite};
 
 std::string_view name_of(Hardship hardship);
 
