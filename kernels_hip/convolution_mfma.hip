@@ -37,6 +37,8 @@ FUNCTION void multiply_fragments(SumFragment* sums, Fragment rows, Fragment filt
         sums->values = MFMA(slice_of(rows, i), slice_of(filters, i), sums->values, 0, 0, 0);
 }
 
+#include "kernels_hip/mfma_gfx90a.hip"
+
 // Given more than 256 registers, the compiler keeps the sums in the upper ones, and copies them all
 // out and back at every step. Leaving room for a second wave prevents that. On the first CDNA, the
 // instructions can sum nowhere else.

@@ -70,6 +70,9 @@ FUNCTION double reciprocal_root(double value) {
 #ifndef INFINITY
 #define INFINITY as_float(0x7f800000u)
 #endif
+#ifndef NAN
+#define NAN as_float(0x7fc00000u)
+#endif
 #ifndef FLT_MAX
 #define FLT_MAX 3.402823466e+38f
 #endif

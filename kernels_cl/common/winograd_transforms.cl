@@ -55,6 +55,17 @@ FUNCTION void transform_to_filter_line(Transformed* line, int step) {
         for (int i = 0; i < SIDE; ++i) transform_line((square) + i * SIDE, 1); \
     } while (0)
 
+// The transforms add and subtract neighbours. An infinity then becomes a NaN, and a huge value,
+// such as a raster's mark for no data, overflows or drowns the others. So where this measure of a
+// square of transformed sums is not finite, the plain formula is used instead. It overflows from
+// 2^64 on.
+FUNCTION Transformed sum_of_squares(const Transformed* square) {
+    Transformed sum = 0;
+    UNROLL
+    for (int point = 0; point < SIDE * SIDE; ++point) sum += square[point] * square[point];
+    return sum;
+}
+
 // A tile's first output. Tiles past the end repeat the last.
 FUNCTION Position corner_of_tile(const Digits* tiles, int group, int tile) {
     Position at = split_digits(min(tile, tiles->count - 1), tiles);
@@ -68,4 +79,10 @@ FUNCTION Position corner_of_tile(const Digits* tiles, int group, int tile) {
 FUNCTION bool has_output(const Correlation* shape, Position corner, Position step) {
     return corner.spatial[1] + step.spatial[1] < shape->axes[1].output &&
            corner.spatial[2] + step.spatial[2] < shape->axes[2].output;
+}
+
+FUNCTION Position moved_in_tile(Position corner, Position step) {
+    corner.spatial[1] += step.spatial[1];
+    corner.spatial[2] += step.spatial[2];
+    return corner;
 }

@@ -4,6 +4,7 @@
 //
 // Defined by the solver: MAX_CHANNELS and MAX_WEIGHTS, of an item.
 #include "kernels_cl/common/digits.cl"
+#include "kernels_cl/cpu/promotion.cl"
 #include "kernels_cl/cpu/vector_epilogue.cl"
 
 // Outputs of a row: enough independent sums to hide the latency of a multiply-add. list_row()
@@ -270,6 +271,8 @@ CPU_KERNEL sum_depthwise_gradient(const Correlation shape, const Digits rows, co
     const Share share = share_of_item(&shape);
     Vector sums[MAX_WEIGHTS / WIDTH];
     for (int i = 0; i < filter.count * share.vectors; ++i) sums[i] = 0;
+    PROMOTER(promoter, sums);
+    promoter.count = filter.count * share.vectors;
 
     Taps taps;
     open_taps(&taps);
@@ -277,6 +280,7 @@ CPU_KERNEL sum_depthwise_gradient(const Correlation shape, const Digits rows, co
     for (int row = share_start(group_id(0), group_count(0), rows.count); row < end; ++row) {
         Position at = split_digits(row, &rows);
         for (; at.spatial[2] < shape.axes[2].output; at.spatial[2] += STRIP) {
+            promote_before(&promoter, 1);
             list_taps(&taps, &shape, x, at, share);
             const index_t pixel = offset_in(&shape.output, at);
             const int length = strip_length(&shape, &at);
@@ -293,6 +297,7 @@ CPU_KERNEL sum_depthwise_gradient(const Correlation shape, const Digits rows, co
             }
         }
     }
+    restore_sums(&promoter);
 
     for (int i = 0; i < share.vectors * WIDTH; ++i) {
         const int channel = channel_of(share, i / WIDTH) + i % WIDTH;

@@ -1,6 +1,7 @@
 // Depthwise convolution on a CPU, one plane at a time, for tensors with their channels first.
 // Shapes here are always those of a forward convolution, or of a data gradient's phase.
 #include "kernels_cl/common/digits.cl"
+#include "kernels_cl/cpu/promotion.cl"
 #include "kernels_cl/cpu/sheets.cl"
 #include "kernels_cl/cpu/vector_epilogue.cl"
 
@@ -41,19 +42,28 @@ FUNCTION void gather_like_sums(Vector* to, int pitch, global const void* base, c
     gather_patch((float*)to, pitch, base, &block->outputs);
 }
 
-STAGE void add_taps(Vector* sums, int vectors, const Sheets* sheets, const float* weights) {
+STAGE void add_taps(Vector* sums, int vectors, const Sheets* sheets, const float* weights,
+                    int first_tap, int end_tap) {
     for (int first = 0; first < vectors; first += STRIP) {
         Vector strip[STRIP];
         UNROLL
         for (int i = 0; i < STRIP; ++i) strip[i] = sums[first + i];
         NO_UNROLL
-        for (int tap = 0; tap < sheets->taps; ++tap) {
+        for (int tap = first_tap; tap < end_tap; ++tap) {
             UNROLL
             for (int i = 0; i < STRIP; ++i)
                 strip[i] += weights[tap] * read_tap(sheets, tap, first + i);
         }
         UNROLL
         for (int i = 0; i < STRIP; ++i) sums[first + i] = strip[i];
+    }
+}
+
+FUNCTION void add_layer(Promoter* sums, const Sheets* sheets, const float* weights) {
+    for (int first = 0; first < sheets->taps; first += MAX_CHAIN) {
+        const int end = min(first + MAX_CHAIN, sheets->taps);
+        promote_before(sums, end - first);
+        add_taps(sums->accumulators, sums->count, sheets, weights, first, end);
     }
 }
 
@@ -114,10 +124,13 @@ CPU_KERNEL convolve_planes(const Correlation shape, const PlaneBlocks cut, globa
             const Block block = block_of(&shape, &cut, channel, number);
             Vector sums[SUM_VECTORS];
             clear_vectors(sums, block.vectors);
+            PROMOTER(promoter, sums);
+            promoter.count = block.vectors;
             for (int layer = 0; layer < shape.axes[0].taps; ++layer) {
                 if (meet_layer(&sheets, input, &block, layer))
-                    add_taps(sums, block.vectors, &sheets, filter + layer * sheets.taps);
+                    add_layer(&promoter, &sheets, filter + layer * sheets.taps);
             }
+            restore_sums(&promoter);
             store_block(by_vectors, terms, sums, cut.pitch, &block);
         }
     }
@@ -175,8 +188,11 @@ CPU_KERNEL sum_planes_gradient(const Correlation shape, const PlaneBlocks cut, g
     for (int channel = channels.first; channel < channels.end; ++channel) {
         Vector sums[PLANE_MAX_TAPS];
         clear_vectors(sums, cut.filter.count);
+        PROMOTER(promoter, sums);
+        promoter.count = cut.filter.count;
         for (int number = blocks.first; number < blocks.end; ++number) {
             const Block block = block_of(&shape, &cut, channel, number);
+            promote_before(&promoter, block.vectors / STRIP);
             Vector gradients[SUM_VECTORS];
             gather_like_sums(gradients, cut.pitch, dy, &block);
             for (int layer = 0; layer < shape.axes[0].taps; ++layer) {
@@ -185,6 +201,7 @@ CPU_KERNEL sum_planes_gradient(const Correlation shape, const PlaneBlocks cut, g
                                  &first_columns);
             }
         }
+        restore_sums(&promoter);
         global float* to =
             partials + ((long)group_id(0) * shape.groups + channel) * cut.filter.count;
         for (int tap = 0; tap < cut.filter.count; ++tap) to[tap] = sum_of_lanes(sums + tap);

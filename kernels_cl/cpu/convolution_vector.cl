@@ -11,6 +11,7 @@
 // Defined by the solver: MAX_PANELS, and MAX_PACKED and MAX_SUMS in floats.
 #include "kernels_cl/cpu/block_store.cl"
 #include "kernels_cl/cpu/panels.cl"
+#include "kernels_cl/cpu/promotion.cl"
 
 _Static_assert(TILE_VECTORS == 2 || TILE_VECTORS == 4, "multiply_panel() lists the counts");
 _Static_assert(MAX_CHUNK % WIDTH == 0, "the solver rounds a chunk up to whole vectors");
@@ -99,12 +100,17 @@ FUNCTION void convolve_block(const Epilogue* epilogue, const VectorProduct* prod
     // Sums that one chunk finishes are stored at once, and so can share a place in the cache.
     const int tiles = (block->rows.count - 1) / TILE_ROWS + 1;
     const int sums_step = depth > product->chunk ? tiles * TILE_ROWS * TILE_VECTORS : 0;
+    // The solver leaves room for totals after the sums, if they are long enough to need any.
+    const int count = columns->panels.count * sums_step;
+    Promoter promoter = {sums, sums + count, count, 0, false};
 
     // A phase that meets no tap still has one chunk, an empty one.
     for (int done = 0; done == 0 || done < depth; done += product->chunk) {
         const Range chunk = {done, min(product->chunk, depth - done)};
         const bool is_last = done + chunk.count == depth;
         const bool stores_tiles = is_last && product->store == STORE_ALONG_FILTERS;
+        promote_before(&promoter, CHUNK_ADDITIONS);
+        if (is_last) restore_sums(&promoter);
         open_chunk(inputs, matrix, shape, product, input, block, chunk);
         if (packs) list_weights(offsets, shape, &product->depth, block->group, chunk);
         for (int i = 0; i < columns->panels.count; ++i) {

@@ -8,6 +8,10 @@
 #define STORE_ALONG_FILTERS 1
 #define STORE_ALONG_ROWS 2
 
+// What a chunk counts for in a chain of additions. Its own sum may drift by half of what is
+// allowed, which leaves the other half for the chain of chunks.
+#define CHUNK_ADDITIONS 2
+
 typedef struct {
     Digits rows;
     Digits depth;

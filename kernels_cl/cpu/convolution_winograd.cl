@@ -4,6 +4,7 @@
 // block of patches, which stays in its caches, and then for each panel multiplies all the points
 // and transforms the sums into outputs. Every transform works on a vector of channels or filters.
 #include "kernels_cl/common/digits.cl"
+#include "kernels_cl/common/plain_sum.cl"
 #include "kernels_cl/cpu/convolution_winograd.h"
 #include "kernels_cl/cpu/multiply.cl"
 #include "kernels_cl/cpu/vector_epilogue.cl"
@@ -128,12 +129,31 @@ STAGE void transform_patch(float* first, int rows, const Correlation* shape,
 // The sums of one point, likewise padded.
 #define POINT_SUMS ((WINOGRAD_SLOTS + 1) * TILE_VECTORS)
 
-// `sums` are those of the first point, and `corner` names the vector's first filter.
-FUNCTION void store_tile(VectorEpilogue epilogue, const Correlation* shape, Position corner,
+// `corner` names the vector's first filter.
+STAGE void recompute_tile(const VectorEpilogue* epilogue, const PlainOperands* operands,
+                          Position corner, const VectorTerms* terms) {
+    NO_UNROLL
+    for (int i = 0; i < 4; ++i) {
+        const Position step = {0, 0, 0, {0, i / 2, i % 2}};
+        if (!has_output(operands->shape, corner, step)) continue;
+        Position at = moved_in_tile(corner, step);
+        const index_t offset = offset_in(&operands->shape->output, at);
+        Vector sums = NAN;
+        const int lanes = window_holds_nan(operands, at) ? 0 : WIDTH;
+        NO_UNROLL
+        for (int lane = 0; lane < lanes; ++lane, ++at.inner)
+            ((float*)&sums)[lane] = plain_sum(operands, at);
+        store_sums(*epilogue, offset, sums, *terms);
+    }
+}
+
+// `sums` are those of the first point. Says false if the tile is left for recompute_tile().
+FUNCTION bool store_tile(VectorEpilogue epilogue, const Correlation* shape, Position corner,
                          const Vector* sums, VectorTerms terms) {
     Vector square[POINTS];
     UNROLL
     for (int point = 0; point < POINTS; ++point) square[point] = sums[point * POINT_SUMS];
+    if (!all(sum_of_squares(square) < INFINITY)) return false;
     TRANSFORM(transform_output_line, square);
     const index_t first = offset_in(&shape->output, corner);
     UNROLL
@@ -144,6 +164,7 @@ FUNCTION void store_tile(VectorEpilogue epilogue, const Correlation* shape, Posi
                        square[i / 2 * SIDE + i % 2], terms);
         }
     }
+    return true;
 }
 
 // `weights` are those of the first point.
@@ -171,10 +192,11 @@ STAGE void multiply_points(Vector* sums, const float* patches, int rows, const V
 
 // The grid is blocks of tiles by shares of the panels by groups.
 CPU_KERNEL convolve_winograd(const Correlation shape, const VectorWinograd plan,
-                             global const void* input, global char* temporary,
-                             EPILOGUE_PARAMETERS) {
+                             global const void* input, global const void* weights,
+                             global char* temporary, EPILOGUE_PARAMETERS) {
     const Epilogue epilogue = EPILOGUE_OF(&shape);
     const VectorEpilogue by_vectors = vector_epilogue(&epilogue);
+    const PlainOperands operands = {&shape, TYPE, input, weights};
     Block block;
     locate_block(&block, &plan.tiles);
     float patches[POINTS * POINT_FLOATS] __attribute__((aligned(64)));
@@ -193,8 +215,12 @@ CPU_KERNEL convolve_winograd(const Correlation shape, const VectorWinograd plan,
             NO_UNROLL
             for (int i = 0; i < vectors; ++i) {
                 corner.inner = panel * PANEL + i * WIDTH;
-                store_tile(by_vectors, &shape, corner, sums + row * TILE_VECTORS + i,
-                           terms_at(&plan, temporary, panel)[i]);
+                const VectorTerms* terms = terms_at(&plan, temporary, panel) + i;
+                if (store_tile(by_vectors, &shape, corner, sums + row * TILE_VECTORS + i, *terms))
+                    continue;
+                // A copy, so that the one above can stay in registers.
+                const VectorEpilogue copy = by_vectors;
+                recompute_tile(&copy, &operands, corner, terms);
             }
         }
     }

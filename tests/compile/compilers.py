@@ -62,11 +62,14 @@ def largest_number(pattern: str, text: str) -> int:
     return max(int(number) for number in re.findall(pattern, text))
 
 
-def scratch_bytes(notes: str, instructions: str) -> int:
+def scratch_bytes(source: str, notes: str, instructions: str) -> int:
     """Scratch memory holds spills, and arrays that could not be kept in registers.
 
-    The compiler sometimes reserves a few bytes of it that no instruction touches.
+    The compiler sometimes reserves a few bytes of it that no instruction touches. A program that
+    promotes its accumulators keeps their totals there on purpose, so only its spills count.
     """
+    if "#define PROMOTES 1" in source:
+        return 4 * largest_number(r"\.vgpr_spill_count: +(\d+)", notes)
     reserved = largest_number(r"\.private_segment_fixed_size: +(\d+)", notes)
     return reserved if re.search(r"\b(scratch|buffer|flat)_(load|store)", instructions) else 0
 
@@ -84,7 +87,7 @@ class HipRtc:
         notes = output_of("llvm-readelf-19", "--notes", code)
         return Findings(
             has_matrix_instructions=re.search(MULTIPLY, instructions) is not None,
-            spilled_bytes=scratch_bytes(notes, instructions),
+            spilled_bytes=scratch_bytes(source.read_text(), notes, instructions),
             resident_waves=resident_waves(notes, target),
             faults_of_multiply=tuple(faults_of_multiply(Listing(instructions))),
         )

@@ -21,6 +21,7 @@ struct MatrixLayout {
 };
 
 constexpr MatrixLayout layout_of(Instruction instruction) {
+    constexpr auto runs_of_1 = [](int section, int /*index*/) { return section; };
     constexpr auto runs_of_2 = [](int section, int index) { return section * 2 + index; };
     constexpr auto runs_of_4 = [](int section, int index) { return section * 4 + index; };
     constexpr auto runs_of_8 = [](int section, int index) { return section * 8 + index; };
@@ -30,6 +31,7 @@ constexpr MatrixLayout layout_of(Instruction instruction) {
         return index / 4 * 8 + section * 4 + index % 4;
     };
     switch (instruction) {
+        case Instruction::mfma_depth_4: return {64, 1, runs_of_1, runs_of_4};
         case Instruction::mfma_depth_8: return {64, 2, runs_of_2, runs_of_4};
         case Instruction::mfma_depth_16: return {64, 4, runs_of_4, runs_of_4};
         case Instruction::wmma_rdna3: return {32, 16, repeated, alternating};

@@ -31,11 +31,14 @@ void exchange(std::span<void* const> requests) {
 constexpr int side = 16;
 using Matrix = std::array<std::array<float, side>, side>;
 
-float element_of(const void* operands, int index, bool is_bfloat) {
+float element_of(const MatrixOperands& lane, const void* operands, int index) {
+    if (lane.instruction == Instruction::mfma_depth_4) return *static_cast<const float*>(operands);
     std::uint16_t bits = 0;
     std::memcpy(&bits, static_cast<const std::byte*>(operands) + index * sizeof(bits),
                 sizeof(bits));
-    return widen(is_bfloat ? Format::bf16 : Format::f16, bits);
+    const unsigned exponent = bits & (lane.is_bfloat ? 0x7f80U : 0x7c00U);
+    if (lane.flushes_subnormals && exponent == 0) return 0;
+    return widen(lane.is_bfloat ? Format::bf16 : Format::f16, bits);
 }
 
 const MatrixOperands& operands_of(void* request) {
@@ -67,8 +70,8 @@ void multiply_wave(std::span<void* const> requests) {
         const MatrixOperands& operands = operands_of(requests[lane]);
         for (int index = 0; index < layout.operands_per_lane; ++index) {
             const int depth = layout.depth_of(lane / side, index);
-            a[lane % side][depth] = element_of(operands.a, index, operands.is_bfloat);
-            b[depth][lane % side] = element_of(operands.b, index, operands.is_bfloat);
+            a[lane % side][depth] = element_of(operands, operands.a, index);
+            b[depth][lane % side] = element_of(operands, operands.b, index);
         }
     }
 
@@ -91,6 +94,7 @@ void multiply_wave(std::span<void* const> requests) {
 
 WaveOperation operation_for(Instruction instruction) {
     switch (instruction) {
+        case Instruction::mfma_depth_4: return multiply_wave<Instruction::mfma_depth_4>;
         case Instruction::mfma_depth_8: return multiply_wave<Instruction::mfma_depth_8>;
         case Instruction::mfma_depth_16: return multiply_wave<Instruction::mfma_depth_16>;
         case Instruction::wmma_rdna3: return multiply_wave<Instruction::wmma_rdna3>;

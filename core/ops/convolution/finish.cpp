@@ -64,7 +64,7 @@ View partials_view(const Correlation& shape, const Gemm& gemm, MatrixAccess acce
 }
 
 void append_finish(Plan& plan, const Problem& problem, const Correlation& shape, const Gemm& gemm,
-                   MatrixAccess output) {
+                   MatrixAccess output, Nans nans) {
     const int64_t sums = sum_count(shape);
     // The phases of a plan run one after another, so they share the room.
     plan.temporary_bytes =
@@ -93,7 +93,13 @@ void append_finish(Plan& plan, const Problem& problem, const Correlation& shape,
                       BufferArgument{temporary_slot, output.run * size_of(miopenFloat)}},
         .starts_early = true};
     launch.program.define(
-        {{"TRANSPOSES", transposes ? transposition(gemm.splits) : TRANSPOSES_NOTHING}});
+        {{"TRANSPOSES", transposes ? transposition(gemm.splits) : TRANSPOSES_NOTHING},
+         {"RECOMPUTES_NANS", nans == Nans::recomputed}});
+    if (nans == Nans::recomputed) {
+        launch.arguments.insert(launch.arguments.end(),
+                                {constant(shape), constant(gemm.rows), BufferArgument{slot::input},
+                                 BufferArgument{slot::weights}});
+    }
     const int alignment = output.run * size_of(problem.w.type);
     if (is_dense) {
         launch.arguments.insert(launch.arguments.end(), {BufferArgument{slot::output, alignment},

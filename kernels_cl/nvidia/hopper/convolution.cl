@@ -153,9 +153,10 @@ FUNCTION void compute_tile(Pipeline* pipeline, Outlet* outlet, const Epilogue* e
     await_earlier_kernels();
     expect_tile(outlet, &destination);
     Sums sums;
-    start_tile(&sums, pipeline, tiling, share, tile->patches, tile->taps_per_patch);
+    PROMOTER(promoter, sums);
+    start_tile(&sums, &promoter, pipeline, tiling, share, tile->patches, tile->taps_per_patch);
     destination.terms = load_own_terms(epilogue, corner.inner);
-    complete_tile(&sums, pipeline, tile->patches);
+    complete_tile(&sums, &promoter, pipeline, tile->patches);
     if (tiling->layout.stages_over_slots) multipliers_barrier();
     store_tile(outlet, epilogue, &destination, &sums);
 }

@@ -33,8 +33,8 @@ FUNCTION void multiply_step(Sums* sums, const LocalLayout* layout, uint filters,
 
 // Starts to sum the next `patches` slots of input, each with the filters of `taps` taps. A slot is
 // released a step late, so that the tensor cores always have the next products queued.
-FUNCTION void start_tile(Sums* sums, Pipeline* pipeline, const HopperTiling* tiling, Share share,
-                         int patches, int taps) {
+FUNCTION void start_tile(Sums* sums, Promoter* promoter, Pipeline* pipeline,
+                         const HopperTiling* tiling, Share share, int patches, int taps) {
     const LocalLayout* layout = &tiling->layout;
     const int block_offset = share.block * layout->block_bytes;
     const int part_offset = share.part * layout->part_bytes + tiling->patch.first_tap_bytes;
@@ -43,6 +43,12 @@ FUNCTION void start_tile(Sums* sums, Pipeline* pipeline, const HopperTiling* til
     // Unrolled, a long loop that holds inline PTX takes the driver minutes to build.
     NO_UNROLL
     for (int step = 0, tap = 0; step < patches * taps; ++step) {
+        if (is_promotion_due(promoter, PRODUCTS)) {
+            await_all_products();
+            pin_sums(sums);
+            promote(promoter);
+            pin_sums(sums);
+        }
         if (tap == 0) await_slot(&pipeline->input);
         await_slot(&pipeline->filters);
         // What threads have copied needs a fence, unlike the copy engine's boxes.
@@ -62,11 +68,13 @@ FUNCTION void start_tile(Sums* sums, Pipeline* pipeline, const HopperTiling* til
 }
 
 // What a kernel does between the two halves is hidden by the last step's products.
-FUNCTION void complete_tile(Sums* sums, const Pipeline* pipeline, int patches) {
+FUNCTION void complete_tile(Sums* sums, const Promoter* promoter, const Pipeline* pipeline,
+                            int patches) {
     await_all_products();
     if (patches > 0) {
         release_previous_slot(&pipeline->filters);
         release_previous_slot(&pipeline->input);
     }
     pin_sums(sums);
+    restore_sums(promoter);
 }

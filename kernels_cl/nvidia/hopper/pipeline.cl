@@ -12,6 +12,9 @@
 #include "kernels_cl/nvidia/hopper/ring.cl"
 #include "kernels_cl/nvidia/hopper/wgmma.cl"
 
+typedef float Accumulator;
+#include "kernels_cl/common/promotion.cl"
+
 // A ring has a warpgroup to itself only so that its threads can copy.
 #define LOADERS_COPY (LOADING_WARPGROUPS > 1)
 

@@ -10,6 +10,12 @@
 #define ROW_FRAGMENTS (TILE_ROWS / ROW_WAVES / FRAGMENT_LINES)
 #define FILTER_FRAGMENTS (TILE_FILTERS / FILTER_WAVES / FRAGMENT_LINES)
 
+// clang-format off
+#define FOR_EACH_FRAGMENT(row, filter)                              \
+    UNROLL for (int filter = 0; filter < FILTER_FRAGMENTS; ++filter) \
+        UNROLL for (int row = 0; row < ROW_FRAGMENTS; ++row)
+// clang-format on
+
 typedef struct {
     Operand operand;
     int fragments;

@@ -50,7 +50,7 @@ FUNCTION void add_rows(float sums[STRIP][SLICE], const Packed* window, LOCAL con
 }
 
 // `weights` are those of the thread's slice, and `tap_step` apart.
-FUNCTION void sum_strip(float sums[STRIP][SLICE], const Correlation* shape,
+FUNCTION void sum_strip(float sums[STRIP][SLICE], Promoter* promoter, const Correlation* shape,
                         GLOBAL const void* input, Position strip, LOCAL const float* weights,
                         int tap_step) {
 #if ONE_BLOCK
@@ -77,12 +77,14 @@ FUNCTION void sum_strip(float sums[STRIP][SLICE], const Correlation* shape,
             for (int column = 0; column < width; ++column) {
                 const Position tap = {0, 0, 0, {layer, row, column}};
                 const int tap_number = (layer * height + row) * width + column;
+                promote_before(promoter, rows);
                 Packed window[WINDOW];
                 load_window(window, shape, input, strip, tap, rows);
                 add_rows(sums, window, weights + tap_number * tap_step, width * tap_step, rows);
             }
         }
     }
+    restore_sums(promoter);
 #endif
 }
 
@@ -126,7 +128,9 @@ convolve_depthwise(const Correlation shape, const DepthwiseLayout layout, GLOBAL
     for (int number = seat.strip; number < layout.strips.count; number += strip_step(&layout)) {
         const Position strip = locate_strip(&layout, number, seat.channel);
         float sums[STRIP][SLICE] = {{0}};
-        sum_strip(sums, &shape, input, strip, memory.weights + seat.slice * SLICE, channels);
+        PROMOTER(promoter, sums);
+        sum_strip(sums, &promoter, &shape, input, strip, memory.weights + seat.slice * SLICE,
+                  channels);
         store_strip(&epilogue, strip, sums, memory.terms + seat.slice * SLICE);
     }
 }

@@ -13,6 +13,9 @@
 #include "kernels_cl/portable/convolution/depthwise.h"
 #include "kernels_cl/portable/convolution/terms_store.cl"
 
+typedef float Accumulator;
+#include "kernels_cl/common/promotion.cl"
+
 #define SLICE OUTPUT_RUN
 // The inputs that a strip reads for a block of filter rows.
 #define WINDOW ((STRIP - 1) * STRIP_STRIDE + TAP_BLOCK)

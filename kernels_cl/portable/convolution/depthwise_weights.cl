@@ -72,10 +72,13 @@ sum_depthwise_gradient(const Correlation shape, const DepthwiseLayout layout, GL
     corner.spatial[2] *= TAP_BLOCK;
 
     TapSums sums = {{{{0}}}};
+    PROMOTER(promoter, sums);
     NO_UNROLL
     for (int number = seat.strip; number < layout.strips.count; number += strip_step(&layout)) {
+        promote_before(&promoter, STRIP);
         add_strip(&sums, &shape, x, dy, locate_strip(&layout, number, seat.channel), corner);
     }
+    restore_sums(&promoter);
 
     UNROLL
     for (int tap = 0; tap < BLOCK_TAPS; ++tap) {

@@ -154,10 +154,12 @@ convolve_directly(const Correlation shape, const TeamTile tile, const Rectangles
     const Pixels pixels = locate_pixels(&shape, &tile, &rectangles, seat, corner);
 
     Sums sums = {{{0}}};
+    PROMOTER(promoter, sums);
     const int layers = shape.axes[0].taps;
     const int steps = (shape.channels + rectangles.chunk - 1) / rectangles.chunk * layers;
     NO_UNROLL
     for (int step = 0; step < steps; ++step) {
+        promote_before(&promoter, rectangles.taps.count);
         const int channel = step / layers * rectangles.chunk;
         const Position first = {corner.group, seat.tile_filter, channel, {step % layers, 0, 0}};
         stage_weights(memory.stage, &shape, &tile, &rectangles.taps, weights, first);
@@ -169,6 +171,7 @@ convolve_directly(const Correlation shape, const TeamTile tile, const Rectangles
                      memory.stage + seat.team_filter, pitch);
         group_barrier();
     }
+    restore_sums(&promoter);
     stage_terms(memory.terms, &epilogue, &tile, seat);
     group_barrier();
     store_pixels(&epilogue, memory.terms, seat, pixels.outputs, &sums);

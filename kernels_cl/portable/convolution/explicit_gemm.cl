@@ -1,28 +1,34 @@
 // What comes before and after a library's matrix product: unfolding the input, copying the weights,
 // and the epilogue. In each kernel a thread takes one element, and the grid's second axis is
-// groups.
+// groups, or their slices.
 #include "kernels_cl/common/digits.cl"
 #include "kernels_cl/common/epilogue.cl"
+#include "kernels_cl/common/long_sum.cl"
 #include "kernels_cl/portable/convolution/explicit_gemm.h"
 
 typedef struct {
     bool exists;
     int line;
     int column;
-    int index;  // Among all the groups' matrices.
+    int index;  // Within its matrix.
 } Element;
 
 FUNCTION Element element_of_thread(int lines, int columns, bool lines_run_fastest) {
     const int index = group_id(0) * EXPLICIT_GEMM_THREADS + local_id();
-    const Element element = {
-        index < lines * columns, lines_run_fastest ? index % lines : index / columns,
-        lines_run_fastest ? index / lines : index % columns, group_id(1) * lines * columns + index};
+    const Element element = {index < lines * columns,
+                             lines_run_fastest ? index % lines : index / columns,
+                             lines_run_fastest ? index / lines : index % columns, index};
     return element;
 }
 
-FUNCTION Position position_of_row(const ProductBlock* block, int row) {
+// The last slices may overhang the depth, and have zeros there.
+FUNCTION int depth_of(const ProductBlock* block, int column) {
+    return block->first_depth + group_id(1) % block->slices * block->depth + column;
+}
+
+FUNCTION Position position_of_row(const ProductBlock* block, int group, int row) {
     Position at = split_digits(block->first_row + row, &block->all_rows);
-    at.group = group_id(1);
+    at.group = group;
     return at;
 }
 
@@ -31,10 +37,11 @@ unfold_input(const Correlation shape, const ProductBlock block, GLOBAL real* mat
              GLOBAL const void* input) {
     const Element element = element_of_thread(block.rows, block.depth, block.rows_run_fastest);
     if (!element.exists) return;
-    const Position tap = split_digits(block.first_depth + element.column, &block.all_depth);
-    Position at = position_of_row(&block, element.line);
+    const int depth = depth_of(&block, element.column);
+    const Position tap = split_digits(depth, &block.all_depth);
+    Position at = position_of_row(&block, group_id(1) / block.slices, element.line);
     at.inner = tap.outer;
-    bool is_inside = true;
+    bool is_inside = depth < block.all_depth.count;
     UNROLL
     for (int axis = 0; axis < SPATIAL_AXES; ++axis) {
         const Axis along = shape.axes[axis];
@@ -42,7 +49,7 @@ unfold_input(const Correlation shape, const ProductBlock block, GLOBAL real* mat
             at.spatial[axis] * along.stride - along.padding + tap.spatial[axis] * along.dilation;
         is_inside &= is_within(at.spatial[axis], along.input);
     }
-    matrices[block.input + element.index] =
+    matrices[block.input + group_id(1) * block.rows * block.depth + element.index] =
         is_inside ? ((GLOBAL const real*)input)[offset_in(&shape.input, at)] : 0;
 }
 
@@ -51,12 +58,14 @@ copy_weights(const Correlation shape, const ProductBlock block, GLOBAL real* mat
              GLOBAL const void* weights) {
     const Element element = element_of_thread(shape.filters, block.depth, false);
     if (!element.exists) return;
-    Position at = split_digits(block.first_depth + element.column, &block.all_depth);
-    at.group = group_id(1);
+    const int depth = depth_of(&block, element.column);
+    Position at = split_digits(depth, &block.all_depth);
+    at.group = group_id(1) / block.slices;
     at.inner = at.outer;
     at.outer = element.line;
-    matrices[block.weights + element.index] =
-        ((GLOBAL const real*)weights)[offset_in(&shape.weights, at)];
+    matrices[block.weights + group_id(1) * shape.filters * block.depth + element.index] =
+        depth < block.all_depth.count ? ((GLOBAL const real*)weights)[offset_in(&shape.weights, at)]
+                                      : 0;
 }
 
 KERNEL(EXPLICIT_GEMM_THREADS)
@@ -65,8 +74,13 @@ store_product(const Correlation shape, const ProductBlock block, GLOBAL const re
     const Element element = element_of_thread(block.rows, shape.filters, block.rows_run_fastest);
     if (!element.exists) return;
     const Epilogue epilogue = EPILOGUE_OF(&shape);
-    Position at = position_of_row(&block, element.line);
+    Position at = position_of_row(&block, group_id(1), element.line);
     at.inner = element.column;
-    // A phase that meets no tap has no product.
-    store_sum(&epilogue, at, block.all_depth.count > 0 ? matrices[block.sums + element.index] : 0);
+    LongSum sum = {0, 0};
+    for (int slice = 0; slice < block.slices; ++slice) {
+        const int matrix = group_id(1) * block.slices + slice;
+        long_sum_add(&sum,
+                     matrices[block.sums + matrix * block.rows * shape.filters + element.index]);
+    }
+    store_sum(&epilogue, at, long_sum_total(sum));
 }

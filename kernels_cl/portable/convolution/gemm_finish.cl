@@ -12,11 +12,12 @@ FUNCTION Cell cell_of_partial(const Correlation* shape, const Gemm* gemm, int in
 }
 
 KERNEL(FINISHING_THREADS)
-finish_split_product(const PartialSums partials, GLOBAL const float* stored,
-                     const Correlation shape, const Gemm gemm, EPILOGUE_PARAMETERS) {
+finish_split_product(PARTIALS_PARAMETERS, const Correlation shape, const Gemm gemm,
+                     EPILOGUE_PARAMETERS) {
     LOCAL_STORAGE Shares shares;
     real sums[OUTPUT_RUN];
     if (!add_partials(sums, &shares, &partials, stored)) return;
+    REVIEW_NANS(sums);
     const Epilogue epilogue = EPILOGUE_OF(&shape);
     store_run(&epilogue, &gemm, cell_of_partial(&shape, &gemm, own_index(&partials)), sums);
 }

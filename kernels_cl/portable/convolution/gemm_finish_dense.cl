@@ -4,11 +4,12 @@
 #include "kernels_cl/portable/convolution/partial_sums.cl"
 
 KERNEL(FINISHING_THREADS)
-finish_dense_product(const PartialSums partials, GLOBAL const float* stored, GLOBAL void* output,
-                     const long offset, const float alpha) {
+finish_dense_product(PARTIALS_PARAMETERS, GLOBAL void* output, const long offset,
+                     const float alpha) {
     LOCAL_STORAGE Shares shares;
     real sums[OUTPUT_RUN];
     if (!add_partials(sums, &shares, &partials, stored)) return;
+    REVIEW_NANS(sums);
     UNROLL
     for (int i = 0; i < OUTPUT_RUN; ++i) sums[i] *= alpha;
 #if TRANSPOSES == TRANSPOSES_WRITES

@@ -12,11 +12,18 @@
 //   multiply_fragments(sums, rows, filters)
 //   sum_row(index), sum_filter(index)       where in a fragment this lane's sum `index` belongs
 //
+// It may define MULTIPLIES_BANDS, and then takes all of a wave's fragments at once in
+// multiply_bands(sums, rows, filters), and SUM_SCALE, which undoes a scaling of the operands.
+//
 // A tile runs the same way as in global memory, so that a chunk is staged in one access.
 #pragma once
 
 #include "kernels_cl/portable/convolution/bands.cl"
 #include "kernels_cl/portable/convolution/tile_store.cl"
+
+#ifndef SUM_SCALE
+#define SUM_SCALE 1
+#endif
 
 typedef struct __attribute__((aligned(16))) {
     ushort input[STAGED_SIZE(TILE_ROWS, INPUT_ALONG_DEPTH)];
@@ -53,6 +60,14 @@ FUNCTION void multiply_depths(Sums* sums, LOCAL const Stage* stage, int depth) {
     for (int row = 0; row < ROW_FRAGMENTS; ++row) {
         rows[row] = load_fragment(stage->input, row_band(), row, depth);
     }
+#if MULTIPLIES_BANDS
+    Fragment filters[FILTER_FRAGMENTS];
+    UNROLL
+    for (int filter = 0; filter < FILTER_FRAGMENTS; ++filter) {
+        filters[filter] = load_fragment(stage->weights, filter_band(), filter, depth);
+    }
+    multiply_bands(sums->fragments, rows, filters);
+#else
     UNROLL
     for (int filter = 0; filter < FILTER_FRAGMENTS; ++filter) {
         const Fragment filters = load_fragment(stage->weights, filter_band(), filter, depth);
@@ -60,6 +75,7 @@ FUNCTION void multiply_depths(Sums* sums, LOCAL const Stage* stage, int depth) {
         for (int row = 0; row < ROW_FRAGMENTS; ++row)
             multiply_fragments(&sums->fragments[row][filter], rows[row], filters);
     }
+#endif
 }
 
 FUNCTION void multiply_stage(Sums* sums, LOCAL const Stage* stage) {
@@ -77,7 +93,7 @@ FUNCTION void put_sums(LOCAL Slab* slab, int part, const Sums* sums) {
         for (int i = 0; i < SUMS_PER_LANE; ++i) {
             put_sum(slab, part, line_in(row_band(), row, sum_row(i)),
                     line_in(filter_band(), filter, sum_filter(i)),
-                    sums->fragments[row][filter].values[i]);
+                    sums->fragments[row][filter].values[i] * SUM_SCALE);
         }
     }
 }

@@ -1,10 +1,11 @@
 // Adds up the partial sums of a split product. The order of the additions is fixed, so results
 // repeat bit for bit, which atomic additions would not give.
 //
-// Defined by the solver: TRANSPOSES, and what gemm.cl needs.
+// Defined by the solver: TRANSPOSES, RECOMPUTES_NANS, and what gemm.cl needs.
 #pragma once
 
 #include "kernels_cl/common/gemm.cl"
+#include "kernels_cl/common/plain_sum.cl"
 #include "kernels_cl/portable/convolution/partial_sums.h"
 
 typedef struct {
@@ -91,3 +92,35 @@ FUNCTION bool add_partials(real* sums, LOCAL Shares* shares, const PartialSums* 
     }
     return true;
 }
+
+// Replaces each NaN among a thread's sums with what the plain formula gives.
+FUNCTION void recompute_nans(real* sums, const PartialSums* partials, const Digits* rows,
+                             const PlainOperands* operands) {
+    uint nans = 0;
+    UNROLL
+    for (int i = 0; i < OUTPUT_RUN; ++i) nans |= (uint)is_nan(sums[i]) << i;
+    NO_UNROLL
+    for (int which = 0; nans >> which != 0; ++which) {
+        if ((nans >> which & 1) == 0) continue;
+        const int place = place_of(partials, own_index(partials) + which);
+        Position at = split_digits(place % rows->count, rows);
+        at.inner = place / rows->count;
+        const real sum = plain_sum(operands, at);
+        // An index would take the sums out of registers.
+        UNROLL
+        for (int i = 0; i < OUTPUT_RUN; ++i) sums[i] = i == which ? sum : sums[i];
+    }
+}
+
+// A kernel's first parameters, and the step that follows add_partials().
+#if RECOMPUTES_NANS
+#define PARTIALS_PARAMETERS                                                                \
+    const PartialSums partials, GLOBAL const float *stored, const Correlation plain_shape, \
+        const Digits rows, GLOBAL const void *input, GLOBAL const void *weights
+#define REVIEW_NANS(sums)                                                        \
+    const PlainOperands operands = {&plain_shape, ELEMENT_TYPE, input, weights}; \
+    recompute_nans(sums, &partials, &rows, &operands)
+#else
+#define PARTIALS_PARAMETERS const PartialSums partials, GLOBAL const float *stored
+#define REVIEW_NANS(sums)
+#endif

@@ -144,19 +144,20 @@ convolve_pointwise(const Correlation shape, const TeamTile tile, const Digits ro
     stage_terms(memory.terms, &epilogue, &tile, seat);
 
     Sums sums = {{{0}}};
-    int first = 0;
-    LOCAL float* stage = memory.stages[0];
-    NO_UNROLL
-    while (true) {
+    PROMOTER(promoter, sums);
+    const int chunks = shape.channels / CHUNK_CHANNELS;
+    FOR_EACH_STEP(chunk, chunks + 1, &promoter, CHUNK_CHANNELS) {
+        LOCAL float* stage = memory.stages[chunk & 1];
         stage_weights(stage, fetched);
         group_barrier();
-        if (first + CHUNK_CHANNELS > shape.channels) break;
+        if (chunk == chunks) continue;
+        const int first = chunk * CHUNK_CHANNELS;
         fetch_weights(fetched, &shape, weights, seat, first + CHUNK_CHANNELS);
         add_chunk(&sums, steps, &shape, &sources, first, stage + seat.team_filter);
-        first += CHUNK_CHANNELS;
-        stage = memory.stages[first / CHUNK_CHANNELS & 1];
     }
-    add_rest(&sums, &shape, &sources, first, stage + seat.team_filter);
+    add_rest(&sums, &shape, &sources, chunks * CHUNK_CHANNELS,
+             memory.stages[chunks & 1] + seat.team_filter);
+    restore_sums(&promoter);
 
     index_t pixels[THREAD_PIXELS];
     UNROLL

@@ -9,6 +9,9 @@
 #include "kernels_cl/portable/convolution/team_tile.h"
 #include "kernels_cl/portable/convolution/terms_store.cl"
 
+typedef float Accumulator;
+#include "kernels_cl/common/promotion.cl"
+
 // One access takes neighbouring pixels or neighbouring filters, as the layout has them.
 #define PIXEL_RUN (OUTPUT_ALONG_FILTERS ? 1 : OUTPUT_RUN)
 #define FILTER_RUN (OUTPUT_ALONG_FILTERS ? OUTPUT_RUN : 1)

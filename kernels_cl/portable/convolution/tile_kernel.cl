@@ -9,10 +9,15 @@
 //   clear_sums(sums)
 //   multiply_stage(sums, stage)
 //   put_sums(slab, part, sums)
+//
+// Defined by the solver: STEP_ADDITIONS, which a step makes to each accumulator.
 #pragma once
 
 #include "kernels_cl/portable/convolution/tile_loader.cl"
 #include "kernels_cl/portable/convolution/tile_store.cl"
+
+typedef float Accumulator;
+#include "kernels_cl/common/promotion.cl"
 
 #define LAST_STAGE (STAGE_COUNT - 1)
 
@@ -54,14 +59,14 @@ convolve_tile(const Correlation shape, const Gemm gemm, GLOBAL const void* input
 
     Sums sums;
     clear_sums(&sums);
+    PROMOTER(promoter, sums);
     tabulate_lines(&memory.tables, &shape, &gemm, corner);
     tabulate_depths(&memory.tables, &shape, &gemm, 0, first_depth);
     group_barrier();
 
     // Each turn fetches one step and multiplies the one before, so there is one more turn than
     // steps.
-    NO_UNROLL
-    for (int step = 0; step <= steps; ++step) {
+    FOR_EACH_STEP(step, steps + 1, &promoter, STEP_ADDITIONS) {
         Fetched fetched;
         if (step < steps) fetch(&fetched, &memory.tables, &shape, input, weights, step);
         tabulate_depths(&memory.tables, &shape, &gemm, step + 1, first_depth);
@@ -70,6 +75,7 @@ convolve_tile(const Correlation shape, const Gemm gemm, GLOBAL const void* input
         if (step < steps) stage_fetched(&memory.tiles.stages[step & LAST_STAGE], &fetched);
         group_barrier();
     }
+    restore_sums(&promoter);
 
     const Epilogue epilogue = EPILOGUE_OF(&shape);
     NO_UNROLL

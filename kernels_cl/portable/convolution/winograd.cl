@@ -7,9 +7,13 @@
 //
 // Defined by the solver: IN_PIECES (0 for a single 3x3 piece, whose padding is then found once).
 #include "kernels_cl/common/pairs.cl"
+#include "kernels_cl/common/plain_sum.cl"
 #include "kernels_cl/portable/convolution/terms_store.cl"
 #include "kernels_cl/portable/convolution/winograd.h"
 #include "kernels_cl/portable/convolution/z_order.cl"
+
+typedef float Accumulator;
+#include "kernels_cl/common/promotion.cl"
 
 typedef float Transformed;
 #include "kernels_cl/common/winograd_transforms.cl"
@@ -73,6 +77,7 @@ transform_weights(const Correlation shape, const Winograd plan, GLOBAL const voi
 
 // The sums leave through local memory a few filters at a time.
 #define PART_FILTERS 16
+#define PART_TURNS (PART_FILTERS / STEP_DEPTH)
 #define PARTS (GROUP_FILTERS / PART_FILTERS)
 
 typedef union __attribute__((aligned(16))) {
@@ -226,26 +231,31 @@ FUNCTION void put_next_part(LOCAL WinogradMemory* memory, Sums* sums, Seat seat)
     }
 }
 
-LARGE_FUNCTION void store_tile(const Epilogue* epilogue, Position at, float* square) {
+// Says false if the tile is left for recompute_tile().
+LARGE_FUNCTION bool store_tile(const Epilogue* epilogue, Position at, float* square) {
     const Correlation* shape = epilogue->shape;
+    const bool is_sound = sum_of_squares(square) < INFINITY;
     TRANSFORM(transform_output_line, square);
     const FilterTerms terms = filter_terms(epilogue, at.group, at.inner);
     const index_t first = offset_in(&shape->output, at);
     UNROLL
     for (int i = 0; i < 4; ++i) {
         const Position step = {0, 0, 0, {0, i / 2, i % 2}};
-        if (has_output(shape, at, step)) {
+        if (has_output(shape, at, step) & is_sound) {
             store_by_terms(epilogue, first + step_in(&shape->output, step),
                            &square[i / 2 * SIDE + i % 2], &terms);
         }
     }
+    return is_sound;
 }
 
-// `corner` is that of the thread's tile, at the part's first filter.
-FUNCTION void store_part(LOCAL const WinogradMemory* memory, const Epilogue* epilogue,
+// `corner` is that of the thread's tile, at the part's first filter. Gives a bit for each of the
+// thread's filters, which is set if it was left for recompute_tile().
+FUNCTION uint store_part(LOCAL const WinogradMemory* memory, const Epilogue* epilogue,
                          Position corner, Duty duty) {
+    uint left = 0;
     UNROLL
-    for (int turn = 0; turn < PART_FILTERS / STEP_DEPTH; ++turn) {
+    for (int turn = 0; turn < PART_TURNS; ++turn) {
         const int column = duty.line + turn * STEP_DEPTH;
         float square[POINTS];
         UNROLL
@@ -254,13 +264,35 @@ FUNCTION void store_part(LOCAL const WinogradMemory* memory, const Epilogue* epi
         }
         Position at = corner;
         at.inner += column;
-        if (at.inner < epilogue->shape->filters) store_tile(epilogue, at, square);
+        if (at.inner < epilogue->shape->filters)
+            left |= (uint)!store_tile(epilogue, at, square) << turn;
+    }
+    return left;
+}
+
+// `filters` has a bit for every STEP_DEPTH-th filter from the corner's on.
+LARGE_FUNCTION void recompute_tile(const Epilogue* epilogue, const PlainOperands* operands,
+                                   Position corner, uint filters) {
+    NO_UNROLL
+    for (int i = 0; i < 4; ++i) {
+        const Position step = {0, 0, 0, {0, i / 2, i % 2}};
+        if (!has_output(epilogue->shape, corner, step)) continue;
+        Position at = moved_in_tile(corner, step);
+        const bool reads_nan = window_holds_nan(operands, at);
+        NO_UNROLL
+        for (uint left = filters; left != 0; left >>= 1, at.inner += STEP_DEPTH) {
+            if ((left & 1) == 0) continue;
+            const float sum = reads_nan ? NAN : plain_sum(operands, at);
+            const FilterTerms terms = terms_of(epilogue, at.group, at.inner);
+            store_by_terms(epilogue, offset_in(&epilogue->shape->output, at), &sum, &terms);
+        }
     }
 }
 
 KERNEL(WINOGRAD_THREADS)
 convolve_winograd(const Correlation shape, const Winograd plan, GLOBAL const void* input,
-                  GLOBAL const float* transformed, EPILOGUE_PARAMETERS) {
+                  GLOBAL const void* plain_weights, GLOBAL const float* transformed,
+                  EPILOGUE_PARAMETERS) {
     LOCAL_STORAGE WinogradMemory memory;
     int tile_block = group_id(0);
     const int filter_tile = take_digit(&tile_block, plan.filter_tiles);
@@ -276,11 +308,13 @@ convolve_winograd(const Correlation shape, const Winograd plan, GLOBAL const voi
     fetch_weights(&fetched, weights, thread);
 
     Sums sums = {{{0}}};
+    PROMOTER(promoter, sums);
     int step = 0;
     NO_UNROLL
     do {
         stage_step(&memory, &fetched, duty, thread);
         group_barrier();
+        promote_before(&promoter, STEP_DEPTH);
         // The last turn fetches its own step again, which costs less than a branch.
         const int next = min(step + 1, plan.steps - 1);
         load_patch(fetched.patch, &shape, &plan, input, corner, next * STEP_DEPTH + duty.line);
@@ -288,14 +322,20 @@ convolve_winograd(const Correlation shape, const Winograd plan, GLOBAL const voi
         multiply_step(&sums, &memory, seat_of(thread));
         group_barrier();
     } while (++step < plan.steps);
+    restore_sums(&promoter);
 
     const Epilogue epilogue = EPILOGUE_OF(&shape);
+    uint left = 0;
     NO_UNROLL
     for (int part = 0; part < PARTS; ++part) {
         put_next_part(&memory, &sums, seat_of(thread));
         group_barrier();
         corner.inner = filter_tile * GROUP_FILTERS + part * PART_FILTERS;
-        if (tile < plan.tiles.count) store_part(&memory, &epilogue, corner, duty);
+        if (tile < plan.tiles.count)
+            left |= store_part(&memory, &epilogue, corner, duty) << part * PART_TURNS;
         group_barrier();
     }
+    const PlainOperands operands = {&shape, ELEMENT_TYPE, input, plain_weights};
+    corner.inner = filter_tile * GROUP_FILTERS + duty.line;
+    if (left != 0) recompute_tile(&epilogue, &operands, corner, left);
 }

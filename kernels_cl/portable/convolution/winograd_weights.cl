@@ -2,6 +2,7 @@
 //
 // Defined by the solver: ELEMENT_TYPE.
 #include "kernels_cl/common/epilogue.cl"
+#include "kernels_cl/common/plain_sum.cl"
 #include "kernels_cl/portable/convolution/winograd_weights.h"
 
 typedef float Transformed;
@@ -52,9 +53,14 @@ transform_tiles(const TileTransform job, GLOBAL const void* source, GLOBAL float
 }
 
 // A thread has a filter and a channel, which in the gradient's correlation is an image.
+FUNCTION Position weight_at(const Correlation* shape, int thread, int tap) {
+    const Position at = {0, thread % shape->images, thread / shape->images, {0, tap / 3, tap % 3}};
+    return at;
+}
+
 KERNEL(TRANSFORMING_THREADS)
 transform_to_weights(const Correlation shape, const int origin, GLOBAL const float* temporary,
-                     EPILOGUE_PARAMETERS) {
+                     GLOBAL const void* x, GLOBAL const void* dy, EPILOGUE_PARAMETERS) {
     const int index = group_id(0) * TRANSFORMING_THREADS + local_id();
     const int count = shape.filters * shape.images;
     if (index >= count) return;
@@ -62,12 +68,19 @@ transform_to_weights(const Correlation shape, const int origin, GLOBAL const flo
     UNROLL
     for (int point = 0; point < POINTS; ++point)
         square[point] = temporary[origin + point * count + index];
-    TRANSFORM(transform_to_filter_line, square);
 
     const Epilogue epilogue = EPILOGUE_OF(&shape);
-    UNROLL
-    for (int tap = 0; tap < 9; ++tap) {
-        const Position at = {0, index % shape.images, index / shape.images, {0, tap / 3, tap % 3}};
-        store_sum(&epilogue, at, square[tap / 3 * SIDE + tap % 3]);
+    if (sum_of_squares(square) < INFINITY) {
+        TRANSFORM(transform_to_filter_line, square);
+        UNROLL
+        for (int tap = 0; tap < 9; ++tap)
+            store_sum(&epilogue, weight_at(&shape, index, tap), square[tap / 3 * SIDE + tap % 3]);
+    } else {
+        const PlainOperands operands = {&shape, ELEMENT_TYPE, x, dy};
+        NO_UNROLL
+        for (int tap = 0; tap < 9; ++tap) {
+            const Position at = weight_at(&shape, index, tap);
+            store_sum(&epilogue, at, plain_sum(&operands, at));
+        }
     }
 }

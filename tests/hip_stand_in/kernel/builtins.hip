@@ -143,9 +143,16 @@ Value shuffle(Value value, unsigned source_lane) {
     return value;
 }
 
+inline bool any(bool holds) {
+    for (unsigned mask = 1; mask < machine->wave_width; mask *= 2)
+        holds |= shuffle(holds, lane() ^ mask);
+    return holds;
+}
+
 template <class Operand, class Sums>
-Sums multiply(Instruction instruction, bool is_bfloat, Operand a, Operand b, Sums sums) {
-    machine->multiply({instruction, is_bfloat, &a, &b, (float*)&sums});
+Sums multiply(Instruction instruction, bool is_bfloat, bool flushes, Operand a, Operand b,
+              Sums sums) {
+    machine->multiply({instruction, is_bfloat, flushes, &a, &b, (float*)&sums});
     return sums;
 }
 
@@ -178,15 +185,24 @@ struct Signature<kernel> {
 
 #define __shfl(value, source) stand_in::shuffle(value, source)
 #define __shfl_xor(value, mask) stand_in::shuffle(value, stand_in::lane() ^ (mask))
+#define __any(holds) stand_in::any(holds)
+
+// The 16-bit MFMA of CDNA 2 reads subnormal operands as zeros.
+#ifdef __gfx90a__
+#define STAND_IN_FLUSHES true
+#else
+#define STAND_IN_FLUSHES false
+#endif
 
 #define STAND_IN_MULTIPLY(instruction, is_bfloat, a, b, sums, ...) \
-    stand_in::multiply(stand_in::Instruction::instruction, is_bfloat, a, b, sums)
+    stand_in::multiply(stand_in::Instruction::instruction, is_bfloat, STAND_IN_FLUSHES, a, b, sums)
 
 // clang-format off
 #if defined(__gfx908__)
 #define __builtin_amdgcn_mfma_f32_16x16x16f16(...) STAND_IN_MULTIPLY(mfma_depth_16, false, __VA_ARGS__)
 #define __builtin_amdgcn_mfma_f32_16x16x8bf16(...) STAND_IN_MULTIPLY(mfma_depth_8, true, __VA_ARGS__)
 #elif defined(__gfx90a__) || defined(__gfx942__)
+#define __builtin_amdgcn_mfma_f32_16x16x4f32(...) STAND_IN_MULTIPLY(mfma_depth_4, false, __VA_ARGS__)
 #define __builtin_amdgcn_mfma_f32_16x16x16f16(...) STAND_IN_MULTIPLY(mfma_depth_16, false, __VA_ARGS__)
 #define __builtin_amdgcn_mfma_f32_16x16x16bf16_1k(...) STAND_IN_MULTIPLY(mfma_depth_16, true, __VA_ARGS__)
 #elif defined(__gfx1100__)

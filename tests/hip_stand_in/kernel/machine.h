@@ -8,13 +8,15 @@ struct Index {
     unsigned x, y, z;
 };
 
-/// Each multiplies 16-row operands of 16-bit numbers, and adds to 16 x 16 floats.
-enum class Instruction { mfma_depth_8, mfma_depth_16, wmma_rdna3, wmma_rdna4 };
+/// Each multiplies 16-row operands, and adds to 16 x 16 floats. The first takes floats, and the
+/// others 16-bit numbers.
+enum class Instruction { mfma_depth_4, mfma_depth_8, mfma_depth_16, wmma_rdna3, wmma_rdna4 };
 
 /// One lane's part of a matrix instruction.
 struct MatrixOperands {
     Instruction instruction;
     bool is_bfloat;
+    bool flushes_subnormals;
     const void* a;
     const void* b;
     float* sums;

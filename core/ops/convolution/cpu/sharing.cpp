@@ -30,7 +30,8 @@ Sharing sharing_of(int64_t panels, const ProductSize& size, const Blocking& bloc
 
     int64_t block_rows = keeps_panels ? blocking.rows : ItemRoom::rows;
     if (size.depth > blocking.chunk)
-        block_rows = std::min(block_rows, ItemRoom::sum_floats / columns);
+        block_rows =
+            std::min(block_rows, ItemRoom::sum_floats / (size.is_promoted ? 2 : 1) / columns);
     const int64_t block_tiles = block_rows / RegisterTile::rows;
 
     const int64_t tiles = divide_up(size.rows, RegisterTile::rows);

@@ -13,7 +13,7 @@ struct ItemRoom {
     static constexpr int sum_floats = 256 * rows;
 
     static_assert(rows % RegisterTile::rows == 0, "a block's last tile may overhang");
-    static_assert(sum_floats / columns >= RegisterTile::rows, "the widest block needs a tile");
+    static_assert(sum_floats / 2 / columns >= RegisterTile::rows, "the widest block needs a tile");
 };
 
 struct ProductSize {
@@ -21,6 +21,7 @@ struct ProductSize {
     int64_t rows;
     int64_t columns;
     int64_t depth;
+    bool is_promoted;  ///< The depth is so long that each sum needs room for a total too.
 };
 
 /// The most of each that an item takes at a time.

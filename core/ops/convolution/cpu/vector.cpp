@@ -2,6 +2,7 @@
 // (kernels_cl/cpu/convolution_vector.cl).
 #include "core/ops/convolution/cpu/sharing.hpp"
 #include "core/ops/convolution/digits.hpp"
+#include "core/ops/convolution/promotion.hpp"
 #include "core/ops/convolution/solvers.hpp"
 
 namespace tandem::kernel {
@@ -119,16 +120,19 @@ struct CpuVector {
         const Side depth =
             side_of(shape, shape.channels, shape.input.inner, &Axis::taps, &Axis::dilation);
         const int terms = std::max(depth.numbering.count, 1);
-        const int64_t chunks = divide_up(terms, config.chunk);
+        const int64_t chunk =
+            round_up(divide_up(terms, divide_up(terms, config.chunk)), tile.width);
+        const bool is_promoted = divide_up(terms, chunk) * CHUNK_ADDITIONS > MAX_CHAIN;
         const bool along_rows = depth.dense_run < std::min<int64_t>(rows.dense_run, 2 * tile.width);
-        const cpu::Sharing sharing = cpu::share_out(
-            {shape.groups, rows.numbering.count, shape.filters, terms}, config, device);
+        const cpu::Sharing sharing =
+            cpu::share_out({shape.groups, rows.numbering.count, shape.filters, terms, is_promoted},
+                           config, device);
         const VectorProduct layout{
             .rows = rows.numbering,
             .depth = depth.numbering,
             .blocks = static_cast<int>(sharing.blocks),
             .panels = static_cast<int>(divide_up(shape.filters, tile.columns())),
-            .chunk = static_cast<int>(round_up(divide_up(terms, chunks), tile.width)),
+            .chunk = static_cast<int>(chunk),
             .store = store_of(problem, shape),
             .reads_in_place = !along_rows && is_matrix_already(shape),
             .keeps_panels = sharing.keeps_panels};

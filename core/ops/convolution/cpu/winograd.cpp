@@ -95,15 +95,18 @@ struct CpuWinograd {
             .terms_offset = plan.reserve(row_bytes(shape, tile) * 3)};
         const ProgramSpec program =
             cpu::program("kernels_cl/cpu/convolution_winograd.cl", problem, tile, {});
-        const auto add_launch = [&](std::string_view kernel, Slot source, const Grid& grid) {
-            std::vector<Argument> arguments{constant(shape), constant(layout),
-                                            BufferArgument{source}, BufferArgument{temporary_slot}};
-            append_epilogue_arguments(arguments, problem);
-            plan.launches.push_back({program, kernel, grid, std::move(arguments)});
-        };
-        add_launch("transform_weights", slot::weights, {1, {panels, 1, shape.groups}});
-        add_launch("convolve_winograd", slot::input,
-                   grid_of(layout, shape.groups, config.tiles, device));
+        const BufferArgument weights{slot::weights};
+        const BufferArgument transformed{temporary_slot};
+        plan.launches = {{program,
+                          "transform_weights",
+                          {1, {panels, 1, shape.groups}},
+                          {constant(shape), constant(layout), weights, transformed}},
+                         {program,
+                          "convolve_winograd",
+                          grid_of(layout, shape.groups, config.tiles, device),
+                          {constant(shape), constant(layout), BufferArgument{slot::input}, weights,
+                           transformed}}};
+        for (Launch& launch : plan.launches) append_epilogue_arguments(launch.arguments, problem);
         return plan;
     }
 };

@@ -113,6 +113,12 @@ struct Design {
                                tile.staging_bytes, device);
     }
 
+    [[nodiscard]] int64_t steps_of_longest_phase() const {
+        int64_t steps = tiling.slices;
+        for (const Axis& axis : shape.axes) steps *= divide_up(axis.taps, axis.spacing);
+        return steps;
+    }
+
     [[nodiscard]] double estimated_cycles(const DeviceFacts& device) const {
         constexpr std::array store_cycles_per_column{3.0, 7.0, 24.0, 24.0};
         constexpr double cycles_between_tiles = 500;
@@ -121,10 +127,7 @@ struct Design {
         const double step = step_cycles(tile.step_costs(), tiling.tiles.count, device);
         const double steps =
             static_cast<double>(tap_count(shape) * tiling.slices) / phase_count(shape) / splits;
-        double longest_steps = static_cast<double>(tiling.slices) / splits;
-        for (const Axis& axis : shape.axes) {
-            longest_steps *= static_cast<double>(divide_up(axis.taps, axis.spacing));
-        }
+        const double longest_steps = static_cast<double>(steps_of_longest_phase()) / splits;
         // Short rows, written an element at a time, are mostly parts of sectors.
         constexpr double long_row = 28;
         const double raggedness = store == Store::scattered && shape.output.spatial[width] == 1
@@ -233,9 +236,10 @@ struct Hopper {
             plan.reserve(sum_count(shape) * config.splits * size_of(miopenFloat));
         }
 
-        Launch launch =
-            launch_of({file_of(design.store)}, "convolve_hopper",
-                      {config.columns, design.tile.products, design.tiling.tiles.count}, device);
+        Launch launch = launch_of({file_of(design.store)}, "convolve_hopper",
+                                  {config.columns, design.tile.products, design.tiling.tiles.count,
+                                   divide_up(design.steps_of_longest_phase(), config.splits)},
+                                  device);
         launch.program.define({{"FILTERS_TRANSPOSED", weights.lines == Lines::along_outer},
                                {"INPUT_TRANSPOSED", operands.input.lines == Lines::along_width}});
         const int line_bytes = depth_bytes(shape, problem.w.type);

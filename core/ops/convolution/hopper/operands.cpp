@@ -75,16 +75,8 @@ int fold_of(const Axis& axis) {
     return std::min(axis.stride, axis.taps);
 }
 
-Packing folded_weights_packing(const Correlation& shape, DataType type) {
-    std::array<PackedAxis, SPATIAL_AXES> axes{};
-    Spatial lengths{};
-    for (int index = 0; index < SPATIAL_AXES; ++index) {
-        const Axis& axis = shape.axes[index];
-        axes[index] = {
-            .length = axis.taps, .step = fold_of(axis), .fold = make_divisor(fold_of(axis))};
-        lengths[index] = static_cast<int>(divide_up(axis.taps, fold_of(axis)));
-    }
-    return packing_of(weights_of(shape, type), axes, lengths);
+bool folds_evenly(const Axis& axis) {
+    return axis.taps % fold_of(axis) == 0;
 }
 
 }  // namespace
@@ -124,11 +116,13 @@ Operands::Operands(const Correlation& lowered, DataType type, Reading reading)
       type_(type),
       may_turn_(is_16_bit(type) || reading != Reading::by_channels),
       may_copy_(reading == Reading::by_positions_or_copies),
-      folds_(has_few_channels(lowered)) {
+      folds_(has_few_channels(lowered)),
+      folds_every_axis_(folds_ && (reading != Reading::by_channels ||
+                                   std::ranges::all_of(lowered.axes, folds_evenly))) {
     if (folds_) {
-        weights_packing_ = folded_weights_packing(shape, type);
+        weights_packing_ = folded_weights_packing();
         pack_input();
-        merge_taps_into_channels();
+        merge_taps_into_channels(lowered.axes[width]);
         return;
     }
     make_weights_ascend(shape);
@@ -136,6 +130,22 @@ Operands::Operands(const Correlation& lowered, DataType type, Reading reading)
     merge_images(shape);
     if (!use_input_in_place()) pack_input();
     weights_packing_ = verbatim_packing(weights_of(shape, type));
+}
+
+bool Operands::folds_along(int index) const {
+    return folds_every_axis_ || (folds_ && index == width);
+}
+
+Packing Operands::folded_weights_packing() const {
+    std::array<PackedAxis, SPATIAL_AXES> axes{};
+    Spatial lengths{};
+    for (int index = 0; index < SPATIAL_AXES; ++index) {
+        const Axis& axis = shape.axes[index];
+        const int fold = folds_along(index) ? fold_of(axis) : 1;
+        axes[index] = {.length = axis.taps, .step = fold, .fold = make_divisor(fold)};
+        lengths[index] = static_cast<int>(divide_up(axis.taps, fold));
+    }
+    return packing_of(weights_of(shape, type_), axes, lengths);
 }
 
 bool Operands::use_input_in_place() {
@@ -157,7 +167,7 @@ void Operands::pack_input() {
     for (int index = 0; index < SPATIAL_AXES; ++index) {
         Axis& axis = shape.axes[index];
         axes[index] = verbatim(axis.input);
-        if (axis.spacing > 1 || (axis.taps > 1 && !folds_)) continue;
+        if (axis.spacing > 1 || (axis.taps > 1 && !folds_along(index))) continue;
         axes[index] = {axis.input, axis.stride, axis.padding, make_divisor(fold_of(axis))};
         axis.taps = static_cast<int>(divide_up(axis.taps, fold_of(axis)));
         axis.input = axis.output + axis.taps - 1;
@@ -172,9 +182,12 @@ void Operands::pack_input() {
 
 /// In the packed copies the taps along the width are contiguous, so they read as one tap of many
 /// channels, whose lines overlap those of the next position.
-void Operands::merge_taps_into_channels() {
+void Operands::merge_taps_into_channels(const Axis& unfolded) {
     Axis& axis = shape.axes[width];
-    shape.channels = axis.taps * static_cast<int>(input.packing->line.value);
+    const auto line = static_cast<int>(input.packing->line.value);
+    const int last_taps = unfolded.taps - (axis.taps - 1) * fold_of(unfolded);
+    shape.channels =
+        (axis.taps - 1) * line + (folds_every_axis_ ? line : last_taps * shape.channels);
     axis.input = axis.output;
     axis.taps = 1;
     input.inner_length = shape.channels;

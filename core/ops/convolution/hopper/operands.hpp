@@ -42,14 +42,20 @@ public:
     MappedTensor input;
 
 private:
+    [[nodiscard]] bool folds_along(int index) const;
+    [[nodiscard]] Packing folded_weights_packing() const;
     bool use_input_in_place();
     void pack_input();
-    void merge_taps_into_channels();
+    void merge_taps_into_channels(const Axis& unfolded);
 
     DataType type_;
     bool may_turn_;  ///< Whether the tensor cores could take lines along the width.
     bool may_copy_;
     bool folds_;
+    /// A filter that is no multiple of its stride folds into more taps than it has. Their weights
+    /// would be zeros, which make a NaN of an infinity. So a sum over such taps folds only the
+    /// width, where the extra ones come last in a line and the map can end before them.
+    bool folds_every_axis_;
     Packing weights_packing_;
 };
 

@@ -1,6 +1,7 @@
 #include "core/ops/convolution/hopper/pipeline.hpp"
 
 #include "core/ops/convolution/phases.hpp"
+#include "core/ops/convolution/promotion.hpp"
 
 namespace tandem::convolution::hopper {
 namespace {
@@ -125,6 +126,7 @@ Launch launch_of(ProgramSpec program, std::string_view kernel, const Work& work,
     const int threads = (work.warpgroups + work.loading_warpgroups) * 128;
     program.define({{"TILE_COLUMNS", work.columns},
                     {"PRODUCTS", work.products},
+                    promotion_for(work.steps * work.products),
                     {"WARPGROUPS", work.warpgroups},
                     {"LOADING_WARPGROUPS", work.loading_warpgroups},
                     {"LOCAL_BYTES", local_bytes(device)}});

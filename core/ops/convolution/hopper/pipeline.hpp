@@ -82,6 +82,7 @@ struct Work {
     int columns;
     int products;
     int tiles;
+    int64_t steps;  ///< Of the longest tile.
     int loading_warpgroups = 1;
     int warpgroups = WARPGROUPS;
 };

@@ -2,6 +2,7 @@
 // (kernels_cl/portable/convolution/depthwise_strip.cl).
 #include "core/ops/convolution/finish.hpp"
 #include "core/ops/convolution/portable/terms_store.hpp"
+#include "core/ops/convolution/promotion.hpp"
 #include "core/ops/convolution/solvers.hpp"
 
 namespace tandem::kernel {
@@ -57,7 +58,7 @@ Grid grid_of(const Correlation& shape, const kernel::DepthwiseLayout& layout, in
 }
 
 ProgramSpec program_of(std::string_view file, const Problem& problem, const DeviceFacts& device,
-                       const Correlation& shape, int length) {
+                       const Correlation& shape, int length, int64_t additions) {
     const auto& [layers, rows, columns] = shape.axes;
     const bool is_one_block =
         layers.taps == 1 && rows.taps == TAP_BLOCK && columns.taps == TAP_BLOCK;
@@ -65,7 +66,8 @@ ProgramSpec program_of(std::string_view file, const Problem& problem, const Devi
                                 {.along_second = true, .run = slice_of(shape)},
                                 {{"STRIP", length},
                                  {"STRIP_STRIDE", length > 1 ? rows.stride : 1},
-                                 {"ONE_BLOCK", is_one_block && device.is_gpu}});
+                                 {"ONE_BLOCK", is_one_block && device.is_gpu},
+                                 promotion_for(additions)});
 }
 
 /// Long strips save loads, as long as their windows overlap and there are threads enough.
@@ -121,7 +123,7 @@ struct Depthwise {
             const int alignment = slice_of(shape) * size_of(problem.w.type);
             Launch launch{
                 program_of("kernels_cl/portable/convolution/depthwise.cl", problem, device, shape,
-                           strips.length),
+                           strips.length, tap_count(shape)),
                 "convolve_depthwise",
                 grid_of(shape, layout, 1, int64_t{strips.groups_per_unit} * device.compute_units),
                 {constant(shape), constant(layout), BufferArgument{slot::input, alignment},
@@ -162,11 +164,13 @@ struct DepthwiseWeights {
         Grid grid = grid_of(shape, layout, layout.taps.count,
                             int64_t{strips.groups_per_unit} * device.compute_units);
         grid.groups[0] = std::min<int64_t>(grid.groups[0], max_splits(gradient));
+        const int64_t own_strips =
+            divide_up(layout.strips.count, grid.groups[0] * layout.strips_per_group);
 
         Plan plan{
             .launches = {
                 {program_of("kernels_cl/portable/convolution/depthwise_weights.cl", problem, device,
-                            shape, strips.length),
+                            shape, strips.length, own_strips * strips.length),
                  "sum_depthwise_gradient",
                  grid,
                  {constant(shape), constant(layout), BufferArgument{slot::input, alignment},

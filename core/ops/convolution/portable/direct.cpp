@@ -1,5 +1,6 @@
 // Direct convolution and its data gradient (kernels_cl/portable/convolution/direct.cl).
 #include "core/ops/convolution/portable/team_tile.hpp"
+#include "core/ops/convolution/promotion.hpp"
 #include "core/ops/convolution/solvers.hpp"
 
 namespace tandem::convolution {
@@ -73,8 +74,9 @@ Launch launch_of(const Problem& problem, const DeviceFacts& device, const Correl
     if (!output.along_second) output.run = 1;
 
     Launch launch{
-        .program = terms_store::program("kernels_cl/portable/convolution/direct.cl", problem,
-                                        device, output),
+        .program =
+            terms_store::program("kernels_cl/portable/convolution/direct.cl", problem, device,
+                                 output, {promotion_for(tap_count(shape) * shape.channels)}),
         .kernel = "convolve_directly",
         .grid = tile.teams.grid(shape, tile.tile_count(shape)),
         .arguments = {constant(shape), constant(tile.teams.tile(shape)), constant(rectangles),

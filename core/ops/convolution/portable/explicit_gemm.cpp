@@ -3,6 +3,7 @@
 // problem.
 #include "core/ops/convolution/gemm.hpp"
 #include "core/ops/convolution/phases.hpp"
+#include "core/ops/convolution/promotion.hpp"
 #include "core/ops/convolution/solvers.hpp"
 
 namespace tandem::kernel {
@@ -20,31 +21,41 @@ int64_t matrix_room(const Correlation& shape) {
            shape.groups;
 }
 
-/// The first block, which none of the others exceeds.
+/// The first block, which none of the others exceeds. A phase that meets no tap has no slices.
 ProductBlock first_block(const Correlation& shape) {
     const Gemm gemm = gemm_of(shape, 1);
     const int64_t room = matrix_room(shape);
+    const int64_t terms = std::max(gemm.depth.count, 1);
     const int64_t lines = std::max<int64_t>(shape.filters, std::min(gemm.rows.count, 1024));
-    const int64_t depth = std::clamp<int64_t>(room / lines, 1, std::max(gemm.depth.count, 1));
+    // The other half of a chain is left for adding up the blocks.
+    const int64_t deepest = std::clamp<int64_t>(room / lines, 1, MAX_CHAIN / 2);
+    const int64_t most_slices =
+        std::clamp<int64_t>(room / lines / deepest, 1, Grid::max_outer_groups / shape.groups);
+    const int64_t blocks = divide_up(terms, most_slices * deepest);
+    const int64_t slices = divide_up(terms, blocks * deepest);
+    const int64_t depth = divide_up(terms, blocks * slices);
     const int64_t rows =
-        std::min<int64_t>(room / std::max<int64_t>(depth, shape.filters), gemm.rows.count);
+        std::min<int64_t>(room / slices / std::max<int64_t>(depth, shape.filters), gemm.rows.count);
+    const int64_t matrices = shape.groups * slices;
     return {.all_rows = gemm.rows,
             .all_depth = gemm.depth,
             .rows = static_cast<int>(rows),
             .depth = static_cast<int>(depth),
+            .slices = gemm.depth.count > 0 ? static_cast<int>(slices) : 0,
             .rows_run_fastest = shape.input.inner != 1,
-            .weights = static_cast<int>(shape.groups * rows * depth),
-            .sums = static_cast<int>(shape.groups * (rows + shape.filters) * depth)};
+            .weights = static_cast<int>(matrices * rows * depth),
+            .sums = static_cast<int>(matrices * (rows + shape.filters) * depth)};
 }
 
 MatrixProduct product_of(const Correlation& shape, const ProductBlock& block) {
-    MatrixProduct product{.type = static_cast<DataType>(shape.input_type),
-                          .lengths = {shape.groups, block.rows, shape.filters, block.depth},
-                          .left = block.input,
-                          .right = block.weights,
-                          .result = block.sums,
-                          .right_is_transposed = block.rows_run_fastest == 0,
-                          .accumulates = block.first_depth > 0};
+    MatrixProduct product{
+        .type = static_cast<DataType>(shape.input_type),
+        .lengths = {int64_t{shape.groups} * block.slices, block.rows, shape.filters, block.depth},
+        .left = block.input,
+        .right = block.weights,
+        .result = block.sums,
+        .right_is_transposed = block.rows_run_fastest == 0,
+        .accumulates = block.first_depth > 0};
     if (block.rows_run_fastest != 0) {
         std::swap(product.left, product.right);
         std::swap(product.lengths.rows, product.lengths.columns);
@@ -54,17 +65,19 @@ MatrixProduct product_of(const Correlation& shape, const ProductBlock& block) {
 
 void append_phase(Plan& plan, const Problem& problem, const Correlation& shape) {
     const ProductBlock first = first_block(shape);
-    const int64_t elements = first.sums + int64_t{shape.groups} * first.rows * shape.filters;
+    const int matrices = shape.groups * first.slices;
+    const int block_depth = first.slices * first.depth;
+    const int64_t elements = first.sums + int64_t{matrices} * first.rows * shape.filters;
     plan.temporary_bytes = std::max(plan.temporary_bytes, elements * size_of(problem.w.type));
 
     ProductBlock block = first;
-    const auto add = [&](std::string_view kernel, int lines, int columns) -> auto& {
+    const auto add = [&](std::string_view kernel, int count, int lines, int columns) -> auto& {
         const int64_t groups = divide_up(int64_t{lines} * columns, EXPLICIT_GEMM_THREADS);
         plan.launches.push_back({ProgramSpec{"kernels_cl/portable/convolution/explicit_gemm.cl",
                                              {{"COMPUTE_IN_DOUBLE", problem.w.type == miopenDouble},
                                               {"WIDE_INDEX", problem.needs_wide_index()}}},
                                  kernel,
-                                 {EXPLICIT_GEMM_THREADS, {groups, shape.groups, 1}},
+                                 {EXPLICIT_GEMM_THREADS, {groups, count, 1}},
                                  {constant(shape), constant(block),
                                   BufferArgument{temporary_slot, size_of(problem.w.type)}}});
         return plan.launches.back().arguments;
@@ -72,16 +85,17 @@ void append_phase(Plan& plan, const Problem& problem, const Correlation& shape) 
     for (; block.first_row < first.all_rows.count; block.first_row += first.rows) {
         block.rows = std::min(first.rows, first.all_rows.count - block.first_row);
         for (block.first_depth = 0; block.first_depth < first.all_depth.count;
-             block.first_depth += first.depth) {
-            block.depth = std::min(first.depth, first.all_depth.count - block.first_depth);
-            if (block.first_row == 0 || first.depth < first.all_depth.count) {
-                add("copy_weights", shape.filters, block.depth)
+             block.first_depth += block_depth) {
+            if (block.first_row == 0 || block_depth < first.all_depth.count) {
+                add("copy_weights", matrices, shape.filters, block.depth)
                     .emplace_back(BufferArgument{slot::weights});
             }
-            add("unfold_input", block.rows, block.depth).emplace_back(BufferArgument{slot::input});
+            add("unfold_input", matrices, block.rows, block.depth)
+                .emplace_back(BufferArgument{slot::input});
             plan.launches.back().then_multiply = product_of(shape, block);
         }
-        append_epilogue_arguments(add("store_product", block.rows, shape.filters), problem);
+        append_epilogue_arguments(add("store_product", shape.groups, block.rows, shape.filters),
+                                  problem);
     }
 }
 
@@ -90,7 +104,8 @@ bool has_few_blocks(const Correlation& shape) {
     if (shape.filters > matrix_room(shape)) return false;
     const ProductBlock block = first_block(shape);
     return divide_up(block.all_rows.count, block.rows) *
-               divide_up(std::max(block.all_depth.count, 1), block.depth) <=
+               divide_up(std::max(block.all_depth.count, 1),
+                         std::max(block.slices, 1) * block.depth) <=
            max_blocks;
 }
 

@@ -18,7 +18,11 @@ std::string_view file_for(MatrixUnit unit) {
 }
 
 TileKernel kernel_for(const DeviceFacts& device) {
-    return {.file = file_for(device.matrix_unit), .depth = 32, .staged_bytes = 2, .load_cost = 128};
+    return {.file = file_for(device.matrix_unit),
+            .depth = 32,
+            .additions = 2,
+            .staged_bytes = 2,
+            .load_cost = 128};
 }
 
 struct Matrix {

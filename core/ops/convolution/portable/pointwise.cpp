@@ -1,5 +1,6 @@
 // The 1x1 convolution and its data gradient (kernels_cl/portable/convolution/pointwise.cl).
 #include "core/ops/convolution/portable/team_tile.hpp"
+#include "core/ops/convolution/promotion.hpp"
 #include "core/ops/convolution/solvers.hpp"
 
 namespace tandem::convolution {
@@ -33,7 +34,7 @@ Launch launch_of(const Problem& problem, const DeviceFacts& device, Correlation 
 
     Launch launch{
         .program = terms_store::program("kernels_cl/portable/convolution/pointwise.cl", problem,
-                                        device, access),
+                                        device, access, {promotion_for(shape.channels)}),
         .kernel = "convolve_pointwise",
         .grid = teams.grid(shape, pixel_tiles(shape, teams)),
         .arguments = {constant(shape), constant(teams.tile(shape)), constant(gemm.rows),

@@ -3,6 +3,7 @@
 #include "core/ops/convolution/finish.hpp"
 #include "core/ops/convolution/gemm.hpp"
 #include "core/ops/convolution/phases.hpp"
+#include "core/ops/convolution/promotion.hpp"
 
 namespace tandem::convolution {
 namespace {
@@ -96,16 +97,19 @@ void append_phase(Plan& plan, const TileKernel& multiply, const Problem& problem
                                 BufferArgument{slot::input, input.run * element_bytes},
                                 BufferArgument{slot::weights, weights.run * element_bytes},
                                 BufferArgument{temporary_slot}}};
-    launch.program.define({{"THREADS", threads},
-                           {"TILE_ROWS", tile.rows},
-                           {"TILE_FILTERS", tile.filters},
-                           {"TILE_DEPTH", multiply.depth},
-                           {"STAGE_COUNT", buffering.stages},
-                           {"SLAB_ROWS", buffering.slab_rows},
-                           {"INPUT_ALONG_DEPTH", input.along_second},
-                           {"INPUT_RUN", input.run},
-                           {"WEIGHTS_ALONG_DEPTH", weights.along_second},
-                           {"WEIGHTS_RUN", weights.run}});
+    launch.program.define(
+        {{"THREADS", threads},
+         {"TILE_ROWS", tile.rows},
+         {"TILE_FILTERS", tile.filters},
+         {"TILE_DEPTH", multiply.depth},
+         {"STEP_ADDITIONS", multiply.additions},
+         promotion_for(divide_up(gemm.depth_per_split, multiply.depth) * multiply.additions),
+         {"STAGE_COUNT", buffering.stages},
+         {"SLAB_ROWS", buffering.slab_rows},
+         {"INPUT_ALONG_DEPTH", input.along_second},
+         {"INPUT_RUN", input.run},
+         {"WEIGHTS_ALONG_DEPTH", weights.along_second},
+         {"WEIGHTS_RUN", weights.run}});
     append_epilogue_arguments(launch.arguments, problem, output.run * element_bytes);
     plan.launches.push_back(std::move(launch));
     if (gemm.splits > 1) append_finish(plan, problem, shape, gemm, output);

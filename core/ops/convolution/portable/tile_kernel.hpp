@@ -16,6 +16,7 @@ struct TileKernel {
 
     std::string_view file;
     int depth;                      ///< Of one step.
+    int additions;                  ///< To each accumulator, in one step.
     int staged_bytes;               ///< The size of an element in local memory.
     double load_cost;               ///< The time to load an element, in multiply-adds.
     int narrow_tile_threads = 256;  ///< For tiles of fewer than 128 filters.

@@ -7,6 +7,7 @@ namespace {
 
 constexpr TileKernel tiled_kernel{.file = "kernels_cl/portable/convolution/tiled.cl",
                                   .depth = 16,
+                                  .additions = 16,
                                   .staged_bytes = 4,
                                   .load_cost = 24,
                                   .narrow_tile_threads = 128};

@@ -1,6 +1,7 @@
 // Winograd's F(2x2, 3x3) in one kernel (kernels_cl/portable/convolution/winograd.cl): for 3x3
 // filters, and for any other as a sum of 3x3 pieces.
 #include "core/ops/convolution/portable/terms_store.hpp"
+#include "core/ops/convolution/promotion.hpp"
 #include "core/ops/convolution/solvers.hpp"
 
 namespace tandem::kernel {
@@ -86,7 +87,8 @@ void append_phase(Plan& plan, const Problem& problem, const DeviceFacts& device,
     const kernel::Winograd layout = layout_of(shape);
     const ProgramSpec program =
         terms_store::program("kernels_cl/portable/convolution/winograd.cl", problem, device,
-                             {.along_second = false, .run = 1}, {{"IN_PIECES", in_pieces}});
+                             {.along_second = false, .run = 1},
+                             {{"IN_PIECES", in_pieces}, promotion_for(layout.depth.count)});
     const BufferArgument transformed{temporary_slot, 16};
     // The phases run one after another, so they share the room.
     plan.temporary_bytes = std::max(plan.temporary_bytes, transformed_bytes(shape));
@@ -99,7 +101,8 @@ void append_phase(Plan& plan, const Problem& problem, const DeviceFacts& device,
     Launch launch{program,
                   "convolve_winograd",
                   {WINOGRAD_THREADS, {tile_groups(layout), shape.groups, 1}},
-                  {constant(shape), constant(layout), BufferArgument{slot::input}, transformed}};
+                  {constant(shape), constant(layout), BufferArgument{slot::input},
+                   BufferArgument{slot::weights}, transformed}};
     append_epilogue_arguments(launch.arguments, problem);
     plan.launches.push_back(std::move(launch));
 }

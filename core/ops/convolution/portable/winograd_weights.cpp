@@ -144,7 +144,8 @@ struct WinogradWeights {
                       {temporary_slot, temporary_slot, temporary_slot});
         plan.launches.push_back(
             launch_of("transform_to_weights", problem, int64_t{forward.channels} * forward.filters,
-                      {constant(lower(problem)), constant(sums), BufferArgument{temporary_slot}}));
+                      {constant(lower(problem)), constant(sums), BufferArgument{temporary_slot},
+                       BufferArgument{slot::input}, BufferArgument{slot::weights}}));
         append_epilogue_arguments(plan.launches.back().arguments, problem);
         return plan;
     }

@@ -71,13 +71,16 @@ FUNCTION void multiply_tap(Sums* sums, const Pipeline* pipeline, const PlanesTil
     pin_blocks(sums);
 }
 
-FUNCTION void multiply_slice(Sums* sums, Pipeline* pipeline, const Correlation* shape,
-                             const PlanesTiling* tiling, const OwnWindows* windows) {
+FUNCTION void multiply_slice(Sums* sums, Promoter* promoter, Pipeline* pipeline,
+                             const Correlation* shape, const PlanesTiling* tiling,
+                             const OwnWindows* windows) {
     await_slot(&pipeline->input);
     NO_UNROLL
     for (int row = 0; row < shape->axes[1].taps; ++row) {
         Gatherer gatherers[ROW_BLOCKS];
+        if (GATHERS_PAIRS) promote_before(promoter, shape->axes[2].taps * PRODUCTS);
         FOR_COLUMNS_OF_TAPS(column, shape) {
+            if (!GATHERS_PAIRS) promote_before(promoter, PRODUCTS);
             UNROLL
             for (int block = 0; block < ROW_BLOCKS; ++block) {
                 aim_at_tap(&gatherers[block], shape, pitch_of(&tiling->spans),
@@ -93,8 +96,8 @@ FUNCTION void multiply_slice(Sums* sums, Pipeline* pipeline, const Correlation* 
     release_gathered_slot(&pipeline->input);
 }
 
-FUNCTION void compute_tile(Pipeline* pipeline, const Epilogue* epilogue, const PlanesTiling* tiling,
-                           Tile tile) {
+FUNCTION void compute_tile(Pipeline* pipeline, const Epilogue* epilogue, const PlainOperands* plain,
+                           const PlanesTiling* tiling, Tile tile) {
     OwnWindows windows[ROW_BLOCKS];
     Sums sums[ROW_BLOCKS];
     UNROLL
@@ -102,19 +105,21 @@ FUNCTION void compute_tile(Pipeline* pipeline, const Epilogue* epilogue, const P
         windows[block] = own_windows(epilogue->shape, tiling, tile.first_position, block);
         clear_sums(&sums[block]);
     }
+    PROMOTER(promoter, sums);
     await_earlier_kernels();
     const FetchedTerms terms = fetch_terms(epilogue, tile.first_filter);
     NO_UNROLL
     for (int slice = 0; slice < tiling->slices; ++slice) {
-        multiply_slice(sums, pipeline, epilogue->shape, tiling, windows);
+        multiply_slice(sums, &promoter, pipeline, epilogue->shape, tiling, windows);
     }
-    store_tile(epilogue, tiling, pipeline->staging + warpgroup() * tiling->staging_bytes,
+    restore_sums(&promoter);
+    store_tile(epilogue, plain, tiling, pipeline->staging + warpgroup() * tiling->staging_bytes,
                tile.first_position, tile.first_filter, &terms, sums);
 }
 
 SOLE_KERNEL(THREADS)
 convolve_planes(GLOBAL const char* input, TENSOR_MAP(weights), const Correlation shape,
-                const PlanesTiling tiling, EPILOGUE_PARAMETERS) {
+                const PlanesTiling tiling, EPILOGUE_PARAMETERS PLAIN_PARAMETERS) {
     LARGE_LOCAL_STORAGE(memory, LOCAL_BYTES);
     expect_tensor_map(weights);
     Pipeline pipeline = open_pipeline(&tiling.layout, local_address(memory), 1, COPIERS);
@@ -137,8 +142,9 @@ convolve_planes(GLOBAL const char* input, TENSOR_MAP(weights), const Correlation
     } else {
         take_up_registers();
         const Epilogue epilogue = EPILOGUE_OF(&shape);
+        const PlainOperands plain = PLAIN_OPERANDS;
         FOR_OWN_TILES(index, tiling) {
-            compute_tile(&pipeline, &epilogue, &tiling, tile_at(&tiling, index));
+            compute_tile(&pipeline, &epilogue, &plain, &tiling, tile_at(&tiling, index));
         }
     }
 }

@@ -37,8 +37,9 @@ FUNCTION void compute_tile(Pipeline* pipeline, const Epilogue* epilogue, const H
     }
     await_earlier_kernels();
     Sums sums;
-    start_tile(&sums, pipeline, tiling, share, tile.boxes, 1);
-    complete_tile(&sums, pipeline, tile.boxes);
+    PROMOTER(promoter, sums);
+    start_tile(&sums, &promoter, pipeline, tiling, share, tile.boxes, 1);
+    complete_tile(&sums, &promoter, pipeline, tile.boxes);
     store_directly(epilogue, &destination, offsets, (int)result->source.outer, &sums);
 }
 

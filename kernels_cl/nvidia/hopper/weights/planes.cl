@@ -165,8 +165,10 @@ FUNCTION void compute_tile(Pipeline* pipeline, GLOBAL float* partials,
     Sums sums[FILTER_SIDE];
     UNROLL
     for (int tap = 0; tap < FILTER_SIDE; ++tap) clear_sums(&sums[tap]);
+    PROMOTER(promoter, sums);
     await_earlier_kernels();
     FOR_BOXES_IN_TURN(tile, tiling, box) {
+        promote_before(&promoter, PRODUCTS);
         const Cursor cursor = cursor_in(tiling, slot_address(&pipeline->input), row, box);
         await_slot(&pipeline->input);
         await_slot(&pipeline->filters);
@@ -176,6 +178,7 @@ FUNCTION void compute_tile(Pipeline* pipeline, GLOBAL float* partials,
         release_gathered_slot(&pipeline->input);
         release_previous_slot(&pipeline->filters);
     }
+    restore_sums(&promoter);
     UNROLL
     for (int tap = 0; tap < FILTER_SIDE; ++tap) {
         store_tap(partials, tiling, tile, row * FILTER_SIDE + tap, &sums[tap]);

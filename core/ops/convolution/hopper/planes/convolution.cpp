@@ -170,6 +170,9 @@ struct HopperPlanes {
         const kernel::PlanesTiling tiling = *tiling_of(line, config, device);
         const MappedTensor& weights = line.weights;
         const int run = output_run(line.shape);
+        const Correlation plain = lower(problem);
+        const bool has_zero_taps =
+            tap_count(line.shape) * line.phases(height) * line.phases(width) > tap_count(plain);
 
         Plan plan;
         Launch launch = launch_of(
@@ -178,6 +181,7 @@ struct HopperPlanes {
                                  {{"HOLDS_ROWS", 1},
                                   {"EPILOGUE_STEPS", line.shape.steps},
                                   {"EPILOGUE_ACTIVATION", line.shape.activation},
+                                  {"HAS_ZERO_TAPS", has_zero_taps},
                                   {"ROW_BLOCKS", config.row_blocks},
                                   {"FIXED_PITCH", fixed_pitch(line, tiling.spans)},
                                   {"ROW_SPACING", line.shape.axes[height].spacing},
@@ -185,13 +189,20 @@ struct HopperPlanes {
                                   {"ROW_PHASES", line.phases(height)},
                                   {"COLUMN_PHASES", line.phases(width)},
                                   {"FILTERS_TRANSPOSED", weights.lines == Lines::along_outer}}),
-            "convolve_planes", {config.columns, config.products, tiling.tiles.count}, device);
+            "convolve_planes",
+            {config.columns, config.products, tiling.tiles.count,
+             tiling.slices * tap_count(line.shape)},
+            device);
         define_gathering(launch.program, line);
         launch.arguments = {BufferArgument{slot::input, PIECE_BYTES},
                             weights.map(plan, {.images = BLOCK_FILTERS}, {1, 1, 1},
                                         config.products * product_bytes),
                             constant(line.shape), constant(tiling)};
         append_epilogue_arguments(launch.arguments, problem, run * size_of(line.weights.type));
+        if (has_zero_taps) {
+            launch.arguments.insert(launch.arguments.end(),
+                                    {constant(plain), BufferArgument{slot::weights}});
+        }
         plan.launches.push_back(std::move(launch));
         return plan;
     }

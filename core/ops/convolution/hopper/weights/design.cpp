@@ -20,14 +20,16 @@ double copying_cycles(double copied_bytes, double mapped_bytes) {
            mapped_bytes / mapped_bytes_per_cycle;
 }
 
-}  // namespace
-
-bool has_partial_sums(const Problem& problem, int64_t splits) {
-    const Correlation forward = lower_forward(problem);
-    const bool scatters = forward.weights.inner > 1 && tap_count(forward) > 1;
-    return splits > 1 || (scatters && problem.w.element_count() * size_of(miopenFloat) <=
-                                          Plan::max_scratch_bytes / 2);
+bool overhangs_onto_input(const Correlation& shape, const Box& box) {
+    for (int index = 0; index < SPATIAL_AXES; ++index) {
+        const Axis& axis = shape.axes[index];
+        const int64_t next_read = int64_t{axis.output} * axis.stride - axis.padding;
+        if (axis.output % box.extents[index] != 0 && next_read < axis.input) return true;
+    }
+    return false;
 }
+
+}  // namespace
 
 DeviceFacts device_for(const GradientOperands& operands, DeviceFacts device) {
     // Copies of half a piece pass through the nearest cache, which has what local memory leaves.
@@ -43,8 +45,11 @@ DeviceFacts device_for(const GradientOperands& operands, DeviceFacts device) {
 }
 
 WeightsDesign::WeightsDesign(const GradientOperands& operands, const WeightsConfig& config,
-                             const Box& box)
-    : patch(box.taller(reach_of(operands.shape, config))), operands_(operands) {
+                             const Box& chosen)
+    : box(chosen),
+      patch(box.taller(reach_of(operands.shape, config))),
+      overhangs(overhangs_onto_input(operands.shape, box)),
+      operands_(operands) {
     const Correlation& shape = operands.shape;
     const DataType type = operands.input.type;
     const bool serves_column = config.patch_serves_column != 0;
@@ -92,12 +97,20 @@ double WeightsDesign::estimated_cycles(const Problem& problem, const DeviceFacts
         {rounds * steps * cycles_of_step(problem, device),
          static_cast<double>(problem.x.bytes() + problem.y.bytes()) / bytes_read_per_cycle});
     // Writing the partial sums does not overlap another tile's products, so they count twice.
-    const double finishing = has_partial_sums(problem, splits)
-                                 ? finishing_cycles(2 * splits * problem.w.element_count())
-                                 : 0;
+    const double finishing =
+        has_partial_sums(problem) ? finishing_cycles(2 * splits * problem.w.element_count()) : 0;
     return packing_cycles(operands_.input) + packing_cycles(operands_.gradient) + longer +
            share_not_overlapped * shorter + rounds * store_cycles_per_column * tile.columns +
            finishing;
+}
+
+bool WeightsDesign::has_partial_sums(const Problem& problem) const {
+    const Correlation forward = lower_forward(problem);
+    const bool scatters = forward.weights.inner > 1 && tap_count(forward) > 1;
+    // Half of the scratch memory is left to packed copies.
+    const bool has_room =
+        problem.w.element_count() * size_of(miopenFloat) <= Plan::max_scratch_bytes / 2;
+    return tiling.tiles.splits.value > 1 || overhangs || (scatters && has_room);
 }
 
 double WeightsDesign::cycles_of_step(const Problem& problem, const DeviceFacts& device) const {

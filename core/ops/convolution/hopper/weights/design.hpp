@@ -15,23 +15,26 @@ struct WeightsConfig {
     int copies;  ///< See GradientOperands.
 };
 
-/// An unsplit product has them too if dw has its taps last: straight from the registers, each
-/// weight would be a write of its own. They leave half of the scratch memory to packed copies.
-bool has_partial_sums(const Problem& problem, int64_t splits);
-
 /// The device as the kernel is to use it, which may be with less local memory than it has.
 DeviceFacts device_for(const GradientOperands& operands, DeviceFacts device);
 
 class WeightsDesign {
 public:
-    WeightsDesign(const GradientOperands& operands, const WeightsConfig& config, const Box& box);
+    WeightsDesign(const GradientOperands& operands, const WeightsConfig& config, const Box& chosen);
 
     /// Nothing, if it does not fit in local memory.
     [[nodiscard]] std::optional<kernel::LocalLayout> layout(const DeviceFacts& device) const;
 
     [[nodiscard]] double estimated_cycles(const Problem& problem, const DeviceFacts& device) const;
 
+    /// An unsplit product has them too if it overhangs, or if dw has its taps last: straight from
+    /// the registers, each weight would then be a write of its own.
+    [[nodiscard]] bool has_partial_sums(const Problem& problem) const;
+
+    Box box;
     Box patch;
+    /// Whether a box reaches past dy where x still has elements, which its zeros then multiply.
+    bool overhangs;
     TileShape tile{};
     kernel::HopperTiling tiling{};
 

@@ -77,26 +77,30 @@ void append_source(Launch& launch, Plan& plan, const MappedTensor& tensor, const
     }
 }
 
+WeightsDesign design_of(const GradientOperands& operands, const WeightsConfig& config) {
+    return {operands, config, *operands.box(config.box_points, reach_of(operands.shape, config))};
+}
+
 /// As yet without its epilogue's arguments. Appends the launches that must come before it.
 Launch product_launch(Plan& plan, const Problem& problem, const GradientOperands& operands,
                       const WeightsConfig& config, const DeviceFacts& device) {
     const Correlation& shape = operands.shape;
-    const Box box = *operands.box(config.box_points, reach_of(shape, config));
-    WeightsDesign design(operands, config, box);
+    WeightsDesign design = design_of(operands, config);
     kernel::HopperTiling& tiling = design.tiling;
     tiling.sums_per_split = static_cast<int>(problem.w.element_count());
     tiling.layout = *design.layout(device);
 
-    Launch launch = launch_of(
-        {"kernels_cl/nvidia/hopper/weights/gradient.cl"}, "convolve_hopper_weights",
-        {config.columns, design.tile.products, tiling.tiles.count, operands.is_copied() ? 2 : 1},
-        device);
+    Launch launch =
+        launch_of({"kernels_cl/nvidia/hopper/weights/gradient.cl"}, "convolve_hopper_weights",
+                  {config.columns, design.tile.products, tiling.tiles.count,
+                   divide_up(tiling.boxes.grid.count, config.splits), operands.is_copied() ? 2 : 1},
+                  device);
     launch.program.define({{"FILTERS_TRANSPOSED", operands.gradient.lines == Lines::along_inner},
                            {"INPUT_TRANSPOSED", operands.input.lines == Lines::along_inner},
                            {"GRADIENT_RUN", operands.gradient.copied_run()},
                            {"INPUT_RUN", operands.input.copied_run()}});
     append_source(launch, plan, operands.input, design.patch, spatial_of(shape, &Axis::stride));
-    append_source(launch, plan, operands.gradient, box, {1, 1, 1});
+    append_source(launch, plan, operands.gradient, design.box, {1, 1, 1});
     launch.arguments.insert(launch.arguments.end(), {constant(shape), constant(tiling),
                                                      constant(operands.weights_packing())});
     return launch;
@@ -140,7 +144,9 @@ struct HopperWeights {
         const PartialWeights partials(problem, config.splits);
         Plan plan;
         Correlation forward = lower_forward(problem);
-        const bool is_split = has_partial_sums(problem, config.splits);
+        const GradientOperands unsplit(forward, problem.w.type, config.copies != 0);
+        const WeightsDesign design = design_of(unsplit, config);
+        const bool is_split = design.has_partial_sums(problem);
         if (is_split) {
             forward.weights = partials.view();
             plan.reserve(problem.w.element_count() * config.splits * size_of(miopenFloat));
@@ -151,7 +157,7 @@ struct HopperWeights {
         append_epilogue(launch, problem, is_split,
                         stores_pairs(operands.weights_packing()) ? 2 : 1);
         plan.launches.push_back(std::move(launch));
-        if (is_split) partials.append_sum(plan, problem);
+        if (is_split) partials.append_sum(plan, problem, design.overhangs);
         return plan;
     }
 };

@@ -18,8 +18,9 @@ public:
     /// Where those of one split lie, as a view of the weights.
     [[nodiscard]] View view() const;
 
-    /// Appends the launch that adds them up.
-    void append_sum(Plan& plan, const Problem& problem) const;
+    /// Appends the launch that adds them up. The zeros of boxes that overhang dy make a NaN of an
+    /// infinity or a NaN in x, also for taps that never meet it, so such NaNs are then recomputed.
+    void append_sum(Plan& plan, const Problem& problem, bool overhangs) const;
 
 private:
     Correlation shape_;

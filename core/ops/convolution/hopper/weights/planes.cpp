@@ -171,12 +171,14 @@ struct HopperPlaneWeights {
             {.columns = TILE_SIDE,
              .products = config.products,
              .tiles = tiling.tiles.count,
+             .steps = divide_up(tiling.boxes, config.splits),
              .warpgroups = FILTER_SIDE},
             device);
         launch.arguments = {spans, gradient.map(plan, {{1, 1, line_points}}), constant(tiling),
                             BufferArgument{temporary_slot, size_of(miopenFloat)}};
         plan.launches.push_back(std::move(launch));
-        PartialWeights(problem, config.splits).append_sum(plan, problem);
+        const bool overhangs = position_count(shape) % config.points() != 0;
+        PartialWeights(problem, config.splits).append_sum(plan, problem, overhangs);
         return plan;
     }
 };
