@@ -41,7 +41,7 @@ convolution::ForwardNames<Description> ConvolutionCase::descriptions() const {
                      fusion.any() ? 0 : gap)};
 }
 
-convolution::Problem ConvolutionCase::problem() const {
+convolution::Problem ConvolutionCase::problem(Direction direction) const {
     const auto core_tensor = [](const Description& description) {
         return api::tensor(support::TensorDescriptor(description), "a tensor");
     };
@@ -60,7 +60,7 @@ convolution::Problem ConvolutionCase::problem() const {
     convolution::Descriptor descriptor = api::object<miopenConvolutionDescriptor>(made, "convDesc");
     if (allows_tf32) descriptor.math_type = miopenMathDefault;
     return {descriptor,
-            directions.front(),
+            direction,
             {core_tensor(described.x), core_tensor(described.w), core_tensor(y)},
             epilogue};
 }

@@ -60,8 +60,9 @@ struct ConvolutionCase {
 
     [[nodiscard]] reference::Convolution geometry() const;
     [[nodiscard]] convolution::ForwardNames<reference::Description> descriptions() const;
-    /// In the first direction, for asking solvers about it without a device's buffers.
-    [[nodiscard]] convolution::Problem problem() const;
+    /// For asking solvers about it without a device's buffers.
+    [[nodiscard]] convolution::Problem problem(Direction direction) const;
+    [[nodiscard]] convolution::Problem problem() const { return problem(directions.front()); }
 };
 
 std::ostream& operator<<(std::ostream& stream, const ConvolutionCase& given);

@@ -1,5 +1,6 @@
 // Small cases that convolution libraries are known to get wrong, with their answers worked out.
 #include <cmath>
+#include <limits>
 
 #include "tests/convolution/trial.hpp"
 #include "tests/harness/new_process.hpp"
@@ -85,6 +86,47 @@ TEST_P(Pitfalls, AnInfinityReachesOnlyTheWeightsThatMeetIt) {
         ASSERT_SUCCESS(calls.convolve());
         EXPECT_EQ(dw.values().values, (std::vector<double>{4, HUGE_VAL, 4, 4}));
     });
+}
+
+// Rasters mark missing data with the lowest float, which Winograd's transforms would add to
+// another.
+TEST_P(Pitfalls, AHugeValueLeavesItsNeighboursAlone) {
+    constexpr int channels = 16;
+    constexpr int side = 8;
+    HostTensor image = filled(packed(miopenFloat, {1, channels, side, side}, miopenTensorNHWC), 1);
+    for (const int place : {19, 20, 27, 28})
+        image.values[place] = -std::numeric_limits<float>::max();
+    image.values[50] = 1e30F;
+    HostTensor identity =
+        filled(packed(miopenFloat, {channels, channels, 3, 3}, miopenTensorNHWC), 0);
+    for (int channel = 0; channel < channels; ++channel)
+        identity.values[channel * (channels + 1) * 9 + 4] = 1;
+    const TestTensor x(handle, image);
+    const TestTensor w(handle, identity);
+    const TestTensor y(handle, image.description);
+    const support::ConvolutionDescriptor geometry({{1, 1}, {1, 1}, {1, 1}});
+    const ConvolutionCalls calls{handle, Direction::forward, geometry, x, w, y};
+    for_each_solver([&] {
+        y.reset();
+        ASSERT_SUCCESS(calls.convolve());
+        EXPECT_TRUE(y.matches(reference::exactly(image), reference::Match::exact));
+    });
+}
+
+// The matrix cores of gfx90a read these as zeros. A large value beside them takes another path.
+TEST_P(Pitfalls, SubnormalHalfGradientsSurvive) {
+    const support::ConvolutionDescriptor geometry(plain);
+    const TestTensor dy(handle, halves({1, 32, 8, 8}, 0x1p-16));
+    for (const double factor : {1, 128}) {
+        const TestTensor x(handle, halves({1, 32, 8, 8}, factor));
+        const TestTensor w(handle, halves({32, 32, 1, 1}, factor));
+        const TestTensor dx(handle, x.description);
+        const TestTensor dw(handle, w.description);
+        expect_every_solver_gives({handle, Direction::backward_data, geometry, dx, w, dy}, dx,
+                                  factor * 0x1p-11);
+        expect_every_solver_gives({handle, Direction::backward_weights, geometry, x, dw, dy}, dw,
+                                  factor * 0x1p-10);
+    }
 }
 
 TEST_P(Pitfalls, HalvesAreSummedAsFloats) {

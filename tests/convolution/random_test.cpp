@@ -101,25 +101,50 @@ private:
     std::set<std::pair<SolverId, std::string_view>> roles_;
 };
 
+/// Small integers, random reals, and one kind of hard data that the seed picks.
+std::vector<Values> usual_values(const ConvolutionCase& drawn, std::uint64_t seed) {
+    const std::vector<Data> kinds = kinds_of_data(drawn);
+    std::vector<Values> values(kinds.begin(), kinds.end());
+    const std::size_t count = reference::all_hardships.size();
+    if (drawn.type != miopenInt8) {
+        values.emplace_back(HardData{reference::all_hardships[seed % count], seed / count % 2 == 1,
+                                     seed / count / 2});
+    }
+    return values;
+}
+
+/// Seeds that are multiples of 3 give just one such value.
+std::vector<Values> one_non_finite_value(const ConvolutionCase& /*drawn*/, std::uint64_t seed) {
+    return {HardData{reference::Hardship::non_finite, seed % 4 == 0, 3 * seed}};
+}
+
+struct Effort {
+    std::uint64_t problems;
+    std::size_t programs;
+    bool in_all_directions = false;  ///< Otherwise in one that is drawn with the problem.
+    std::vector<Values> (*values)(const ConvolutionCase&, std::uint64_t) = usual_values;
+};
+
 class RandomCases : public ConvolutionTest {
 protected:
-    void check_family(std::uint64_t problems, std::size_t programs) {
+    void check_family(const Effort& effort) {
         // Each family on each backend has seeds of its own.
         const auto family = std::ranges::find(families, given().name, &ConvolutionCase::name);
         const std::uint64_t series = (family - families.begin()) * 2 + handle.device().backend;
         const std::uint64_t first = setting("TANDEM_TEST_SEED", series * max_draws);
-        problems = setting("TANDEM_TEST_PROBLEMS", problems);
-        ProgramAllowance allowance(setting("TANDEM_TEST_PROGRAMS", programs));
+        const std::uint64_t problems = setting("TANDEM_TEST_PROBLEMS", effort.problems);
+        ProgramAllowance allowance(setting("TANDEM_TEST_PROGRAMS", effort.programs));
 
         std::uint64_t checked = 0;
         for (std::uint64_t seed = first; checked < problems && !HasFailure(); ++seed) {
             ASSERT_LT(seed - first, max_draws) << "too few problems fit the allowance of programs";
-            const ConvolutionCase drawn = random_case(given(), seed);
-            const std::vector<SolverChoice> runs =
-                runs_for(drawn, seed, allowance, problems == 1);
+            ConvolutionCase drawn = random_case(given(), seed);
+            if (effort.in_all_directions) drawn.directions = all_directions;
+            const Runs runs = runs_for(drawn, seed, allowance, problems == 1);
             if (runs.empty()) continue;
             SCOPED_TRACE(testing::Message() << drawn << "\nTo run it again: " << command(seed));
-            EXPECT_NO_THROW(check_runs(drawn, runs));
+            for (const Values& values : effort.values(drawn, seed))
+                EXPECT_NO_THROW(check_runs(drawn, values, runs));
             ++checked;
             if (checked % 500 == 0 || checked == problems) {
                 std::cout << fmt::format("{} problems up to seed {}; runs: {}", checked, seed,
@@ -131,39 +156,47 @@ protected:
     }
 
 private:
+    using Runs = std::map<Direction, std::vector<SolverChoice>>;
+
     static constexpr std::uint64_t max_draws = 1'000'000;
 
     /// Every solver in its best guess and in one other configuration, or in all. None, if the best
     /// guesses exceed the allowance.
-    std::vector<SolverChoice> runs_for(const ConvolutionCase& drawn, std::uint64_t seed,
-                                            ProgramAllowance& allowance, bool takes_all) {
-        const convolution::Problem problem = drawn.problem();
+    Runs runs_for(const ConvolutionCase& drawn, std::uint64_t seed, ProgramAllowance& allowance,
+                  bool takes_all) {
         const DeviceFacts& device = api::handle_of(handle).queue().device();
-        const Shortlist shortlist = Shortlist::guess(problem, device);
-        if (!allowance.admit(shortlist.candidates, name_of(problem.direction))) return {};
+        ProgramAllowance after = allowance;
+        Runs runs;
+        for (const Direction direction : drawn.directions) {
+            const convolution::Problem problem = drawn.problem(direction);
+            const Shortlist shortlist = Shortlist::guess(problem, device);
+            if (!after.admit(shortlist.candidates, name_of(problem.direction))) return {};
 
-        std::vector<SolverChoice> runs;
-        for (const Candidate& best : shortlist.candidates) {
-            runs.push_back({best.solver->id, 0});
-            const int others = best.config_count - 1;
-            for (int tried = 0; tried < others; ++tried) {
-                const int config = 1 + static_cast<int>((seed + tried) % others);
-                const Candidate other = Candidate::of(*best.solver, problem, device, config);
-                if (!takes_all && !allowance.admit({&other, 1}, "other configuration")) continue;
-                runs.push_back({best.solver->id, config});
-                if (!takes_all) break;
+            for (const Candidate& best : shortlist.candidates) {
+                runs[direction].push_back({best.solver->id, 0});
+                const int others = best.config_count - 1;
+                for (int tried = 0; tried < others; ++tried) {
+                    const int config = 1 + static_cast<int>((seed + tried) % others);
+                    const Candidate other = Candidate::of(*best.solver, problem, device, config);
+                    if (!takes_all && !after.admit({&other, 1}, "other configuration")) continue;
+                    runs[direction].push_back({best.solver->id, config});
+                    if (!takes_all) break;
+                }
             }
         }
+        allowance = std::move(after);
         return runs;
     }
 
-    void check_runs(const ConvolutionCase& drawn, std::span<const SolverChoice> runs) {
-        for (const Data data : kinds_of_data(drawn)) {
-            const Trial trial(handle, drawn, drawn.directions.front(), data);
-            for (const SolverChoice& run : runs) {
-                const Imposition imposition(handle, run);
+    void check_runs(const ConvolutionCase& drawn, const Values& values, const Runs& runs) {
+        const auto* hard = std::get_if<HardData>(&values);
+        SCOPED_TRACE(hard != nullptr ? testing::PrintToString(*hard) : "ordinary data");
+        for (const auto& [direction, choices] : runs) {
+            const Trial trial(handle, drawn, direction, values);
+            for (const SolverChoice& choice : choices) {
+                const Imposition imposition(handle, choice);
                 trial.run();
-                EXPECT_TRUE(trial.is_right()) << "in configuration " << run.config_index;
+                EXPECT_TRUE(trial.is_right()) << "in configuration " << choice.config_index;
                 ++runs_by_solver_[support::solver_name(handle.last_solver())];
             }
         }
@@ -181,16 +214,34 @@ private:
 
 class RandomConvolution : public RandomCases {};
 TEST_P(RandomConvolution, MatchesReference) {
-    check_family(20, 8);
+    check_family({.problems = 20, .programs = 8});
 }
 TANDEM_CASES(Smoke, RandomConvolution, quick_families);
 
 /// On a GPU that both backends reach, these are over 10,000 different problems.
 class ManyRandomConvolutions : public RandomCases {};
 TEST_P(ManyRandomConvolutions, MatchReference) {
-    check_family(320, 36);
+    check_family({.problems = 320, .programs = 36});
 }
 TANDEM_CASES(Full, ManyRandomConvolutions, families);
+
+std::vector<ConvolutionCase> plain_families() {
+    std::vector<ConvolutionCase> plain;
+    std::ranges::copy_if(families, std::back_inserter(plain), [](const ConvolutionCase& family) {
+        return family.name.ends_with("nchw") || family.name.ends_with("nhwc");
+    });
+    return plain;
+}
+
+/// On such a GPU, these are over 5,000 problems.
+class RandomNonFiniteConvolutions : public RandomCases {};
+TEST_P(RandomNonFiniteConvolutions, HaveThePlainFormulasPattern) {
+    check_family({.problems = 360,
+                  .programs = 80,
+                  .in_all_directions = true,
+                  .values = one_non_finite_value});
+}
+TANDEM_CASES(Full, RandomNonFiniteConvolutions, plain_families());
 
 }  // namespace
 }  // namespace tandem::test

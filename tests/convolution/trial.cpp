@@ -1,5 +1,7 @@
 #include "tests/convolution/trial.hpp"
 
+#include <cmath>
+
 #include "core/ops/registry.hpp"
 #include "reference/number_format.hpp"
 
@@ -8,6 +10,7 @@ namespace {
 
 using reference::Description;
 using reference::Expected;
+using reference::Hardship;
 using support::check;
 
 /// Alpha and beta are doubles beside double data, and otherwise floats.
@@ -31,12 +34,13 @@ std::vector<Data> kinds_of_data(const ConvolutionCase& given) {
     return {Data::integers, Data::reals};
 }
 
-Trial::Trial(const support::Handle& handle, ConvolutionCase given, Direction direction, Data data)
+Trial::Trial(const support::Handle& handle, ConvolutionCase given, Direction direction, Values data)
     : handle_(handle),
       given_(std::move(given)),
       direction_(direction),
-      data_(data),
+      data_(std::holds_alternative<Data>(data) ? std::get<Data>(data) : Data::reals),
       descriptor_(given_.geometry()) {
+    if (const auto* hard = std::get_if<HardData>(&data)) hard_ = *hard;
     check(
         miopenSetConvolutionAttribute(descriptor_, MIOPEN_CONVOLUTION_ATTRIB_MATH_TYPE,
                                       given_.allows_tf32 ? miopenMathDefault : miopenMathPedantic));
@@ -95,9 +99,7 @@ void Trial::run() const {
     if (workspace) static_cast<void>(workspace->read());
 }
 
-Expected Trial::sums(double operand_roundoff) const {
-    reference::Convolution geometry = given_.geometry();
-    geometry.operand_roundoff = operand_roundoff;
+Expected Trial::sums(const reference::Convolution& geometry) const {
     const Description& result = output().description;
     if (direction_ == Direction::backward_data) {
         return reference::convolution_backward_data(geometry, on_host_[y], on_host_[w], result);
@@ -120,8 +122,12 @@ testing::AssertionResult Trial::is_right(miopenHandle_t ran_on) const {
     if (transforms && is_16_bit(given_.type)) roundoff = reference::unit_roundoff(given_.type);
     const bool is_exact = data_ == Data::integers && given_.fusion.keeps_integers() && !transforms;
 
-    testing::AssertionResult verdict = output().matches(
-        expected(roundoff), is_exact ? reference::Match::exact : reference::Match::bounded);
+    reference::Convolution convolution = given_.geometry();
+    convolution.operand_roundoff = roundoff;
+    testing::AssertionResult verdict =
+        hard_ ? output().matches(expected_on_hard_data(convolution, *solver))
+              : output().matches(expected(convolution),
+                                 is_exact ? reference::Match::exact : reference::Match::bounded);
     output().reset();
     return verdict << " (" << solver->name << ", " << name_of(direction_) << ")";
 }
@@ -130,11 +136,13 @@ Trial::Index Trial::output_index() const {
     return std::array{y, x, w}[static_cast<int>(direction_)];
 }
 
-const Expected& Trial::expected(double operand_roundoff) const {
-    const auto known = expected_by_roundoff_.find(operand_roundoff);
-    if (known != expected_by_roundoff_.end()) return known->second;
+const Expected& Trial::expected(const reference::Convolution& convolution) const {
+    const std::tuple arithmetic{convolution.operand_roundoff, convolution.drift,
+                                convolution.multiplies_padding};
+    const auto known = expected_by_arithmetic_.find(arithmetic);
+    if (known != expected_by_arithmetic_.end()) return known->second;
 
-    Expected result = sums(operand_roundoff);
+    Expected result = sums(convolution);
     reference::scale(result, given_.alpha);
     reference::add(result, on_host_[output_index()], given_.beta);
     const Fusion& fusion = given_.fusion;
@@ -145,7 +153,57 @@ const Expected& Trial::expected(double operand_roundoff) const {
                                       on_host_[variance], epsilon});
     }
     if (fusion.activation) reference::activate(result, *fusion.activation);
-    return expected_by_roundoff_[operand_roundoff] = std::move(result);
+    return expected_by_arithmetic_[arithmetic] = std::move(result);
+}
+
+Expected Trial::expected_on_hard_data(reference::Convolution convolution,
+                                      const Solver& solver) const {
+    if (hard_->hardship == Hardship::constant && given_.type != miopenDouble) {
+        const bool may_use_matrix_cores = is_16_bit(given_.type) || given_.allows_tf32;
+        convolution.drift =
+            may_use_matrix_cores ? reference::matrix_core_drift : reference::plain_drift;
+        convolution.operand_roundoff = 0;
+    }
+    Expected result = expected(convolution);
+
+    // Winograd's transforms round an output at the scale of its neighbours.
+    const bool is_uneven =
+        hard_->hardship == Hardship::outlier || hard_->hardship == Hardship::near_overflow;
+    if (is_uneven && solver.algorithm == miopenConvolutionAlgoWinograd) {
+        std::ranges::fill(result.error, std::ranges::max(result.error));
+    }
+    // A NaN may come from multiplying the padding.
+    if (hard_->hardship == Hardship::non_finite) {
+        convolution.multiplies_padding = true;
+        const std::vector<double>& with_padding = expected(convolution).tensor.values;
+        const HostTensor written = output().values();
+        for (std::size_t index = 0; const double actual : written.values) {
+            if (std::isnan(actual)) result.tensor.values[index] = with_padding[index];
+            ++index;
+        }
+    }
+    return result;
+}
+
+HostTensor Trial::values_for(const Description& description) const {
+    const std::size_t index = on_host_.size();
+    const std::uint64_t seed = index + 1;
+    if (description.type == miopenInt8)
+        return reference::random_integers(description, seed, -128, 127);
+    if (data_ == Data::integers) return reference::random_integers(description, seed);
+    if (!hard_ || index > y || index == output_index())
+        return reference::random_reals(description, seed);
+
+    if (hard_->hardship == Hardship::constant) {
+        // What TF32 would make of it, so that the rounding of the operands hides no drift.
+        return reference::filled(
+            description,
+            reference::round_to(given_.allows_tf32 ? miopenHalf : description.type, 0.1));
+    }
+    const bool is_weights = index == (direction_ == Direction::backward_weights ? y : w);
+    return is_weights == hard_->in_weights
+               ? reference::hard_values(description, hard_->hardship, hard_->seed)
+               : reference::random_reals(description, seed);
 }
 
 void Trial::add(HostTensor contents) {
@@ -153,15 +211,11 @@ void Trial::add(HostTensor contents) {
 }
 
 void Trial::add(const Description& description, bool is_output) {
-    const std::uint64_t seed = on_host_.size() + 1;
     if (is_output && given_.beta == 0) {
         on_host_.push_back({description});
         on_device_.emplace_back(handle_, description, given_.placement);
-    } else if (description.type == miopenInt8) {
-        add(reference::random_integers(description, seed, -128, 127));
     } else {
-        add(data_ == Data::integers ? reference::random_integers(description, seed)
-                                    : reference::random_reals(description, seed));
+        add(values_for(description));
     }
 }
 

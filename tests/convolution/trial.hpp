@@ -3,7 +3,10 @@
 
 #include <deque>
 #include <map>
+#include <variant>
 
+#include "core/solver/solver.hpp"
+#include "reference/hard_data.hpp"
 #include "support/descriptors.hpp"
 #include "tests/convolution/convolution_cases.hpp"
 
@@ -13,6 +16,21 @@ enum class Data {
     integers,  ///< Small ones, so that results are exact where the algorithm allows.
     reals,
 };
+
+/// Hard values in one of the two tensors that are multiplied, and random reals in the other. A
+/// constant fills both.
+struct HardData {
+    reference::Hardship hardship;
+    bool in_weights = false;  ///< In w, or in dy for a weight gradient.
+    std::uint64_t seed = 0;
+
+    friend std::ostream& operator<<(std::ostream& stream, const HardData& data) {
+        return stream << name_of(data.hardship) << (data.in_weights ? " weights" : " input")
+                      << " from the seed " << data.seed;
+    }
+};
+
+using Values = std::variant<Data, HardData>;
 
 /// Those that tell something about this case.
 std::vector<Data> kinds_of_data(const ConvolutionCase& given);
@@ -34,7 +52,7 @@ public:
     static constexpr double epsilon = 1e-3;
 
     Trial(const support::Handle& handle, ConvolutionCase given,
-          Direction direction = Direction::forward, Data data = Data::integers);
+          Direction direction = Direction::forward, Values data = Data::integers);
 
     [[nodiscard]] const ConvolutionCase& given() const { return given_; }
     [[nodiscard]] const TestTensor& operator[](Index index) const { return on_device_[index]; }
@@ -52,7 +70,7 @@ public:
     void run() const;
 
     /// The convolution alone, before any scaling or fusion.
-    [[nodiscard]] reference::Expected sums(double operand_roundoff = 0) const;
+    [[nodiscard]] reference::Expected sums() const { return sums(given_.geometry()); }
 
     /// Compares every element of the output, allowing only for what the solver that ran last on the
     /// handle must round, and then resets the output for the next call.
@@ -60,7 +78,12 @@ public:
 
 private:
     [[nodiscard]] Index output_index() const;
-    [[nodiscard]] const reference::Expected& expected(double operand_roundoff) const;
+    [[nodiscard]] reference::Expected sums(const reference::Convolution& convolution) const;
+    [[nodiscard]] const reference::Expected& expected(
+        const reference::Convolution& convolution) const;
+    [[nodiscard]] reference::Expected expected_on_hard_data(reference::Convolution convolution,
+                                                            const Solver& solver) const;
+    [[nodiscard]] HostTensor values_for(const reference::Description& description) const;
     void add(HostTensor contents);
     void add(const reference::Description& description, bool is_output);
     void add_fused_operands(const reference::Description& output);
@@ -69,10 +92,11 @@ private:
     ConvolutionCase given_;
     Direction direction_;
     Data data_;
+    std::optional<HardData> hard_;
     support::ConvolutionDescriptor descriptor_;
     std::vector<HostTensor> on_host_;
     std::deque<TestTensor> on_device_;
-    mutable std::map<double, reference::Expected> expected_by_roundoff_;
+    mutable std::map<std::tuple<double, double, bool>, reference::Expected> expected_by_arithmetic_;
 };
 
 }  // namespace tandem::test

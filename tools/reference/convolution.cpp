@@ -10,14 +10,18 @@
 #include <vector>
 
 #include "reference/dot_products.hpp"
+#include "reference/number_format.hpp"
 #include "reference/traversal.hpp"
 
 namespace tandem::reference {
 namespace {
 
-constexpr std::int64_t nowhere = -1;
+/** What a tap meets other than an element: the padding, or in a data gradient a gap of the stride.
+ */
+constexpr std::int64_t padding = -1;
+constexpr std::int64_t gap = -2;
 
-/** table[tap][position of the result] is a position of the source, or `nowhere`. */
+/** table[tap][position of the result] is a position of the source, `padding` or `gap`. */
 using TapTable = std::vector<std::vector<std::int64_t>>;
 
 /** A tensor's lengths, with the spatial axes as one and the channels counted in one group. */
@@ -41,7 +45,7 @@ std::int64_t source_position(const Convolution& convolution, const Lengths& imag
         const std::int64_t coordinate = position % result[axis] * convolution.strides[axis - 2] -
                                         convolution.pads[axis - 2] +
                                         tap % filter[axis] * convolution.dilations[axis - 2];
-        if (coordinate < 0 || coordinate >= image[axis]) return nowhere;
+        if (coordinate < 0 || coordinate >= image[axis]) return padding;
         source += coordinate * step;
         step *= image[axis];
         position /= result[axis];
@@ -64,16 +68,37 @@ TapTable tap_table(const Convolution& convolution, const Lengths& image, const L
     return table;
 }
 
+/** Whether a window would lay this tap on this position, if the result had no edges. */
+bool is_on_stride(const Convolution& convolution, const Lengths& image, const Lengths& filter,
+                  std::int64_t tap, std::int64_t position) {
+    for (std::size_t axis = image.size(); axis-- > 2;
+         position /= image[axis], tap /= filter[axis]) {
+        const std::int64_t start = position % image[axis] + convolution.pads[axis - 2] -
+                                   tap % filter[axis] * convolution.dilations[axis - 2];
+        if (start % convolution.strides[axis - 2] != 0) return false;
+    }
+    return true;
+}
+
 /** Through one tap, no two positions read the same source. */
-TapTable inverted(const TapTable& table, std::size_t source_positions) {
-    TapTable inverse(table.size(), std::vector(source_positions, nowhere));
-    for (std::size_t tap = 0; tap < table.size(); ++tap) {
-        for (std::int64_t position = 0; const std::int64_t source : table[tap]) {
-            if (source != nowhere) inverse[tap][source] = position;
+TapTable inverted_table(const Convolution& convolution, const Lengths& image, const Lengths& filter,
+                        const Lengths& result) {
+    TapTable table = tap_table(convolution, image, filter, result);
+    for (std::int64_t tap = 0; auto& sources : table) {
+        std::vector<std::int64_t> inverse(Shape(image, 1).positions);
+        for_each_index(inverse.size(), [&](std::size_t position) {
+            const bool is_met =
+                is_on_stride(convolution, image, filter, tap, static_cast<std::int64_t>(position));
+            inverse[position] = is_met ? padding : gap;
+        });
+        for (std::int64_t position = 0; const std::int64_t source : sources) {
+            if (source >= 0) inverse[source] = position;
             ++position;
         }
+        sources = std::move(inverse);
+        ++tap;
     }
-    return inverse;
+    return table;
 }
 
 /** Exchanges the input and output channels of each group's filters. */
@@ -91,8 +116,34 @@ std::vector<double> transposed_filters(const HostTensor& w, std::size_t groups) 
 
 DotProductBound bound_for(const Convolution& convolution, std::size_t terms,
                           const Description& result) {
-    return {terms, arithmetic_roundoff(result.type), convolution.operand_roundoff};
+    const bool may_use_matrix_cores = size_of(result.type) == 2 || convolution.operand_roundoff > 0;
+    DotProductBound bound(terms, arithmetic_roundoff(result.type), convolution.operand_roundoff,
+                          may_use_matrix_cores ? matrix_core_drift : plain_drift);
+    bound.per_norm = std::max(bound.per_norm, convolution.drift);
+    return bound;
 }
+
+/** A sum that is formed term by term. The panels hold zeros where a tap meets no element, so they
+ * cannot serve weights that are not finite. */
+struct SparseSum {
+    void add(const Convolution& convolution, double weight, const double* plane,
+             std::int64_t source) {
+        if (source == gap || (source == padding && !convolution.multiplies_padding)) return;
+        const double value = source == padding ? 0 : plane[source];
+        sum += weight * value;
+        weight_squares += weight * weight;
+        value_squares += value * value;
+    }
+
+    void store(Expected& result, std::size_t index, const DotProductBound& bound) const {
+        result.tensor.values[index] = sum;
+        result.error[index] = bound(sum, weight_squares, value_squares);
+    }
+
+    double sum = 0;
+    double weight_squares = 0;
+    double value_squares = 0;
+};
 
 /** Gathers, for up to `lane_count` positions from `first`, what each channel and tap reads. */
 std::vector<Lanes> gather_patches(const double* image, const Shape& shape, const TapTable& table,
@@ -102,7 +153,7 @@ std::vector<Lanes> gather_patches(const double* image, const Shape& shape, const
         const double* channel = image + term / table.size() * shape.positions;
         const std::int64_t* sources = &table[term % table.size()][first];
         for (std::size_t lane = 0; lane < lanes; ++lane) {
-            if (sources[lane] != nowhere) panel[term][lane] = channel[sources[lane]];
+            if (sources[lane] >= 0) panel[term][lane] = channel[sources[lane]];
         }
     }
     return panel;
@@ -144,6 +195,20 @@ Expected apply_filters(const Convolution& convolution, const HostTensor& source,
             }
         }
     });
+    for_each_task(out.images * groups * out.channels, [&](std::size_t plane) {
+        const std::size_t filter = plane % filter_squares.size();
+        if (std::isfinite(filter_squares[filter])) return;
+        const double* image = &source.values[plane / out.channels * in.channels * in.positions];
+        for (std::size_t position = 0; position < out.positions; ++position) {
+            SparseSum sum;
+            for (std::size_t term = 0; term < terms; ++term) {
+                sum.add(convolution, filters[filter * terms + term],
+                        image + term / table.size() * in.positions,
+                        table[term % table.size()][position]);
+            }
+            sum.store(result, plane * out.positions + position, bound);
+        }
+    });
     return result;
 }
 
@@ -156,8 +221,7 @@ Expected correlate(const Convolution& convolution, const HostTensor& image, cons
 Expected scatter(const Convolution& convolution, const HostTensor& result, const HostTensor& w,
                  const Description& image) {
     const TapTable table =
-        inverted(tap_table(convolution, image.lengths, w.lengths(), result.lengths()),
-                 Shape(image.lengths, 1).positions);
+        inverted_table(convolution, image.lengths, w.lengths(), result.lengths());
     return apply_filters(convolution, result, transposed_filters(w, convolution.groups), table,
                          image);
 }
@@ -171,7 +235,7 @@ void gather_taps(std::span<Lanes> panel, const double* image, const Shape& shape
         const double* channel = image + (first + lane) / table.size() * shape.positions;
         const std::int64_t* sources = &table[(first + lane) % table.size()][position];
         for (std::size_t term = 0; term < panel.size(); ++term) {
-            panel[term][lane] = sources[term] == nowhere ? 0 : channel[sources[term]];
+            panel[term][lane] = sources[term] < 0 ? 0 : channel[sources[term]];
         }
     }
 }
@@ -230,6 +294,22 @@ Expected weight_gradient(const Convolution& convolution, const HostTensor& image
             ++filter;
         }
     });
+    for_each_task(dw.error.size(), [&](std::size_t index) {
+        const std::size_t filter = index / weights;
+        if (std::isfinite(result_squares[filter])) return;
+        const std::size_t channel =
+            filter / out.channels * in.channels + index % weights / table.size();
+        SparseSum sum;
+        for (std::size_t n = 0; n < out.images; ++n) {
+            const double* gradients =
+                &result.values[(n * groups * out.channels + filter) * out.positions];
+            const double* plane =
+                &image.values[(n * groups * in.channels + channel) * in.positions];
+            for (const std::int64_t source : table[index % table.size()])
+                sum.add(convolution, *gradients++, plane, source);
+        }
+        sum.store(dw, index, bound);
+    });
     return dw;
 }
 
@@ -274,7 +354,7 @@ Expected convolution_backward_bias(const HostTensor& dy, const Description& db) 
     Expected result{{db, channel_sums(dy, sum)}, channel_sums(dy, sum_of_squares)};
     // Each sum is a dot product with ones.
     const std::size_t terms = dy.values.size() / result.error.size();
-    const DotProductBound bound(terms, arithmetic_roundoff(db.type), 0);
+    const DotProductBound bound(terms, arithmetic_roundoff(db.type), 0, plain_drift);
     for (double& error : result.error) error = bound(0, error, static_cast<double>(terms));
     return result;
 }

@@ -21,7 +21,17 @@ struct Convolution {
     /** For kernels that round what they multiply, the unit roundoff of that: `tf32_roundoff`, or
      * that of the data's type where Winograd's transforms are kept in it. It widens the bound. */
     double operand_roundoff = 0;
+    /** For data of one sign, whose rounding errors do not cancel: the relative error that any sum
+     * may have. */
+    double drift = 0;
+    /** Whether weights are multiplied by the padding's zeros, which makes a NaN of an infinite one.
+     * Kernels may do either. */
+    bool multiplies_padding = false;
 };
+
+/** The most that a sum of any length drifts, on plain fp32 arithmetic and on matrix cores. */
+constexpr double plain_drift = 1e-5;
+constexpr double matrix_core_drift = 1e-4;
 
 /** Hardware truncates to TF32, which errs twice as far as rounding would. */
 constexpr double tf32_roundoff = 0x1p-10;

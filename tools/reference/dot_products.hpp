@@ -2,6 +2,7 @@
  * The one inner loop of the reference convolutions, and the bound on a sum of products. */
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstddef>
@@ -38,19 +39,23 @@ inline double sum_of_squares(std::span<const double> values) {
  * The worst case, `terms` roundoffs of that, would pass almost anything on a long sum, but
  * rounding errors add up like a random walk, so the root of `terms` takes its place. Rounded
  * operands err independently too, each by a roundoff of a typical product, which is the norms over
- * `terms`. The constants leave room for short sums and for Winograd's transforms. */
+ * `terms`. The constants leave room for short sums and for Winograd's transforms. However long a
+ * sum is, its own rounding may not pass `ceiling`, and a device may flush subnormal terms to zero.
+ */
 struct DotProductBound {
-    DotProductBound(std::size_t terms, double sum_roundoff, double operand_roundoff)
-        : per_norm(sum_roundoff * (std::sqrt(terms) + 16) +
+    DotProductBound(std::size_t terms, double sum_roundoff, double operand_roundoff, double ceiling)
+        : per_norm(std::min(sum_roundoff * (std::sqrt(terms) + 16), ceiling) +
                    operand_roundoff * 16 / std::sqrt(terms)),
-          per_sum(2 * operand_roundoff) {}
+          per_sum(2 * operand_roundoff),
+          flushed(sum_roundoff < 0x1p-24 ? 0 : static_cast<double>(terms) * 0x1p-126) {}
 
     double operator()(double sum, double squares_a, double squares_b) const {
-        return per_norm * std::sqrt(squares_a * squares_b) + per_sum * std::abs(sum);
+        return per_norm * std::sqrt(squares_a * squares_b) + per_sum * std::abs(sum) + flushed;
     }
 
     double per_norm;
     double per_sum; /**< Truncation shrinks all products alike, and so the sum. */
+    double flushed;
 };
 
 }  // namespace tandem::reference

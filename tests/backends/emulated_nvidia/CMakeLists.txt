@@ -29,3 +29,6 @@ add_emulated_test(corpus.emulated.sm_90 hip0 Smoke/*Convolution*:Smoke/*Rnn*
                   TANDEM_TEST_REACH=Conv)
 add_emulated_test(corpus.emulated.sm_90.descending hip1 Smoke/*Convolution*)
 add_emulated_test(corpus.emulated.sm_80 hip2 Smoke/ConvolutionTiles*)
+# With one multiprocessor no sum is split, so a small problem is long enough to be promoted.
+add_emulated_test(corpus.emulated.sm_90.unsplit hip0 Smoke/LongConvolution*halves*
+                  HIP_STAND_IN_UNITS=1)
