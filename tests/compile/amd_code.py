@@ -6,7 +6,7 @@ from dataclasses import dataclass
 SIMDS_PER_UNIT = 4
 
 MULTIPLY = r"v_(mfma|wmma)_"
-LOAD = r"(global|flat)_load_"  # From tensors. Buffer loads are from a thread's scratch memory.
+LOAD = r"global_load_"  # From tensors. Other loads are from a thread's scratch memory.
 MOVE_OF_SUMS = r"v_accvgpr_"
 WAIT_FOR_LOADS = r"s_waitcnt .*vmcnt|s_wait_loadcnt"
 
