@@ -1,13 +1,15 @@
 """The arithmetic of tools/bench, which needs neither a device nor a peer."""
 
+import io
 import unittest
+from contextlib import redirect_stdout
 from pathlib import Path
 from xml.etree import ElementTree
 
 from benchmark.chart import PEER_COLOUR, WIDTH, draw_chart
 from benchmark.options import parse_options
 from benchmark.problem import Convolution, Problem, Unsupported
-from benchmark.report import Peak, compare
+from benchmark.report import Peak, compare, print_table
 
 
 def row(line: int, weight: int, time_ms: float) -> Problem:
@@ -55,6 +57,18 @@ class BenchTest(unittest.TestCase):
         self.assertAlmostEqual(
             float(floor.attrib["x"]) - float(ours.attrib["x"]), WIDTH / 4, delta=1
         )
+
+    def test_workloads_name_stays_text(self) -> None:
+        layer = {"family": "conv", "shape": "1", "type": "fp32", "layout": "NCHW"}
+        problem = row(1, 1, 4) | layer | {"solver": None, "error": None}
+        name = "<a&\x01\x1b\udcff\uffff é"
+        names = {"workload": name, "device": "opencl:0", "model": "CPU", "peer": "peer"}
+        report = compare(names | {"problems": [problem]}, [2], [])
+        shown = "<a&\ufffd\ufffd\ufffd\ufffd é"
+        self.assertIn(shown, "".join(ElementTree.fromstring(draw_chart([report])).itertext()))
+        with redirect_stdout(io.StringIO()) as table:
+            print_table(report)
+        self.assertIn(shown, table.getvalue())
 
     def test_peer_gets_the_same_shapes(self) -> None:
         plain, transposed = convolution(), convolution(mode="trans")

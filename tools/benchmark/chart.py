@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from xml.etree import ElementTree
 
 from .problem import Problem
-from .report import Report
+from .report import Report, printable
 
 LEFT, WIDTH, RIGHT, TOP = 240, 520, 110, 78
 BAR, GAP = 7, 7
@@ -39,7 +39,7 @@ class Drawing:
 
     def text(self, x: float, y: float, words: str, anchor: str = "start") -> None:
         attributes = {"x": f"{x:.1f}", "y": f"{y:.1f}", "text-anchor": anchor}
-        ElementTree.SubElement(self.root, "text", attributes).text = words
+        ElementTree.SubElement(self.root, "text", attributes).text = printable(words)
 
 
 def series_of(reports: list[Report]) -> list[Series]:

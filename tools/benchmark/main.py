@@ -11,7 +11,7 @@ from pathlib import Path
 from .chart import draw_chart
 from .options import Case, parse_options
 from .problem import BenchError, Peer, Problem, Unsupported
-from .report import Report, compare, print_table
+from .report import Report, compare, print_table, printable
 
 TOOLS = Path(__file__).resolve().parent.parent
 
@@ -44,7 +44,8 @@ def run_tandem(program: Path, case: Case, device: str, options: argparse.Namespa
     if not run.stdout:
         raise BenchError("`tandem run` gave no results")
     report: Report = json.loads(run.stdout)
-    return {"workload": case.file} | report
+    # A file's name may be any bytes, but JSON holds only Unicode.
+    return {"workload": os.fsencode(case.file).decode(errors="replace")} | report
 
 
 def time_on_peer(peer: Peer, problems: list[Problem]) -> list[float | None]:
@@ -101,5 +102,5 @@ def main() -> int:
     try:
         return 0 if benchmark(*parse_options(sys.argv[1:])) else 1
     except (BenchError, OSError, subprocess.CalledProcessError) as error:
-        print(f"bench: {error}", file=sys.stderr)
+        print(printable(f"bench: {error}"), file=sys.stderr)
         return 1

@@ -1,11 +1,17 @@
 """Sets Tandem's times beside the peer's. A ratio is the peer's time over Tandem's, so more than 1
 means that Tandem is faster."""
 
+import re
 from typing import Any, NamedTuple
 
 from .problem import Problem
 
 Report = dict[str, Any]
+
+
+def printable(text: str) -> str:
+    """Replaces the characters that a terminal would obey, or that XML cannot hold."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", "\ufffd", text)
 
 
 class Peak(NamedTuple):
@@ -74,7 +80,7 @@ def print_table(report: Report) -> None:
     width = max(map(len, names))
     heading = f"line {'problem':{width}}  pass  type layout count"
     sides = f"Tandem on {report['device']} ({report['model']}) against {report['peer']}"
-    print(f"{report['workload']}: {sides}\n")
+    print(printable(f"{report['workload']}: {sides}"), end="\n\n")
     print(f"{heading} {'ms':>11} {'peer ms':>11}  speed  solver")
     for name, problem in zip(names, report["problems"], strict=True):
         remark = " FAILED" if problem["error"] else " (skipped)" if problem["skipped"] else ""
