@@ -1,6 +1,7 @@
 /** @file
  * The example's readers, on good files and on damaged ones. The network itself needs the real
  * weights, and is checked by compare_with_pytorch.py. */
+#include <fmt/core.h>
 #include <stb_image_write.h>
 
 #include "examples/classify/preprocess.hpp"
@@ -83,20 +84,69 @@ TEST(Safetensors, RefusesDamagedFiles) {
     }
 }
 
+std::string big_endian(std::size_t number, int size) {
+    std::string bytes;
+    while (size-- > 0) bytes += static_cast<char>(number >> (8 * size));
+    return bytes;
+}
+
+/** A marked photo in each of the ways that a file can hold these Exif data. */
+std::vector<std::string> files_with_exif(const std::string& tiff) {
+    const auto segment = [](const std::string& marker, const std::string& data) {
+        return marker + big_endian(data.size() + 2, 2) + data;
+    };
+    const auto chunk = [](const std::string& type, const std::string& data) {
+        return big_endian(data.size(), 4) + type + data + "crc.";
+    };
+    const std::string exif = "Exif\0\0"s + tiff;
+    const std::string comment = segment("\xff\xfe", "Exif\0\0"s + std::string(65000, ' '));
+    std::string profile = fmt::format("\nexif\n{:8}\n", exif.size());
+    for (const unsigned char byte : exif) profile += fmt::format("{:02x}", byte);
+    // zlib's header, and that of one stored block: its length, low byte first, and the complement.
+    const auto size = static_cast<char>(profile.size());
+    const std::string packed =
+        "\x78\x01\x01"s + size + '\0' + static_cast<char>(~size) + '\xff' + profile + "sum.";
+    const std::string keyword = "Raw profile type exif\0"s;
+
+    const auto jpeg = [](const std::string& segments) {
+        return encoded(marked_photo(32, 16), true).insert(2, segments);
+    };
+    const std::string png = encoded(marked_photo(32, 16), false);
+    const auto before_pixels = [&](const std::string& chunks) {
+        return std::string(png).insert(33, chunks);
+    };
+    return {jpeg(segment("\xff\xe1", exif)),
+            jpeg(comment + comment + segment("\xff\xff\xe1", exif)),
+            before_pixels(chunk("eXIf", tiff)),
+            std::string(png).insert(png.size() - 12, chunk("eXIf", exif)),
+            before_pixels(chunk("tEXt", keyword + profile)),
+            before_pixels(chunk("zTXt", keyword + '\0' + packed))};
+}
+
 TEST(Photo, IsTurnedAsItsExifTagSays) {
     // For orientations 1 to 8, the corner where the mark shows: 1 for right, and 2 for bottom.
     const std::vector<int> corners{0, 1, 3, 2, 0, 1, 3, 2};
     for (char orientation = 1; const int corner : corners) {
-        const std::string exif =
-            "\xff\xe1\0\x22"
-            "Exif\0\0MM\0*\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0"s +
-            orientation + std::string(6, '\0');
-        const Photo photo =
-            decode_photo(encoded(marked_photo(32, 16), true).insert(2, exif), "file");
-        EXPECT_EQ(photo.width, orientation++ < 5 ? 32 : 16);
-        const int pixel =
-            corner / 2 * (photo.height - 1) * photo.width + corner % 2 * (photo.width - 1);
-        EXPECT_GT(photo.rgb[3 * pixel], 250);
+        const std::string entry = orientation % 2 == 0
+                                      ? "MM\0*\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0"s
+                                      : "II*\0\x08\0\0\0\x01\0\x12\x01\x03\0\x01\0\0\0"s;
+        for (const std::string& file :
+             files_with_exif(entry + orientation + std::string(7, '\0'))) {
+            const Photo photo = decode_photo(file, "file");
+            ASSERT_EQ(photo.width, orientation < 5 ? 32 : 16);
+            const int pixel =
+                corner / 2 * (photo.height - 1) * photo.width + corner % 2 * (photo.width - 1);
+            EXPECT_GT(photo.rgb[3 * pixel], 250);
+        }
+        ++orientation;
+    }
+}
+
+TEST(Photo, IsUprightIfItsExifIsDamaged) {
+    for (const std::string& tiff :
+         {""s, "MM\0*\xff\xff\xff\xff"s, "II*\0\x08\0\0\0\xff\xff\x12"s}) {
+        for (const std::string& file : files_with_exif(tiff))
+            EXPECT_EQ(decode_photo(file, "file").width, 32);
     }
 }
 

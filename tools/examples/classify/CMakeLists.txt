@@ -7,7 +7,7 @@ endif()
 
 # Everything but main() is a library, so that tests can call the readers.
 add_library(tandem_classify_parts STATIC
-            layers.cpp photo.cpp preprocess.cpp resnet50.cpp safetensors.cpp)
+            layers.cpp orientation.cpp photo.cpp preprocess.cpp resnet50.cpp safetensors.cpp)
 target_include_directories(tandem_classify_parts SYSTEM PUBLIC ${STB_INCLUDE_DIR})
 target_link_libraries(tandem_classify_parts
                       PUBLIC tandem_support fmt::fmt nlohmann_json::nlohmann_json ${STB_LIBRARY})

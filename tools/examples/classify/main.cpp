@@ -1,6 +1,7 @@
 /** @file
  * Names what a photo shows, with a pretrained ResNet-50 on Tandem's public API. */
 #include <algorithm>
+#include <cctype>
 #include <cmath>
 #include <cstdio>
 #include <filesystem>
@@ -48,8 +49,11 @@ void print_likeliest(const std::vector<double>& probabilities,
                               [&](std::size_t each) { return probabilities[each]; });
     for (const std::size_t each : std::span(classes).first(shown)) {
         const auto label = labels.find(std::to_string(each));
-        fmt::print("{:6.2f}%  {:3}  {}\n", 100 * probabilities[each], each,
-                   label == labels.end() ? "" : label->second);
+        std::string name = label == labels.end() ? "" : label->second;
+        // The labels are a download, whose control characters a terminal would obey.
+        std::ranges::replace_if(
+            name, [](unsigned char byte) { return std::iscntrl(byte) != 0; }, ' ');
+        fmt::print("{:6.2f}%  {:3}  {}\n", 100 * probabilities[each], each, name);
     }
 }
 

@@ -7,36 +7,10 @@
 #include <fmt/core.h>
 #include <stb_image.h>
 
+#include "examples/classify/orientation.hpp"
+
 namespace tandem::classify {
 namespace {
-
-constexpr int upright = 1;
-
-/** A camera stores its sensor's rows as they are, and notes in an Exif tag how it was held. stb
- * does not read that tag. A damaged one counts as upright. */
-int exif_orientation(std::string_view jpeg) {
-    constexpr std::string_view signature("Exif\0\0", 6);
-    constexpr std::size_t orientation_tag = 0x112;
-    constexpr std::size_t entry_size = 12;
-    const std::size_t start = jpeg.substr(0, 1 << 16).find(signature);
-    if (start == std::string_view::npos) return upright;
-
-    const std::string_view tiff = jpeg.substr(start + signature.size());
-    const auto number = [&](std::size_t offset, std::size_t size) {
-        std::size_t value = 0;
-        for (std::size_t byte = 0; byte < size && offset + size <= tiff.size(); ++byte) {
-            value = value << 8 | static_cast<std::uint8_t>(
-                                     tiff[offset + (tiff[0] == 'M' ? byte : size - 1 - byte)]);
-        }
-        return value;
-    };
-    const std::size_t directory = number(4, 4);
-    for (std::size_t index = 0; index < number(directory, 2); ++index) {
-        const std::size_t entry = directory + 2 + index * entry_size;
-        if (number(entry, 2) == orientation_tag) return static_cast<int>(number(entry + 8, 2));
-    }
-    return upright;
-}
 
 /** Orientations 2 to 8 are the mirrors and turns of a rectangle, and from 5 on exchange its axes.
  */
@@ -64,8 +38,8 @@ Photo decode_photo(std::string_view contents, const std::string& name) {
     const auto refusal = [&](std::string_view cause) {
         return std::runtime_error(fmt::format("cannot use {}: {}", name, cause));
     };
-    const bool jpeg = contents.starts_with("\xff\xd8");
-    if (!jpeg && !contents.starts_with("\x89PNG")) throw refusal("it is neither a JPEG nor a PNG");
+    if (!contents.starts_with("\xff\xd8") && !contents.starts_with("\x89PNG"))
+        throw refusal("it is neither a JPEG nor a PNG");
 
     const auto* bytes = reinterpret_cast<const stbi_uc*>(contents.data());
     const int size = static_cast<int>(contents.size());
@@ -80,7 +54,7 @@ Photo decode_photo(std::string_view contents, const std::string& name) {
     const std::unique_ptr<stbi_uc, decltype(&stbi_image_free)> rgb(
         stbi_load_from_memory(bytes, size, &width, &height, &channels, 3), stbi_image_free);
     if (!rgb) throw refusal(fmt::format("it is damaged or cut short ({})", stbi_failure_reason()));
-    return turned_upright(rgb.get(), width, height, jpeg ? exif_orientation(contents) : upright);
+    return turned_upright(rgb.get(), width, height, exif_orientation(contents));
 }
 
 }  // namespace tandem::classify
