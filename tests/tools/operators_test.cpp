@@ -11,6 +11,7 @@ TEST_F(OperatorCommands, VerifyInEveryDirection) {
 tandem pool -W 2x3x9x8,NCHW -p 1 -u 2 -I miopenIndexUint16 -M 1
 tandem poolfp16 -W 2x3x5x9x8,NDHWC -m avg -z same
 tandem pool -W 2x3x4x4,200x40x8x1 -m avg_in -O 2x3x2x2,NHWC
+tandem pool -M 1 --input 1x3x16x16,768x256x16x1 -p 1 -u 2 -F 0
 tandem softmax -n 2 -B 0.5 -a 2
 tandem reduce -D 4,5,6 -O 3 -I 1
 tandem reducefp16 -D 4,5,6 -O 1 -R 1 -A 2 -B 1

@@ -2,7 +2,6 @@
  * The tandem program from outside: its output lines, which scripts read, and its exit status. */
 #include <algorithm>
 #include <array>
-#include <cmath>
 
 #include <tandem/solvers.h>
 #include <nlohmann/json.hpp>
@@ -61,7 +60,8 @@ TEST_F(Program, ReadsAndDumpsBuffers) {
     write("w", bytes_of(std::array{10.F}));
     EXPECT_TRUE(holds(run(command).err, "w has 4 bytes, but a tensor of 1x1x1x2 needs 8"));
 
-    write("w", bytes_of(std::array{NAN, 1.F}));
+    // Products overflow fp32 where their sum does not, so the device and the reference must differ.
+    write("w", bytes_of(std::array{3e38F, -3e38F}));
     const Outcome mismatch = run(command);
     EXPECT_EQ(mismatch.status, 1);
     EXPECT_TRUE(holds(mismatch.out, "Forward Convolution FAILED"));
@@ -93,6 +93,17 @@ TEST_F(Program, GoesOnAfterAProblemThatFails) {
     EXPECT_EQ(outcome.status, 1);
     EXPECT_TRUE(holds(outcome.out, "FAILED: 1 of 2."));
     EXPECT_TRUE(holds(outcome.err, "tandem: line 1: "));
+}
+
+TEST_F(Program, ReportsWhatALogCannotReplayAsText) {
+    write("log", "conv -n 1 -F 1\n./bin/MIOpenDriver conv\a\xff<\\ -n 1\n");
+    const Outcome outcome = run("tandem run log --json");
+    ASSERT_EQ(outcome.status, 0) << outcome.err;
+    EXPECT_TRUE(holds(outcome.err, R"(left out 1 line: unknown command 'conv\x07\xff<\')"));
+    const auto left_out = nlohmann::json::parse(outcome.out)["left_out"].at(0);
+    EXPECT_EQ(left_out["line"], 2);
+    EXPECT_EQ(left_out["count"], 1);
+    EXPECT_TRUE(holds(run("tandem run 'a\x1b[2J'").err, R"(cannot open a\x1b[2J)"));
 }
 
 TEST_F(Program, ListsEverySolverWithItsTimeOrNeed) {
@@ -172,6 +183,7 @@ TEST_F(Program, RefusesMisuseWithItsCause) {
         {"convolve", "unknown command 'convolve'"},
         {"conv -9 1", "expected a flag"},
         {"conv -U fp8", "--in_cast_type fp8 is not supported"},
+        {"conv --gpubuffer_check 2", "--gpubuffer_check 2 is not supported"},
         {"conv -w 1", "--wall needs --time 1"},
         {"conv -n 1 -S Fastest", "no solver is named 'Fastest'"},
         {"convint8 -n 1 -S ConvHopper", "ConvHopper does not apply to this problem: it needs "},

@@ -23,6 +23,15 @@ std::string listing(const std::string& text, const Overrides& overrides = {}) {
     return problems;
 }
 
+/** What stderr says of the lines that are left out, beside one that runs. */
+std::string left_out(const std::string& text, const Overrides& overrides = {}) {
+    const Workload workload = parse_workload("conv -F 2\n" + text, "file", overrides);
+    EXPECT_EQ(workload.problems.size(), 1U) << text;
+    std::string notes;
+    for (const LeftOut& lines : workload.left_out) notes += lines.text() + ";";
+    return notes;
+}
+
 std::string utf16(std::string_view ascii, bool big_endian) {
     std::string bytes = big_endian ? "\xfe\xff" : "\xff\xfe";
     for (const char letter : ascii)
@@ -53,6 +62,13 @@ TEST(Workload, FindsTheCommandHoweverItWasSaved) {
             "tandem: pool has no flag -n; `tandem pool --help` lists them\nconv -n 2 -F 1"s,
             "Run `./bin/MIOpenDriver conv -n 2 -F 1` to see"s,
             "+ python train.py --model rnn --epochs 3\n--> conv -n 2 -F 1"s,
+            "conv \u2013n 2 \u2014forw 1"s,
+            R"(sh -c "tandem conv -n 2 -F 1 -I ''"; echo done)"s,
+            "conv -n 2 -F 1 -d 'my data.bin' | grep conv -A 3"s,
+            "make -j 8\ndocker run -t 1\n./train -n 8 -b 2\nconvert -resize 9 a b\nconv -n 2 -F 1"s,
+            "python bench.py conv2d -n 3\nsrun -N 2 -n 8 python train.py\nconv -n 2 -F 1"s,
+            "conv -n 2 -F 1 # 3x3, and 2x faster"s,
+            "conv -n 2 -F 1 --gpubuffer_check 2"s,
             "# conv -n 9\nconv -n 2 -F 1 # xylophone, caf\xe9"s,
         }) {
         EXPECT_EQ(listing(text), "1 conv -n 2 -F 1 -S 0;") << text;
@@ -88,6 +104,7 @@ TEST(Workload, CutsOffWhatAnotherWriterGluedOn) {
     for (const std::string glued : {" 45%|###", "28 steps", "7"}) {
         EXPECT_EQ(listing(logged_command + glued), "1 conv -n 2 -F 1 -S 0;") << glued;
     }
+    EXPECT_EQ(listing(command + "Epoch 3 # x2"), "2 conv -n 2 -F 1 -S 0;");
     EXPECT_EQ(listing(logged_command + " -M 01 of 9"), "1 conv -n 2 -M 0 -F 1 -S 0;");
     EXPECT_EQ(listing(logged + "bnorm --layout NHWCEpoch 3"), "1 bnorm -L NHWC;");
 }
@@ -95,6 +112,8 @@ TEST(Workload, CutsOffWhatAnotherWriterGluedOn) {
 TEST(Workload, TakesEveryCommandThatProcessesLoggedOnOneLine) {
     EXPECT_EQ(listing(logged + "conv -F 1 -t 1" + logged + "conv -F 2 -t 1[ ## ]" + logged +
                       "conv -F 1 -t 1"),
+              "2 conv -F 1 -S 0;1 conv -F 2 -S 0;");
+    EXPECT_EQ(listing("./MIOpenDriver conv -F 1 >log && ./MIOpenDriver conv -F 2; conv -F 1"),
               "2 conv -F 1 -S 0;1 conv -F 2 -S 0;");
 }
 
@@ -108,6 +127,60 @@ TEST(Workload, AddsUpWeightsAndRepeats) {
 TEST(Workload, TellsTheDepthStrideFromAComment) {
     EXPECT_EQ(listing("conv -_ 3 -# 2 -F 1 # x5"),
               "5 conv --conv_stride_d 2 --spatial_dim 3 -F 1 -S 0;");
+}
+
+TEST(Workload, PassesOverTheDepthOfAProblemThatHasNone) {
+    const std::string zeros = " --in_d 0 --fil_d 0 --pad_d 0 --conv_stride_d 0 --dilation_d 0";
+    EXPECT_EQ(listing("conv -F 1" + zeros +
+                      "\nconv -F 1 --in_d 1 --fil_d 1\nMIOpenDriver conv -F 1 --fil_d 7"),
+              "3 conv -F 1 -S 0;");
+    EXPECT_EQ(listing("CBAInfer" + zeros), "1 CBAInfer;");
+    EXPECT_EQ(listing("pool -F 2 --win_d 0 --pool_stride_d 0"), "1 pool -F 2;");
+}
+
+TEST(Workload, ReplaysTheCallThatMIOpenLogged) {
+    const std::vector<std::pair<std::string, std::string>> cases{
+        {"conv -c 4 -k 6 -m trans -g 2 -F 1 -t 1", "conv -c 4 -k 12 -g 2 -m trans -F 1 -S 0"},
+        {"conv -c 4 -k 6 -m conv -g 2 -F 1 -t 1", "conv -c 4 -k 6 -g 2 -F 1 -S 0"},
+        {"reducefp -A 1 -B 0 -C 1 -D 4,5 -I 0 -N 0 -O 0 -R 1", "reducefp -D 4,5 -R 1"},
+        {"layernormfp32 -n 2 -c 8 -W 16 -F 1 -m 1", "layernormfp32 -X 2x8x16 -m 1 -o 2 -F 1"},
+        {"addlayernormfp16 -n 2 -c 8 -F 1 -m 3", "addlayernormfp16 -X 2x8 -m 1 -o 1"},
+        {"t5layernormfp32 -n 2 -c 3 -H 4 -W 5 -F 2 -m 4", "t5layernormfp32 -X 2x3x4x5 -F 2"},
+        {"groupnormfp32 -n 2 -c 4 -D 3 -H 4 -W 5 -g 2 -m 1 -F 1",
+         "groupnormfp32 -X 2x4x3x4x5 -m 1 -g 2"},
+        {"lrn -F 1 -m 1 -n 2", "lrn -n 2 -F 1 -m cross"},
+        {"bnorm -m 1 --forw 2 -b 0 -s 1", "bnorm -F 2 -m 1 -r 1"},
+        {"bnorm -m 1 --forw 0 -b 1 -r 1", "bnorm -b 1 -m 1 -s 1"},
+        {"bnorm -m 1 -I 0 --forw 0 -b 1 -s 1", "bnorm -b 1 -m 1 -s 1"},
+        {"CBAInfer -F 2 -n 2 -m 1", "CBAInfer -n 2 -J 2 -M 1"},
+        {"CBAInfer -J 2 -D 4 -m 0 -I 0", "CBAInfer --in_d 4 --spatial_dim 3 -J 2"},
+        {" -J 6 -n 2", "CBAInfer -n 2 -J 6"},
+        {"bfp16 -J 1 -n 2", "CBAInferbfp16 -n 2 -J 1"},
+        {" ctc  -a 0 -n 2 -l 3,0 -k 9,8", "ctc -n 2 -k 9,8 -l 3,0"},
+    };
+    for (const auto& [line, command] : cases)
+        EXPECT_EQ(listing(logged + line), "1 " + command + ";");
+}
+
+TEST(Workload, ReadsAScriptsFiltersAsTheDriverDoes) {
+    const std::string script = "./bin/MIOpenDriver conv -c 4 -m trans -g 2 -F 1 -k ";
+    EXPECT_EQ(listing(script + "6\n" + script + "3"), "2 conv -c 4 -k 6 -g 2 -m trans -F 1 -S 0;");
+}
+
+TEST(Workload, GivesALoggedPoolingTheIndicesThatItNeeds) {
+    const auto forward = [](const std::string& flags) {
+        return parse_workload(logged + "pool -y 1 -x 1 " + flags, "file", {}).problems[0].summary;
+    };
+    const auto index_bytes = [&](const std::string& flags, int size) {
+        return forward(fmt::format("-M 1 --input 1x1x1x{} {}", size, flags)).bytes / size - 8;
+    };
+    EXPECT_EQ(index_bytes("-F 0", 254), 1);
+    EXPECT_EQ(index_bytes("-F 0", 255), 2);
+    EXPECT_EQ(index_bytes("-F 0", 65535), 4);
+    EXPECT_EQ(index_bytes("-F 1", 255), 0);
+    EXPECT_EQ(index_bytes("-F 1 --do_backward 1", 255), 2);
+    EXPECT_EQ(index_bytes("-F 1 -I miopenIndexUint64", 255), 8);
+    EXPECT_EQ(forward("--input 2x3x4x5,60x1x15x3").layout, "NHWC");
 }
 
 TEST(Workload, OptionsRewriteEachCommand) {
@@ -129,20 +202,38 @@ TEST(Workload, DerivesPadsAndCountsWork) {
 }
 
 TEST(Workload, SaysWhatItLeavesOut) {
-    const Workload workload = parse_workload("MIOpenDriver adamfp16 -M 0\nCBAInfer\nconv", "file",
-                                             {.choices = {Direction::backward_data}});
-    EXPECT_EQ(workload.problems.size(), 1U);
-    EXPECT_EQ(workload.notes, (std::vector{"left out 1 line: CBAInfer has no such direction"s,
-                                           "left out 1 line: tandem has no adamfp16 command"s}));
+    EXPECT_EQ(left_out("MIOpenDriver adamfp16 -M 0\nCBAInfer\nadamfp16 -M 1",
+                       {.choices = {Direction::backward_data}}),
+              "left out 2 lines: tandem has no adamfp16 command (first at line 2);"
+              "left out 1 line: CBAInfer has no such direction (line 3);");
 }
 
 TEST(Workload, GoesOnPastTheBetaOperatorsThatItLacks) {
-    for (const std::string name : {"glufp16", "ropebfp16", "reducecalculation", "ampadamw"}) {
-        const Workload workload =
-            parse_workload("MIOpenDriver " + name + " -D 4\nconv -F 1", "file", {});
-        EXPECT_EQ(workload.problems.size(), 1U) << name;
-        EXPECT_EQ(workload.notes.size(), 1U) << name;
-    }
+    for (const std::string name : {"glufp16", "ropebfp16", "reducecalculation", "ampadamw"})
+        EXPECT_TRUE(holds(left_out(name + " -D 4"), "tandem has no " + name));
+}
+
+TEST(Workload, ReportsALoggedLineThatCannotReplay) {
+    const std::vector<std::pair<std::string, std::string>> cases{
+        {logged + "conv -n 6Epoch 3", "--batchsize takes a whole number"},
+        {logged + "conv -n 6 45%", "expected a flag, not '45%'"},
+        {logged + "conv -n 0 -t 1Epoch 3", "--batchsize takes a whole number"},
+        {logged + "conv -t 1 -n", "-n needs a value"},
+        {"#12 0.532 " + logged + "conv -n -t 1", "-n needs a value"},
+        {logged + "conv --in_layout NCHWc", "--in_layout takes one of"},
+        {logged + "conv -n 2000000000 -H 2000000000 -W 2000000000", "a tensor's size overflows"},
+        {logged + "reducefp -D 4,5 -R ", "-R needs a value"},
+        {logged + "reduceint8 -D 4,5 -R 1", "unknown command 'reduceint8'"},
+        {logged + "??? -M 0 --input 1x1x4x4,16x16x4x1", "the command has no name"},
+        {logged + " -F 1 -d 4", "the command has no name"},
+        {logged + "dropout -F 1 -d 4", "MIOpen logs the rank"},
+        {logged, "no command follows"},
+        {R"(["./bin/MIOpenDriver", "conv"])", "no command follows"},
+        {"./MIOpenDriver convfp8 -n 2", "unknown command 'convfp8'"},
+        {"./MIOpenDriver conv -t 1 n 3", "expected a flag, not 'n'"},
+    };
+    for (const auto& [line, cause] : cases)
+        EXPECT_TRUE(holds(left_out(line), "left out 1 line: " + cause));
 }
 
 TEST(Workload, NamesTheLineAndCauseOfAFaultyCommand) {
@@ -154,11 +245,6 @@ TEST(Workload, NamesTheLineAndCauseOfAFaultyCommand) {
         {"conv -t 1 n 3", "expected a flag, not 'n'"},
         {"conv -t 1x -n 3", "--time takes a whole number"},
         {"conv -t 5", "--time takes a whole number"},
-        {logged + "conv -n 6Epoch 3", "--batchsize takes a whole number"},
-        {logged + "conv -n 6 45%", "expected a flag, not '45%'"},
-        {logged + "conv -n 0 -t 1Epoch 3", "--batchsize takes a whole number"},
-        {logged + "conv -t 1 -n", "-n needs a value"},
-        {"#12 0.532 " + logged + "conv -n -t 1", "-n needs a value"},
         {"conv --batch 3", "conv has no flag --batch"},
         {"conv -n 0", "--batchsize takes a whole number from 1 to 2147483647, not '0'"},
         {"conv -n 2.5", "--batchsize takes a whole number"},
@@ -168,6 +254,10 @@ TEST(Workload, NamesTheLineAndCauseOfAFaultyCommand) {
         {"conv -I NWHC", "--in_layout takes one of NCHW"},
         {"conv -I NDHWC", "the layout NDHWC does not suit 2 spatial axes"},
         {"conv --in_d 8", "--in_d needs --spatial_dim 3"},
+        {"conv -_ 3 --conv_stride_d 0", "--conv_stride_d cannot be 0"},
+        {"pool -W 1x1x4x4x4 -s 0", "--pool_stride_d cannot be 0"},
+        {"conv -c 4 -k 3 -g 2 -m trans", "2 groups do not divide 4 input and 3 output channels"},
+        {"layernorm -X 2x8 -c 4", "--input and -c"},
         {"conv -Y 1 -u 2", "output padding needs --mode trans"},
         {"conv -r 1", "--pad_val 1 is not supported"},
         {"conv -L 4", "--tensor_vect 1 and --vector_length"},
@@ -178,7 +268,23 @@ TEST(Workload, NamesTheLineAndCauseOfAFaultyCommand) {
         {"conv # x0", "a weight is a whole number"},
         {"conv # x1.5", "a weight is a whole number"},
         {"cnov -n 2 -c 3", "unknown command 'cnov'"},
-        {"./MIOpenDriver convfp8 -n 2", "unknown command 'convfp8'"},
+        {"conv # \u00d73", "a weight is a whole number"},
+        {"conv # \xd7 3", "a weight is a whole number"},
+        {"conv # x 3", "a weight is a whole number"},
+        {"conv # (x3)", "a weight is a whole number"},
+        {"conv # *3", "a weight is a whole number"},
+        {"conv # 3x", "a weight is a whole number"},
+        {"conv # 3 times", "a weight is a whole number"},
+        {"conv # x1e3", "a weight is a whole number"},
+        {"convfp61 -I NHWC -n 3 -c 4", "unknown command 'convfp61'"},
+        {"convfp61", "unknown command 'convfp61'"},
+        {"convfp16-n 3 -c 4", "unknown command 'convfp16-n'"},
+        {"Conv --batchsize=3", "unknown command 'Conv'"},
+        {"bnrom -L NHWC", "unknown command 'bnrom'"},
+        {"maxpool -W 2x3x8x8 -m max -y 2", "unknown command 'maxpool'"},
+        {"tandem pooling -m avg", "unknown command 'pooling'"},
+        {"[rank0]: comv -n 3", "unknown command 'comv'"},
+        {"  -k 64 -y 3", "unknown command '-k'"},
     };
     for (const auto& each : cases) {
         EXPECT_TRUE(holds(test::refusal_of([&] { listing("conv\n\n" + each.first); }),
@@ -195,7 +301,7 @@ TEST(Workload, RefusesAFileWithoutCommands) {
     EXPECT_TRUE(holds(refusal("\x7f"
                               "ELF\0\0"s),
                       "neither UTF-8 nor UTF-16"));
-    EXPECT_TRUE(holds(refusal("conv\nconv \0"s), "file: line 2 has a NUL byte"));
+    EXPECT_TRUE(holds(refusal("conv\nconv \0"s), "file, line 2: there is a NUL byte"));
     EXPECT_TRUE(holds(refusal(utf16("conv", false) + "x"), "byte 10 is not valid UTF-16"));
 }
 

@@ -12,6 +12,7 @@
 
 #include <fmt/core.h>
 
+#include "driver/printable.hpp"
 #include "support/owned.hpp"
 
 namespace tandem::driver {
@@ -30,7 +31,8 @@ void show_caches() {
         std::size_t bytes = 0;
         support::check(tandemGetCacheUsage(cache, &folder, &entries, &bytes));
         fmt::print("{:8} {:7} {:8.1f} MiB  {}\n", name, entries,
-                   static_cast<double>(bytes) / (1 << 20), *folder == '\0' ? "none" : folder);
+                   static_cast<double>(bytes) / (1 << 20),
+                   *folder == '\0' ? "none" : printable(folder));
     }
 }
 

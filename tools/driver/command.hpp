@@ -48,6 +48,7 @@ public:
 
     void set(std::string_view flag, std::string_view value);
     void set(std::string_view flag, std::int64_t value) { set(flag, std::to_string(value)); }
+    void reset(std::string_view flag) { set(flag, declaration(flag).fallback); }
 
     /** Changes to the family's first variant of that type. */
     void set_type(miopenDataType_t type);

@@ -48,12 +48,15 @@ struct Canonical {
         for (const std::string_view choice : word.choices) {
             if (equal_in_any_case(choice, value)) return std::string(choice);
         }
+        const auto position = parse_number<std::size_t>(value);
+        if (word.numbered && position && *position < word.choices.size())
+            return std::string(word.choices[*position]);
         expect(fmt::format("one of {}", fmt::join(word.choices, ", ")));
     }
 
-    std::string operator()(Refused refused) const {
-        throw UsageError(
-            fmt::format("--{} {} is not supported: {}", flag.name, value, refused.reason));
+    std::string operator()(Refused /*any*/) const {
+        if (flag.role == Role::problem) flag.require_supported(value);
+        return std::string(value);
     }
 };
 
@@ -62,6 +65,12 @@ struct Canonical {
 std::string Flag::canonical(std::string_view value) const {
     if (value == fallback) return std::string(value);
     return std::visit(Canonical{*this, value}, values);
+}
+
+void Flag::require_supported(std::string_view value) const {
+    const auto* refused = std::get_if<Refused>(&values);
+    if (refused == nullptr || value == fallback) return;
+    throw UsageError(fmt::format("--{} {} is not supported: {}", name, value, refused->reason));
 }
 
 std::string Flag::spelling() const {

@@ -33,9 +33,11 @@ struct Text {};
 /** One of a list of words, typed in any case. */
 struct Word {
     std::vector<std::string_view> choices;
+    bool numbered = false; /**< A word's position stands for it too. */
 };
 
-/** A flag of MIOpenDriver that Tandem cannot honour, so that only its default is accepted. */
+/** A flag of MIOpenDriver that Tandem cannot honour, so that only its default is accepted. A
+ * workload ignores one of `Role::method`, as it does the others of that role. */
 struct Refused {
     std::string_view reason;
 };
@@ -55,6 +57,9 @@ struct Flag {
 
     /** Checks a value, and gives the one spelling that all its equals share. */
     std::string canonical(std::string_view value) const;
+
+    /** Refuses any value but the default of a `Refused` flag. */
+    void require_supported(std::string_view value) const;
 
     /** `-n`, or the long name where the letter would need quoting in a shell. */
     std::string spelling() const;

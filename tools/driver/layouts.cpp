@@ -50,6 +50,19 @@ reference::Description laid_out(miopenDataType_t type, const reference::Lengths&
     return reference::packed(type, lengths, found->layout);
 }
 
+reference::Description strided(miopenDataType_t type, const reference::Lengths& lengths,
+                               const reference::Lengths& strides) {
+    if (strides.size() != lengths.size())
+        throw UsageError(
+            fmt::format("{} needs a stride for each length", reference::join(lengths)));
+    for (const std::string_view name : {"NCHW", "NHWC"}) {
+        reference::Description packed =
+            laid_out(type, lengths, layout_at_rank(name, lengths.size()));
+        if (packed.strides == strides) return packed;
+    }
+    return {.type = type, .lengths = lengths, .strides = strides};
+}
+
 std::string layout_name(const reference::Description& description) {
     const auto* found = std::ranges::find(layouts, description.layout, &NamedLayout::layout);
     return found == layouts.end() ? "strided" : std::string(found->name);

@@ -22,6 +22,11 @@ std::string layout_at_rank(std::string_view name, std::size_t rank);
 reference::Description laid_out(miopenDataType_t type, const reference::Lengths& lengths,
                                 std::string_view name, int vector_length = 1);
 
+/** A tensor of rank 4 or 5. Logs spell a packed one by its strides too, and it gets their layout.
+ */
+reference::Description strided(miopenDataType_t type, const reference::Lengths& lengths,
+                               const reference::Lengths& strides);
+
 /** The name of a layout that `laid_out` gave. */
 std::string layout_name(const reference::Description& description);
 

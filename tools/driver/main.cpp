@@ -15,6 +15,7 @@
 #include "driver/cache.hpp"
 #include "driver/devices.hpp"
 #include "driver/layouts.hpp"
+#include "driver/printable.hpp"
 #include "driver/run.hpp"
 #include "driver/single_command.hpp"
 #include "driver/solvers.hpp"
@@ -55,7 +56,8 @@ public:
         if (!type_.empty()) overrides.type = types_.at(type_);
         if (!direction_.empty()) overrides.choices.direction = directions_.at(direction_);
         Workload workload = load_workload(file_, overrides);
-        for (const std::string& note : workload.notes) fmt::print(stderr, "tandem: {}\n", note);
+        for (const LeftOut& lines : workload.left_out)
+            fmt::print(stderr, "tandem: {}\n", printable(lines.text()));
         return workload;
     }
 
@@ -199,10 +201,10 @@ int main(int argc, char** argv) {
         const bool printed = std::fflush(stdout) == 0 && std::ferror(stdout) == 0;
         return printed ? status : report("cannot write to standard output", failure);
     } catch (const UsageError& error) {
-        return report(error.what(), misuse);
+        return report(printable(error.what()).c_str(), misuse);
     } catch (const std::bad_alloc&) {
         return report("the host is out of memory", failure);
     } catch (const std::exception& error) {
-        return report(error.what(), failure);
+        return report(printable(error.what()).c_str(), failure);
     }
 }

@@ -63,6 +63,7 @@ void print_totals(const ProblemColumns& columns, std::span<const Result> results
 /** The last line, which says whether all was right. */
 void print_summary(std::span<const Result> results);
 
-void print_json(const tandemDevice_t& device, std::span<const Result> results);
+void print_json(const tandemDevice_t& device, std::span<const Result> results,
+                std::span<const LeftOut> left_out);
 
 }  // namespace tandem::driver

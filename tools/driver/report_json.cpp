@@ -46,13 +46,14 @@ Json to_json(const Result& result) {
 
 }  // namespace
 
-void print_json(const tandemDevice_t& device, std::span<const Result> results) {
+void print_json(const tandemDevice_t& device, std::span<const Result> results,
+                std::span<const LeftOut> left_out) {
     const Totals totals(results);
-    Json report{{"device", device.name},
-                {"model", device.model},
-                {"gpu", device.isGpu},
-                {"time_ms", totals.milliseconds},
-                {"failures", totals.failures}};
+    Json report{{"device", device.name},       {"model", device.model},
+                {"gpu", device.isGpu},         {"time_ms", totals.milliseconds},
+                {"failures", totals.failures}, {"left_out", Json::array()}};
+    for (const auto& [reason, line, count] : left_out)
+        report["left_out"].push_back({{"reason", reason}, {"line", line}, {"count", count}});
     for (const Result& result : results) report["problems"].push_back(to_json(result));
     fmt::print("{}\n", report.dump(2, ' ', false, Json::error_handler_t::replace));
 }

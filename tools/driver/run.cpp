@@ -65,7 +65,7 @@ bool run_workload(const support::Handle& handle, const Workload& workload,
         report_failure(result, handle.device());
     }
     if (options.json) {
-        print_json(handle.device(), results);
+        print_json(handle.device(), results, workload.left_out);
     } else {
         print_totals(columns, results);
     }

@@ -9,6 +9,7 @@
 
 #include "driver/family.hpp"
 #include "driver/operation.hpp"
+#include "driver/printable.hpp"
 
 namespace tandem::driver {
 namespace {
@@ -85,12 +86,13 @@ bool run_single_command(std::span<const std::string_view> words) {
         return true;
     }
     const Command command = Command::parse(words);
+    for (const Flag& flag : command.family().flags) flag.require_supported(command.text(flag.name));
     if (command.integer("wall") != 0 && command.integer("time") == 0)
         throw UsageError("--wall needs --time 1");
     const std::vector<Command> passes = command.family().passes(command, {});
     for (const Command& pass : passes) pass.family().summarize(pass);
 
-    fmt::print("MIOpenDriver {}\n", fmt::join(words, " "));
+    fmt::print("MIOpenDriver {}\n", printable(fmt::to_string(fmt::join(words, " "))));
     std::fflush(stdout);
     const support::Handle handle(command.text("device"));
     if (is_set(command, "tuning_policy")) {

@@ -6,8 +6,8 @@
 
 namespace tandem::driver {
 
-/** Gives text in which ASCII is itself and lines end in "\n". It decodes UTF-16, and
- * drops byte-order marks and terminals' colour codes. Data that is not text is refused. */
+/** Gives UTF-8 whose lines end in "\n" and whose blanks are spaces, without terminals' colour
+ * codes. The bytes are UTF-16 if their byte-order mark says so. */
 std::string plain_text(std::string bytes);
 
 }  // namespace tandem::driver

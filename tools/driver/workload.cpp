@@ -1,6 +1,5 @@
 #include "driver/workload.hpp"
 
-#include <map>
 #include <sstream>
 #include <unordered_map>
 #include <utility>
@@ -8,6 +7,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "driver/command_name.hpp"
+#include "driver/logged_command.hpp"
 #include "driver/text_encoding.hpp"
 #include "driver/workload_line.hpp"
 #include "support/files.hpp"
@@ -20,43 +21,67 @@ public:
     explicit Collector(const Overrides& overrides) : overrides_(overrides) {}
 
     void add(const WrittenCommand& written, std::size_t line) {
-        const auto& [words, weight] = written;
-        if (is_foreign_command(words[0])) {
-            ++left_out_[fmt::format("tandem has no {} command", words[0])];
-            return;
+        // A log repeats a few commands very often, so each is read once.
+        const auto [entry, is_new] = readings_.try_emplace(
+            fmt::format("{} {}", static_cast<int>(written.origin), fmt::join(written.words, "\n")));
+        Reading& reading = entry->second;
+        if (is_new) reading = read(written, line);
+        if (workload_.problems.size() > workload_problem_limit) {
+            throw UsageError(fmt::format("this is past the limit of {} different problems",
+                                         workload_problem_limit));
         }
-        // A log repeats a few commands very often, so each is parsed once.
-        const auto [entry, is_new] = passes_.try_emplace(fmt::to_string(fmt::join(words, " ")));
-        if (is_new) entry->second = add_passes(overridden(Command::parse(words)), line);
-        if (entry->second.empty()) ++left_out_[fmt::format("{} has no such direction", words[0])];
-        for (const std::size_t position : entry->second) problems_[position].weight += weight;
+        for (const std::size_t position : reading.passes)
+            workload_.problems[position].weight += written.weight;
+        if (!reading.passes.empty()) return;
+        const auto [reason, is_first] =
+            reasons_.try_emplace(reading.refusal, workload_.left_out.size());
+        if (is_first) workload_.left_out.push_back({reading.refusal, line});
+        ++workload_.left_out[reason->second].count;
     }
 
     Workload finish() && {
-        Workload workload{std::move(problems_)};
-        for (const auto& [reason, count] : left_out_) {
-            workload.notes.push_back(
-                fmt::format("left out {} line{}: {}", count, count == 1 ? "" : "s", reason));
-        }
-        if (!workload.problems.empty()) return workload;
-        throw UsageError(workload.notes.empty()
+        if (!workload_.problems.empty()) return std::move(workload_);
+        throw UsageError(workload_.left_out.empty()
                              ? "there is no command, such as `conv -n 8 -c 64 -k 64`"
-                             : "there is nothing to run; " + workload.notes.front());
+                             : "there is nothing to run; " + workload_.left_out.front().text());
     }
 
 private:
-    using Positions = std::vector<std::size_t>; /**< In `problems_`. */
+    using Positions = std::vector<std::size_t>; /**< Among the workload's problems. */
 
-    Positions add_passes(const Command& command, std::size_t line) {
-        Positions positions;
-        for (const Command& pass : command.family().passes(command, overrides_.choices)) {
-            const auto [entry, is_new] = positions_.try_emplace(pass.spelling(), problems_.size());
-            if (is_new) problems_.push_back({pass, pass.family().summarize(pass), line, 0});
-            positions.push_back(entry->second);
+    struct Reading {
+        Positions passes;
+        std::string refusal; /**< Why a command has no passes. */
+    };
+
+    Reading read(const WrittenCommand& written, std::size_t line) {
+        const std::string_view name = written.words.empty() ? "" : written.words[0];
+        if (is_foreign_command(name))
+            return {.refusal = fmt::format("tandem has no {} command", name)};
+        const bool by_hand = written.origin == Origin::hand;
+        try {
+            const Command command =
+                by_hand ? Command::parse(written.words) : logged_command(written);
+            if (Positions passes = add_passes(overridden(command), line); !passes.empty())
+                return {std::move(passes)};
+            return {.refusal = fmt::format("{} has no such direction", command.name())};
+        } catch (const std::exception& error) {
+            if (by_hand) throw;
+            return {.refusal = error.what()};
         }
-        if (problems_.size() > workload_problem_limit) {
-            throw UsageError(fmt::format("this is past the limit of {} different problems",
-                                         workload_problem_limit));
+    }
+
+    /** Adds all of a command's passes, or none if one is refused. */
+    Positions add_passes(const Command& command, std::size_t line) {
+        std::vector<Problem> passes;
+        for (const Command& pass : command.family().passes(command, overrides_.choices))
+            passes.push_back({pass, pass.family().summarize(pass), line, 0});
+        Positions positions;
+        for (Problem& pass : passes) {
+            const auto [entry, is_new] =
+                positions_.try_emplace(pass.command.spelling(), workload_.problems.size());
+            if (is_new) workload_.problems.push_back(std::move(pass));
+            positions.push_back(entry->second);
         }
         return positions;
     }
@@ -72,13 +97,19 @@ private:
     }
 
     const Overrides& overrides_;
-    std::vector<Problem> problems_;
-    std::unordered_map<std::string, std::size_t> positions_; /**< In `problems_`, by spelling. */
-    std::unordered_map<std::string, Positions> passes_; /**< Of each command as it was written. */
-    std::map<std::string, std::size_t> left_out_;       /**< Counts of lines, by reason. */
+    Workload workload_;
+    std::unordered_map<std::string, std::size_t> positions_; /**< Of the problems, by spelling. */
+    std::unordered_map<std::string, std::size_t>
+        reasons_;                                       /**< Positions among the lines left out. */
+    std::unordered_map<std::string, Reading> readings_; /**< Of each command as it was written. */
 };
 
 }  // namespace
+
+std::string LeftOut::text() const {
+    if (count == 1) return fmt::format("left out 1 line: {} (line {})", reason, line);
+    return fmt::format("left out {} lines: {} (first at line {})", count, reason, line);
+}
 
 Workload parse_workload(std::string bytes, const std::string& name, const Overrides& overrides) {
     std::size_t line = 0;  // The first of the command that is being read, or zero for none.
@@ -90,6 +121,11 @@ Workload parse_workload(std::string bytes, const std::string& name, const Overri
             line = ++count;
             for (std::string next; text.ends_with(" \\") && std::getline(lines, next); ++count) {
                 text.replace(text.size() - 1, 1, next);
+            }
+            if (text.find('\0') != std::string::npos) {
+                throw UsageError(
+                    "there is a NUL byte, so this is neither UTF-8 nor UTF-16 with a byte-order "
+                    "mark");
             }
             for (const WrittenCommand& each : commands_in_line(text)) collector.add(each, line);
         }

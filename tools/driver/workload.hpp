@@ -1,6 +1,7 @@
 /** @file
  * A workload is the driver commands in a file, which may be a list or a pasted log. Lines that
- * hold no command are passed over, but one that holds a faulty command is an error. */
+ * hold no command are passed over. A faulty command is an error if a person wrote it, who can mend
+ * it. If its line names MIOpenDriver it is a log's, and is left out while the others run. */
 #pragma once
 
 #include <cstddef>
@@ -37,9 +38,18 @@ struct Problem {
     std::string_view type() const { return summary.tf32 ? "tf32" : type_name(command.type()); }
 };
 
+/** The commands that do not run for one reason. */
+struct LeftOut {
+    std::string reason;
+    std::size_t line; /**< The first one's. */
+    std::size_t count = 0;
+
+    std::string text() const;
+};
+
 struct Workload {
-    std::vector<Problem> problems;  /**< At least one, and all different. */
-    std::vector<std::string> notes; /**< Says which commands were left out, and why. */
+    std::vector<Problem> problems; /**< At least one, and all different. */
+    std::vector<LeftOut> left_out;
 };
 
 /** @param name what errors call the file. */

@@ -136,6 +136,8 @@ std::vector<Command> passes(Command command, const Choices& choices) {
         choices.direction == Direction::backward_weights)
         return {};
     apply_choices(command, choices);
+    if (command.text("pad_mode") != "same" && command.text("pad_mode") != "valid")
+        command.reset("pad_mode");
     if (command.is_default("out_layout")) command.set("out_layout", command.text("in_layout"));
     return {command};
 }

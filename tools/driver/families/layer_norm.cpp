@@ -177,48 +177,78 @@ Summary summarize(const Command& pass) {
     return summary_of(pass, x, tensors, fmt::format("in {} rows", norm_of(pass, x.lengths).rows));
 }
 
+/** MIOpen's logger gives each length a flag, and the mode as a miopenNormMode_t. It leaves out the
+ * first axis that is normalised, which in most networks is the last. */
+std::vector<Command> passes(Command command, const Choices& choices) {
+    reference::Lengths lengths{command.is_default("batchsize") ? 100
+                                                               : command.integer("batchsize")};
+    for (const std::string_view flag : {"in_channels", "in_d", "in_h", "in_w"}) {
+        if (!command.is_default(flag)) lengths.push_back(command.integer(flag));
+        command.reset(flag);
+    }
+    const bool by_axes = lengths.size() > 1;
+    if (by_axes) {
+        if (!command.is_default("input"))
+            throw UsageError("--input and -c, -D, -H or -W both give the lengths");
+        command.set("input", reference::join(lengths));
+        command.reset("batchsize");
+    }
+    if (command.has("normalized_dim") && command.is_default("normalized_dim"))
+        command.set("normalized_dim", by_axes ? std::ssize(lengths) - 1 : 3);
+    command.set("mode", command.integer("mode") % 2);
+    return forward_and_backward(std::move(command), choices);
+}
+
 Family family_of(std::vector<Variant> variants, std::string_view help, const Flags& own) {
-    const Flags shared{{"input", "X", "100x3x32x32", Text{}, "the lengths"},
-                       {"eps", "e", "0.00001", Real{}, "what is added to the variance"},
-                       {"mode", "m", "0", boolean, "1 applies the weight and bias"}};
+    const Flags shared{
+        {"input", "X", "100x3x32x32", Text{}, "the lengths"},
+        {"in_channels", "c", "0", Integer{}, "the second length, after -n and in place of -X"},
+        {"in_d", "D", "0", Integer{}, "the next; 0 means that there is no such axis"},
+        {"in_h", "H", "0", Integer{}, "the next"},
+        {"in_w", "W", "0", Integer{}, "the last"},
+        {"eps", "e", "0.00001", Real{}, "what is added to the variance"},
+        {"mode", "m", "0", Integer{0, MIOPEN_WEIGHT_BIAS_T5},
+         "an odd one applies the weight and bias"}};
     return {.variants = std::move(variants),
             .help = help,
-            .flags = shared + own + overriding_flags() + common_flags("10"),
-            .passes = forward_and_backward,
+            .flags = shared + own + overriding_flags("n") + common_flags("10"),
+            .passes = passes,
             .summarize = summarize,
             .prepare = prepare<LayerNormOperation>};
 }
 
 Flag first_axis_flag() {
-    return {"normalized_dim", "o", "3", Integer{}, "the first axis that is normalised"};
+    return {"normalized_dim", "o", "", Integer{},
+            "the first normalised axis: 3, or with -c the last"};
 }
 
 }  // namespace
 
 const Family& layer_norm_family() {
-    static const Family family = family_of({TANDEM_FLOAT_VARIANTS("layernorm")}, "Layer norm",
-                                           {first_axis_flag(), direction_flag()});
+    static const Family family =
+        family_of({TANDEM_FLOAT_VARIANTS("layernorm"), {"layernormfp32", miopenFloat}},
+                  "Layer norm", {first_axis_flag(), direction_flag()});
     return family;
 }
 
 const Family& add_layer_norm_family() {
     static const Family family =
-        family_of({TANDEM_FLOAT_VARIANTS("addlayernorm")}, "Layer norm of a sum",
-                  {first_axis_flag(), direction_flag(false)});
+        family_of({TANDEM_FLOAT_VARIANTS("addlayernorm"), {"addlayernormfp32", miopenFloat}},
+                  "Layer norm of a sum", {first_axis_flag(), direction_flag(false)});
     return family;
 }
 
 const Family& group_norm_family() {
     static const Family family = family_of(
-        {TANDEM_FLOAT_VARIANTS("groupnorm")}, "Group norm",
+        {TANDEM_FLOAT_VARIANTS("groupnorm"), {"groupnormfp32", miopenFloat}}, "Group norm",
         {{"num_groups", "g", "3", positive, "groups of channels"}, direction_flag(false)});
     return family;
 }
 
 const Family& t5_norm_family() {
     static const Family family =
-        family_of({TANDEM_FLOAT_VARIANTS("t5layernorm")}, "T5's norm, by the root mean square",
-                  {direction_flag()});
+        family_of({TANDEM_FLOAT_VARIANTS("t5layernorm"), {"t5layernormfp32", miopenFloat}},
+                  "T5's norm, by the root mean square", {direction_flag()});
     return family;
 }
 

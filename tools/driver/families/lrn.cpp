@@ -60,16 +60,17 @@ const Family& lrn_family() {
     static const Family family{
         .variants = {TANDEM_FLOAT_VARIANTS("lrn")},
         .help = "Local response normalisation",
-        .flags = image_flags() +
-                 Flags{direction_flag(),
-                       do_backward_flag(),
-                       {"mode", "m", "within", Word{{"within", "cross"}}, "where the window lies"},
-                       {"lrnN", "N", "5", positive, "the window's side"},
-                       {"alpha", "A", "0.001", Real{}, "the factor of the mean square"},
-                       {"beta", "B", "0.75", Real{}, "the exponent"},
-                       {"lrnK", "K", "1", Real{}, "the offset"},
-                       {"printconv", "P", "1", boolean, "has no effect", Role::method}} +
-                 common_flags("10"),
+        .flags =
+            image_flags() +
+            Flags{direction_flag(),
+                  do_backward_flag(),
+                  {"mode", "m", "within", Word{{"within", "cross"}, true}, "where the window lies"},
+                  {"lrnN", "N", "5", positive, "the window's side"},
+                  {"alpha", "A", "0.001", Real{}, "the factor of the mean square"},
+                  {"beta", "B", "0.75", Real{}, "the exponent"},
+                  {"lrnK", "K", "1", Real{}, "the offset"},
+                  {"printconv", "P", "1", boolean, "has no effect", Role::method}} +
+            common_flags("10"),
         .passes = forward_and_backward,
         .summarize = summarize,
         .prepare = prepare<LrnOperation>,

@@ -18,22 +18,19 @@ using support::check;
 Description tensor_in(const Command& command, std::string_view flag) {
     const std::string& text = command.text(flag);
     const std::size_t comma = text.find(',');
-    Lengths lengths = numbers_in(text.substr(0, comma), flag);
+    const Lengths lengths = numbers_in(text.substr(0, comma), flag);
     if (lengths.size() != 4 && lengths.size() != 5) {
         throw UsageError(fmt::format("--{} needs 4 or 5 lengths", flag));
     }
-    if (!command.is_default("batchsize")) lengths[0] = command.integer("batchsize");
     const std::string order = comma == std::string::npos ? "" : text.substr(comma + 1);
-    if (!command.is_default("layout")) {
-        return laid_out(command.type(), lengths,
-                        layout_at_rank(command.text("layout"), lengths.size()));
-    }
-    if (order.empty() || order[0] > '9') return laid_out(command.type(), lengths, order);
-    const Lengths strides = numbers_in(order, flag);
-    if (strides.size() != lengths.size()) {
-        throw UsageError(fmt::format("--{} needs a stride for each length", flag));
-    }
-    return {.type = command.type(), .lengths = lengths, .strides = strides};
+    Description tensor = order.empty() || order[0] > '9'
+                             ? laid_out(command.type(), lengths, order)
+                             : strided(command.type(), lengths, numbers_in(order, flag));
+    if (!command.is_default("batchsize")) tensor.lengths[0] = command.integer("batchsize");
+    if (command.is_default("layout"))
+        return tensor.layout ? resized(tensor, tensor.lengths) : tensor;
+    return laid_out(command.type(), tensor.lengths,
+                    layout_at_rank(command.text("layout"), lengths.size()));
 }
 
 struct Shape {
@@ -73,6 +70,19 @@ struct Shape {
     Description dy;
 };
 
+/** A logged command names no type, and gets the narrowest that can count its positions. The largest
+ * values of a type are the library's own. */
+miopenIndexType_t index_type_of(const Command& pass, const Shape& shape) {
+    if (!pass.is_default("index_type"))
+        return static_cast<miopenIndexType_t>(position_of(pass, "index_type"));
+    const Lengths image(shape.x.lengths.begin() + 2, shape.x.lengths.end());
+    const std::int64_t positions =
+        reference::product(pass.integer("index_position") == 0 ? shape.pooling.window : image);
+    if (positions < UINT8_MAX) return miopenIndexUint8;
+    if (positions < UINT16_MAX) return miopenIndexUint16;
+    return positions < UINT32_MAX ? miopenIndexUint32 : miopenIndexUint64;
+}
+
 class PoolingOperation final : public PlainOperation {
 public:
     PoolingOperation(const support::Handle& handle, const Command& pass)
@@ -82,8 +92,7 @@ public:
           x_(input("x", shape_.x, {.file = pass.text("in_data")})),
           y_(output("y", shape_.y)),
           keeps_indices_(does_backward(pass)) {
-        check(miopenSetPoolingIndexType(
-            descriptor_, static_cast<miopenIndexType_t>(position_of(pass, "index_type"))));
+        check(miopenSetPoolingIndexType(descriptor_, index_type_of(pass, shape_)));
         check(miopenSetPoolingWorkSpaceIndexMode(
             descriptor_,
             static_cast<miopenPoolingWorkspaceIndexMode_t>(pass.integer("index_position"))));
@@ -128,6 +137,19 @@ private:
     support::Buffer indices_;
 };
 
+/** As in MIOpenDriver, a forward pass alone keeps no indices, unless the flags ask for them. */
+std::vector<Command> passes(Command command, const Choices& choices) {
+    settle_depth(command, tensor_in(command, "input").lengths.size() == 5);
+    const bool trains = command.integer("forw") != 1 || choices.direction == Direction::all;
+    if (command.is_default("do_backward") && command.text("mode") == "max")
+        command.set("do_backward", trains || !command.is_default("index_type") ? 1 : 0);
+    std::vector<Command> commands = forward_and_backward(std::move(command), choices);
+    for (Command& pass : commands) {
+        if (is_backward(pass)) pass.reset("do_backward");
+    }
+    return commands;
+}
+
 Summary summarize(const Command& pass) {
     const Shape shape(pass);
     Summary summary =
@@ -135,7 +157,7 @@ Summary summarize(const Command& pass) {
                    fmt::format("{} {}/{}", pass.text("mode"), reference::join(shape.pooling.window),
                                reference::join(shape.pooling.strides)));
     const bool has_indices = shape.pooling.mode == miopenPoolingMax && does_backward(pass);
-    const std::size_t index_bytes = has_indices ? 1U << position_of(pass, "index_type") : 0;
+    const std::size_t index_bytes = has_indices ? 1U << index_type_of(pass, shape) : 0;
     summary.bytes +=
         static_cast<double>(shape.y.byte_count() + index_bytes * shape.y.element_count());
     return summary;
@@ -152,12 +174,12 @@ Flags own_flags() {
         {"output", "O", "", Text{}, "the same of y"},
         {"doutput", "H", "", Text{}, "the same of dy"},
         direction_flag(),
-        do_backward_flag(),
+        {"do_backward", "", "", boolean, "keep indices; by default, unless -F 1 comes without -I"},
         {"mode", "m", "max", modes, "what is taken"},
-        {"win_d", "Z", "3", positive, "the window's depth"},
+        {"win_d", "Z", "3", Integer{}, "the window's depth"},
         {"win_h", "y", "3", positive, "its height"},
         {"win_w", "x", "3", positive, "its width"},
-        {"pool_stride_d", "s", "1", positive, "the stride in depth"},
+        {"pool_stride_d", "s", "1", Integer{}, "the stride in depth"},
         {"pool_stride_h", "v", "1", positive, "in height"},
         {"pool_stride_w", "u", "1", positive, "in width"},
         {"pad_d", "o", "0", Integer{}, "the padding in depth"},
@@ -166,7 +188,7 @@ Flags own_flags() {
         {"pad_mode", "z", "default", Word{{"default", "same", "valid"}}, "how pads are chosen"},
         {"pad_val", "r", "0", Refused{"the API has no value for padding"}, ""},
         {"index_position", "M", "0", boolean, "indices count 0 the window, 1 the image"},
-        {"index_type", "I", "miopenIndexUint8", index_types, "their type"},
+        {"index_type", "I", "", index_types, "their type, by default the narrowest that fits"},
         {"in_data", "j", "", Text{}, "a file that holds x", Role::method},
         {"out_data", "k", "", Text{}, "a file that holds dy", Role::method},
         {"dump_root", "l", "", Refused{"use --dump_output 1"}, "", Role::method},
@@ -182,7 +204,7 @@ const Family& pooling_family() {
         .variants = {TANDEM_FLOAT_VARIANTS("pool")},
         .help = "Pooling",
         .flags = own_flags() + overriding_flags() + common_flags("10"),
-        .passes = forward_and_backward,
+        .passes = passes,
         .summarize = summarize,
         .prepare = prepare<PoolingOperation>,
     };

@@ -86,7 +86,9 @@ Summary summarize(const Command& pass) {
 
 const Family& reduction_family() {
     static const Family family{
-        .variants = {TANDEM_FLOAT_VARIANTS("reduce"), {"reducefp64", miopenDouble}},
+        .variants = {TANDEM_FLOAT_VARIANTS("reduce"),
+                     {"reducefp64", miopenDouble},
+                     {"reducefp", miopenFloat}},
         .help = "Reduction along some axes",
         .flags = Flags{{"DimLengths", "D", "100,60,16,240", Text{}, "the input's lengths"},
                        {"DimsToReduce", "R", "0,2", Text{}, "the axes to reduce"},

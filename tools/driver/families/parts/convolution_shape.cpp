@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "driver/families/parts/flags.hpp"
 #include "driver/layouts.hpp"
 #include "reference/number_format.hpp"
 
@@ -17,12 +18,9 @@ using reference::product;
 
 /** The values of the flags `PREFIX_d`, `PREFIX_h` and `PREFIX_w`, for the axes that there are. */
 Lengths spatial(const Command& command, const std::string& prefix) {
-    const std::string depth = prefix + "_d";
-    Lengths values{command.integer(depth), command.integer(prefix + "_h"),
+    Lengths values{command.integer(prefix + "_d"), command.integer(prefix + "_h"),
                    command.integer(prefix + "_w")};
     if (command.integer("spatial_dim") == 3) return values;
-    if (values[0] > 1 && !command.is_default(depth))
-        throw UsageError(fmt::format("--{} needs --spatial_dim 3", depth));
     return {values[1], values[2]};
 }
 
@@ -114,20 +112,20 @@ Flags convolution_flags(bool fused) {
     return {
         {"batchsize", "n", fused ? "32" : "100", positive, "images"},
         {"in_channels", "c", "3", positive, "input channels"},
-        {"in_d", "!", fused ? "1" : "32", positive, "input depth"},
+        {"in_d", "!", fused ? "1" : "32", Integer{}, "input depth"},
         {"in_h", "H", "32", positive, "input height"},
         {"in_w", "W", "32", positive, "input width"},
         {"out_channels", "k", "32", positive, "output channels"},
-        {"fil_d", "@", "3", positive, "filter depth"},
+        {"fil_d", "@", "3", Integer{}, "filter depth"},
         {"fil_h", "y", "3", positive, "filter height"},
         {"fil_w", "x", "3", positive, "filter width"},
         {"pad_d", "$", "0", Integer{}, "padding in depth"},
         {"pad_h", "p", "0", Integer{}, "padding in height"},
         {"pad_w", "q", "0", Integer{}, "padding in width"},
-        {"conv_stride_d", "#", "1", positive, "stride in depth"},
+        {"conv_stride_d", "#", "1", Integer{}, "stride in depth"},
         {"conv_stride_h", "u", "1", positive, "stride in height"},
         {"conv_stride_w", "v", "1", positive, "stride in width"},
-        {"dilation_d", "^", "1", positive, "dilation in depth"},
+        {"dilation_d", "^", "1", Integer{}, "dilation in depth"},
         {"dilation_h", "l", "1", positive, "dilation in height"},
         {"dilation_w", "j", "1", positive, "dilation in width"},
         {"spatial_dim", "_", "2", Integer{2, 3}, "spatial axes"},
@@ -146,6 +144,13 @@ Flags convolution_flags(bool fused) {
 }
 
 void apply_choices(Command& command, const Choices& choices) {
+    const bool has_depth = command.integer("spatial_dim") == 3;
+    for (const Flag& flag : command.family().flags) {
+        if (!has_depth && flag.name.ends_with("_d") && command.integer(flag.name) > 1 &&
+            !command.is_default(flag.name))
+            throw UsageError(fmt::format("--{} needs --spatial_dim 3", flag.name));
+    }
+    settle_depth(command, has_depth);
     if (choices.tf32) command.set("math_type", miopenMathDefault);
     if (choices.layout.empty()) return;
     const std::string layout = layout_at_rank(choices.layout, command.integer("spatial_dim") + 2);

@@ -14,7 +14,8 @@ namespace tandem::driver {
 /** `CBAInfer` has other defaults, and gives some of the letters other meanings. */
 Flags convolution_flags(bool fused);
 
-/** Rewrites those flags for the layout and precision that `run` asks for. */
+/** Rewrites those flags for the axes that there are, and for the layout and precision that `run`
+ * asks for. */
 void apply_choices(Command& command, const Choices& choices);
 
 /** The input tensor alone, for chains that have no convolution. */

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "driver/family.hpp"
 #include "driver/layouts.hpp"
 #include "driver/number.hpp"
 
@@ -26,9 +27,10 @@ Flags image_flags() {
             {"layout", "", "", layout_words(), "the order in memory"}};
 }
 
-Flags overriding_flags() {
-    return {{"batchsize", "", "0", Integer{}, "replaces the first length, unless it is 0"},
-            {"layout", "", "", layout_words(), "the order in memory, at rank 4 or 5"}};
+Flags overriding_flags(std::string_view batch_letter) {
+    return {
+        {"batchsize", batch_letter, "0", Integer{}, "replaces the first length, unless it is 0"},
+        {"layout", "", "", layout_words(), "the order in memory, at rank 4 or 5"}};
 }
 
 Flags blend_flags() {
@@ -45,6 +47,15 @@ Flags seed_flags(std::string_view low, std::string_view high) {
 std::uint64_t seed_of(const Command& command) {
     return static_cast<std::uint64_t>(command.integer("seed_high")) << 32U |
            static_cast<std::uint64_t>(command.integer("seed_low"));
+}
+
+void settle_depth(Command& command, bool has_depth) {
+    for (const Flag& flag : command.family().flags) {
+        if (!flag.name.ends_with("_d")) continue;
+        if (!has_depth) command.reset(flag.name);
+        if (command.integer(flag.name) == 0 && !command.is_default(flag.name))
+            throw UsageError(fmt::format("--{} cannot be 0 with 3 spatial axes", flag.name));
+    }
 }
 
 reference::Description image_of(const Command& command) {

@@ -23,7 +23,7 @@ Flag dump_flag(std::string_view letter = "o");
 Flags image_flags();
 
 /** `batchsize` and `layout`, for a family whose lengths are one flag. */
-Flags overriding_flags();
+Flags overriding_flags(std::string_view batch_letter = "");
 
 /** `alpha` and `beta`. */
 Flags blend_flags();
@@ -31,6 +31,10 @@ Flags blend_flags();
 /** `seed_low` and `seed_high`, with these letters. */
 Flags seed_flags(std::string_view low, std::string_view high);
 std::uint64_t seed_of(const Command& command);
+
+/** Returns the flags whose names end in `_d` to their defaults if there is no depth, for which
+ * MIOpen's own models give them 0. Otherwise only a pad may be 0. */
+void settle_depth(Command& command, bool has_depth);
 
 /** The tensor of image_flags(). */
 reference::Description image_of(const Command& command);
