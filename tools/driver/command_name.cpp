@@ -13,6 +13,10 @@ bool is_flag(std::string_view word) {
     return looks_like_flag(word) && !word.ends_with("->") && word != "--help";
 }
 
+bool is_size_or_layout(std::string_view word) {
+    return word.find_first_of("0123456789") == 0 || word.find("HW") < word.size();
+}
+
 /** Says whether two names differ by no more than case, the order of letters, and one letter. */
 bool resembles(std::string_view word, std::string_view name) {
     const std::size_t longest = std::max({word.size(), name.size(), std::size_t{4}});
@@ -43,13 +47,13 @@ bool starts_command(std::string_view previous, std::span<const std::string_view>
     const auto flags = std::ranges::count_if(words.first(1 + rest.size()), is_flag);
     if (const std::optional<Command> named = command_named(word))
         return rest.empty() || flags > 0 || named->flag_spelled("-" + std::string(rest[0]));
-    if (flags == 0 && !(rest.empty() && word.find("fp") < word.size())) return false;
+    const bool is_lone_name = rest.empty() && word.find("fp") < word.size();
+    if (flags == 0 && !is_lone_name) return false;
     if (is_foreign_command(word)) return before_flag;
 
-    // Whatever their name, flags with numbers and nothing else are a command. A path is a program.
-    const auto is_number = [](auto each) { return each.find_first_of("0123456789") == 0; };
+    // Whatever their name, flags with sizes and nothing else are a command. A path is a program.
     const bool is_paired = flags == std::ssize(words) / 2 && word.find_first_of("./") > word.size();
-    if (is_paired && std::ranges::count_if(rest, is_number) >= 2) return true;
+    if (is_paired && std::ranges::count_if(rest, is_size_or_layout) >= 2) return true;
     return std::ranges::any_of(families(), [&](const Family* family) {
         const auto is_near = [&](Variant each) {
             return resembles(word, each.name) || (opens && word.starts_with(each.name));
@@ -59,7 +63,7 @@ bool starts_command(std::string_view previous, std::span<const std::string_view>
         const auto is_its = [&](auto each) {
             return command.flag_spelled(each.substr(0, each.find('=')));
         };
-        return rest.empty() || std::ranges::any_of(rest, is_its);
+        return is_lone_name || std::ranges::any_of(rest, is_its);
     });
 }
 

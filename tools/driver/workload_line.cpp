@@ -16,8 +16,8 @@ constexpr std::size_t none = std::string_view::npos;
 /** Matches at the start of `text`. std::regex recurses on each character, so it sees only a few. */
 std::cmatch match_start(std::string_view text, const std::regex& pattern) {
     std::cmatch match;
-    std::regex_search(text.data(), text.data() + std::min<std::size_t>(text.size(), 64), match,
-                      pattern, std::regex_constants::match_continuous);
+    std::regex_search(text.begin(), text.substr(0, 64).end(), match, pattern,
+                      std::regex_constants::match_continuous);
     return match;
 }
 
@@ -38,7 +38,7 @@ Words split(std::string_view text) {
 
 /** A comment that only resembles a weight is refused, or its command would count once. */
 std::int64_t weight_in(std::string_view comment) {
-    static const std::string by = R"(([xX*]|×|\xd7|х|✕|✖))";  // With Latin-1's and Cyrillic's.
+    static const std::string by = R"(([xX*]|times|×|\xd7|х|ｘ|✕|✖))";  // The second × is Latin-1's.
     static const std::regex alike(R"([(\[]?()" + by + R"( *[-+]?\d|\d+ ?(times|)" + by +
                                   R"(\W*$)))");
     static const std::regex sound(R"([xX]0*([1-9]\d{0,8}|1000000000)[,;:.]?( |$))");
@@ -56,7 +56,8 @@ bool cut_other_output(Words& words, bool is_logged) {
     std::size_t last = 2;
     while (last + 1 < words.size() && looks_like_flag(words[last + 1])) last += 2;
     if (last >= words.size() || (last + 1 == words.size() && words[last].size() == 1)) return false;
-    const bool is_sound = parse_number<int>(words[last]).has_value();
+    const bool is_sound =
+        parse_number<int>(words[last].substr(0, words[last].find('#'))).has_value();
     const std::optional<Command> command = command_named(words[0]);
     const Flag* flag = command ? command->flag_spelled(words[last - 1]) : nullptr;
     if (flag == nullptr || (is_sound && !is_logged)) return false;
