@@ -46,13 +46,9 @@ void set_views(Correlation& shape, const Problem& problem) {
     shape.residual = like_output(problem.epilogue.residual);
     shape.bias = like_output(problem.epilogue.bias);
     shape.statistics = like_output(problem.epilogue.statistics);
-    const auto origin_of = [&](const Tensor& tensor) {
-        const auto& [x, w, y] = problem.origins;
-        return &tensor == &problem.x ? x : &tensor == &problem.w ? w : y;
-    };
-    shape.input.offset = origin_of(problem.input());
-    shape.weights.offset = origin_of(problem.weights());
-    shape.output.offset = origin_of(problem.output());
+    shape.input.offset = problem.origin_of(problem.input());
+    shape.weights.offset = problem.origin_of(problem.weights());
+    shape.output.offset = problem.origin_of(problem.output());
 }
 
 Axis axis_of(const Problem& problem, int index) {

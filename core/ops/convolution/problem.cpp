@@ -118,10 +118,16 @@ void Problem::describe(Key& key) const {
 }
 
 std::vector<Operand> Problem::operands() const {
-    std::vector<Operand> list{
-        {slot::input, "input", input(), Access::read},
-        {slot::weights, "weights", weights(), Access::read},
-        {slot::output, "output", output(), epilogue.blends ? Access::read_write : Access::write}};
+    // Offsets count from the start of a buffer, so an operand takes in what precedes its origin.
+    const auto reach = [&](const Tensor& tensor) {
+        const int64_t origin = origin_of(tensor);
+        return origin == 0 ? tensor
+                           : Tensor::packed(tensor.type, {origin + tensor.element_space()});
+    };
+    std::vector<Operand> list{{slot::input, "input", reach(input()), Access::read},
+                              {slot::weights, "weights", reach(weights()), Access::read},
+                              {slot::output, "output", reach(output()),
+                               epilogue.blends ? Access::read_write : Access::write}};
     const auto add = [&](Slot place, std::string_view name, const std::optional<Tensor>& tensor) {
         if (tensor) list.push_back({place, name, *tensor, Access::read});
     };
@@ -149,6 +155,11 @@ Call Problem::call_on(ForwardNames<const void*> buffers) const {
             "the output has the buffer of an input, but a convolution cannot work in place");
     call.set_scalars(EpilogueScalars{.alpha = 1});
     return call;
+}
+
+int64_t Problem::origin_of(const Tensor& own) const {
+    if (&own == &x) return origins.x;
+    return &own == &w ? origins.w : origins.y;
 }
 
 const Tensor& Problem::input() const {

@@ -42,6 +42,8 @@ struct Problem final : tandem::Problem {
     [[nodiscard]] const Tensor& input() const;
     [[nodiscard]] const Tensor& weights() const;
     [[nodiscard]] const Tensor& output() const;
+    /// Takes one of the members x, w and y.
+    [[nodiscard]] int64_t origin_of(const Tensor& own) const;
 
     Direction direction;
     Tensor x;

@@ -53,16 +53,8 @@ void append_product(Plan& plan, convolution::Direction direction,
     convolution::Problem problem({}, direction,
                                  {as_images(x, type), as_images(w, type), as_images(y, type)});
     problem.origins = {x.origin, w.origin, y.origin};
-    Plan part = best_plan(problem, device, variant);
-    const bool reaches_far = std::ranges::any_of(std::array{x, w, y}, [&](const Matrix& matrix) {
-        return matrix.located(type).needs_wide_index();
-    });
-    for (Launch& launch : part.launches) {
-        for (auto& [name, value] : launch.program.definitions) {
-            if (name == "WIDE_INDEX" && reaches_far) value = 1;
-        }
-    }
-    convolution::append_nested(plan, problem, std::move(part), {x.slot, w.slot, y.slot});
+    convolution::append_nested(plan, problem, best_plan(problem, device, variant),
+                               {x.slot, w.slot, y.slot});
 }
 
 }  // namespace tandem::rnn

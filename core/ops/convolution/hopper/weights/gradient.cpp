@@ -122,9 +122,10 @@ struct HopperWeights {
             {is_16_bit(problem.w.type) || operands.lie_along_width(),
              "16-bit data, or a 1x1 filter on wide images with their channels first"},
             {has_small_steps(operands.shape), "strides of at most 8"},
-            {weights.outer * operands.shape.filters <= kernel::max_narrow_index / 2 &&
-                 problem.w.element_count() <= kernel::max_narrow_index / 2,
-             "fewer than 2^30 weights"},
+            {weights.offset +
+                     std::max(weights.outer * operands.shape.filters, problem.w.element_count()) <=
+                 kernel::max_narrow_index / 2,
+             "weights within the first 2^30 elements of their buffer"},
             {!packs || (!problem.needs_wide_index() && operands.input.fits_packing()),
              "at most 2^30 elements in a tensor, or the channels last in multiples of 8"},
         });
