@@ -2,7 +2,7 @@
 // is no state to load for each of them, and the mask does not depend on how the work is shared out.
 //
 // Defined by the solver: THREADS, LANES, TUNED, WIDE_INDEX; and if TUNED, then TYPE, RANK, IN_PACKS
-// (the lanes are neighbours in the input and output too), READS_MASK and WRITES_MASK.
+// (the lanes are neighbours in the input and output too), GATHERED, READS_MASK and WRITES_MASK.
 #include "kernels_cl/common/integer_lanes.cl"
 #include "kernels_cl/common/walk.cl"
 #include "kernels_cl/portable/dropout.h"
@@ -22,19 +22,26 @@ FUNCTION uint4 draw_four(Generator generator, ulong block) {
 }
 
 // `first` is a multiple of LANES.
-FUNCTION void draw_mask(const Dropout* job, Generator generator, index_t first, index_t* mask) {
+FUNCTION void draw_mask(const Dropout* job, Generator generator, ulong first, index_t* mask) {
     uint4 words;
     FOR_EACH_LANE(lane) {
-        if (lane % 4 == 0) words = draw_four(generator, (ulong)(first + lane) / 4);
+        if (lane % 4 == 0) words = draw_four(generator, (first + lane) / 4);
         const int word = LANES >= 4 ? lane % 4 : (int)(first + lane) & 3;
         const uint draw = word == 0 ? words.x : word == 1 ? words.y : word == 2 ? words.z : words.w;
         mask[lane] = draw >> 1 >= job->least_kept;
     }
 }
 
+FUNCTION ulong number_of_draw(const Dropout* job, GLOBAL const int* source_rows, index_t offset) {
+    if (!FIXED_OR(GATHERED, job->gathered_width > 0)) return offset;
+    const index_t row =
+        (offset - (index_t)job->packs.origins[DROPOUT_DRAW]) / (index_t)job->gathered_width;
+    return offset + (source_rows[row] - row) * job->gathered_width;
+}
+
 KERNEL(THREADS)
 drop_out(const Dropout job, GLOBAL const void* input, GLOBAL void* output, GLOBAL void* masks,
-         GLOBAL const Generator* generator) {
+         GLOBAL const Generator* generator, GLOBAL const int* source_rows) {
     const index_t place = group_in_grid() * THREADS + local_id();
     if (place >= job.packs.count) return;
     const Offsets at = locate(&job.packs, FIXED_OR(RANK, job.packs.rank), place);
@@ -50,7 +57,7 @@ drop_out(const Dropout job, GLOBAL const void* input, GLOBAL void* output, GLOBA
         // Where nothing is dropped, the caller need not have made a generator.
         Generator state = {{0}};
         if (job.least_kept > 0) state = *generator;
-        draw_mask(&job, state, at.in[DROPOUT_DRAW], mask);
+        draw_mask(&job, state, number_of_draw(&job, source_rows, at.in[DROPOUT_DRAW]), mask);
     }
     FOR_EACH_LANE(lane) values[lane] = mask[lane] ? values[lane] * job.scale : 0;
     store_lanes(type, in_packs, output, at.in[DROPOUT_OUTPUT], (index_t)job.output_step, values);

@@ -19,6 +19,7 @@ typedef struct {
     Walk packs;
     long input_step;  // From lane to lane. In the mask, and among the draws, it is 1.
     long output_step;
+    long gathered_width;  // Of rows that take the draws of other rows; 0 if none do.
     unsigned least_kept;  // Of draws of 31 bits.
     float scale;
     int type;

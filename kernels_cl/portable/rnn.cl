@@ -1,101 +1,148 @@
 // A recurrent network's steps, and the copies to and from the library's own layout.
 //
-// A sequence that has ended, or in reverse has not begun, takes part in every product, but its
-// state and its state's gradient pass through such a step unchanged. So the launches depend on the
-// longest length alone.
+// In reverse each sequence starts from its own end, so after any number of steps the same sequences
+// are still running in both directions.
 //
-// Defined by the solver: THREADS, WIDE_INDEX; and TYPE and CELL, unless they are arguments.
+// Defined by the solver: THREADS, WIDE_INDEX; and TYPE, CELL and RAGGED, unless they are arguments.
+#include "kernels_cl/common/long_sum.cl"
 #include "kernels_cl/common/walk.cl"
 #include "kernels_cl/portable/rnn_cells.cl"
+#include "kernels_cl/portable/rnn_rows.cl"
 
-FUNCTION bool is_within(RnnBatch batch, GLOBAL const int* table, int step, int sample) {
-    return !batch.is_ragged || step < table[sample];
+#define FOR_OWN_COLUMNS(column, job) \
+    for (int column = local_id(); column < (job).width; column += THREADS)
+
+// Where a vector starts in a buffer with padding.
+FUNCTION index_t padded_offset(const SequenceMove* job, int step, int sample) {
+    const int vector = job->layout == SEQUENCES_BY_SAMPLE ? sample * job->batch.steps + step
+                                                          : step * job->batch.batch + sample;
+    return (index_t)vector * job->width;
 }
 
 // A group takes one row.
 KERNEL(THREADS)
-move_sequences(const SequenceMove job, const float padding, GLOBAL const int* table,
-               GLOBAL void* outside, GLOBAL void* inside) {
+move_sequences(const SequenceMove job, GLOBAL const int* table, GLOBAL void* outside,
+               GLOBAL void* inside) {
     const RnnBatch batch = job.batch;
-    const index_t row = group_in_grid();
-    const int step = (int)(row / batch.batch);
-    const int sample = (int)(row % batch.batch);
-    if (step >= batch.steps) return;
-    const bool exists = is_within(batch, table, step, sample);
-    index_t outer_row =
-        job.layout == SEQUENCES_BY_SAMPLE ? (index_t)sample * batch.steps + step : row;
-    if (job.layout == SEQUENCES_PACKED && batch.is_ragged)
-        outer_row = table[batch.batch + step] + sample;
-
-    for (int column = local_id(); column < job.width; column += THREADS) {
-        const index_t outer = outer_row * job.width + column;
-        const index_t inner = (index_t)job.inside + row * job.width + column;
+    const int row = (int)group_in_grid();
+    const int place = row < batch.rows ? place_of_row(batch, table, row) : SPARE_ROW;
+    if (place == SPARE_ROW) return;
+    const index_t inner = (index_t)job.inside + (index_t)row * job.width;
+    const index_t outer = job.layout == SEQUENCES_PACKED
+                              ? (index_t)row * job.width
+                              : padded_offset(&job, place / batch.batch, place % batch.batch);
+    FOR_OWN_COLUMNS(column, job) {
         if (job.is_inward) {
-            store_element(batch.type, inside, inner,
-                          exists ? load_element(batch.type, outside, outer) : 0);
-        } else if (exists || job.layout != SEQUENCES_PACKED) {
-            store_element(batch.type, outside, outer,
-                          exists ? load_element(batch.type, inside, inner) : padding);
+            store_element(batch.type, inside, inner + column,
+                          load_element(batch.type, outside, outer + column));
+        } else {
+            store_element(batch.type, outside, outer + column,
+                          load_element(batch.type, inside, inner + column));
         }
     }
 }
 
-FUNCTION index_t state_offset(StateView view, index_t place) {
-    return (index_t)(view.origin + group_id(2) * view.direction_stride) + place;
+// A group takes one step of one sequence.
+KERNEL(THREADS)
+fill_padding(const SequenceMove job, const float padding, GLOBAL const int* table,
+             GLOBAL void* outside) {
+    const int step = (int)(group_in_grid() / job.batch.batch);
+    const int rank = (int)(group_in_grid() % job.batch.batch);
+    if (step >= job.batch.steps || step < length_of(job.batch, table, rank)) return;
+    const index_t outer = padded_offset(&job, step, sample_of(job.batch, table, rank));
+    FOR_OWN_COLUMNS(column, job) store_element(job.batch.type, outside, outer + column, padding);
 }
 
-FUNCTION float load_state(StateView view, GLOBAL const void* buffer, index_t place) {
-    return view.origin == RNN_ABSENT ? 0
-                                     : load_element(view.type, buffer, state_offset(view, place));
+// A group takes one row, counting from the last.
+KERNEL(THREADS)
+clear_spare_rows(const SequenceMove job, GLOBAL const int* table, GLOBAL void* inside) {
+    const int row = job.batch.rows - 1 - (int)group_in_grid();
+    if (row < 0 || place_of_row(job.batch, table, row) != SPARE_ROW) return;
+    const index_t inner = (index_t)job.inside + (index_t)row * job.width;
+    FOR_OWN_COLUMNS(column, job) store_element(job.batch.type, inside, inner + column, 0);
+}
+
+// What the calling thread takes, in a grid with a thread for each unit of some ranks.
+typedef struct {
+    int direction;
+    int rank;
+    int column;
+} Unit;
+
+FUNCTION Unit own_unit(int units) {
+    const index_t place = group_in_grid() * THREADS + local_id();
+    const int rank = (int)(place / units);
+    const Unit unit = {group_id(2), rank, (int)(place - (index_t)rank * units)};
+    return unit;
+}
+
+FUNCTION index_t state_offset(const StateMove* job, StateView view, GLOBAL const int* table,
+                              Unit unit) {
+    const RnnBatch batch = job->batch;
+    int vector = unit.direction * batch.batch;
+    if (view.order == STATE_BY_SAMPLE) {
+        vector += sample_of(batch, table, unit.rank);
+    } else if (view.order == STATE_BY_RANK) {
+        vector += unit.rank;
+    } else {
+        const int done = view.order == STATE_INITIAL ? 0 : batch.steps;
+        vector = in_history(batch, unit.direction,
+                            row_of(batch, table, unit.rank, unit.direction, done));
+    }
+    return (index_t)view.origin + (index_t)vector * job->units + unit.column;
+}
+
+FUNCTION float load_state(const StateMove* job, StateView view, GLOBAL const int* table,
+                          GLOBAL const void* buffer, Unit unit) {
+    if (view.origin == RNN_ABSENT) return 0;
+    return load_element(view.type, buffer, state_offset(job, view, table, unit));
 }
 
 KERNEL(THREADS)
-move_states(const StateMove job, GLOBAL const void* source, GLOBAL const void* addend,
-            GLOBAL void* target) {
-    const index_t place = group_in_grid() * THREADS + local_id();
-    if (place >= job.count) return;
-    store_element(job.target.type, target, state_offset(job.target, place),
-                  load_state(job.source, source, place) + load_state(job.addend, addend, place));
+move_states(const StateMove job, GLOBAL const int* table, GLOBAL const void* source,
+            GLOBAL const void* addend, GLOBAL void* target) {
+    const Unit unit = own_unit(job.units);
+    if (unit.rank >= job.batch.batch) return;
+    float state = load_state(&job, job.source, table, source, unit);
+    if (length_of(job.batch, table, unit.rank) > 0)
+        state += load_state(&job, job.addend, table, addend, unit);
+    store_element(job.target.type, target, state_offset(&job, job.target, table, unit), state);
 }
 
-// Where the calling thread's unit lies in each kind of array.
+// Where a unit lies in each kind of array at one step. Those with gates give the first.
 typedef struct {
-    bool exists;
-    bool is_within;
-    index_t in_input;
+    Unit unit;
+    int steps_left;  // Of its sequence, this one included.
+    int row;
     index_t in_gates;
     index_t in_output;
     index_t in_states;
+    index_t in_products;
     index_t before;  // In the histories.
     index_t after;
-    index_t in_products;
     index_t in_biases;
-} Unit;
+} Places;
 
-FUNCTION Unit find_unit(const RnnStep* job, bool is_backward, GLOBAL const int* table) {
+FUNCTION Places places_of(const RnnStep* job, GLOBAL const int* table, Unit unit) {
     const RnnBatch batch = job->batch;
-    const int direction = group_id(2);
-    const index_t place = group_in_grid() * THREADS + local_id();
-    const index_t plane = (index_t)batch.batch * job->units;
-    const int sample = (int)(place / job->units);
-    const int column = (int)(place - (index_t)sample * job->units);
-    const int step = (direction == 1) != is_backward ? batch.steps - 1 - job->done : job->done;
-    const index_t row = (index_t)step * batch.batch + sample;
-    const index_t history = ((index_t)direction * (batch.steps + 1) + step) * plane + place;
     const index_t gate_units = (index_t)job->gate_count * job->units;
+    const int row = row_of(batch, table, unit.rank, unit.direction, job->done);
+    const int next_row = row_of(batch, table, unit.rank, unit.direction, job->done + 1);
+    const index_t vector = (index_t)row * job->directions + unit.direction;
+    const index_t state = (index_t)unit.direction * batch.batch + unit.rank;
 
-    Unit unit;
-    unit.exists = place < plane;
-    unit.is_within = unit.exists && is_within(batch, table, step, sample);
-    unit.in_input = row * job->units + column;
-    unit.in_gates = (row * job->directions + direction) * gate_units + column;
-    unit.in_output = (row * job->directions + direction) * job->units + column;
-    unit.in_states = direction * plane + place;
-    unit.before = history + direction * plane;
-    unit.after = history + (1 - direction) * plane;
-    unit.in_products = ((index_t)direction * batch.batch + sample) * gate_units + column;
-    unit.in_biases = direction * gate_units + column;
-    return unit;
+    Places at;
+    at.unit = unit;
+    at.steps_left = length_of(batch, table, unit.rank) - job->done;
+    at.row = row;
+    at.in_gates = vector * gate_units + unit.column;
+    at.in_output = vector * job->units + unit.column;
+    at.in_states = state * job->units + unit.column;
+    at.in_products = state * gate_units + unit.column;
+    at.before = (index_t)in_history(batch, unit.direction, row) * job->units + unit.column;
+    at.after = (index_t)in_history(batch, unit.direction, next_row) * job->units + unit.column;
+    at.in_biases = unit.direction * gate_units + unit.column;
+    return at;
 }
 
 #define FOR_EACH_GATE(gate, job)                  \
@@ -109,23 +156,63 @@ FUNCTION State load_history(const RnnStep* job, GLOBAL const void* reserve, inde
     return state;
 }
 
-FUNCTION Sums load_sums(const RnnStep* job, const Unit* unit, GLOBAL const void* workspace,
+FUNCTION float half_dot_product(GLOBAL const void* first, index_t first_start,
+                                GLOBAL const void* second, index_t second_start, int length) {
+    LongSum sum = {0, 0};
+    NO_UNROLL
+    for (int term = 0; term < length; ++term) {
+        long_sum_add(&sum, load_element(TYPE_F16, first, first_start + term) *
+                               load_element(TYPE_F16, second, second_start + term));
+    }
+    return long_sum_total(sum);
+}
+
+// A product past fp16's range was stored as an infinity, though the other product or a bias may
+// cancel it. Such a one is computed again.
+FUNCTION void recompute_overflows(const RnnStep* job, const Places* at, GLOBAL const void* reserve,
+                                  GLOBAL const void* weights, Sums* sums) {
+    FOR_EACH_GATE(gate, job) {
+        const index_t weight_row = at->in_biases + (index_t)gate * job->units;
+        if (fabs(sums->input[gate]) == INFINITY && job->input_weights != RNN_ABSENT) {
+            sums->input[gate] = half_dot_product(
+                reserve, (index_t)job->input + (index_t)at->row * job->input_width, weights,
+                (index_t)job->input_weights + weight_row * job->input_width, job->input_width);
+        }
+        if (fabs(sums->recurrent[gate]) == INFINITY) {
+            sums->recurrent[gate] = half_dot_product(
+                reserve, (index_t)job->hidden + at->before - at->unit.column, weights,
+                (index_t)job->recurrent_weights + weight_row * job->units, job->units);
+        }
+    }
+}
+
+FUNCTION Sums load_sums(const RnnStep* job, const Places* at, GLOBAL const void* workspace,
                         GLOBAL const void* reserve, GLOBAL const void* weights) {
     const int type = job->batch.type;
+    const index_t in_input = (index_t)job->input + (index_t)at->row * job->units + at->unit.column;
     Sums sums = {{0}};
+    Sums biases = {{0}};
+    float magnitude = 0;
     FOR_EACH_GATE(gate, job) {
         const index_t shift = (index_t)gate * job->units;
-        sums.input[gate] =
-            load_element(type, reserve,
-                         job->input != RNN_ABSENT ? (index_t)job->input + unit->in_input
-                                                  : (index_t)job->gates + unit->in_gates + shift);
+        sums.input[gate] = load_element(type, reserve,
+                                        job->input_weights == RNN_ABSENT
+                                            ? in_input
+                                            : (index_t)job->gates + at->in_gates + shift);
         sums.recurrent[gate] =
-            load_element(type, workspace, (index_t)job->products + unit->in_products + shift);
+            load_element(type, workspace, (index_t)job->products + at->in_products + shift);
+        magnitude += fabs(sums.input[gate]) + fabs(sums.recurrent[gate]);
         if (job->biases == RNN_ABSENT) continue;
-        const index_t bias = (index_t)job->biases + unit->in_biases + shift;
-        sums.input[gate] += load_element(type, weights, bias);
-        sums.recurrent[gate] += load_element(
+        const index_t bias = (index_t)job->biases + at->in_biases + shift;
+        biases.input[gate] = load_element(type, weights, bias);
+        biases.recurrent[gate] = load_element(
             type, weights, bias + (index_t)job->directions * job->gate_count * job->units);
+    }
+    if (type == TYPE_F16 && magnitude == INFINITY)
+        recompute_overflows(job, at, reserve, weights, &sums);
+    FOR_EACH_GATE(gate, job) {
+        sums.input[gate] += biases.input[gate];
+        sums.recurrent[gate] += biases.recurrent[gate];
     }
     return sums;
 }
@@ -134,6 +221,7 @@ FUNCTION Sums load_sums(const RnnStep* job, const Unit* unit, GLOBAL const void*
 FUNCTION RnnStep specialized(RnnStep job) {
 #ifdef TYPE
     job.batch.type = TYPE;
+    job.batch.is_ragged = RAGGED;
     job.cell = CELL;
     job.gate_count = CELL == CELL_LSTM ? 4 : CELL == CELL_GRU ? 3 : 1;
 #endif
@@ -141,27 +229,54 @@ FUNCTION RnnStep specialized(RnnStep job) {
 }
 
 KERNEL(THREADS)
-step_forward(const RnnStep given, GLOBAL const void* workspace, GLOBAL void* reserve,
+step_forward(const RnnStep given, GLOBAL void* workspace, GLOBAL void* reserve,
              GLOBAL const void* weights) {
     await_earlier_kernels();
     const RnnStep job = specialized(given);
     const int type = job.batch.type;
-    const Unit unit = find_unit(&job, false, (GLOBAL const int*)workspace);
-    if (!unit.exists) return;
-    State state = load_history(&job, reserve, unit.before);
-    if (unit.is_within) {
-        const Sums sums = load_sums(&job, &unit, workspace, reserve, weights);
-        float gates[MOST_GATES];
-        state = run_cell(job.cell, &sums, state, gates);
-        FOR_EACH_GATE(gate, &job) {
-            store_element(type, reserve, (index_t)job.gates + unit.in_gates + gate * job.units,
-                          gates[gate]);
-        }
+    const Unit unit = own_unit(job.units);
+    if (unit.rank >= job.running) return;
+    const Places at = places_of(&job, (GLOBAL const int*)workspace, unit);
+    if (at.steps_left <= 0) return;
+
+    const State before = load_history(&job, reserve, at.before);
+    const Sums sums = load_sums(&job, &at, workspace, reserve, weights);
+    float gates[MOST_GATES];
+    const State state = run_cell(job.cell, &sums, before, gates);
+    FOR_EACH_GATE(gate, &job) {
+        store_element(type, reserve, (index_t)job.gates + at.in_gates + gate * job.units,
+                      gates[gate]);
     }
-    store_element(type, reserve, (index_t)job.hidden + unit.after, state.hidden);
-    store_element(type, reserve, (index_t)job.output + unit.in_output,
-                  unit.is_within ? state.hidden : 0);
-    if (job.cell >= CELL_LSTM) ((GLOBAL float*)reserve)[job.memory + unit.after] = state.memory;
+    store_element(type, reserve, (index_t)job.hidden + at.after, state.hidden);
+    store_element(type, reserve, (index_t)job.output + at.in_output, state.hidden);
+    if (job.cell >= CELL_LSTM) ((GLOBAL float*)reserve)[job.memory + at.after] = state.memory;
+    if (job.batch.is_ragged)
+        store_element(type, workspace, (index_t)job.staged + at.in_states, state.hidden);
+}
+
+// Gives the gradients of a unit's sums, and leaves what bypasses the matrices in `carried`.
+FUNCTION Sums differentiate_unit(const RnnStep* job, const Places* at, GLOBAL void* workspace,
+                                 GLOBAL const void* reserve) {
+    const int type = job->batch.type;
+    GLOBAL float* by_hidden = (GLOBAL float*)workspace + job->carried + at->in_states;
+    GLOBAL float* by_cell = by_hidden + (index_t)job->directions * job->batch.batch * job->units;
+    State gradient = {*by_hidden, job->cell == CELL_LSTM ? *by_cell : 0};
+    if (at->steps_left > 1)
+        gradient.hidden += load_element(type, workspace, (index_t)job->products + at->in_states);
+    gradient.hidden +=
+        load_element(type, workspace, (index_t)job->output_gradients + at->in_output);
+
+    float gates[MOST_GATES] = {0};
+    FOR_EACH_GATE(gate, job) {
+        gates[gate] =
+            load_element(type, reserve, (index_t)job->gates + at->in_gates + gate * job->units);
+    }
+    Sums sums = {{0}};
+    gradient = differentiate_cell(job->cell, gates, load_history(job, reserve, at->before),
+                                  load_history(job, reserve, at->after), gradient, &sums);
+    *by_hidden = gradient.hidden;
+    if (job->cell == CELL_LSTM) *by_cell = gradient.memory;
+    return sums;
 }
 
 KERNEL(THREADS)
@@ -169,33 +284,24 @@ step_backward(const RnnStep given, GLOBAL void* workspace, GLOBAL const void* re
     await_earlier_kernels();
     const RnnStep job = specialized(given);
     const int type = job.batch.type;
-    const Unit unit = find_unit(&job, true, (GLOBAL const int*)workspace);
-    if (!unit.exists) return;
-    GLOBAL float* by_hidden = (GLOBAL float*)workspace + job.carried + unit.in_states;
-    GLOBAL float* by_cell = by_hidden + (index_t)job.directions * job.batch.batch * job.units;
-    State gradient = {*by_hidden, job.cell == CELL_LSTM ? *by_cell : 0};
-    if (job.done > 0)
-        gradient.hidden += load_element(type, workspace, (index_t)job.products + unit.in_states);
+    const Unit unit = own_unit(job.units);
+    if (unit.rank >= job.running) return;
+    const Places at = places_of(&job, (GLOBAL const int*)workspace, unit);
+    const bool has_step = at.steps_left > 0;
 
     Sums sums = {{0}};
-    if (unit.is_within) {
-        float gates[MOST_GATES] = {0};
-        FOR_EACH_GATE(gate, &job) {
-            gates[gate] =
-                load_element(type, reserve, (index_t)job.gates + unit.in_gates + gate * job.units);
-        }
-        gradient.hidden +=
-            load_element(type, workspace, (index_t)job.output_gradients + unit.in_output);
-        gradient = differentiate_cell(job.cell, gates, load_history(&job, reserve, unit.before),
-                                      load_history(&job, reserve, unit.after), gradient, &sums);
-    }
-    *by_hidden = gradient.hidden;
-    if (job.cell == CELL_LSTM) *by_cell = gradient.memory;
+    if (has_step) sums = differentiate_unit(&job, &at, workspace, reserve);
     FOR_EACH_GATE(gate, &job) {
-        const index_t place = unit.in_gates + gate * job.units;
-        store_element(type, workspace, (index_t)job.gate_gradients + place, sums.input[gate]);
+        const index_t shift = (index_t)gate * job.units;
+        if (job.batch.is_ragged) {
+            store_element(type, workspace, (index_t)job.staged + at.in_products + shift,
+                          sums.recurrent[gate]);
+        }
+        if (!has_step) continue;
+        store_element(type, workspace, (index_t)job.gate_gradients + at.in_gates + shift,
+                      sums.input[gate]);
         if (job.cell == CELL_GRU) {
-            store_element(type, workspace, (index_t)job.recurrent_gradients + place,
+            store_element(type, workspace, (index_t)job.recurrent_gradients + at.in_gates + shift,
                           sums.recurrent[gate]);
         }
     }

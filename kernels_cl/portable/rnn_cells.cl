@@ -29,6 +29,13 @@ FUNCTION float logistic(float value) {
     return 1 / (1 + exp(-value));
 }
 
+// Some drivers' tanh stops just short of 1. A saturated gate would then keep a slope, which a large
+// input multiplies into the weights' gradient.
+FUNCTION float squash(float value) {
+    const float rounds_to_one = 9.1f;
+    return fabs(value) > rounds_to_one ? copysign(1.0f, value) : tanh(value);
+}
+
 // Leaves the activations in `gates`.
 FUNCTION State run_cell(int cell, const Sums* sums, State before, float* gates) {
     UNROLL
@@ -38,19 +45,21 @@ FUNCTION State run_cell(int cell, const Sums* sums, State before, float* gates) 
     if (cell == CELL_LSTM) {
         UNROLL
         for (int gate = 0; gate < LSTM_CANDIDATE; ++gate) gates[gate] = logistic(gates[gate]);
-        gates[LSTM_CANDIDATE] = tanh(gates[LSTM_CANDIDATE]);
+        gates[LSTM_CANDIDATE] = squash(gates[LSTM_CANDIDATE]);
         after.memory =
             gates[LSTM_FORGET] * before.memory + gates[LSTM_INPUT] * gates[LSTM_CANDIDATE];
-        after.hidden = gates[LSTM_OUTPUT] * tanh(after.memory);
+        after.hidden = gates[LSTM_OUTPUT] * squash(after.memory);
     } else if (cell == CELL_GRU) {
         gates[GRU_UPDATE] = logistic(gates[GRU_UPDATE]);
         gates[GRU_RESET] = logistic(gates[GRU_RESET]);
         after.memory = sums->recurrent[GRU_CANDIDATE];
-        gates[GRU_CANDIDATE] = tanh(sums->input[GRU_CANDIDATE] + gates[GRU_RESET] * after.memory);
+        gates[GRU_CANDIDATE] = squash(sums->input[GRU_CANDIDATE] + gates[GRU_RESET] * after.memory);
         after.hidden =
             gates[GRU_CANDIDATE] + gates[GRU_UPDATE] * (before.hidden - gates[GRU_CANDIDATE]);
     } else {
-        after.hidden = gates[0] = cell == CELL_TANH ? tanh(gates[0]) : gates[0] < 0 ? 0 : gates[0];
+        after.hidden = gates[0] = cell == CELL_TANH ? squash(gates[0])
+                                  : gates[0] < 0    ? 0
+                                                    : gates[0];
     }
     return after;
 }
@@ -62,7 +71,7 @@ FUNCTION State differentiate_cell(int cell, const float* gates, State before, St
     float* slopes = sums->input;
     State bypass = {0, 0};
     if (cell == CELL_LSTM) {
-        const float squashed = tanh(after.memory);
+        const float squashed = squash(after.memory);
         const float by_cell =
             gradient.memory + gradient.hidden * gates[LSTM_OUTPUT] * (1 - squashed * squashed);
         slopes[LSTM_INPUT] = by_cell * gates[LSTM_CANDIDATE];

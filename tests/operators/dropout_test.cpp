@@ -2,6 +2,7 @@
 #include "reference/dropout.hpp"
 
 #include "support/operators.hpp"
+#include "tests/harness/each_hardship.hpp"
 #include "tests/operators/arrangement.hpp"
 
 namespace tandem::test {
@@ -36,13 +37,16 @@ const std::vector<DropoutCase> large{
     {"odd", {1000003}, 0.9, miopenHalf},
 };
 
-class Dropout : public CaseTest<DropoutCase> {};
+class Dropout : public CaseTest<DropoutCase> {
+protected:
+    void check_both_directions(const reference::HostTensor& input);
 
-TEST_P(Dropout, BothDirectionsApplyTheReferenceMask) {
+    reference::Description like_x = arranged(given().type, given().lengths, given().input);
+};
+
+void Dropout::check_both_directions(const reference::HostTensor& input) {
     const support::DropoutDescriptor descriptor(handle, given().probability, seed);
-    const TestTensor x(
-        handle, reference::random_reals(arranged(given().type, given().lengths, given().input), 1),
-        given().placement);
+    const TestTensor x(handle, input, given().placement);
     const TestTensor y(handle, arranged(given().type, given().lengths, given().output),
                        given().placement);
     const reference::HostTensor mask =
@@ -63,8 +67,21 @@ TEST_P(Dropout, BothDirectionsApplyTheReferenceMask) {
     }
 }
 
+TEST_P(Dropout, BothDirectionsApplyTheReferenceMask) {
+    check_both_directions(reference::random_reals(like_x, 1));
+}
+
 TANDEM_CASES(Smoke, Dropout, small);
 TANDEM_CASES(Full, Dropout, large);
+
+class HardDropout : public Dropout {};
+
+TEST_P(HardDropout, BothDirections) {
+    for_each_hardship([&](const HardValues& hard) { check_both_directions(hard(like_x)); });
+}
+
+const std::vector<DropoutCase> hard_cases{small[0], small[2], small[4]};
+TANDEM_CASES(Smoke, HardDropout, hard_cases);
 
 class DropoutCall : public DeviceTest {
 protected:

@@ -5,6 +5,7 @@
 #include <deque>
 
 #include "reference/number_format.hpp"
+#include "tests/harness/each_hardship.hpp"
 #include "tests/operators/arrangement.hpp"
 
 namespace tandem::test {
@@ -25,6 +26,7 @@ struct RnnCase {
     miopenDataType_t type = miopenFloat;
     bool has_states = true;
     Placement placement = Placement::aligned;
+    int steps = std::ranges::max(lengths);
 };
 using test::operator<<;  // NOLINT(misc-unused-using-decls): GoogleTest finds it by its argument.
 
@@ -38,6 +40,8 @@ const std::vector<RnnCase> small{
     {"lstm_tuned", {miopenLSTM, 24, 40, 1, 2}, {3, 2}, Api::sequences, not_padded, miopenHalf},
     {"gru", {miopenGRU, 4, 6, 2, 2}, {1, 4, 3}, Api::sequences, by_step, miopenBFloat16},
     {"gru_skip", {miopenGRU, 5, 5, 2, 2, true, true}, {3}, Api::sequences, by_sample, miopenFloat, true, Placement::unaligned},
+    {"long_tail", {miopenGRU, 4, 6, 2, 2, true, false, 0.25, 3}, {2, 9, 0, 3, 1, 4}, Api::sequences, by_step, miopenFloat, true, Placement::aligned, 18},
+    {"no_steps", {miopenRNNTANH, 1, 3, 1, 2}, {0, 0}, Api::sequences, by_sample, miopenFloat, true, Placement::aligned, 2},
 };
 
 const std::vector<RnnCase> large{
@@ -45,18 +49,18 @@ const std::vector<RnnCase> large{
     {"lstm_odd", {miopenLSTM, 100, 130, 2, 2}, {9, 9, 5, 5, 2}, Api::steps, not_padded, miopenHalf},
     {"gru", {miopenGRU, 64, 128, 3, 2, true, false, 0.1, 1}, {12, 7, 12, 1, 9, 3}, Api::sequences, by_sample, miopenBFloat16},
     {"tanh", {miopenRNNTANH, 300, 200}, std::vector(100, 20), Api::steps},
+    {"long_tail", {miopenLSTM, 40, 1024, 2, 2, true, false, 0.1, 2}, {21, 6, 5, 3, 3, 2, 2, 2, 1, 1, 1, 1, 1, 1, 1, 1, 1}, Api::sequences, not_padded, miopenHalf},
 };
 // clang-format on
 
 /// Sequences as both APIs describe them.
 struct Described {
     Described(const RnnCase& given, int width)
-        : dense(reference::packed(
-              given.type, {std::ranges::max(given.lengths), std::ssize(given.lengths), width})) {
+        : dense(reference::packed(given.type, {given.steps, std::ssize(given.lengths), width})) {
         std::array<std::byte, 4> marker{};
         if (given.api == Api::sequences) reference::encode(given.type, padding = -7, marker.data());
         sequences.emplace(dense, given.lengths, given.layout, marker.data());
-        for (int step = 0; step < dense.lengths[0]; ++step) {
+        for (int step = 0; step < std::ranges::max(given.lengths); ++step) {
             const auto running =
                 std::ranges::count_if(given.lengths, [&](int length) { return length > step; });
             steps.push_back(owners.emplace_back(reference::packed(given.type, {running, width})));
@@ -191,6 +195,8 @@ protected:
                                         work.data(), work.size(), reserve.data(), reserve.size());
     }
 
+    void check_training(const reference::RnnInputs& gradients);
+
     static std::array<void*, 4> states_of(const PassTensors& pass) {
         return {pass.state(pass.hidden_in), pass.state(pass.cell_in), pass.state(pass.hidden_out),
                 pass.state(pass.cell_out)};
@@ -224,8 +230,7 @@ TEST_P(Rnn, Infers) {
     });
 }
 
-TEST_P(Rnn, Trains) {
-    const reference::RnnInputs gradients = random_inputs(y, 5);
+void Rnn::check_training(const reference::RnnInputs& gradients) {
     const reference::RnnResult expected =
         run_rnn(rnn, given().lengths, w.values(), inputs, &gradients);
     const PassTensors up(handle, given(), inputs, expected.forward, y.padding);
@@ -249,6 +254,10 @@ TEST_P(Rnn, Trains) {
     });
 }
 
+TEST_P(Rnn, Trains) {
+    check_training(random_inputs(y, 5));
+}
+
 TEST_P(Rnn, ShortSpacesWriteNothing) {
     const reference::RnnOutputs unused{exactly(filled(y.dense, 0))};
     const PassTensors pass(handle, given(), inputs, unused, 0);
@@ -266,6 +275,78 @@ TEST_P(Rnn, ShortSpacesWriteNothing) {
 
 TANDEM_CASES(Smoke, Rnn, small);
 TANDEM_CASES(Full, Rnn, large);
+
+class HardRnn : public Rnn {};
+
+TEST_P(HardRnn, Trains) {
+    const reference::RnnInputs ordinary = inputs;
+    for_each_hardship([&](const HardValues& hard) {
+        reference::RnnInputs gradients = random_inputs(y, 5);
+        inputs.sequences = hard(x.dense);
+        check_training(gradients);
+        inputs = ordinary;
+        gradients.sequences = hard(y.dense);
+        check_training(gradients);
+    });
+}
+
+const std::vector<RnnCase> hard_cases{small[0], small[3], small[4], small[7]};
+TANDEM_CASES(Smoke, HardRnn, hard_cases);
+
+class HalfUnit : public Rnn {};
+
+TEST_P(HalfUnit, ProductsPastTheRangeOfFp16MayCancel) {
+    w = {handle, {w.description, {256, -256, 0, 0}}};
+    inputs.sequences.values = {300, 300, 1, 0};
+    inputs.hidden.values = {299, 200};
+    const PassTensors pass(handle, given(), inputs,
+                           run_rnn(rnn, given().lengths, w.values(), inputs).forward, y.padding);
+    const auto buffers = spaces(miopenRNNInference);
+    for_each_solver([&] {
+        pass.out.reset();
+        ASSERT_SUCCESS(forward(miopenRNNInference, pass, buffers.first, buffers.second));
+        EXPECT_EQ(pass.out.values().values, (std::vector<double>{256, 25600, 0}));
+    });
+}
+
+const std::vector<RnnCase> half_unit{
+    {"relu", {miopenRNNRELU}, {2, 1}, Api::sequences, not_padded, miopenHalf}};
+TANDEM_CASES(Smoke, HalfUnit, half_unit);
+
+class LongRnn : public DeviceTest {};
+
+TEST_P(LongRnn, BiasGradientsDoNotDrift) {
+    constexpr int steps = 4;
+    constexpr int batch = 5'000'000;
+    const support::RnnDescriptor network(handle, {miopenRNNRELU}, miopenFloat);
+    const reference::Description dense = reference::packed(miopenFloat, {steps, batch, 1});
+    const support::SequenceDescriptor sequences(dense, std::vector(batch, steps), not_padded);
+    // The unit is always 1, so each bias receives every dy.
+    const TestTensor w(handle, {reference::packed(miopenFloat, {4}), {0, 0, 1, 0}});
+    const TestTensor dw(handle, w.description);
+    const support::DeviceTensor tenths(handle, reference::filled(dense, 0.1F));
+    const support::DeviceTensor out(handle, dense);
+    std::array<std::size_t, 2> bytes{};
+    ASSERT_SUCCESS(miopenGetRNNTempSpaceSizes(handle, network, sequences, miopenRNNTraining,
+                                              bytes.data(), &bytes[1]));
+    const support::Buffer work(handle, bytes[0]);
+    const support::Buffer reserve(handle, bytes[1]);
+    ASSERT_SUCCESS(miopenRNNForward(handle, network, miopenRNNTraining, sequences, tenths.data(),
+                                    nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, sequences,
+                                    out.data(), w.data(), w.size(), work.get(), work.size(),
+                                    reserve.get(), reserve.size()));
+    ASSERT_SUCCESS(miopenRNNBackwardSeqData(
+        handle, network, sequences, nullptr, tenths.data(), nullptr, nullptr, nullptr, nullptr,
+        nullptr, nullptr, nullptr, nullptr, sequences, out.data(), w.data(), w.size(), work.get(),
+        work.size(), reserve.get(), reserve.size()));
+    ASSERT_SUCCESS(miopenRNNBackwardWeightsSeqTensor(
+        handle, network, sequences, nullptr, nullptr, nullptr, sequences, nullptr, dw.data(),
+        dw.size(), work.get(), work.size(), reserve.get(), reserve.size()));
+    for (const int bias : {2, 3})
+        EXPECT_NEAR(dw.values().values[bias] / (0.1 * steps * batch), 1, 1e-5);
+}
+
+TANDEM_SUITE(Full, LongRnn);
 
 class RnnCall : public DeviceTest {
 protected:

@@ -94,7 +94,7 @@ public:
         } else if (mode == miopenRNNTANH) {
             after.hidden = std::tanh(sums);
         } else {
-            after.hidden = (sums + std::abs(sums)) / 2.0;
+            after.hidden = sums.apply([](double sum) { return std::max(sum, 0.0); });
             sides_ = sums;
             magnitude_ = Vector(std::abs(input) + std::abs(recurrent)).max();
         }
@@ -128,7 +128,8 @@ public:
         } else if (mode_ == miopenRNNTANH) {
             input = by_hidden * (1.0 - after.hidden * after.hidden);
         } else {
-            input = by_hidden * sides_.apply([](double value) { return value > 0 ? 1.0 : 0.0; });
+            input = by_hidden;
+            input[!(sides_ > 0.0)] = 0;
         }
         Vector recurrent = input;
         if (mode_ == miopenGRU) recurrent[slice(2)] *= gate(1);
@@ -272,8 +273,10 @@ private:
         if (layer + 1 == rnn_.layers) return;
         const std::size_t steps = masks_.lengths()[0] / rnn_.layers;
         const double gain = rnn_.dropout < 1 ? 1 / (1.0 - rnn_.dropout) : 0;
-        for (std::size_t step = 0; step < length_; ++step)
-            data[step] *= gain * read(masks_, layer * steps + step);
+        for (std::size_t step = 0; step < length_; ++step) {
+            data[step] *= gain;
+            data[step][read(masks_, layer * steps + step) == 0.0] = 0;
+        }
     }
 
     const Rnn& rnn_;
@@ -298,7 +301,9 @@ double relative_error_of(const Rnn& rnn, miopenDataType_t type, std::int64_t ste
 
 void bound(Expected& result, double relative_error) {
     double largest = 0;
-    for (const double value : result.tensor.values) largest = std::max(largest, std::abs(value));
+    for (const double value : result.tensor.values) {
+        if (std::isfinite(value)) largest = std::max(largest, std::abs(value));
+    }
     std::ranges::fill(result.error, largest * relative_error);
 }
 

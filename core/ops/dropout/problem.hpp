@@ -58,6 +58,9 @@ struct Places {
     int64_t mask_origin = 0;
     Slot generator = slot::generator;
     int64_t first_draw = 0;
+    /// For a matrix gathered from a larger one, whose mask it is to have: a buffer that starts with
+    /// an int for each row, its number there.
+    std::optional<Slot> source_rows;
 };
 
 /// Adds a dropout to a plan, which may be another operator's.

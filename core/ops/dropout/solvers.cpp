@@ -1,5 +1,6 @@
 // The dropout solvers (kernels_cl/portable/dropout.cl).
 #include <cmath>
+#include <numeric>
 
 #include "core/ops/dropout/problem.hpp"
 
@@ -55,11 +56,14 @@ std::span<const Solver* const> solvers() {
 void append(Plan& plan, const Rule& rule, const Places& places, const DeviceFacts& device,
             Variant variant) {
     constexpr int tuned_lanes = 8;
-    const Packs packs(places, variant == Variant::tuned ? tuned_lanes : 1);
+    const int64_t gathered_width = places.source_rows ? places.input.tensor.lengths[1] : 0;
+    const Packs packs(places, static_cast<int>(std::gcd(
+                                  gathered_width, variant == Variant::tuned ? tuned_lanes : 1)));
     const DataType type = places.input.tensor.type;
     const kernel::Dropout job{.packs = elementwise::make_walk(packs.axes, packs.origins),
                               .input_step = packs.lane_steps[DROPOUT_INPUT],
                               .output_step = packs.lane_steps[DROPOUT_OUTPUT],
+                              .gathered_width = gathered_width,
                               .least_kept = static_cast<unsigned>(std::ldexp(rule.probability, 31)),
                               .scale = rule.probability < 1 ? 1 / (1 - rule.probability) : 0,
                               .type = type,
@@ -75,6 +79,7 @@ void append(Plan& plan, const Rule& rule, const Places& places, const DeviceFact
     const ProgramSpec spec = program.with({{"TYPE", type},
                                            {"RANK", job.packs.rank},
                                            {"IN_PACKS", packs.holds_data},
+                                           {"GATHERED", gathered_width > 0},
                                            {"READS_MASK", job.reads_mask},
                                            {"WRITES_MASK", job.writes_mask}});
     const BufferArgument generator{places.generator, alignof(kernel::Generator)};
@@ -88,7 +93,8 @@ void append(Plan& plan, const Rule& rule, const Places& places, const DeviceFact
          elementwise::grid_of(program.threads, divide_up(job.packs.count, program.threads)),
          {constant(job), elementwise::packed_buffer(places.input.slot, type, moved),
           elementwise::packed_buffer(places.output.slot, type, moved),
-          BufferArgument{places.mask, packs.lanes}, generator}});
+          BufferArgument{places.mask, packs.lanes}, generator,
+          BufferArgument{places.source_rows.value_or(places.input.slot)}}});
 }
 
 }  // namespace tandem::dropout

@@ -9,14 +9,7 @@ namespace tandem::rnn {
 class Matrices {
 protected:
     explicit Matrices(const Problem& problem)
-        : problem_(problem),
-          network_(problem.network),
-          memory_(problem.memory()),
-          plane_(problem.batch * network_.units) {}
-
-    [[nodiscard]] int step_at(int done, bool descends) const {
-        return descends ? problem_.steps - 1 - done : done;
-    }
+        : problem_(problem), network_(problem.network), memory_(problem.memory()) {}
 
     [[nodiscard]] Matrix input_of(int layer) const {
         return {slot::reserve, memory_.layers[layer].input, problem_.rows(), network_.width(layer)};
@@ -44,30 +37,42 @@ protected:
                 network_.gate_units(), network_.units};
     }
 
-    [[nodiscard]] Matrix products(int direction, int64_t columns) const {
-        return {slot::workspace, memory_.products + direction * columns * problem_.batch,
-                problem_.batch, columns};
+    /// The state that each row starts with.
+    [[nodiscard]] Matrix earlier_states(int layer, int direction) const {
+        const int64_t first = direction * (problem_.rows() + problem_.batch);
+        return {slot::reserve, memory_.layers[layer].hidden + first * network_.units,
+                problem_.rows(), network_.units};
     }
 
-    /// The states that `steps` steps from `first` start with. In reverse they lie one place later.
-    [[nodiscard]] Matrix earlier_states(int layer, int direction, int first, int steps) const {
-        const int64_t place = int64_t{direction} * (problem_.steps + 2) + first;
-        return {slot::reserve, memory_.layers[layer].hidden + place * plane_,
-                int64_t{steps} * problem_.batch, network_.units};
-    }
-
-    [[nodiscard]] Matrix recurrent_gradients(int layer, int direction, int first, int steps) const {
-        const int64_t place = int64_t{first} * problem_.batch * network_.directions + direction;
+    [[nodiscard]] Matrix recurrent_gradients(int layer, int direction) const {
         return {slot::workspace,
-                memory_.layers[layer].recurrent_gradients + place * network_.gate_units(),
-                int64_t{steps} * problem_.batch, network_.gate_units(),
+                memory_.layers[layer].recurrent_gradients + direction * network_.gate_units(),
+                problem_.rows(), network_.gate_units(),
                 network_.directions * network_.gate_units()};
+    }
+
+    /// The rows of `all` that the step after `done` others multiplies.
+    [[nodiscard]] Matrix step_operand(Matrix all, int direction, int done) const {
+        if (problem_.is_ragged) return by_rank(memory_.staged, direction, done, all.columns);
+        const int step = direction == 0 ? done : problem_.steps - 1 - done;
+        all.rows = problem_.batch;
+        all.origin += step * all.rows * all.row_stride;
+        return all;
+    }
+
+    [[nodiscard]] Matrix step_product(int direction, int done, int64_t columns) const {
+        return by_rank(memory_.products, direction, done, columns);
     }
 
     const Problem& problem_;
     const Network& network_;
     Memory memory_;
-    int64_t plane_;  ///< The elements of one state of one direction.
+
+private:
+    [[nodiscard]] Matrix by_rank(int64_t origin, int direction, int done, int64_t columns) const {
+        return {slot::workspace, origin + direction * columns * problem_.batch,
+                problem_.schedule.running(done), columns};
+    }
 };
 
 }  // namespace tandem::rnn

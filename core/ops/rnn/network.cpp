@@ -49,8 +49,10 @@ int64_t Network::weight_count() const {
 void Sequences::validate() const {
     require(steps > 0 && width > 0, "sequences need a step and a width, and not {} and {}", steps,
             width);
-    require(int64_t{steps} * batch() <= longest_side, "{} sequences of {} steps are too many",
-            batch(), steps);
+    // Kernels also number the places of a padded batch in ints.
+    require(std::max<int64_t>(total_length(), batch()) <= longest_side &&
+                int64_t{steps} * batch() <= 4 * longest_side,
+            "{} sequences of {} steps are too many", batch(), steps);
     for (const int length : lengths) {
         require(length >= 0 && length <= steps, "a sequence has the length {}, and not 0 to {}",
                 length, steps);
@@ -60,21 +62,12 @@ void Sequences::validate() const {
         "without padding, no sequence may be longer than the one before");
 }
 
-int64_t Sequences::vector_count() const {
-    if (layout != miopenRNNDataSeqMajorNotPadded) return int64_t{steps} * batch();
-    return std::reduce(lengths.begin(), lengths.end(), int64_t{0});
+int64_t Sequences::total_length() const {
+    return std::accumulate(lengths.begin(), lengths.end(), int64_t{0});
 }
 
-std::vector<int> Sequences::table() const {
-    std::vector<int> ending(steps + 1);
-    for (const int length : lengths) ++ending[length];
-    std::vector<int> table = lengths;
-    for (int step = 0, running = batch(), before = 0; step < steps; ++step) {
-        table.push_back(before);
-        running -= ending[step];
-        before += running;
-    }
-    return table;
+int64_t Sequences::vector_count() const {
+    return layout == miopenRNNDataSeqMajorNotPadded ? total_length() : int64_t{steps} * batch();
 }
 
 }  // namespace tandem::rnn

@@ -45,10 +45,9 @@ struct Sequences {
 
     [[nodiscard]] int batch() const { return static_cast<int>(lengths.size()); }
     [[nodiscard]] bool is_ragged() const { return std::ranges::min(lengths) < steps; }
+    [[nodiscard]] int64_t total_length() const;
     /// How many the caller's buffer holds, with any padding.
     [[nodiscard]] int64_t vector_count() const;
-    /// What kernels need of a ragged batch (kernels_cl/portable/rnn.h).
-    [[nodiscard]] std::vector<int> table() const;
 
     DataType type = miopenFloat;
     miopenRNNBaseLayout_t layout = miopenRNNDataUnknownLayout;  ///< Until its descriptor is set.

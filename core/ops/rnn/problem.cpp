@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/ops/dropout/problem.hpp"
 #include "core/solver/driver_command.hpp"
 
 namespace tandem::rnn {
@@ -38,6 +39,7 @@ Problem::Problem(const Network& of_network, Pass of_pass, const Sequences& x, co
       steps(x.steps),
       batch(x.batch()),
       is_ragged(x.is_ragged()),
+      schedule(x),
       x_layout(x.layout),
       y_layout(y.layout),
       x_vectors_(x.vector_count()),
@@ -66,6 +68,7 @@ void Problem::describe(Key& key) const {
     key.field("biases", network.has_biases ? 1 : 0);
     key.field("batch", {steps, batch});
     key.field("ragged", is_ragged ? 1 : 0);
+    if (is_ragged) schedule.describe(key);
     key.field("layouts", {x_layout, y_layout});
     key.field("states", Extents::copy_of(has_states.data(), std::ssize(has_states)));
     key.field("dropout_bits", std::bit_cast<std::int32_t>(dropout));
@@ -89,13 +92,21 @@ std::vector<Operand> Problem::operands() const {
         list.push_back({slot::reserve, "reserve space", bytes(placed.reserve_bytes),
                         is_forward() ? Access::write : Access::read});
     }
-    if (to_weights || x_vectors_ == 0 || y_vectors_ == 0) return list;
+    if (to_weights) return list;
 
-    Tensor in = Tensor::packed(network.type, {x_vectors_, network.input_width});
-    Tensor out = Tensor::packed(network.type, {y_vectors_, network.width(1)});
-    if (!is_forward()) std::swap(in, out);
-    list.push_back({slot::in, "the sequences read", in, Access::read});
-    list.push_back({slot::out, "the sequences written", out, Access::write});
+    const auto add_sequences = [&](bool is_read, int64_t vectors, int64_t width) {
+        if (vectors == 0) return;
+        const Tensor tensor = Tensor::packed(network.type, {vectors, width});
+        list.push_back(is_read
+                           ? Operand{slot::in, "the sequences read", tensor, Access::read}
+                           : Operand{slot::out, "the sequences written", tensor, Access::write});
+    };
+    add_sequences(is_forward(), x_vectors_, network.input_width);
+    add_sequences(!is_forward(), y_vectors_, network.width(1));
+    if (pass == Pass::training && dropout > 0) {
+        list.push_back({slot::generator, "dropout states", bytes(sizeof(kernel::Generator)),
+                        dropout_advances ? Access::read_write : Access::read});
+    }
     for (Slot place = slot::hidden_in; place <= slot::cell_out; ++place) {
         if (!has_state(place)) continue;
         list.push_back(
@@ -126,11 +137,15 @@ std::string Problem::driver_command() const {
 Memory Problem::memory() const {
     const DataType type = network.type;
     const int64_t states = batch * network.width(1);
+    const int64_t outputs = rows() * network.width(1);
     Memory placed;
     Arena workspace;
     Arena reserve;
-    workspace.take(miopenInt32, int64_t{batch} + steps);
+    // Equal lengths use no table and stage nothing. They still have the room, so that the sizes
+    // for a full batch serve any shorter sequences too.
+    workspace.take(miopenInt32, rows() + 2 * int64_t{batch} + steps);
     placed.products = workspace.take(type, states * network.gates());
+    placed.staged = workspace.take(type, states * network.gates());
 
     const bool trains = pass != Pass::inference;
     Arena& kept = trains ? reserve : workspace;
@@ -142,12 +157,12 @@ Memory Problem::memory() const {
         if (is_new) place_history(*this, kept, layer);
         layer.input = std::exchange(input, layer.output);
         if (trains) {
-            const int64_t gates = steps * states * network.gates();
+            const int64_t gates = outputs * network.gates();
             layer.gate_gradients = workspace.take(type, gates);
             layer.recurrent_gradients =
                 network.cell == miopenGRU ? workspace.take(type, gates) : layer.gate_gradients;
             if (dropout > 0 && index + 1 < network.layers)
-                layer.mask = reserve.take(miopenInt8, steps * states);
+                layer.mask = reserve.take(miopenInt8, outputs);
         }
         placed.layers.push_back(layer);
     }

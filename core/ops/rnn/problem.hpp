@@ -1,8 +1,8 @@
-// One pass of a recurrent network. The lengths of its sequences are no part of the problem: they
-// reach the kernels as a table, so a new batch of the same size needs no new plan.
+// One pass of a recurrent network. Of the lengths of its sequences, only their schedule is part of
+// the problem.
 #pragma once
 
-#include "core/ops/rnn/network.hpp"
+#include "core/ops/rnn/schedule.hpp"
 #include "core/solver/solver.hpp"
 
 namespace tandem::rnn {
@@ -38,6 +38,7 @@ struct Memory {
 
     std::vector<Layer> layers;
     int64_t products = 0;
+    int64_t staged = 0;
     int64_t carried = 0;
     int64_t flow = 0;  ///< The gradient of a layer's output, and then of its input.
     int64_t workspace_bytes = 0;
@@ -59,7 +60,7 @@ struct Problem final : tandem::Problem {
     [[nodiscard]] bool is_deterministic() const override { return true; }
 
     [[nodiscard]] bool is_forward() const { return pass <= Pass::training; }
-    [[nodiscard]] int64_t rows() const { return int64_t{steps} * batch; }
+    [[nodiscard]] int64_t rows() const { return schedule.rows(); }
     [[nodiscard]] Tensor state() const;
     [[nodiscard]] bool has_state(Slot state) const { return has_states[state - slot::hidden_in]; }
     [[nodiscard]] Memory memory() const;
@@ -69,6 +70,7 @@ struct Problem final : tandem::Problem {
     int steps;
     int batch;
     bool is_ragged;
+    Schedule schedule;
     miopenRNNBaseLayout_t x_layout;
     miopenRNNBaseLayout_t y_layout;
     std::array<bool, 4> has_states{};  ///< In the order of their slots.

@@ -28,8 +28,9 @@ public:
           threads_(streaming::independent_threads(device)),
           program_{"kernels_cl/portable/rnn.cl",
                    {{"THREADS", threads_}, {"WIDE_INDEX", problem.needs_wide_index()}}} {
-        if (streaming::variant_for(plane_) == Variant::tuned) {
-            program_.define({{"TYPE", network_.type}, {"CELL", network_.cell}});
+        if (streaming::variant_for(problem.batch * network_.units) == Variant::tuned) {
+            program_.define(
+                {{"TYPE", network_.type}, {"CELL", network_.cell}, {"RAGGED", problem.is_ragged}});
         }
     }
 
@@ -56,32 +57,46 @@ private:
                                           all_gates(slot::reserve, memory_.layers[layer].gates)});
         }
         move_states(layer, slot::hidden_in, slot::cell_in);
-        for (int done = 0; done < problem_.steps; ++done) {
+        if (problem_.is_ragged) {
+            move_state(outer_state(layer, slot::hidden_in),
+                       {slot::workspace, {memory_.staged, STATE_BY_RANK, network_.type}});
+        }
+        for (int done = 0; done < problem_.steps && problem_.schedule.running(done) > 0; ++done) {
             for (int direction = 0; direction < network_.directions; ++direction) {
                 multiply(Direction::forward,
-                         {earlier_states(layer, direction, step_at(done, direction == 1), 1),
+                         {step_operand(earlier_states(layer, direction), direction, done),
                           recurrent_weights(layer, direction),
-                          products(direction, network_.gate_units())});
+                          step_product(direction, done, network_.gate_units())});
             }
             step("step_forward", layer, done);
         }
         move_states(layer, slot::hidden_out, slot::cell_out);
+        clear_spare_rows(output_of(layer));
+        if (problem_.pass == Pass::training) {
+            for (int direction = 0; direction < network_.directions; ++direction)
+                clear_spare_rows(earlier_states(layer, direction));
+        }
         drop_out(layer, output_of(layer));
     }
 
     void backward_data(int layer) {
         drop_out(layer, flow_into(layer + 1));
         move_states(layer, slot::hidden_in, slot::cell_in);
-        for (int done = 0; done < problem_.steps; ++done) {
+        for (int done = problem_.steps - 1; done >= 0; --done) {
+            if (problem_.schedule.running(done) == 0) continue;
             step("step_backward", layer, done);
             for (int direction = 0; direction < network_.directions; ++direction) {
                 multiply(Direction::backward_data,
-                         {products(direction, network_.units), recurrent_weights(layer, direction),
-                          recurrent_gradients(layer, direction, step_at(done, direction == 0), 1)});
+                         {step_product(direction, done, network_.units),
+                          recurrent_weights(layer, direction),
+                          step_operand(recurrent_gradients(layer, direction), direction, done)});
             }
         }
         move_states(layer, slot::hidden_out, slot::cell_out);
+        if (network_.cell == miopenGRU)
+            clear_spare_rows(all_gates(slot::workspace, memory_.layers[layer].recurrent_gradients));
         const Matrix gradients = all_gates(slot::workspace, memory_.layers[layer].gate_gradients);
+        clear_spare_rows(gradients);
         if (network_.skips(layer)) {
             const auto by_gate = [&](int64_t gates) {
                 return Tensor::packed(network_.type, {problem_.rows(), gates, network_.units});
@@ -102,9 +117,8 @@ private:
         }
         for (int direction = 0; direction < network_.directions; ++direction) {
             multiply(Direction::backward_weights,
-                     {earlier_states(layer, direction, 0, problem_.steps),
-                      recurrent_weights(layer, direction),
-                      recurrent_gradients(layer, direction, 0, problem_.steps)});
+                     {earlier_states(layer, direction), recurrent_weights(layer, direction),
+                      recurrent_gradients(layer, direction)});
         }
         if (!network_.has_biases) return;
         for (const Side side : {Side::input, Side::recurrent}) {
@@ -133,18 +147,22 @@ private:
         if (problem_.dropout == 0 || layer + 1 == network_.layers) return;
         const bool draws = problem_.is_forward();
         const streaming::Located located = data.located(network_.type);
-        const int64_t count = located.tensor.element_count();
+        // A mask is drawn as if for the padded batch, so the lengths do not change it.
+        const int64_t draws_per_layer = int64_t{problem_.steps} * problem_.batch * data.columns;
+        dropout::Places places{located,         located,
+                               slot::reserve,   memory_.layers[layer].mask,
+                               slot::generator, layer * draws_per_layer};
+        if (problem_.is_ragged) places.source_rows = slot::workspace;
         dropout::append(
             plan_,
             {problem_.dropout, draws ? dropout::Mask::drawn_and_stored : dropout::Mask::given,
              draws && layer == 0 && problem_.dropout_advances},
-            {located, located, slot::reserve, memory_.layers[layer].mask, slot::generator,
-             layer * count},
-            device_, streaming::variant_for(count));
+            places, device_, streaming::variant_for(located.tensor.element_count()));
     }
 
     [[nodiscard]] kernel::RnnBatch batch() const {
-        return {problem_.steps, problem_.batch, problem_.is_ragged, network_.type};
+        return {problem_.steps, problem_.batch, static_cast<int>(problem_.rows()),
+                problem_.is_ragged, network_.type};
     }
 
     [[nodiscard]] BufferArgument buffer(Slot place) const {
@@ -152,58 +170,81 @@ private:
         return {place, size_of(holds_floats ? miopenFloat : network_.type)};
     }
 
-    [[nodiscard]] Grid each_unit() const {
-        Grid grid = elementwise::grid_of(threads_, divide_up(plane_, threads_));
+    [[nodiscard]] Grid each_unit(int ranks) const {
+        Grid grid = elementwise::grid_of(threads_, divide_up(ranks * network_.units, threads_));
         grid.groups[2] = network_.directions;
         return grid;
     }
 
+    void launch_by_rows(std::string_view name, int64_t rows, std::vector<Argument> arguments) {
+        plan_.launches.push_back(
+            {program_, name, elementwise::grid_of(threads_, rows), std::move(arguments)});
+    }
+
     void move_sequences(Slot outside, miopenRNNBaseLayout_t layout, const Matrix& inside) {
-        const kernel::SequenceMove job{batch(), inside.origin, static_cast<int>(inside.columns),
-                                       layout, outside == slot::in};
-        plan_.launches.push_back({program_,
-                                  "move_sequences",
-                                  elementwise::grid_of(threads_, inside.rows),
-                                  {constant(job), ScalarsArgument{miopenFloat},
-                                   buffer(slot::workspace), buffer(outside), buffer(inside.slot)}});
+        const bool is_inward = outside == slot::in;
+        const ConstantArgument job = constant(kernel::SequenceMove{
+            batch(), inside.origin, static_cast<int>(inside.columns), layout, is_inward});
+        launch_by_rows("move_sequences", inside.rows,
+                       {job, buffer(slot::workspace), buffer(outside), buffer(inside.slot)});
+        if (is_inward) {
+            clear_spare_rows(inside);
+        } else if (problem_.is_ragged && layout != miopenRNNDataSeqMajorNotPadded) {
+            launch_by_rows(
+                "fill_padding", int64_t{problem_.steps} * problem_.batch,
+                {job, ScalarsArgument{miopenFloat}, buffer(slot::workspace), buffer(outside)});
+        }
+    }
+
+    /// Spare rows take part in the products, and must add nothing to the weights' gradients.
+    void clear_spare_rows(const Matrix& matrix) {
+        if (!problem_.is_ragged) return;
+        const kernel::SequenceMove job{batch(), matrix.origin, static_cast<int>(matrix.columns)};
+        launch_by_rows("clear_spare_rows", problem_.schedule.most_spare_rows(),
+                       {constant(job), buffer(slot::workspace), buffer(matrix.slot)});
     }
 
     /// The library's own copy of a state at the start or end of a layer's pass.
     [[nodiscard]] PlacedState inner_state(int layer, bool is_cell, bool at_start) const {
         if (!problem_.is_forward()) {
-            return {slot::workspace,
-                    {memory_.carried + (is_cell ? network_.directions * plane_ : 0), plane_,
-                     miopenFloat}};
+            const int64_t skipped = is_cell ? problem_.batch * network_.width(1) : 0;
+            return {slot::workspace, {memory_.carried + skipped, STATE_BY_RANK, miopenFloat}};
         }
-        const int64_t history =
-            is_cell ? memory_.layers[layer].memory : memory_.layers[layer].hidden;
-        const int64_t span = problem_.steps * plane_;
+        const Memory::Layer& arrays = memory_.layers[layer];
         return {slot::reserve,
-                {history + (at_start ? 0 : span), plane_ + (at_start ? 2 * span : 0),
+                {is_cell ? arrays.memory : arrays.hidden, at_start ? STATE_INITIAL : STATE_FINAL,
                  is_cell ? miopenFloat : network_.type}};
+    }
+
+    [[nodiscard]] PlacedState outer_state(int layer, Slot state) const {
+        if (!problem_.has_state(state)) return {};
+        return {state,
+                {layer * network_.width(1) * problem_.batch, STATE_BY_SAMPLE, network_.type}};
+    }
+
+    void move_state(const PlacedState& source, const PlacedState& target,
+                    const PlacedState& addend = {}) {
+        const kernel::StateMove job{batch(), source.view, addend.view, target.view,
+                                    static_cast<int>(network_.units)};
+        plan_.launches.push_back({program_,
+                                  "move_states",
+                                  each_unit(problem_.batch),
+                                  {constant(job), buffer(slot::workspace), buffer(source.slot),
+                                   buffer(addend.slot), buffer(target.slot)}});
     }
 
     void move_states(int layer, Slot hidden, Slot cell) {
         const bool is_inward = hidden == slot::hidden_in;
         for (const Slot state : {hidden, cell}) {
-            const bool is_needed = is_inward ? state == hidden || network_.cell >= miopenLSTM
-                                             : problem_.has_state(state);
-            if (!is_needed) continue;
             const PlacedState inner = inner_state(layer, state == cell, is_inward);
-            PlacedState outer;
-            if (problem_.has_state(state))
-                outer = {state, {layer * plane_ * network_.directions, plane_, network_.type}};
-            PlacedState addend;
-            if (state == slot::hidden_out && !problem_.is_forward())
-                addend.view = {memory_.products, plane_, network_.type};
-            const PlacedState& source = is_inward ? outer : inner;
-            const PlacedState& target = is_inward ? inner : outer;
-            plan_.launches.push_back(
-                {program_,
-                 "move_states",
-                 each_unit(),
-                 {constant(kernel::StateMove{source.view, addend.view, target.view, plane_}),
-                  buffer(source.slot), buffer(addend.slot), buffer(target.slot)}});
+            if (is_inward && (state == hidden || network_.cell >= miopenLSTM)) {
+                move_state(outer_state(layer, state), inner);
+            } else if (!is_inward && problem_.has_state(state)) {
+                PlacedState addend;
+                if (state == hidden && !problem_.is_forward())
+                    addend.view = {memory_.products, STATE_BY_RANK, network_.type};
+                move_state(inner, outer_state(layer, state), addend);
+            }
         }
     }
 
@@ -211,25 +252,30 @@ private:
         const Memory::Layer& arrays = memory_.layers[layer];
         const kernel::RnnStep job{
             .batch = batch(),
-            .input = network_.skips(layer) ? arrays.input : RNN_ABSENT,
+            .input = arrays.input,
             .gates = arrays.gates,
             .hidden = arrays.hidden,
             .memory = arrays.memory,
             .output = arrays.output,
             .products = memory_.products,
+            .staged = memory_.staged,
             .output_gradients = memory_.flow,
             .gate_gradients = arrays.gate_gradients,
             .recurrent_gradients = arrays.recurrent_gradients,
             .carried = memory_.carried,
+            .input_weights = network_.skips(layer) ? RNN_ABSENT : input_weights(layer).origin,
+            .recurrent_weights = recurrent_weights(layer, 0).origin,
             .biases = network_.has_biases ? network_.bias_offset(layer, Side::input) : RNN_ABSENT,
             .done = done,
+            .running = problem_.schedule.running(done),
+            .input_width = static_cast<int>(network_.width(layer)),
             .units = static_cast<int>(network_.units),
             .directions = network_.directions,
             .gate_count = network_.gates(),
             .cell = network_.cell};
         Launch launch{program_,
                       name,
-                      each_unit(),
+                      each_unit(job.running),
                       {constant(job), buffer(slot::workspace), buffer(slot::reserve)}};
         launch.starts_early = true;
         if (problem_.is_forward()) launch.arguments.emplace_back(buffer(slot::weights));
