@@ -3,7 +3,9 @@
 #include <cmath>
 #include <cstring>
 
+#include "reference/number_format.hpp"
 #include "support/descriptors.hpp"
+#include "tests/harness/each_hardship.hpp"
 #include "tests/operators/arrangement.hpp"
 
 namespace tandem::test {
@@ -27,6 +29,7 @@ struct PoolingCase {
     miopenIndexType_t index_type = miopenIndexUint8;
     miopenPoolingWorkspaceIndexMode_t index_mode = miopenPoolingWorkspaceIndexMask;
     Placement placement = Placement::aligned;
+    Lengths y = reference::pooled_lengths(pooling, x);
 };
 using test::operator<<;  // NOLINT(misc-unused-using-decls): GoogleTest finds it by its argument.
 
@@ -44,6 +47,11 @@ const std::vector<PoolingCase> small{
     {"whole_image", {3, 10, 7, 7}, {average, {7, 7}, {0, 0}, {1, 1}}},
     {"volume", {2, 3, 5, 6, 4}, {maximum, {3, 2, 2}, {1, 0, 1}, {2, 1, 2}}, miopenFloat, channels_last, channels_first, miopenIndexUint16, in_image},
     {"volume_average", {1, 9, 5, 4, 6}, {average, {2, 3, 3}, {1, 1, 2}, {1, 2, 3}}, miopenBFloat16},
+    {.name = "strips_into_another_size", .x = {3, 9, 22, 32}, .pooling = {maximum, {3, 3}, {1, 1}, {2, 2}}, .type = miopenHalf, .y = {3, 9, 14, 8}},
+    {.name = "same_channels_last", .x = {2, 16, 24, 22}, .pooling = {maximum, {3, 3}, {0, 0}, {2, 2}}, .type = miopenHalf, .x_arrangement = channels_last, .y = {2, 16, 12, 11}},
+    {.name = "ceil_inclusive", .x = {1, 2, 6, 7}, .pooling = {inclusive, {3, 2}, {0, 0}, {2, 2}}, .y = {1, 2, 3, 4}},
+    {.name = "past_and_short_of_x", .x = {1, 2, 4, 5, 9}, .pooling = {average, {2, 2, 3}, {0, 1, 0}, {3, 2, 1}}, .y = {1, 2, 2, 6, 4}},
+    {"long_window", {1, 2, 20, 19}, {average, {10, 11}, {4, 5}, {1, 1}}},
 };
 
 const std::vector<PoolingCase> large{
@@ -57,6 +65,10 @@ const std::vector<PoolingCase> large{
     {"inception", {4, 192, 35, 35}, {inclusive, {3, 3}, {1, 1}, {1, 1}}, miopenHalf, channels_last},
     {"head", {16, 2048, 7, 7}, {average, {7, 7}, {0, 0}, {1, 1}}, miopenHalf, channels_last},
     {"volume", {2, 32, 16, 24, 24}, {maximum, {2, 2, 2}, {0, 0, 0}, {2, 2, 2}}, miopenHalf, channels_last},
+    {.name = "same", .x = {2, 8, 112, 112}, .pooling = {maximum, {3, 3}, {0, 0}, {2, 2}}, .y = {2, 8, 56, 56}},
+    {.name = "same_average", .x = {2, 8, 112, 112}, .pooling = {average, {3, 3}, {0, 0}, {2, 2}}, .type = miopenBFloat16, .y = {2, 8, 56, 56}},
+    {.name = "rows_past_x", .x = {3, 9, 21, 32}, .pooling = {maximum, {3, 3}, {0, 0}, {2, 2}}, .y = {3, 9, 12, 20}},
+    {"long_strips", {2, 4, 70, 32}, {inclusive, {40, 3}, {19, 1}, {1, 1}}},
 };
 // clang-format on
 
@@ -81,16 +93,20 @@ protected:
         support::check(miopenSetPoolingWorkSpaceIndexMode(descriptor, given().index_mode));
     }
 
+    void check_forward(const reference::HostTensor& input);
+    void check_backward(const reference::HostTensor& input, const reference::HostTensor& gradient);
+
     support::PoolingDescriptor descriptor{given().pooling};
     // Few distinct values, so that most windows hold a tie.
-    reference::HostTensor input = reference::random_integers(
+    reference::HostTensor ties = reference::random_integers(
         arranged(given().type, given().x, given().x_arrangement), 1, -4, 4);
-    reference::Pooled pooled = reference::pool_forward(given().pooling, input);
-    reference::Description output =
-        arranged(given().type, pooled.y.tensor.lengths(), given().y_arrangement);
+    reference::Description output = arranged(given().type, given().y, given().y_arrangement);
+    // Laid out like x, which is not always the order of the indices.
+    reference::Description like_dy = arranged(given().type, given().y, given().x_arrangement);
 };
 
-TEST_P(Pooling, Forward) {
+void Pooling::check_forward(const reference::HostTensor& input) {
+    const reference::Pooled pooled = reference::pool_forward(given().pooling, input, given().y);
     const TestTensor x(handle, input, given().placement);
     const TestTensor y(handle, output, given().placement);
     std::size_t bytes = 0;
@@ -106,13 +122,11 @@ TEST_P(Pooling, Forward) {
     });
 }
 
-TEST_P(Pooling, Backward) {
+void Pooling::check_backward(const reference::HostTensor& input,
+                             const reference::HostTensor& gradient) {
+    const reference::Pooled pooled = reference::pool_forward(given().pooling, input, given().y);
     const support::TensorDescriptor y(output);
-    // Laid out like x, which is not always the order of the indices.
-    const TestTensor dy(
-        handle,
-        reference::random_reals(arranged(given().type, output.lengths, given().x_arrangement), 2),
-        given().placement);
+    const TestTensor dy(handle, gradient, given().placement);
     const TestTensor dx(handle, input.description, given().placement);
     const GuardedBuffer workspace(handle, stored_indices(given(), pooled));
     const reference::Expected expected =
@@ -126,8 +140,68 @@ TEST_P(Pooling, Backward) {
     });
 }
 
+TEST_P(Pooling, Forward) {
+    check_forward(ties);
+}
+
+TEST_P(Pooling, Backward) {
+    check_backward(ties, reference::random_reals(like_dy, 2));
+}
+
 TANDEM_CASES(Smoke, Pooling, small);
 TANDEM_CASES(Full, Pooling, large);
+
+class HardPooling : public Pooling {};
+
+TEST_P(HardPooling, BothDirections) {
+    for_each_hardship([&](const HardValues& hard) {
+        check_forward(hard(ties.description));
+        check_backward(hard(ties.description), hard(like_dy));
+    });
+}
+
+TEST_P(HardPooling, TheLargestValuesHaveAFiniteMean) {
+    check_forward(reference::filled(
+        ties.description,
+        reference::round_to(given().type, reference::largest_finite(given().type) * -0.75)));
+}
+
+// A maximum and a mean for each tuned kernel, and a long window.
+const std::vector<PoolingCase> hard_cases{small[1], small[2], small[3], small[4], small.back()};
+TANDEM_CASES(Smoke, HardPooling, hard_cases);
+TANDEM_CASES(Full, HardPooling, small);
+
+class LongPooling : public DeviceTest {
+protected:
+    static constexpr int side = 320;
+    static constexpr double count = side * side * side;
+
+    support::DeviceTensor tenths{
+        handle, reference::filled(reference::packed(miopenFloat, {1, 1, side, side, side}), 0.1F)};
+    TestTensor point{handle, reference::packed(miopenFloat, {1, 1, 1, 1, 1})};
+};
+
+TEST_P(LongPooling, AGlobalMeanDoesNotDrift) {
+    const support::PoolingDescriptor global({average, Lengths(3, side), {0, 0, 0}, {1, 1, 1}});
+    for_each_solver([&] {
+        point.reset();
+        ASSERT_SUCCESS(miopenPoolingForward(handle, global, &one, tenths.descriptor, tenths.data(),
+                                            &zero, point.descriptor, point.data(), false, nullptr,
+                                            0));
+        EXPECT_NEAR(point.values().values[0], 0.1, 1e-6);
+    });
+}
+
+TEST_P(LongPooling, TheGradientOfAPointInEveryWindowDoesNotDrift) {
+    const support::PoolingDescriptor padded(
+        {average, Lengths(3, side), Lengths(3, side - 1), {1, 1, 1}});
+    ASSERT_SUCCESS(miopenPoolingBackward(handle, padded, &one, tenths.descriptor, nullptr,
+                                         tenths.descriptor, tenths.data(), point.descriptor,
+                                         nullptr, &zero, point.descriptor, point.data(), nullptr));
+    EXPECT_NEAR(point.values().values[0] / count, 0.1, 1e-6);
+}
+
+TANDEM_SUITE(Full, LongPooling);
 
 class PoolingCall : public DeviceTest {
 protected:
@@ -167,6 +241,14 @@ TEST_P(PoolingCall, BackwardNeedsTheIndices) {
     EXPECT_TRUE(x.is_unchanged());
 }
 
+TEST_P(PoolingCall, AStrideRulesOutWorkingInPlace) {
+    ASSERT_SUCCESS(miopenSet2dPoolingDescriptor(descriptor, maximum, 1, 1, 0, 0, 2, 2));
+    EXPECT_EQ(miopenPoolingForward(handle, descriptor, &one, x.descriptor, x.data(), &zero,
+                                   x.descriptor, x.data(), false, nullptr, 0),
+              miopenStatusBadParm);
+    EXPECT_TRUE(x.is_unchanged());
+}
+
 TEST_P(PoolingCall, BadArgumentsWriteNothing) {
     const auto call = [&] { return forward(); };
     index_bytes = 0;
@@ -176,7 +258,8 @@ TEST_P(PoolingCall, BadArgumentsWriteNothing) {
     ASSERT_SUCCESS(miopenSet2dPoolingDescriptor(descriptor, maximum, 15, 17, 0, 0, 1, 1));
     EXPECT_TRUE(fails_with(miopenStatusUnknownError, "indices of 8 bits", call));
     ASSERT_SUCCESS(miopenSet2dPoolingDescriptor(descriptor, maximum, 1, 1, 0, 0, 1, 1));
-    EXPECT_TRUE(fails_with(miopenStatusBadParm, "gives 1x1x2x2", call));
+    y = {handle, reference::packed(miopenFloat, {1, 2, 1, 1})};
+    EXPECT_TRUE(fails_with(miopenStatusBadParm, "images and channels of x (1x1x2x2)", call));
     alpha = 2;
     EXPECT_TRUE(fails_with(miopenStatusUnknownError, "but are 2 and 0", call));
     EXPECT_TRUE(y.is_unchanged());

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "reference/traversal.hpp"
+#include "reference/window_sums.hpp"
 
 namespace tandem::reference {
 namespace {
@@ -17,8 +18,7 @@ struct Tap {
 using Window = std::vector<Tap>;
 
 /** The window of each output of one image and channel, with both in row-major order. */
-std::vector<Window> windows_of(const Pooling& pooling, const Lengths& x) {
-    const Lengths y = pooled_lengths(pooling, x);
+std::vector<Window> windows_of(const Pooling& pooling, const Lengths& x, const Lengths& y) {
     std::vector<Window> windows{Window(1)};
     for (std::size_t axis = 0; axis < pooling.window.size(); ++axis) {
         std::vector<Window> extended;
@@ -43,7 +43,10 @@ std::vector<Window> windows_of(const Pooling& pooling, const Lengths& x) {
 
 Tap first_largest(const Window& window, const double* image) {
     if (window.empty()) return {-1, -1};
-    return *std::ranges::max_element(window, {}, [&](Tap tap) { return image[tap.in_image]; });
+    const auto value_at = [&](Tap tap) { return image[tap.in_image]; };
+    const auto nan =
+        std::ranges::find_if(window, [&](Tap tap) { return std::isnan(value_at(tap)); });
+    return nan != window.end() ? *nan : *std::ranges::max_element(window, {}, value_at);
 }
 
 double divisor_of(const Pooling& pooling, const Window& window) {
@@ -53,7 +56,8 @@ double divisor_of(const Pooling& pooling, const Window& window) {
 
 /** A sum has at most a window's terms, and a division may cost five roundoffs. */
 double relative_error(const Pooling& pooling, miopenDataType_t type) {
-    return arithmetic_roundoff(type) * static_cast<double>(product(pooling.window) + 6);
+    return arithmetic_roundoff(type) *
+           (window_roundoffs(static_cast<double>(product(pooling.window))) + 6);
 }
 
 }  // namespace
@@ -68,9 +72,13 @@ Lengths pooled_lengths(const Pooling& pooling, const Lengths& x) {
 }
 
 Pooled pool_forward(const Pooling& pooling, const HostTensor& x) {
-    const std::vector<Window> windows = windows_of(pooling, x.lengths());
+    return pool_forward(pooling, x, pooled_lengths(pooling, x.lengths()));
+}
+
+Pooled pool_forward(const Pooling& pooling, const HostTensor& x, const Lengths& y_lengths) {
+    const std::vector<Window> windows = windows_of(pooling, x.lengths(), y_lengths);
     const std::size_t image_size = x.values.size() / (x.lengths()[0] * x.lengths()[1]);
-    const Description y = packed(x.description.type, pooled_lengths(pooling, x.lengths()));
+    const Description y = packed(x.description.type, y_lengths);
     const double relative = relative_error(pooling, y.type);
     Pooled result{exactly(filled(y, 0)), Lengths(y.element_count()), Lengths(y.element_count())};
     for_each_index(y.element_count(), [&](std::size_t index) {
@@ -94,7 +102,7 @@ Pooled pool_forward(const Pooling& pooling, const HostTensor& x) {
 }
 
 Expected pool_backward(const Pooling& pooling, const HostTensor& x, const HostTensor& dy) {
-    const std::vector<Window> windows = windows_of(pooling, x.lengths());
+    const std::vector<Window> windows = windows_of(pooling, x.lengths(), dy.lengths());
     const std::size_t images = x.lengths()[0] * x.lengths()[1];
     const double relative = relative_error(pooling, x.description.type);
     Expected dx = exactly(filled(x.description, 0));

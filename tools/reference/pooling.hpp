@@ -26,6 +26,9 @@ Lengths pooled_lengths(const Pooling& pooling, const Lengths& x);
 
 Pooled pool_forward(const Pooling& pooling, const HostTensor& x);
 
+/** Into a y of any spatial lengths. Each window is clipped to x. */
+Pooled pool_forward(const Pooling& pooling, const HostTensor& x, const Lengths& y_lengths);
+
 Expected pool_backward(const Pooling& pooling, const HostTensor& x, const HostTensor& dy);
 
 }  // namespace tandem::reference

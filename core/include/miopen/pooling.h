@@ -86,12 +86,12 @@ MIOPEN_EXPORT miopenStatus_t miopenGetPoolingWorkSpaceIndexMode(
 MIOPEN_EXPORT miopenStatus_t miopenGetPoolingPaddingMode(miopenPoolingDescriptor_t poolDesc,
                                                          miopenPaddingMode_t* paddingMode);
 
-/** Gives the lengths of y for an input of rank 4. */
+/** Gives the lengths of y, rounded down, for an input of rank 4. */
 MIOPEN_EXPORT miopenStatus_t miopenGetPoolingForwardOutputDim(miopenPoolingDescriptor_t poolDesc,
                                                               miopenTensorDescriptor_t tensorDesc,
                                                               int* n, int* c, int* h, int* w);
 
-/** Gives the `dims` lengths of y, batch and channels included. */
+/** Gives the `dims` lengths of y, rounded down, batch and channels included. */
 MIOPEN_EXPORT miopenStatus_t miopenGetPoolingNdForwardOutputDim(miopenPoolingDescriptor_t poolDesc,
                                                                 miopenTensorDescriptor_t tensorDesc,
                                                                 int dims, int* tensorDimArr);
@@ -105,9 +105,11 @@ MIOPEN_EXPORT miopenStatus_t miopenPoolingGetWorkSpaceSizeV2(miopenPoolingDescri
                                                              miopenTensorDescriptor_t yDesc,
                                                              size_t* workSpaceSize);
 
-/** Pools x into y. The host floats alpha and beta must be 1 and 0. A maximum is NaN if its window
- * holds one, and -inf if it holds only padding. With `do_backward`, max pooling also stores in the
- * workspace where each maximum was. */
+/** Pools x into y, which may have any spatial lengths: each window is clipped to x, so a y that is
+ * rounded up gives SAME padding or ceil mode. The host floats alpha and beta must be 1 and 0.
+ *
+ * A maximum is NaN if its window holds one. A window that misses x has the maximum -inf and the
+ * mean 0. With `do_backward`, max pooling also stores in the workspace where each maximum was. */
 MIOPEN_EXPORT miopenStatus_t miopenPoolingForward(
     miopenHandle_t handle, miopenPoolingDescriptor_t poolDesc, const void* alpha,
     miopenTensorDescriptor_t xDesc, const void* x, const void* beta, miopenTensorDescriptor_t yDesc,

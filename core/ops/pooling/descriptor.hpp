@@ -20,7 +20,7 @@ struct Descriptor {
         return mode == miopenPoolingMax ? 1 << static_cast<int>(index_type) : 0;
     }
 
-    /// Fails unless x has the window's rank.
+    /// Rounded down, though a call may have any others. Fails unless x has the window's rank.
     [[nodiscard]] Extents output_lengths(const Tensor& x) const;
 
     miopenPoolingMode_t mode = miopenPoolingMax;

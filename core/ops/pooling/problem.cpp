@@ -1,18 +1,22 @@
 #include "core/ops/pooling/problem.hpp"
 
-#include <utility>
-
 #include "core/ops/streaming/tensors.hpp"
+#include "core/runtime/kernel_types.hpp"
 #include "core/solver/driver_command.hpp"
 
 namespace tandem::pooling {
 namespace {
 
 /// Kernels hold a coordinate in an int, padding included.
-void require_int_coordinates(const Descriptor& pooling, const Tensor& x) {
+void require_int_coordinates(const Descriptor& pooling, const Tensor& x, const Tensor& y) {
+    constexpr int64_t most = kernel::max_narrow_index;
     Extents reach = x.lengths;
-    for (int axis = 0; axis < pooling.rank(); ++axis) reach[axis + 2] += 2 * pooling.pads[axis];
-    if (!std::in_range<int>(std::ranges::max(reach))) {
+    for (int axis = 0; axis < pooling.rank(); ++axis) {
+        const int64_t last_start = std::min(y.lengths[axis + 2] - 1, most) * pooling.strides[axis];
+        reach[axis + 2] =
+            std::max(reach[axis + 2] + 2 * pooling.pads[axis], last_start + pooling.window[axis]);
+    }
+    if (std::ranges::max(reach) > most) {
         fail(miopenStatusNotImplemented, "x with its padding ({}) has an axis past 2^31", reach);
     }
 }
@@ -36,13 +40,13 @@ void require_room_for_indices(const Problem& problem) {
 
 Problem Problem::forward(const Descriptor& descriptor, const Tensor& x, const Tensor& y,
                          bool keeps_indices) {
-    const Extents expected = descriptor.output_lengths(x);
-    require(y.lengths == expected, "y has the lengths {}, but x ({}) gives {}", y.lengths,
-            x.lengths, expected);
+    const Extents usual = descriptor.output_lengths(x);
+    require(y.rank() == x.rank() && y.lengths[0] == usual[0] && y.lengths[1] == usual[1],
+            "y ({}) must have the rank, images and channels of x ({})", y.lengths, x.lengths);
     require(x.type == y.type, "x is {}, but y is {}", name_of(x.type), name_of(y.type));
     streaming::require_supported(x, "x");
     streaming::require_supported(y, "y");
-    require_int_coordinates(descriptor, x);
+    require_int_coordinates(descriptor, x, y);
 
     Problem problem;
     problem.pooling = descriptor;
@@ -94,6 +98,8 @@ std::string Problem::driver_command() const {
     constexpr std::array<std::string_view, 3> modes{"max", "avg", "avg_in"};
     DriverCommand command("pool", x.type);
     command.add("-W", fmt::format("{},{}", x.lengths, DriverCommand::layout_of(x)));
+    if (y.lengths != pooling.output_lengths(x))
+        command.add("-O", fmt::format("{},{}", y.lengths, DriverCommand::layout_of(y)));
     command.add_axes({"-Z", "-y", "-x"}, pooling.window);
     command.add_axes({"-o", "-p", "-q"}, pooling.pads);
     command.add_axes({"-s", "-v", "-u"}, pooling.strides);

@@ -3,6 +3,7 @@
 
 #include "core/ops/pooling/problem.hpp"
 #include "core/ops/streaming/variants.hpp"
+#include "kernels_cl/portable/window_sums.h"
 
 namespace tandem::kernel {
 #include "kernels_cl/portable/pooling/shape.h"
@@ -99,8 +100,9 @@ std::optional<Sharing> in_strips(const Problem& problem, const kernel::Pooling& 
     constexpr int widest_window = 5;
     const kernel::PoolingAxis& along = shape.axes[POOLING_WIDTH];
     const auto stride = static_cast<int>(along.stride.value);
-    if (along.window > widest_window || along.padding >= along.window || stride > 2 ||
-        problem.index_bytes > 4)
+    const bool windows_meet_row =
+        along.padding < along.window && (along.output - 1) * stride - along.padding < along.input;
+    if (along.window > widest_window || !windows_meet_row || stride > 2 || problem.index_bytes > 4)
         return std::nullopt;
     for (int lanes = elementwise::widest_access / size_of(problem.x.type); lanes > 1; lanes /= 2) {
         const int y_lanes = problem.direction == Direction::forward ? lanes : lanes / stride;
@@ -126,6 +128,17 @@ int unrolled_reach(const kernel::Pooling& shape, Direction direction) {
         reach = std::max(reach, divide_up(along.window, step));
     }
     return reach <= most ? static_cast<int>(reach) : 0;
+}
+
+bool has_long_sums(const kernel::Pooling& shape, Direction direction) {
+    int64_t terms = 1;
+    for (const kernel::PoolingAxis& along : shape.axes) {
+        terms *= direction == Direction::forward
+                     ? std::min(along.window, along.input)
+                     : std::min<int64_t>(divide_up(along.window, along.stride.value), along.output);
+    }
+    return terms > MOST_PLAIN_TERMS &&
+           (direction == Direction::backward || shape.mode != POOLING_MAX);
 }
 
 struct Kernels {
@@ -157,10 +170,12 @@ struct Kernels {
                                     {"CHANNELS_LAST", shape.has_channels_last},
                                     {"HAS_DEPTH", problem.pooling.rank() == 3},
                                     {"REACH", unrolled_reach(shape, problem.direction)}});
+        ProgramSpec spec = program.with(sharing.definitions);
+        spec.define({{"LONG_WINDOW", has_long_sums(shape, problem.direction)}});
         const int index_alignment =
             std::clamp(sharing.y_lanes * problem.index_bytes, 1, elementwise::widest_access);
         return {.launches = {{
-                    .program = program.with(sharing.definitions),
+                    .program = std::move(spec),
                     .kernel =
                         problem.direction == Direction::forward ? "pool_forward" : "pool_backward",
                     .grid = elementwise::grid_of(program.threads,

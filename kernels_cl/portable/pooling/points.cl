@@ -8,8 +8,9 @@
 #define LANES_IN_PACKS FIXED_OR(IN_PACKS, false)
 #define LANE_STEP(stride) (index_t) shape->axes[POOLING_CHANNELS].stride
 
-FUNCTION void pool_window(const Pooling* shape, Point output, GLOBAL const void* x, GLOBAL void* y,
-                          GLOBAL void* indices) {
+// Says whether the results need shrinking.
+FUNCTION bool pool_window(const Pooling* shape, Point output, float shrinkage, GLOBAL const void* x,
+                          GLOBAL void* y, GLOBAL void* indices) {
     const Box window = window_of(shape, output);
     float results[LANES];
     index_t winners[LANES];
@@ -17,6 +18,8 @@ FUNCTION void pool_window(const Pooling* shape, Point output, GLOBAL const void*
         results[lane] = IS_MAXIMUM ? -INFINITY : 0;
         winners[lane] = is_empty(window) ? -1 : index_of(shape, window.begin, output);
     }
+    LongSum totals[LANES] = {{0}};
+    uint steps = 0;
     FOR_EACH_POINT(window, slice, row, column) {
         Point input;
         const bool is_inside = visit(window, slice, row, column, &input);
@@ -29,17 +32,20 @@ FUNCTION void pool_window(const Pooling* shape, Point output, GLOBAL const void*
                 results[lane] = values[lane];
                 winners[lane] = index;
             }
-            if (!IS_MAXIMUM && is_inside) results[lane] += values[lane];
+            if (!IS_MAXIMUM && is_inside) results[lane] += shrinkage * values[lane];
         }
+        carry_block(++steps, LANES, results, totals);
     }
     if (!IS_MAXIMUM) {
-        const float share = share_in(shape, output);
+        add_carried(LANES, results, totals);
+        const float share = share_in(shape, output) / shrinkage;
         FOR_EACH_LANE(lane) results[lane] *= share;
     }
     store_lanes(DATA_TYPE, LANES_IN_PACKS, y, OFFSET_OF(output, y_stride), LANE_STEP(y_stride),
                 results);
     store_integers(INDEX_SIZE, LANES_IN_PACKS, indices, OFFSET_OF(output, index_stride),
                    LANE_STEP(index_stride), winners);
+    return needs_shrinking(shape, results);
 }
 
 // A thread takes all the columns that the same windows cover, too.
@@ -64,7 +70,10 @@ FUNCTION void gather_gradient(const Pooling* shape, Point square, GLOBAL void* d
                               GLOBAL const void* dy, GLOBAL const void* indices) {
     const Box cover = cover_of(shape, point_in_square(shape, square, 0));
     float sums[SQUARE_POINTS][LANES] = {{0}};
+    LongSum totals[SQUARE_POINTS][LANES] = {{{0}}};
+    uint steps = 0;
     FOR_EACH_POINT(cover, slice, row, column) {
+        ++steps;
         Point output;
         const bool is_new = visit(cover, slice, row, column, &output);
         float gradients[LANES];
@@ -86,6 +95,7 @@ FUNCTION void gather_gradient(const Pooling* shape, Point square, GLOBAL void* d
                 const bool takes = IS_MAXIMUM ? winners[lane] == own : receives;
                 sums[place][lane] = added_if(takes, sums[place][lane], share * gradients[lane]);
             }
+            carry_block(steps, LANES, sums[place], totals[place]);
         }
     }
     const Box image = {
@@ -94,6 +104,7 @@ FUNCTION void gather_gradient(const Pooling* shape, Point square, GLOBAL void* d
     for (int place = 0; place < SQUARE_POINTS; ++place) {
         const Point input = point_in_square(shape, square, place);
         if (!holds(image, input)) continue;
+        add_carried(LANES, sums[place], totals[place]);
         store_lanes(DATA_TYPE, LANES_IN_PACKS, dx, OFFSET_OF(input, x_stride), LANE_STEP(x_stride),
                     sums[place]);
     }
@@ -102,8 +113,10 @@ FUNCTION void gather_gradient(const Pooling* shape, Point square, GLOBAL void* d
 KERNEL(THREADS)
 pool_forward(const Pooling shape, GLOBAL const void* x, GLOBAL void* y, GLOBAL void* indices) {
     const index_t thread = group_in_grid() * THREADS + local_id();
-    if (thread < shape.thread_count)
-        pool_window(&shape, point_of(&shape, thread, LANES), x, y, indices);
+    if (thread >= shape.thread_count) return;
+    const Point output = point_of(&shape, thread, LANES);
+    if (pool_window(&shape, output, 1, x, y, indices))
+        pool_window(&shape, output, shrinkage_of(&shape), x, y, indices);
 }
 
 KERNEL(THREADS)

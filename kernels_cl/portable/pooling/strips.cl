@@ -57,9 +57,10 @@ FUNCTION index_t first_index(const Pooling* shape, Point row, Point strip) {
     return index_of(shape, at_column(row, strip.along[POOLING_WIDTH] * STRIDE - PADDING), strip);
 }
 
-// Until the end, every lane counts its winner as the first would.
-FUNCTION void pool_strip(const Pooling* shape, Point strip, GLOBAL const void* x, GLOBAL void* y,
-                         GLOBAL void* indices) {
+// Until the end, every lane counts its winner as the first would. Says whether the results need
+// shrinking.
+FUNCTION bool pool_strip(const Pooling* shape, Point strip, float shrinkage, GLOBAL const void* x,
+                         GLOBAL void* y, GLOBAL void* indices) {
     const int column = strip.along[POOLING_WIDTH];
     const Box rows = window_of(shape, strip);
     float results[LANES];
@@ -69,6 +70,8 @@ FUNCTION void pool_strip(const Pooling* shape, Point strip, GLOBAL const void* x
         winners[lane] =
             first_index(shape, rows.begin, strip) + max(PADDING - (column + lane) * STRIDE, 0);
     }
+    LongSum totals[LANES] = {{0}};
+    uint steps = 0;
     FOR_EACH_ROW(rows, slice, step) {
         Point row;
         const bool is_new = visit_row(rows, slice, step, &row);
@@ -82,17 +85,21 @@ FUNCTION void pool_strip(const Pooling* shape, Point strip, GLOBAL const void* x
                 const bool wins = IS_MAXIMUM && beats(value, results[lane]);
                 results[lane] = wins ? value : results[lane];
                 winners[lane] = wins ? index + tap : winners[lane];
-                if (!IS_MAXIMUM) results[lane] += is_new ? value : 0;
+                if (!IS_MAXIMUM) results[lane] += is_new ? shrinkage * value : 0;
             }
         }
+        carry_block(++steps, LANES, results, totals);
     }
+    add_carried(LANES, results, totals);
     FOR_EACH_LANE(lane) {
-        if (!IS_MAXIMUM) results[lane] *= share_in(shape, at_column(strip, column + lane));
+        if (!IS_MAXIMUM)
+            results[lane] *= share_in(shape, at_column(strip, column + lane)) / shrinkage;
         winners[lane] =
             is_empty(rows) ? -1 : winners[lane] + (shape->indexes_window ? 0 : lane * STRIDE);
     }
     store_lanes(TYPE, true, y, OFFSET_OF(strip, y_stride), 1, results);
     store_integers(INDEX_BYTES, true, indices, OFFSET_OF(strip, index_stride), 1, winners);
+    return needs_shrinking(shape, results);
 }
 
 // Backward, a pack of outputs spans as many columns as a strip.
@@ -154,6 +161,8 @@ FUNCTION void gather_strips(const Pooling* shape, Point square, GLOBAL void* dx,
                             GLOBAL const void* dy, GLOBAL const void* indices) {
     const Box rows = cover_of(shape, in_square_along(shape, square, POOLING_HEIGHT, 0));
     float sums[SQUARE_SIDE][LANES] = {{0}};
+    LongSum totals[SQUARE_SIDE][LANES] = {{{0}}};
+    uint steps = 0;
     FOR_EACH_ROW(rows, slice, step) {
         Point row;
         const bool is_new = visit_row(rows, slice, step, &row);
@@ -168,11 +177,16 @@ FUNCTION void gather_strips(const Pooling* shape, Point square, GLOBAL void* dx,
                             start, sums[side]);
             }
         }
+        ++steps;
+        UNROLL
+        for (int side = 0; side < SQUARE_SIDE; ++side)
+            carry_block(steps, LANES, sums[side], totals[side]);
     }
     UNROLL
     for (int side = 0; side < SQUARE_SIDE; ++side) {
         const Point strip = in_square_along(shape, square, POOLING_HEIGHT, side);
         if ((uint)strip.along[POOLING_HEIGHT] >= (uint)shape->axes[POOLING_HEIGHT].input) continue;
+        add_carried(LANES, sums[side], totals[side]);
         store_lanes(TYPE, true, dx, OFFSET_OF(strip, x_stride), 1, sums[side]);
     }
 }
@@ -180,7 +194,10 @@ FUNCTION void gather_strips(const Pooling* shape, Point square, GLOBAL void* dx,
 KERNEL(THREADS)
 pool_forward(const Pooling shape, GLOBAL const void* x, GLOBAL void* y, GLOBAL void* indices) {
     const index_t thread = group_in_grid() * THREADS + local_id();
-    if (thread < shape.thread_count) pool_strip(&shape, strip_of(&shape, thread), x, y, indices);
+    if (thread >= shape.thread_count) return;
+    const Point strip = strip_of(&shape, thread);
+    if (pool_strip(&shape, strip, 1, x, y, indices))
+        pool_strip(&shape, strip, shrinkage_of(&shape), x, y, indices);
 }
 
 KERNEL(THREADS)

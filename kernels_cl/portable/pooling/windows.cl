@@ -1,13 +1,14 @@
 // Which inputs and outputs of a pooling meet.
 //
-// Defined by the solver: THREADS, LANES, TUNED, WIDE_INDEX; and if TUNED, then TYPE, MODE,
-// INDEX_BYTES, CHANNELS_LAST, HAS_DEPTH, SIDE, and REACH: the most rows and columns that a thread
-// reads, if they are few enough to unroll, or else 0.
+// Defined by the solver: THREADS, LANES, TUNED, WIDE_INDEX, LONG_WINDOW; and if TUNED, then TYPE,
+// MODE, INDEX_BYTES, CHANNELS_LAST, HAS_DEPTH, SIDE, and REACH: the most rows and columns that a
+// thread reads, if they are few enough to unroll, or else 0.
 #pragma once
 
 #include "kernels_cl/common/integer_lanes.cl"
 #include "kernels_cl/common/walk.cl"
 #include "kernels_cl/portable/pooling/shape.h"
+#include "kernels_cl/portable/window_sums.cl"
 
 #define DATA_TYPE FIXED_OR(TYPE, shape->type)
 #define IS_MAXIMUM (FIXED_OR(MODE, shape->mode) == POOLING_MAX)
@@ -124,6 +125,24 @@ FUNCTION float share_in(const Pooling* shape, Point output) {
                      : shape->axes[axis].window;
     }
     return 1 / count;
+}
+
+// The sum of a window may overflow where its mean does not. It is then taken again with each term
+// shrunk by a power of two, which changes no digit.
+FUNCTION bool needs_shrinking(const Pooling* shape, const float* means) {
+    if (IS_MAXIMUM || DATA_TYPE == TYPE_F16) return false;
+    bool is_finite = true;
+    FOR_EACH_LANE(lane) is_finite &= fabs(means[lane]) < INFINITY;
+    return !is_finite;
+}
+
+FUNCTION float shrinkage_of(const Pooling* shape) {
+    float terms = 4;
+    UNROLL
+    for (int axis = POOLING_DEPTH; axis < POOLING_AXES; ++axis)
+        terms *= min(shape->axes[axis].window, shape->axes[axis].input);
+    const uint exponent_bits = 0x7f800000u;
+    return as_float(as_uint(1 / terms) & exponent_bits);
 }
 
 // The index that an output holds if this input is its maximum.

@@ -58,7 +58,8 @@ struct Shape {
             }
             return given;
         };
-        y = like("output", resized(x, pooled_lengths(pooling, x.lengths)));
+        y = command.is_default("output") ? resized(x, pooled_lengths(pooling, x.lengths))
+                                         : tensor_in(command, "output");
         dx = like("dinput", x);
         dy = like("doutput", y);
     }
@@ -101,7 +102,8 @@ public:
         indices_ = support::Buffer(handle, bytes);
         launch_ = [this] { return forward(); };
         verify_ = [this] {
-            return std::vector{compared(y_, pool_forward(shape_.pooling, x_.initial()).y)};
+            return std::vector{
+                compared(y_, pool_forward(shape_.pooling, x_.initial(), shape_.y.lengths).y)};
         };
         if (is_backward(pass)) turn_backward();
     }
