@@ -15,10 +15,9 @@
 typedef struct {
     Walk elements;
     WalkAxis window[2];
-    long before;  // How far the window reaches from its element; backward it is mirrored.
+    long before;  // How far the window reaches from its element.
     long after;
     int type;
-    int is_backward;
     int keeps_scales;
 } Lrn;
 
@@ -26,4 +25,7 @@ typedef struct {
     real alpha;  // Divided by the window's area.
     real beta;
     real offset;
+    real least_saved;  // The range in which s is saved as it is.
+    real most_saved;
+    real root_unit;  // Outside that range, -sqrt(s) / root_unit is saved.
 } LrnScalars;

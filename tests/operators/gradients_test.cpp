@@ -69,8 +69,7 @@ TEST_F(ReferenceGradient, Softmax) {
 
 TEST_F(ReferenceGradient, Lrn) {
     for (const Lrn lrn : {Lrn{miopenLRNCrossChannel, 3}, Lrn{miopenLRNWithinChannel, 2}}) {
-        const Responses forward = lrn_forward(lrn, x);
-        expect_gradient(lrn_backward(lrn, x, forward.y.tensor, forward.scales.tensor, dy), x,
+        expect_gradient(lrn_backward(lrn, x, dy), x,
                         [&] { return dot(lrn_forward(lrn, x).y, dy); });
     }
 }

@@ -1,5 +1,6 @@
 // Local response normalisation: its results and its refusals.
 #include "support/operators.hpp"
+#include "tests/harness/each_hardship.hpp"
 #include "tests/operators/arrangement.hpp"
 
 namespace tandem::test {
@@ -28,45 +29,93 @@ const std::vector<LrnCase> cases{
      channels_last,
      gapped},
     {"oversized_window", {1, 2, 2, 3}, {miopenLRNWithinChannel, 9, 50, 0.75, 1}},
+    {"volume", {1, 4, 2, 3, 2}, {miopenLRNCrossChannel, 3, 4, 0.75, 1e-7}, miopenHalf},
+    {"long_window", {1, 1, 9, 8}, {miopenLRNWithinChannel, 11, 1000, 0.75, 1}},
 };
 
-class Lrn : public CaseTest<LrnCase> {};
+class Lrn : public CaseTest<LrnCase> {
+protected:
+    void check(const reference::HostTensor& input, const reference::HostTensor& gradient) {
+        const TestTensor x(handle, input);
+        const reference::Responses expected = reference::lrn_forward(given().lrn, input);
+        for (const bool keeps_scales : {false, true}) {
+            for_each_solver([&] {
+                y.reset();
+                scales.reset();
+                ASSERT_SUCCESS(miopenLRNForward(handle, descriptor, nullptr, x.descriptor, x.data(),
+                                                nullptr, y.descriptor, y.data(), keeps_scales,
+                                                scales.data()));
+                EXPECT_TRUE(y.matches(expected.y));
+                EXPECT_TRUE(keeps_scales || scales.is_unchanged());
+            });
+        }
+
+        const reference::Expected by_x = reference::lrn_backward(given().lrn, input, gradient);
+        const TestTensor dy(handle, gradient);
+        const TestTensor dx(handle, like_y);
+        for (const TestTensor* output : {&dx, &x}) {
+            ASSERT_SUCCESS(miopenLRNBackward(handle, descriptor, nullptr, y.descriptor, y.data(),
+                                             dy.descriptor, dy.data(), x.descriptor, x.data(),
+                                             nullptr, output->descriptor, output->data(),
+                                             scales.data()));
+            EXPECT_TRUE(output->matches(by_x)) << (output == &x ? "in place" : "");
+        }
+    }
+
+    reference::Description like_x = arranged(given().type, given().lengths, given().of_x);
+    reference::Description like_y = arranged(given().type, given().lengths, given().of_y);
+    support::LrnDescriptor descriptor{given().lrn};
+    TestTensor y{handle, like_y};
+    TestTensor scales{handle, like_y};
+};
 
 TEST_P(Lrn, BothDirectionsMatchTheReference) {
-    const reference::Description like_x = arranged(given().type, given().lengths, given().of_x);
-    const reference::Description like_y = arranged(given().type, given().lengths, given().of_y);
-    const support::LrnDescriptor descriptor(given().lrn);
-    const TestTensor x(handle, reference::random_reals(like_x, 1));
-    const TestTensor y(handle, like_y);
-    const TestTensor scales(handle, like_y);
     std::size_t bytes = 0;
     ASSERT_SUCCESS(miopenLRNGetWorkSpaceSize(y.descriptor, &bytes));
     EXPECT_EQ(bytes, y.size() * (given().type == miopenFloat ? 1 : 2));
+    const reference::HostTensor input = reference::random_reals(like_x, 1);
+    check(input, reference::random_reals(like_x, 2));
+    EXPECT_TRUE(scales.matches(reference::lrn_forward(given().lrn, input).scales));
+}
 
-    const reference::Responses expected = reference::lrn_forward(given().lrn, x.values());
-    for (const bool keeps_scales : {false, true}) {
-        for_each_solver([&] {
-            y.reset();
-            ASSERT_SUCCESS(miopenLRNForward(handle, descriptor, nullptr, x.descriptor, x.data(),
-                                            nullptr, y.descriptor, y.data(), keeps_scales,
-                                            scales.data()));
-            EXPECT_TRUE(y.matches(expected.y));
-            EXPECT_TRUE(keeps_scales ? scales.matches(expected.scales) : scales.is_unchanged());
-        });
+TEST_P(Lrn, HardData) {
+    for_each_hardship([&](const HardValues& hard) {
+        check(hard(like_x), reference::random_reals(like_x, 2));
+        check(reference::random_reals(like_x, 1), hard(like_x));
+    });
+}
+
+TEST_P(Lrn, ScalesPastTheRangeOfFp16) {
+    for (const double largest : {1000, 65000}) {
+        check(reference::random_reals(like_x, 1, -largest, largest),
+              reference::random_reals(like_x, 2, -1000, 1000));
     }
-
-    const TestTensor dy(handle, reference::random_reals(like_x, 2));
-    const TestTensor dx(handle, like_y);
-    ASSERT_SUCCESS(miopenLRNBackward(handle, descriptor, nullptr, y.descriptor, y.data(),
-                                     dy.descriptor, dy.data(), x.descriptor, x.data(), nullptr,
-                                     dx.descriptor, dx.data(), scales.data()));
-    EXPECT_TRUE(dx.matches(reference::lrn_backward(given().lrn, x.values(), y.values(),
-                                                   scales.values(), dy.values())));
 }
 
 TANDEM_CASES(Smoke, Lrn, cases);
 
 class LrnCall : public DeviceTest {};
+
+TEST_P(LrnCall, AGradientSurvivesWhatFp16CannotSave) {
+    const reference::Description single = reference::packed(miopenHalf, {1, 1, 1, 1});
+    const auto gradient = [&](double input, double beta) {
+        const support::LrnDescriptor descriptor({miopenLRNCrossChannel, 1, 1, beta, 1});
+        const TestTensor x(handle, {single, {input}});
+        const TestTensor dy(handle, {single, {1000}});
+        const TestTensor y(handle, single);
+        const TestTensor dx(handle, single);
+        const GuardedBuffer scales(handle, sizeof(float));
+        support::check(miopenLRNForward(handle, descriptor, nullptr, x.descriptor, x.data(),
+                                        nullptr, y.descriptor, y.data(), true, scales.data()));
+        support::check(miopenLRNBackward(handle, descriptor, nullptr, y.descriptor, y.data(),
+                                         dy.descriptor, dy.data(), x.descriptor, x.data(), nullptr,
+                                         dx.descriptor, dx.data(), scales.data()));
+        return dx.values().values[0];
+    };
+    // First s overflows, and then y is subnormal.
+    EXPECT_NEAR(gradient(260, 0.75), -0.11926, 1e-4);
+    EXPECT_NEAR(gradient(80, 2), -7.3204e-5, 1e-7);
+}
 
 TEST_P(LrnCall, BadArgumentsWriteNothing) {
     const TestTensor x(handle, reference::packed(miopenFloat, {1, 2, 3, 4}));
@@ -85,6 +134,30 @@ TEST_P(LrnCall, BadArgumentsWriteNothing) {
 }
 
 TANDEM_SUITE(Smoke, LrnCall);
+
+class LongLrn : public DeviceTest {};
+
+/// Each element has a sum of its own, so the work is the square of this window's length.
+TEST_P(LongLrn, AWindowOverAllChannelsDoesNotDrift) {
+    constexpr int channels = 20'000;
+    constexpr int window = 2 * channels;
+    const support::LrnDescriptor descriptor({miopenLRNCrossChannel, window, 200, 1, 1});
+    const TestTensor x(handle,
+                       reference::filled(reference::packed(miopenFloat, {1, channels}), 0.3));
+    const TestTensor y(handle, x.description);
+    const TestTensor scales(handle, x.description);
+    const TestTensor dx(handle, x.description);
+    ASSERT_SUCCESS(miopenLRNForward(handle, descriptor, nullptr, x.descriptor, x.data(), nullptr,
+                                    y.descriptor, y.data(), true, scales.data()));
+    ASSERT_SUCCESS(miopenLRNBackward(handle, descriptor, nullptr, y.descriptor, y.data(),
+                                     x.descriptor, x.data(), x.descriptor, x.data(), nullptr,
+                                     dx.descriptor, dx.data(), scales.data()));
+    // s = 1 + 100 * 0.3^2 = 10, and with dy = x, dx = y * (1 - 2 * 9 / s).
+    EXPECT_NEAR(y.values().values.back() / 0.03, 1, 1e-5);
+    EXPECT_NEAR(dx.values().values.back() / -0.024, 1, 1e-5);
+}
+
+TANDEM_SUITE(Full, LongLrn);
 
 TEST(LrnDescriptor, ReadsBackWhatWasSet) {
     const support::LrnDescriptor descriptor({miopenLRNCrossChannel, 3, 4, 5, 6});

@@ -2,7 +2,9 @@
 
 #include <cmath>
 
+#include "reference/number_format.hpp"
 #include "reference/traversal.hpp"
+#include "reference/window_sums.hpp"
 
 namespace tandem::reference {
 namespace {
@@ -14,7 +16,7 @@ constexpr double power_roundoffs = 40;
 std::vector<std::size_t> window_of(const Lrn& lrn, const Lengths& lengths, std::size_t index) {
     std::vector<std::size_t> members{index};
     std::size_t stride = 1;
-    for (std::size_t axis = 3; axis >= 1; stride *= lengths[axis--]) {
+    for (std::size_t axis = lengths.size() - 1; axis >= 1; stride *= lengths[axis--]) {
         if ((axis == 1) != (lrn.mode == miopenLRNCrossChannel)) continue;
         const auto own = static_cast<std::int64_t>(index / stride % lengths[axis]);
         std::vector<std::size_t> wider;
@@ -45,7 +47,8 @@ Responses lrn_forward(const Lrn& lrn, const HostTensor& x) {
         const double term = lrn.alpha / area_of(lrn) * sum;
         const double scale = result.scales.tensor.values[index] = lrn.offset + term;
         const double scale_error = result.scales.error[index] =
-            roundoff * (area_of(lrn) + 4) * (std::abs(lrn.offset) + std::abs(term));
+            roundoff * (window_roundoffs(area_of(lrn)) + 4) *
+            (std::abs(lrn.offset) + std::abs(term));
         const double y = result.y.tensor.values[index] *= std::pow(scale, -lrn.beta);
         result.y.error[index] =
             std::abs(y) * (std::abs(lrn.beta) * scale_error / scale + power_roundoffs * roundoff);
@@ -53,21 +56,27 @@ Responses lrn_forward(const Lrn& lrn, const HostTensor& x) {
     return result;
 }
 
-Expected lrn_backward(const Lrn& lrn, const HostTensor& x, const HostTensor& y,
-                      const HostTensor& scales, const HostTensor& dy) {
+Expected lrn_backward(const Lrn& lrn, const HostTensor& x, const HostTensor& dy) {
+    const miopenDataType_t type = x.description.type;
+    const Responses forward = lrn_forward(lrn, x);
+    // Kernels may take y, and s or its root, as the forward pass stored them.
     const double relative =
-        arithmetic_roundoff(x.description.type) * (area_of(lrn) + power_roundoffs);
+        (std::abs(lrn.beta) + 2) *
+        (2 * unit_roundoff(type) +
+         arithmetic_roundoff(type) * (window_roundoffs(area_of(lrn)) + power_roundoffs));
     Expected dx = exactly(filled(x.description, 0));
     const auto pass = [&](std::size_t index, double gradient) {
         dx.tensor.values[index] += gradient;
         dx.error[index] += relative * std::abs(gradient);
     };
     for (std::size_t index = 0; index < x.values.size(); ++index) {
-        pass(index, dy.values[index] * std::pow(scales.values[index], -lrn.beta));
-        const double by_scale =
-            -lrn.beta * dy.values[index] * y.values[index] / scales.values[index];
+        const double scale = forward.scales.tensor.values[index];
+        pass(index, dy.values[index] * std::pow(scale, -lrn.beta));
         for (const std::size_t member : window_of(lrn, x.lengths(), index)) {
-            pass(member, by_scale * 2 * lrn.alpha / area_of(lrn) * x.values[member]);
+            const double by_y = -2 * lrn.beta * lrn.alpha / area_of(lrn) * x.values[member] /
+                                scale * dy.values[index];
+            pass(member, by_y * forward.y.tensor.values[index]);
+            dx.error[member] += std::abs(by_y) * smallest_step(type);
         }
     }
     return dx;

@@ -1,5 +1,5 @@
 /** @file
- * Local response normalisation of a tensor of rank 4, and its gradient. */
+ * Local response normalisation, and its gradient. */
 #pragma once
 
 #include <miopen/lrn.h>
@@ -23,7 +23,6 @@ struct Responses {
 
 Responses lrn_forward(const Lrn& lrn, const HostTensor& x);
 
-Expected lrn_backward(const Lrn& lrn, const HostTensor& x, const HostTensor& y,
-                      const HostTensor& scales, const HostTensor& dy);
+Expected lrn_backward(const Lrn& lrn, const HostTensor& x, const HostTensor& dy);
 
 }  // namespace tandem::reference

@@ -76,10 +76,8 @@ void print_lrn(miopenLRNMode_t mode) {
     Case shown("lrn", mode);
     const Lrn lrn{mode, 3, 2, 0.75, 1.5};
     const HostTensor x = shown.input("x", images);
-    const Responses forward = lrn_forward(lrn, x);
-    shown.print("y", forward.y);
-    shown.print("dx", lrn_backward(lrn, x, forward.y.tensor, forward.scales.tensor,
-                                   shown.input("dy", images)));
+    shown.print("y", lrn_forward(lrn, x).y);
+    shown.print("dx", lrn_backward(lrn, x, shown.input("dy", images)));
 }
 
 void print_dropout() {

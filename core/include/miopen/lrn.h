@@ -13,8 +13,8 @@ MIOPEN_DECLARE_OBJECT(miopenLRNDescriptor)
 
 /** Where the window lies. It is clipped at the borders, but the mean's divisor is not. */
 typedef enum {
-    miopenLRNWithinChannel = 0, /**< A square of neighbouring positions. */
-    miopenLRNCrossChannel = 1,  /**< Neighbouring channels. */
+    miopenLRNWithinChannel = 0, /**< A square of neighbouring positions, in a tensor of rank 4. */
+    miopenLRNCrossChannel = 1,  /**< Neighbouring channels, at any rank from 2. */
 } miopenLRNMode_t;
 
 /** Makes a descriptor, which must be set before it is used. */
@@ -39,7 +39,8 @@ MIOPEN_EXPORT miopenStatus_t miopenLRNGetWorkSpaceSize(miopenTensorDescriptor_t 
                                                        size_t* workSpaceSize);
 
 /** Overwrites y; alpha and beta are not read. With `do_backward` the workspace receives s, with the
- * type and strides of y. */
+ * type and strides of y. An s outside fp16's normal range, or above 2^60 in the other types, is
+ * kept as a negative multiple of its square root. */
 MIOPEN_EXPORT miopenStatus_t miopenLRNForward(miopenHandle_t handle, miopenLRNDescriptor_t lrnDesc,
                                               const void* alpha, miopenTensorDescriptor_t xDesc,
                                               const void* x, const void* beta,

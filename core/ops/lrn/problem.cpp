@@ -1,5 +1,7 @@
 #include "core/ops/lrn/problem.hpp"
 
+#include <cmath>
+
 #include "core/solver/driver_command.hpp"
 
 namespace tandem::lrn {
@@ -10,7 +12,11 @@ Problem::Problem(const Descriptor& descriptor, const Tensor& input, const Tensor
     require(lrn.window > 0, "lrnDesc has not been set");
     if (lrn.offset == 0)
         fail(miopenStatusUnknownError, "lrnK is 0, which would divide a window of zeros by zero");
-    require(x.rank() == 4, "x has rank {}, and not 4", x.rank());
+    if (lrn.mode == miopenLRNCrossChannel) {
+        require(x.rank() >= 2, "x has one axis, and so no channels");
+    } else {
+        require(x.rank() == 4, "x has rank {}, but a square window needs rank 4", x.rank());
+    }
     streaming::require_supported(x, "x");
     streaming::require_alike(y, "y", x, "x");
     if (gradients) {
@@ -47,6 +53,7 @@ std::vector<Operand> Problem::operands() const {
 }
 
 std::string Problem::driver_command() const {
+    if (x.rank() != 4) return {};
     DriverCommand command("lrn", x.type);
     command.add("-n", x.lengths[0])
         .add("-c", x.lengths[1])
@@ -62,7 +69,15 @@ std::string Problem::driver_command() const {
 Call Problem::with_scalars(Call call) const {
     const double side = lrn.window;
     const double area = lrn.mode == miopenLRNCrossChannel ? side : side * side;
-    call.set_scalars(kernel::LrnScalars{lrn.alpha / area, lrn.beta, lrn.offset});
+    kernel::LrnScalars scalars{lrn.alpha / area, lrn.beta, lrn.offset, -HUGE_VAL, HUGE_VAL, 1};
+    // Otherwise s may be negative, and has no root.
+    if (lrn.offset > 0 && lrn.alpha >= 0) {
+        // The wider types stop where s^-2 would underflow.
+        scalars.least_saved = x.type == miopenHalf ? 0x1p-14 : 0x1p-126;
+        scalars.most_saved = x.type == miopenHalf ? 65504 : 0x1p60;
+        scalars.root_unit = std::sqrt(std::max(lrn.alpha, 1.0));
+    }
+    call.set_scalars(scalars);
     return call;
 }
 

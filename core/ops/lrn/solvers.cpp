@@ -1,5 +1,6 @@
 // The one solver of local response normalisation (kernels_cl/portable/lrn.cl).
 #include "core/ops/lrn/problem.hpp"
+#include "kernels_cl/portable/window_sums.h"
 
 namespace tandem::lrn {
 namespace {
@@ -26,9 +27,7 @@ kernel::Lrn lower(const Problem& problem) {
                     .before = (problem.lrn.window - 1) / 2,
                     .after = problem.lrn.window / 2,
                     .type = problem.x.type,
-                    .is_backward = problem.gradients.has_value(),
                     .keeps_scales = problem.keeps_scales};
-    if (problem.gradients) std::swap(job.before, job.after);
     for (int side = 0; const std::optional<int> axis : axes) {
         kernel::WalkAxis& along = job.window[side++];
         along.length = axis ? problem.x.lengths[*axis] : 1;
@@ -46,16 +45,24 @@ struct General {
 
     static Plan plan(const Problem& problem, const DeviceFacts& device) {
         const int threads = streaming::independent_threads(device);
+        const kernel::Lrn job = lower(problem);
+        int64_t terms = 1;
+        for (const kernel::WalkAxis& axis : job.window)
+            terms *= std::min<int64_t>(problem.lrn.window, axis.length);
         Launch launch{
-            .program =
-                ProgramSpec{"kernels_cl/portable/lrn.cl",
-                            {{"THREADS", threads}, {"WIDE_INDEX", problem.needs_wide_index()}}},
-            .kernel = "normalize_responses",
+            .program = ProgramSpec{"kernels_cl/portable/lrn.cl",
+                                   {{"THREADS", threads},
+                                    {"WIDE_INDEX", problem.needs_wide_index()},
+                                    {"LONG_WINDOW", terms > MOST_PLAIN_TERMS}}},
+            .kernel = problem.gradients ? "differentiate_responses" : "normalize_responses",
             .grid = elementwise::grid_of(threads, divide_up(problem.x.element_count(), threads)),
-            .arguments = {constant(lower(problem)), scalars_as<kernel::LrnScalars>(miopenFloat)}};
-        for (Slot buffer = slot::output; buffer <= slot::scales; ++buffer) {
-            launch.arguments.emplace_back(BufferArgument{buffer, size_of(problem.x.type)});
-        }
+            .arguments = {constant(job), scalars_as<kernel::LrnScalars>(miopenFloat)}};
+        const auto add = [&](std::initializer_list<Slot> buffers) {
+            for (const Slot buffer : buffers)
+                launch.arguments.emplace_back(BufferArgument{buffer, size_of(problem.x.type)});
+        };
+        add({slot::output, slot::x, slot::scales});
+        if (problem.gradients) add({slot::y, slot::dy});
         return {.launches = {launch}};
     }
 };

@@ -37,8 +37,7 @@ private:
                                      dx.descriptor, dx.data(), scales_.data());
         };
         verify_ = [&] {
-            return std::vector{compared(
-                dx, lrn_backward(lrn_, x_.initial(), y_.read(), scales_.read(), dy.initial()))};
+            return std::vector{compared(dx, lrn_backward(lrn_, x_.initial(), dy.initial()))};
         };
     }
 
