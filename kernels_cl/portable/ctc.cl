@@ -4,9 +4,13 @@
 // without that step's own label. So the two arrivals multiply to the derivative of the likelihood
 // by that label's probability, and nothing is ever divided by a probability that may be 0.
 //
+// A softmax's sum divides every alignment alike. It is left out of the arrivals, where its rounding
+// would add up over the steps, and joins the loss at the end.
+//
 // Defined by the solver: THREADS, WIDE_INDEX.
+#include "kernels_cl/common/long_sum.cl"
 #include "kernels_cl/common/walk.cl"
-#include "kernels_cl/portable/ctc.h"
+#include "kernels_cl/portable/ctc_logarithms.cl"
 
 // Like group_barrier(), for writes to global memory. HIP's barrier covers those already.
 #ifdef __OPENCL_VERSION__
@@ -50,14 +54,26 @@ FUNCTION float input_at(const Sample* sample, int step, int label) {
                         offset_in(sample->job->input_strides, sample, step, label));
 }
 
-FUNCTION GLOBAL float* normalizer_of(const Sample* sample, int step) {
-    return (GLOBAL float*)(sample->workspace + sample->job->normalizers_at) +
+FUNCTION GLOBAL CtcNormalizer* normalizer_at(const Sample* sample, int step) {
+    return (GLOBAL CtcNormalizer*)(sample->workspace + sample->job->normalizers_at) +
            (long)step * sample->job->batch + sample->index;
 }
 
-FUNCTION float log_probability(const Sample* sample, int step, int label) {
-    return input_at(sample, step, label) -
-           (sample->job->takes_logits ? *normalizer_of(sample, step) : 0);
+FUNCTION CtcNormalizer normalizer_of(const Sample* sample, int step) {
+    CtcNormalizer normalizer = {0, 0};
+    if (sample->job->takes_logits) normalizer = *normalizer_at(sample, step);
+    return normalizer;
+}
+
+FUNCTION float probability_of(const Sample* sample, int step, int label) {
+    const CtcNormalizer normalizer = normalizer_of(sample, step);
+    return exp(input_at(sample, step, label) - normalizer.largest - normalizer.log_sum);
+}
+
+// The probability of a state's label, as yet not divided by the softmax's sum.
+FUNCTION CtcLogarithm emission(const Sample* sample, int step, int state) {
+    return exact_sum(input_at(sample, step, sample->states[state].label),
+                     -normalizer_of(sample, step).largest);
 }
 
 FUNCTION GLOBAL CtcLogarithm* arrivals_of(const Sample* sample, int from, int step) {
@@ -70,70 +86,63 @@ FUNCTION GLOBAL CtcLogarithm* likelihood_of(const Sample* sample) {
     return (GLOBAL CtcLogarithm*)(sample->workspace + sample->job->likelihoods_at) + sample->index;
 }
 
-FUNCTION float add_logarithms(float first, float second) {
-    const float larger = first > second ? first : second;
-    const float smaller = first > second ? second : first;
-    return smaller == -INFINITY ? larger : larger + log1p(exp(smaller - larger));
+#define GROUP_SUM 0
+#define GROUP_MAXIMUM 1
+
+// Every thread of the group must call it, and each gets the result.
+FUNCTION float across_group(int kind, float value, LOCAL float* shared) {
+    for (int distance = 1; distance < THREADS; distance *= 2) {
+        shared[local_id()] = value;
+        group_barrier();
+        const float other = shared[local_id() ^ distance];
+        value = kind == GROUP_SUM ? value + other : fmax(value, other);
+        group_barrier();
+    }
+    return value;
 }
 
+// The terms that are 1 are counted apart, so that a nearly certain class keeps its tiny loss.
 KERNEL(THREADS) find_normalizers(const Ctc job, GLOBAL const void* input, GLOBAL char* workspace) {
     LOCAL_STORAGE float shared[THREADS];
     const index_t row = min(group_in_grid(), (index_t)job.steps * job.batch - 1);
     const int step = (int)(row / job.batch);
     const Sample sample = sample_at(&job, (int)(row % job.batch), input, workspace);
-    float largest = -FLT_MAX;
+    float largest = -INFINITY;
     for (int label = local_id(); label < job.classes; label += THREADS) {
         largest = fmax(largest, input_at(&sample, step, label));
     }
-    float sum = 0;
+    largest = across_group(GROUP_MAXIMUM, largest, shared);
+    int ones = 0;
+    LongSum others = {0, 0};
     for (int label = local_id(); label < job.classes; label += THREADS) {
-        sum += exp(input_at(&sample, step, label) - largest);
+        const float exponent = input_at(&sample, step, label) - largest;
+        ones += exponent == 0;
+        long_sum_add(&others, exponent == 0 ? 0 : exp(exponent));
     }
-    shared[local_id()] = largest + log(sum);
-    for (int distance = THREADS / 2; distance > 0; distance /= 2) {
-        group_barrier();
-        if (local_id() < distance) {
-            shared[local_id()] = add_logarithms(shared[local_id()], shared[local_id() + distance]);
-        }
-    }
-    if (local_id() == 0) *normalizer_of(&sample, step) = shared[0];
+    const float further_ones = across_group(GROUP_SUM, (float)ones, shared) - 1;
+    const float excess = further_ones + across_group(GROUP_SUM, long_sum_total(others), shared);
+    // A NaN in the sum must reach every class, as it does in the softmax.
+    const CtcNormalizer normalizer = {excess == excess ? largest : excess, log1p(excess)};
+    if (local_id() == 0) *normalizer_at(&sample, step) = normalizer;
 }
 
-FUNCTION CtcLogarithm one_if(bool is_certain) {
-    const CtcLogarithm result = {is_certain ? 0 : -INFINITY, 0};
-    return result;
-}
-
-// The product of two probabilities, the second given by a plain logarithm.
-FUNCTION CtcLogarithm product_of(CtcLogarithm first, float second) {
-    const float sum = first.rest + second;
-    const float whole = rint(sum);
-    const CtcLogarithm result = {first.whole + whole, sum == -INFINITY ? 0 : sum - whole};
-    return result;
-}
-
-FUNCTION CtcLogarithm sum_of(CtcLogarithm first, CtcLogarithm second) {
-    if (second.whole == -INFINITY) return first;
-    const float lead = (first.whole - second.whole) + (first.rest - second.rest);
-    return product_of(lead > 0 ? first : second, log1p(exp(-fabs(lead))));
-}
-
-// With the step's own label.
-FUNCTION CtcLogarithm departure(const Sample* sample, int from, int step, int state) {
-    if (state < 0 || state >= sample->lengths.states) return one_if(false);
-    return product_of(arrivals_of(sample, from, step)[state],
-                      log_probability(sample, step, sample->states[state].label));
+// A departure is an arrival with its step's own label. Only those of two steps are kept.
+FUNCTION GLOBAL CtcLogarithm* departures_of(const Sample* sample, int from, int step) {
+    const Ctc* job = sample->job;
+    return (GLOBAL CtcLogarithm*)(sample->workspace + job->departures_at) +
+           (((long)from * job->batch + sample->index) * 2 + step % 2) * job->most_states;
 }
 
 // An alignment stays in its state, moves on, or skips a blank between two different labels.
 FUNCTION CtcLogarithm arrival(const Sample* sample, int from, int earlier_step, int state) {
+    GLOBAL const CtcLogarithm* departures = departures_of(sample, from, earlier_step);
     const int back = from == FROM_START ? -1 : 1;
     const int skipped = state + 2 * back;
-    const bool may_skip = state % 2 == 1 && skipped >= 0 && skipped < sample->lengths.states &&
+    if ((uint)(state + back) >= (uint)sample->lengths.states) return departures[state];
+    const bool may_skip = state % 2 == 1 && (uint)skipped < (uint)sample->lengths.states &&
                           sample->states[skipped].label != sample->states[state].label;
-    const CtcLogarithm near = sum_of(departure(sample, from, earlier_step, state),
-                                     departure(sample, from, earlier_step, state + back));
-    return may_skip ? sum_of(near, departure(sample, from, earlier_step, skipped)) : near;
+    const CtcLogarithm near = sum_of(departures[state], departures[state + back]);
+    return may_skip ? sum_of(near, departures[skipped]) : near;
 }
 
 // A group takes one sample, from one of its ends.
@@ -143,13 +152,18 @@ align_labels(const Ctc job, GLOBAL const void* input, GLOBAL char* workspace, GL
     const int from = group_id(1);
     const int last_step = sample.lengths.steps - 1;
     const int last_state = sample.lengths.states - 1;
+    LongSum log_sums = {0, 0};
     for (int done = 0; done <= last_step; ++done) {
         const int step = from == FROM_START ? done : last_step - done;
+        long_sum_add(&log_sums, normalizer_of(&sample, step).log_sum);
         for (int state = local_id(); state <= last_state; state += THREADS) {
             const bool may_begin = (from == FROM_START ? state : last_state - state) < 2;
-            arrivals_of(&sample, from, step)[state] =
+            const CtcLogarithm label = emission(&sample, step, state);
+            const CtcLogarithm arrived =
                 done > 0 ? arrival(&sample, from, from == FROM_START ? step - 1 : step + 1, state)
                          : one_if(may_begin);
+            arrivals_of(&sample, from, step)[state] = arrived;
+            departures_of(&sample, from, step)[state] = product_of(arrived, label);
         }
         group_global_barrier();
     }
@@ -157,44 +171,70 @@ align_labels(const Ctc job, GLOBAL const void* input, GLOBAL char* workspace, GL
         const CtcLogarithm likelihood =
             last_step < 0 ? one_if(true) : arrival(&sample, from, last_step, last_state);
         *likelihood_of(&sample) = likelihood;
-        store_element(job.type, losses, sample.index, -(likelihood.whole + likelihood.rest));
+        store_element(job.type, losses, sample.index,
+                      (log_sums.rounded - likelihood.high) + (log_sums.remainder - likelihood.low));
     }
 }
 
+// The logarithm of the likelihood's share that passes through a state at a step. Without the step's
+// own label, it is the share's derivative by that label's probability.
+FUNCTION float log_share(const Sample* sample, int step, int state, bool has_label) {
+    CtcLogarithm share = product_of(arrivals_of(sample, FROM_START, step)[state],
+                                    arrivals_of(sample, FROM_END, step)[state]);
+    if (has_label) share = product_of(share, emission(sample, step, state));
+    return log_ratio(share, *likelihood_of(sample));
+}
+
+// The shares of a step add up to 1, but for the rounding of all the other steps. So they are scaled
+// to that sum again, which leaves them an error that does not grow with the input's length.
+typedef struct {
+    float largest;  // Of their logarithms.
+    float sum;      // Of the shares, over the largest.
+} Shares;
+
+FUNCTION Shares shares_of(const Sample* sample, int step, int states, LOCAL float* shared) {
+    float largest = -INFINITY;
+    for (int state = local_id(); state < states; state += THREADS)
+        largest = fmax(largest, log_share(sample, step, state, true));
+    largest = across_group(GROUP_MAXIMUM, largest, shared);
+    LongSum sum = {0, 0};
+    for (int state = local_id(); state < states; state += THREADS)
+        long_sum_add(&sum, exp(log_share(sample, step, state, true) - largest));
+    const Shares shares = {largest, across_group(GROUP_SUM, long_sum_total(sum), shared)};
+    return shares;
+}
+
 // One thread sums all the states of a label, in their order, so there are no atomics.
-FUNCTION float gradient_of(const Sample* sample, int step, int first_state) {
+FUNCTION float gradient_of(const Sample* sample, int step, int first_state, Shares shares) {
     const bool takes_logits = sample->job->takes_logits;
-    const float own =
-        takes_logits ? log_probability(sample, step, sample->states[first_state].label) : 0;
-    float gradient = takes_logits ? exp(own) : 0;
-    const CtcLogarithm likelihood = *likelihood_of(sample);
-    for (int state = first_state; state != CTC_NO_STATE; state = sample->states[state].next_alike) {
-        const CtcLogarithm before = arrivals_of(sample, FROM_START, step)[state];
-        const CtcLogarithm after = arrivals_of(sample, FROM_END, step)[state];
-        gradient -= exp((before.whole + after.whole - likelihood.whole) + own +
-                        (before.rest + after.rest - likelihood.rest));
-    }
-    return gradient;
+    LongSum sum = {0, 0};
+    for (int state = first_state; state != CTC_NO_STATE; state = sample->states[state].next_alike)
+        long_sum_add(&sum, exp(log_share(sample, step, state, takes_logits) - shares.largest));
+    const int label = sample->states[first_state].label;
+    return (takes_logits ? probability_of(sample, step, label) : 0) -
+           long_sum_total(sum) / shares.sum;
 }
 
 // A group takes one step of one sample: first as if no class were a label, and then the labels.
 KERNEL(THREADS)
 differentiate_loss(const Ctc job, GLOBAL const void* input, GLOBAL char* workspace,
                    GLOBAL void* gradients) {
+    LOCAL_STORAGE float shared[THREADS];
     const bool has_row = group_in_grid() < (index_t)job.steps * job.batch;
     const int step = (int)(group_in_grid() / job.batch);
     const Sample sample = sample_at(&job, (int)(group_in_grid() % job.batch), input, workspace);
     const bool is_heard = step < sample.lengths.steps;
     for (int label = local_id(); has_row && label < job.classes; label += THREADS) {
-        store_element(
-            job.type, gradients, offset_in(job.gradient_strides, &sample, step, label),
-            is_heard && job.takes_logits ? exp(log_probability(&sample, step, label)) : 0);
+        store_element(job.type, gradients, offset_in(job.gradient_strides, &sample, step, label),
+                      is_heard && job.takes_logits ? probability_of(&sample, step, label) : 0);
     }
+    const int states = is_heard ? sample.lengths.states : 0;
+    const Shares shares = shares_of(&sample, step, states, shared);
     group_global_barrier();
-    for (int state = local_id(); is_heard && state < sample.lengths.states; state += THREADS) {
+    for (int state = local_id(); state < states; state += THREADS) {
         if (!sample.states[state].is_first) continue;
         store_element(job.type, gradients,
                       offset_in(job.gradient_strides, &sample, step, sample.states[state].label),
-                      gradient_of(&sample, step, state));
+                      gradient_of(&sample, step, state, shares));
     }
 }

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "support/operators.hpp"
+#include "tests/harness/each_hardship.hpp"
 #include "tests/operators/arrangement.hpp"
 
 namespace tandem::test {
@@ -39,14 +40,18 @@ const std::vector<CtcCase> large{
     {"speech", {400, 32, 29}, long_labels(32, 400, 120, 29)},
     {"characters", {50, 8, 5000}, long_labels(8, 50, 20, 5000), miopenHalf}};
 
-class Ctc : public CaseTest<CtcCase> {};
+class Ctc : public CaseTest<CtcCase> {
+protected:
+    void check(const reference::HostTensor& values);
 
-TEST_P(Ctc, MatchesTheReference) {
+    reference::Description like_input =
+        arranged(given().type, given().lengths, given().arrangement);
+};
+
+void Ctc::check(const reference::HostTensor& values) {
     const reference::Ctc& ctc = given().ctc;
     const support::CtcDescriptor descriptor(given().type, ctc);
-    const TestTensor input(
-        handle, reference::random_reals(
-                    arranged(given().type, given().lengths, given().arrangement), 1, -4, 0));
+    const TestTensor input(handle, values);
     const TestTensor gradients(handle, reference::packed(given().type, given().lengths));
     const TestTensor losses(handle, reference::packed(given().type, {given().lengths[1]}));
     const reference::CtcResult expected = ctc_loss(ctc, input.values());
@@ -71,8 +76,27 @@ TEST_P(Ctc, MatchesTheReference) {
     }
 }
 
+TEST_P(Ctc, MatchesTheReference) {
+    check(reference::random_reals(like_input, 1, -4, 0));
+}
+
 TANDEM_CASES(Smoke, Ctc, small);
 TANDEM_CASES(Full, Ctc, large);
+
+class HardCtc : public Ctc {};
+
+TEST_P(HardCtc, MatchesTheReference) {
+    for_each_hardship([&](const HardValues& hard) {
+        reference::HostTensor values = hard(like_input);
+        // The logarithm of a probability is never positive.
+        for (double& value : values.values)
+            value = given().ctc.takes_logits ? value : -std::abs(value);
+        check(values);
+    });
+}
+
+const std::vector<CtcCase> hard_cases{small[0], small[2], small[3]};
+TANDEM_CASES(Smoke, HardCtc, hard_cases);
 
 class CtcCall : public DeviceTest {
 protected:
@@ -131,7 +155,7 @@ TEST_P(CtcCall, ALongInputKeepsItsAccuracy) {
     EXPECT_TRUE(gradients.matches(expected.gradients));
     const std::vector<double> values = gradients.values().values;
     for (auto row = values.begin(); row != values.end(); row += classes)
-        ASSERT_NEAR(std::reduce(row, row + classes), 0, 1e-4);
+        ASSERT_NEAR(std::reduce(row, row + classes), 0, 1e-6);
 }
 
 TEST_P(CtcCall, BadArgumentsWriteNothing) {
@@ -147,6 +171,37 @@ TEST_P(CtcCall, BadArgumentsWriteNothing) {
 }
 
 TANDEM_SUITE(Smoke, CtcCall);
+
+/// With no labels there is one alignment, so the loss and the gradients have closed forms.
+class LongCtc : public CtcCall {
+protected:
+    void check(int steps, int classes, float blank, float others) {
+        reference::HostTensor logits =
+            reference::filled(reference::packed(miopenFloat, {steps, 1, classes}), others);
+        for (int step = 0; step < steps; ++step)
+            logits.values[std::size_t{1} * step * classes] = blank;
+        input = {handle, logits};
+        gradients = {handle, input.description};
+        workspace = {handle, std::size_t{600} * (steps + 1)};
+        ASSERT_SUCCESS(run({{}, {0}, {steps}}, workspace.size()));
+        const double odds = (classes - 1) * std::exp(double{others} - blank);
+        EXPECT_NEAR(losses.values().values[0] / (steps * std::log1p(odds)), 1, 1e-5);
+        const std::vector<double> values = gradients.values().values;
+        EXPECT_NEAR(values.front(), -odds / (1 + odds), 1e-6);
+        EXPECT_NEAR(values.back() * (classes - 1) * (1 + odds) / odds, 1, 1e-5);
+    }
+};
+
+TEST_P(LongCtc, ASumOverClassesDoesNotDrift) {
+    check(1, 20'000'000, 2.3, 0);
+}
+
+TEST_P(LongCtc, ASumOverStepsDoesNotDrift) {
+    check(200'000, 2, 12, 0);
+    check(200'000, 2, 0, 100.3);
+}
+
+TANDEM_SUITE(Full, LongCtc);
 
 TEST(CtcDescriptor, ReadsBackWhatWasSet) {
     const support::CtcDescriptor descriptor(miopenHalf, {.blank = -3, .takes_logits = false});

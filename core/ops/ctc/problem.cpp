@@ -45,9 +45,11 @@ kernel::Ctc lower(const Problem& problem) {
     job.states_at = batch * int64_t{sizeof(kernel::CtcSample)};
     job.normalizers_at =
         job.states_at + batch * job.most_states * int64_t{sizeof(kernel::CtcState)};
-    job.arrivals_at = job.normalizers_at + batch * job.steps * size_of(miopenFloat);
-    job.likelihoods_at =
-        job.arrivals_at + 2 * batch * job.steps * job.most_states * logarithm_bytes;
+    job.arrivals_at =
+        job.normalizers_at + batch * job.steps * int64_t{sizeof(kernel::CtcNormalizer)};
+    const int64_t step_bytes = 2 * batch * job.most_states * logarithm_bytes;
+    job.departures_at = job.arrivals_at + job.steps * step_bytes;
+    job.likelihoods_at = job.departures_at + 2 * step_bytes;
     return job;
 }
 
