@@ -59,6 +59,14 @@ FUNCTION real activate(Activation activation, real x) {
     }
 }
 
+// A y beyond fp16's normal range may have lost its digits when it was stored, though the slope has
+// them.
+FUNCTION real power_slope(Activation activation, real base, real y) {
+    const bool is_lost = fabs(y) < 0x1p-14f || fabs(y) == INFINITY;
+    return activation.beta * activation.gamma *
+           (is_lost ? quick_pow(base, activation.gamma - 1) : y / base);
+}
+
 // The gradient with respect to x, where y = activate(x).
 FUNCTION real activation_gradient(Activation activation, real x, real y, real dy) {
     const real alpha = activation.alpha;
@@ -72,7 +80,7 @@ FUNCTION real activation_gradient(Activation activation, real x, real y, real dy
         case ACTIVATION_ABS: return x > 0 ? dy : -dy;
         case ACTIVATION_POWER: {
             const real base = alpha + beta * x;
-            return base <= activation.epsilon ? 0 : dy * beta * activation.gamma * y / base;
+            return base <= activation.epsilon ? 0 : dy * power_slope(activation, base, y);
         }
         case ACTIVATION_CLIPPED_RELU: return x > 0 && x <= alpha ? dy : 0;
         case ACTIVATION_LEAKY_RELU: return x > 0 ? dy : alpha * dy;

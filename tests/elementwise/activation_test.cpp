@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "support/descriptors.hpp"
+#include "tests/harness/each_hardship.hpp"
 #include "tests/harness/on_device.hpp"
 #include "tests/harness/test_tensor.hpp"
 
@@ -44,29 +45,48 @@ class Activations : public DeviceTest {
 protected:
     void check_forward(const Activation& activation, const Description& in,
                        const Description& out) {
-        const HostTensor values = arguments(in);
+        check_forward(activation, arguments(in), out);
+    }
+
+    void check_forward(const Activation& activation, const HostTensor& values,
+                       const Description& out) {
         const TestTensor x(handle, values);
         const TestTensor y(handle, out);
         ASSERT_SUCCESS(forward(activation, x, y));
         reference::Expected expected = exactly(values);
         activate(expected, activation);
-        EXPECT_TRUE(y.matches(expected)) << "mode " << activation.mode << ", type " << in.type;
+        EXPECT_TRUE(y.matches(expected)) << "mode " << activation.mode << ", type " << out.type;
     }
 
     void check_backward(const Activation& activation, const Description& in,
                         const Description& out) {
-        const TestTensor x(handle, arguments(in));
+        check_backward(activation, arguments(in), reference::random_reals(in, 2), out);
+    }
+
+    void check_backward(const Activation& activation, const HostTensor& values,
+                        const HostTensor& gradient, const Description& out) {
+        const TestTensor x(handle, values);
         reference::Expected result = exactly(x.values());
         activate(result, activation);
         const TestTensor y(handle, result.tensor);
-        const TestTensor dy(handle, reference::random_reals(in, 2));
+        const TestTensor dy(handle, gradient);
         const TestTensor dx(handle, out);
         ASSERT_SUCCESS(miopenActivationBackward(
             handle, support::ActivationDescriptor(activation), &one, y.descriptor, y.data(),
             dy.descriptor, dy.data(), x.descriptor, x.data(), &zero, dx.descriptor, dx.data()));
         EXPECT_TRUE(
             dx.matches(activation_backward(activation, x.values(), y.values(), dy.values())))
-            << "mode " << activation.mode << ", type " << in.type;
+            << "mode " << activation.mode << ", type " << out.type;
+    }
+
+    void check_hard_data(const Activation& activation, const Description& data) {
+        for_each_hardship([&](const HardValues& hard) {
+            for_each_solver([&] { check_forward(activation, hard(data), data); });
+            for_each_solver([&] {
+                check_backward(activation, hard(data), reference::random_reals(data, 2), data);
+                check_backward(activation, arguments(data), hard(data), data);
+            });
+        });
     }
 
     miopenStatus_t forward(const Activation& activation, const TestTensor& x, const TestTensor& y,
@@ -92,6 +112,26 @@ TEST_P(Activations, EverySolver) {
     for_each_solver([&] { check_forward(activations[miopenActivationELU], halves, halves); });
     const Description floats = packed(miopenFloat, {3, 4, 15, 14, 7});
     for_each_solver([&] { check_backward(activations[miopenActivationTANH], floats, floats); });
+}
+
+TEST_P(Activations, HardData) {
+    for (const miopenDataType_t type : {miopenFloat, miopenHalf}) {
+        for (const Activation& activation : activations)
+            check_hard_data(activation, packed(type, {3, 7}));
+    }
+}
+
+TEST_P(Activations, ThePowersGradientSurvivesAResultThatFp16CannotHold) {
+    const Description data = packed(miopenHalf, {2});
+    const TestTensor x(handle, HostTensor{data, {300, 0x1p-13}});
+    const TestTensor y(handle, data);
+    const TestTensor dy(handle, HostTensor{data, {1, 1}});
+    const Activation square{miopenActivationPOWER, 0, 1, 2};
+    ASSERT_SUCCESS(forward(square, x, y));
+    ASSERT_SUCCESS(miopenActivationBackward(
+        handle, support::ActivationDescriptor(square), &one, y.descriptor, y.data(), dy.descriptor,
+        dy.data(), x.descriptor, x.data(), &zero, dy.descriptor, dy.data()));
+    EXPECT_EQ(dy.values().values, (std::vector<double>{600, 0x1p-12}));
 }
 
 TEST_P(Activations, SoftReluDoesNotOverflowAndReluKeepsNaN) {
@@ -128,6 +168,7 @@ protected:
         for (const Activation& activation : activations) {
             for_each_solver([&] { check_forward(activation, data, data); });
             for_each_solver([&] { check_backward(activation, data, data); });
+            check_hard_data(activation, data);
         }
     }
 };

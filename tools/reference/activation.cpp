@@ -45,6 +45,18 @@ double derivative_magnitude(double y, double slope, const Activation& activation
     }
 }
 
+/** Where a function is flat by definition, it passes on no gradient, not even a NaN. */
+bool blocks(double x, double slope, const Activation& activation, miopenDataType_t type) {
+    switch (activation.mode) {
+        case miopenActivationRELU:
+        case miopenActivationCLIPPEDRELU:
+        case miopenActivationCLAMP: return slope == 0;
+        case miopenActivationPOWER:
+            return activation.alpha + activation.beta * x <= negligible(type);
+        default: return false;
+    }
+}
+
 }  // namespace
 
 double activate(double x, const Activation& activation, miopenDataType_t type) {
@@ -96,7 +108,9 @@ double derivative(double x, double y, const Activation& activation, miopenDataTy
         case miopenActivationABS: return x > 0 ? 1 : -1;
         case miopenActivationPOWER: {
             const double base = alpha + beta * x;
-            return base <= negligible(type) ? 0 : beta * gamma * y / base;
+            if (base <= negligible(type)) return 0;
+            const bool y_is_lost = std::abs(y) < 0x1p-14 || std::isinf(y);
+            return beta * gamma * (y_is_lost ? std::pow(base, gamma - 1) : y / base);
         }
         case miopenActivationCLIPPEDRELU: return x > 0 && x <= alpha ? 1 : 0;
         case miopenActivationLEAKYRELU: return x > 0 ? 1 : alpha;
@@ -121,7 +135,8 @@ Expected activation_backward(const Activation& activation, const HostTensor& x, 
             std::max(std::abs(slope_at(-reach) - slope), std::abs(slope_at(reach) - slope));
         const double rounded =
             library_roundoffs * roundoff * derivative_magnitude(y.values[index], slope, activation);
-        dx.tensor.values[index] *= slope;
+        const bool is_blocked = blocks(x.values[index], slope, activation, type);
+        dx.tensor.values[index] = is_blocked ? 0 : dy.values[index] * slope;
         dx.error[index] = std::abs(dy.values[index]) * (carried + rounded);
     });
     return dx;
