@@ -30,14 +30,14 @@ miopenStatus_t miopenConvolutionBiasActivationForward(
         const bool reads_z = scalars.residual_scale != 0;
         const ConvolutionRequest request{
             handle, convolution::Direction::forward, convDesc, {xDesc, wDesc, yDesc}};
-        const convolution::Problem problem =
-            request.problem({.residual = reads_z ? std::optional(output) : std::nullopt,
-                             .bias = tensor(biasDesc, "biasDesc"),
-                             .activation = activation.mode});
+        convolution::Epilogue epilogue{.activation = activation.mode};
+        if (reads_z) epilogue.residual = output;
+        if (bias != nullptr) epilogue.bias = tensor(biasDesc, "biasDesc");
+        const convolution::Problem problem = request.problem(epilogue);
 
         Call call =
             ConvolutionBuffers{{x, w, y}, workspace, workspaceSizeInBytes}.call_for(problem);
-        call.buffers[convolution::slot::bias] = not_null(bias, "bias");
+        call.buffers[convolution::slot::bias] = bias;
         if (reads_z) call.buffers[convolution::slot::residual] = not_null(z, "z");
         call.set_scalars(scalars);
         run(handle, problem, call);

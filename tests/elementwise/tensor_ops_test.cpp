@@ -5,6 +5,7 @@
 
 #include "reference/number_format.hpp"
 #include "reference/tensor_ops.hpp"
+#include "tests/harness/each_hardship.hpp"
 #include "tests/harness/on_device.hpp"
 #include "tests/harness/test_tensor.hpp"
 
@@ -86,6 +87,22 @@ protected:
             << "op " << op << ", type " << first.type << ", B " << reference::join(second);
     }
 
+    void check_hard_data(miopenTensorOp_t op, const Description& data, const Lengths& second) {
+        const HostTensor ordinary = reference::random_reals(data, 1);
+        for_each_hardship([&](const HardValues& hard) {
+            const TestTensor a(handle, hard(data));
+            const TestTensor b(handle, hard(packed(data.type, second)));
+            const TestTensor c(handle, ordinary);
+            const reference::Expected expected =
+                reference::combine(op, {a.values(), 2}, {b.values(), -1}, {ordinary, 2});
+            for_each_solver([&] {
+                c.reset();
+                ASSERT_SUCCESS(combine(op, a, b, c, {2, -1, 2}));
+                EXPECT_TRUE(c.matches(expected)) << "op " << op << ", type " << data.type;
+            });
+        });
+    }
+
     miopenStatus_t transform(const TestTensor& x, const TestTensor& y, double alpha, double beta) {
         const miopenDataType_t type =
             x.description.type == miopenInt8 ? miopenFloat : x.description.type;
@@ -139,6 +156,39 @@ TEST_P(TensorOps, CombineWithEverySolverAndAlignment) {
         for_each_solver(
             [&] { check_combine(miopenTensorOpMax, data, {1, 16, 1, 1, 1}, data, 2, placement); });
     }
+}
+
+TEST_P(TensorOps, CombinesAtEveryRank) {
+    Lengths lengths{2, 3, 2, 3, 2};
+    Lengths repeated{1, 3, 1, 3, 1};
+    for (const std::int64_t length : {3, 2, 3}) {
+        lengths.push_back(length);
+        repeated.push_back(length == 3 ? 3 : 1);
+        const Description data = packed(miopenFloat, lengths);
+        check_combine(miopenTensorOpAdd, data, repeated, data, 2);
+    }
+}
+
+TEST_P(TensorOps, CombinesHardData) {
+    for (const miopenDataType_t type : {miopenFloat, miopenBFloat16, miopenDouble}) {
+        for (const miopenTensorOp_t op : ops) check_hard_data(op, packed(type, {4, 5}), {1, 5});
+    }
+    check_hard_data(miopenTensorOpMax, packed(miopenHalf, {4, 16, 5, 7, 9}, miopenTensorNDHWC),
+                    {1, 16, 1, 1, 1});
+}
+
+TEST_P(TensorOps, TransposesHardData) {
+    const Lengths lengths{2, 72, 8, 17};
+    const TestTensor y(handle, packed(miopenHalf, lengths, miopenTensorNHWC));
+    for_each_hardship([&](const HardValues& hard) {
+        const HostTensor values = hard(packed(miopenHalf, lengths));
+        const TestTensor x(handle, values);
+        for_each_solver([&] {
+            y.reset();
+            ASSERT_SUCCESS(transform(x, y, 1, 0));
+            EXPECT_TRUE(y.matches(exactly(values), Match::exact));
+        });
+    });
 }
 
 TEST_P(TensorOps, BroadcastsABiasOverChannelsLast) {

@@ -181,11 +181,11 @@ protected:
             bias.data, activation, with.y.shape, with.y.data);
     }
 
-    void expect_output(double alpha1, double alpha2) {
+    void expect_output(double alpha1, double alpha2, bool has_bias = true) {
         reference::Expected expected = trial.sums();
         reference::scale(expected, alpha1);
         reference::add(expected, trial.on_host(Trial::residual), alpha2);
-        reference::add(expected, trial.on_host(Trial::bias));
+        if (has_bias) reference::add(expected, trial.on_host(Trial::bias));
         reference::activate(expected, relu);
         EXPECT_TRUE(trial.output().matches(expected));
         trial.output().reset();
@@ -217,6 +217,14 @@ TEST_P(ConvolutionBiasActivation, TheResidualMayBeTheOutput) {
     });
 }
 
+TEST_P(ConvolutionBiasActivation, ANullBiasIsLeftOut) {
+    const TestTensor& z = trial[Trial::residual];
+    ASSERT_SUCCESS(call(&one, &one, z, {trial[Trial::bias].descriptor, nullptr}));
+    expect_output(1, 1, false);
+    ASSERT_SUCCESS(call(&one, &zero, z, {nullptr, nullptr}));
+    expect_output(1, 0, false);
+}
+
 TEST_P(ConvolutionBiasActivation, ABadArgumentIsNamedAndNothingIsWritten) {
     const TestTensor& z = trial[Trial::residual];
     const TestTensor& bias = trial[Trial::bias];
@@ -226,7 +234,7 @@ TEST_P(ConvolutionBiasActivation, ABadArgumentIsNamedAndNothingIsWritten) {
     EXPECT_TRUE(refused("zDesc is null", with({nullptr, z.data()}, bias)));
     EXPECT_TRUE(refused("zDesc must equal yDesc", with(bias, bias)));
     EXPECT_TRUE(refused("z is null", with({z.descriptor, nullptr}, bias)));
-    EXPECT_TRUE(refused("bias is null", with(z, {bias.descriptor, nullptr})));
+    EXPECT_TRUE(refused("biasDesc is null", with(z, {nullptr, bias.data()})));
     EXPECT_TRUE(refused("does not fit", with(z, trial[Trial::x])));
     EXPECT_TRUE(trial.output().is_unchanged());
 }

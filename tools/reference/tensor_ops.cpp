@@ -12,8 +12,8 @@ double apply(miopenTensorOp_t op, double a, double b) {
     switch (op) {
         case miopenTensorOpAdd: return a + b;
         case miopenTensorOpMul: return a * b;
-        case miopenTensorOpMin: return std::min(a, b);
-        case miopenTensorOpMax: return std::max(a, b);
+        case miopenTensorOpMin: return std::isnan(b) ? b : std::min(a, b);
+        case miopenTensorOpMax: return std::isnan(b) ? b : std::max(a, b);
     }
     return std::nan("");
 }

@@ -169,7 +169,8 @@ MIOPEN_EXPORT miopenStatus_t miopenExecuteFusionPlan_v2(
     void* output, miopenOperatorArgs_t args, void* workspace, size_t workspaceSize);
 
 /** y = activation(alpha1 * conv(x, w) + alpha2 * z + bias), without a plan. The factors are host
- * floats, and null means 1. `zDesc` must equal `yDesc`. If alpha2 is 0, z is not read. */
+ * floats, and null means 1. `zDesc` must equal `yDesc`. If alpha2 is 0, z is not read. A null
+ * bias is left out, and then `biasDesc` is not read. */
 MIOPEN_EXPORT miopenStatus_t miopenConvolutionBiasActivationForward(
     miopenHandle_t handle, const void* alpha1, miopenTensorDescriptor_t xDesc, const void* x,
     miopenTensorDescriptor_t wDesc, const void* w, miopenConvolutionDescriptor_t convDesc,

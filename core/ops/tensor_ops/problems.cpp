@@ -111,12 +111,8 @@ std::vector<Operation> repad_channels(const Placed& x, const Placed& y) {
 Operation combine(miopenTensorOp_t op, const Scaled& a, const Scaled& b, const Scaled& c) {
     constexpr std::array formulas{Formula::add, Formula::multiply, Formula::minimum,
                                   Formula::maximum};
-    constexpr int max_rank = 5;
     const auto choice = static_cast<std::size_t>(op);
     require(choice < formulas.size(), "{} is not a tensor operation", static_cast<int>(op));
-    if (c.tensor.rank() > max_rank) {
-        fail(mismatch, "{} has {} axes, but may have {}", c.name, c.tensor.rank(), max_rank);
-    }
     const Term first = reshaped_like(a, c);
     require_alike(first, c, mismatch);
     require_same_type(b, c, mismatch);
