@@ -9,16 +9,34 @@
 // Start one with `LongSum sum = {0, 0};`
 typedef struct {
     real rounded;
-    real remainder;  // What rounding has left out, which joins the next term.
+    real remainder;  // What `rounded` lacks.
 } LongSum;
 
-// An infinite total has a remainder of NaN, which is dropped so that the infinity stays one.
-FUNCTION void long_sum_add(LongSum* sum, real term) {
-    const real addend = term + sum->remainder;
-    const real rounded = sum->rounded + addend;
-    const real remainder = addend - (rounded - sum->rounded);
+// For a correction that must not turn an infinite result into NaN.
+FUNCTION real finite_or_zero(real value) {
+    return fabs(value) < INFINITY ? value : 0;
+}
+
+// The plain addition of a block's term, which needs no register for the block's own sum.
+FUNCTION void long_sum_defer(LongSum* sum, real term) {
+    sum->remainder += term;
+}
+
+// Ends a block of deferred terms.
+FUNCTION void long_sum_carry(LongSum* sum) {
+    const real rounded = sum->rounded + sum->remainder;
+    sum->remainder = finite_or_zero(sum->remainder - (rounded - sum->rounded));
     sum->rounded = rounded;
-    sum->remainder = fabs(remainder) < INFINITY ? remainder : 0;
+}
+
+FUNCTION void long_sum_add(LongSum* sum, real term) {
+    long_sum_defer(sum, term);
+    long_sum_carry(sum);
+}
+
+FUNCTION void long_sum_scale(LongSum* sum, real factor) {
+    sum->rounded *= factor;
+    sum->remainder *= factor;
 }
 
 FUNCTION real long_sum_total(LongSum sum) {

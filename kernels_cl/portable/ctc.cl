@@ -101,6 +101,9 @@ FUNCTION float across_group(int kind, float value, LOCAL float* shared) {
     return value;
 }
 
+// A thread adds 32 terms plainly between carries.
+#define BLOCK_CLASSES (32 * THREADS)
+
 // The terms that are 1 are counted apart, so that a nearly certain class keeps its tiny loss.
 KERNEL(THREADS) find_normalizers(const Ctc job, GLOBAL const void* input, GLOBAL char* workspace) {
     LOCAL_STORAGE float shared[THREADS];
@@ -114,10 +117,14 @@ KERNEL(THREADS) find_normalizers(const Ctc job, GLOBAL const void* input, GLOBAL
     largest = across_group(GROUP_MAXIMUM, largest, shared);
     int ones = 0;
     LongSum others = {0, 0};
-    for (int label = local_id(); label < job.classes; label += THREADS) {
-        const float exponent = input_at(&sample, step, label) - largest;
-        ones += exponent == 0;
-        long_sum_add(&others, exponent == 0 ? 0 : exp(exponent));
+    for (int start = local_id(); start < job.classes; start += BLOCK_CLASSES) {
+        for (int label = start; label < min(start + BLOCK_CLASSES, job.classes); label += THREADS) {
+            const float exponent = input_at(&sample, step, label) - largest;
+            const int is_one = exponent == 0;
+            ones += is_one;
+            long_sum_defer(&others, exp(exponent) - is_one);
+        }
+        long_sum_carry(&others);
     }
     const float further_ones = across_group(GROUP_SUM, (float)ones, shared) - 1;
     const float excess = further_ones + across_group(GROUP_SUM, long_sum_total(others), shared);
@@ -176,43 +183,53 @@ align_labels(const Ctc job, GLOBAL const void* input, GLOBAL char* workspace, GL
     }
 }
 
-// The logarithm of the likelihood's share that passes through a state at a step. Without the step's
-// own label, it is the share's derivative by that label's probability.
-FUNCTION float log_share(const Sample* sample, int step, int state, bool has_label) {
-    CtcLogarithm share = product_of(arrivals_of(sample, FROM_START, step)[state],
-                                    arrivals_of(sample, FROM_END, step)[state]);
-    if (has_label) share = product_of(share, emission(sample, step, state));
-    return log_ratio(share, *likelihood_of(sample));
+// Each state's term of the gradient at one step takes the place of its arrival from the end.
+typedef union {
+    CtcLogarithm arrival;
+    struct {
+        float share;  // Of the likelihood, that passes through the state.
+        float slope;  // The share's derivative by its label's probability.
+    } logarithms;
+    float term;
+} StateGradient;
+
+FUNCTION GLOBAL StateGradient* state_gradients_of(const Sample* sample, int step) {
+    return (GLOBAL StateGradient*)arrivals_of(sample, FROM_END, step);
 }
 
-// The shares of a step add up to 1, but for the rounding of all the other steps. So they are scaled
-// to that sum again, which leaves them an error that does not grow with the input's length.
-typedef struct {
-    float largest;  // Of their logarithms.
-    float sum;      // Of the shares, over the largest.
-} Shares;
-
-FUNCTION Shares shares_of(const Sample* sample, int step, int states, LOCAL float* shared) {
+// Leaves the terms, and gives what to divide them by. The shares of a step add up to 1 but for the
+// rounding of all the other steps, so dividing by their sum keeps that from growing with the input.
+FUNCTION float find_terms(const Sample* sample, int step, int states, LOCAL float* shared) {
+    GLOBAL StateGradient* gradients = state_gradients_of(sample, step);
+    const CtcLogarithm likelihood = *likelihood_of(sample);
     float largest = -INFINITY;
-    for (int state = local_id(); state < states; state += THREADS)
-        largest = fmax(largest, log_share(sample, step, state, true));
+    for (int state = local_id(); state < states; state += THREADS) {
+        const CtcLogarithm slope =
+            product_of(arrivals_of(sample, FROM_START, step)[state], gradients[state].arrival);
+        const float share = log_ratio(product_of(slope, emission(sample, step, state)), likelihood);
+        gradients[state].logarithms.share = share;
+        gradients[state].logarithms.slope = log_ratio(slope, likelihood);
+        largest = fmax(largest, share);
+    }
     largest = across_group(GROUP_MAXIMUM, largest, shared);
     LongSum sum = {0, 0};
-    for (int state = local_id(); state < states; state += THREADS)
-        long_sum_add(&sum, exp(log_share(sample, step, state, true) - largest));
-    const Shares shares = {largest, across_group(GROUP_SUM, long_sum_total(sum), shared)};
-    return shares;
+    for (int state = local_id(); state < states; state += THREADS) {
+        const float share = exp(gradients[state].logarithms.share - largest);
+        long_sum_add(&sum, share);
+        gradients[state].term =
+            sample->job->takes_logits ? share : exp(gradients[state].logarithms.slope - largest);
+    }
+    return across_group(GROUP_SUM, long_sum_total(sum), shared);
 }
 
 // One thread sums all the states of a label, in their order, so there are no atomics.
-FUNCTION float gradient_of(const Sample* sample, int step, int first_state, Shares shares) {
-    const bool takes_logits = sample->job->takes_logits;
+FUNCTION float gradient_of(const Sample* sample, int step, int first_state, float divisor) {
     LongSum sum = {0, 0};
     for (int state = first_state; state != CTC_NO_STATE; state = sample->states[state].next_alike)
-        long_sum_add(&sum, exp(log_share(sample, step, state, takes_logits) - shares.largest));
+        long_sum_add(&sum, state_gradients_of(sample, step)[state].term);
     const int label = sample->states[first_state].label;
-    return (takes_logits ? probability_of(sample, step, label) : 0) -
-           long_sum_total(sum) / shares.sum;
+    return (sample->job->takes_logits ? probability_of(sample, step, label) : 0) -
+           long_sum_total(sum) / divisor;
 }
 
 // A group takes one step of one sample: first as if no class were a label, and then the labels.
@@ -229,12 +246,12 @@ differentiate_loss(const Ctc job, GLOBAL const void* input, GLOBAL char* workspa
                       is_heard && job.takes_logits ? probability_of(&sample, step, label) : 0);
     }
     const int states = is_heard ? sample.lengths.states : 0;
-    const Shares shares = shares_of(&sample, step, states, shared);
+    const float divisor = find_terms(&sample, step, states, shared);
     group_global_barrier();
     for (int state = local_id(); state < states; state += THREADS) {
         if (!sample.states[state].is_first) continue;
         store_element(job.type, gradients,
                       offset_in(job.gradient_strides, &sample, step, sample.states[state].label),
-                      gradient_of(&sample, step, state, shares));
+                      gradient_of(&sample, step, state, divisor));
     }
 }

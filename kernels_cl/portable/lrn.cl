@@ -18,10 +18,11 @@ typedef struct {
     bool overwrites_x;
 } Pass;
 
-// The steps along the window's two axes from an element to the ends of its window.
+// The steps along the window's two axes from an element to the start of its window, and past its
+// end.
 typedef struct {
     index_t first[2];
-    index_t last[2];
+    index_t end[2];
 } Window;
 
 FUNCTION Window window_of(const Lrn* job, Offsets at, bool is_mirrored) {
@@ -30,15 +31,18 @@ FUNCTION Window window_of(const Lrn* job, Offsets at, bool is_mirrored) {
     for (int axis = 0; axis < 2; ++axis) {
         const long coordinate = at.in[LRN_COORDINATES + axis];
         window.first[axis] = (index_t)-min(is_mirrored ? job->after : job->before, coordinate);
-        window.last[axis] = (index_t)min(is_mirrored ? job->before : job->after,
-                                         job->window[axis].length - 1 - coordinate);
+        window.end[axis] = 1 + (index_t)min(is_mirrored ? job->before : job->after,
+                                            job->window[axis].length - 1 - coordinate);
     }
     return window;
 }
 
-#define FOR_EACH_NEIGHBOUR(window, row, column)                           \
-    for (index_t row = (window).first[0]; row <= (window).last[0]; ++row) \
-        for (index_t column = (window).first[1]; column <= (window).last[1]; ++column)
+#define FOR_EACH_ROW_BLOCK(window, row, start)                          \
+    for (index_t row = (window).first[0]; row < (window).end[0]; ++row) \
+    FOR_EACH_BLOCK(start, (window).first[1], (window).end[1])
+
+#define FOR_EACH_COLUMN(column, window, start) \
+    for (index_t column = (start); column < end_of_block(start, (window).end[1]); ++column)
 
 FUNCTION Offsets neighbour_of(const Lrn* job, Offsets at, index_t row, index_t column) {
     UNROLL
@@ -54,27 +58,29 @@ FUNCTION float measure_scale(const Pass* pass, Offsets at, float factor) {
     const Window window = window_of(pass->job, at, false);
     float sum = 0;
     LongSum total = {0, 0};
-    uint steps = 0;
-    FOR_EACH_NEIGHBOUR(window, row, column) {
-        const index_t offset = neighbour_of(pass->job, at, row, column).in[LRN_X];
-        const float value = factor * load_element(pass->job->type, pass->x, offset);
-        sum += value * value;
-        carry_block(++steps, 1, &sum, &total);
+    FOR_EACH_ROW_BLOCK(window, row, start) {
+        FOR_EACH_COLUMN(column, window, start) {
+            const index_t offset = neighbour_of(pass->job, at, row, column).in[LRN_X];
+            const float value = factor * load_element(pass->job->type, pass->x, offset);
+            sum += value * value;
+        }
+        carry_block(1, &sum, &total);
     }
-    add_carried(1, &sum, &total);
+    collect_totals(1, &sum, &total);
     return pass->scalars.offset * factor * factor + pass->scalars.alpha * sum;
 }
 
 FUNCTION float root_of_scale(const Pass* pass, Offsets at, float scale) {
     const float shrinkage = 0x1p-80f;
-    return scale < INFINITY ? sqrt(scale) : sqrt(measure_scale(pass, at, shrinkage)) / shrinkage;
+    if (scale < INFINITY) return sqrt(scale / pass->scalars.unit);
+    return sqrt(measure_scale(pass, at, shrinkage) / pass->scalars.unit) / shrinkage;
 }
 
 FUNCTION bool is_out_of_range(const Pass* pass, float value) {
-    return value < pass->scalars.least_saved || value > pass->scalars.most_saved;
+    return (value < pass->scalars.least_saved) | (value > pass->scalars.most_saved);
 }
 
-// s, or its root.
+// s, or the root of s / unit.
 typedef struct {
     float value;
     bool is_root;
@@ -83,54 +89,74 @@ typedef struct {
 // value / s^beta
 FUNCTION float normalized(const Pass* pass, float value, Scale scale) {
     const float gain = pow(scale.value, -pass->scalars.beta);
-    return scale.is_root ? value * gain * gain : value * gain;
+    return scale.is_root ? value * gain * gain * pass->scalars.unit_gain : value * gain;
 }
 
-// An element's s and y, as the forward pass had them before it stored them.
+// An element's s and y.
 typedef struct {
     Scale scale;
     float y;
 } Response;
 
-// What the type could not hold is computed again from x, unless other threads are overwriting that.
-FUNCTION Response recall(const Pass* pass, Offsets at) {
-    const int type = pass->job->type;
-    Response saved = {{load_element(type, pass->scales, at.in[LRN_Y]), false},
-                      load_element(type, pass->y, at.in[LRN_Y])};
-    const bool is_lost = is_out_of_range(pass, saved.scale.value) ||
-                         (saved.y != 0 && is_out_of_range(pass, fabs(saved.y)));
-    if (!is_lost) return saved;
+FUNCTION Response saved_response(const Pass* pass, Offsets at) {
+    const Response saved = {{load_element(pass->job->type, pass->scales, at.in[LRN_Y]), false},
+                            load_element(pass->job->type, pass->y, at.in[LRN_Y])};
+    return saved;
+}
+
+// Without branches, since every term of a window is tested.
+FUNCTION bool has_lost_digits(const Pass* pass, Response saved) {
+    const bool y_is_lost = (saved.y != 0) & is_out_of_range(pass, fabs(saved.y));
+    return y_is_lost | is_out_of_range(pass, saved.scale.value);
+}
+
+// Computes a response again from x, unless other threads are overwriting that.
+FUNCTION Response restored(const Pass* pass, Offsets at, Response saved) {
     if (pass->overwrites_x) {
-        saved.scale.is_root = saved.scale.value < 0;
-        if (saved.scale.is_root) saved.scale.value *= -pass->scalars.root_unit;
-        return saved;
+        const Response decoded = {{fabs(saved.scale.value), saved.scale.value < 0}, saved.y};
+        return decoded;
     }
     const Scale root = {root_of_scale(pass, at, measure_scale(pass, at, 1)), true};
-    const Response again = {root,
-                            normalized(pass, load_element(type, pass->x, at.in[LRN_X]), root)};
+    const float x = load_element(pass->job->type, pass->x, at.in[LRN_X]);
+    const Response again = {root, normalized(pass, x, root)};
     return again;
 }
 
-FUNCTION float gradient_at(const Pass* pass, Offsets at) {
+typedef struct {
+    float value;
+    bool needs_restoring;
+} Gradient;
+
+// `restores` is a constant, which keeps the rare work out of the usual loop.
+FUNCTION Gradient gradient_at(const Pass* pass, Offsets at, bool restores) {
     const Lrn* job = pass->job;
     const float own = load_element(job->type, pass->x, at.in[LRN_X]);
     const Window window = window_of(job, at, true);
-    Scale own_scale = {0, false};
+    Scale own_scale = saved_response(pass, at).scale;
+    bool is_lost = false;
     float sum = 0;
     LongSum total = {0, 0};
-    uint steps = 0;
-    FOR_EACH_NEIGHBOUR(window, row, column) {
-        const Offsets neighbour = neighbour_of(job, at, row, column);
-        const Response response = recall(pass, neighbour);
-        if (row == 0 && column == 0) own_scale = response.scale;
-        float ratio = own / response.scale.value;
-        if (response.scale.is_root) ratio /= response.scale.value;
-        sum += ratio * response.y * load_element(job->type, pass->dy, neighbour.in[LRN_DY]);
-        carry_block(++steps, 1, &sum, &total);
+    FOR_EACH_ROW_BLOCK(window, row, start) {
+        FOR_EACH_COLUMN(column, window, start) {
+            const Offsets neighbour = neighbour_of(job, at, row, column);
+            Response response = saved_response(pass, neighbour);
+            is_lost |= has_lost_digits(pass, response);
+            if (restores && has_lost_digits(pass, response)) {
+                response = restored(pass, neighbour, response);
+                if (row == 0 && column == 0) own_scale = response.scale;
+            }
+            float ratio = own / response.scale.value;
+            if (response.scale.is_root) ratio = ratio / response.scale.value / pass->scalars.unit;
+            sum += ratio * response.y * load_element(job->type, pass->dy, neighbour.in[LRN_DY]);
+        }
+        carry_block(1, &sum, &total);
     }
-    add_carried(1, &sum, &total);
-    return normalized(pass, load_element(job->type, pass->dy, at.in[LRN_DY]), own_scale) -
-           2 * pass->scalars.alpha * pass->scalars.beta * sum;
+    collect_totals(1, &sum, &total);
+    const float dy = load_element(job->type, pass->dy, at.in[LRN_DY]);
+    const Gradient gradient = {
+        normalized(pass, dy, own_scale) - 2 * pass->scalars.alpha * pass->scalars.beta * sum,
+        is_lost};
+    return gradient;
 }
 
 KERNEL(THREADS)
@@ -141,15 +167,14 @@ normalize_responses(const Lrn job, const LrnScalars scalars, GLOBAL void* y, GLO
     const Offsets at = locate(&job.elements, job.elements.rank, place);
     const Pass pass = {&job, scalars, x};
     Scale scale = {measure_scale(&pass, at, 1), false};
-    float saved = scale.value;
     if (is_out_of_range(&pass, scale.value)) {
         scale.value = root_of_scale(&pass, at, scale.value);
         scale.is_root = true;
-        saved = -scale.value / scalars.root_unit;
     }
     store_element(job.type, y, at.in[LRN_OUTPUT],
                   normalized(&pass, load_element(job.type, x, at.in[LRN_X]), scale));
-    if (job.keeps_scales) store_element(job.type, scales, at.in[LRN_Y], saved);
+    if (job.keeps_scales)
+        store_element(job.type, scales, at.in[LRN_Y], scale.is_root ? -scale.value : scale.value);
 }
 
 KERNEL(THREADS)
@@ -160,5 +185,7 @@ differentiate_responses(const Lrn job, const LrnScalars scalars, GLOBAL void* dx
     if (place >= job.elements.count) return;
     const Offsets at = locate(&job.elements, job.elements.rank, place);
     const Pass pass = {&job, scalars, x, y, dy, scales, dx == x};
-    store_element(job.type, dx, at.in[LRN_OUTPUT], gradient_at(&pass, at));
+    Gradient gradient = gradient_at(&pass, at, false);
+    if (gradient.needs_restoring) gradient = gradient_at(&pass, at, true);
+    store_element(job.type, dx, at.in[LRN_OUTPUT], gradient.value);
 }

@@ -27,5 +27,6 @@ typedef struct {
     real offset;
     real least_saved;  // The range in which s is saved as it is.
     real most_saved;
-    real root_unit;  // Outside that range, -sqrt(s) / root_unit is saved.
+    real unit;       // Outside it, the root of s / unit stands in. That is about as large as x.
+    real unit_gain;  // unit^-beta
 } LrnScalars;

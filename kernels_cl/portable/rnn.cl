@@ -3,7 +3,7 @@
 // In reverse each sequence starts from its own end, so after any number of steps the same sequences
 // are still running in both directions.
 //
-// Defined by the solver: THREADS, WIDE_INDEX; and TYPE, CELL and RAGGED, unless they are arguments.
+// Defined by the solver: THREADS, WIDE_INDEX, RAGGED; and TYPE and CELL, unless they are arguments.
 #include "kernels_cl/common/long_sum.cl"
 #include "kernels_cl/common/walk.cl"
 #include "kernels_cl/portable/rnn_cells.cl"
@@ -221,7 +221,6 @@ FUNCTION Sums load_sums(const RnnStep* job, const Places* at, GLOBAL const void*
 FUNCTION RnnStep specialized(RnnStep job) {
 #ifdef TYPE
     job.batch.type = TYPE;
-    job.batch.is_ragged = RAGGED;
     job.cell = CELL;
     job.gate_count = CELL == CELL_LSTM ? 4 : CELL == CELL_GRU ? 3 : 1;
 #endif
@@ -250,8 +249,7 @@ step_forward(const RnnStep given, GLOBAL void* workspace, GLOBAL void* reserve,
     store_element(type, reserve, (index_t)job.hidden + at.after, state.hidden);
     store_element(type, reserve, (index_t)job.output + at.in_output, state.hidden);
     if (job.cell >= CELL_LSTM) ((GLOBAL float*)reserve)[job.memory + at.after] = state.memory;
-    if (job.batch.is_ragged)
-        store_element(type, workspace, (index_t)job.staged + at.in_states, state.hidden);
+    if (RAGGED) store_element(type, workspace, (index_t)job.staged + at.in_states, state.hidden);
 }
 
 // Gives the gradients of a unit's sums, and leaves what bypasses the matrices in `carried`.
@@ -293,7 +291,7 @@ step_backward(const RnnStep given, GLOBAL void* workspace, GLOBAL const void* re
     if (has_step) sums = differentiate_unit(&job, &at, workspace, reserve);
     FOR_EACH_GATE(gate, &job) {
         const index_t shift = (index_t)gate * job.units;
-        if (job.batch.is_ragged) {
+        if (RAGGED) {
             store_element(type, workspace, (index_t)job.staged + at.in_products + shift,
                           sums.recurrent[gate]);
         }

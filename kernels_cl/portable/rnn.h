@@ -24,7 +24,6 @@ typedef struct {
     int steps;
     int batch;
     int rows;  // The last few of a ragged batch may be spare.
-    int is_ragged;
     int type;
 } RnnBatch;
 

@@ -7,16 +7,16 @@
 
 // The row's step * batch + sample, or SPARE_ROW.
 FUNCTION int place_of_row(RnnBatch batch, GLOBAL const int* table, int row) {
-    return batch.is_ragged ? table[row] : row;
+    return RAGGED ? table[row] : row;
 }
 
 // The caller's number for a sequence.
 FUNCTION int sample_of(RnnBatch batch, GLOBAL const int* table, int rank) {
-    return batch.is_ragged ? table[batch.rows + rank] : rank;
+    return RAGGED ? table[batch.rows + rank] : rank;
 }
 
 FUNCTION int length_of(RnnBatch batch, GLOBAL const int* table, int rank) {
-    return batch.is_ragged ? table[batch.rows + batch.batch + rank] : batch.steps;
+    return RAGGED ? table[batch.rows + batch.batch + rank] : batch.steps;
 }
 
 // The row that a sequence takes after `done` steps. Past its end, that is the row which its final
@@ -25,8 +25,7 @@ FUNCTION int row_of(RnnBatch batch, GLOBAL const int* table, int rank, int direc
     const int length = length_of(batch, table, rank);
     if (done >= length) return batch.rows + rank;
     const int step = direction == 0 ? done : length - 1 - done;
-    return rank +
-           (batch.is_ragged ? table[batch.rows + 2 * batch.batch + step] : step * batch.batch);
+    return rank + (RAGGED ? table[batch.rows + 2 * batch.batch + step] : step * batch.batch);
 }
 
 // Where a row starts in a history, in vectors.

@@ -1,18 +1,27 @@
 // Sums over a window, whose error does not grow with the window. A loop adds its terms to plain
-// floats, and in a long window carries those into compensated totals after each block of steps.
+// floats, and in a long window carries those into compensated totals after each block of a row.
 //
-// Defined by the solver: LONG_WINDOW, if a sum may have more than MOST_PLAIN_TERMS. Otherwise
-// nothing here is compiled into the loop.
+// Defined by the solver: LONG_WINDOW, if a sum may have more than MOST_PLAIN_TERMS. Otherwise a row
+// is one block, and nothing is carried.
 #pragma once
 
 #include "kernels_cl/common/long_sum.cl"
+#include "kernels_cl/portable/window_sums.h"
 
-// A step adds a few terms to each sum: at most 5, for a row of a pooling's strip.
-#define STEPS_IN_BLOCK 16
+FUNCTION index_t end_of_block(index_t start, index_t end) {
+    return LONG_WINDOW && end - start > MOST_PLAIN_TERMS ? start + MOST_PLAIN_TERMS : end;
+}
 
-// Follows each step. `steps` counts those so far.
-FUNCTION void carry_block(uint steps, int count, float* sums, LongSum* totals) {
-    if (!LONG_WINDOW || steps % STEPS_IN_BLOCK != 0) return;
+#if LONG_WINDOW
+#define FOR_EACH_BLOCK(start, begin, end) \
+    for (index_t start = (begin); start < (end); start = end_of_block(start, end))
+#else
+#define FOR_EACH_BLOCK(start, begin, end) for (index_t start = (begin), done = 0; !done; done = 1)
+#endif
+
+// Follows each block.
+FUNCTION void carry_block(int count, float* sums, LongSum* totals) {
+    if (!LONG_WINDOW) return;
     UNROLL
     for (int index = 0; index < count; ++index) {
         long_sum_add(&totals[index], sums[index]);
@@ -20,9 +29,9 @@ FUNCTION void carry_block(uint steps, int count, float* sums, LongSum* totals) {
     }
 }
 
-// Follows the loop, and leaves the whole of each sum in `sums`.
-FUNCTION void add_carried(int count, float* sums, const LongSum* totals) {
+// Follows the last block, and leaves the whole of each sum in `sums`.
+FUNCTION void collect_totals(int count, float* sums, const LongSum* totals) {
     if (!LONG_WINDOW) return;
     UNROLL
-    for (int index = 0; index < count; ++index) sums[index] += long_sum_total(totals[index]);
+    for (int index = 0; index < count; ++index) sums[index] = long_sum_total(totals[index]);
 }

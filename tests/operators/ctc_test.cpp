@@ -182,7 +182,7 @@ protected:
             logits.values[std::size_t{1} * step * classes] = blank;
         input = {handle, logits};
         gradients = {handle, input.description};
-        workspace = {handle, std::size_t{600} * (steps + 1)};
+        workspace = {handle, std::size_t{600} * (steps + 4)};
         ASSERT_SUCCESS(run({{}, {0}, {steps}}, workspace.size()));
         const double odds = (classes - 1) * std::exp(double{others} - blank);
         EXPECT_NEAR(losses.values().values[0] / (steps * std::log1p(odds)), 1, 1e-5);

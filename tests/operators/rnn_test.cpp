@@ -30,6 +30,13 @@ struct RnnCase {
 };
 using test::operator<<;  // NOLINT(misc-unused-using-decls): GoogleTest finds it by its argument.
 
+/// Enough sequences for the tuned kernels, most of them short, and in no order.
+std::vector<int> long_tail() {
+    std::vector<int> lengths(256);
+    for (int sample = 0; sample < 256; ++sample) lengths[sample] = 40 / (1 + sample * 7 % 61);
+    return lengths;
+}
+
 // The network's fields: cell, input width, units, layers, directions, biases, skip, dropout, seed.
 // clang-format off
 const std::vector<RnnCase> small{
@@ -49,7 +56,7 @@ const std::vector<RnnCase> large{
     {"lstm_odd", {miopenLSTM, 100, 130, 2, 2}, {9, 9, 5, 5, 2}, Api::steps, not_padded, miopenHalf},
     {"gru", {miopenGRU, 64, 128, 3, 2, true, false, 0.1, 1}, {12, 7, 12, 1, 9, 3}, Api::sequences, by_sample, miopenBFloat16},
     {"tanh", {miopenRNNTANH, 300, 200}, std::vector(100, 20), Api::steps},
-    {"long_tail", {miopenLSTM, 40, 1024, 2, 2, true, false, 0.1, 2}, {21, 6, 5, 3, 3, 2, 2, 2, 1, 1, 1, 1, 1, 1, 1, 1, 1}, Api::sequences, not_padded, miopenHalf},
+    {"long_tail", {miopenLSTM, 40, 64, 2, 2, true, false, 0.1, 2}, long_tail(), Api::sequences, by_sample, miopenHalf},
 };
 // clang-format on
 

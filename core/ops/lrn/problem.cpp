@@ -69,13 +69,14 @@ std::string Problem::driver_command() const {
 Call Problem::with_scalars(Call call) const {
     const double side = lrn.window;
     const double area = lrn.mode == miopenLRNCrossChannel ? side : side * side;
-    kernel::LrnScalars scalars{lrn.alpha / area, lrn.beta, lrn.offset, -HUGE_VAL, HUGE_VAL, 1};
+    kernel::LrnScalars scalars{lrn.alpha / area, lrn.beta, lrn.offset, -HUGE_VAL, HUGE_VAL};
     // Otherwise s may be negative, and has no root.
     if (lrn.offset > 0 && lrn.alpha >= 0) {
         // The wider types stop where s^-2 would underflow.
         scalars.least_saved = x.type == miopenHalf ? 0x1p-14 : 0x1p-126;
         scalars.most_saved = x.type == miopenHalf ? 65504 : 0x1p60;
-        scalars.root_unit = std::sqrt(std::max(lrn.alpha, 1.0));
+        scalars.unit = std::max(lrn.alpha, 1.0);
+        scalars.unit_gain = std::pow(scalars.unit, -lrn.beta);
     }
     call.set_scalars(scalars);
     return call;

@@ -27,10 +27,11 @@ public:
           variant_(variant),
           threads_(streaming::independent_threads(device)),
           program_{"kernels_cl/portable/rnn.cl",
-                   {{"THREADS", threads_}, {"WIDE_INDEX", problem.needs_wide_index()}}} {
+                   {{"THREADS", threads_},
+                    {"WIDE_INDEX", problem.needs_wide_index()},
+                    {"RAGGED", problem.is_ragged}}} {
         if (streaming::variant_for(problem.batch * network_.units) == Variant::tuned) {
-            program_.define(
-                {{"TYPE", network_.type}, {"CELL", network_.cell}, {"RAGGED", problem.is_ragged}});
+            program_.define({{"TYPE", network_.type}, {"CELL", network_.cell}});
         }
     }
 
@@ -161,8 +162,7 @@ private:
     }
 
     [[nodiscard]] kernel::RnnBatch batch() const {
-        return {problem_.steps, problem_.batch, static_cast<int>(problem_.rows()),
-                problem_.is_ragged, network_.type};
+        return {problem_.steps, problem_.batch, static_cast<int>(problem_.rows()), network_.type};
     }
 
     [[nodiscard]] BufferArgument buffer(Slot place) const {

@@ -8,6 +8,21 @@
 #define LANES_IN_PACKS FIXED_OR(IN_PACKS, false)
 #define LANE_STEP(stride) (index_t) shape->axes[POOLING_CHANNELS].stride
 
+#define WIDTH_OF(box) ((box).end.along[POOLING_WIDTH] - (box).begin.along[POOLING_WIDTH])
+
+#define FOR_EACH_ROW_BLOCK(box, slice, row, start)                                                 \
+    if (!is_empty(box))                                                                            \
+        for (int slice = (box).begin.along[POOLING_DEPTH]; slice < (box).end.along[POOLING_DEPTH]; \
+             ++slice)                                                                              \
+    FOR_EACH_STEP(row, box, POOLING_HEIGHT) FOR_EACH_BLOCK(start, 0, WIDTH_OF(box))
+
+#if REACH
+#define FOR_EACH_COLUMN(column, box, start) FOR_EACH_STEP(column, box, POOLING_WIDTH)
+#else
+#define FOR_EACH_COLUMN(column, box, start) \
+    for (int column = (int)(start); column < end_of_block(start, WIDTH_OF(box)); ++column)
+#endif
+
 // Says whether the results need shrinking.
 FUNCTION bool pool_window(const Pooling* shape, Point output, float shrinkage, GLOBAL const void* x,
                           GLOBAL void* y, GLOBAL void* indices) {
@@ -19,25 +34,26 @@ FUNCTION bool pool_window(const Pooling* shape, Point output, float shrinkage, G
         winners[lane] = is_empty(window) ? -1 : index_of(shape, window.begin, output);
     }
     LongSum totals[LANES] = {{0}};
-    uint steps = 0;
-    FOR_EACH_POINT(window, slice, row, column) {
-        Point input;
-        const bool is_inside = visit(window, slice, row, column, &input);
-        const index_t index = index_of(shape, input, output);
-        float values[LANES];
-        load_lanes(DATA_TYPE, LANES_IN_PACKS, x, OFFSET_OF(input, x_stride), LANE_STEP(x_stride),
-                   values);
-        FOR_EACH_LANE(lane) {
-            if (IS_MAXIMUM && beats(values[lane], results[lane])) {
-                results[lane] = values[lane];
-                winners[lane] = index;
+    FOR_EACH_ROW_BLOCK(window, slice, row, start) {
+        FOR_EACH_COLUMN(column, window, start) {
+            Point input;
+            const bool is_inside = visit(window, slice, row, column, &input);
+            const index_t index = index_of(shape, input, output);
+            float values[LANES];
+            load_lanes(DATA_TYPE, LANES_IN_PACKS, x, OFFSET_OF(input, x_stride),
+                       LANE_STEP(x_stride), values);
+            FOR_EACH_LANE(lane) {
+                if (IS_MAXIMUM && beats(values[lane], results[lane])) {
+                    results[lane] = values[lane];
+                    winners[lane] = index;
+                }
+                if (!IS_MAXIMUM && is_inside) results[lane] += shrinkage * values[lane];
             }
-            if (!IS_MAXIMUM && is_inside) results[lane] += shrinkage * values[lane];
         }
-        carry_block(++steps, LANES, results, totals);
+        carry_block(LANES, results, totals);
     }
     if (!IS_MAXIMUM) {
-        add_carried(LANES, results, totals);
+        collect_totals(LANES, results, totals);
         const float share = share_in(shape, output) / shrinkage;
         FOR_EACH_LANE(lane) results[lane] *= share;
     }
@@ -71,32 +87,34 @@ FUNCTION void gather_gradient(const Pooling* shape, Point square, GLOBAL void* d
     const Box cover = cover_of(shape, point_in_square(shape, square, 0));
     float sums[SQUARE_POINTS][LANES] = {{0}};
     LongSum totals[SQUARE_POINTS][LANES] = {{{0}}};
-    uint steps = 0;
-    FOR_EACH_POINT(cover, slice, row, column) {
-        ++steps;
-        Point output;
-        const bool is_new = visit(cover, slice, row, column, &output);
-        float gradients[LANES];
-        index_t winners[LANES];
-        load_lanes(DATA_TYPE, LANES_IN_PACKS, dy, OFFSET_OF(output, y_stride), LANE_STEP(y_stride),
-                   gradients);
-        if (IS_MAXIMUM) {
-            load_integers(INDEX_SIZE, LANES_IN_PACKS, indices, OFFSET_OF(output, index_stride),
-                          LANE_STEP(index_stride), winners);
-        }
-        const float share = IS_MAXIMUM ? 1 : share_in(shape, output);
-        UNROLL
-        for (int place = 0; place < SQUARE_POINTS; ++place) {
-            const Point input = point_in_square(shape, square, place);
-            const bool receives =
-                is_new && (SQUARE_SIDE == 1 || holds(window_of(shape, output), input));
-            const index_t own = receives ? index_of(shape, input, output) : -2;
-            FOR_EACH_LANE(lane) {
-                const bool takes = IS_MAXIMUM ? winners[lane] == own : receives;
-                sums[place][lane] = added_if(takes, sums[place][lane], share * gradients[lane]);
+    FOR_EACH_ROW_BLOCK(cover, slice, row, start) {
+        FOR_EACH_COLUMN(column, cover, start) {
+            Point output;
+            const bool is_new = visit(cover, slice, row, column, &output);
+            float gradients[LANES];
+            index_t winners[LANES];
+            load_lanes(DATA_TYPE, LANES_IN_PACKS, dy, OFFSET_OF(output, y_stride),
+                       LANE_STEP(y_stride), gradients);
+            if (IS_MAXIMUM) {
+                load_integers(INDEX_SIZE, LANES_IN_PACKS, indices, OFFSET_OF(output, index_stride),
+                              LANE_STEP(index_stride), winners);
             }
-            carry_block(steps, LANES, sums[place], totals[place]);
+            const float share = IS_MAXIMUM ? 1 : share_in(shape, output);
+            UNROLL
+            for (int place = 0; place < SQUARE_POINTS; ++place) {
+                const Point input = point_in_square(shape, square, place);
+                const bool receives =
+                    is_new && (SQUARE_SIDE == 1 || holds(window_of(shape, output), input));
+                const index_t own = receives ? index_of(shape, input, output) : -2;
+                FOR_EACH_LANE(lane) {
+                    const bool takes = IS_MAXIMUM ? winners[lane] == own : receives;
+                    sums[place][lane] = added_if(takes, sums[place][lane], share * gradients[lane]);
+                }
+            }
         }
+        UNROLL
+        for (int place = 0; place < SQUARE_POINTS; ++place)
+            carry_block(LANES, sums[place], totals[place]);
     }
     const Box image = {
         {{0}}, {{0, 0, 0, shape->axes[POOLING_HEIGHT].input, shape->axes[POOLING_WIDTH].input}}};
@@ -104,7 +122,7 @@ FUNCTION void gather_gradient(const Pooling* shape, Point square, GLOBAL void* d
     for (int place = 0; place < SQUARE_POINTS; ++place) {
         const Point input = point_in_square(shape, square, place);
         if (!holds(image, input)) continue;
-        add_carried(LANES, sums[place], totals[place]);
+        collect_totals(LANES, sums[place], totals[place]);
         store_lanes(DATA_TYPE, LANES_IN_PACKS, dx, OFFSET_OF(input, x_stride), LANE_STEP(x_stride),
                     sums[place]);
     }

@@ -71,7 +71,6 @@ FUNCTION bool pool_strip(const Pooling* shape, Point strip, float shrinkage, GLO
             first_index(shape, rows.begin, strip) + max(PADDING - (column + lane) * STRIDE, 0);
     }
     LongSum totals[LANES] = {{0}};
-    uint steps = 0;
     FOR_EACH_ROW(rows, slice, step) {
         Point row;
         const bool is_new = visit_row(rows, slice, step, &row);
@@ -88,9 +87,9 @@ FUNCTION bool pool_strip(const Pooling* shape, Point strip, float shrinkage, GLO
                 if (!IS_MAXIMUM) results[lane] += is_new ? shrinkage * value : 0;
             }
         }
-        carry_block(++steps, LANES, results, totals);
+        carry_block(LANES, results, totals);
     }
-    add_carried(LANES, results, totals);
+    collect_totals(LANES, results, totals);
     FOR_EACH_LANE(lane) {
         if (!IS_MAXIMUM)
             results[lane] *= share_in(shape, at_column(strip, column + lane)) / shrinkage;
@@ -162,7 +161,6 @@ FUNCTION void gather_strips(const Pooling* shape, Point square, GLOBAL void* dx,
     const Box rows = cover_of(shape, in_square_along(shape, square, POOLING_HEIGHT, 0));
     float sums[SQUARE_SIDE][LANES] = {{0}};
     LongSum totals[SQUARE_SIDE][LANES] = {{{0}}};
-    uint steps = 0;
     FOR_EACH_ROW(rows, slice, step) {
         Point row;
         const bool is_new = visit_row(rows, slice, step, &row);
@@ -177,16 +175,14 @@ FUNCTION void gather_strips(const Pooling* shape, Point square, GLOBAL void* dx,
                             start, sums[side]);
             }
         }
-        ++steps;
         UNROLL
-        for (int side = 0; side < SQUARE_SIDE; ++side)
-            carry_block(steps, LANES, sums[side], totals[side]);
+        for (int side = 0; side < SQUARE_SIDE; ++side) carry_block(LANES, sums[side], totals[side]);
     }
     UNROLL
     for (int side = 0; side < SQUARE_SIDE; ++side) {
         const Point strip = in_square_along(shape, square, POOLING_HEIGHT, side);
         if ((uint)strip.along[POOLING_HEIGHT] >= (uint)shape->axes[POOLING_HEIGHT].input) continue;
-        add_carried(LANES, sums[side], totals[side]);
+        collect_totals(LANES, sums[side], totals[side]);
         store_lanes(TYPE, true, dx, OFFSET_OF(strip, x_stride), 1, sums[side]);
     }
 }

@@ -108,12 +108,6 @@ FUNCTION bool visit(Box box, int slice, int row, int column, Point* point) {
     return row < box.end.along[POOLING_HEIGHT] && column < box.end.along[POOLING_WIDTH];
 }
 
-#define FOR_EACH_POINT(box, slice, row, column)                                                    \
-    if (!is_empty(box))                                                                            \
-        for (int slice = (box).begin.along[POOLING_DEPTH]; slice < (box).end.along[POOLING_DEPTH]; \
-             ++slice)                                                                              \
-    FOR_EACH_STEP(row, box, POOLING_HEIGHT) FOR_EACH_STEP(column, box, POOLING_WIDTH)
-
 // What an element's share of an average is.
 FUNCTION float share_in(const Pooling* shape, Point output) {
     const Box window = window_of(shape, output);
