@@ -62,7 +62,8 @@ FUNCTION real activate(Activation activation, real x) {
 // A y beyond fp16's normal range may have lost its digits when it was stored, though the slope has
 // them.
 FUNCTION real power_slope(Activation activation, real base, real y) {
-    const bool is_lost = fabs(y) < 0x1p-14f || fabs(y) == INFINITY;
+    const real least_normal_half = 1.0f / (1 << 14);
+    const bool is_lost = fabs(y) < least_normal_half || fabs(y) == INFINITY;
     return activation.beta * activation.gamma *
            (is_lost ? quick_pow(base, activation.gamma - 1) : y / base);
 }

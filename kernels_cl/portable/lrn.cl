@@ -71,7 +71,7 @@ FUNCTION float measure_scale(const Pass* pass, Offsets at, float factor) {
 }
 
 FUNCTION float root_of_scale(const Pass* pass, Offsets at, float scale) {
-    const float shrinkage = 0x1p-80f;
+    const float shrinkage = as_float((127u - 80) << 23);  // 2^-80
     if (scale < INFINITY) return sqrt(scale / pass->scalars.unit);
     return sqrt(measure_scale(pass, at, shrinkage) / pass->scalars.unit) / shrinkage;
 }
