@@ -8,7 +8,9 @@
  * States are packed, with the lengths layers * directions, batch and hidden size. A null one is
  * zero if it would be read, and is otherwise not written. Only an LSTM has cell states.
  *
- * If the sequences differ in length, a call waits until their lengths are copied to the device. */
+ * Both spaces grow with the sum of the sequences' lengths, so the sizes for sequences of full
+ * length serve any shorter ones. If the sequences differ in length, a call waits until their
+ * lengths are copied to the device. */
 #pragma once
 
 #include <miopen/rnn_descriptor.h>
