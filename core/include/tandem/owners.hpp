@@ -15,6 +15,7 @@
 #include <span>
 #include <stdexcept>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 #include <tandem/tandem.h>
@@ -48,22 +49,23 @@ public:
                    const Arguments&... arguments) {
         Object* object = nullptr;
         check(create(&object, arguments...));
-        object_.reset(object);
+        object_.reset(object, destroy);
     }
+
+    Owned(Owned&&) noexcept = default;
+    Owned& operator=(Owned&&) noexcept = default;
 
     operator Object*() const& { return object_.get(); }
 
-    /** What was made on a temporary handle would outlive it. */
+    /** A pointer to a temporary handle would outlive it. */
     operator Object*() const&&
         requires std::same_as<Object, miopenHandle>
     = delete;
 
 private:
-    struct Destroy {
-        void operator()(Object* object) const { destroy(object); }
-    };
+    friend class SharedHandle;
 
-    std::unique_ptr<Object, Destroy> object_;
+    std::shared_ptr<Object> object_;
 };
 
 /** A device and a queue on it. */
@@ -93,26 +95,48 @@ public:
     void wait() const { check(tandemWait(*this)); }
 };
 
-/** Device memory, which must not outlive its handle. An empty buffer is a null pointer. */
+/** A handle as buffers and tensors take it. If it comes from an owner, it lasts until the last of
+ * them ends. A plain pointer is only borrowed. */
+class SharedHandle {
+public:
+    SharedHandle() = default;
+
+    template <std::convertible_to<miopenHandle_t> Source>
+    SharedHandle(Source&& source) {
+        using Owner = Owned<miopenHandle, miopenDestroy>;
+        if constexpr (std::is_base_of_v<Owner, std::remove_cvref_t<Source>>) {
+            handle_ = static_cast<const Owner&>(source).object_;
+        } else {
+            handle_ = {std::shared_ptr<void>(), miopenHandle_t{source}};
+        }
+    }
+
+    miopenHandle_t get() const { return handle_.get(); }
+
+private:
+    std::shared_ptr<miopenHandle> handle_;
+};
+
+/** Device memory. An empty buffer is a null pointer. */
 class Buffer {
 public:
     Buffer() = default;
 
     /** Leaves the bytes uninitialised. */
-    Buffer(miopenHandle_t handle, std::size_t size) {
+    Buffer(const SharedHandle& handle, std::size_t size) {
         void* memory = nullptr;
-        check(tandemAllocate(handle, size, &memory));
+        check(tandemAllocate(handle.get(), size, &memory));
         memory_ = {memory, Allocation{handle, size}};
     }
 
-    Buffer(miopenHandle_t handle, std::span<const std::byte> contents)
+    Buffer(const SharedHandle& handle, std::span<const std::byte> contents)
         : Buffer(handle, contents.size()) {
         write(contents);
     }
 
     /** What the C functions take. */
     void* get() const { return memory_.get(); }
-    miopenHandle_t handle() const { return memory_.get_deleter().handle; }
+    miopenHandle_t handle() const { return memory_.get_deleter().handle.get(); }
     std::size_t size() const { return memory_ ? memory_.get_deleter().size : 0; }
 
     /** Like `read`, comes after the queued work, and waits. */
@@ -134,9 +158,9 @@ public:
 
 private:
     struct Allocation {
-        miopenHandle_t handle;
+        SharedHandle handle;
         std::size_t size;
-        void operator()(void* memory) const { tandemFree(handle, memory); }
+        void operator()(void* memory) const { tandemFree(handle.get(), memory); }
     };
 
     /** Throws if the range leaves the buffer, which a device would not notice. */

@@ -13,18 +13,18 @@
 
 namespace tandem::client {
 
-/** A packed tensor and its elements, on the device of a handle that must outlive it. */
+/** A packed tensor and its elements, on a handle's device. */
 class Tensor : public Owned<miopenTensorDescriptor, miopenDestroyTensorDescriptor> {
 public:
     /** Leaves the elements uninitialised. The last axis is the innermost. */
-    Tensor(miopenHandle_t handle, miopenDataType_t type, const std::vector<int>& lengths)
+    Tensor(const SharedHandle& handle, miopenDataType_t type, const std::vector<int>& lengths)
         : Owned(miopenCreateTensorDescriptor), type_(type), lengths_(lengths) {
         check(miopenSetTensorDescriptor(*this, type, rank(), lengths.data(), nullptr));
         allocate(handle);
     }
 
     /** The lengths are in the order N, C, (D,) H, W, whatever the layout. */
-    Tensor(miopenHandle_t handle, miopenDataType_t type, const std::vector<int>& lengths,
+    Tensor(const SharedHandle& handle, miopenDataType_t type, const std::vector<int>& lengths,
            miopenTensorLayout_t layout)
         : Owned(miopenCreateTensorDescriptor), type_(type), lengths_(lengths) {
         check(miopenSetNdTensorDescriptorWithLayout(*this, type, layout, lengths.data(), rank()));
@@ -67,7 +67,7 @@ public:
     }
 
 private:
-    void allocate(miopenHandle_t handle) {
+    void allocate(const SharedHandle& handle) {
         std::size_t bytes = 0;
         check(miopenGetTensorNumBytes(*this, &bytes));
         buffer_ = Buffer(handle, bytes);
