@@ -21,6 +21,8 @@ void Handover::mark(hipStream_t stream) {
         marked_capture_ = capture;
     } else {
         has_queued_mark_ = true;
+        // This name means another stream to each of the threads that share the handle.
+        if (stream == hipStreamPerThread) owes_wait_ = true;
     }
 }
 
@@ -40,7 +42,7 @@ void Handover::catch_up(hipStream_t stream) {
     owes_wait_ = false;
 }
 
-std::optional<Handover::CaptureId> Handover::capture_of(hipStream_t stream) {
+std::optional<CaptureId> capture_of(hipStream_t stream) {
     // The null stream cannot be captured, and asking about it can fail while another is.
     if (stream == nullptr) return std::nullopt;
     hipStreamCaptureStatus status = hipStreamCaptureStatusNone;

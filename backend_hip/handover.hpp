@@ -11,6 +11,11 @@
 
 namespace tandem::hip {
 
+using CaptureId = unsigned long long;
+
+/// The capture that a stream is part of, if any.
+std::optional<CaptureId> capture_of(hipStream_t stream);
+
 class Handover {
 public:
     explicit Handover(Context context);
@@ -27,10 +32,6 @@ public:
     void catch_up(hipStream_t stream);
 
 private:
-    using CaptureId = unsigned long long;
-
-    static std::optional<CaptureId> capture_of(hipStream_t stream);
-
     Event queued_mark_;
     bool has_queued_mark_ = false;
     bool owes_wait_ = false;

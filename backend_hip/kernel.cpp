@@ -12,39 +12,39 @@ Kernel::Kernel(const Program& program, const Launch& launch)
       addresses_(launch.arguments.size()) {
     kernel_.dynamic_local_bytes =
         hip::grant_large_local_storage(kernel_.function, launch.large_local_bytes);
-    parameters_.reserve(launch.arguments.size());
-    for (const Argument& argument : launch.arguments) parameters_.push_back({.argument = argument});
+    for (std::size_t index = 0; const Argument& argument : launch.arguments) {
+        if (const auto* buffer = std::get_if<BufferArgument>(&argument)) {
+            buffers_.push_back({index, buffer->slot});
+        } else if (const auto* value = std::get_if<ConstantArgument>(&argument)) {
+            addresses_[index] = constants_.emplace_back(*value).bytes.data();
+        } else if (const auto* run = std::get_if<ScalarsArgument>(&argument)) {
+            scalars_.push_back({index, *run});
+        } else {
+            maps_.push_back({.index = index, .recipe = std::get<TensorMapArgument>(argument)});
+        }
+        ++index;
+    }
 }
 
 void Kernel::launch(const Call& call, hipStream_t stream) {
     if (std::ranges::min(kernel_.grid.groups) == 0) return;
-    std::ranges::transform(parameters_, addresses_.begin(), [&](Parameter& parameter) {
-        const auto bind = [&](const auto& argument) { return parameter.bind(argument, call); };
-        return const_cast<void*>(std::visit(bind, parameter.argument));
-    });
-    hip::check(hip::launch(kernel_, addresses_.data(), stream), action_);
-}
-
-const void* Kernel::Parameter::bind(const BufferArgument& buffer, const Call& call) {
-    return static_cast<const void*>(&call.buffers[buffer.slot]);
-}
-
-const void* Kernel::Parameter::bind(const ConstantArgument& constant, const Call& /*call*/) {
-    return constant.bytes.data();
-}
-
-const void* Kernel::Parameter::bind(const ScalarsArgument& run, const Call& call) {
-    return run.pack(call, scalars).data();
-}
-
-// A map depends on nothing of a call but its buffer's address.
-const void* Kernel::Parameter::bind(const TensorMapArgument& recipe, const Call& call) {
-    const void* buffer = call.buffers[recipe.slot];
-    if (buffer != mapped_buffer) {
-        map = buffer != nullptr ? hip::encode_tensor_map(recipe, buffer) : hip::TensorMap{};
-        mapped_buffer = buffer;
+    for (const auto& [index, slot] : buffers_) {
+        addresses_[index] = const_cast<void*>(static_cast<const void*>(&call.buffers[slot]));
     }
-    return &map;
+    for (auto& [index, run, packed] : scalars_) {
+        run.pack(call, packed);
+        addresses_[index] = packed.data();
+    }
+    // A map depends on nothing of a call but its buffer's address.
+    for (auto& [map, index, recipe, mapped_buffer] : maps_) {
+        const void* buffer = call.buffers[recipe.slot];
+        if (buffer != mapped_buffer) {
+            map = buffer != nullptr ? hip::encode_tensor_map(recipe, buffer) : hip::TensorMap{};
+            mapped_buffer = buffer;
+        }
+        addresses_[index] = &map;
+    }
+    hip::check(hip::launch(kernel_, addresses_.data(), stream), action_);
 }
 
 }  // namespace tandem::backend

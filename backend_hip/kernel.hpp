@@ -14,24 +14,32 @@ public:
     void launch(const Call& call, hipStream_t stream);
 
 private:
-    /// An argument, and what the latest call made of it.
-    struct Parameter {
-        hip::TensorMap map;
-        alignas(double) ScalarsArgument::Storage scalars{};
-        const void* mapped_buffer = nullptr;
-        Argument argument;
+    /// An argument that a call decides, its place among all, and what the latest call made of it.
+    struct BufferParameter {
+        std::size_t index;
+        Slot slot;
+    };
 
-        /// Each gives the address of the value that the kernel is to receive.
-        static const void* bind(const BufferArgument& buffer, const Call& call);
-        static const void* bind(const ConstantArgument& constant, const Call& call);
-        const void* bind(const ScalarsArgument& run, const Call& call);
-        const void* bind(const TensorMapArgument& recipe, const Call& call);
+    struct ScalarsParameter {
+        std::size_t index;
+        ScalarsArgument run;
+        alignas(double) ScalarsArgument::Storage packed{};
+    };
+
+    struct MapParameter {
+        hip::TensorMap map;
+        std::size_t index;
+        TensorMapArgument recipe;
+        const void* mapped_buffer = nullptr;
     };
 
     std::string action_;  ///< For the message of a failed launch.
     hip::Launchable kernel_;
-    std::vector<Parameter> parameters_;
-    std::vector<void*> addresses_;
+    std::vector<ConstantArgument> constants_;
+    std::vector<BufferParameter> buffers_;
+    std::vector<ScalarsParameter> scalars_;
+    std::vector<MapParameter> maps_;
+    std::vector<void*> addresses_;  ///< Of the values that the kernel is to receive.
 };
 
 }  // namespace tandem::backend

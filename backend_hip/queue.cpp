@@ -13,10 +13,9 @@ Queue::Queue(int device, hipStream_t stream)
       facts_(hip::describe_device(device)),
       stream_(stream),
       handover_(context_),
+      allocations_(context_),
       started_(hip::create_event(context_, hipEventDefault)),
       ended_(hip::create_event(context_, hipEventDefault)) {}
-
-Queue::Queue(hipStream_t stream) : Queue(hip::device_of(stream), stream) {}
 
 Queue::Queue(int device) : Queue(device, nullptr) {
     const ContextScope scope(context_);
@@ -26,7 +25,10 @@ Queue::Queue(int device) : Queue(device, nullptr) {
 }
 
 void Queue::describe(QueueFacts& facts) const {
-    facts = {.device_index = device_, .device = facts_, .native_queue = stream_};
+    facts = {.device_index = device_,
+             .device = facts_,
+             .native_queue = stream_,
+             .can_be_captured = true};
 }
 
 void Queue::move_to(void* native_queue, bool& moved) {
@@ -74,6 +76,12 @@ void Queue::allocate(std::size_t bytes, void*& buffer) {
 void Queue::release(void* buffer) {
     const ContextScope scope(context_);
     check(hipFree(buffer), "free a buffer");
+}
+
+void Queue::locate(const void* buffer, std::size_t needed_bytes, Region& region) {
+    region = {.base = nullptr,
+              .start = reinterpret_cast<std::uintptr_t>(buffer),
+              .bytes = allocations_.bytes_at(buffer, needed_bytes, stream_)};
 }
 
 void Queue::write(void* buffer, std::size_t offset, std::span<const std::byte> source) {

@@ -4,6 +4,7 @@
 
 #include <span>
 
+#include "backend_hip/allocations.hpp"
 #include "backend_hip/handover.hpp"
 #include "core/runtime/backend.hpp"
 
@@ -14,8 +15,8 @@ struct Queue {
 public:
     /// With a stream of its own.
     explicit Queue(int device);
-    /// On the caller's stream, which stays the caller's.
-    explicit Queue(hipStream_t stream);
+    /// On a stream of that device, which stays the caller's.
+    Queue(int device, hipStream_t stream);
 
     void describe(QueueFacts& facts) const;
     void move_to(void* native_queue, bool& moved);
@@ -27,6 +28,7 @@ public:
 
     void allocate(std::size_t bytes, void*& buffer);
     void release(void* buffer);
+    void locate(const void* buffer, std::size_t needed_bytes, Region& region);
     void write(void* buffer, std::size_t offset, std::span<const std::byte> source);
     void read(const void* buffer, std::size_t offset, std::span<std::byte> destination);
     void copy(void* destination, const void* source, std::size_t bytes);
@@ -36,8 +38,6 @@ public:
     [[nodiscard]] const DeviceFacts& facts() const { return facts_; }
 
 private:
-    Queue(int device, hipStream_t stream);
-
     void transfer(void* destination, const void* source, std::size_t bytes, hipMemcpyKind kind);
 
     int device_;
@@ -47,6 +47,7 @@ private:
     /// Outlives a move to another stream, since the caller may have asked for it.
     hip::Owned<hipStream_t, hipStreamDestroy> own_stream_;
     hip::Handover handover_;
+    hip::Allocations allocations_;
     hip::Event started_;
     hip::Event ended_;
 };

@@ -21,12 +21,13 @@ void current_device(int& device_index) {
     device_index = hip::device_of(nullptr);
 }
 
-void open_device(int device_index, Queue*& queue) {
-    queue = new Queue(device_index);
+void open_device(int device_index, bool wants_default_queue, Queue*& queue) {
+    queue = wants_default_queue ? new Queue(device_index, nullptr) : new Queue(device_index);
 }
 
 void open_native(void* native_queue, Queue*& queue) {
-    queue = new Queue(static_cast<hipStream_t>(native_queue));
+    auto* const stream = static_cast<hipStream_t>(native_queue);
+    queue = new Queue(hip::device_of(stream), stream);
 }
 
 void compile(Queue& queue, const std::string& source, bool uses_warpgroup_unit, Program*& program) {
@@ -62,6 +63,7 @@ constexpr Table table{
     .stop_clock = guarded<&Queue::stop_clock>,
     .allocate = guarded<&Queue::allocate>,
     .release = guarded<&Queue::release>,
+    .locate = guarded<&Queue::locate>,
     .write = guarded<&Queue::write>,
     .read = guarded<&Queue::read>,
     .copy = guarded<&Queue::copy>,

@@ -8,10 +8,13 @@
 
 #include <boost/compute/platform.hpp>
 
+#include "backend_opencl/pocl.hpp"
+
 namespace tandem::opencl {
 namespace {
 
 std::vector<compute::device> find_devices() {
+    const bool pocl_has_cache = provide_pocl_cache();
     // With no driver installed the loader reports an error, and leaves the count at 0.
     cl_uint count = 0;
     clGetPlatformIDs(0, nullptr, &count);
@@ -28,6 +31,11 @@ std::vector<compute::device> find_devices() {
             if (device.get_info<cl_bool>(CL_DEVICE_COMPILER_AVAILABLE) != 0)
                 devices.push_back(device);
         }
+    }
+    if (devices.empty() && count > 0 && !pocl_has_cache) {
+        fail(miopenStatusNotInitialized,
+             "no OpenCL driver offers a device; PoCL needs a folder that it can write to and run "
+             "programs from, so name one in POCL_CACHE_DIR");
     }
     if (devices.empty()) {
         fail(miopenStatusNotInitialized,

@@ -5,45 +5,59 @@
 namespace tandem::backend {
 
 Kernel::Kernel(Queue& queue, const Program& program, const Launch& launch)
-    : kernel_(program.built, std::string(launch.kernel)),
+    : object_(queue.kernels.take(program.built, launch.kernel)),
       grid_(launch.grid),
       product_(launch.then_multiply) {
     cl_uint index = 0;
     for (const Argument& argument : launch.arguments) {
         if (const auto* buffer = std::get_if<BufferArgument>(&argument)) {
-            buffers_.push_back({{index++, buffer->slot}});
+            buffers_.push_back({index++, buffer->slot});
         } else if (const auto* value = std::get_if<ConstantArgument>(&argument)) {
-            set(index++, value->bytes);
+            constants_.push_back({index++, *value});
         } else if (const auto* scalars = std::get_if<ScalarsArgument>(&argument)) {
             scalars_.push_back({index++, *scalars});
         } else {
             const auto& recipe = std::get<TensorMapArgument>(argument);
-            set(index++, tensor_maps_.emplace_back(opencl::make_tensor_map(queue, recipe)).get());
-            buffers_.push_back({{index++, recipe.slot}});
+            tensor_maps_.push_back({index++, opencl::make_tensor_map(queue, recipe)});
+            buffers_.push_back({index++, recipe.slot});
         }
     }
+    // An argument that the driver refuses should cost this plan, and not the call.
+    set_constants();
+}
+
+Kernel::~Kernel() {
+    if (object_->latest_user == this) object_->latest_user = nullptr;
 }
 
 void Kernel::launch(Queue& queue, const Call& call, float* milliseconds) {
-    for (BufferParameter& parameter : buffers_) {
+    if (object_->latest_user != this) set_constants();
+    for (const auto& [index, slot] : buffers_) {
         // Only a null may be left as it is: the value of a released cl_mem can be used again.
-        const void* buffer = call.buffers[parameter.source];
-        if (buffer == nullptr && parameter.is_null) continue;
-        set(parameter.index, opencl::memory_of(buffer));
-        parameter.is_null = buffer == nullptr;
+        const void* buffer = call.buffers[slot];
+        if (buffer == nullptr && object_->holds_null.test(index)) continue;
+        set(index, opencl::memory_of(buffer));
+        object_->holds_null.set(index, buffer == nullptr);
     }
     for (const auto& [index, scalars] : scalars_) {
         ScalarsArgument::Storage storage;
         set(index, scalars.pack(call, storage));
     }
-    queue.enqueue(kernel_, grid_, milliseconds);
+    queue.enqueue(object_->kernel, grid_, milliseconds);
     if (product_) queue.multiply(*product_, call.buffers[temporary_slot], milliseconds);
     // The kernel edits its maps, so the same launch must not overlap it from another queue.
     if (!tensor_maps_.empty()) queue.mark();
 }
 
+void Kernel::set_constants() {
+    object_->latest_user = nullptr;
+    for (const auto& [index, constant] : constants_) set(index, constant.bytes);
+    for (const auto& [index, map] : tensor_maps_) set(index, map.get());
+    object_->latest_user = this;
+}
+
 void Kernel::set(cl_uint index, std::span<const std::byte> value) {
-    opencl::check(clSetKernelArg(kernel_, index, value.size(), value.data()),
+    opencl::check(clSetKernelArg(object_->kernel, index, value.size(), value.data()),
                   "set a kernel's argument");
 }
 

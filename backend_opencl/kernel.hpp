@@ -1,5 +1,5 @@
-// A plan's launch as an OpenCL kernel object. The object keeps its arguments, so those that the
-// plan fixes are set once, and a call sets only its buffers and scalars.
+// A plan's launch on an OpenCL kernel object. The object keeps its arguments, so a call sets only
+// its buffers and scalars, unless another launch has used the object meanwhile.
 #pragma once
 
 #include <vector>
@@ -9,6 +9,9 @@
 
 struct tandem::backend::Kernel {
     Kernel(Queue& queue, const Program& program, const Launch& launch);
+    Kernel(const Kernel&) = delete;
+    Kernel& operator=(const Kernel&) = delete;
+    ~Kernel();
 
     void launch(Queue& queue, const Call& call, float* milliseconds);
 
@@ -19,17 +22,15 @@ private:
         Source source;
     };
 
-    struct BufferParameter : Parameter<Slot> {
-        bool is_null = false;
-    };
-
+    void set_constants();
     void set(cl_uint index, std::span<const std::byte> value);
     void set(cl_uint index, cl_mem buffer);
 
-    boost::compute::kernel kernel_;
+    std::shared_ptr<opencl::KernelObject> object_;
     Grid grid_;
     std::optional<MatrixProduct> product_;
-    std::vector<BufferParameter> buffers_;
+    std::vector<Parameter<ConstantArgument>> constants_;
+    std::vector<Parameter<Slot>> buffers_;
     std::vector<Parameter<ScalarsArgument>> scalars_;
-    std::vector<boost::compute::buffer> tensor_maps_;
+    std::vector<Parameter<boost::compute::buffer>> tensor_maps_;
 };

@@ -1,8 +1,12 @@
 #include "backend_opencl/queue.hpp"
 
+#include <bit>
+
 #include "backend_opencl/clblast.hpp"
 #include "backend_opencl/devices.hpp"
+#include "backend_opencl/pocl.hpp"
 #include "backend_opencl/tensor_map.hpp"
+#include "core/runtime/stack.hpp"
 
 namespace tandem {
 
@@ -10,7 +14,7 @@ namespace compute = boost::compute;
 using opencl::memory_of;
 
 compute::command_queue opencl::retain_queue(void* native_queue) {
-    require(native_queue != nullptr, "the OpenCL command queue is null");
+    require_queue(native_queue);
     return compute::command_queue(static_cast<cl_command_queue>(native_queue));
 }
 
@@ -27,12 +31,23 @@ cl_ulong stamp_of(const compute::event& marker) {
     return status == CL_SUCCESS ? stamp : 0;
 }
 
-void require_within(const void* buffer, std::size_t offset, std::size_t bytes) {
-    std::size_t size = 0;
-    opencl::check(clGetMemObjectInfo(memory_of(buffer), CL_MEM_SIZE, sizeof(size), &size, nullptr),
-                  "read a buffer's size");
-    require(offset <= size && bytes <= size - offset,
-            "{} bytes at offset {} do not fit in a buffer of {}", bytes, offset, size);
+template <class Value>
+Value info_of(const void* buffer, cl_mem_info what) {
+    Value value{};
+    opencl::check(clGetMemObjectInfo(memory_of(buffer), what, sizeof(Value),
+                                     static_cast<void*>(&value), nullptr),
+                  "describe a buffer");
+    return value;
+}
+
+/// A driver runs a group's threads in turn, each with its own variables on the one stack.
+void fit_to_stack(DeviceFacts& facts, std::size_t stack_bytes) {
+    constexpr std::size_t most_bytes_a_thread = 3072;
+    if (stack_bytes == 0 || stack_bytes >= ample_stack_bytes) return;
+    facts.scarce_stack_bytes = static_cast<int64_t>(stack_bytes);
+    const std::size_t threads = std::max<std::size_t>(stack_bytes / most_bytes_a_thread, 1);
+    facts.max_group_size =
+        std::min(facts.max_group_size, static_cast<int>(std::bit_floor(threads)));
 }
 
 }  // namespace
@@ -52,6 +67,9 @@ void Queue::describe(QueueFacts& facts) const {
     facts.device.has_gemm_library = opencl::has_clblast();
     facts.device.has_warpgroup_unit =
         facts.device.ptx_architecture == 90 && opencl::probe_sm_90a(context, device);
+    if (!facts.device.is_gpu && opencl::is_pocl(device)) {
+        fit_to_stack(facts.device, opencl::pocl_stack_bytes(context, device));
+    }
 }
 
 void Queue::move_to(void* native_queue, bool& moved) {
@@ -100,14 +118,36 @@ void Queue::allocate(std::size_t bytes, void*& buffer) const {
     if (bytes > device.global_memory_size()) {
         fail(miopenStatusAllocFailed, "{} bytes are more than the device's memory", bytes);
     }
+    // Without this flag PoCL allocates at the first use, and aborts if it cannot.
+    const cl_mem_flags at_once = device.type() == compute::device::cpu ? CL_MEM_ALLOC_HOST_PTR : 0;
     cl_int status = CL_SUCCESS;
-    cl_mem memory = clCreateBuffer(context, CL_MEM_READ_WRITE, bytes, nullptr, &status);
+    cl_mem memory = clCreateBuffer(context, CL_MEM_READ_WRITE | at_once, bytes, nullptr, &status);
     if (status == CL_INVALID_BUFFER_SIZE) {
         fail(miopenStatusAllocFailed, "{} bytes are more than the device's largest buffer, {}",
              bytes, device.max_memory_alloc_size());
     }
-    opencl::check(status, "allocate a buffer");
+    opencl::check(status, fmt::format("allocate {} bytes", bytes));
     buffer = memory;
+}
+
+// A buffer on the caller's own memory lies at its address, which a CPU's kernels then use, however
+// it is aligned.
+void Queue::locate(const void* buffer, std::size_t /*needed_bytes*/, Region& region) {
+    require_buffer(buffer);
+    const void* parent = info_of<void*>(buffer, CL_MEM_ASSOCIATED_MEMOBJECT);
+    const void* whole = parent != nullptr ? parent : buffer;
+    const void* on_host = info_of<void*>(whole, CL_MEM_HOST_PTR);
+    const std::size_t offset = parent != nullptr ? info_of<std::size_t>(buffer, CL_MEM_OFFSET) : 0;
+    region = {.base = on_host != nullptr ? nullptr : whole,
+              .start = reinterpret_cast<std::uintptr_t>(on_host) + offset,
+              .bytes = info_of<std::size_t>(buffer, CL_MEM_SIZE)};
+}
+
+void Queue::require_within(const void* buffer, std::size_t offset, std::size_t bytes) {
+    require_buffer(buffer);
+    const auto size = info_of<std::size_t>(buffer, CL_MEM_SIZE);
+    require(offset <= size && bytes <= size - offset,
+            "{} bytes at offset {} do not fit in a buffer of {}", bytes, offset, size);
 }
 
 void Queue::write(void* buffer, std::size_t offset, std::span<const std::byte> source) {
@@ -146,6 +186,7 @@ void Queue::enqueue(const compute::kernel& kernel, const Grid& grid, float* mill
         keep_order();
     };
 
+    ++launches_since_marker;
     if (milliseconds == nullptr) {
         submit(nullptr);
     } else if (has_clock()) {
@@ -162,12 +203,20 @@ void Queue::enqueue(const compute::kernel& kernel, const Grid& grid, float* mill
 
 void Queue::multiply(const MatrixProduct& product, const void* buffer, float* milliseconds) {
     if (milliseconds != nullptr) start_clock();
-    opencl::multiply_with_clblast(commands, product, memory_of(buffer));
+    on_ample_stack([&] { opencl::multiply_with_clblast(commands, product, memory_of(buffer)); });
     keep_order();
     if (milliseconds == nullptr) return;
     float spent = 0;
     stop_clock(spent);
     *milliseconds += spent;
+}
+
+void Queue::limit_backlog() {
+    constexpr int64_t launches_between_markers = 4096;
+    if (launches_since_marker < launches_between_markers) return;
+    if (backlog_marker.get() != nullptr) backlog_marker.wait();
+    backlog_marker = commands.enqueue_marker();
+    launches_since_marker = 0;
 }
 
 /// Called around each command, which then behaves as on an in-order queue.

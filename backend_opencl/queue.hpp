@@ -5,6 +5,8 @@
 
 #include <boost/compute/command_queue.hpp>
 
+#include "backend_opencl/kernel_pool.hpp"
+#include "backend_opencl/objects.hpp"
 #include "backend_opencl/status.hpp"
 #include "core/runtime/backend.hpp"
 
@@ -21,6 +23,7 @@ struct tandem::backend::Queue {
     void stop_clock(float& milliseconds);
 
     void allocate(std::size_t bytes, void*& buffer) const;
+    void locate(const void* buffer, std::size_t needed_bytes, Region& region);
     void write(void* buffer, std::size_t offset, std::span<const std::byte> source);
     void read(const void* buffer, std::size_t offset, std::span<std::byte> destination);
     void copy(void* destination, const void* source, std::size_t bytes);
@@ -30,17 +33,26 @@ struct tandem::backend::Queue {
     /// Likewise, and adds its time to `milliseconds`.
     void multiply(const MatrixProduct& product, const void* buffer, float* milliseconds);
 
+    /// For cold calls. A queued launch holds a copy of its arguments, and
+    /// OpenCL queues any number, so this waits for the older ones if there are many thousands.
+    void limit_backlog();
+
     boost::compute::command_queue commands;
     boost::compute::context context;
     boost::compute::device device;
     boost::compute::kernel tensor_map_writer;  ///< Made when it is first needed.
+    opencl::KernelPool kernels;
+    opencl::BufferCheck require_buffer{context.get()};
 
 private:
+    void require_within(const void* buffer, std::size_t offset, std::size_t bytes);
     void keep_order();
     [[nodiscard]] bool has_clock() const { return (properties & CL_QUEUE_PROFILING_ENABLE) != 0; }
 
     cl_command_queue_properties properties;
     bool uses_handle_memory = false;
+    boost::compute::event backlog_marker;
+    int64_t launches_since_marker = 0;
     boost::compute::event started;
     std::chrono::steady_clock::time_point started_on_host;
 };

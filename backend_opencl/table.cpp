@@ -1,6 +1,7 @@
 // The OpenCL backend's entry point.
 #include "backend_opencl/devices.hpp"
 #include "backend_opencl/kernel.hpp"
+#include "backend_opencl/pocl.hpp"
 
 namespace tandem::opencl {
 namespace {
@@ -14,7 +15,7 @@ void list_devices(std::vector<DeviceFacts>& devices) {
     for (const compute::device& device : all_devices()) devices.push_back(facts_of(device));
 }
 
-void open_device(int device_index, Queue*& queue) {
+void open_device(int device_index, bool /*wants_default_queue*/, Queue*& queue) {
     queue = new Queue(compute::command_queue(own_context(device_index), all_devices()[device_index],
                                              compute::command_queue::enable_profiling));
 }
@@ -23,7 +24,8 @@ void open_native(void* native_queue, Queue*& queue) {
     queue = new Queue(retain_queue(native_queue));
 }
 
-void release(Queue& /*queue*/, void* buffer) {
+void release(Queue& queue, void* buffer) {
+    queue.require_buffer(buffer);
     check(clReleaseMemObject(memory_of(buffer)), "free a buffer");
 }
 
@@ -38,7 +40,7 @@ void compile(Queue& queue, const std::string& source, bool uses_warpgroup_unit, 
 
 /// PoCL keeps a cache of its own, and to make a binary it would compile every kernel once more.
 void save(Queue& queue, const Program& program, std::string& binary) {
-    if (queue.device.platform().name() == "Portable Computing Language") return;
+    if (is_pocl(queue.device)) return;
     binary = binary_of(program.built, queue.device);
 }
 
@@ -47,6 +49,7 @@ void load(Queue& queue, const std::string& binary, Program*& program) {
 }
 
 void prepare(Queue& queue, const Program& program, const Launch& launch, Kernel*& kernel) {
+    queue.limit_backlog();
     kernel = new Kernel(queue, program, launch);
 }
 
@@ -68,6 +71,7 @@ constexpr backend::Table table{
     .stop_clock = guarded<&Queue::stop_clock>,
     .allocate = guarded<&Queue::allocate>,
     .release = guarded<release>,
+    .locate = guarded<&Queue::locate>,
     .write = guarded<&Queue::write>,
     .read = guarded<&Queue::read>,
     .copy = guarded<&Queue::copy>,

@@ -29,6 +29,7 @@ inline constexpr auto hipStreamDefault = CU_STREAM_DEFAULT;
 inline constexpr auto hipStreamNonBlocking = CU_STREAM_NON_BLOCKING;
 inline constexpr auto hipStreamCaptureModeGlobal = CU_STREAM_CAPTURE_MODE_GLOBAL;
 inline constexpr auto hipStreamCaptureStatusNone = CU_STREAM_CAPTURE_STATUS_NONE;
+#define hipStreamPerThread CU_STREAM_PER_THREAD
 inline constexpr auto HIPRTC_SUCCESS = NVRTC_SUCCESS;
 
 inline constexpr auto hipDeviceSynchronize = cuCtxSynchronize;
@@ -81,6 +82,16 @@ inline hipError_t hipMalloc(void** buffer, std::size_t bytes) {
 
 inline hipError_t hipFree(void* buffer) {
     return cuMemFree(reinterpret_cast<CUdeviceptr>(buffer));
+}
+
+inline hipError_t hipMemGetAddressRange(void** start, std::size_t* bytes, void* address) {
+    return cuMemGetAddressRange(reinterpret_cast<CUdeviceptr*>(start), bytes,
+                                reinterpret_cast<CUdeviceptr>(address));
+}
+
+/// The driver keeps no last error.
+inline hipError_t hipGetLastError() {
+    return CUDA_SUCCESS;
 }
 
 /// The driver tells the direction from the addresses.

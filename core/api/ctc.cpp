@@ -108,6 +108,7 @@ miopenStatus_t miopenCTCLoss(miopenHandle_t handle, miopenTensorDescriptor_t pro
         require_room(miopenStatusBadParm, "workSpace", workSpace, workSpaceSize,
                      problem.workspace_bytes());
         const Call call{.buffers = {probs, not_null(losses, "losses"), gradients, workSpace}};
+        check_buffers(handle, problem, call);
         queue.write(workSpace, 0, problem.table(lists));
         run(handle, problem, call);
     });

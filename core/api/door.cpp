@@ -8,6 +8,8 @@
 namespace tandem::api {
 namespace {
 
+thread_local Entrance* innermost = nullptr;
+
 std::string& failure_text() {
     thread_local std::string text;
     return text;
@@ -29,8 +31,18 @@ std::pair<miopenStatus_t, const char*> classify_exception() noexcept {
 
 }  // namespace
 
-void enter(std::string_view function) {
+Entrance::Entrance(std::string_view function) {
     log_call("{}", function);
+    outer_ = std::exchange(innermost, this);
+}
+
+Entrance::~Entrance() {
+    innermost = outer_;
+}
+
+void Entrance::hold(std::recursive_mutex& mutex) {
+    Entrance* entrance = innermost;
+    if (entrance != nullptr && !entrance->lock_) entrance->lock_ = std::unique_lock(mutex);
 }
 
 miopenStatus_t report_failure(std::string_view function) noexcept {

@@ -3,14 +3,30 @@
 // trusts its inputs.
 #pragma once
 
+#include <mutex>
 #include <string_view>
 
 #include "core/tensor/descriptor.hpp"
 
 namespace tandem::api {
 
-/// Logs the call, if that is asked for.
-void enter(std::string_view function);
+/// A thread's stay in an entry point. Entry points nest when the caller's allocator uses them.
+class Entrance {
+public:
+    /// Logs the call, if that is asked for.
+    explicit Entrance(std::string_view function);
+    Entrance(const Entrance&) = delete;
+    Entrance& operator=(const Entrance&) = delete;
+    ~Entrance();
+
+    /// Locks a handle's mutex until the calling thread's innermost entry point, if any, returns.
+    /// No entry point takes two handles.
+    static void hold(std::recursive_mutex& mutex);
+
+private:
+    Entrance* outer_;
+    std::unique_lock<std::recursive_mutex> lock_;
+};
 
 /// Records and logs the exception in flight, and gives its status.
 miopenStatus_t report_failure(std::string_view function) noexcept;
@@ -22,7 +38,7 @@ const char* latest_failure();
 template <class Body>
 miopenStatus_t guard(std::string_view function, const Body& body) noexcept {
     try {
-        enter(function);
+        Entrance entrance(function);
         body();
         return miopenStatusSuccess;
     } catch (...) {

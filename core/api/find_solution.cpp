@@ -54,7 +54,6 @@ miopenStatus_t miopenRunSolution(miopenHandle_t handle, miopenSolution_t solutio
                 "the solution needs a workspace of {} bytes, but has {}", chosen.workspace_bytes,
                 call.workspace_bytes);
         const Problem& problem = lowered.problem();
-        require_alike_if_in_place(problem, call);
         runner.selector().run(problem, call, wish_of(chosen, runner, problem, call));
     });
 }

@@ -1,6 +1,7 @@
 // The objects behind a fusion plan, its operators and its arguments.
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <vector>
 
@@ -27,7 +28,10 @@ struct FusionPlan {
     TensorDescriptor output;
     std::vector<fusion::Stage> stages;
     std::deque<Object<miopenFusionOpDescriptor>> operators;  ///< Clients hold their addresses.
-    bool is_compiled = false;
+    /// Clients compile a shared plan once for each handle, while other threads execute it.
+    mutable bool compiled = false;
+
+    [[nodiscard]] std::atomic_ref<bool> is_compiled() const { return std::atomic_ref(compiled); }
 
     [[nodiscard]] fusion::Chain chain() const { return {input.tensor(), output.tensor(), stages}; }
 };

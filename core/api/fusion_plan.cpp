@@ -18,7 +18,7 @@ void append(FusionPlan& plan, miopenFusionOpDescriptor_t* created, const fusion:
     plan.stages.reserve(plan.stages.size() + 1);
     plan.operators.push_back({{{}, {plan.stages.size(), stage}}});
     plan.stages.push_back(stage);
-    plan.is_compiled = false;
+    plan.is_compiled() = false;
     target = &plan.operators.back();
 }
 
@@ -62,7 +62,7 @@ struct Described {
 
 void execute(miopenHandle_t handle, const FusionPlan& plan, Described input, Described output,
              miopenOperatorArgs_t arguments, void* workspace, std::size_t workspace_bytes) {
-    require(plan.is_compiled, "the plan has not been compiled");
+    require(plan.is_compiled(), "the plan has not been compiled");
     fusion::Chain chain = plan.chain();
     const Tensor& given_input = tensor(input.descriptor, "inputDesc");
     const Tensor& given_output = tensor(output.descriptor, "outputDesc");
@@ -219,8 +219,7 @@ miopenStatus_t miopenCompileFusionPlan(miopenHandle_t handle,
         FusionPlan& plan = plan_of(fusePlanDesc);
         Selector& selector = handle_of(handle).selector();
         selector.prepare(fusion::lower(plan.chain()).problem());
-        // Clients compile a shared plan once for each handle, while other threads execute it.
-        if (!plan.is_compiled) plan.is_compiled = true;
+        plan.is_compiled() = true;
     });
 }
 

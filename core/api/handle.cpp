@@ -13,10 +13,17 @@
 using namespace tandem;
 using namespace tandem::api;
 
-Handle::Handle(DeviceChoice device) : on_device_(std::make_unique<OnDevice>(settings_, device)) {}
+Handle::Handle(DeviceChoice device)
+    : backend_(*device.backend), on_device_(std::make_unique<OnDevice>(settings_, device)) {}
 
 Handle::Handle(const Backend& backend, void* native_queue)
-    : on_device_(std::make_unique<OnDevice>(settings_, backend, native_queue)) {}
+    : backend_(backend), on_device_(std::make_unique<OnDevice>(settings_, backend, native_queue)) {}
+
+void Handle::acquire() {
+    // Before the lock, which a thread that did not survive the fork may hold.
+    static_cast<void>(backend_.require_present());
+    Entrance::hold(mutex_);
+}
 
 Handle::Settings Handle::settings_from_environment() {
     Settings settings;
@@ -34,7 +41,12 @@ Handle::Settings Handle::settings_from_environment() {
 
 void Handle::set_queue(void* native_queue) {
     if (queue().move_to(native_queue)) return;
-    on_device_ = std::make_unique<OnDevice>(settings_, queue().backend(), native_queue);
+    on_device_ = std::make_unique<OnDevice>(settings_, backend_, native_queue);
+}
+
+void api::check_buffers(miopenHandle_t handle, const Problem& problem, const Call& call) {
+    LocatedCall located(handle_of(handle).queue(), call);
+    BufferRules(problem).check(problem, located);
 }
 
 namespace {
@@ -107,7 +119,9 @@ miopenStatus_t miopenCreateWithStream(miopenHandle_t* handle, miopenAcceleratorQ
 }
 
 miopenStatus_t miopenDestroy(miopenHandle_t handle) {
-    return guard(__func__, [&] { delete static_cast<Handle*>(handle); });
+    return guard(__func__, [&] {
+        if (!leaves_freeing_to_parent(handle)) delete static_cast<Handle*>(handle);
+    });
 }
 
 miopenStatus_t miopenSetStream(miopenHandle_t handle, miopenAcceleratorQueue_t streamID) {

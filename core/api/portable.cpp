@@ -94,7 +94,9 @@ miopenStatus_t tandemAllocate(miopenHandle_t handle, size_t bytes, void** buffer
 }
 
 miopenStatus_t tandemFree(miopenHandle_t handle, void* buffer) {
-    return guard(__func__, [&] { handle_of(handle).queue().release(buffer); });
+    return guard(__func__, [&] {
+        if (!leaves_freeing_to_parent(handle)) handle_of(handle).queue().release(buffer);
+    });
 }
 
 miopenStatus_t tandemWrite(miopenHandle_t handle, void* buffer, size_t offset, const void* source,

@@ -94,6 +94,7 @@ void run_pass(miopenHandle_t handle, miopenRNNDescriptor_t rnnDesc, Pass pass, c
             element_factor((is_forward ? y : x).padding.data(), x.type, "the padding");
         take_states(buffers, problem, call);
         if (problem.is_ragged) {
+            check_buffers(handle, problem, call);
             const std::vector<int> table = problem.schedule.table(x);
             handle_of(handle).queue().write(const_cast<void*>(buffers.workspace.buffer), 0,
                                             std::as_bytes(std::span(table)));

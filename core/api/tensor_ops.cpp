@@ -37,10 +37,7 @@ Scaled by_float(const Given& given, const void* pointer, std::string_view name) 
 }
 
 void perform(miopenHandle_t handle, const Operation& operation) {
-    const auto& [problem, call] = operation;
-    // Offsets may keep different tensors apart in one buffer.
-    if (problem.origins() == elementwise::Steps{}) require_alike_if_in_place(problem, call);
-    handle_of(handle).selector().run(problem, call);
+    run(handle, operation.problem, operation.call);
 }
 
 void set(miopenHandle_t handle, const Given& y, const void* alpha) {
@@ -60,6 +57,9 @@ void transform(miopenHandle_t handle, const void* alpha, const Given& from, cons
     const DataType type = x.tensor.type;
     if (type == miopenInt8 && x.tensor.rank() >= 3) {
         require_plain_factors(alpha, beta, miopenStatusNotImplemented);
+        // One step must not overwrite what a later one reads.
+        check_buffers(handle, elementwise::Problem(elementwise::Formula::scale, {y, x}),
+                      {.buffers = {y.buffer, x.buffer}});
         for (const Operation& step : tensor_ops::repad_channels(x, y)) perform(handle, step);
     } else {
         perform(handle, tensor_ops::transform({x, element_factor(alpha, type, "alpha")},

@@ -33,11 +33,21 @@ struct QueueFacts {
     void* native_context = nullptr;  ///< Queues of one context and device share their programs.
     void* native_device = nullptr;   ///< Tells apart sub-devices, which have their parent's index.
     void* native_queue = nullptr;
+    /// Whether launches can be captured into a graph, which uses their programs and buffers later
+    /// without owning them. Otherwise queued work keeps both alive by itself.
+    bool can_be_captured = false;
+};
+
+/// Where a buffer lies. Two buffers can share memory only if their `base` is the same.
+struct Region {
+    const void* base;      ///< An allocation that is aligned for any access; null for an address.
+    std::uintptr_t start;  ///< In bytes from the base.
+    std::size_t bytes;     ///< SIZE_MAX if the backend cannot tell, or knows that there are enough.
 };
 
 struct Table {
     /// Raised whenever anything that crosses the table changes its shape.
-    static constexpr int current_version = 1;
+    static constexpr int current_version = 2;
 
     int version = current_version;
     /// The kernel file that defines the words of the shared kernel language for this backend.
@@ -48,7 +58,8 @@ struct Table {
     /// The device that the calling thread has chosen. Null if the runtime has no such notion.
     Outcome (*current_device)(int& device_index) noexcept = nullptr;
 
-    Outcome (*open_device)(int device_index, Queue*& queue) noexcept;
+    /// On a new native queue, unless the default one is wanted and the runtime has such a thing.
+    Outcome (*open_device)(int device_index, bool wants_default_queue, Queue*& queue) noexcept;
     Outcome (*open_native)(void* native_queue, Queue*& queue) noexcept;
     Outcome (*describe)(const Queue& queue, QueueFacts& facts) noexcept;
     /// Moves to another native queue of the same context and device, whose work will wait for the
@@ -68,6 +79,9 @@ struct Table {
     Outcome (*allocate)(Queue& queue, std::size_t bytes, void*& buffer) noexcept;
     /// Frees a buffer once the work queued on it is done.
     Outcome (*release)(Queue& queue, void* buffer) noexcept;
+    /// Fails for a pointer that is known not to be a buffer. Neither allocates nor waits.
+    Outcome (*locate)(Queue& queue, const void* buffer, std::size_t needed_bytes,
+                      Region& region) noexcept;
     /// `write` and `read` wait; `copy` is queued. Where buffers are addresses, `read` also takes
     /// the host's.
     Outcome (*write)(Queue& queue, void* buffer, std::size_t offset,

@@ -32,6 +32,8 @@ struct DeviceFacts {
     std::int64_t cache_bytes = 0;        ///< Of the last level; 0 if unknown.
     std::int64_t local_bytes = 0;        ///< What a group may declare as LOCAL_STORAGE.
     std::int64_t large_local_bytes = 0;  ///< What it may declare as LARGE_LOCAL_STORAGE.
+    /// Of the threads on which a CPU runs a group, if that is too little for some kernels; else 0.
+    std::int64_t scarce_stack_bytes = 0;
 
     int ptx_architecture = 0;  ///< Such as 90, where kernels may hold inline PTX; else 0.
     MatrixUnit matrix_unit = MatrixUnit::none;
@@ -39,7 +41,7 @@ struct DeviceFacts {
     bool has_gemm_library = false;    ///< A launch may end in a MatrixProduct.
 
     /// Whether a buffer is a pointer, which may then point into the middle of an allocation.
-    /// Otherwise it is an object whose start is aligned for any access.
+    /// Otherwise it is an object, which only the backend can locate.
     bool buffers_are_addresses = false;
 };
 

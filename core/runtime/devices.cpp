@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <array>
+#include <atomic>
 #include <climits>
 #include <cstdlib>
 #include <mutex>
@@ -11,9 +12,19 @@
 #include <miopen/config.h>
 
 #include "core/runtime/environment.hpp"
+#include "core/runtime/stack.hpp"
 
 namespace tandem {
 namespace {
+
+/// How many forks lie between this process and the one that loaded the library.
+constinit std::atomic<int> forks = 0;
+
+/// A client may start a driver's threads itself before its first call, so this cannot wait for one.
+__attribute__((constructor)) void prepare_process() {
+    raise_default_stack();
+    pthread_atfork(nullptr, nullptr, [] { ++forks; });
+}
 
 /// The real file, since the library may be reached through a link, say from ROCm's folder.
 const char* library_file() {
@@ -45,7 +56,8 @@ const backend::Table& load_table(const BackendKind& kind) {
 
 /// Never destroyed, because handles may still be in use while the process exits.
 const Backend& load(const BackendKind& kind) {
-    auto* loaded = new Backend{.id = kind.id, .name = kind.name};
+    auto* loaded = new Backend{.id = kind.id, .name = kind.name, .forks_before_loading = forks};
+    raise_default_stack();
     try {
         const backend::Table& table = load_table(kind);
         backend::check(table.list_devices(loaded->devices));
@@ -113,7 +125,8 @@ const Backend& Backend::get(tandemBackend_t id) {
     for (std::size_t index = 0; index < backends.size(); ++index) {
         if (all_backends[index].id != id) continue;
         Lazy& lazy = backends[index];
-        std::call_once(lazy.is_loaded, [&] { lazy.backend = &load(all_backends[index]); });
+        std::call_once(lazy.is_loaded,
+                       [&] { on_ample_stack([&] { lazy.backend = &load(all_backends[index]); }); });
         return *lazy.backend;
     }
     fail(miopenStatusBadParm, "{} is not a backend", static_cast<int>(id));
@@ -123,7 +136,17 @@ const backend::Table& Backend::require_present() const {
     if (table == nullptr) {
         fail(miopenStatusNotInitialized, "the {} backend has no device: {}", name, absence);
     }
+    if (is_inherited()) {
+        fail(miopenStatusNotInitialized,
+             "this process was forked after its parent had started the {} driver, which does not "
+             "survive a fork; fork before the first call, or spawn the process",
+             name);
+    }
     return *table;
+}
+
+bool Backend::is_inherited() const {
+    return forks_before_loading != forks;
 }
 
 tandemBackend_t miopen_backend() {
@@ -146,12 +169,11 @@ DeviceChoice choose_device(std::string_view name) {
 DeviceChoice choose_device_within(tandemBackend_t id) {
     const std::string_view name = Backend::get(id).name;
     const std::string_view wanted = environment_device();
-    if (wanted.starts_with(name)) return choose_device(wanted);
-
-    DeviceChoice choice = choose_device(name);
-    if (const auto current_device = choice.backend->table->current_device) {
-        backend::check(current_device(choice.index));
-    }
+    const bool is_named = wanted.starts_with(name);
+    DeviceChoice choice = choose_device(is_named ? wanted : name);
+    const auto current_device = choice.backend->table->current_device;
+    if (!is_named && current_device != nullptr) backend::check(current_device(choice.index));
+    choice.wants_default_queue = true;
     return choice;
 }
 

@@ -23,11 +23,16 @@ struct Backend {
     const backend::Table* table = nullptr;
     std::vector<DeviceFacts> devices;
     std::string absence;  ///< Why there is no device, and what to do about it.
+    int forks_before_loading = 0;
 
     static const Backend& get(tandemBackend_t id);
 
-    /// The table, or a failure that gives the reason for its absence.
+    /// The table, or a failure that gives the reason why this process cannot use it.
     [[nodiscard]] const backend::Table& require_present() const;
+
+    /// Whether this process was forked from one that had loaded the backend. The driver's threads
+    /// stayed behind, so a call into it would never return.
+    [[nodiscard]] bool is_inherited() const;
 };
 
 struct BackendKind {
@@ -48,6 +53,7 @@ tandemBackend_t miopen_backend();
 struct DeviceChoice {
     const Backend* backend;
     int index;
+    bool wants_default_queue = false;  ///< HIP's null stream, in place of a stream of its own.
 };
 
 /// Finds "opencl:0", "hip:gpu", "opencl:cpu" or "hip". No name means TANDEM_DEVICE, else the first
@@ -55,7 +61,8 @@ struct DeviceChoice {
 DeviceChoice choose_device(std::string_view name);
 
 /// The device for miopenCreate. Its caller allocates buffers with one particular API, so the choice
-/// never leaves that backend, whatever TANDEM_DEVICE says.
+/// never leaves that backend, whatever TANDEM_DEVICE says. The caller also expects the null stream
+/// to order the work of all such handles.
 DeviceChoice choose_device_within(tandemBackend_t id);
 
 /// A device's public record, and the text that it points to.

@@ -1,34 +1,11 @@
 #include "core/runtime/executor.hpp"
 
+#include "core/runtime/located_call.hpp"
+
 namespace tandem {
-namespace {
-
-bool is_aligned_at(const Call& call, Slot slot, int alignment) {
-    const void* buffer = slot == temporary_slot ? call.workspace : call.buffers[slot];
-    return (reinterpret_cast<std::uintptr_t>(buffer) & (alignment - 1U)) == 0;
-}
-
-bool is_argument_aligned(const Argument& argument, const Call& call) {
-    if (const auto* buffer = std::get_if<BufferArgument>(&argument)) {
-        return is_aligned_at(call, buffer->slot, buffer->alignment);
-    }
-    if (const auto* map = std::get_if<TensorMapArgument>(&argument)) {
-        return is_aligned_at(call, map->slot, TensorMapArgument::alignment);
-    }
-    return true;
-}
-
-}  // namespace
 
 bool Executor::is_aligned(const Plan& plan, const Call& call) const {
-    if (!queue_.device().buffers_are_addresses) return true;
-    Call used = call;
-    if (plan.workspace_bytes() == 0) used.workspace = nullptr;
-    return std::ranges::all_of(plan.launches, [&](const Launch& launch) {
-        return std::ranges::all_of(launch.arguments, [&](const Argument& argument) {
-            return is_argument_aligned(argument, used);
-        });
-    });
+    return LocatedCall(queue_, call).is_aligned(Alignments::of(plan));
 }
 
 void Executor::build(std::span<const Plan* const> plans) {
@@ -42,6 +19,7 @@ void Executor::build(std::span<const Plan* const> plans) {
 Executable Executor::prepare(const Plan& plan) {
     build(std::array{&plan});
     Executable executable{.uses_scratch = plan.temporary_bytes > 0 && plan.workspace_bytes() == 0};
+    executable.kernels.reserve(plan.launches.size());
     for (const Launch& launch : plan.launches) executable.kernels.push_back(queue_.prepare(launch));
     if (executable.uses_scratch) {
         scratch_.reserve(settings_.allocator, queue_, plan.temporary_bytes);
@@ -62,7 +40,7 @@ float Executor::launch_all(const Executable& executable, Call call, bool profile
     float total = 0;
     for (const Queue::Kernel& kernel : executable.kernels) {
         float milliseconds = 0;
-        queue_.launch(*kernel, call, profiles ? &milliseconds : nullptr);
+        queue_.launch(*kernel.object, call, profiles ? &milliseconds : nullptr);
         total += milliseconds;
     }
     if (executable.uses_scratch) queue_.mark();

@@ -18,4 +18,27 @@ std::size_t Plan::workspace_bytes() const {
     return temporary_bytes > max_scratch_bytes ? static_cast<std::size_t>(temporary_bytes) : 0;
 }
 
+Plan::Footprint Plan::footprint() const {
+    // A backend keeps a record for each parameter, and a copy of each constant.
+    constexpr std::size_t bytes_of_a_kernel = 512;
+    constexpr std::size_t bytes_of_a_parameter = 64;
+    constexpr std::size_t bytes_of_a_tensor_map = 4096;
+
+    Footprint total{.plan_bytes = launches.capacity() * sizeof(Launch)};
+    for (const Launch& launch : launches) {
+        total.plan_bytes += launch.arguments.capacity() * sizeof(Argument) +
+                            launch.program.definitions.capacity() * sizeof(ProgramSpec::Definition);
+        total.kernel_bytes += bytes_of_a_kernel + launch.arguments.size() * bytes_of_a_parameter;
+        for (const Argument& argument : launch.arguments) {
+            if (const auto* value = std::get_if<ConstantArgument>(&argument)) {
+                total.plan_bytes += value->bytes.size();
+                total.kernel_bytes += value->bytes.size();
+            } else if (std::holds_alternative<TensorMapArgument>(argument)) {
+                total.kernel_bytes += bytes_of_a_tensor_map;
+            }
+        }
+    }
+    return total;
+}
+
 }  // namespace tandem

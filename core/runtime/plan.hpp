@@ -161,6 +161,13 @@ struct Plan {
 
     /// What the caller must provide: the temporary memory, if it is too much for the arena.
     [[nodiscard]] std::size_t workspace_bytes() const;
+
+    /// About how much host memory the plan takes, and how much its kernel objects will.
+    struct Footprint {
+        std::size_t plan_bytes = 0;
+        std::size_t kernel_bytes = 0;
+    };
+    [[nodiscard]] Footprint footprint() const;
 };
 
 }  // namespace tandem

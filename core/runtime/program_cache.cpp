@@ -8,6 +8,7 @@
 #include "core/runtime/environment.hpp"
 #include "core/runtime/kernel_source.hpp"
 #include "core/runtime/log.hpp"
+#include "core/runtime/stack.hpp"
 #include "core/runtime/stored_kernel.hpp"
 
 namespace tandem {
@@ -54,31 +55,33 @@ std::shared_ptr<ProgramCache> ProgramCache::of(const backend::Table& table,
     auto& known =
         registry.caches[{&table, queue.native_context, queue.native_device, queue.device_index}];
     std::shared_ptr<ProgramCache> cache = known.lock();
-    if (!cache) cache = std::make_shared<ProgramCache>(table, queue.device);
+    if (!cache) cache = std::make_shared<ProgramCache>(table, queue);
     known = cache;
     registry.latest = cache;
     return cache;
 }
 
-ProgramCache::ProgramCache(const backend::Table& table, DeviceFacts device)
-    : table_(table), device_(std::move(device)) {}
+ProgramCache::ProgramCache(const backend::Table& table, const backend::QueueFacts& queue)
+    : table_(table), device_(queue.device), keeps_all_(queue.can_be_captured) {}
 
-const backend::Program& ProgramCache::get(backend::Queue& queue, const ProgramSpec& spec) {
-    Entry& entry = entry_for(spec);
-    const std::scoped_lock lock(entry.building);
-    if (!entry.program) {
-        entry.program.reset(make(queue, spec), table_.destroy_program);
-        entry.is_built = true;
+std::shared_ptr<const backend::Program> ProgramCache::get(backend::Queue& queue,
+                                                          const ProgramSpec& spec) {
+    const std::shared_ptr<Entry> entry = entry_for(spec);
+    const std::scoped_lock lock(entry->building);
+    if (!entry->program) {
+        entry->program.reset(on_ample_stack([&] { return make(queue, spec); }),
+                             table_.destroy_program);
+        entry->is_built = true;
     }
-    return *entry.program;
+    return {entry, entry->program.get()};
 }
 
 void ProgramCache::build(backend::Queue& queue, std::span<const ProgramSpec> specs) {
-    std::set<const Entry*> seen;
+    std::set<std::shared_ptr<Entry>> seen;
     std::vector<const ProgramSpec*> missing;
     for (const ProgramSpec& spec : specs) {
-        const Entry& entry = entry_for(spec);
-        if (!entry.is_built && seen.insert(&entry).second) missing.push_back(&spec);
+        const std::shared_ptr<Entry> entry = entry_for(spec);
+        if (!entry->is_built && seen.insert(entry).second) missing.push_back(&spec);
     }
     if (missing.size() < 2) return;
 
@@ -99,10 +102,27 @@ std::size_t ProgramCache::size() const {
     return entries_.size();
 }
 
-ProgramCache::Entry& ProgramCache::entry_for(const ProgramSpec& spec) {
+std::shared_ptr<ProgramCache::Entry> ProgramCache::entry_for(const ProgramSpec& spec) {
     const std::string key = name_of(spec);
     const std::scoped_lock lock(mutex_);
-    return entries_[key];
+    auto found = entries_.find(key);
+    if (found == entries_.end()) {
+        if (!keeps_all_) forget_idle_programs();
+        found = entries_.emplace(key, std::make_shared<Entry>()).first;
+    }
+    found->second->last_use = ++uses_;
+    return found->second;
+}
+
+void ProgramCache::forget_idle_programs() {
+    // More than a network uses, for clients that make a handle for each task.
+    constexpr std::size_t most_idle = 64;
+    std::vector<decltype(entries_)::iterator> idle;
+    for (auto entry = entries_.begin(); entry != entries_.end(); ++entry) {
+        if (entry->second.use_count() == 1) idle.push_back(entry);
+    }
+    std::ranges::sort(idle, std::greater{}, [](auto entry) { return entry->second->last_use; });
+    for (std::size_t index = most_idle; index < idle.size(); ++index) entries_.erase(idle[index]);
 }
 
 backend::Program* ProgramCache::make(backend::Queue& queue, const ProgramSpec& spec) const {

@@ -1,4 +1,7 @@
 // Built programs, shared by all the handles on one context and device.
+//
+// A program takes over 1 MiB on PoCL, so only the latest of those that no kernel uses are kept.
+// Where a captured graph may use one, all are kept: those are code objects of some tens of KiB.
 #pragma once
 
 #include <atomic>
@@ -21,15 +24,15 @@ public:
     static std::shared_ptr<ProgramCache> of(const backend::Table& table,
                                             const backend::QueueFacts& queue);
 
-    ProgramCache(const backend::Table& table, DeviceFacts device);
+    ProgramCache(const backend::Table& table, const backend::QueueFacts& queue);
 
     /// Builds the program at first use. Threads wait only for a program that they need themselves.
-    const backend::Program& get(backend::Queue& queue, const ProgramSpec& spec);
+    std::shared_ptr<const backend::Program> get(backend::Queue& queue, const ProgramSpec& spec);
 
     /// Builds those that are missing side by side. A failure is left for `get` to meet again.
     void build(backend::Queue& queue, std::span<const ProgramSpec> specs);
 
-    /// How many programs have been asked for.
+    /// How many programs it holds.
     [[nodiscard]] std::size_t size() const;
 
 private:
@@ -37,15 +40,20 @@ private:
         std::mutex building;
         std::atomic<bool> is_built = false;
         std::shared_ptr<backend::Program> program;
+        std::uint64_t last_use = 0;
     };
 
-    Entry& entry_for(const ProgramSpec& spec);
+    std::shared_ptr<Entry> entry_for(const ProgramSpec& spec);
+    void forget_idle_programs();
     backend::Program* make(backend::Queue& queue, const ProgramSpec& spec) const;
 
     const backend::Table& table_;
     DeviceFacts device_;
+    bool keeps_all_;
     mutable std::mutex mutex_;
-    std::map<std::string, Entry> entries_;
+    /// An entry is idle while this is its only owner.
+    std::map<std::string, std::shared_ptr<Entry>> entries_;
+    std::uint64_t uses_ = 0;
 };
 
 }  // namespace tandem

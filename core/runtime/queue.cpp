@@ -1,6 +1,7 @@
 #include "core/runtime/queue.hpp"
 
 #include "core/runtime/program_cache.hpp"
+#include "core/runtime/stack.hpp"
 
 namespace tandem {
 namespace {
@@ -9,7 +10,8 @@ using backend::check;
 
 backend::Queue* open(DeviceChoice device) {
     backend::Queue* queue = nullptr;
-    check(device.backend->require_present().open_device(device.index, queue));
+    check(device.backend->require_present().open_device(device.index, device.wants_default_queue,
+                                                        queue));
     return queue;
 }
 
@@ -21,7 +23,8 @@ backend::Queue* open(const Backend& backend, void* native_queue) {
 
 backend::QueueFacts describe(const backend::Table& table, const backend::Queue& queue) {
     backend::QueueFacts facts;
-    check(table.describe(queue, facts));
+    // Describing a device may build a program.
+    on_ample_stack([&] { check(table.describe(queue, facts)); });
     return facts;
 }
 
@@ -86,6 +89,13 @@ DeviceBuffer Queue::allocate_owned(std::size_t bytes) {
             }};
 }
 
+backend::Region Queue::locate(const void* buffer, std::string_view name, std::size_t needed_bytes) {
+    backend::Region region{};
+    const backend::Outcome outcome = table_.locate(*queue_, buffer, needed_bytes, region);
+    if (outcome.status != miopenStatusSuccess) fail(outcome.status, "{}: {}", name, outcome.cause);
+    return region;
+}
+
 void Queue::write(void* buffer, std::size_t offset, std::span<const std::byte> source) {
     if (!source.empty()) check(table_.write(*queue_, buffer, offset, source));
 }
@@ -95,7 +105,16 @@ void Queue::read(const void* buffer, std::size_t offset, std::span<std::byte> de
 }
 
 void Queue::copy(void* destination, const void* source, std::size_t bytes) {
-    if (bytes > 0 && destination != source) check(table_.copy(*queue_, destination, source, bytes));
+    if (bytes == 0) return;
+    const backend::Region to = locate(destination, "destination");
+    const backend::Region from = locate(source, "source");
+    if (to.base == from.base) {
+        const std::uintptr_t distance =
+            std::max(to.start, from.start) - std::min(to.start, from.start);
+        if (distance == 0) return;
+        require(distance >= bytes, "the {} bytes to copy overlap their destination", bytes);
+    }
+    check(table_.copy(*queue_, destination, source, bytes));
 }
 
 void Queue::build(std::span<const ProgramSpec> programs) {
@@ -104,8 +123,9 @@ void Queue::build(std::span<const ProgramSpec> programs) {
 
 Queue::Kernel Queue::prepare(const Launch& launch) {
     backend::Kernel* kernel = nullptr;
-    check(table_.prepare(*queue_, programs_->get(*queue_, launch.program), launch, kernel));
-    return {kernel, table_.destroy_kernel};
+    std::shared_ptr<const backend::Program> program = programs_->get(*queue_, launch.program);
+    check(table_.prepare(*queue_, *program, launch, kernel));
+    return {std::move(program), {kernel, table_.destroy_kernel}};
 }
 
 void Queue::launch(backend::Kernel& kernel, const Call& call, float* milliseconds) {

@@ -15,7 +15,10 @@ using DeviceBuffer = std::shared_ptr<void>;
 
 class Queue {
 public:
-    using Kernel = std::unique_ptr<backend::Kernel, void (*)(backend::Kernel*) noexcept>;
+    struct Kernel {
+        std::shared_ptr<const backend::Program> program;
+        std::unique_ptr<backend::Kernel, void (*)(backend::Kernel*) noexcept> object;
+    };
 
     explicit Queue(DeviceChoice device);
     Queue(const Backend& backend, void* native_queue);
@@ -25,6 +28,7 @@ public:
     [[nodiscard]] const tandemDevice_t& device_record() const { return record_.get(); }
     [[nodiscard]] void* native_context() const { return facts_.native_context; }
     [[nodiscard]] void* native_queue() const { return facts_.native_queue; }
+    [[nodiscard]] bool can_be_captured() const { return facts_.can_be_captured; }
     [[nodiscard]] const ProgramCache& programs() const { return *programs_; }
 
     /// These forward to backend::Table, which says what each promises.
@@ -37,8 +41,12 @@ public:
     [[nodiscard]] float stop_clock();
     [[nodiscard]] void* allocate(std::size_t bytes);
     void release(void* buffer);
+    /// A failure gives the buffer's name.
+    [[nodiscard]] backend::Region locate(const void* buffer, std::string_view name,
+                                         std::size_t needed_bytes = 0);
     void write(void* buffer, std::size_t offset, std::span<const std::byte> source);
     void read(const void* buffer, std::size_t offset, std::span<std::byte> destination);
+    /// Refuses buffers that overlap in part.
     void copy(void* destination, const void* source, std::size_t bytes);
     [[nodiscard]] Kernel prepare(const Launch& launch);
     void launch(backend::Kernel& kernel, const Call& call, float* milliseconds);

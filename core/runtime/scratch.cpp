@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "core/runtime/located_call.hpp"
+
 namespace tandem {
 
 DeviceBuffer allocate_with(const Allocator& allocator, Queue& queue, std::size_t bytes) {
@@ -12,19 +14,27 @@ DeviceBuffer allocate_with(const Allocator& allocator, Queue& queue, std::size_t
     if (buffer == nullptr) {
         fail(miopenStatusAllocFailed, "the handle's allocator refused {} bytes", bytes);
     }
-    return {buffer, [&queue, context, deallocate = allocator.deallocate](void* memory) {
-                if (deallocate == nullptr) return;
-                // A pool may hand the memory out again at once.
-                queue.await_mark();
-                deallocate(context, memory);
-            }};
+    DeviceBuffer owned{buffer, [&queue, context, deallocate = allocator.deallocate](void* memory) {
+                           if (deallocate == nullptr) return;
+                           // A pool may hand the memory out again at once.
+                           queue.await_mark();
+                           deallocate(context, memory);
+                       }};
+    const backend::Region region = queue.locate(buffer, "the allocator's buffer", bytes);
+    if (region.bytes < bytes || region.start % Alignments::of_temporary_memory != 0) {
+        fail(miopenStatusAllocFailed, "the handle's allocator did not give {} bytes aligned to {}",
+             bytes, Alignments::of_temporary_memory);
+    }
+    return owned;
 }
 
 void Scratch::reserve(const Allocator& allocator, Queue& queue, int64_t bytes) {
     if (bytes <= capacity_) return;
     constexpr int64_t least_bytes = int64_t{1} << 20;
     const std::size_t grown = std::bit_ceil(static_cast<std::size_t>(std::max(bytes, least_bytes)));
-    blocks_.push_back(allocate_with(allocator, queue, grown));
+    DeviceBuffer block = allocate_with(allocator, queue, grown);
+    if (!queue.can_be_captured()) blocks_.clear();
+    blocks_.push_back(std::move(block));
     capacity_ = static_cast<int64_t>(grown);
 }
 

@@ -30,8 +30,6 @@ public:
     void field(std::string_view name, const Tensor& tensor);
 
 private:
-    void append_bytes(std::span<const int64_t> values);
-
     std::string& storage_;
     Form form_;
 };
@@ -45,6 +43,10 @@ struct Operand {
     Tensor tensor;
     Access access;
     bool is_positive = false;  ///< Only such values make sense in it, as in a variance.
+    int64_t origin = 0;        ///< The element of the buffer at which the tensor starts.
+
+    /// The tensor, or if that does not start with its buffer, all the elements up to its end.
+    [[nodiscard]] Tensor from_start() const;
 };
 
 class Problem {
@@ -59,9 +61,13 @@ public:
     /// is.
     virtual void describe(Key& key) const = 0;
 
-    /// Every buffer that a plan may touch, but for temporary memory. The tuner and the numerics
-    /// checks know a call's buffers by this list alone.
+    /// Every buffer that a plan may touch, but for temporary memory. The tuner and the checks of
+    /// buffers and of numerics know a call's buffers by this list alone.
     [[nodiscard]] virtual std::vector<Operand> operands() const = 0;
+
+    /// Whether an output may lie on the very elements of this input. It may not if a thread reads
+    /// elements of the input that other threads write.
+    [[nodiscard]] virtual bool may_overwrite(Slot /*input*/) const { return true; }
 
     /// The command that runs this problem again (driver_command.hpp); empty if there is none.
     [[nodiscard]] virtual std::string driver_command() const { return {}; }

@@ -1,6 +1,7 @@
 #include "core/solver/selector.hpp"
 
 #include "core/runtime/log.hpp"
+#include "core/solver/long_plans.hpp"
 #include "core/solver/numerics.hpp"
 #include "core/solver/record_file.hpp"
 #include "core/solver/tuner.hpp"
@@ -8,11 +9,18 @@
 namespace tandem {
 namespace {
 
-/// Several times the distinct problems of a large network's training step.
-constexpr std::size_t max_entries = 2048;
+/// The most of the call's workspace that any candidate may use.
+std::size_t usable_workspace(const Shortlist& shortlist, const LocatedCall& call) {
+    std::size_t most = 0;
+    for (const Candidate& candidate : shortlist.candidates) {
+        const std::size_t bytes = candidate.plan.workspace_bytes();
+        if (bytes <= call.workspace_bytes()) most = std::max(most, bytes);
+    }
+    return most;
+}
 
-std::size_t workspace_of(const Call& call) {
-    return call.workspace != nullptr ? call.workspace_bytes : 0;
+void restore_plans(Shortlist& shortlist, const Problem& problem, const DeviceFacts& device) {
+    for (Candidate& candidate : shortlist.candidates) restore_plan(candidate, problem, device);
 }
 
 /// Whether a search chose the way in which the call would run. One that was narrowed to other
@@ -51,35 +59,40 @@ void log_run(const Problem& problem, const Candidate& candidate) {
 
 }  // namespace
 
-Shortlist& Selector::shortlist(const Problem& problem) {
+const Shortlist* Selector::latest_shortlist() const {
+    return recent_.latest() != nullptr ? &recent_.latest()->shortlist : nullptr;
+}
+
+RecentProblems::Entry& Selector::entry_for(const Problem& problem) {
     key_storage_.clear();
     Key key(key_storage_, Key::Form::bytes);
     problem.describe(key);
+    if (RecentProblems::Entry* known = recent_.find(key_storage_)) return *known;
 
-    auto found = entries_.find(key_storage_);
-    if (found == entries_.end()) {
-        Entry entry{guess(problem)};
-        if (entry.shortlist.is_tunable()) {
-            RecordFile(executor_.queue(), problem).load_into(entry.shortlist);
-        }
-        if (entries_.size() >= max_entries) forget_least_recent();
-        found = entries_.emplace(key_storage_, std::move(entry)).first;
-    }
-    found->second.last_use = ++uses_;
-    latest_shortlist_ = &found->second.shortlist;
-    return found->second.shortlist;
+    Shortlist list = guess(problem);
+    if (list.is_tunable()) RecordFile(executor_.queue(), problem).load_into(list);
+    return recent_.insert({key_storage_, std::move(list), BufferRules(problem)});
 }
 
 void Selector::run(const Problem& problem, const Call& call, const Wish& wish) {
-    Shortlist& list = shortlist(problem);
+    RecentProblems::Entry& entry = entry_for(problem);
+    Shortlist& list = entry.shortlist;
+    LocatedCall located(executor_.queue(), call);
+    entry.rules.check(problem, located);
     if (std::optional<Candidate> imposed = override_ ? override_(problem, call) : std::nullopt) {
         launch(problem, *imposed, call);
         return;
     }
     // A policy acts once on each problem, and not on each of a training run's million calls.
     const miopenTuningPolicy_t policy = effective_policy(settings_.tuning_policy);
-    if (policy != list.policy) follow(policy, list, problem, call, {});
-    launch(problem, choose(list, problem, call, wish), call);
+    if (policy != list.policy) {
+        entry.rules.check_workspace(located, usable_workspace(list, located));
+        restore_plans(list, problem, executor_.queue().device());
+        follow(policy, list, problem, call, {});
+    }
+    Candidate& chosen = choose(list, problem, located, wish);
+    entry.rules.check_workspace(located, chosen.plan.workspace_bytes());
+    launch(problem, chosen, call);
 }
 
 void Selector::prepare(const Problem& problem, std::optional<SolverId> solver) {
@@ -91,13 +104,20 @@ void Selector::prepare(const Problem& problem, std::optional<SolverId> solver) {
           .workspace_limit = std::numeric_limits<std::size_t>::max()});
 
     Shortlist& list = shortlist(problem);
-    if (!solver || !list.candidate(*solver).try_to_build(executor_))
-        choose(list, problem, call, {});
+    if (solver && list.candidate(*solver).try_to_build(executor_)) return;
+    LocatedCall located(executor_.queue(), call);
+    choose(list, problem, located, {});
 }
 
 const Shortlist& Selector::find(const Problem& problem, const Call& call,
                                 const FindOptions& options) {
-    Shortlist& list = shortlist(problem);
+    RecentProblems::Entry& entry = entry_for(problem);
+    Shortlist& list = entry.shortlist;
+    LocatedCall located(executor_.queue(), call);
+    entry.rules.check(problem, located);
+    entry.rules.check_workspace(located, usable_workspace(list, located));
+    restore_plans(list, problem, executor_.queue().device());
+
     const miopenTuningPolicy_t policy = effective_policy(settings_.tuning_policy);
     if (follow(policy, list, problem, call, options)) return list;
 
@@ -157,19 +177,22 @@ Shortlist Selector::guess(const Problem& problem) const {
     return shortlist;
 }
 
-Candidate& Selector::choose(Shortlist& shortlist, const Problem& problem, const Call& call,
+Candidate& Selector::choose(Shortlist& shortlist, const Problem& problem, LocatedCall& call,
                             const Wish& wish) {
     const auto serves = [&](Candidate& candidate) {
-        return can_take(candidate, call) && candidate.try_to_build(executor_);
+        if (!candidate.can_take(call)) return false;
+        if (candidate.executable) return true;
+        restore_plan(candidate, problem, executor_.queue().device());
+        return candidate.try_to_build(executor_);
     };
     if (wish.solver) {
         Candidate& named =
             wish.config != nullptr
                 ? shortlist.variant(*wish.solver, *wish.config, problem, executor_.queue().device())
                 : shortlist.candidate(*wish.solver);
-        require(named.plan.workspace_bytes() <= workspace_of(call),
+        require(named.plan.workspace_bytes() <= call.workspace_bytes(),
                 "the solver {} needs a workspace of {} bytes, but has {}", named.solver->name,
-                named.plan.workspace_bytes(), workspace_of(call));
+                named.plan.workspace_bytes(), call.workspace_bytes());
         if (serves(named)) return named;
     }
     if (wish.algorithm) {
@@ -182,7 +205,7 @@ Candidate& Selector::choose(Shortlist& shortlist, const Problem& problem, const 
     for (Candidate& candidate : shortlist.candidates) {
         if (serves(candidate)) return candidate;
         // Another configuration may ask less of the call. But a search may have found it wrong.
-        if (candidate.is_tuned || candidate.failed_to_build || can_take(candidate, call)) continue;
+        if (candidate.is_tuned || candidate.failed_to_build || candidate.can_take(call)) continue;
         for (Candidate& other :
              shortlist.in_every_config(*candidate.solver, problem, executor_.queue().device())) {
             if (serves(other)) return other;
@@ -199,12 +222,6 @@ void Selector::launch(const Problem& problem, Candidate& candidate, const Call& 
     executor_.run(candidate.build(executor_), call);
     latest_solver_ = candidate.solver;
     if (checks_numerics()) check_numerics(executor_, problem, call, Access::write);
-}
-
-void Selector::forget_least_recent() {
-    latest_shortlist_ = nullptr;
-    entries_.erase(std::ranges::min_element(
-        entries_, {}, [](const auto& entry) { return entry.second.last_use; }));
 }
 
 }  // namespace tandem

@@ -1,14 +1,14 @@
 // The one selector, through which every operator's calls reach the executor. It remembers a
-// shortlist for each recent problem, so a warm call is a hash look-up and its launches.
+// shortlist for each recent problem, so a warm call is a hash look-up, a check of its buffers and
+// its launches.
 #pragma once
 
 #include <optional>
 #include <string>
-#include <unordered_map>
 
 #include <miopen/convolution_descriptor.h>
 
-#include "core/solver/shortlist.hpp"
+#include "core/solver/recent_problems.hpp"
 
 namespace tandem {
 
@@ -44,7 +44,7 @@ public:
         : executor_(executor), settings_(settings) {}
 
     /// Valid until the selector is next given a problem.
-    Shortlist& shortlist(const Problem& problem);
+    Shortlist& shortlist(const Problem& problem) { return entry_for(problem).shortlist; }
 
     void run(const Problem& problem, const Call& call, const Wish& wish = {});
 
@@ -62,7 +62,7 @@ public:
     [[nodiscard]] bool can_take(const Candidate& candidate, const Call& call) const;
 
     /// The shortlist of the latest problem and the solver that ran last; null before the first.
-    [[nodiscard]] const Shortlist* latest_shortlist() const { return latest_shortlist_; }
+    [[nodiscard]] const Shortlist* latest_shortlist() const;
     [[nodiscard]] const Solver* latest_solver() const { return latest_solver_; }
 
     /// A candidate that an override gives runs in place of the selector's choice, and a failure to
@@ -71,27 +71,21 @@ public:
     void set_override(Override choose) { override_ = std::move(choose); }
 
 private:
-    struct Entry {
-        Shortlist shortlist;
-        std::uint64_t last_use = 0;
-    };
+    RecentProblems::Entry& entry_for(const Problem& problem);
 
     /// Makes the search or the deletion that the policy and the caller ask for between them.
     /// Says whether a search has timed the candidates.
     bool follow(miopenTuningPolicy_t policy, Shortlist& shortlist, const Problem& problem,
                 const Call& call, const FindOptions& options);
     [[nodiscard]] Shortlist guess(const Problem& problem) const;
-    Candidate& choose(Shortlist& shortlist, const Problem& problem, const Call& call,
+    Candidate& choose(Shortlist& shortlist, const Problem& problem, LocatedCall& call,
                       const Wish& wish);
     void launch(const Problem& problem, Candidate& candidate, const Call& call);
-    void forget_least_recent();
 
     Executor& executor_;
     const SelectorSettings& settings_;
-    std::unordered_map<std::string, Entry> entries_;
+    RecentProblems recent_;
     std::string key_storage_;
-    std::uint64_t uses_ = 0;
-    const Shortlist* latest_shortlist_ = nullptr;
     const Solver* latest_solver_ = nullptr;
     Override override_;
 };

@@ -14,10 +14,15 @@ Candidate Candidate::of(const Solver& solver, const Problem& problem, const Devi
     const std::vector<Config> configs = solver.configs(problem, device);
     const Config& config = configs.at(config_index);
     const bool is_general = &solver == problem.solvers().back();
+    Plan plan = solver.plan(problem, device, config);
+    const Alignments alignments = Alignments::of(plan);
+    const Plan::Footprint footprint = plan.footprint();
     return {.solver = &solver,
             .config = config,
             .config_count = static_cast<int>(configs.size()),
-            .plan = solver.plan(problem, device, config),
+            .plan = std::move(plan),
+            .alignments = alignments,
+            .footprint = footprint,
             .is_general = is_general,
             .is_likely = !is_general && solver.suits(problem, device)};
 }
@@ -36,9 +41,13 @@ std::optional<Candidate> Candidate::in_config(const Problem& problem, const Devi
 }
 
 bool Candidate::can_take(const Executor& executor, const Call& call) const {
-    const std::size_t workspace = call.workspace != nullptr ? call.workspace_bytes : 0;
-    return !failed_to_build && plan.workspace_bytes() <= workspace &&
-           executor.is_aligned(plan, call);
+    LocatedCall located(executor.queue(), call);
+    return can_take(located);
+}
+
+bool Candidate::can_take(LocatedCall& call) const {
+    return !failed_to_build && plan.workspace_bytes() <= call.workspace_bytes() &&
+           call.is_aligned(alignments);
 }
 
 const Executable& Candidate::build(Executor& executor) {
@@ -149,6 +158,21 @@ std::size_t Shortlist::workspace_bytes() const {
         most = std::max(most, candidate.plan.workspace_bytes());
     }
     return most;
+}
+
+std::size_t Shortlist::host_bytes() const {
+    std::size_t bytes = refused.capacity() * sizeof(Refused);
+    const auto add = [&](const std::vector<Candidate>& list) {
+        bytes += list.capacity() * sizeof(Candidate);
+        for (const Candidate& each : list) {
+            bytes +=
+                each.footprint.plan_bytes + (each.executable ? each.footprint.kernel_bytes : 0);
+        }
+    };
+    add(candidates);
+    add(variants);
+    for (const auto& [solver, configs] : all_configs) add(configs);
+    return bytes;
 }
 
 void Shortlist::rank_by_time() {

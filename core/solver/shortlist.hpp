@@ -9,6 +9,7 @@
 #include <miopen/tuning.h>
 
 #include "core/runtime/executor.hpp"
+#include "core/runtime/located_call.hpp"
 #include "core/solver/solver.hpp"
 
 namespace tandem {
@@ -16,8 +17,10 @@ namespace tandem {
 struct Candidate {
     const Solver* solver;
     Config config;
-    int config_count = 1;  ///< How many the solver offers for this problem.
-    Plan plan;
+    int config_count = 1;   ///< How many the solver offers for this problem.
+    Plan plan;              ///< Its launches may have been dropped (long_plans.hpp).
+    Alignments alignments;  ///< These two are the plan's, which may have thousands of launches.
+    Plan::Footprint footprint;
     std::optional<Executable> executable;  ///< Made when it is first needed.
     std::optional<float> milliseconds;     ///< If it was timed.
     bool is_general = false;
@@ -39,6 +42,7 @@ struct Candidate {
 
     /// Whether it can work with the call's workspace and pointers.
     [[nodiscard]] bool can_take(const Executor& executor, const Call& call) const;
+    [[nodiscard]] bool can_take(LocatedCall& call) const;
 
     const Executable& build(Executor& executor);
 
@@ -87,6 +91,9 @@ struct Shortlist {
 
     /// Enough for any candidate.
     [[nodiscard]] std::size_t workspace_bytes() const;
+
+    /// About how much host memory all its plans and kernel objects take.
+    [[nodiscard]] std::size_t host_bytes() const;
 
     /// Sorts the timed candidates among their own places. One that could not be timed, perhaps for
     /// lack of a workspace, has not lost to them, and keeps its place.

@@ -29,7 +29,10 @@ double tolerance(DataType output, bool has_16_bit_data) {
 
 Workbench::Workbench(Executor& executor, const Problem& problem, const Call& callers)
     : executor_(executor), inspector_(executor), callers_(callers), call_(callers) {
-    for (const Operand& operand : problem.operands()) buffers_.push_back({operand});
+    for (Operand operand : problem.operands()) {
+        operand.tensor = operand.from_start();
+        buffers_.push_back({operand});
+    }
 }
 
 // Memory from the caller's allocator must be idle when it is given back, even after a failure.

@@ -45,7 +45,6 @@ TANDEM_SUITE(Smoke, TunedBatchNorm);
 
 class NewLengths : public DeviceTest {
 protected:
-    /// Nothing is launched, so small buffers will do.
     void train_and_convolve(int64_t length) {
         const support::TensorDescriptor x(packed(miopenFloat, {1, 128, 1, length}));
         const support::TensorDescriptor y(packed(miopenFloat, {1, 128, 1, length - 6}));
@@ -53,11 +52,12 @@ protected:
         const support::TensorDescriptor parameters(packed(miopenFloat, {1, 128, 1, 1}));
         float alpha = 1;
         float beta = 0;
-        void* const any = buffer_.get();
+        void* const any = inputs_.get();
         void* const data = data_.get();
         support::check(miopenBatchNormalizationForwardTraining(
             handle, miopenBNSpatial, &alpha, &beta, x, data, x, data, parameters, any, any, 0.1,
-            any, any, 1e-5, any, any));
+            statistics_[0].get(), statistics_[1].get(), 1e-5, statistics_[2].get(),
+            statistics_[3].get()));
         const ConvolutionCalls calls{handle,   Direction::forward, descriptor_,
                                      {x, any}, {w, any},           {y, data}};
         support::check(calls.convolve());
@@ -72,8 +72,10 @@ protected:
     }
 
 private:
-    support::Buffer buffer_{handle, 256};
-    support::Buffer data_{handle, 256};
+    support::Buffer inputs_{handle, 1U << 20U};
+    support::Buffer data_{handle, 1U << 20U};
+    std::array<support::Buffer, 4> statistics_{
+        {{handle, 512}, {handle, 512}, {handle, 512}, {handle, 512}}};
     support::ConvolutionDescriptor descriptor_;
 };
 

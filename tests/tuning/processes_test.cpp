@@ -58,13 +58,13 @@ protected:
 
 TEST_P(Process, NeedsNowhereToWrite) {
     write("file", "so that no folder can be made below it");
-    // PoCL cannot work without a folder for itself.
+    // PoCL would compile afresh in each folder, so only one case takes away its own.
     const std::string start =
         "export POCL_CACHE_DIR=${POCL_CACHE_DIR:-$HOME/.cache/pocl/kcache};"
         "unset MIOPEN_USER_DB_PATH MIOPEN_CUSTOM_CACHE_DIR;";
     EXPECT_EQ(log_of(start + "unset HOME;"), "");
-    for (const char* variables :
-         {"HOME=/proc/missing", "MIOPEN_USER_DB_PATH=file MIOPEN_CUSTOM_CACHE_DIR=file/below"}) {
+    for (const char* variables : {"unset POCL_CACHE_DIR XDG_CACHE_HOME; HOME=/proc/missing",
+                                  "MIOPEN_USER_DB_PATH=file MIOPEN_CUSTOM_CACHE_DIR=file/below"}) {
         const std::string log = log_of(start + variables);
         EXPECT_TRUE(holds(log, "MIOpen Warning: cannot write to"));
         EXPECT_EQ(std::ranges::count(log, '\n'), 1) << log;
@@ -168,6 +168,7 @@ TEST_P(Process, ChecksNumerics) {
 
 TEST_P(Process, RunsOnSmallStacks) {
     EXPECT_EQ(log_of("ulimit -s 1024;"), "");
+    EXPECT_EQ(log_of("ulimit -s 256;", "tandem conv -n 1 -c 64 -H 8 -W 8 -k 64 -F 1 -i 1"), "");
     EXPECT_EQ(log_of("ulimit -s 1536;",
                      "tandem conv -n 2 -c 16 -H 9 -W 9 -k 16 -F 1 -i 1 -I NHWC -f NHWC -O NHWC"),
               "");

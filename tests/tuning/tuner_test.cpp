@@ -4,6 +4,7 @@
 #include "core/solver/inspector.hpp"
 #include "core/solver/record.hpp"
 #include "tests/harness/on_device.hpp"
+#include "tests/tools/shell.hpp"
 #include "tests/tuning/spy.hpp"
 #include "tests/tuning/surroundings.hpp"
 
@@ -247,6 +248,23 @@ TEST_P(Tuner, StoresNothingDuringAWarmUp) {
     EXPECT_TRUE(best_after_search(tunable).is_tuned);
     ASSERT_SUCCESS(miopenSetDebugFlag(miopenDebugIsWarmupOngoing, false));
     EXPECT_TRUE(record_files().empty());
+}
+
+TEST_P(Tuner, ChecksTheWorkspaceThatAPlanUses) {
+    constexpr Way greedy{.needs_workspace = 1};
+    const Filling problem({greedy}, {fast});
+    const std::size_t bytes = selector().shortlist(problem).workspace_bytes();
+    const support::Buffer small(handle, 4096);
+    const support::Buffer large(handle, bytes);
+    const auto refusal = [&](const support::Buffer& y, const support::Buffer& workspace) {
+        return refusal_of([&] {
+            selector().run(
+                problem,
+                {.buffers = {y.get()}, .workspace = workspace.get(), .workspace_bytes = bytes});
+        });
+    };
+    EXPECT_TRUE(holds(refusal(large, small), "the workspace needs"));
+    EXPECT_TRUE(holds(refusal(large, large), "the workspace overlaps y"));
 }
 
 TANDEM_SUITE(Smoke, Tuner);

@@ -1,7 +1,8 @@
 /** @file
  * Handles, which bind calls to a device and a stream. Calls queue their work and return; the caller
  * waits on the stream. A device buffer is passed as `void*`: on OpenCL it is a `cl_mem` value cast
- * to a pointer, and on HIP a device address. */
+ * to a pointer, and on HIP a device address. A call gives miopenStatusBadParm if a buffer is known
+ * to be too small, or if what it writes overlaps another tensor, unless it works in place. */
 #pragma once
 
 #include <miopen/types.h>
@@ -23,7 +24,7 @@ typedef struct _cl_command_queue* miopenAcceleratorQueue_t;
 typedef struct ihipStream_t* miopenAcceleratorQueue_t;
 #endif
 
-/** Gives a device buffer of `sizeBytes`, or null if it cannot. */
+/** Gives a device buffer of `sizeBytes`, aligned to 16 bytes, or null if it cannot. */
 typedef void* (*miopenAllocatorFunction)(void* context, size_t sizeBytes);
 
 /** Frees a buffer that the matching allocator gave. */
@@ -35,7 +36,8 @@ MIOPEN_EXPORT const char* miopenGetErrorString(miopenStatus_t error);
 /** Gives the version of MIOpen's API that the library implements. Null outputs are skipped. */
 MIOPEN_EXPORT miopenStatus_t miopenGetVersion(size_t* major, size_t* minor, size_t* patch);
 
-/** Makes a handle with a stream of its own, on the backend that miopen/config.h names. */
+/** Makes a handle on the backend that miopen/config.h names. On HIP it works on the null stream,
+ * and on OpenCL on a queue of its own. */
 MIOPEN_EXPORT miopenStatus_t miopenCreate(miopenHandle_t* handle);
 
 /** Makes a handle that works on the caller's stream, and on that stream's device. An OpenCL queue

@@ -20,8 +20,8 @@
 #define MIOPEN_DECLARE_OBJECT(name) typedef struct name* name##_t;
 #endif
 
-/** A device, the stream that work is queued on, and the kernels prepared for them. One thread at
- * a time may use a handle. */
+/** A device, the stream that work is queued on, and the kernels prepared for them. Threads may
+ * share a handle, and their calls then take turns. */
 MIOPEN_DECLARE_OBJECT(miopenHandle)
 
 /** The element type, lengths and strides of a tensor. It holds no data. */

@@ -89,7 +89,8 @@ MIOPEN_EXPORT miopenStatus_t tandemWrite(miopenHandle_t handle, void* buffer, si
 MIOPEN_EXPORT miopenStatus_t tandemRead(miopenHandle_t handle, const void* buffer, size_t offset,
                                         void* destination, size_t bytes);
 
-/** Queues a copy of the first `bytes` of one buffer to another. */
+/** Queues a copy of the first `bytes` of one buffer to another. Ranges that overlap in part are
+ * refused. */
 MIOPEN_EXPORT miopenStatus_t tandemCopy(miopenHandle_t handle, void* destination,
                                         const void* source, size_t bytes);
 

@@ -61,6 +61,9 @@ public:
     [[nodiscard]] std::span<const Solver* const> solvers() const override;
     void describe(Key& key) const override;
     [[nodiscard]] std::vector<Operand> operands() const override;
+    [[nodiscard]] bool may_overwrite(Slot input) const override {
+        return input <= slot::dy || input == slot::old_mean || input == slot::old_variance;
+    }
     [[nodiscard]] std::string driver_command() const override;
 
     /// In the order of the NORM_ constants of kernels_cl/common/batch_norm/shape.h.

@@ -32,6 +32,7 @@ struct Problem final : tandem::Problem {
     [[nodiscard]] std::span<const Solver* const> solvers() const override;
     void describe(Key& key) const override;
     [[nodiscard]] std::vector<Operand> operands() const override;
+    [[nodiscard]] bool may_overwrite(Slot place) const override { return place > slot::output; }
     [[nodiscard]] std::string driver_command() const override;
     [[nodiscard]] bool is_deterministic() const override { return deterministic; }
 

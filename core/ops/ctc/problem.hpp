@@ -42,6 +42,7 @@ struct Problem final : tandem::Problem {
     [[nodiscard]] std::span<const Solver* const> solvers() const override { return ctc::solvers(); }
     void describe(Key& key) const override;
     [[nodiscard]] std::vector<Operand> operands() const override;
+    [[nodiscard]] bool may_overwrite(Slot /*input*/) const override { return false; }
     [[nodiscard]] std::string driver_command() const override;
     /// A search would run it on a random table.
     [[nodiscard]] bool is_deterministic() const override { return true; }

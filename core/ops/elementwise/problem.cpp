@@ -31,10 +31,7 @@ void Problem::describe(Key& key) const {
 std::vector<Operand> Problem::operands() const {
     std::vector<Operand> list;
     for (Slot slot = 0; const auto& [name, tensor, origin] : terms()) {
-        // An operand starts with its buffer, so one that does not is described by all it spans.
-        const Tensor spanned =
-            origin == 0 ? tensor : Tensor::packed(tensor.type, {origin + tensor.element_space()});
-        list.push_back({slot++, name, spanned, Access::read});
+        list.push_back({slot++, name, tensor, Access::read, /*is_positive=*/false, origin});
     }
     list.front().access = blends ? Access::read_write : Access::write;
     if (formula >= Formula::normalize) list.back().is_positive = true;

@@ -40,6 +40,9 @@ struct Problem final : tandem::Problem {
     }
     void describe(Key& key) const override;
     [[nodiscard]] std::vector<Operand> operands() const override;
+    [[nodiscard]] bool may_overwrite(Slot input) const override {
+        return input == slot::x || input == slot::second;
+    }
     [[nodiscard]] std::string driver_command() const override;
 
     /// Data with the channels of a group norm cut into groups and their members.

@@ -40,6 +40,9 @@ struct Problem final : tandem::Problem {
     [[nodiscard]] std::span<const Solver* const> solvers() const override { return lrn::solvers(); }
     void describe(Key& key) const override;
     [[nodiscard]] std::vector<Operand> operands() const override;
+    [[nodiscard]] bool may_overwrite(Slot input) const override {
+        return gradients && input == slot::x;
+    }
     [[nodiscard]] std::string driver_command() const override;
 
     /// Gives a call the descriptor's constants.

@@ -29,6 +29,9 @@ struct Problem final : tandem::Problem {
     }
     void describe(Key& key) const override;
     [[nodiscard]] std::vector<Operand> operands() const override;
+    [[nodiscard]] bool may_overwrite(Slot /*input*/) const override {
+        return pooling.window.product() == 1 && std::ranges::max(pooling.pads) == 0;
+    }
     [[nodiscard]] std::string driver_command() const override;
 
     Descriptor pooling;

@@ -2,7 +2,8 @@
 
 #include <thread>
 
-#include "core/runtime/devices.hpp"
+#include "core/api/handle.hpp"
+#include "support/operators.hpp"
 #include "tests/backends/hip/ones.hpp"
 #include "tests/backends/hip/streams.hpp"
 
@@ -67,6 +68,26 @@ TEST_F(HipHandle, CapturedCallsKeepTheirOwnBuffers) {
     EXPECT_TRUE(twin.output_is(0));
 }
 
+TEST_F(HipHandle, AGraphOutlivesThePlanOfItsCall) {
+    convolution.run();
+    convolution.clear_output();
+    const Graph graph = capture(stream, [&] { convolution.run(); });
+
+    const support::ReductionDescriptor sum(MIOPEN_REDUCE_TENSOR_ADD);
+    const support::TensorDescriptor total(reference::packed(miopenFloat, {1}));
+    for (int64_t length = 1; length <= int64_t{RecentProblems::max_entries}; ++length) {
+        const support::TensorDescriptor terms(reference::packed(miopenFloat, {length}));
+        std::size_t bytes = 0;
+        check(miopenGetReductionWorkspaceSize(handle, sum, terms, total, &bytes));
+    }
+    replay(graph, stream);
+    EXPECT_TRUE(convolution.output_is(27));
+
+    convolution.clear_output();
+    replay(capture(stream, [&] { convolution.run(); }), stream);
+    EXPECT_TRUE(convolution.output_is(27));
+}
+
 TEST_F(HipHandle, WorksOnTheNullStream) {
     move_to(nullptr);
     convolution.run();
@@ -113,6 +134,19 @@ TEST_F(HipTest, MiopenCreateTakesTheCurrentDevice) {
     ASSERT_EQ(hipGetDeviceCount(&count), hipSuccess);
     const hip::ContextScope last_device(hip::context_of(count - 1));
     EXPECT_EQ(choose_device_within(tandemBackendHIP).index, count - 1);
+}
+
+TEST_F(HipTest, HandlesFromMiopenCreateKeepTheirOrder) {
+    api::Handle first(choose_device_within(tandemBackendHIP));
+    api::Handle second(choose_device_within(tandemBackendHIP));
+    EXPECT_EQ(first.queue().native_queue(), nullptr);
+    const support::DeviceTensor y(&second,
+                                  reference::filled(reference::packed(miopenFloat, {1}), 0));
+    const float three = 3;
+    const float two = 2;
+    check(miopenSetTensor(&first, y.descriptor, y.data(), &three));
+    check(miopenScaleTensor(&second, y.descriptor, y.data(), &two));
+    EXPECT_EQ(y.read().values.front(), 6);
 }
 
 }  // namespace

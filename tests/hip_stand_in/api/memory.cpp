@@ -80,6 +80,17 @@ hipError_t hipMemGetInfo(std::size_t* free, std::size_t* total) {
     });
 }
 
+hipError_t hipMemGetAddressRange(hipDeviceptr_t* start, std::size_t* bytes,
+                                 hipDeviceptr_t pointer) {
+    return enter([&] {
+        require(is_on_device(pointer, 1), hipErrorNotFound);
+        const auto address = reinterpret_cast<std::uintptr_t>(pointer);
+        const auto [first, size] = *std::prev(allocations().upper_bound(address));
+        *start = static_cast<std::byte*>(pointer) - (address - first);
+        *bytes = size;
+    });
+}
+
 hipError_t hipMemcpyAsync(void* destination, const void* source, std::size_t bytes,
                           hipMemcpyKind kind, hipStream_t stream) {
     return enter([&] { enqueue_copy(destination, source, bytes, kind, Stream::of(stream)); });

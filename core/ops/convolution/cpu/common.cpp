@@ -1,22 +1,6 @@
 #include "core/ops/convolution/cpu/common.hpp"
 
-#include <pthread.h>
-
 namespace tandem::convolution::cpu {
-namespace {
-
-/// An item's arrays lie on the stack of a driver's thread, which has the process's default size.
-bool has_ample_stack() {
-    constexpr std::size_t needed_bytes = std::size_t{1536} * 1024;
-    pthread_attr_t defaults;
-    std::size_t bytes = 0;
-    if (pthread_attr_init(&defaults) != 0) return false;
-    pthread_attr_getstacksize(&defaults, &bytes);
-    pthread_attr_destroy(&defaults);
-    return bytes >= needed_bytes;
-}
-
-}  // namespace
 
 // AVX2, with its 8 floats, has 16 registers. AVX-512 and NEON have 32.
 RegisterTile::RegisterTile(const DeviceFacts& device)
@@ -25,7 +9,7 @@ RegisterTile::RegisterTile(const DeviceFacts& device)
 Refusal refusal(const Problem& problem, const DeviceFacts& device) {
     return first_unmet({
         {!device.is_gpu, "a device that is a CPU"},
-        {has_ample_stack(), "threads with 1.5 MB of stack (`ulimit -s`)"},
+        {device.scarce_stack_bytes == 0, "threads with 1.5 MB of stack (`ulimit -s`)"},
         {problem.w.type == miopenFloat || is_16_bit(problem.w.type), "fp32, fp16 or bf16 data"},
         {has_plain_phases(problem), "tensors that are not vectorised, and a moderate stride"},
     });
