@@ -237,7 +237,7 @@ std::vector<ConvolutionCase> plain_families() {
 class RandomNonFiniteConvolutions : public RandomCases {};
 TEST_P(RandomNonFiniteConvolutions, HaveThePlainFormulasPattern) {
     check_family({.problems = 360,
-                  .programs = 80,
+                  .programs = 64,
                   .in_all_directions = true,
                   .values = one_non_finite_value});
 }

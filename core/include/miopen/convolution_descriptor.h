@@ -22,7 +22,8 @@ typedef enum {
 
 /** The options of miopenSetConvolutionAttribute. */
 typedef enum {
-    MIOPEN_CONVOLUTION_ATTRIB_FP16_ALT_IMPL = 0, /**< -1 (default), 0 or 1; only stored. */
+    /** -1 (default), 0 or 1. It changes nothing: fp16 subnormals are exact on every device. */
+    MIOPEN_CONVOLUTION_ATTRIB_FP16_ALT_IMPL = 0,
     MIOPEN_CONVOLUTION_ATTRIB_DETERMINISTIC = 1, /**< 1 asks for the same bits on every run. */
 #ifdef MIOPEN_BETA_API
     MIOPEN_CONVOLUTION_ATTRIB_FP8_ROUNDING_MODE = 2, /**< A miopenF8RoundingMode_t. */

@@ -118,16 +118,14 @@ void Problem::describe(Key& key) const {
 }
 
 std::vector<Operand> Problem::operands() const {
-    // Offsets count from the start of a buffer, so an operand takes in what precedes its origin.
-    const auto reach = [&](const Tensor& tensor) {
-        const int64_t origin = origin_of(tensor);
-        return origin == 0 ? tensor
-                           : Tensor::packed(tensor.type, {origin + tensor.element_space()});
+    const auto placed = [&](Slot place, std::string_view name, const Tensor& tensor,
+                            Access access) {
+        return Operand{place, name, tensor, access, /*is_positive=*/false, origin_of(tensor)};
     };
-    std::vector<Operand> list{{slot::input, "input", reach(input()), Access::read},
-                              {slot::weights, "weights", reach(weights()), Access::read},
-                              {slot::output, "output", reach(output()),
-                               epilogue.blends ? Access::read_write : Access::write}};
+    std::vector<Operand> list{placed(slot::input, "input", input(), Access::read),
+                              placed(slot::weights, "weights", weights(), Access::read),
+                              placed(slot::output, "output", output(),
+                                     epilogue.blends ? Access::read_write : Access::write)};
     const auto add = [&](Slot place, std::string_view name, const std::optional<Tensor>& tensor) {
         if (tensor) list.push_back({place, name, *tensor, Access::read});
     };

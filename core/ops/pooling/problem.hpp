@@ -30,7 +30,8 @@ struct Problem final : tandem::Problem {
     void describe(Key& key) const override;
     [[nodiscard]] std::vector<Operand> operands() const override;
     [[nodiscard]] bool may_overwrite(Slot /*input*/) const override {
-        return pooling.window.product() == 1 && std::ranges::max(pooling.pads) == 0;
+        return pooling.window.product() == 1 && std::ranges::max(pooling.pads) == 0 &&
+               pooling.output_lengths(x) == x.lengths;
     }
     [[nodiscard]] std::string driver_command() const override;
 
