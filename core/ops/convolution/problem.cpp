@@ -147,10 +147,6 @@ Call Problem::call_on(ForwardNames<const void*> buffers) const {
         case Direction::backward_data: call.buffers = {buffers.y, buffers.w, buffers.x}; break;
         case Direction::backward_weights: call.buffers = {buffers.x, buffers.y, buffers.w}; break;
     }
-    const void* written = call.buffers[slot::output];
-    require(written == nullptr ||
-                (written != call.buffers[slot::input] && written != call.buffers[slot::weights]),
-            "the output has the buffer of an input, but a convolution cannot work in place");
     call.set_scalars(EpilogueScalars{.alpha = 1});
     return call;
 }

@@ -36,8 +36,7 @@ struct Problem final : tandem::Problem {
     [[nodiscard]] std::string driver_command() const override;
     [[nodiscard]] bool is_deterministic() const override { return deterministic; }
 
-    /// A call on these buffers, named as the caller names them, with an alpha of 1. Fails if
-    /// the output is also an input.
+    /// A call on these buffers, named as the caller names them, with an alpha of 1.
     [[nodiscard]] Call call_on(ForwardNames<const void*> buffers) const;
 
     [[nodiscard]] const Tensor& input() const;
