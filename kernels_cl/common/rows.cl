@@ -14,6 +14,21 @@
 #define TEAM_ROWS (PACKS_ACROSS ? LANES : 1)
 #define ROW_OF(lane) (PACKS_ACROSS ? (lane) : 0)
 
+#define FOR_EACH_TEAM_ROW(row) \
+    UNROLL                     \
+    for (int row = 0; row < TEAM_ROWS; ++row)
+
+// A chunk is summed into so many separate sums, and lane `i` goes to number `i % CHAINS`. With one
+// for each lane a CPU can use its vectors. A GPU would only lose registers.
+#define CHAINS (DEVICE_IS_GPU ? TEAM_ROWS : LANES)
+
+FUNCTION real sum_of_chains(const real* chains, int row) {
+    real sum = chains[row];
+    UNROLL
+    for (int chain = TEAM_ROWS; chain < CHAINS; ++chain) sum += chains[chain];
+    return sum;
+}
+
 typedef struct {
     const Rows* shape;
     Offsets row;

@@ -34,20 +34,22 @@ FUNCTION void merge_team(int kind, const Rows* shape, LOCAL Tally* shared, Tally
     int distance = shape->member_step;
 #if PTX_ARCHITECTURE
     for (; distance < min(span, SHUFFLE_REACH); distance *= 2) {
-        UNROLL
-        for (int row = 0; row < TEAM_ROWS; ++row) {
+        FOR_EACH_TEAM_ROW(row) {
             tallies[row] = merge(kind, tallies[row], shuffle_tally(tallies[row], distance));
         }
     }
 #endif
-    for (; distance < span; distance *= 2) {
-        UNROLL
-        for (int row = 0; row < TEAM_ROWS; ++row) shared[row * THREADS + local_id()] = tallies[row];
+    // Four members merge between two barriers.
+    for (; distance < span; distance *= 4) {
+        FOR_EACH_TEAM_ROW(row) shared[row * THREADS + local_id()] = tallies[row];
         group_barrier();
-        UNROLL
-        for (int row = 0; row < TEAM_ROWS; ++row) {
-            tallies[row] =
-                merge(kind, tallies[row], shared[row * THREADS + (local_id() ^ distance)]);
+        FOR_EACH_TEAM_ROW(row) {
+            LOCAL const Tally* posted = shared + row * THREADS;
+            tallies[row] = merge(kind, tallies[row], posted[local_id() ^ distance]);
+            if (2 * distance == span) continue;
+            const Tally other_pair =
+                merge(kind, posted[local_id() ^ 2 * distance], posted[local_id() ^ 3 * distance]);
+            tallies[row] = merge(kind, tallies[row], other_pair);
         }
         group_barrier();
     }

@@ -3,6 +3,7 @@
 // Defined by the solver, besides what rows.cl needs, if TUNED: STATISTIC_TYPE, PARAMETER_TYPE,
 // PARAMETER_STEP (1, or 0 if a pack's lanes share their parameters), CENTRES, IS_AFFINE, HAS_ADDEND
 // and SUMS_GRADIENTS.
+#include "kernels_cl/common/moments.cl"
 #include "kernels_cl/common/rows.cl"
 #include "kernels_cl/portable/layer_norm.h"
 
@@ -10,26 +11,18 @@
 
 #define STATISTICS FIXED_OR(STATISTIC_TYPE, job->statistic_type)
 
-#define MOMENTS 0  // A tally holds the mean, and the sum of squared distances from it.
-#define SUMS 1     // It holds two plain sums.
+#define TWO_SUMS 0
+#define SUM_AND_LARGEST 1
 
 typedef struct {
-    float count;
     float first;
     float second;
 } Tally;
 
 FUNCTION Tally merge(int kind, Tally held, Tally offered) {
-    held.second += offered.second;
-    if (kind == SUMS) {
-        held.first += offered.first;
-        return held;
-    }
-    const float share = offered.count / fmax(held.count + offered.count, 1.0f);
-    const float distance = offered.first - held.first;
-    held.first += share * distance;
-    held.second += share * held.count * distance * distance;
-    held.count += offered.count;
+    held.first += offered.first;
+    held.second =
+        kind == TWO_SUMS ? held.second + offered.second : fmax(held.second, offered.second);
     return held;
 }
 
@@ -67,26 +60,93 @@ FUNCTION float input_at(const LayerNorm* job, const Seat* seat, const Inputs* in
     return ADDS ? value + value_in(seat, &inputs->second, held, lane) : value;
 }
 
-// A variance taken as the mean square less the squared mean loses every digit when the data lies
-// far from zero, so a chunk's squares are summed about one of its own values.
-FUNCTION Tally tally_chunk(const LayerNorm* job, const Seat* seat, index_t chunk,
-                           const Inputs* inputs) {
-    const float pivot = IS_CENTRED ? input_at(job, seat, inputs, 0, 0) : 0;
-    Tally tally = {0, 0, 0};
+// The input times `scale`, less `pivot`. Far from zero, what the sum of two fp32 inputs loses to
+// rounding matters beside that, so Knuth's two-sum recovers it.
+FUNCTION float distance_at(const LayerNorm* job, const Seat* seat, const Inputs* inputs, int held,
+                           int lane, float scale, float pivot) {
+    const float sum = input_at(job, seat, inputs, held, lane);
+    const float distance = sum * scale - pivot;
+    if (!ADDS || type_of(seat) != TYPE_F32) return distance;
+    const float x = value_in(seat, &inputs->x, held, lane);
+    const float added = sum - x;
+    const float lost = (x - (sum - added)) + (value_in(seat, &inputs->second, held, lane) - added);
+    return distance + finite_or_zero(lost) * scale;
+}
+
+// Returns the number of elements. A norm that does not centre keeps the pivot and the mean at zero.
+FUNCTION int add_chunk(const LayerNorm* job, const Seat* seat, index_t chunk, const Inputs* inputs,
+                       MomentSums* sums) {
+    if (IS_CENTRED && chunk == seat->member) {
+        float samples[LANES];
+        FOR_EACH_LANE(lane) samples[lane] = input_at(job, seat, inputs, 0, lane);
+        choose_pivot(sums, samples, LANES);
+    }
+    int count = 0;
+    float distances[CHAINS] = {0};
+    float squares[CHAINS] = {0};
     FOR_EACH_PACK(held, seat, chunk) {
-        tally.count += LANES;
+        count += LANES;
         FOR_EACH_LANE(lane) {
-            const float distance = input_at(job, seat, inputs, held, lane) - pivot;
-            tally.first += distance;
-            tally.second += distance * distance;
+            const float distance =
+                distance_at(job, seat, inputs, held, lane, sums->scale, sums->pivot);
+            distances[lane % CHAINS] += distance;
+            squares[lane % CHAINS] += distance * distance;
         }
     }
-    if (IS_CENTRED) {
-        const float shift = tally.first / tally.count;
-        tally.second -= shift * tally.first;
-        tally.first = pivot + shift;
-    }
-    return tally;
+    add_distances(sums, IS_CENTRED ? sum_of_chains(distances, 0) : 0, sum_of_chains(squares, 0));
+    return count;
+}
+
+// A CPU overlaps the chunks of a block, but must wait for each new pivot.
+#define BLOCK_ELEMENTS (16 * HELD * LANES)
+
+// Of the calling thread's chunks, the last of which it leaves in `inputs`.
+FUNCTION Moments member_moments(const LayerNorm* job, const Seat* seat, float epsilon,
+                                GLOBAL const void* x, GLOBAL const void* addend, Inputs* inputs) {
+    float scale = 1;
+    Moments moments;
+    do {
+        MomentSums sums = no_moment_sums(scale);
+        index_t count = 0;
+        index_t block_end = 1;
+        FOR_EACH_CHUNK(chunk, seat, 0) {
+            load_inputs(seat, chunk, x, ADDS, addend, inputs);
+            if (count >= block_end) {
+                recentre(&sums, (float)count);
+                block_end = count + min(count, (index_t)BLOCK_ELEMENTS);
+            }
+            count += add_chunk(job, seat, chunk, inputs, &sums);
+        }
+        moments = moments_of(&sums, (float)count);
+    } while (may_need_rescaling(type_of(seat)) && needs_rescaling(moments, epsilon, &scale));
+    return moments;
+}
+
+FUNCTION float first_input(const LayerNorm* job, const Seat* seat, GLOBAL const void* x,
+                           GLOBAL const void* addend) {
+    const float value = load_element(type_of(seat), x, seat->row.in[LAYER_X]);
+    return ADDS ? value + load_element(type_of(seat), addend, seat->row.in[LAYER_SECOND]) : value;
+}
+
+// The team first agrees on a pivot and a scale, and then adds up its members' distances. The pivot
+// is the mean, taken about `origin`: one of the row's values, so that a constant row gives its own.
+// All members must find the same bits, so no product may be fused into the first merge.
+FUNCTION Moments team_moments(const LayerNorm* job, LOCAL Tally* shared, Moments own,
+                              float origin) {
+    if (THREADS == 1) return own;
+    const float length = (float)job->row_length;
+    Tally estimate = {finite_or_zero(own.count * (1 / length) * (own.mean - origin)),
+                      fmax(fabs(own.mean), own.deviation)};
+    merge_team(SUM_AND_LARGEST, &job->shape, shared, &estimate);
+    MomentSums sums = no_moment_sums(scale_for(estimate.second));
+    sums.pivot = finite_or_zero(origin + estimate.first) * sums.scale;
+
+    MomentSums member = sums;
+    add_moments(&member, own);
+    Tally total = {member.distances, long_sum_total(member.squares)};
+    merge_team(TWO_SUMS, &job->shape, shared, &total);
+    add_distances(&sums, total.first, total.second);
+    return moments_of(&sums, length);
 }
 
 KERNEL(THREADS)
@@ -96,16 +156,13 @@ normalize_rows(const LayerNorm given, const float epsilon, GLOBAL const void* x,
     TEAM_STORAGE(shared);
     const LayerNorm* job = &given;
     const Seat seat = take_seat(&job->shape, team_in(&job->shape, group_in_grid()));
-    const int kind = IS_CENTRED ? MOMENTS : SUMS;
-    Tally tally = {0, 0, 0};
     Inputs inputs;
-    FOR_EACH_CHUNK(chunk, &seat, 0) {
-        load_inputs(&seat, chunk, x, ADDS, addend, &inputs);
-        tally = merge(kind, tally, tally_chunk(job, &seat, chunk, &inputs));
-    }
-    merge_team(kind, &job->shape, shared, &tally);
-    const float mean = IS_CENTRED ? tally.first : 0;
-    const float rstd = rsqrt((tally.second < 0 ? 0 : tally.second) / job->row_length + epsilon);
+    const Moments own = member_moments(job, &seat, epsilon, x, addend, &inputs);
+    const float origin = IS_CENTRED ? first_input(job, &seat, x, addend) : 0;
+    const Moments moments = team_moments(job, shared, own, origin);
+    const float mean = IS_CENTRED ? moments.mean : 0;
+    const float rstd = inverse_deviation(moments, epsilon);
+    const float shift = IS_CENTRED ? moments.mean_remainder * rstd : 0;
     if (seat.end > 0 && seat.member == 0) {
         const index_t row = seat.row.in[LAYER_STATISTICS];
         if (job->keeps_mean) store_element(STATISTICS, means, row, mean);
@@ -121,8 +178,8 @@ normalize_rows(const LayerNorm given, const float epsilon, GLOBAL const void* x,
             load_parameters(job, true, weight, parameter, 1, weights);
             load_parameters(job, IS_CENTRED, bias, parameter, 0, values);
             FOR_EACH_LANE(lane) {
-                values[lane] +=
-                    weights[lane] * rstd * (input_at(job, &seat, &inputs, held, lane) - mean);
+                const float distance = distance_at(job, &seat, &inputs, held, lane, 1, mean);
+                values[lane] += weights[lane] * (distance * rstd - shift);
             }
             store_lanes(type_of(&seat), true, y, offset_of(&seat, chunk, held, LAYER_OUTPUT), 1,
                         values);
@@ -167,15 +224,19 @@ FUNCTION void load_scaled_gradients(const Row* row, index_t chunk, int held, flo
     FOR_EACH_LANE(lane) gradients[lane] *= value_in(&row->seat, &row->inputs.second, held, lane);
 }
 
-FUNCTION void tally_gradients(const Row* row, index_t chunk, Tally* tally) {
+FUNCTION Tally tally_gradients(const Row* row, index_t chunk) {
+    float levels[CHAINS] = {0};
+    float slopes[CHAINS] = {0};
     FOR_EACH_PACK(held, &row->seat, chunk) {
         float gradients[LANES];
         load_scaled_gradients(row, chunk, held, gradients);
         FOR_EACH_LANE(lane) {
-            tally->first += gradients[lane];
-            tally->second += gradients[lane] * normalized_at(row, held, lane);
+            levels[lane % CHAINS] += gradients[lane];
+            slopes[lane % CHAINS] += gradients[lane] * normalized_at(row, held, lane);
         }
     }
+    const Tally tally = {sum_of_chains(levels, 0), sum_of_chains(slopes, 0)};
+    return tally;
 }
 
 FUNCTION void store_gradients(const Row* row, index_t chunk, Tally tally, GLOBAL void* dx) {
@@ -194,13 +255,30 @@ FUNCTION void store_gradients(const Row* row, index_t chunk, Tally tally, GLOBAL
     }
 }
 
-FUNCTION void add_to_sums(const Row* row, index_t chunk, bool is_first, bool is_last,
+// Ends a block of rows. `sums` are the remainders of long sums whose rounded parts are in memory,
+// and become their totals after the team's last row.
+FUNCTION void carry_sums(index_t turn, bool is_last, GLOBAL float* carried, index_t offset,
+                         float* sums) {
+    float rounded[LANES] = {0};
+    if (turn >= LAYER_BLOCK_ROWS) load_lanes(TYPE_F32, true, carried, offset, 1, rounded);
+    FOR_EACH_LANE(lane) {
+        LongSum sum = {rounded[lane], sums[lane]};
+        long_sum_carry(&sum);
+        rounded[lane] = sum.rounded;
+        sums[lane] = is_last ? sum.rounded : sum.remainder;
+    }
+    store_lanes(TYPE_F32, true, carried, offset, 1, rounded);
+}
+
+// `turn` counts the team's rows before this one.
+FUNCTION void add_to_sums(const Row* row, index_t chunk, index_t turn, bool is_last,
                           GLOBAL float* stored, Sums* sums) {
     const LayerNorm* job = row->job;
     const bool stays = one_chunk_covers(&job->shape);
+    const bool carries = is_last ? turn >= LAYER_BLOCK_ROWS : (turn + 1) % LAYER_BLOCK_ROWS == 0;
     FOR_EACH_PACK(held, &row->seat, chunk) {
         const index_t offset = offset_of(&row->seat, chunk, held, LAYER_PARAMETERS);
-        if (is_first) {
+        if (turn == 0) {
             FOR_EACH_LANE(lane) sums->weight[held][lane] = sums->bias[held][lane] = 0;
         } else if (!stays) {
             load_lanes(TYPE_F32, true, stored, offset, 1, sums->weight[held]);
@@ -211,6 +289,12 @@ FUNCTION void add_to_sums(const Row* row, index_t chunk, bool is_first, bool is_
             const float gradient = value_in(&row->seat, &row->inputs.second, held, lane);
             sums->weight[held][lane] += gradient * normalized_at(row, held, lane);
             sums->bias[held][lane] += gradient;
+        }
+        if (carries) {
+            GLOBAL float* carried = stored + job->carried_sums;
+            carry_sums(turn, is_last, carried, offset, sums->weight[held]);
+            if (IS_CENTRED)
+                carry_sums(turn, is_last, carried + job->bias_sums, offset, sums->bias[held]);
         }
         if (is_last || !stays) {
             store_lanes(TYPE_F32, true, stored, offset, 1, sums->weight[held]);
@@ -247,7 +331,7 @@ differentiate_rows(const LayerNorm given, GLOBAL const void* x, GLOBAL void* dx,
     const index_t teams = group_count(0) * (THREADS / job->shape.team_size);
     Sums sums;
     RowStart next = start_row(job, team, x, dy, means, rstds);
-    for (index_t done = 0; done < rows; done += teams) {
+    for (index_t done = 0, turn = 0; done < rows; done += teams, ++turn) {
         Row row = {job,
                    take_seat(&job->shape, done + team),
                    weight,
@@ -255,18 +339,22 @@ differentiate_rows(const LayerNorm given, GLOBAL const void* x, GLOBAL void* dx,
                    real_lane(STATISTICS, &next.rstd, 0),
                    next.inputs};
         next = start_row(job, done + teams + team, x, dy, means, rstds);
-        Tally tally = {0, 0, 0};
+        LongSum level = {0, 0};
+        LongSum slope = {0, 0};
         FOR_EACH_CHUNK(chunk, &row.seat, 0) {
             if (chunk != row.seat.member) load_inputs(&row.seat, chunk, x, true, dy, &row.inputs);
-            tally_gradients(&row, chunk, &tally);
+            const Tally block = tally_gradients(&row, chunk);
+            long_sum_add(&level, block.first);
+            long_sum_add(&slope, block.second);
         }
-        merge_team(SUMS, &job->shape, shared, &tally);
+        Tally tally = {long_sum_total(level), long_sum_total(slope)};
+        merge_team(TWO_SUMS, &job->shape, shared, &tally);
         FOR_EACH_CHUNK(chunk, &row.seat, 0) {
             if (!one_chunk_covers(&job->shape))
                 load_inputs(&row.seat, chunk, x, true, dy, &row.inputs);
             store_gradients(&row, chunk, tally, dx);
             if (FIXED_OR(SUMS_GRADIENTS, job->sums_gradients)) {
-                add_to_sums(&row, chunk, done == 0, done + team + teams >= rows,
+                add_to_sums(&row, chunk, turn, done + team + teams >= rows,
                             stored_sums + team * job->row_length, &sums);
             }
         }

@@ -10,12 +10,16 @@
 #define LAYER_PARAMETERS 3  // The weight, the bias and their gradients.
 #define LAYER_STATISTICS 4
 
+// Backward, a team adds so many of its rows plainly before it carries the parameters' gradients.
+#define LAYER_BLOCK_ROWS 64
+
 typedef struct {
     Rows shape;
     long row_length;  // In elements.
     // Backward, each team sums the parameters' gradients over its own rows: first come all the
     // teams' sums for the weight, and from this element on those for the bias.
     long bias_sums;
+    long carried_sums;  // Teams with several blocks of rows have a second such pair from here on.
     int parameter_type;
     int statistic_type;
     int centres;  // T5's norm does not, and has no bias.

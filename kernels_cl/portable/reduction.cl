@@ -2,27 +2,36 @@
 //
 // Defined by the solver, besides what rows.cl needs: COMPUTE_IN_DOUBLE; and if TUNED, then TERM,
 // COMBINATION, NAN_PROPAGATES and IS_INDEXED.
+#include "kernels_cl/common/long_sum.cl"
 #include "kernels_cl/common/rows.cl"
+#include "kernels_cl/common/scaling.cl"
 #include "kernels_cl/portable/reduction.h"
 
 // What merge() is told, besides the combination in its low bits.
-#define COMBINATION_BITS 3
-#define PROPAGATES_NAN 4
-#define BREAKS_TIES 8
+#define COMBINATION_BITS 7
+#define PROPAGATES_NAN 8
+#define BREAKS_TIES 16
 
 typedef struct {
     real value;
     int index;
 } Tally;
 
+// Unlike hypot(), it gives NaN for an infinity and a NaN.
+FUNCTION real norm_of(real first, real second) {
+    const real scale = scale_for(fmax(first, second));
+    first *= scale;
+    second *= scale;
+    return sqrt(first * first + second * second) * inverse_scale(scale);
+}
+
 // Of equal extremes, and of NaNs that propagate, the one with the lowest index wins.
 FUNCTION Tally merge(int kind, Tally held, Tally offered) {
     const int combination = kind & COMBINATION_BITS;
-    if (combination == COMBINE_SUM || combination == COMBINE_PRODUCT) {
-        held.value =
-            combination == COMBINE_SUM ? held.value + offered.value : held.value * offered.value;
-        return held;
-    }
+    if (combination == COMBINE_SUM) held.value += offered.value;
+    if (combination == COMBINE_PRODUCT) held.value *= offered.value;
+    if (combination == COMBINE_NORM) held.value = norm_of(held.value, offered.value);
+    if (combination != COMBINE_LEAST && combination != COMBINE_LARGEST) return held;
     const bool is_earlier = (kind & BREAKS_TIES) && offered.index < held.index;
     bool wins =
         combination == COMBINE_LEAST ? offered.value < held.value : offered.value > held.value;
@@ -37,14 +46,18 @@ FUNCTION Tally merge(int kind, Tally held, Tally offered) {
 
 #include "kernels_cl/common/team.cl"
 
+FUNCTION int combination_of(const Reduction* job) {
+    return FIXED_OR(COMBINATION, job->combination);
+}
+
 FUNCTION int kind_of(const Reduction* job) {
-    return FIXED_OR(COMBINATION, job->combination) |
+    return combination_of(job) |
            (FIXED_OR(NAN_PROPAGATES, job->propagates_nan) ? PROPAGATES_NAN : 0) |
            (FIXED_OR(IS_INDEXED, job->is_indexed) ? BREAKS_TIES : 0);
 }
 
 FUNCTION Tally empty_tally(const Reduction* job) {
-    const int combination = FIXED_OR(COMBINATION, job->combination);
+    const int combination = combination_of(job);
     Tally tally = {0, INT_MAX};
     if (combination == COMBINE_PRODUCT) tally.value = 1;
     if (combination == COMBINE_LEAST) tally.value = INFINITY;
@@ -53,12 +66,75 @@ FUNCTION Tally empty_tally(const Reduction* job) {
 }
 
 FUNCTION real term_of(const Reduction* job, real value) {
-    const int term = FIXED_OR(TERM, job->term);
-    return term == TERM_SQUARE ? value * value : term == TERM_MAGNITUDE ? fabs(value) : value;
+    return FIXED_OR(TERM, job->term) == TERM_MAGNITUDE ? fabs(value) : value;
 }
 
-FUNCTION void add_chunk(const Reduction* job, const Seat* seat, index_t chunk,
-                        GLOBAL const void* input, GLOBAL const int* input_indices, Tally* tallies) {
+// A norm sums the squares of its values times a scale. That starts at its largest, so that nothing
+// underflows, and shrinks whenever a chunk's sum passes this.
+#define LARGEST_BLOCK 0x1p64f
+
+typedef struct {
+    LongSum sum;
+    real scale;
+} Accumulator;
+
+FUNCTION real sum_chunk(const Reduction* job, const Seat* seat, index_t chunk, const Chunk* inputs,
+                        int row, real scale) {
+    real sums[CHAINS] = {0};
+    FOR_EACH_PACK(held, seat, chunk) {
+        FOR_EACH_LANE(lane) {
+            if (ROW_OF(lane) != row) continue;
+            const real term = term_of(job, value_in(seat, inputs, held, lane));
+            const real scaled = term * scale;
+            sums[lane % CHAINS] += combination_of(job) == COMBINE_NORM ? scaled * scaled : term;
+        }
+    }
+    return sum_of_chains(sums, row);
+}
+
+FUNCTION void shrink_to_fit(const Seat* seat, index_t chunk, const Chunk* inputs, int row,
+                            Accumulator* accumulator) {
+    real largest = inverse_scale(accumulator->scale);
+    FOR_EACH_PACK(held, seat, chunk) {
+        FOR_EACH_LANE(lane) {
+            if (ROW_OF(lane) == row)
+                largest = fmax(largest, fabs(value_in(seat, inputs, held, lane)));
+        }
+    }
+    const real scale = scale_for(largest);
+    const real ratio = scale * inverse_scale(accumulator->scale);
+    long_sum_scale(&accumulator->sum, ratio * ratio);
+    accumulator->scale = scale;
+}
+
+// Each chunk is a block of the long sums.
+FUNCTION void sum_part(const Reduction* job, const Seat* seat, index_t begin,
+                       GLOBAL const void* input, Tally* tallies) {
+    const bool is_norm = combination_of(job) == COMBINE_NORM;
+    const Accumulator nothing = {{0, 0}, scale_for(0)};
+    Accumulator accumulators[TEAM_ROWS];
+    FOR_EACH_TEAM_ROW(row) accumulators[row] = nothing;
+    FOR_EACH_CHUNK(chunk, seat, begin) {
+        const Chunk inputs = load_chunk(seat, chunk, REDUCTION_INPUT, input);
+        FOR_EACH_TEAM_ROW(row) {
+            Accumulator* own = &accumulators[row];
+            real sum = sum_chunk(job, seat, chunk, &inputs, row, own->scale);
+            if (is_norm && sum > LARGEST_BLOCK) {
+                shrink_to_fit(seat, chunk, &inputs, row, own);
+                sum = sum_chunk(job, seat, chunk, &inputs, row, own->scale);
+            }
+            long_sum_add(&own->sum, sum);
+        }
+    }
+    FOR_EACH_TEAM_ROW(row) {
+        const real total = long_sum_total(accumulators[row].sum);
+        tallies[row].value = is_norm ? sqrt(total) * inverse_scale(accumulators[row].scale) : total;
+    }
+}
+
+FUNCTION void merge_chunk(const Reduction* job, const Seat* seat, index_t chunk,
+                          GLOBAL const void* input, GLOBAL const int* input_indices,
+                          Tally* tallies) {
     const Chunk inputs = load_chunk(seat, chunk, REDUCTION_INPUT, input);
     const index_t step = PACKS_ACROSS ? 0 : (index_t)job->shape.lane_steps[REDUCTION_POSITION];
     FOR_EACH_PACK(held, seat, chunk) {
@@ -76,7 +152,6 @@ FUNCTION void finish(const Reduction* job, ReductionScalars scalars, Tally tally
                      GLOBAL void* output, index_t offset, GLOBAL int* index) {
     if (job->is_last) {
         if (job->divisor > 1) tally.value /= (real)job->divisor;
-        if (job->takes_root) tally.value = sqrt(tally.value);
         if (job->scales) tally.value *= scalars.alpha;
         if (job->blends)
             tally.value += scalars.beta * load_element(job->output_type, output, offset);
@@ -99,15 +174,18 @@ reduce(const Reduction job, const ReductionScalars scalars, GLOBAL const void* i
     seat.end = min(seat.end, begin + (index_t)job.part_packs);
 
     Tally tallies[TEAM_ROWS];
-    UNROLL
-    for (int row = 0; row < TEAM_ROWS; ++row) tallies[row] = empty_tally(&job);
-    FOR_EACH_CHUNK(chunk, &seat, begin)
-    add_chunk(&job, &seat, chunk, input, input_indices, tallies);
+    FOR_EACH_TEAM_ROW(row) tallies[row] = empty_tally(&job);
+    if (combination_of(&job) == COMBINE_SUM || combination_of(&job) == COMBINE_NORM) {
+        sum_part(&job, &seat, begin, input, tallies);
+    } else {
+        FOR_EACH_CHUNK(chunk, &seat, begin) {
+            merge_chunk(&job, &seat, chunk, input, input_indices, tallies);
+        }
+    }
     merge_team(kind_of(&job), &job.shape, shared, tallies);
     if (!has_row || seat.member > 0) return;
 
-    UNROLL
-    for (int row = 0; row < TEAM_ROWS; ++row) {
+    FOR_EACH_TEAM_ROW(row) {
         const index_t shift = part * (index_t)job.part_stride;
         const index_t offset =
             seat.row.in[REDUCTION_OUTPUT] + row * (index_t)job.shape.lane_steps[REDUCTION_OUTPUT];

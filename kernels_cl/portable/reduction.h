@@ -12,12 +12,12 @@
 
 #define TERM_VALUE 0
 #define TERM_MAGNITUDE 1
-#define TERM_SQUARE 2
 
 #define COMBINE_SUM 0
 #define COMBINE_PRODUCT 1
 #define COMBINE_LEAST 2
 #define COMBINE_LARGEST 3
+#define COMBINE_NORM 4  // The root of the sum of squares.
 
 typedef struct {
     Rows shape;
@@ -30,7 +30,6 @@ typedef struct {
     int is_indexed;
     int reads_indices;  // In a second stage, where an element's position leads to its index.
     int is_last;        // Only the last stage finishes.
-    int takes_root;
     int scales;
     int blends;
     int output_type;

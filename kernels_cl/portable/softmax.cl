@@ -1,14 +1,19 @@
-// Softmax and its gradient, each in two passes over a row. Forward finds the largest value and the
-// sum together, by rescaling the sum whenever a chunk holds a larger value.
+// Softmax and its gradient, each in two passes over a row. Forward finds a base for the exponents
+// and the sum together, by rescaling the sum whenever a chunk holds a value well above the base.
+#include "kernels_cl/common/long_sum.cl"
 #include "kernels_cl/common/rows.cl"
 #include "kernels_cl/portable/softmax.h"
 
 #define PLAIN_SUM 0
 #define SUM_OF_POWERS 1
 
+// Each rescaling rounds, and a rising row would need one for every chunk. With steps of at least
+// this size, the errors of the earlier ones shrink as fast as new ones come.
+#define HEADROOM 1
+
 typedef struct {
-    float largest;
-    float sum;  // Forward, of e^(x - largest).
+    float base;  // One of the values, at most HEADROOM below the largest.
+    float sum;   // Forward, of e^(x - base).
 } Tally;
 
 // GPUs have an instruction for the powers of two alone.
@@ -16,16 +21,16 @@ FUNCTION float power_of_e(float exponent) {
     return exp2(exponent * 1.44269504f);
 }
 
-FUNCTION Tally rescaled(Tally tally, float largest) {
-    const Tally result = {largest, tally.sum * power_of_e(tally.largest - largest)};
+FUNCTION Tally rescaled(Tally tally, float base) {
+    const Tally result = {base, tally.sum * power_of_e(tally.base - base)};
     return result;
 }
 
 FUNCTION Tally merge(int kind, Tally first, Tally second) {
     if (kind == SUM_OF_POWERS) {
-        const float largest = fmax(first.largest, second.largest);
-        first = rescaled(first, largest);
-        second = rescaled(second, largest);
+        const float base = fmax(first.base, second.base);
+        first = rescaled(first, base);
+        second = rescaled(second, base);
     }
     first.sum += second.sum;
     return first;
@@ -33,30 +38,55 @@ FUNCTION Tally merge(int kind, Tally first, Tally second) {
 
 #include "kernels_cl/common/team.cl"
 
-// The least finite value, because a masked input less minus infinity would be NaN.
-FUNCTION void clear(Tally* tallies) {
-    const Tally nothing = {-FLT_MAX, 0};
-    UNROLL
-    for (int row = 0; row < TEAM_ROWS; ++row) tallies[row] = nothing;
+// What one thread has summed of a row.
+typedef struct {
+    float base;
+    LongSum sum;
+} Accumulator;
+
+// The least finite base, because a masked input less minus infinity would be NaN.
+FUNCTION void clear(Accumulator* accumulators) {
+    const Accumulator nothing = {-FLT_MAX, {0, 0}};
+    FOR_EACH_TEAM_ROW(row) accumulators[row] = nothing;
 }
 
-FUNCTION void add_powers(const Seat* seat, index_t chunk, const Chunk* x, Tally* tallies) {
+FUNCTION void raise_bases(const Seat* seat, index_t chunk, const Chunk* x,
+                          Accumulator* accumulators) {
     float largest[TEAM_ROWS];
-    UNROLL
-    for (int row = 0; row < TEAM_ROWS; ++row) largest[row] = tallies[row].largest;
+    FOR_EACH_TEAM_ROW(row) largest[row] = -FLT_MAX;
     FOR_EACH_PACK(held, seat, chunk) {
         FOR_EACH_LANE(lane) {
             largest[ROW_OF(lane)] = fmax(largest[ROW_OF(lane)], value_in(seat, x, held, lane));
         }
     }
-    UNROLL
-    for (int row = 0; row < TEAM_ROWS; ++row) tallies[row] = rescaled(tallies[row], largest[row]);
+    FOR_EACH_TEAM_ROW(row) {
+        Accumulator* own = &accumulators[row];
+        if (largest[row] - own->base <= HEADROOM) continue;
+        long_sum_scale(&own->sum, power_of_e(own->base - largest[row]));
+        own->base = largest[row];
+    }
+}
+
+FUNCTION void add_powers(const Seat* seat, index_t chunk, const Chunk* x,
+                         Accumulator* accumulators) {
+    raise_bases(seat, chunk, x, accumulators);
+    float sums[TEAM_ROWS] = {0};
     FOR_EACH_PACK(held, seat, chunk) {
         FOR_EACH_LANE(lane) {
-            Tally* tally = &tallies[ROW_OF(lane)];
-            tally->sum += power_of_e(value_in(seat, x, held, lane) - tally->largest);
+            const int row = ROW_OF(lane);
+            sums[row] += power_of_e(value_in(seat, x, held, lane) - accumulators[row].base);
         }
     }
+    FOR_EACH_TEAM_ROW(row) long_sum_add(&accumulators[row].sum, sums[row]);
+}
+
+FUNCTION void merge_accumulators(int kind, const Softmax* job, LOCAL Tally* shared,
+                                 const Accumulator* accumulators, Tally* tallies) {
+    FOR_EACH_TEAM_ROW(row) {
+        tallies[row].base = accumulators[row].base;
+        tallies[row].sum = long_sum_total(accumulators[row].sum);
+    }
+    merge_team(kind, &job->shape, shared, tallies);
 }
 
 FUNCTION void store_blended(const Softmax* job, SoftmaxScalars scalars, GLOBAL void* output,
@@ -77,18 +107,18 @@ softmax_forward(const Softmax job, const SoftmaxScalars scalars, GLOBAL const vo
     TEAM_STORAGE(shared);
     const Seat seat = take_seat(&job.shape, team_in(&job.shape, group_in_grid()));
     const bool takes_logarithm = FIXED_OR(TAKES_LOGARITHM, job.takes_logarithm);
-    Tally tallies[TEAM_ROWS];
-    clear(tallies);
+    Accumulator accumulators[TEAM_ROWS];
+    clear(accumulators);
     Chunk inputs;
     FOR_EACH_CHUNK(chunk, &seat, 0) {
         inputs = load_chunk(&seat, chunk, SOFTMAX_INPUT, x);
-        add_powers(&seat, chunk, &inputs, tallies);
+        add_powers(&seat, chunk, &inputs, accumulators);
     }
-    merge_team(SUM_OF_POWERS, &job.shape, shared, tallies);
+    Tally tallies[TEAM_ROWS];
+    merge_accumulators(SUM_OF_POWERS, &job, shared, accumulators, tallies);
 
     float norms[TEAM_ROWS];
-    UNROLL
-    for (int row = 0; row < TEAM_ROWS; ++row) {
+    FOR_EACH_TEAM_ROW(row) {
         norms[row] = takes_logarithm ? log(tallies[row].sum) : 1 / tallies[row].sum;
     }
     FOR_EACH_CHUNK(chunk, &seat, 0) {
@@ -97,7 +127,7 @@ softmax_forward(const Softmax job, const SoftmaxScalars scalars, GLOBAL const vo
             float values[LANES];
             FOR_EACH_LANE(lane) {
                 const int row = ROW_OF(lane);
-                const float shifted = value_in(&seat, &inputs, held, lane) - tallies[row].largest;
+                const float shifted = value_in(&seat, &inputs, held, lane) - tallies[row].base;
                 values[lane] =
                     takes_logarithm ? shifted - norms[row] : power_of_e(shifted) * norms[row];
             }
@@ -112,21 +142,24 @@ softmax_backward(const Softmax job, const SoftmaxScalars scalars, GLOBAL const v
     TEAM_STORAGE(shared);
     const Seat seat = take_seat(&job.shape, team_in(&job.shape, group_in_grid()));
     const bool takes_logarithm = FIXED_OR(TAKES_LOGARITHM, job.takes_logarithm);
-    Tally tallies[TEAM_ROWS];
-    clear(tallies);
+    Accumulator accumulators[TEAM_ROWS];
+    clear(accumulators);
     Chunk results;
     Chunk gradients;
     FOR_EACH_CHUNK(chunk, &seat, 0) {
         results = load_chunk(&seat, chunk, SOFTMAX_INPUT, y);
         gradients = load_chunk(&seat, chunk, SOFTMAX_DY, dy);
+        float sums[TEAM_ROWS] = {0};
         FOR_EACH_PACK(held, &seat, chunk) {
             FOR_EACH_LANE(lane) {
                 const float weight = takes_logarithm ? 1 : value_in(&seat, &results, held, lane);
-                tallies[ROW_OF(lane)].sum += weight * value_in(&seat, &gradients, held, lane);
+                sums[ROW_OF(lane)] += weight * value_in(&seat, &gradients, held, lane);
             }
         }
+        FOR_EACH_TEAM_ROW(row) long_sum_add(&accumulators[row].sum, sums[row]);
     }
-    merge_team(PLAIN_SUM, &job.shape, shared, tallies);
+    Tally tallies[TEAM_ROWS];
+    merge_accumulators(PLAIN_SUM, &job, shared, accumulators, tallies);
 
     FOR_EACH_CHUNK(chunk, &seat, 0) {
         if (!one_chunk_covers(&job.shape)) {

@@ -1,5 +1,7 @@
 /** @file
- * Sums, products, norms and extremes along any axes of a tensor. */
+ * Sums, products, norms and extremes along any axes of a tensor.
+ *
+ * At any length, a sum's error is below 1e-5 of the sum of its terms' magnitudes. */
 #pragma once
 
 #include <miopen/types.h>
@@ -51,7 +53,8 @@ miopenCreateReduceTensorDescriptor(miopenReduceTensorDescriptor_t* reduceTensorD
 MIOPEN_EXPORT miopenStatus_t
 miopenDestroyReduceTensorDescriptor(miopenReduceTensorDescriptor_t reduceTensorDesc);
 
-/** Sets every field. The arithmetic is fp64 if the computing type or a tensor is, and else fp32. */
+/** Sets every field. The arithmetic is fp64 if the computing type or a tensor is, and else at least
+ * fp32. */
 MIOPEN_EXPORT miopenStatus_t miopenSetReduceTensorDescriptor(
     miopenReduceTensorDescriptor_t reduceTensorDesc, miopenReduceTensorOp_t reduceTensorOp,
     miopenDataType_t reduceTensorCompType, miopenNanPropagation_t reduceTensorNanOpt,

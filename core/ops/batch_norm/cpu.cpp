@@ -19,6 +19,7 @@ struct Cpu {
         const DataType type = problem.x.type;
         return first_unmet({
             {!device.is_gpu, "a device that is a CPU"},
+            arithmetic_in(miopenDouble, device),
             packed_alike(problem),
             elementwise::worth_a_program(problem.x),
             {problem.number_type() == miopenFloat, "no fp64 tensor"},
@@ -46,11 +47,13 @@ struct Cpu {
                                    {"OUTPUT_TYPE", problem.x.type},
                                    {"WIDTH", std::clamp(device.vector_width, 4, 16)},
                                    {"WIDE_INDEX", 1},
+                                   {"COMPUTE_IN_DOUBLE", 1},
                                    {"ONLY_CLAMPS", 1},
                                    {"ACROSS", table.is_across}}};
         return make_plan(problem, table,
                          {.training = program,
                           .backward = program,
+                          .number_type = miopenDouble,
                           .column_bits = std::countr_zero(static_cast<unsigned>(config.seats)),
                           .seats = config.seats,
                           .parts = config.parts});

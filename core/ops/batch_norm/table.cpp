@@ -33,7 +33,7 @@ Launch launch_of(const Problem& problem, const Sharing& sharing, const kernel::B
         .kernel = is_backward ? "differentiate" : "train",
         .grid =
             elementwise::grid_of(sharing.threads, divide_up(shape.features.count, sharing.seats)),
-        .arguments = {constant(shape), scalars_as<kernel::BatchNormScalars>(problem.number_type())},
+        .arguments = {constant(shape), scalars_as<kernel::BatchNormScalars>(sharing.number_type)},
     };
     launch.grid.groups[2] = shape.parts;
     const auto tensors = problem.tensors();
@@ -47,7 +47,7 @@ Launch launch_of(const Problem& problem, const Sharing& sharing, const kernel::B
         if (shape.stage == STAGE_REDUCE && !is_read) buffer = {slot::none};
         launch.arguments.emplace_back(buffer);
     }
-    launch.arguments.emplace_back(BufferArgument{temporary_slot});
+    launch.arguments.emplace_back(BufferArgument{temporary_slot, elementwise::widest_access});
     return launch;
 }
 
@@ -82,9 +82,9 @@ Plan make_plan(const Problem& problem, const Table& table, const Sharing& sharin
         add(STAGE_WHOLE, problem.is_backward);
         return plan;
     }
-    // A part's result is three numbers. The moments come first, and then backward's sums.
-    constexpr int64_t numbers = 2 * 3;
-    plan.reserve(numbers * size_of(problem.number_type()) * shape.parts * table.feature_count());
+    // The parts' moments come first, and then backward's sums.
+    constexpr int64_t numbers = 2 * PARTIAL_NUMBERS;
+    plan.reserve(numbers * size_of(sharing.number_type) * shape.parts * table.feature_count());
     if (problem.recomputes()) add(STAGE_REDUCE, false);
     add(STAGE_REDUCE, problem.is_backward);
     add(STAGE_APPLY, problem.is_backward);

@@ -29,6 +29,7 @@ Requirement packed_alike(const Problem& problem);
 struct Sharing {
     ProgramSpec training;
     ProgramSpec backward;
+    DataType number_type;  ///< Their `real`.
     int threads = 1;
     int lanes = 1;  ///< Elements in each aligned access to the data.
     int column_bits = 0;

@@ -29,6 +29,7 @@ Sharing sharing_of(const Problem& problem, const Table& table, const Team& team,
                         {"WIDE_INDEX", problem.needs_wide_index()}});
     Sharing sharing{.training = {"kernels_cl/portable/batch_norm/training.cl", definitions},
                     .backward = {"kernels_cl/portable/batch_norm/backward.cl", definitions},
+                    .number_type = problem.number_type(),
                     .threads = team.threads,
                     .lanes = lanes,
                     .column_bits = std::countr_zero(static_cast<unsigned>(team.columns)),
@@ -44,7 +45,7 @@ int power_of_two_up_to(int64_t most, int64_t wanted) {
 }
 
 /// As many as let `groups` groups run in all, unless they would be too short to pay for a second
-/// launch. A thread that added up very many samples would lose digits, so that sets a least number.
+/// launch. A thread counts its samples in a float, so `most_turns` sets a least number.
 int parts_for(const Team& team, int64_t blocks, int64_t samples, int64_t groups) {
     constexpr int64_t least_turns = 4;
     constexpr int64_t most_turns = 2048;

@@ -51,15 +51,23 @@ kernel::LayerNorm job_of(const Problem& problem, const Teams& teams) {
             .sums_gradients = sums_gradients(given)};
 }
 
+bool carries_sums(const Teams& teams, int64_t groups) {
+    return divide_up(teams.groups(), groups) > LAYER_BLOCK_ROWS;
+}
+
 /// Few enough that the teams' sums are small beside the data, and fit the handle's scratch.
 int64_t summing_groups(const Teams& teams, const kernel::LayerNorm& job,
                        const DeviceFacts& device) {
     constexpr int64_t least_rows_of_a_team = 4;
     const int64_t group_bytes = 2 * sizeof(float) * teams.per_group() * job.row_length;
-    const int64_t groups = std::min({divide_up(teams.groups(), least_rows_of_a_team),
-                                     streaming::threads_to_fill(device) / teams.threads,
-                                     Plan::max_scratch_bytes / 2 / group_bytes});
-    return std::max<int64_t>(groups, 1);
+    const int64_t wanted = std::min(divide_up(teams.groups(), least_rows_of_a_team),
+                                    streaming::threads_to_fill(device) / teams.threads);
+    const auto fitting = [&](int64_t bytes) {
+        return std::max<int64_t>(std::min(wanted, bytes / group_bytes), 1);
+    };
+    const int64_t groups = fitting(Plan::max_scratch_bytes / 2);
+    // Carried sums take as much room again, and the reduction that follows needs some too.
+    return carries_sums(teams, groups) ? fitting(Plan::max_scratch_bytes * 7 / 16) : groups;
 }
 
 class Planner {
@@ -90,6 +98,10 @@ public:
         if (job_.sums_gradients) {
             plan.reserve(sums.bytes());
             if (job_.centres) job_.bias_sums = plan.reserve(sums.bytes()) / size_of(miopenFloat);
+            if (carries_sums(teams_, groups)) {
+                const int64_t bytes = job_.bias_sums * size_of(miopenFloat) + sums.bytes();
+                job_.carried_sums = plan.reserve(bytes) / size_of(miopenFloat);
+            }
         }
         plan.launches.push_back(
             {program(),

@@ -46,9 +46,8 @@ Problem::Problem(const Descriptor& descriptor, const Tensor& input, const Tensor
     if (descriptor.index_type != MIOPEN_32BIT_INDICES) {
         fail(miopenStatusUnknownError, "a reduction has only indices of 32 bits");
     }
-    if (!std::in_range<int>(a.element_count() / c.element_count())) {
-        fail(miopenStatusUnknownError, "indices of 32 bits cannot count {} positions",
-             a.element_count() / c.element_count());
+    if (!std::in_range<int>(terms())) {
+        fail(miopenStatusUnknownError, "indices of 32 bits cannot count {} positions", terms());
     }
 }
 

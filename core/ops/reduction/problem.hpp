@@ -41,6 +41,8 @@ struct Problem final : tandem::Problem {
     [[nodiscard]] std::vector<Operand> operands() const override;
     [[nodiscard]] std::string driver_command() const override;
 
+    /// How many elements of A make one of C.
+    [[nodiscard]] int64_t terms() const { return a.element_count() / c.element_count(); }
     [[nodiscard]] int64_t index_bytes() const { return is_indexed ? 4 * c.element_count() : 0; }
 
     Tensor a;

@@ -33,15 +33,13 @@ kernel::Reduction job_of(const Problem& problem) {
                                                            {TERM_MAGNITUDE, COMBINE_LARGEST},
                                                            {TERM_VALUE, COMBINE_SUM},
                                                            {TERM_MAGNITUDE, COMBINE_SUM},
-                                                           {TERM_SQUARE, COMBINE_SUM}}};
-    const int64_t terms = problem.a.element_count() / problem.c.element_count();
-    return {.divisor = problem.operation == MIOPEN_REDUCE_TENSOR_AVG ? terms : 1,
+                                                           {TERM_VALUE, COMBINE_NORM}}};
+    return {.divisor = problem.operation == MIOPEN_REDUCE_TENSOR_AVG ? problem.terms() : 1,
             .term = formulas[problem.operation].first,
             .combination = formulas[problem.operation].second,
             .propagates_nan = problem.propagates_nan,
             .is_indexed = problem.is_indexed,
             .is_last = true,
-            .takes_root = problem.operation == MIOPEN_REDUCE_TENSOR_NORM2,
             .scales = problem.scales,
             .blends = problem.blends,
             .output_type = problem.c.type};
@@ -56,6 +54,15 @@ Rows rows_of(const Problem& problem) {
     const std::array tensors{problem.a, problem.c, streaming::without_gaps(problem.c),
                              Tensor::packed(miopenInt32, reduced)};
     return Rows::of(tensors, REDUCTION_INDEX);
+}
+
+/// Each factor of a product adds its rounding error, in whatever order they come. So a long product
+/// is taken in fp64 where the device has it.
+DataType number_type(const Problem& problem, const DeviceFacts& device) {
+    constexpr int64_t most_fp32_factors = 128;
+    const bool is_long_product =
+        problem.operation == MIOPEN_REDUCE_TENSOR_MUL && problem.terms() > most_fp32_factors;
+    return is_long_product && device.has_double ? miopenDouble : problem.computing_type;
 }
 
 class Planner {
@@ -85,7 +92,7 @@ public:
 private:
     /// Makes a stage leave a result for each part, and gives the stage that combines those.
     Stage divert_to_scratch(Stage& first, int64_t parts) {
-        const DataType type = problem_.computing_type;
+        const DataType type = number_type(problem_, device_);
         const int64_t rows = elementwise::count_of(first.rows.rows);
         const int64_t values = plan_.reserve(parts * rows * size_of(type)) / size_of(type);
         const int64_t indices = plan_.reserve(problem_.index_bytes() * parts) / 4;
@@ -93,7 +100,6 @@ private:
         Stage second = first;
         second.input = temporary_slot;
         second.job.reads_indices = problem_.is_indexed;
-        if (second.job.term == TERM_SQUARE) second.job.term = TERM_VALUE;
         second.rows.type = type;
         second.rows.elements = {{parts, {rows, 0, 0, rows}}};
         second.rows.origins[REDUCTION_INPUT] = values;
@@ -117,6 +123,7 @@ private:
 
     void launch(const Stage& stage, Variant variant, int64_t parts) {
         const Teams teams(stage.rows, needs, device_, variant);
+        const DataType numbers = number_type(problem_, device_);
         kernel::Reduction job = stage.job;
         job.shape = teams.shape;
         job.part_packs = divide_up(teams.shape.elements.count, parts);
@@ -130,11 +137,10 @@ private:
                                       {"IS_INDEXED", job.is_indexed}}),
             .kernel = "reduce",
             .grid = elementwise::grid_of(teams.threads, teams.groups()),
-            .arguments = {constant(job), scalars_as<Scalars>(problem_.computing_type),
-                          teams.packed(stage.input), BufferArgument{stage.input}, output,
+            .arguments = {constant(job), scalars_as<Scalars>(numbers), teams.packed(stage.input),
+                          BufferArgument{stage.input}, output,
                           problem_.is_indexed ? BufferArgument{stage.indices, 4} : output}};
-        added.program.definitions.push_back(
-            {"COMPUTE_IN_DOUBLE", problem_.computing_type == miopenDouble});
+        added.program.definitions.push_back({"COMPUTE_IN_DOUBLE", numbers == miopenDouble});
         added.grid.groups[2] = parts;
         plan_.launches.push_back(std::move(added));
     }

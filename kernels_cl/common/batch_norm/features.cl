@@ -73,7 +73,8 @@ typedef struct {
     real scale;
     real bias;
     real mean;
-    real inverse;  // Of the standard deviation, with epsilon.
+    real mean_remainder;  // The hot loops subtract only the mean, and their constants hold this.
+    real inverse;         // Of the standard deviation, with epsilon.
 } Feature;
 
 FUNCTION real load_parameter(const Job* job, const Feature* feature, int tensor,
@@ -113,55 +114,63 @@ FUNCTION void load_statistics(const Job* job, Feature* feature) {
     feature->inverse = load_parameter(job, feature, NORM_VARIANCE, job->saved_inverse);
 }
 
-FUNCTION void take_statistics(const Job* job, Feature* feature, Partial moments) {
-    feature->mean = moments.first;
-    feature->inverse = rsqrt(moments.second / (real)job->shape->values + job->scalars.epsilon);
+FUNCTION void take_statistics(const Job* job, Feature* feature, Moments moments) {
+    feature->mean = moments.mean;
+    feature->mean_remainder = moments.mean_remainder;
+    feature->inverse = inverse_deviation(moments, job->scalars.epsilon);
 }
 
 FUNCTION Normalization normalization_of(const Feature* feature) {
-    const Normalization normalization = {feature->mean, feature->scale * feature->inverse,
-                                         feature->bias};
+    const real gain = feature->scale * feature->inverse;
+    const Normalization normalization = {feature->mean, gain,
+                                         feature->bias - feature->mean_remainder * gain};
     return normalization;
 }
 
 // A factor of 1 starts an average afresh, so the old value may then be anything.
-FUNCTION real moving_average(const Job* job, real old, real current) {
+FUNCTION real decayed(const Job* job, real old) {
     const real factor = job->scalars.average_factor;
-    return factor == 1 ? current : (1 - factor) * old + factor * current;
+    return factor == 1 ? 0 : (1 - factor) * old;
 }
 
-FUNCTION void store_statistics(const Job* job, const Feature* feature, Partial moments) {
+FUNCTION void store_statistics(const Job* job, const Feature* feature, Moments moments) {
     if (job->shape->has_saved) {
-        store_parameter(job, feature, NORM_MEAN, job->saved_mean, feature->mean);
+        store_parameter(job, feature, NORM_MEAN, job->saved_mean, moments.mean);
         store_parameter(job, feature, NORM_VARIANCE, job->saved_inverse, feature->inverse);
     }
     if (job->shape->has_running) {
         const real old_mean = load_parameter(job, feature, NORM_MEAN, job->old_mean);
         const real old_variance = load_parameter(job, feature, NORM_VARIANCE, job->old_variance);
-        const real unbiased = moments.second / (real)(job->shape->values - 1);
+        const real factor = job->scalars.average_factor;
+        const real unbiasing = (real)job->shape->values / (real)(job->shape->values - 1);
         store_parameter(job, feature, NORM_MEAN, job->new_mean,
-                        moving_average(job, old_mean, feature->mean));
+                        decayed(job, old_mean) + factor * moments.mean);
         store_parameter(job, feature, NORM_VARIANCE, job->new_variance,
-                        moving_average(job, old_variance, unbiased));
+                        decayed(job, old_variance) +
+                            factor * unbiasing * moments.deviation * moments.deviation);
     }
 }
 
-// Backward sums dy and dy * (x - mean), where dy has passed the activation. Then
-//
-//   dx = gain * dy - (level + slope * (x - mean))
+FUNCTION real scale_gradient_of(const Feature* feature, GradientSums sums) {
+    return sums.scale - finite_or_zero(feature->mean_remainder * feature->inverse * sums.bias);
+}
+
+// dx = gain * (dy - (level + slope * (x - mean))). With the gain multiplied in, the slope would go
+// as the inverse variance, which underflows for large data.
 typedef struct {
     real level;
     real slope;
 } Correction;
 
-FUNCTION Correction correction_of(const Job* job, const Feature* feature, Partial sums) {
-    const real share = feature->scale * feature->inverse / (real)job->shape->values;
-    const Correction correction = {share * sums.first,
-                                   share * feature->inverse * (feature->inverse * sums.second)};
+FUNCTION Correction correction_of(const Job* job, const Feature* feature, GradientSums sums) {
+    const real share = 1 / (real)job->shape->values;
+    const real slope = share * scale_gradient_of(feature, sums) * feature->inverse;
+    const Correction correction = {
+        share * sums.bias - finite_or_zero(slope * feature->mean_remainder), slope};
     return correction;
 }
 
-FUNCTION void store_gradients(const Job* job, const Feature* feature, Partial sums) {
-    store_parameter(job, feature, NORM_BIAS, job->bias_gradient, sums.first);
-    store_parameter(job, feature, NORM_BIAS, job->scale_gradient, feature->inverse * sums.second);
+FUNCTION void store_gradients(const Job* job, const Feature* feature, GradientSums sums) {
+    store_parameter(job, feature, NORM_BIAS, job->bias_gradient, sums.bias);
+    store_parameter(job, feature, NORM_BIAS, job->scale_gradient, scale_gradient_of(feature, sums));
 }

@@ -19,6 +19,8 @@
 #define STAGE_REDUCE 1
 #define STAGE_APPLY 2
 
+#define PARTIAL_NUMBERS 4  // In the result of a part.
+
 #define MAX_SEATS 256       // The most features that a group of threads may have.
 #define MAX_CPU_SEATS 1024  // The same on a CPU, where so many floats are a page of memory.
 

@@ -3,52 +3,76 @@
 
 #define BLOCK_FEATURES (ACROSS ? MAX_CPU_SEATS : 1)
 
-FUNCTION void tally_chunk(int kind, const Job* job, Block* block, index_t begin, Tally* tallies) {
-    const index_t end = min(begin + CHUNK, block->end);
-    const index_t start = offset_of(job, block, begin);
-    for (int seat = 0; seat < block->features; ++seat) {
-        set_seat(&block->first, seat, 0);
-        set_seat(&block->second, seat, 0);
-        if (kind == KIND_SUMS) continue;
-        set_seat(&block->mean, seat, load_element(TYPE, job->x, start + seat));
-    }
-    sweep(kind == KIND_SUMS ? PASS_SUMS : PASS_MOMENTS, job, block, begin, end);
-    for (int seat = 0; seat < block->features; ++seat) {
-        const Tally chunk = {end - begin, block->mean.lanes[seat], seat_total(&block->first, seat),
-                             seat_total(&block->second, seat)};
-        absorb(kind, &tallies[seat], result_of(kind, chunk));
+FUNCTION void clear_sums(Block* block) {
+    for (int i = 0; i * WIDTH < block->features; ++i) {
+        block->first.vectors[i] = 0;
+        block->second.vectors[i] = 0;
     }
 }
 
-// Reduces the block's samples, or else merges what an earlier launch stored for all the parts.
-FUNCTION void reduce(int kind, const Job* job, Block* block, bool is_stored, Partial* results) {
-    const BatchNorm* shape = job->shape;
-    if (is_stored) {
-        for (int seat = 0; seat < block->features; ++seat) {
-            results[seat] =
-                merge_stored(kind, stored_partial(job, kind, 0, block->first_feature + seat),
-                             shape->parts, shape->features.count);
-        }
-        return;
+FUNCTION MomentSums moment_sums_of(const Block* block, int seat) {
+    const MomentSums sums = {1,
+                             block->mean.lanes[seat],
+                             seat_total(&block->first, seat),
+                             {seat_total(&block->second, seat), 0}};
+    return sums;
+}
+
+// Moves the pivots to the floats that are nearest to the means so far.
+FUNCTION void move_pivots(Block* block, index_t count) {
+    for (int seat = 0; seat < block->features; ++seat) {
+        MomentSums sums = moment_sums_of(block, seat);
+        move_pivot(&sums, count, (float)(sums.pivot + sums.distances / count));
+        set_seat(&block->mean, seat, sums.pivot);
+        set_total(&block->first, seat, sums.distances);
+        set_total(&block->second, seat, long_sum_total(sums.squares));
     }
-    const Tally nothing = {0, 0, 0, 0};
-    Tally tallies[BLOCK_FEATURES];
-    for (int seat = 0; seat < block->features; ++seat) tallies[seat] = nothing;
+}
+
+// In fp64 any sample will do as the pivot of the first chunk.
+FUNCTION void sum_moments(const Job* job, Block* block) {
+    const index_t start = offset_of(job, block, block->begin);
+    for (int seat = 0; seat < block->features; ++seat) {
+        set_seat(&block->mean, seat, finite_or_zero(load_element(TYPE, job->x, start + seat)));
+    }
+    clear_sums(block);
     for (index_t begin = block->begin; begin < block->end; begin += CHUNK) {
-        tally_chunk(kind, job, block, begin, tallies);
-    }
-    for (int seat = 0; seat < block->features; ++seat) {
-        results[seat] = result_of(kind, tallies[seat]);
+        if (begin > block->begin) move_pivots(block, begin - block->begin);
+        sweep(PASS_MOMENTS, job, block, begin, min(begin + CHUNK, block->end));
     }
 }
 
-FUNCTION void store_partials(int kind, const Job* job, const Block* block, const Partial* results) {
-    for (int seat = 0; seat < block->features; ++seat) {
-        *stored_partial(job, kind, block->part, block->first_feature + seat) = results[seat];
+FUNCTION void sum_gradients(const Job* job, Block* block) {
+    clear_sums(block);
+    for (index_t begin = block->begin; begin < block->end; begin += CHUNK) {
+        sweep(PASS_SUMS, job, block, begin, min(begin + CHUNK, block->end));
     }
 }
 
-FUNCTION void seat_feature(Block* block, int seat, const Feature* feature) {
+FUNCTION Partial merge_parts(int kind, const Job* job, const Block* block, int seat) {
+    return merge_stored(kind, stored_partial(job, kind, 0, block->first_feature + seat),
+                        job->shape->parts, job->shape->features.count, job->scalars.epsilon);
+}
+
+// These two give the block's own result, or else what an earlier launch stored for all the parts.
+FUNCTION Moments moments_at(const Job* job, const Block* block, int seat, bool is_stored) {
+    if (is_stored) return merge_parts(KIND_MOMENTS, job, block, seat).moments;
+    const MomentSums sums = moment_sums_of(block, seat);
+    return moments_of(&sums, block->end - block->begin);
+}
+
+FUNCTION GradientSums gradient_sums_at(const Job* job, const Block* block, int seat,
+                                       bool is_stored) {
+    if (is_stored) return merge_parts(KIND_SUMS, job, block, seat).sums;
+    const GradientSums sums = {seat_total(&block->first, seat), seat_total(&block->second, seat)};
+    return sums;
+}
+
+// The sweeps subtract a float, so the mean's other digits go to its remainder.
+FUNCTION void seat_feature(Block* block, int seat, Feature* feature) {
+    const float mean = feature->mean;
+    feature->mean_remainder += finite_or_zero(feature->mean - mean);
+    feature->mean = mean;
     const Normalization normalization = normalization_of(feature);
     set_seat(&block->mean, seat, normalization.mean);
     set_seat(&block->gain, seat, normalization.gain);
@@ -61,33 +85,35 @@ CPU_KERNEL train(BATCH_NORM_PARAMETERS) {
     open_block(&shape, &block);
     if (block.features <= 0) return;
 
-    Partial moments[BLOCK_FEATURES];
-    reduce(KIND_MOMENTS, &job, &block, shape.stage == STAGE_APPLY, moments);
-    if (shape.stage == STAGE_REDUCE) {
-        store_partials(KIND_MOMENTS, &job, &block, moments);
-        return;
-    }
+    if (shape.stage != STAGE_APPLY) sum_moments(&job, &block);
     for (int seat = 0; seat < block.features; ++seat) {
-        Feature feature = load_feature(&job, block.first_feature + seat, true);
-        take_statistics(&job, &feature, moments[seat]);
-        if (block.part == 0) store_statistics(&job, &feature, moments[seat]);
+        const index_t index = block.first_feature + seat;
+        const Moments moments = moments_at(&job, &block, seat, shape.stage == STAGE_APPLY);
+        if (shape.stage == STAGE_REDUCE) {
+            stored_partial(&job, KIND_MOMENTS, block.part, index)->moments = moments;
+            continue;
+        }
+        Feature feature = load_feature(&job, index, true);
+        take_statistics(&job, &feature, moments);
+        if (block.part == 0) store_statistics(&job, &feature, moments);
         seat_feature(&block, seat, &feature);
     }
-    write_outputs(PASS_NORMALIZE, &job, &block);
+    if (shape.stage != STAGE_REDUCE) write_outputs(PASS_NORMALIZE, &job, &block);
 }
 
 FUNCTION void find_features(const Job* job, Block* block, Feature* features) {
     const bool recomputes = !job->shape->has_saved;
-    Partial moments[BLOCK_FEATURES];
-    if (recomputes) reduce(KIND_MOMENTS, job, block, job->shape->stage != STAGE_WHOLE, moments);
+    const bool is_stored = job->shape->stage != STAGE_WHOLE;
+    if (recomputes && !is_stored) sum_moments(job, block);
     for (int seat = 0; seat < block->features; ++seat) {
         features[seat] = load_feature(job, block->first_feature + seat, is_activated(job));
         if (recomputes) {
-            take_statistics(job, &features[seat], moments[seat]);
+            take_statistics(job, &features[seat], moments_at(job, block, seat, is_stored));
         } else {
             load_statistics(job, &features[seat]);
         }
         seat_feature(block, seat, &features[seat]);
+        set_seat(&block->inverse, seat, features[seat].inverse);
     }
 }
 
@@ -99,17 +125,17 @@ CPU_KERNEL differentiate(BATCH_NORM_PARAMETERS) {
 
     Feature features[BLOCK_FEATURES];
     find_features(&job, &block, features);
-    Partial sums[BLOCK_FEATURES];
-    reduce(KIND_SUMS, &job, &block, shape.stage == STAGE_APPLY, sums);
-    if (shape.stage == STAGE_REDUCE) {
-        store_partials(KIND_SUMS, &job, &block, sums);
-        return;
-    }
+    if (shape.stage != STAGE_APPLY) sum_gradients(&job, &block);
     for (int seat = 0; seat < block.features; ++seat) {
-        const Correction correction = correction_of(&job, &features[seat], sums[seat]);
-        if (block.part == 0) store_gradients(&job, &features[seat], sums[seat]);
-        set_seat(&block.first, seat, correction.level);
-        set_seat(&block.second, seat, correction.slope);
+        const GradientSums sums = gradient_sums_at(&job, &block, seat, shape.stage == STAGE_APPLY);
+        if (shape.stage == STAGE_REDUCE) {
+            stored_partial(&job, KIND_SUMS, block.part, block.first_feature + seat)->sums = sums;
+            continue;
+        }
+        const Correction correction = correction_of(&job, &features[seat], sums);
+        if (block.part == 0) store_gradients(&job, &features[seat], sums);
+        set_seat(&block.level, seat, correction.level);
+        set_seat(&block.slope, seat, correction.slope);
     }
-    write_outputs(PASS_DIFFERENTIATE, &job, &block);
+    if (shape.stage != STAGE_REDUCE) write_outputs(PASS_DIFFERENTIATE, &job, &block);
 }

@@ -4,6 +4,10 @@
 // neighbouring elements. With channels last (ACROSS) a line is one sample of every feature of the
 // block, and each lane of each vector has a feature of its own. With channels first the block is
 // one feature, and all lanes work on its samples.
+//
+// The sums are in fp64, as is all that is done once a feature, so they need neither compensation
+// nor scaling. Only backward's terms, which do not cancel as squares do, are added in short blocks
+// of fp32 first.
 #pragma once
 
 #include "kernels_cl/common/batch_norm/features.cl"
@@ -11,8 +15,11 @@
 
 #define BLOCK_LANES (ACROSS ? MAX_CPU_SEATS : WIDTH)
 
-// A lane adds up this many samples at most, which keeps its rounding errors small.
+// The pivots of the moments move after each chunk of so many samples.
 #define CHUNK (ACROSS ? 1024 : 1024 * WIDTH)
+
+// The most terms that a lane adds in fp32.
+#define BLOCK_VECTORS 64
 
 // A tensor so large passes through the caches without staying, so it is fetched ahead and written
 // past them.
@@ -29,6 +36,13 @@ typedef union {
     float lanes[BLOCK_LANES];
 } Lanes;
 
+typedef WIDE(double) Doubles;
+
+typedef union {
+    Doubles vectors[BLOCK_LANES / WIDTH];
+    double lanes[BLOCK_LANES];
+} Sums;
+
 typedef struct {
     index_t first_feature;
     int features;
@@ -41,8 +55,11 @@ typedef struct {
     Lanes mean;  // Or the pivot, while the moments are taken.
     Lanes gain;
     Lanes shift;
-    Lanes first;  // The two sums, and then the level and the slope that come of them.
-    Lanes second;
+    Lanes inverse;
+    Lanes level;
+    Lanes slope;
+    Sums first;   // Of the distances from the pivot, or of dy.
+    Sums second;  // Of their squares, or of dy * (x - mean) * inverse.
 } Block;
 
 FUNCTION void open_block(const BatchNorm* shape, Block* block) {
@@ -64,23 +81,30 @@ FUNCTION void set_seat(Lanes* values, int seat, float value) {
     }
 }
 
-FUNCTION float seat_total(const Lanes* values, int seat) {
-    if (ACROSS) return values->lanes[seat];
-    float total = 0;
-    for (int lane = 0; lane < WIDTH; ++lane) total += values->lanes[lane];
+FUNCTION void set_total(Sums* sums, int seat, double total) {
+    if (!ACROSS) sums->vectors[0] = 0;
+    sums->lanes[seat] = total;
+}
+
+FUNCTION double seat_total(const Sums* sums, int seat) {
+    if (ACROSS) return sums->lanes[seat];
+    double total = 0;
+    for (int lane = 0; lane < WIDTH; ++lane) total += sums->lanes[lane];
     return total;
 }
 
 // The one activation here is the clamp.
 FUNCTION Vector clamped(Activation activation, Vector z) {
     if (activation.mode == ACTIVATION_IDENTITY) return z;
-    const Vector capped = z > activation.beta ? (Vector)activation.beta : z;
-    return capped < activation.alpha ? (Vector)activation.alpha : capped;
+    const Vector lowest = (float)activation.alpha;
+    const Vector highest = (float)activation.beta;
+    const Vector capped = z > highest ? highest : z;
+    return capped < lowest ? lowest : capped;
 }
 
 FUNCTION Vector clamped_gradient(Activation activation, Vector z, Vector dy) {
     if (activation.mode == ACTIVATION_IDENTITY) return dy;
-    return z > activation.alpha && z <= activation.beta ? dy : (Vector)0;
+    return z > (float)activation.alpha && z <= (float)activation.beta ? dy : (Vector)0;
 }
 
 // One vector of each of a block's Lanes, which no store to a tensor can push out of the registers.
@@ -88,8 +112,13 @@ typedef struct {
     Vector mean;
     Vector gain;
     Vector shift;
-    Vector first;
-    Vector second;
+    Vector inverse;
+    Vector level;
+    Vector slope;
+    Doubles first;
+    Doubles second;
+    Vector first_block;
+    Vector second_block;
 } Column;
 
 FUNCTION void fetch_inputs_ahead(int pass, const Job* job, index_t offset) {
@@ -105,14 +134,22 @@ FUNCTION void store_output(const Job* job, index_t offset, int count, Vector val
     }
 }
 
+FUNCTION void carry_blocks(Column* column) {
+    column->first += WIDE(convert_double)(column->first_block);
+    column->second += WIDE(convert_double)(column->second_block);
+    column->first_block = column->second_block = 0;
+}
+
 FUNCTION void visit_vector(int pass, const Job* job, Column* column, index_t offset, int count,
                            bool streams) {
-    const Vector distance = load_some(job->x, offset, count, column->mean) - column->mean;
+    const Vector x = load_some(job->x, offset, count, column->mean);
     if (pass == PASS_MOMENTS) {
-        column->first += distance;
-        column->second += distance * distance;
+        const Doubles exact = WIDE(convert_double)(x) - WIDE(convert_double)(column->mean);
+        column->first += exact;
+        column->second += exact * exact;
         return;
     }
+    const Vector distance = x - column->mean;
     const Vector z = distance * column->gain + column->shift;
     if (pass == PASS_NORMALIZE) {
         store_output(job, offset, count, clamped(activation_of(job), z), streams);
@@ -120,11 +157,11 @@ FUNCTION void visit_vector(int pass, const Job* job, Column* column, index_t off
     }
     const Vector dy = clamped_gradient(activation_of(job), z, load_some(job->dy, offset, count, 0));
     if (pass == PASS_SUMS) {
-        column->first += dy;
-        column->second += dy * distance;
+        column->first_block += dy;
+        column->second_block += dy * (distance * column->inverse);
     } else {
-        const Vector correction = column->first + column->second * distance;
-        store_output(job, offset, count, column->gain * dy - correction, streams);
+        const Vector correction = column->level + column->slope * distance;
+        store_output(job, offset, count, column->gain * (dy - correction), streams);
     }
 }
 
@@ -137,15 +174,18 @@ typedef struct {
 } Run;
 
 FUNCTION void visit_run(int pass, const Job* job, Block* block, int index, Run run) {
-    Column column = {block->mean.vectors[index], block->gain.vectors[index],
-                     block->shift.vectors[index], block->first.vectors[index],
-                     block->second.vectors[index]};
+    Column column = {block->mean.vectors[index],  block->gain.vectors[index],
+                     block->shift.vectors[index], block->inverse.vectors[index],
+                     block->level.vectors[index], block->slope.vectors[index],
+                     block->first.vectors[index], block->second.vectors[index]};
     NO_UNROLL
     for (int i = 0; i < run.vectors; ++i) {
         if (block->streams)
             fetch_inputs_ahead(pass, job, run.offset + (i + VECTORS_AHEAD) * run.step);
         visit_vector(pass, job, &column, run.offset + i * run.step, run.lanes, block->streams);
+        if (pass == PASS_SUMS && i % BLOCK_VECTORS == BLOCK_VECTORS - 1) carry_blocks(&column);
     }
+    if (pass == PASS_SUMS) carry_blocks(&column);
     if (pass == PASS_MOMENTS || pass == PASS_SUMS) {
         block->first.vectors[index] = column.first;
         block->second.vectors[index] = column.second;

@@ -37,18 +37,18 @@ TRAINING_KERNEL(THREADS) train(BATCH_NORM_PARAMETERS) {
 
     Feature feature;
     if (applies && team.is_keeper) feature = load_feature(&job, team.feature, true);
-    Tally tallies[SLOTS] = {{0}};
-    if (shape.stage != STAGE_APPLY) tally_moments(&job, &team, tallies);
+    Partial by_slot[SLOTS];
+    if (shape.stage != STAGE_APPLY) take_moments(&job, &team, by_slot);
 
     // This batch arrives while the group reduces.
     index_t batch = last_batch(&team);
     Batch waiting;
     if (applies && batch >= team.begin) waiting = load_batch(&job, &team, NORM_X, batch);
 
-    const Partial moments =
-        reduce(&job, &team, &board, KIND_MOMENTS, tallies, shape.stage == STAGE_APPLY);
+    const Partial total =
+        reduce(&job, &team, &board, KIND_MOMENTS, by_slot, shape.stage == STAGE_APPLY);
     if (team.is_keeper && applies) {
-        take_statistics(&job, &feature, moments);
+        take_statistics(&job, &feature, total.moments);
         by_seat[team.seat] = normalization_of(&feature);
     }
     Normalization normalizations[SLOTS];
@@ -60,6 +60,6 @@ TRAINING_KERNEL(THREADS) train(BATCH_NORM_PARAMETERS) {
         if (batch >= team.begin) waiting = load_batch(&job, &team, NORM_X, batch);
     }
     if (!team.is_keeper) return;
-    if (!applies) *stored_partial(&job, KIND_MOMENTS, team.part, team.feature) = moments;
-    if (applies && team.part == 0) store_statistics(&job, &feature, moments);
+    if (!applies) *stored_partial(&job, KIND_MOMENTS, team.part, team.feature) = total;
+    if (applies && team.part == 0) store_statistics(&job, &feature, total.moments);
 }
