@@ -1,6 +1,8 @@
 // Softmax and its descriptor.
 #include "core/api/softmax.hpp"
 
+#include <tandem/tandem.h>
+
 #include "core/api/handle.hpp"
 
 using namespace tandem;
@@ -72,6 +74,10 @@ miopenStatus_t miopenSoftmaxBackward_V2(miopenHandle_t handle, const void* alpha
 
 miopenStatus_t miopenCreateSoftmaxDescriptor(miopenSoftmaxDescriptor_t* softmaxDesc) {
     return guard(__func__, [&] { create(softmaxDesc, "softmaxDesc"); });
+}
+
+miopenStatus_t tandemDestroySoftmaxDescriptor(miopenSoftmaxDescriptor_t softmaxDesc) {
+    return guard(__func__, [&] { destroy(softmaxDesc); });
 }
 
 miopenStatus_t miopenSetSoftmaxDescriptor(miopenSoftmaxDescriptor_t softmaxDesc, float alpha,

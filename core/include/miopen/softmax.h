@@ -13,8 +13,8 @@ MIOPEN_DECLARE_OBJECT(miopenSoftmaxDescriptor)
 
 /** The function, and how it is computed. */
 typedef enum {
-    MIOPEN_SOFTMAX_FAST = 0,     /**< e^x over its sum, for inputs known not to overflow. */
-    MIOPEN_SOFTMAX_ACCURATE = 1, /**< The same for any input. */
+    MIOPEN_SOFTMAX_FAST = 0,     /**< e^x over its sum, for any input. */
+    MIOPEN_SOFTMAX_ACCURATE = 1, /**< The same, by the same kernels. */
     MIOPEN_SOFTMAX_LOG = 2,      /**< Its logarithm. */
 } miopenSoftmaxAlgorithm_t;
 
@@ -55,7 +55,7 @@ MIOPEN_EXPORT miopenStatus_t miopenSoftmaxBackward_V2(miopenHandle_t handle, con
                                                       miopenSoftmaxMode_t mode);
 
 /** Makes a descriptor with an alpha of 1, a beta of 0 and the accurate algorithm, over channels.
- * The API has no call that ends one. */
+ * tandemDestroySoftmaxDescriptor ends it. */
 MIOPEN_EXPORT miopenStatus_t miopenCreateSoftmaxDescriptor(miopenSoftmaxDescriptor_t* softmaxDesc);
 
 /** Sets every field. */

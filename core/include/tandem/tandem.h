@@ -130,6 +130,9 @@ MIOPEN_EXPORT miopenStatus_t tandemTransformTensorAt(miopenHandle_t handle, cons
 
 /** @} */
 
+/** Ends a softmax descriptor, for which MIOpen's API has no call. */
+MIOPEN_EXPORT miopenStatus_t tandemDestroySoftmaxDescriptor(miopenSoftmaxDescriptor_t softmaxDesc);
+
 #ifdef __cplusplus
 }
 #endif
