@@ -75,10 +75,10 @@ std::string Case::text() const {
 }
 
 Trial::Trial(const support::Handle& handle, const Case& described,
-             const std::optional<HostTensor>& data)
+             const std::optional<HostTensor>& data, const std::optional<HostTensor>& gradient)
     : given(as_callable(described)),
       x(handle, data ? *data : random_data(given), given.placement),
-      dy(handle, random_gradient(given), given.placement),
+      dy(handle, gradient ? *gradient : random_gradient(given), given.placement),
       output(
           handle,
           packed(given.types.gradient, given.lengths, given.output_layout.value_or(given.layout)),

@@ -44,7 +44,8 @@ class Trial {
 public:
     /// x is random, with a mean and a spread of its own for each channel, unless it is given.
     Trial(const support::Handle& handle, const Case& described,
-          const std::optional<reference::HostTensor>& data = {});
+          const std::optional<reference::HostTensor>& data = {},
+          const std::optional<reference::HostTensor>& gradient = {});
 
     /// Resets the outputs and makes the call.
     miopenStatus_t run();

@@ -1,6 +1,7 @@
 // The layer, group and T5 norms: their results and their refusals.
 #include "reference/layer_norm.hpp"
 
+#include "tests/harness/hard_inputs.hpp"
 #include "tests/operators/arrangement.hpp"
 
 namespace tandem::test {
@@ -47,6 +48,24 @@ const std::vector<NormCase> large{
     {"group_channels_last", Kind::group, {2, 512, 32, 32}, 32, miopenHalf, channels_last},
     {"t5", Kind::t5, {512, 4096}, 1},
 };
+
+const std::vector<NormCase> hard{
+    {"layer", Kind::layer, {2, 3000}, 1},
+    {"layer_many_rows", Kind::layer, {1100, 5}, 1},
+    {"add", Kind::add, {3, 700}, 1},
+    {"group", Kind::group, {2, 6, 40, 36}, 2},
+    {"t5", Kind::t5, {3, 700}, 1, miopenBFloat16, channels_first, miopenFloat},
+};
+
+const std::vector<NormCase> hard_and_large{
+    {"layer", Kind::layer, {9, 4096}, 1},
+    {"layer_long_rows", Kind::layer, {2, 200000}, 1, miopenBFloat16, channels_first, miopenFloat},
+    {"layer_odd", Kind::layer, {40000, 7}, 1},
+    {"add", Kind::add, {5, 40000}, 1},
+    {"add_half", Kind::add, {30, 768}, 1, miopenHalf},
+    {"group_channels_last", Kind::group, {2, 16, 64, 64}, 4, miopenFloat, channels_last},
+    {"t5", Kind::t5, {5, 40000}, 1},
+};
 // clang-format on
 
 std::vector<NormCase> with_gradients(std::vector<NormCase> cases) {
@@ -70,6 +89,9 @@ protected:
         return static_cast<miopenNormMode_t>(2 * pair + (given().is_affine ? 1 : 0));
     }
 
+    void check_forward(const reference::HostTensor& values);
+    void check_backward(const reference::HostTensor& values, const reference::HostTensor& gradient);
+
     reference::LayerNorm norm =
         given().kind == Kind::group
             ? reference::LayerNorm::in_groups(given().lengths, given().split)
@@ -78,9 +100,9 @@ protected:
     float epsilon = static_cast<float>(norm.epsilon);
     reference::Description data = arranged(given().type, given().lengths, given().arrangement);
     reference::Description statistics = reference::packed(given().parameter_type, {norm.rows});
-    TestTensor x{handle, reference::random_reals(data, 1, given().centre - 1, given().centre + 2),
-                 given().placement};
-    TestTensor second{handle, reference::random_reals(data, 2), given().placement};
+    reference::HostTensor noise =
+        reference::random_reals(data, 1, given().centre - 1, given().centre + 2);
+    reference::HostTensor second_noise = reference::random_reals(data, 2);
     TestTensor output{handle, data, given().placement};
     TestTensor weight{handle, parameters(given().is_affine, 1, 3)};
     TestTensor bias{handle, parameters(given().is_affine && norm.centres, 0, 4)};
@@ -88,7 +110,9 @@ protected:
     const void* bias_data = given().is_affine ? bias.data() : nullptr;
 };
 
-TEST_P(LayerNorm, Forward) {
+void LayerNorm::check_forward(const reference::HostTensor& values) {
+    const TestTensor x(handle, values, given().placement);
+    const TestTensor second(handle, second_noise, given().placement);
     reference::Expected input = reference::exactly(x.values());
     if (given().kind == Kind::add) reference::add(input, second.values());
     const reference::NormalizedRows expected =
@@ -130,12 +154,10 @@ TEST_P(LayerNorm, Forward) {
     });
 }
 
-TANDEM_CASES(Smoke, LayerNorm, small);
-TANDEM_CASES(Full, LayerNorm, large);
-
-class LayerNormGradient : public LayerNorm {};
-
-TEST_P(LayerNormGradient, Backward) {
+void LayerNorm::check_backward(const reference::HostTensor& values,
+                               const reference::HostTensor& gradient) {
+    const TestTensor x(handle, values, given().placement);
+    const TestTensor second(handle, gradient, given().placement);
     const reference::NormalizedRows forward =
         layer_norm_forward(norm, x.values(), weight.values(), bias.values());
     const TestTensor mean(handle, forward.mean.tensor);
@@ -177,8 +199,43 @@ TEST_P(LayerNormGradient, Backward) {
     });
 }
 
+TEST_P(LayerNorm, Forward) {
+    check_forward(noise);
+}
+
+TANDEM_CASES(Smoke, LayerNorm, small);
+TANDEM_CASES(Full, LayerNorm, large);
+
+class LayerNormGradient : public LayerNorm {};
+
+TEST_P(LayerNormGradient, Backward) {
+    check_backward(noise, second_noise);
+}
+
 TANDEM_CASES(Smoke, LayerNormGradient, with_gradients(small));
 TANDEM_CASES(Full, LayerNormGradient, with_gradients(large));
+
+class LayerNormHardData : public LayerNorm {};
+
+TEST_P(LayerNormHardData, Forward) {
+    for_each_hard_input(data, Role::data, [&](const auto& x) { check_forward(x); });
+    // Without an epsilon, squares that underflow would show.
+    norm.epsilon = epsilon = 0;
+    check_forward(reference::random_reals(data, 1, -1e-30, 1e-30));
+}
+
+TANDEM_CASES(Smoke, LayerNormHardData, hard);
+TANDEM_CASES(Full, LayerNormHardData, hard_and_large);
+
+class LayerNormGradientHardData : public LayerNorm {};
+
+TEST_P(LayerNormGradientHardData, Backward) {
+    for_each_hard_input(data, Role::data, [&](const auto& x) { check_backward(x, second_noise); });
+    for_each_hard_input(data, Role::gradient, [&](const auto& dy) { check_backward(noise, dy); });
+}
+
+TANDEM_CASES(Smoke, LayerNormGradientHardData, with_gradients(hard));
+TANDEM_CASES(Full, LayerNormGradientHardData, with_gradients(hard_and_large));
 
 class LayerNormCall : public DeviceTest {
 protected:

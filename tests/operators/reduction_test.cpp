@@ -3,7 +3,9 @@
 
 #include <cmath>
 
+#include "reference/hard_data.hpp"
 #include "support/operators.hpp"
+#include "tests/harness/hard_inputs.hpp"
 #include "tests/operators/arrangement.hpp"
 
 namespace tandem::test {
@@ -46,6 +48,17 @@ const std::vector<ReductionCase> large{
     {"everything", MIOPEN_REDUCE_TENSOR_AMAX, {3000001}, {1}},
     {"fp64", MIOPEN_REDUCE_TENSOR_NORM2, {100, 60, 16, 24}, {1, 60, 1, 24}, miopenDouble, channels_first, 2, 3},
 };
+
+const std::vector<ReductionCase> hard{
+    {"sum", MIOPEN_REDUCE_TENSOR_ADD, {16400}, {1}},
+    {"product", MIOPEN_REDUCE_TENSOR_MUL, {4, 9}, {4, 1}},
+    {"least", MIOPEN_REDUCE_TENSOR_MIN, {700, 3}, {1, 3}, miopenHalf},
+    {"largest", MIOPEN_REDUCE_TENSOR_MAX, {3, 700}, {3, 1}},
+    {"magnitude", MIOPEN_REDUCE_TENSOR_AMAX, {3, 70}, {3, 1}, miopenBFloat16},
+    {"mean", MIOPEN_REDUCE_TENSOR_AVG, {3000, 2}, {1, 2}},
+    {"norm1", MIOPEN_REDUCE_TENSOR_NORM1, {2, 3000}, {2, 1}},
+    {"norm2", MIOPEN_REDUCE_TENSOR_NORM2, {1500, 12}, {1, 12}},
+};
 // clang-format on
 
 class Reduction : public CaseTest<ReductionCase> {
@@ -53,22 +66,21 @@ protected:
     [[nodiscard]] static const void* factor(const float& narrow, const double& wide) {
         return given().type == miopenDouble ? static_cast<const void*>(&wide) : &narrow;
     }
+
+    void check(const reference::HostTensor& input,
+               miopenNanPropagation_t nan = MIOPEN_NOT_PROPAGATE_NAN);
+
+    reference::Description a_form = arranged(given().type, given().a, given().arrangement);
 };
 
-TEST_P(Reduction, MatchesTheReference) {
-    const reference::Description a_form = arranged(given().type, given().a, given().arrangement);
+void Reduction::check(const reference::HostTensor& input, miopenNanPropagation_t nan) {
     const reference::Description c_form = arranged(given().c_type, given().c, given().arrangement);
-    // Few distinct values, so that extremes tie.
-    const reference::HostTensor input = given().operation == MIOPEN_REDUCE_TENSOR_MUL
-                                            ? reference::random_reals(a_form, 1, -2, 2)
-                                            : reference::random_integers(a_form, 1, -200, 200);
     const reference::HostTensor old = old_output(c_form, given().beta);
-    reference::Reduced expected = reference::reduce(given().operation, input, c_form);
+    reference::Reduced expected = reference::reduce(given().operation, input, c_form, nan);
     reference::scale(expected.values, given().alpha);
     reference::add(expected.values, old, given().beta);
 
-    const support::ReductionDescriptor descriptor(given().operation, miopenFloat,
-                                                  MIOPEN_NOT_PROPAGATE_NAN, true);
+    const support::ReductionDescriptor descriptor(given().operation, miopenFloat, nan, true);
     const TestTensor a(handle, input, given().placement);
     const TestTensor c(handle, old, given().placement);
     const TestTensor indices(handle, reference::packed(miopenInt32, given().c));
@@ -95,8 +107,27 @@ TEST_P(Reduction, MatchesTheReference) {
     });
 }
 
+TEST_P(Reduction, MatchesTheReference) {
+    // Few distinct values, so that extremes tie.
+    check(given().operation == MIOPEN_REDUCE_TENSOR_MUL
+              ? reference::random_reals(a_form, 1, -2, 2)
+              : reference::random_integers(a_form, 1, -200, 200));
+}
+
 TANDEM_CASES(Smoke, Reduction, small);
 TANDEM_CASES(Full, Reduction, large);
+
+class ReductionHardData : public Reduction {};
+
+TEST_P(ReductionHardData, MatchesTheReference) {
+    for_each_hard_input(a_form, Role::data, [&](const auto& input) { check(input); });
+    check(hard_values(a_form, reference::Hardship::non_finite, 2), MIOPEN_PROPAGATE_NAN);
+    // Their squares underflow.
+    check(reference::random_reals(a_form, 1, -1e-30, 1e-30));
+}
+
+TANDEM_CASES(Smoke, ReductionHardData, hard);
+TANDEM_CASES(Full, ReductionHardData, large);
 
 class ReductionCall : public DeviceTest {
 protected:

@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "tests/harness/hard_inputs.hpp"
 #include "tests/operators/arrangement.hpp"
 
 namespace tandem::test {
@@ -46,6 +47,17 @@ const std::vector<SoftmaxCase> large{
     {"segmentation", {4, 21, 128, 128}, {accurate, channel}, miopenHalf},
     {"one_row", {1, 64, 128, 128}, {accurate, instance}},
 };
+
+const std::vector<SoftmaxCase> hard{
+    {"long_rows", {2, 8000, 1, 1}, {accurate, channel}},
+    {"logarithm", {2, 300, 3, 1}, {logarithm, channel}, miopenBFloat16},
+};
+
+const std::vector<SoftmaxCase> hard_and_large{
+    {"long_rows", {2, 200000, 1, 1}, {accurate, channel}},
+    {"logarithm", {40, 1000, 1, 1}, {logarithm, channel}, miopenHalf},
+    {"across_rows", {2, 300, 8, 8}, {accurate, channel}},
+};
 // clang-format on
 
 class Softmax : public CaseTest<SoftmaxCase> {
@@ -66,35 +78,54 @@ protected:
         });
     }
 
+    void check_forward(const reference::HostTensor& values) {
+        const TestTensor x(handle, values, given().placement);
+        check(reference::softmax_forward(given().softmax, values), [&](const TestTensor& y) {
+            return miopenSoftmaxForward_V2(handle, &given().alpha, x.descriptor, x.data(),
+                                           &given().beta, y.descriptor, y.data(),
+                                           given().softmax.algorithm, given().softmax.mode);
+        });
+    }
+
+    void check_backward(const reference::HostTensor& gradient) {
+        const TestTensor y(handle, reference::softmax_forward(given().softmax, input).tensor,
+                           given().placement);
+        const TestTensor dy(handle, gradient, given().placement);
+        check(reference::softmax_backward(given().softmax, y.values(), gradient),
+              [&](const TestTensor& dx) {
+                  return miopenSoftmaxBackward_V2(handle, &given().alpha, y.descriptor, y.data(),
+                                                  dy.descriptor, dy.data(), &given().beta,
+                                                  dx.descriptor, dx.data(),
+                                                  given().softmax.algorithm, given().softmax.mode);
+              });
+    }
+
     // So far from zero that a kernel which did not subtract the largest value would overflow.
     reference::HostTensor input =
         reference::random_reals(arranged(given().type, given().lengths, given().input), 1, 90, 98);
 };
 
 TEST_P(Softmax, Forward) {
-    const TestTensor x(handle, input, given().placement);
-    check(reference::softmax_forward(given().softmax, input), [&](const TestTensor& y) {
-        return miopenSoftmaxForward_V2(handle, &given().alpha, x.descriptor, x.data(),
-                                       &given().beta, y.descriptor, y.data(),
-                                       given().softmax.algorithm, given().softmax.mode);
-    });
+    check_forward(input);
 }
 
 TEST_P(Softmax, Backward) {
-    const TestTensor y(handle, reference::softmax_forward(given().softmax, input).tensor,
-                       given().placement);
-    const TestTensor dy(handle, reference::random_reals(input.description, 2), given().placement);
-    check(reference::softmax_backward(given().softmax, y.values(), dy.values()),
-          [&](const TestTensor& dx) {
-              return miopenSoftmaxBackward_V2(handle, &given().alpha, y.descriptor, y.data(),
-                                              dy.descriptor, dy.data(), &given().beta,
-                                              dx.descriptor, dx.data(), given().softmax.algorithm,
-                                              given().softmax.mode);
-          });
+    check_backward(reference::random_reals(input.description, 2));
 }
 
 TANDEM_CASES(Smoke, Softmax, small);
 TANDEM_CASES(Full, Softmax, large);
+
+class SoftmaxHardData : public Softmax {};
+
+TEST_P(SoftmaxHardData, InBothDirections) {
+    for_each_hard_input(input.description, Role::data, [&](const auto& x) { check_forward(x); });
+    for_each_hard_input(input.description, Role::gradient,
+                        [&](const auto& dy) { check_backward(dy); });
+}
+
+TANDEM_CASES(Smoke, SoftmaxHardData, hard);
+TANDEM_CASES(Full, SoftmaxHardData, hard_and_large);
 
 class SoftmaxCall : public DeviceTest {
 protected:
@@ -131,8 +162,7 @@ TEST_P(SoftmaxCall, BadArgumentsWriteNothing) {
 TANDEM_SUITE(Smoke, SoftmaxCall);
 
 TEST(SoftmaxDescriptor, ReadsBackWhatWasSet) {
-    // Static, because the API has no call that frees it.
-    static miopenSoftmaxDescriptor_t descriptor = nullptr;
+    miopenSoftmaxDescriptor_t descriptor = nullptr;
     ASSERT_SUCCESS(miopenCreateSoftmaxDescriptor(&descriptor));
     ASSERT_SUCCESS(miopenSetSoftmaxDescriptor(descriptor, 2, 3, logarithm, instance));
     EXPECT_TRUE(fails_with(miopenStatusBadParm, "3 is not a softmax algorithm", [&] {
@@ -143,6 +173,7 @@ TEST(SoftmaxDescriptor, ReadsBackWhatWasSet) {
     auto& [alpha, beta, algorithm, mode] = fields;
     ASSERT_SUCCESS(miopenGetSoftmaxDescriptor(descriptor, &alpha, &beta, &algorithm, &mode));
     EXPECT_EQ(fields, std::tuple(2.0F, 3.0F, logarithm, instance));
+    ASSERT_SUCCESS(tandemDestroySoftmaxDescriptor(descriptor));
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "reference/number_format.hpp"
 #include "reference/traversal.hpp"
 
 namespace tandem::reference {
@@ -17,10 +18,12 @@ struct Bounded {
 /** Each operation is allowed a few roundings, since a kernel may group them in another way. */
 struct Arithmetic {
     explicit Arithmetic(const HostTensor& data)
-        : roundoff(arithmetic_roundoff(data.description.type)) {}
+        : roundoff(arithmetic_roundoff(data.description.type)),
+          underflow(
+              smallest_step(data.description.type == miopenDouble ? miopenDouble : miopenFloat)) {}
 
     Bounded rounded(double value, double error) const {
-        return {value, error + 3 * roundoff * std::abs(value)};
+        return {value, error + 3 * (roundoff * std::abs(value) + underflow)};
     }
     Bounded plus(Bounded a, Bounded b) const {
         return rounded(a.value + b.value, a.error + b.error);
@@ -37,13 +40,11 @@ struct Arithmetic {
     }
 
     /** The error of a sum, relative to the sum of its terms' magnitudes. It stops growing with
-     * their number, because a kernel is expected to add long runs in blocks. */
-    double of_sum(double terms) const {
-        constexpr double longest_block = 1 << 14;
-        return roundoff * (16 + std::sqrt(std::min(terms, longest_block)));
-    }
+     * their number, at 4e-6 in fp32. */
+    double of_sum(double terms) const { return roundoff * (16 + std::min(std::sqrt(terms), 48.0)); }
 
     double roundoff;
+    double underflow;
 };
 
 /** Wider than double, so that the reference's own rounding does not count against fp64 kernels. */
@@ -156,21 +157,28 @@ BatchStatistics batch_statistics(const HostTensor& x, const Description& mean,
     for_each_task(features.count, [&](std::size_t feature) {
         long double sum = 0;
         features.for_each_sample(feature, [&](std::size_t index) { sum += x.values[index]; });
-        const auto average = static_cast<double>(sum / samples);
+        // Even a long double drifts by more than an fp64 kernel may, which a second pass corrects.
+        long double centre = sum / samples;
+        long double excess = 0;
+        features.for_each_sample(feature,
+                                 [&](std::size_t index) { excess += x.values[index] - centre; });
+        if (std::isfinite(excess)) centre += excess / samples;
+        const auto average = static_cast<double>(centre);
         long double squares = 0;
-        double reach = 0;
+        double distances = 0;
         features.for_each_sample(feature, [&](std::size_t index) {
-            const double distance = x.values[index] - average;
+            const long double distance = x.values[index] - centre;
             squares += distance * distance;
-            reach = std::max(reach, std::abs(distance));
+            distances += static_cast<double>(std::abs(distance));
         });
         const auto spread = static_cast<double>(squares / samples);
 
-        // A kernel may sum about any of the samples, and round the means of parts of them. It may
-        // not sum about zero, which would make the errors relative to the square of the mean.
-        const double drift = 6 * math.roundoff * std::abs(average) + math.of_sum(samples) * reach;
-        const Bounded biased{spread, drift * (2 * std::sqrt(spread) + drift) +
-                                         math.of_sum(samples) * (spread + reach * reach)};
+        // No error of a kernel's is relative to the mean itself, or to an outlier. The mean here
+        // is a double, though, and so has been rounded.
+        const double drift =
+            math.of_sum(samples) * (distances / samples + math.underflow / math.roundoff) +
+            2 * unit_roundoff(miopenDouble) * std::abs(average);
+        const Bounded biased{spread, 2 * math.of_sum(samples) * spread + drift * drift};
         put(result.mean, feature, {average, drift});
         put(result.inverse_deviation, feature, math.inverse_root(biased, epsilon));
         put(result.unbiased_variance, feature, math.times(biased, {samples / (samples - 1)}));

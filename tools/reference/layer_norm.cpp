@@ -1,7 +1,9 @@
 #include "reference/layer_norm.hpp"
 
+#include <algorithm>
 #include <cmath>
 
+#include "reference/number_format.hpp"
 #include "reference/rows.hpp"
 #include "reference/traversal.hpp"
 
@@ -14,6 +16,15 @@ Expected zeros(const HostTensor& like, std::int64_t count) {
 
 std::size_t parameter_of(const LayerNorm& norm, std::size_t index) {
     return index / norm.run % norm.parameters;
+}
+
+/** The most that fp32 loses of a value which is the sum of two 16-bit inputs. */
+double rounding_of_sums(miopenDataType_t type, std::span<const double> values) {
+    if (size_of(type) > 2) return 0;
+    double most = 0;
+    for (const double value : values)
+        most = std::max(most, std::abs(value - static_cast<float>(value)));
+    return most;
 }
 
 }  // namespace
@@ -33,20 +44,26 @@ NormalizedRows layer_norm_forward(const LayerNorm& norm, const HostTensor& x,
     const std::size_t length = x.values.size() / norm.rows;
     const auto count = static_cast<double>(length);
     const double roundoff = arithmetic_roundoff(x.description.type);
-    const double summing = roundoff * (summing_roundoffs(length) + 8);
+    const double summing = roundoff * (long_sum_roundoffs(length) + 16);
     NormalizedRows result{exactly(x), zeros(weight, norm.rows), zeros(weight, norm.rows)};
     for_each_task(norm.rows, [&](std::size_t row) {
         const std::span values(&x.values[row * length], length);
-        double mean = 0;
+        double sum = 0;
+        for (const double value : values) sum += norm.centres ? value : 0;
+        const double mean = sum / count;
         double variance = 0;
-        for (const double value : values) mean += norm.centres ? value / count : 0;
-        for (const double value : values) variance += (value - mean) * (value - mean) / count;
+        double mean_distance = 0;
+        for (const double value : values) {
+            variance += (value - mean) * (value - mean) / count;
+            mean_distance += norm.centres ? std::abs(value - mean) / count : 0;
+        }
         const double rstd = 1 / std::sqrt(variance + norm.epsilon);
-        // Each partial mean is rounded, which also moves the distances between them.
-        const double mean_error = summing * (std::abs(mean) + std::sqrt(variance));
-        const double rstd_error = rstd * (summing + mean_error * std::sqrt(variance) * rstd * rstd);
+        // No error is relative to the mean itself, or to an outlier.
+        const double rounding = rounding_of_sums(x.description.type, values);
+        const double mean_error = summing * mean_distance + 2 * rounding;
+        const double rstd_error = rstd * (summing + rounding * rstd);
         result.mean.tensor.values[row] = mean;
-        result.mean.error[row] = mean_error;
+        result.mean.error[row] = mean_error + roundoff * std::abs(mean);
         result.rstd.tensor.values[row] = rstd;
         result.rstd.error[row] = rstd_error;
         for (std::size_t index = row * length; index < (row + 1) * length; ++index) {
@@ -68,8 +85,8 @@ RowGradients layer_norm_backward(const LayerNorm& norm, const HostTensor& x, con
     const std::size_t length = x.values.size() / norm.rows;
     const auto count = static_cast<double>(length);
     const double roundoff = arithmetic_roundoff(x.description.type);
-    const double along = roundoff * (summing_roundoffs(length) + 8);
-    const double across = roundoff * (summing_roundoffs(norm.rows * norm.run) + 4);
+    const double along = roundoff * (long_sum_roundoffs(length) + 8);
+    const double across = roundoff * (long_sum_roundoffs(norm.rows * norm.run) + 4);
     RowGradients result{exactly(x), zeros(weight, norm.parameters), zeros(weight, norm.parameters)};
     const auto accumulate = [&](Expected& sums, std::size_t index, double term) {
         sums.tensor.values[parameter_of(norm, index)] += term;

@@ -14,7 +14,7 @@ struct Reduced {
     Expected indices;
 };
 
-Reduced reduce(miopenReduceTensorOp_t operation, const HostTensor& input,
-               const Description& result);
+Reduced reduce(miopenReduceTensorOp_t operation, const HostTensor& input, const Description& result,
+               miopenNanPropagation_t nan = MIOPEN_NOT_PROPAGATE_NAN);
 
 }  // namespace tandem::reference

@@ -41,4 +41,10 @@ inline double summing_roundoffs(std::size_t terms) {
     return std::min(count, 6 * std::sqrt(count));
 }
 
+/** The same for a kernel that adds short blocks, and compensates or cascades the sum of those. It
+ * stops growing at 4e-6 in fp32. */
+inline double long_sum_roundoffs(std::size_t terms) {
+    return std::min(summing_roundoffs(terms), 64.0);
+}
+
 }  // namespace tandem::reference

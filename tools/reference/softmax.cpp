@@ -39,7 +39,7 @@ Expected softmax_forward(const Softmax& softmax, const HostTensor& x) {
             sum_error += std::exp(shifted) * exponential_roundoffs(shifted);
         }
         // A kernel that finds the largest value as it sums also rescales the sum on the way.
-        const double sum_roundoffs = sum_error / sum + 2 * summing_roundoffs(rows.places.size());
+        const double sum_roundoffs = sum_error / sum + long_sum_roundoffs(2 * rows.places.size());
 
         for (const std::size_t place : rows.places) {
             const double shifted = values[place] - largest;
@@ -76,7 +76,7 @@ Expected softmax_backward(const Softmax& softmax, const HostTensor& y, const Hos
             const double share = is_logarithm ? std::exp(y.values[index]) : y.values[index];
             const double own = dy.values[index] * (is_logarithm ? 1 : share);
             const double roundoffs =
-                summing_roundoffs(rows.places.size()) + exponential_roundoffs(y.values[index]);
+                long_sum_roundoffs(rows.places.size()) + exponential_roundoffs(y.values[index]);
             dx.tensor.values[index] = own - share * sum;
             dx.error[index] =
                 roundoff * (4 * std::abs(own) + roundoffs * std::abs(share) * magnitude);
