@@ -127,6 +127,24 @@ typedef struct __attribute__((aligned(16))) {
     FilterTerms terms[MAX_TILE_FILTERS];
 } PointwiseMemory;
 
+// Multiplies the whole chunks, and leaves the weights of the remaining channels staged. `steps` and
+// `fetched` hold the first chunk's loads.
+FUNCTION void add_chunks(Sums* sums, Promoter* promoter, Step* steps, Packed* fetched,
+                         LOCAL PointwiseMemory* memory, const Correlation* shape,
+                         const Sources* sources, GLOBAL const void* weights, Seat seat) {
+    int first = 0;
+    LOCAL float* stage = memory->stages[0];
+    FOR_EACH_STEP(chunk, INT_MAX, promoter, CHUNK_CHANNELS) {
+        stage_weights(stage, fetched);
+        group_barrier();
+        if (first + CHUNK_CHANNELS > shape->channels) return;
+        fetch_weights(fetched, shape, weights, seat, first + CHUNK_CHANNELS);
+        add_chunk(sums, steps, shape, sources, first, stage + seat.team_filter);
+        first += CHUNK_CHANNELS;
+        stage = memory->stages[first / CHUNK_CHANNELS & 1];
+    }
+}
+
 KERNEL(TEAM_TILE_THREADS)
 convolve_pointwise(const Correlation shape, const TeamTile tile, const Digits rows,
                    GLOBAL const void* input, GLOBAL const void* weights, EPILOGUE_PARAMETERS) {
@@ -146,15 +164,7 @@ convolve_pointwise(const Correlation shape, const TeamTile tile, const Digits ro
     Sums sums = {{{0}}};
     PROMOTER(promoter, sums);
     const int chunks = shape.channels / CHUNK_CHANNELS;
-    FOR_EACH_STEP(chunk, chunks + 1, &promoter, CHUNK_CHANNELS) {
-        LOCAL float* stage = memory.stages[chunk & 1];
-        stage_weights(stage, fetched);
-        group_barrier();
-        if (chunk == chunks) continue;
-        const int first = chunk * CHUNK_CHANNELS;
-        fetch_weights(fetched, &shape, weights, seat, first + CHUNK_CHANNELS);
-        add_chunk(&sums, steps, &shape, &sources, first, stage + seat.team_filter);
-    }
+    add_chunks(&sums, &promoter, steps, fetched, &memory, &shape, &sources, weights, seat);
     add_rest(&sums, &shape, &sources, chunks * CHUNK_CHANNELS,
              memory.stages[chunks & 1] + seat.team_filter);
     restore_sums(&promoter);
