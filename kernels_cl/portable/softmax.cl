@@ -61,9 +61,9 @@ FUNCTION void raise_bases(const Seat* seat, index_t chunk, const Chunk* x,
     }
     FOR_EACH_TEAM_ROW(row) {
         Accumulator* own = &accumulators[row];
-        if (largest[row] - own->base <= HEADROOM) continue;
-        long_sum_scale(&own->sum, power_of_e(own->base - largest[row]));
-        own->base = largest[row];
+        const float base = largest[row] - own->base > HEADROOM ? largest[row] : own->base;
+        long_sum_scale(&own->sum, power_of_e(own->base - base));
+        own->base = base;
     }
 }
 
