@@ -1,8 +1,8 @@
 // The layer norms and their gradients, each in two passes over a row.
 //
 // Defined by the solver, besides what rows.cl needs, if TUNED: STATISTIC_TYPE, PARAMETER_TYPE,
-// PARAMETER_STEP (1, or 0 if a pack's lanes share their parameters), CENTRES, IS_AFFINE, HAS_ADDEND
-// and SUMS_GRADIENTS.
+// PARAMETER_STEP (1, or 0 if a pack's lanes share their parameters), CENTRES, IS_AFFINE,
+// HAS_ADDEND, SUMS_GRADIENTS and CARRIES_SUMS.
 #include "kernels_cl/common/moments.cl"
 #include "kernels_cl/common/rows.cl"
 #include "kernels_cl/portable/layer_norm.h"
@@ -275,7 +275,8 @@ FUNCTION void add_to_sums(const Row* row, index_t chunk, index_t turn, bool is_l
                           GLOBAL float* stored, Sums* sums) {
     const LayerNorm* job = row->job;
     const bool stays = one_chunk_covers(&job->shape);
-    const bool carries = is_last ? turn >= LAYER_BLOCK_ROWS : (turn + 1) % LAYER_BLOCK_ROWS == 0;
+    const bool carries = FIXED_OR(CARRIES_SUMS, true) &&
+                         (is_last ? turn >= LAYER_BLOCK_ROWS : (turn + 1) % LAYER_BLOCK_ROWS == 0);
     FOR_EACH_PACK(held, &row->seat, chunk) {
         const index_t offset = offset_of(&row->seat, chunk, held, LAYER_PARAMETERS);
         if (turn == 0) {

@@ -11,7 +11,7 @@
 #define LAYER_STATISTICS 4
 
 // Backward, a team adds so many of its rows plainly before it carries the parameters' gradients.
-#define LAYER_BLOCK_ROWS 64
+#define LAYER_BLOCK_ROWS 128
 
 typedef struct {
     Rows shape;

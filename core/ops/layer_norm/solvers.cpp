@@ -131,7 +131,8 @@ private:
                                {"CENTRES", job_.centres},
                                {"IS_AFFINE", job_.is_affine},
                                {"HAS_ADDEND", job_.has_addend},
-                               {"SUMS_GRADIENTS", job_.sums_gradients}});
+                               {"SUMS_GRADIENTS", job_.sums_gradients},
+                               {"CARRIES_SUMS", job_.carried_sums > 0}});
     }
 
     [[nodiscard]] BufferArgument parameter(Slot slot) const {
