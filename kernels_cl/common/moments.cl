@@ -7,6 +7,7 @@
 #pragma once
 
 #include "kernels_cl/common/long_sum.cl"
+#include "kernels_cl/common/quick_math.cl"
 #include "kernels_cl/common/scaling.cl"
 
 typedef struct {
@@ -67,18 +68,18 @@ FUNCTION void move_pivot(MomentSums* sums, real count, real wanted) {
 // Ends a block, which must be short and have no more samples than all those before it. That leaves
 // `distances` near zero, so its error does not grow with the count either.
 FUNCTION void recentre(MomentSums* sums, real count) {
-    move_pivot(sums, count, sums->pivot + sums->distances * (1 / count));
+    move_pivot(sums, count, sums->pivot + sums->distances * quick_reciprocal(count));
 }
 
 FUNCTION Moments moments_of(const MomentSums* sums, real count) {
-    const real share = 1 / fmax(count, (real)1);
+    const real share = quick_reciprocal(fmax(count, (real)1));
     const real shift = sums->distances * share;
     const real mean = sums->pivot + shift;
     const real variance = fabs(long_sum_total(sums->squares) * share - shift * shift);
     const real unit = inverse_scale(sums->scale);
     const Moments moments = {count, mean * unit,
                              finite_or_zero(shift - (mean - sums->pivot)) * unit,
-                             sqrt(variance) * unit};
+                             quick_sqrt(variance) * unit};
     return moments;
 }
 

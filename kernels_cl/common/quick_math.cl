@@ -1,11 +1,23 @@
-// The two library functions that are too slow to keep up with a GPU's memory on 16-bit data, in
-// shorter forms for the arguments that activations give them. They stay within OpenCL's error
-// bound for `pow`.
+// Library functions that are too slow to keep up with a GPU's memory on 16-bit data, in shorter
+// forms for the arguments that their callers have. They stay within OpenCL's error bounds.
 #pragma once
 
 #include "kernels_cl/common/elements.cl"
 
 #if PTX_ARCHITECTURE && !COMPUTE_IN_DOUBLE
+// For a count of 1 or more.
+FUNCTION float quick_reciprocal(float count) {
+    float reciprocal;
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(reciprocal) : "f"(count));
+    return reciprocal;
+}
+
+FUNCTION float quick_sqrt(float x) {
+    float root;
+    asm("sqrt.approx.f32 %0, %1;" : "=f"(root) : "f"(x));
+    return root;
+}
+
 // For x from 0 to 1, by the series of 2 * atanh(x / (2 + x)).
 FUNCTION float quick_log1p(float x) {
     float ratio;
@@ -24,6 +36,8 @@ FUNCTION float quick_pow(float base, float exponent) {
     return fabs(product) <= 8 && fabs(exponent) <= 4 ? exp2(product) : pow(base, exponent);
 }
 #else
+#define quick_reciprocal(count) (1 / (count))
+#define quick_sqrt sqrt
 #define quick_log1p log1p
 #define quick_pow pow
 #endif

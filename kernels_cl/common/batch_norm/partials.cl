@@ -69,6 +69,9 @@ FUNCTION bool finish_merge(Merge* merge, real epsilon) {
         return true;
     }
     merge->result.moments = moments_of(&merge->moments, merge->count);
+#ifdef TYPE
+    if (!may_need_rescaling(TYPE)) return true;
+#endif
     real scale = merge->moments.scale;
     const bool repeats = needs_rescaling(merge->result.moments, epsilon, &scale);
     merge->count = 0;
@@ -76,7 +79,7 @@ FUNCTION bool finish_merge(Merge* merge, real epsilon) {
     return !repeats;
 }
 
-// A kernel that is short of registers may load fewer results at a time.
+// The results that are loaded at a time. A kernel may choose by the registers that it has.
 #ifndef IN_FLIGHT
 #define IN_FLIGHT 8
 #endif

@@ -84,6 +84,7 @@ CPU_KERNEL train(BATCH_NORM_PARAMETERS) {
     Block block;
     open_block(&shape, &block);
     if (block.features <= 0) return;
+    await_earlier_kernels();
 
     if (shape.stage != STAGE_APPLY) sum_moments(&job, &block);
     for (int seat = 0; seat < block.features; ++seat) {
@@ -122,6 +123,7 @@ CPU_KERNEL differentiate(BATCH_NORM_PARAMETERS) {
     Block block;
     open_block(&shape, &block);
     if (block.features <= 0) return;
+    await_earlier_kernels();
 
     Feature features[BLOCK_FEATURES];
     find_features(&job, &block, features);

@@ -124,6 +124,7 @@ KERNEL(THREADS) differentiate(BATCH_NORM_PARAMETERS) {
     const Team team = join_team(&shape);
     const bool applies = shape.stage != STAGE_REDUCE;
 
+    await_earlier_kernels();
     const Feature feature = find_feature(&job, &team, &board);
     if (team.is_keeper) {
         normalization_by_seat[team.seat] = normalization_of(&feature);

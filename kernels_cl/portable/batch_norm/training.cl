@@ -1,6 +1,8 @@
 // Batch norm with the batch's own statistics, and then an activation.
 #if SLOTS == 1
 #define IN_FLIGHT 4
+#elif BATCH > 8
+#define IN_FLIGHT 12
 #endif
 
 #include "kernels_cl/portable/batch_norm/reduce.cl"
@@ -35,6 +37,7 @@ TRAINING_KERNEL(THREADS) train(BATCH_NORM_PARAMETERS) {
     const Team team = join_team(&shape);
     const bool applies = shape.stage != STAGE_REDUCE;
 
+    await_earlier_kernels();
     Feature feature;
     if (applies && team.is_keeper) feature = load_feature(&job, team.feature, true);
     Partial by_slot[SLOTS];

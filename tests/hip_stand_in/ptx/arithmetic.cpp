@@ -71,6 +71,8 @@ InstructionSet arithmetic_instructions() {
         {"cvt.rn.relu.bf16x2.f32", computing(narrow_pair<bf16, true>)},
         {"cvt.rn.tf32.f32", computing(+[](uint32_t bits) { return round_off(bits, beyond_tf32); })},
         {"div.approx.ftz.f32", computing(+[](float over, float under) { return over / under; })},
+        {"rcp.approx.ftz.f32", computing(+[](float value) { return 1 / value; })},
+        {"sqrt.approx.f32", computing(+[](float value) { return std::sqrt(value); })},
         {"lg2.approx.ftz.f32", computing(+[](float value) { return std::log2(value); })},
         {"max.NaN.f32", computing(extreme<true>)},
         {"min.NaN.f32", computing(extreme<false>)},
