@@ -55,15 +55,22 @@ FUNCTION void transform_to_filter_line(Transformed* line, int step) {
         for (int i = 0; i < SIDE; ++i) transform_line((square) + i * SIDE, 1); \
     } while (0)
 
-// The transforms add and subtract neighbours. An infinity then becomes a NaN, and a huge value,
-// such as a raster's mark for no data, overflows or drowns the others. So where this measure of a
-// square of transformed sums is not finite, the plain formula is used instead. It overflows from
-// 2^64 on.
+// The transforms add and subtract neighbours, which makes a NaN of an infinity. So where this
+// measure of a square of transformed sums is not finite, the plain formula is used instead.
 FUNCTION Transformed sum_of_squares(const Transformed* square) {
     Transformed sum = 0;
     UNROLL
     for (int point = 0; point < SIDE * SIDE; ++point) sum += square[point] * square[point];
     return sum;
+}
+
+// A huge value, such as a raster's mark for no data, also drowns the neighbours that its own weight
+// of zero should have spared. So a tile's sum_of_squares() must stay below this limit, by which its
+// outputs lose at most 16 bits. Those below 1 count as 1, or every edge of a blank would pass it.
+FUNCTION Transformed limit_of_squares(const Transformed* outputs) {
+    const Transformed least = fmin(fmin(fabs(outputs[0]), fabs(outputs[1])),
+                                   fmin(fabs(outputs[SIDE]), fabs(outputs[SIDE + 1])));
+    return 0x1p32f * fmax(least * least, 1.0f);
 }
 
 // A tile's first output. Tiles past the end repeat the last.

@@ -153,8 +153,9 @@ FUNCTION bool store_tile(VectorEpilogue epilogue, const Correlation* shape, Posi
     Vector square[POINTS];
     UNROLL
     for (int point = 0; point < POINTS; ++point) square[point] = sums[point * POINT_SUMS];
-    if (!all(sum_of_squares(square) < INFINITY)) return false;
+    const Vector squares = sum_of_squares(square);
     TRANSFORM(transform_output_line, square);
+    if (!all(squares < limit_of_squares(square))) return false;
     const index_t first = offset_in(&shape->output, corner);
     UNROLL
     for (int i = 0; i < 4; ++i) {

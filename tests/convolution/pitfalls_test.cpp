@@ -97,6 +97,8 @@ TEST_P(Pitfalls, AHugeValueLeavesItsNeighboursAlone) {
     for (const int place : {19, 20, 27, 28})
         image.values[place] = -std::numeric_limits<float>::max();
     image.values[50] = 1e30F;
+    image.values[3 * side * side + 9] = 1e9F;
+    image.values[5 * side * side + 46] = -1e15F;
     HostTensor identity =
         filled(packed(miopenFloat, {channels, channels, 3, 3}, miopenTensorNHWC), 0);
     for (int channel = 0; channel < channels; ++channel)

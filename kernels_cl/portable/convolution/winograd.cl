@@ -234,8 +234,9 @@ FUNCTION void put_next_part(LOCAL WinogradMemory* memory, Sums* sums, Seat seat)
 // Says false if the tile is left for recompute_tile().
 LARGE_FUNCTION bool store_tile(const Epilogue* epilogue, Position at, float* square) {
     const Correlation* shape = epilogue->shape;
-    const bool is_sound = sum_of_squares(square) < INFINITY;
+    const float squares = sum_of_squares(square);
     TRANSFORM(transform_output_line, square);
+    const bool is_sound = squares < limit_of_squares(square);
     const FilterTerms terms = filter_terms(epilogue, at.group, at.inner);
     const index_t first = offset_in(&shape->output, at);
     UNROLL
