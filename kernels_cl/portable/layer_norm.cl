@@ -149,6 +149,21 @@ FUNCTION Moments team_moments(const LayerNorm* job, LOCAL Tally* shared, Moments
     return moments_of(&sums, length);
 }
 
+// A row that is nearly constant has an rstd past fp16's range. It is saved times this, and its
+// minus sign tells it from the others.
+#define LARGE_RSTD_FACTOR (-0x1p-16f)
+#define LARGEST_HALF 65504
+
+FUNCTION float rstd_to_save(int type, float rstd) {
+    const bool is_large = rstd > LARGEST_HALF && rstd * LARGE_RSTD_FACTOR >= -LARGEST_HALF;
+    return type == TYPE_F16 && is_large ? rstd * LARGE_RSTD_FACTOR : rstd;
+}
+
+FUNCTION float saved_rstd(int type, const Pack* pack) {
+    const float saved = real_lane(type, pack, 0);
+    return type == TYPE_F16 && saved < 0 ? saved * (1 / LARGE_RSTD_FACTOR) : saved;
+}
+
 KERNEL(THREADS)
 normalize_rows(const LayerNorm given, const float epsilon, GLOBAL const void* x, GLOBAL void* y,
                GLOBAL const void* addend, GLOBAL const void* weight, GLOBAL const void* bias,
@@ -166,7 +181,7 @@ normalize_rows(const LayerNorm given, const float epsilon, GLOBAL const void* x,
     if (seat.end > 0 && seat.member == 0) {
         const index_t row = seat.row.in[LAYER_STATISTICS];
         if (job->keeps_mean) store_element(STATISTICS, means, row, mean);
-        if (job->keeps_rstd) store_element(STATISTICS, rstds, row, rstd);
+        if (job->keeps_rstd) store_element(STATISTICS, rstds, row, rstd_to_save(STATISTICS, rstd));
     }
 
     FOR_EACH_CHUNK(chunk, &seat, 0) {
@@ -337,7 +352,7 @@ differentiate_rows(const LayerNorm given, GLOBAL const void* x, GLOBAL void* dx,
                    take_seat(&job->shape, done + team),
                    weight,
                    real_lane(STATISTICS, &next.mean, 0),
-                   real_lane(STATISTICS, &next.rstd, 0),
+                   saved_rstd(STATISTICS, &next.rstd),
                    next.inputs};
         next = start_row(job, done + teams + team, x, dy, means, rstds);
         LongSum level = {0, 0};

@@ -255,6 +255,31 @@ TEST_P(LayerNormCall, ConstantRowsGiveZero) {
     EXPECT_EQ(y.values().values, std::vector<double>(600));
 }
 
+TEST_P(LayerNormCall, GradientsSurviveAnRstdPastFp16) {
+    const auto halves = [&](int64_t rows, const std::vector<double>& values) {
+        const int64_t columns = std::ssize(values) / rows;
+        return TestTensor(handle, {reference::packed(miopenHalf, {rows, columns}), values});
+    };
+    const TestTensor constant = halves(1, {3, 3});
+    const TestTensor dy = halves(1, {0x1p-12, -0x1p-12});
+    const TestTensor ones = halves(1, {1, 1});
+    const TestTensor out = halves(1, {7, 7});
+    const TestTensor dw = halves(1, {7, 7});
+    const TestTensor mean = halves(1, {7});
+    const TestTensor rstd = halves(1, {7});
+    ASSERT_SUCCESS(miopenLayerNormForward(
+        handle, MIOPEN_WEIGHT_BIAS, constant.descriptor, constant.data(), ones.descriptor,
+        ones.data(), ones.descriptor, ones.data(), 0x1p-40F, 1, out.descriptor, out.data(),
+        mean.descriptor, mean.data(), rstd.descriptor, rstd.data()));
+    ASSERT_SUCCESS(miopenLayerNormBackward(
+        handle, MIOPEN_WEIGHT_BIAS, nullptr, 0, dy.descriptor, dy.data(), constant.descriptor,
+        constant.data(), ones.descriptor, ones.data(), mean.descriptor, mean.data(),
+        rstd.descriptor, rstd.data(), 1, out.descriptor, out.data(), dw.descriptor, dw.data(),
+        nullptr, nullptr));
+    EXPECT_EQ(out.values().values, (std::vector<double>{256, -256}));
+    EXPECT_EQ(dw.values().values, (std::vector<double>{0, 0}));
+}
+
 TEST_P(LayerNormCall, BadArgumentsWriteNothing) {
     EXPECT_TRUE(fails_with(miopenStatusBadParm, "takes 0 or 1",
                            [&] { return layer(MIOPEN_WEIGHT_BIAS_T5, 1); }));

@@ -3,7 +3,9 @@
  *
  * Data may have any strides. Weights and statistics are packed, with any lengths that give the
  * right count, and are fp32, fp16 or bf16 whatever the data is. The weight and bias share a type,
- * as do mean and rstd. An optional buffer may be null, and then its descriptor may be too. */
+ * as do mean and rstd. An optional buffer may be null, and then its descriptor may be too.
+ *
+ * In fp16, an rstd above 65,504 is kept as -rstd / 65,536, which the gradients read back. */
 #pragma once
 
 #include <miopen/types.h>
