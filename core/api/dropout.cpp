@@ -52,7 +52,8 @@ void apply(miopenHandle_t handle, const Descriptor& value, miopenTensorDescripto
 }  // namespace
 
 miopenStatus_t miopenCreateDropoutDescriptor(miopenDropoutDescriptor_t* dropoutDesc) {
-    return guard(__func__, [&] { create(dropoutDesc, "dropoutDesc"); });
+    return guard(__func__,
+                 [&] { create(dropoutDesc, "dropoutDesc", std::make_shared<Descriptor>()); });
 }
 
 miopenStatus_t miopenDestroyDropoutDescriptor(miopenDropoutDescriptor_t dropoutDesc) {
@@ -79,7 +80,7 @@ miopenStatus_t miopenSetDropoutDescriptor(miopenDropoutDescriptor_t dropoutDesc,
                                           size_t stateSizeInBytes, unsigned long long seed,
                                           bool use_mask, bool state_evo, miopenRNGType_t rng_mode) {
     return guard(__func__, [&] {
-        Descriptor& target = object(dropoutDesc, "dropoutDesc");
+        Descriptor& target = *object(dropoutDesc, "dropoutDesc");
         Queue& queue = handle_of(handle).queue();
         const Descriptor value =
             validated({dropout, states, seed, use_mask, state_evo}, stateSizeInBytes, rng_mode);
@@ -97,7 +98,7 @@ miopenStatus_t miopenRestoreDropoutDescriptor(miopenDropoutDescriptor_t dropoutD
                                               miopenRNGType_t rng_mode) {
     return guard(__func__, [&] {
         not_null(handle, "handle");
-        object(dropoutDesc, "dropoutDesc") =
+        *object(dropoutDesc, "dropoutDesc") =
             validated({dropout, states, seed, use_mask, state_evo}, stateSizeInBytes, rng_mode);
     });
 }
@@ -108,7 +109,7 @@ miopenStatus_t miopenGetDropoutDescriptor(miopenDropoutDescriptor_t dropoutDesc,
                                           miopenRNGType_t* rng_mode) {
     return guard(__func__, [&] {
         not_null(handle, "handle");
-        const Descriptor& value = object(dropoutDesc, "dropoutDesc");
+        const Descriptor& value = *object(dropoutDesc, "dropoutDesc");
         set_if_wanted(dropout, value.probability);
         set_if_wanted(states, value.states);
         set_if_wanted(seed, value.seed);
@@ -124,7 +125,7 @@ miopenStatus_t miopenDropoutForward(miopenHandle_t handle, miopenDropoutDescript
                                     miopenTensorDescriptor_t yDesc, void* y, void* reserveSpace,
                                     size_t reserveSpaceSizeInBytes) {
     return guard(__func__, [&] {
-        const Descriptor& value = object(dropoutDesc, "dropoutDesc");
+        const Descriptor& value = *object(dropoutDesc, "dropoutDesc");
         dropout::Rule rule{value.probability, Mask::given};
         if (!value.uses_given_mask) {
             rule.mask = reserveSpace != nullptr ? Mask::drawn_and_stored : Mask::drawn;
@@ -141,7 +142,7 @@ miopenStatus_t miopenDropoutBackward(miopenHandle_t handle, miopenDropoutDescrip
                                      miopenTensorDescriptor_t dxDesc, void* dx, void* reserveSpace,
                                      size_t reserveSpaceSizeInBytes) {
     return guard(__func__, [&] {
-        const Descriptor& value = object(dropoutDesc, "dropoutDesc");
+        const Descriptor& value = *object(dropoutDesc, "dropoutDesc");
         const bool has_mask = value.uses_given_mask || reserveSpace != nullptr;
         const dropout::Rule rule{value.probability, has_mask ? Mask::given : Mask::drawn};
         apply(handle, value, noise_shape,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/api/door.hpp"
+#include "core/api/dropout.hpp"
 #include "core/ops/rnn/network.hpp"
 
 namespace tandem::api {
@@ -9,7 +10,8 @@ namespace tandem::api {
 struct RnnDescriptor {
     rnn::Network network;
     miopenRNNAlgo_t algorithm = miopenRNNdefault;
-    miopenDropoutDescriptor_t dropout = nullptr;
+    miopenDropoutDescriptor_t given_dropout = nullptr;  ///< Only for the getter: it may have ended.
+    std::shared_ptr<const dropout::Descriptor> dropout;
     miopenRNNPaddingMode_t padding = miopenRNNIONotPadded;
 };
 

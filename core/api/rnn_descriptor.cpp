@@ -28,8 +28,9 @@ void set(miopenRNNDescriptor_t rnnDesc, int hsize, int nlayers,
         .units = hsize,
         .skips_input = up_to(miopenRNNskip, inMode, "inMode") == miopenRNNskip,
         .has_biases = up_to(miopenRNNwithBias, biasMode, "biasMode") == miopenRNNwithBias};
-    object(rnnDesc, "rnnDesc") = {network, up_to(miopenRNNroundedDynamic, algo, "algo"),
-                                  dropoutDesc};
+    object(rnnDesc, "rnnDesc") = {
+        network, up_to(miopenRNNroundedDynamic, algo, "algo"), dropoutDesc,
+        dropoutDesc != nullptr ? object(dropoutDesc, "dropoutDesc") : nullptr};
 }
 
 void get(const RnnDescriptor& value, miopenRNNMode_t* rnnMode, miopenRNNAlgo_t* algoMode,
@@ -96,7 +97,7 @@ miopenStatus_t miopenGetRNNDescriptor_V2(miopenRNNDescriptor_t rnnDesc, int* hid
     return guard(__func__, [&] {
         const RnnDescriptor& value = already_set(rnnDesc);
         get(value, rnnMode, algoMode, inputMode, dirMode, biasMode, hiddenSize, layer);
-        set_if_wanted(dropoutDesc, value.dropout);
+        set_if_wanted(dropoutDesc, value.given_dropout);
         set_if_wanted(dataType, value.network.type);
     });
 }

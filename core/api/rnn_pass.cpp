@@ -1,7 +1,6 @@
 #include "core/api/rnn_pass.hpp"
 
 #include "core/api/checks.hpp"
-#include "core/api/dropout.hpp"
 #include "core/api/factors.hpp"
 #include "core/api/handle.hpp"
 
@@ -15,7 +14,7 @@ namespace slot = rnn::slot;
 const dropout::Descriptor* dropout_of(const RnnDescriptor& value, Pass pass) {
     if (value.dropout == nullptr || pass == Pass::inference || value.network.layers == 1)
         return nullptr;
-    const dropout::Descriptor& dropout = object(value.dropout, "dropoutDesc");
+    const dropout::Descriptor& dropout = *value.dropout;
     require(dropout.probability == 0 || dropout.states != nullptr,
             "the network's dropout has no states");
     return &dropout;

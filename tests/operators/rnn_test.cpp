@@ -265,6 +265,18 @@ TEST_P(Rnn, Trains) {
     check_training(random_inputs(y, 5));
 }
 
+class DroppingRnn : public Rnn {};
+
+TEST_P(DroppingRnn, OutlivesItsDropoutDescriptor) {
+    using Owner = support::Owned<miopenDropoutDescriptor, miopenDestroyDropoutDescriptor>;
+    static_cast<Owner&>(descriptor.dropout) = Owner(miopenCreateDropoutDescriptor);
+    check_training(random_inputs(y, 5));
+}
+
+const std::vector<RnnCase> dropping{
+    *std::ranges::find(small, std::string_view("lstm_dropout"), &RnnCase::name)};
+TANDEM_CASES(Smoke, DroppingRnn, dropping);
+
 TEST_P(Rnn, ShortSpacesWriteNothing) {
     const reference::RnnOutputs unused{exactly(filled(y.dense, 0))};
     const PassTensors pass(handle, given(), inputs, unused, 0);

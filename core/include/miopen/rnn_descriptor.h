@@ -86,7 +86,8 @@ MIOPEN_EXPORT miopenStatus_t miopenSetRNNDescriptor(
     miopenRNNDirectionMode_t direction, miopenRNNMode_t rnnMode, miopenRNNBiasMode_t biasMode,
     miopenRNNAlgo_t algo, miopenDataType_t dataType);
 
-/** The same with dropout between layers in training. `dropoutDesc` is null, or outlives its use. */
+/** The same with dropout between layers in training. `dropoutDesc` may be null. The network
+ * follows its later changes, and keeps its last value if it is destroyed. */
 MIOPEN_EXPORT miopenStatus_t miopenSetRNNDescriptor_V2(
     miopenRNNDescriptor_t rnnDesc, int hsize, int nlayers, miopenDropoutDescriptor_t dropoutDesc,
     miopenRNNInputMode_t inMode, miopenRNNDirectionMode_t direction, miopenRNNMode_t rnnMode,
