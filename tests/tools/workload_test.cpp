@@ -63,6 +63,7 @@ TEST(Workload, FindsTheCommandHoweverItWasSaved) {
             "Run `./bin/MIOpenDriver conv -n 2 -F 1` to see"s,
             "+ python train.py --model rnn --epochs 3\n--> conv -n 2 -F 1"s,
             "conv \u2013n 2 \u2014forw 1"s,
+            "conv\u200b\u202f\u2212n 2 -F 1"s,
             R"(sh -c "tandem conv -n 2 -F 1 -I ''"; echo done)"s,
             "conv -n 2 -F 1 -d 'my data.bin' | grep conv -A 3"s,
             "make -j 8\ndocker run -t 1\n./train -n 8 -b 2\nconvert -resize 9 a b\nconv -n 2 -F 1"s,

@@ -31,8 +31,9 @@ std::string plain_text(std::string bytes) {
     // CRLF gains a CR in a Windows text stream, joined files have byte-order marks in the middle,
     // and web pages have blanks and dashes of their own. The order puts the longest match first.
     static const std::map<std::string, std::string, std::greater<>> plain{
-        {"\r\r\n", "\n"}, {"\r\n", "\n"},  {"\r", "\n"},    {"\t", " "},     {"\f", " "},
-        {"\ufeff", ""},   {"\u00a0", " "}, {"\u2013", "-"}, {"\u2014", "--"}};
+        {"\r\r\n", "\n"}, {"\r\n", "\n"},  {"\r", "\n"},    {"\t", " "},
+        {"\f", " "},      {"\ufeff", ""},  {"\u200b", ""},  {"\u00a0", " "},
+        {"\u202f", " "},  {"\u2212", "-"}, {"\u2013", "-"}, {"\u2014", "--"}};
     std::string text;
     for (std::size_t at = 0, end = 0; at < bytes.size(); at = end) {
         const std::string_view rest = std::string_view(bytes).substr(at);
