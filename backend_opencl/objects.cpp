@@ -28,8 +28,8 @@ bool is_readable(const void* object) {
 
 [[noreturn]] void refuse(const void* object, std::string_view type) {
     fail(miopenStatusBadParm,
-         "{} is not a {}, and this handle's backend is OpenCL; a HIP program needs Tandem built "
-         "with -DMIOPEN_BACKEND=HIP",
+         "{} is not a {}, as this handle's OpenCL backend needs: it has been freed, is the host's, "
+         "or is from a HIP program, which needs Tandem built with -DMIOPEN_BACKEND=HIP",
          object != nullptr ? fmt::format("{}", object) : "null", type);
 }
 

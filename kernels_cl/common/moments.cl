@@ -17,7 +17,7 @@ typedef struct {
     real deviation;       // Unlike the variance, it is in range whenever the samples are.
 } Moments;
 
-// All but `scale` are of the samples times that. The caller keeps the count.
+// Running sums of samples that have been multiplied by `scale`. The caller keeps the count.
 typedef struct {
     real scale;
     real pivot;

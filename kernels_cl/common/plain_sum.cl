@@ -48,7 +48,7 @@ FUNCTION int input_coordinate(Axis axis, int position, int tap) {
     return is_within(coordinate, axis.input) ? coordinate : -1;
 }
 
-// So many channels of one tap, unrolled so that several loads are in flight.
+// The products of `length` channels of one tap, unrolled so that several loads are in flight.
 FUNCTION sum_t sum_block(const PlainOperands* operands, Position pixel, Position tap, int length,
                          bool adds_magnitudes) {
     const Correlation* shape = operands->shape;

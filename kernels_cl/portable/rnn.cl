@@ -168,7 +168,7 @@ FUNCTION float half_dot_product(GLOBAL const void* first, index_t first_start,
 }
 
 // A product past fp16's range was stored as an infinity, though the other product or a bias may
-// cancel it. Such a one is computed again.
+// cancel it. So it is computed again in fp32.
 FUNCTION void recompute_overflows(const RnnStep* job, const Places* at, GLOBAL const void* reserve,
                                   GLOBAL const void* weights, Sums* sums) {
     FOR_EACH_GATE(gate, job) {

@@ -77,6 +77,7 @@ protected:
 class HardConvolution : public HardConvolutionTest {};
 TEST_P(HardConvolution, MatchesReference) {
     std::vector<HardData> kinds;
+    kinds.reserve(std::size(reference::all_hardships));
     for (const Hardship hardship : reference::all_hardships)
         kinds.push_back({hardship, kinds.size() % 2 == 0, kinds.size()});
     // A NaN last, an infinity first and last, and several anywhere.

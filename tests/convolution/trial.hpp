@@ -78,7 +78,7 @@ public:
 
 private:
     [[nodiscard]] Index output_index() const;
-    [[nodiscard]] reference::Expected sums(const reference::Convolution& convolution) const;
+    [[nodiscard]] reference::Expected sums(const reference::Convolution& geometry) const;
     [[nodiscard]] const reference::Expected& expected(
         const reference::Convolution& convolution) const;
     [[nodiscard]] reference::Expected expected_on_hard_data(reference::Convolution convolution,

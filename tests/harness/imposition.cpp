@@ -6,20 +6,19 @@
 namespace tandem::test {
 
 Imposition::Imposition(const support::Handle& handle, SolverChoice choice)
-    : handle_(handle), choice_(choice) {
-    api::handle_of(handle_).selector().set_override(
-        std::bind_front(&Imposition::candidate_for, this));
+    : handle_(handle), selector_(api::handle_of(handle).selector()), choice_(choice) {
+    selector_.set_override(std::bind_front(&Imposition::candidate_for, this));
 }
 
 Imposition::~Imposition() {
-    api::handle_of(handle_).selector().set_override(nullptr);
+    selector_.set_override(nullptr);
     EXPECT_GT(calls_, 0) << "no call reached the imposed solver";
 }
 
 std::optional<Candidate> Imposition::candidate_for(const Problem& problem, const Call& call) {
     ++calls_;
     api::Handle& handle = api::handle_of(handle_);
-    const Solver& solver = *handle.selector().shortlist(problem).candidate(choice_.solver).solver;
+    const Solver& solver = *selector_.shortlist(problem).candidate(choice_.solver).solver;
     Candidate candidate =
         Candidate::of(solver, problem, handle.queue().device(), choice_.config_index);
     if (!handle.executor().is_aligned(candidate.plan, call)) return std::nullopt;

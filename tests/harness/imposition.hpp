@@ -24,6 +24,7 @@ private:
     std::optional<Candidate> candidate_for(const Problem& problem, const Call& call);
 
     const support::Handle& handle_;
+    Selector& selector_;
     SolverChoice choice_;
     int calls_ = 0;
 };

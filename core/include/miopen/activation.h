@@ -19,7 +19,8 @@ typedef enum {
     miopenActivationRELU = 3,     /**< max(0, x) */
     miopenActivationSOFTRELU = 4, /**< log(1 + e^x) */
     miopenActivationABS = 5,      /**< |x| */
-    miopenActivationPOWER = 6,    /**< (alpha + beta * x)^gamma, or 0 unless the base is positive */
+    miopenActivationPOWER =
+        6, /**< (alpha + beta * x)^gamma, or 0 for a base up to 1e-6 (fp16: 1e-4) */
     miopenActivationCLIPPEDRELU = 7, /**< min(alpha, max(0, x)) */
     miopenActivationLEAKYRELU = 8,   /**< x if positive, else alpha * x */
     miopenActivationELU = 9,         /**< x if positive, else alpha * (e^x - 1) */
