@@ -24,6 +24,7 @@ Sharing sharing_of(const Problem& problem, const Table& table, const Team& team,
                        {{"THREADS", team.threads},
                         {"BATCH", team.batch},
                         {"LANES", lanes},
+                        {"HOLDS_BACK_NEXT", 1},
                         {"SLOTS", slots},
                         {"COMPUTE_IN_DOUBLE", problem.number_type() == miopenDouble},
                         {"WIDE_INDEX", problem.needs_wide_index()}});
@@ -121,8 +122,11 @@ struct Packed {
                 return team_of(256, 16, columns, splits ? 256 : 0);
             return team_of(threads, 4, columns, splits ? 512 : 0);
         };
+        const bool is_long = work >= 16384;
+        const bool is_narrow = !is_long && packs <= 16 && !problem.is_backward;
+        const int columns_guess = is_long && packs >= 32 ? 16 : 8;
         std::vector configs{
-            guess(work >= 4096 ? most_threads : 256, work >= 16384 && packs >= 32 ? 16 : 8, true)};
+            guess(work >= 4096 ? most_threads : 256, is_narrow ? 4 : columns_guess, true)};
         // With so few samples, narrow rows cost less than a second launch does on OpenCL.
         const int most_packs = (problem.is_backward ? 1 : 2) * device.compute_units;
         if (configs.front().parts > 1 && table.sample_count() <= 4096 &&

@@ -1,8 +1,6 @@
 // Batch norm with the batch's own statistics, and then an activation.
 #if SLOTS == 1
 #define IN_FLIGHT 4
-#elif BATCH > 8
-#define IN_FLIGHT 12
 #endif
 
 #include "kernels_cl/portable/batch_norm/reduce.cl"
