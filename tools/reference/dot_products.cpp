@@ -9,8 +9,7 @@ template <std::size_t row_count>
 [[gnu::always_inline]] inline void accumulate_rows(Lanes* sums, const double* rows,
                                                    std::size_t row_stride,
                                                    std::span<const Lanes> panel) {
-    std::array<Lanes, row_count> local;
-    std::copy_n(sums, row_count, local.begin());
+    std::array<Lanes, row_count> local{};
     for (std::size_t term = 0; term < panel.size(); ++term) {
 #pragma GCC unroll 2
         for (std::size_t row = 0; row < row_count; ++row) {
@@ -20,7 +19,9 @@ template <std::size_t row_count>
             }
         }
     }
-    std::ranges::copy(local, sums);
+    for (std::size_t row = 0; row < row_count; ++row) {
+        for (std::size_t lane = 0; lane < lane_count; ++lane) sums[row][lane] += local[row][lane];
+    }
 }
 
 /** Two rows at once give a core enough independent sums to keep its multipliers busy. */
@@ -43,10 +44,8 @@ template <std::size_t row_count>
 }
 #endif
 
-}  // namespace
-
-void accumulate(std::span<Lanes> sums, const double* rows, std::size_t row_stride,
-                std::span<const Lanes> panel) {
+void accumulate_block(std::span<Lanes> sums, const double* rows, std::size_t row_stride,
+                      std::span<const Lanes> panel) {
 #ifdef __x86_64__
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
         accumulate_with_avx2(sums, rows, row_stride, panel);
@@ -54,6 +53,18 @@ void accumulate(std::span<Lanes> sums, const double* rows, std::size_t row_strid
     }
 #endif
     accumulate_in_pairs(sums, rows, row_stride, panel);
+}
+
+}  // namespace
+
+// In one chain, equal terms would drift further than an fp64 kernel may.
+void accumulate(std::span<Lanes> sums, const double* rows, std::size_t row_stride,
+                std::span<const Lanes> panel) {
+    constexpr std::size_t block = 64;
+    for (std::size_t first = 0; first < panel.size(); first += block) {
+        accumulate_block(sums, rows + first, row_stride,
+                         panel.subspan(first, std::min(block, panel.size() - first)));
+    }
 }
 
 }  // namespace tandem::reference
