@@ -140,7 +140,8 @@ bool is_unstrided_3x3(const Correlation& shape) {
     const auto is_plain = [](const Axis& axis) {
         return axis.taps == 3 && axis.stride == 1 && axis.dilation == 1 && axis.spacing == 1;
     };
-    return shape.axes[0].taps == 1 && is_plain(shape.axes[1]) && is_plain(shape.axes[2]);
+    const auto& [layers, rows, columns] = shape.axes;
+    return layers.taps == 1 && layers.spacing == 1 && is_plain(rows) && is_plain(columns);
 }
 
 bool windows_meet_input(const Correlation& shape) {

@@ -45,7 +45,8 @@ bool stays_inside(const Axis& axis);
 /// Whether each of several groups has one channel and one filter.
 bool is_depthwise(const Problem& problem);
 
-/// Whether the filter is 3x3, with no stride, dilation or spacing along its rows and columns.
+/// Whether the filter is 3x3, with no stride or dilation along its rows and columns, and no
+/// spacing.
 bool is_unstrided_3x3(const Correlation& shape);
 
 /// Whether, along rows and columns that are not dilated, every window of several taps meets the

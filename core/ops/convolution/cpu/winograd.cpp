@@ -46,8 +46,7 @@ struct CpuWinograd {
         const RegisterTile tile(device);
         return first_unmet({
             {problem.direction != Direction::backward_weights, "a forward pass or a data gradient"},
-            {is_unstrided_3x3(shape) && shape.axes[0].spacing == 1,
-             "a 3x3 filter with a stride of 1"},
+            {is_unstrided_3x3(shape), "a 3x3 filter with a stride of 1"},
             {windows_meet_input(shape), "less padding than the filter is long"},
             {shape.input.inner == 1 && shape.output.inner == 1 &&
                  (shape.weights.inner == 1 || shape.weights.outer == 1),
