@@ -5,7 +5,6 @@
 
 #include <fmt/core.h>
 
-#include "core/api/handle.hpp"
 #include "core/ops/registry.hpp"
 #include "core/solver/record.hpp"
 #include "tests/harness/on_device.hpp"
@@ -16,6 +15,12 @@ namespace tandem::test {
 namespace {
 
 constexpr std::string_view convolve = "tandem conv -n 1 -c 3 -H 8 -W 8 -k 8 -y 3 -x 3 -F 1 -i 1";
+
+#if __has_include(<clblast_c.h>)
+constexpr bool is_built_for_clblast = true;
+#else
+constexpr bool is_built_for_clblast = false;
+#endif
 
 std::vector<std::string> lines_with(const std::string& text, std::string_view part) {
     std::vector<std::string> found;
@@ -180,9 +185,9 @@ TEST_P(Process, LetsOneThreadAtATimeIntoCLBlast) {
         fmt::format("LD_LIBRARY_PATH='{}':$LD_LIBRARY_PATH MIOPEN_DEBUG_TUNING_ITERATIONS_MAX=1",
                     built("solitary")),
         fmt::format("'{}' $TANDEM_DEVICE 1", built("first_use")));
-    const support::Handle handle(GetParam().name);
-    EXPECT_EQ(lines_with(log, "CLBlast could not multiply").size(),
-              api::handle_of(handle).queue().device().has_gemm_library ? 2 : 0);
+    // The child finds the stand-in even where CLBlast is not installed.
+    const bool is_loaded = is_built_for_clblast && GetParam().name.starts_with("opencl");
+    EXPECT_EQ(lines_with(log, "CLBlast could not multiply").size(), is_loaded ? 2 : 0);
 }
 
 TANDEM_SUITE(Smoke, Process);
