@@ -66,11 +66,15 @@ FUNCTION Transformed sum_of_squares(const Transformed* square) {
 
 // A huge value, such as a raster's mark for no data, also drowns the neighbours that its own weight
 // of zero should have spared. So a tile's sum_of_squares() must stay below this limit, by which its
-// outputs lose at most 16 bits. Those below 1 count as 1, or every edge of a blank would pass it.
+// outputs lose at most 16 bits. The added 1 spares the edges of a blank, whose outputs are zero.
 FUNCTION Transformed limit_of_squares(const Transformed* outputs) {
-    const Transformed least = fmin(fmin(fabs(outputs[0]), fabs(outputs[1])),
-                                   fmin(fabs(outputs[SIDE]), fabs(outputs[SIDE + 1])));
-    return 0x1p32f * fmax(least * least, 1.0f);
+    Transformed least = outputs[0] * outputs[0];
+    UNROLL
+    for (int i = 1; i < 4; ++i) {
+        const Transformed square = outputs[i / 2 * SIDE + i % 2] * outputs[i / 2 * SIDE + i % 2];
+        least = square < least ? square : least;
+    }
+    return 0x1p32f * (least + 1);
 }
 
 // A tile's first output. Tiles past the end repeat the last.
