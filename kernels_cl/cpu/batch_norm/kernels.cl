@@ -7,6 +7,8 @@ FUNCTION void clear_sums(Block* block) {
     for (int i = 0; i * WIDTH < block->features; ++i) {
         block->first.vectors[i] = 0;
         block->second.vectors[i] = 0;
+        block->first_block.vectors[i] = 0;
+        block->second_block.vectors[i] = 0;
     }
 }
 
@@ -29,17 +31,42 @@ FUNCTION void move_pivots(Block* block, index_t count) {
     }
 }
 
-// In fp64 any sample will do as the pivot of the first chunk.
-FUNCTION void sum_moments(const Job* job, Block* block) {
+// In fp64 any sample will do as a pivot. So the first samples are summed exactly. No later chunk is
+// longer than all before it, whose mean is then near enough to its own for squares in fp32.
+FUNCTION void sweep_moments(int pass, const Job* job, Block* block) {
     const index_t start = offset_of(job, block, block->begin);
     for (int seat = 0; seat < block->features; ++seat) {
         set_seat(&block->mean, seat, finite_or_zero(load_element(TYPE, job->x, start + seat)));
     }
     clear_sums(block);
-    for (index_t begin = block->begin; begin < block->end; begin += CHUNK) {
-        if (begin > block->begin) move_pivots(block, begin - block->begin);
-        sweep(PASS_MOMENTS, job, block, begin, min(begin + CHUNK, block->end));
+    index_t end = min(block->begin + (ACROSS ? CHUNK / 2 : CHUNK), block->end);
+    sweep(PASS_EXACT_MOMENTS, job, block, block->begin, end);
+    for (index_t begin = end; begin < block->end; begin = end) {
+        const index_t count = begin - block->begin;
+        end = min(begin + min(count, (index_t)CHUNK), block->end);
+        move_pivots(block, count);
+        sweep(pass, job, block, begin, end);
     }
+}
+
+// Whether no square overflowed fp32, or underflowed by enough to show beside epsilon.
+FUNCTION bool are_squares_in_range(const Job* job, const Block* block) {
+    const real share = 1 / (real)(block->end - block->begin);
+    bool are_in_range = true;
+    for (int seat = 0; seat < block->features; ++seat) {
+        const real variance = seat_total(&block->second, seat) * share + job->scalars.epsilon;
+        are_in_range &= variance >= 0x1p-100 && variance < INFINITY;
+    }
+    return are_in_range;
+}
+
+// With channels first, the exact pass keeps up with memory.
+FUNCTION void sum_moments(const Job* job, Block* block) {
+    if (ACROSS) {
+        sweep_moments(PASS_MOMENTS, job, block);
+        if (are_squares_in_range(job, block)) return;
+    }
+    sweep_moments(PASS_EXACT_MOMENTS, job, block);
 }
 
 FUNCTION void sum_gradients(const Job* job, Block* block) {

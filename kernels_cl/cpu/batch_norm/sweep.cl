@@ -6,8 +6,7 @@
 // one feature, and all lanes work on its samples.
 //
 // The sums are in fp64, as is all that is done once a feature, so they need neither compensation
-// nor scaling. Only backward's terms, which do not cancel as squares do, are added in short blocks
-// of fp32 first.
+// nor scaling. Their terms are added in short blocks of fp32 first, except by PASS_EXACT_MOMENTS.
 #pragma once
 
 #include "kernels_cl/common/batch_norm/features.cl"
@@ -26,10 +25,11 @@
 #define STREAMED_ELEMENTS (1 << 20)
 #define VECTORS_AHEAD 16
 
-#define PASS_MOMENTS 0
-#define PASS_SUMS 1
-#define PASS_NORMALIZE 2
-#define PASS_DIFFERENTIATE 3
+#define PASS_EXACT_MOMENTS 0
+#define PASS_MOMENTS 1
+#define PASS_SUMS 2
+#define PASS_NORMALIZE 3
+#define PASS_DIFFERENTIATE 4
 
 typedef union {
     Vector vectors[BLOCK_LANES / WIDTH];
@@ -58,8 +58,10 @@ typedef struct {
     Lanes inverse;
     Lanes level;
     Lanes slope;
-    Sums first;   // Of the distances from the pivot, or of dy.
-    Sums second;  // Of their squares, or of dy * (x - mean) * inverse.
+    Sums first;         // Of the distances from the pivot, or of dy.
+    Sums second;        // Of their squares, or of dy * (x - mean) * inverse.
+    Lanes first_block;  // The terms that those two have yet to take.
+    Lanes second_block;
 } Block;
 
 FUNCTION void open_block(const BatchNorm* shape, Block* block) {
@@ -115,10 +117,10 @@ typedef struct {
     Vector inverse;
     Vector level;
     Vector slope;
-    Doubles first;
-    Doubles second;
     Vector first_block;
     Vector second_block;
+    Doubles first;
+    Doubles second;
 } Column;
 
 FUNCTION void fetch_inputs_ahead(int pass, const Job* job, index_t offset) {
@@ -134,22 +136,27 @@ FUNCTION void store_output(const Job* job, index_t offset, int count, Vector val
     }
 }
 
-FUNCTION void carry_blocks(Column* column) {
-    column->first += WIDE(convert_double)(column->first_block);
-    column->second += WIDE(convert_double)(column->second_block);
+FUNCTION void carry_blocks(Block* block, int index, Column* column) {
+    block->first.vectors[index] += WIDE(convert_double)(column->first_block);
+    block->second.vectors[index] += WIDE(convert_double)(column->second_block);
     column->first_block = column->second_block = 0;
 }
 
 FUNCTION void visit_vector(int pass, const Job* job, Column* column, index_t offset, int count,
                            bool streams) {
     const Vector x = load_some(job->x, offset, count, column->mean);
-    if (pass == PASS_MOMENTS) {
+    if (pass == PASS_EXACT_MOMENTS) {
         const Doubles exact = WIDE(convert_double)(x) - WIDE(convert_double)(column->mean);
         column->first += exact;
         column->second += exact * exact;
         return;
     }
     const Vector distance = x - column->mean;
+    if (pass == PASS_MOMENTS) {
+        column->first_block += distance;
+        column->second_block += distance * distance;
+        return;
+    }
     const Vector z = distance * column->gain + column->shift;
     if (pass == PASS_NORMALIZE) {
         store_output(job, offset, count, clamped(activation_of(job), z), streams);
@@ -171,22 +178,29 @@ typedef struct {
     index_t step;
     int vectors;
     int lanes;
+    bool ends_block;
 } Run;
 
 FUNCTION void visit_run(int pass, const Job* job, Block* block, int index, Run run) {
-    Column column = {block->mean.vectors[index],  block->gain.vectors[index],
-                     block->shift.vectors[index], block->inverse.vectors[index],
-                     block->level.vectors[index], block->slope.vectors[index],
-                     block->first.vectors[index], block->second.vectors[index]};
+    Column column = {block->mean.vectors[index],        block->gain.vectors[index],
+                     block->shift.vectors[index],       block->inverse.vectors[index],
+                     block->level.vectors[index],       block->slope.vectors[index],
+                     block->first_block.vectors[index], block->second_block.vectors[index],
+                     block->first.vectors[index],       block->second.vectors[index]};
+    const bool has_blocks = pass == PASS_MOMENTS || pass == PASS_SUMS;
     NO_UNROLL
     for (int i = 0; i < run.vectors; ++i) {
         if (block->streams)
             fetch_inputs_ahead(pass, job, run.offset + (i + VECTORS_AHEAD) * run.step);
         visit_vector(pass, job, &column, run.offset + i * run.step, run.lanes, block->streams);
-        if (pass == PASS_SUMS && i % BLOCK_VECTORS == BLOCK_VECTORS - 1) carry_blocks(&column);
+        if (!ACROSS && has_blocks && i % BLOCK_VECTORS == BLOCK_VECTORS - 1)
+            carry_blocks(block, index, &column);
     }
-    if (pass == PASS_SUMS) carry_blocks(&column);
-    if (pass == PASS_MOMENTS || pass == PASS_SUMS) {
+    if (has_blocks) {
+        if (run.ends_block) carry_blocks(block, index, &column);
+        block->first_block.vectors[index] = column.first_block;
+        block->second_block.vectors[index] = column.second_block;
+    } else if (pass == PASS_EXACT_MOMENTS) {
         block->first.vectors[index] = column.first;
         block->second.vectors[index] = column.second;
     }
@@ -208,11 +222,15 @@ FUNCTION void sweep(int pass, const Job* job, Block* block, index_t begin, index
     for (index_t sample = begin; sample < end; sample += LINES) {
         const index_t offset = offset_of(job, block, sample);
         const int lines = (int)min((index_t)LINES, end - sample);
+        const bool ends_block =
+            sample + LINES >= end || (sample + LINES - begin) % BLOCK_VECTORS == 0;
         for (int i = 0; i < whole; ++i) {
-            visit_run(pass, job, block, i, (Run){offset + i * WIDTH, step, lines, WIDTH});
+            visit_run(pass, job, block, i,
+                      (Run){offset + i * WIDTH, step, lines, WIDTH, ends_block});
         }
         if (rest > 0) {
-            visit_run(pass, job, block, whole, (Run){offset + whole * WIDTH, step, lines, rest});
+            visit_run(pass, job, block, whole,
+                      (Run){offset + whole * WIDTH, step, lines, rest, ends_block});
         }
     }
 }
@@ -225,8 +243,9 @@ FUNCTION void sweep(int pass, const Job* job, Block* block, index_t begin, index
         const index_t offset = offset_of(job, block, sample);
         const int length = (int)min(line - sample % line, end - sample);
         const int rest = length % WIDTH;
-        visit_run(pass, job, block, 0, (Run){offset, WIDTH, length / WIDTH, WIDTH});
-        if (rest > 0) visit_run(pass, job, block, 0, (Run){offset + length - rest, 0, 1, rest});
+        visit_run(pass, job, block, 0, (Run){offset, WIDTH, length / WIDTH, WIDTH, true});
+        if (rest > 0)
+            visit_run(pass, job, block, 0, (Run){offset + length - rest, 0, 1, rest, true});
         sample += length;
     }
 }
