@@ -5,6 +5,14 @@
 // such a loop in part before that, and the arrays that it indexes never reach registers.
 #define UNROLL _Pragma("clang loop unroll(full)")
 
+// The compiler infers no address space for a volatile access. It would keep a 64-bit address for
+// each element of an array, and spill them.
+#ifdef __AMDGCN__
+#define PRIVATE __attribute__((address_space(5)))
+#else
+#define PRIVATE
+#endif
+
 #define LARGE_LOCAL_STORAGE(name, bytes) __shared__ uint4 name[(bytes) / 16]
 
 // From CDNA 2 on, an instruction takes two floats at once.

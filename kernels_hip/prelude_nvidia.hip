@@ -3,6 +3,8 @@
 
 #define UNROLL _Pragma("unroll")
 
+#define PRIVATE
+
 // The launch gives the size.
 #define LARGE_LOCAL_STORAGE(name, bytes) extern __shared__ uint4 name[]
 

@@ -15,6 +15,7 @@
 // What a pointer points into.
 #define GLOBAL global
 #define LOCAL local
+#define PRIVATE private
 
 // Local memory is declared at a kernel's top level. CUDA gives more than 48 KB only at launch, so
 // large storage has a form of its own, whose size the plan repeats in Launch::large_local_bytes.

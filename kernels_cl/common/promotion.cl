@@ -12,7 +12,7 @@
 
 typedef struct {
     Accumulator* accumulators;
-    volatile Accumulator* totals;
+    volatile PRIVATE Accumulator* totals;
     int count;
     int chain;  // The additions since the last promotion.
     bool has_totals;
@@ -20,11 +20,12 @@ typedef struct {
 
 // Declares a Promoter for a variable that is made of accumulators alone. NVIDIA's assembler moves
 // even a volatile array into registers, unless it has an offset that is known only at run time.
-#define PROMOTER(name, variable)                                                                  \
-    enum { name##_count = sizeof(variable) / sizeof(Accumulator) };                               \
-    volatile Accumulator name##_totals[PROMOTES * name##_count + 1];                              \
-    Promoter name = {(Accumulator*)&(variable), name##_totals + group_count(0) % 2, name##_count, \
-                     0, false}
+#define PROMOTER(name, variable)                                                        \
+    enum { name##_count = sizeof(variable) / sizeof(Accumulator) };                     \
+    volatile Accumulator name##_totals[PROMOTES * name##_count + 1];                    \
+    Promoter name = {(Accumulator*)&(variable),                                         \
+                     (volatile PRIVATE Accumulator*)name##_totals + group_count(0) % 2, \
+                     name##_count, 0, false}
 
 // Counts the additions that each accumulator is about to take, and says if they must wait for a
 // promotion.
