@@ -30,6 +30,12 @@ void open_native(void* native_queue, Queue*& queue) {
     queue = new Queue(hip::device_of(stream), stream);
 }
 
+void open_beside(const Queue& other, Queue*& queue) {
+    backend::QueueFacts facts;
+    other.describe(facts);
+    queue = new Queue(facts.device_index);
+}
+
 void compile(Queue& queue, const std::string& source, bool uses_warpgroup_unit, Program*& program) {
     program =
         new Program(queue.context(), hip::compile(source, queue.facts(), uses_warpgroup_unit));
@@ -54,6 +60,7 @@ constexpr Table table{
     .current_device = guarded<current_device>,
     .open_device = guarded<open_device>,
     .open_native = guarded<open_native>,
+    .open_beside = guarded<open_beside>,
     .describe = guarded<&Queue::describe>,
     .move_to = guarded<&Queue::move_to>,
     .mark = guarded<&Queue::mark>,

@@ -1,13 +1,35 @@
 #include "backend_opencl/kernel.hpp"
 
+#include <utility>
+
 #include "backend_opencl/tensor_map.hpp"
 
 namespace tandem::backend {
+namespace {
+
+/// Some drivers launch a kernel that exceeds its limits, and fail only later.
+void require_resources(const Queue& queue, const boost::compute::kernel& kernel, int group_size) {
+    const boost::compute::device& device = queue.device;
+    if (!queue.reports_true_limits) return;
+    const auto threads = kernel.get_work_group_info<std::size_t>(device, CL_KERNEL_WORK_GROUP_SIZE);
+    const auto bytes = kernel.get_work_group_info<cl_ulong>(device, CL_KERNEL_LOCAL_MEM_SIZE);
+    if (std::cmp_less(threads, group_size)) {
+        fail(miopenStatusUnsupportedOp,
+             "the driver gives a kernel groups of {} threads, and not {}", threads, group_size);
+    }
+    if (bytes > device.local_memory_size()) {
+        fail(miopenStatusUnsupportedOp, "a kernel needs {} bytes of local memory, and there are {}",
+             bytes, device.local_memory_size());
+    }
+}
+
+}  // namespace
 
 Kernel::Kernel(Queue& queue, const Program& program, const Launch& launch)
     : object_(queue.kernels.take(program.built, launch.kernel)),
       grid_(launch.grid),
       product_(launch.then_multiply) {
+    require_resources(queue, object_->kernel, grid_.group_size);
     cl_uint index = 0;
     for (const Argument& argument : launch.arguments) {
         if (const auto* buffer = std::get_if<BufferArgument>(&argument)) {

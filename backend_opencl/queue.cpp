@@ -40,6 +40,16 @@ Value info_of(const void* buffer, cl_mem_info what) {
     return value;
 }
 
+void check_launch(cl_int status) {
+    constexpr std::array refusals{CL_OUT_OF_RESOURCES, CL_INVALID_WORK_GROUP_SIZE,
+                                  CL_INVALID_WORK_ITEM_SIZE, CL_INVALID_GLOBAL_WORK_SIZE};
+    if (status != CL_SUCCESS && std::ranges::count(refusals, status) > 0) {
+        fail(miopenStatusUnsupportedOp, "OpenCL refused to launch a kernel: {}",
+             compute::opencl_error::to_string(status));
+    }
+    opencl::check(status, "launch a kernel");
+}
+
 /// A driver runs a group's threads in turn, each with its own variables on the one stack.
 void fit_to_stack(DeviceFacts& facts, std::size_t stack_bytes) {
     constexpr std::size_t most_bytes_a_thread = 3072;
@@ -180,9 +190,8 @@ void Queue::enqueue(const compute::kernel& kernel, const Grid& grid, float* mill
     std::ranges::transform(grid.groups, group, threads.begin(), std::multiplies{});
     const auto submit = [&](cl_event* event) {
         keep_order();
-        opencl::check(clEnqueueNDRangeKernel(commands, kernel, 3, nullptr, threads.data(),
-                                             group.data(), 0, nullptr, event),
-                      "launch a kernel");
+        check_launch(clEnqueueNDRangeKernel(commands, kernel, 3, nullptr, threads.data(),
+                                            group.data(), 0, nullptr, event));
         keep_order();
     };
 

@@ -42,6 +42,8 @@ struct tandem::backend::Queue {
     boost::compute::device device;
     boost::compute::kernel tensor_map_writer;  ///< Made when it is first needed.
     opencl::KernelPool kernels;
+    /// NVIDIA's driver reports 256 threads for any kernel and 48 KB for any device, and runs more.
+    bool reports_true_limits = !device.supports_extension("cl_nv_device_attribute_query");
     opencl::BufferCheck require_buffer{context.get()};
 
 private:

@@ -24,6 +24,10 @@ void open_native(void* native_queue, Queue*& queue) {
     queue = new Queue(retain_queue(native_queue));
 }
 
+void open_beside(const Queue& other, Queue*& queue) {
+    queue = new Queue(compute::command_queue(other.context, other.device));
+}
+
 void release(Queue& queue, void* buffer) {
     queue.require_buffer(buffer);
     check(clReleaseMemObject(memory_of(buffer)), "free a buffer");
@@ -62,6 +66,7 @@ constexpr backend::Table table{
     .list_devices = guarded<list_devices>,
     .open_device = guarded<open_device>,
     .open_native = guarded<open_native>,
+    .open_beside = guarded<open_beside>,
     .describe = guarded<&Queue::describe>,
     .move_to = guarded<&Queue::move_to>,
     .mark = guarded<&Queue::mark>,

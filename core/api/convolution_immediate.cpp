@@ -26,7 +26,7 @@ void list_solutions(const ConvolutionRequest& request, size_t most, size_t* coun
 
     listed = 0;
     for (const Candidate& candidate : shortlist.candidates) {
-        if (candidate.failed_to_build || listed == std::min(most, max_listed)) continue;
+        if (candidate.has_failed || listed == std::min(most, max_listed)) continue;
         solutions[listed++] = {
             .time = candidate.milliseconds.value_or(-1),
             .workspace_size = candidate.plan.workspace_bytes(),

@@ -60,7 +60,7 @@ std::vector<Solution> search(Handle& handle, const fusion::Steps& steps,
     const std::size_t limit = how.workspace_limit.value_or(call.workspace_bytes);
     std::vector<Solution> solutions;
     for (const Candidate& candidate : handle.selector().find(problem, call, how).candidates) {
-        if (candidate.failed_to_build || candidate.plan.workspace_bytes() > limit) continue;
+        if (candidate.has_failed || candidate.plan.workspace_bytes() > limit) continue;
         solutions.push_back(
             {steps, candidate.solver->id, candidate.config,
              candidate.milliseconds.value_or(std::numeric_limits<float>::infinity()),

@@ -4,6 +4,7 @@
 
 #include "core/api/handle.hpp"
 #include "core/ops/registry.hpp"
+#include "core/solver/peak.hpp"
 
 using namespace tandem;
 using namespace tandem::api;
@@ -64,5 +65,12 @@ miopenStatus_t tandemSetOnlySolver(miopenHandle_t handle, uint64_t solverId) {
         require(handle_of(handle).selector().latest_shortlist() == nullptr,
                 "the handle has already chosen solvers");
         handle_of(handle).settings().only_solvers = {solverId};
+    });
+}
+
+miopenStatus_t tandemMeasurePeak(miopenHandle_t handle, double* operationsPerSecond) {
+    return guard(__func__, [&] {
+        double& peak = *not_null(operationsPerSecond, "operationsPerSecond");
+        peak = measure_peak(handle_of(handle).executor());
     });
 }

@@ -53,5 +53,9 @@ miopenStatus_t tandemGetCacheUsage(tandemCache_t cache, const char** folder, siz
 }
 
 miopenStatus_t tandemClearCache(tandemCache_t cache) {
-    return guard(__func__, [&] { store_of(cache).clear(); });
+    return guard(__func__, [&] {
+        const Store store = store_of(cache);
+        store.clear();
+        store.verdicts().clear();
+    });
 }

@@ -61,6 +61,9 @@ struct Table {
     /// On a new native queue, unless the default one is wanted and the runtime has such a thing.
     Outcome (*open_device)(int device_index, bool wants_default_queue, Queue*& queue) noexcept;
     Outcome (*open_native)(void* native_queue, Queue*& queue) noexcept;
+    /// On a new native queue of the same context and device, whose work is independent of the other
+    /// queue's, even while that one is being captured. One thread opens, uses and destroys it.
+    Outcome (*open_beside)(const Queue& other, Queue*& queue) noexcept;
     Outcome (*describe)(const Queue& queue, QueueFacts& facts) noexcept;
     /// Moves to another native queue of the same context and device, whose work will wait for the
     /// latest `mark`. For a queue of any other, changes nothing and leaves `moved` false.
@@ -99,7 +102,8 @@ struct Table {
     Outcome (*save)(Queue& queue, const Program& program, std::string& binary) noexcept;
     /// The binary is intact, and came from the same device model and driver.
     Outcome (*load)(Queue& queue, const std::string& binary, Program*& program) noexcept;
-    /// Does all that can be done ahead of a call. The program outlives the kernel.
+    /// Does all that can be done ahead of a call. The program outlives the kernel. This and
+    /// `launch` give UnsupportedOp if the device lacks the resources for this kernel and grid.
     Outcome (*prepare)(Queue& queue, const Program& program, const Launch& launch,
                        Kernel*& kernel) noexcept;
     /// Neither allocates nor waits, unless asked for the launch's time on the device, or the

@@ -181,12 +181,14 @@ DeviceRecord::DeviceRecord(const Backend& backend, int index, const DeviceFacts&
     : name_(fmt::format("{}:{}", backend.name, index)),
       model_(facts.model),
       obstacle_(facts.obstacle),
+      driver_(facts.driver),
       record_{.name = name_.c_str(),
               .model = model_.c_str(),
               .backend = backend.id,
               .isGpu = facts.is_gpu,
               .computeUnits = facts.compute_units,
               .memoryBytes = static_cast<std::size_t>(facts.memory_bytes),
-              .obstacle = obstacle_.empty() ? nullptr : obstacle_.c_str()} {}
+              .obstacle = obstacle_.empty() ? nullptr : obstacle_.c_str(),
+              .driver = driver_.c_str()} {}
 
 }  // namespace tandem

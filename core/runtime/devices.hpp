@@ -78,6 +78,7 @@ private:
     std::string name_;
     std::string model_;
     std::string obstacle_;
+    std::string driver_;
     tandemDevice_t record_;
 };
 

@@ -1,6 +1,7 @@
 #include "core/runtime/executor.hpp"
 
 #include "core/runtime/located_call.hpp"
+#include "core/runtime/log.hpp"
 
 namespace tandem {
 
@@ -17,6 +18,7 @@ void Executor::build(std::span<const Plan* const> plans) {
 }
 
 Executable Executor::prepare(const Plan& plan) {
+    if (logs(LogLevel::detail)) log(LogLevel::detail, "preparing {}", plan.kernel_names());
     build(std::array{&plan});
     Executable executable{.uses_scratch = plan.temporary_bytes > 0 && plan.workspace_bytes() == 0};
     executable.kernels.reserve(plan.launches.size());
@@ -40,7 +42,12 @@ float Executor::launch_all(const Executable& executable, Call call, bool profile
     float total = 0;
     for (const Queue::Kernel& kernel : executable.kernels) {
         float milliseconds = 0;
-        queue_.launch(*kernel.object, call, profiles ? &milliseconds : nullptr);
+        try {
+            queue_.launch(kernel, call, profiles ? &milliseconds : nullptr);
+        } catch (RefusedLaunch& refusal) {
+            refusal.follows_others = &kernel != executable.kernels.data();
+            throw;
+        }
         total += milliseconds;
     }
     if (executable.uses_scratch) queue_.mark();

@@ -2,6 +2,12 @@
 
 namespace tandem {
 
+std::string ProgramSpec::text() const {
+    std::string text(file);
+    for (const auto& [macro, value] : definitions) text += fmt::format(" {}={}", macro, value);
+    return text;
+}
+
 int64_t Plan::reserve(int64_t bytes) {
     constexpr int64_t alignment = 256;
     const int64_t offset = temporary_bytes;
@@ -12,6 +18,27 @@ int64_t Plan::reserve(int64_t bytes) {
 bool Plan::uses_gemm_library() const {
     return std::ranges::any_of(
         launches, [](const Launch& launch) { return launch.then_multiply.has_value(); });
+}
+
+Plan::Kernels Plan::kernels() const {
+    Kernels kernels;
+    for (const Launch& launch : launches) {
+        const auto is_launched = [&](const auto& kernel) {
+            return kernel.second == launch.kernel && kernel.first == launch.program;
+        };
+        if (std::ranges::none_of(kernels, is_launched))
+            kernels.emplace_back(launch.program, launch.kernel);
+    }
+    return kernels;
+}
+
+std::string Plan::kernel_names() const {
+    std::string names;
+    for (const auto& [program, kernel] : kernels()) {
+        const std::string name = fmt::format("{} ({})", kernel, program.file);
+        if (names.find(name) == std::string::npos) names += (names.empty() ? "" : ", ") + name;
+    }
+    return names;
 }
 
 std::size_t Plan::workspace_bytes() const {

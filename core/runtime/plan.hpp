@@ -31,6 +31,11 @@ struct ProgramSpec {
         definitions.insert(definitions.end(), more);
     }
 
+    /// The file and the definitions.
+    [[nodiscard]] std::string text() const;
+
+    bool operator==(const ProgramSpec&) const = default;
+
     std::string_view file;  ///< From the project's root, such as "kernels_cl/portable/softmax.cl".
     std::vector<Definition> definitions;
     bool uses_warpgroup_unit = false;  ///< Must be built for sm_90a.
@@ -158,6 +163,12 @@ struct Plan {
     int64_t reserve(int64_t bytes);
 
     [[nodiscard]] bool uses_gemm_library() const;
+
+    /// Each program with a kernel of it that is launched, once.
+    using Kernels = std::vector<std::pair<ProgramSpec, std::string_view>>;
+    [[nodiscard]] Kernels kernels() const;
+    /// The same for a message, with the programs' files.
+    [[nodiscard]] std::string kernel_names() const;
 
     /// What the caller must provide: the temporary memory, if it is too much for the arena.
     [[nodiscard]] std::size_t workspace_bytes() const;

@@ -8,17 +8,11 @@
 #include "core/runtime/environment.hpp"
 #include "core/runtime/kernel_source.hpp"
 #include "core/runtime/log.hpp"
+#include "core/runtime/sealed_entry.hpp"
 #include "core/runtime/stack.hpp"
-#include "core/runtime/stored_kernel.hpp"
 
 namespace tandem {
 namespace {
-
-std::string name_of(const ProgramSpec& spec) {
-    std::string name(spec.file);
-    for (const auto& [macro, value] : spec.definitions) name += fmt::format(" {}={}", macro, value);
-    return name;
-}
 
 /// The calling thread is one of them, and the only one if the system grants no other.
 void run_on_threads(int64_t count, const std::function<void()>& work) {
@@ -97,13 +91,26 @@ void ProgramCache::build(backend::Queue& queue, std::span<const ProgramSpec> spe
     });
 }
 
+// The source holds the backend's prelude, and the compiler's options follow from the rest. With the
+// format in the key, versions that share a folder never overwrite each other's files.
+std::uint64_t ProgramCache::key_of(const ProgramSpec& spec) {
+    const std::shared_ptr<Entry> entry = entry_for(spec);
+    if (entry->key == 0) {
+        entry->key =
+            digest(fmt::format("{}\n{}\n{}\n{}\n{}\n{}", SealedEntry::kernel_format, device_.model,
+                               device_.architecture, device_.driver, spec.uses_warpgroup_unit,
+                               assemble_source(spec, device_, table_.prelude)));
+    }
+    return entry->key;
+}
+
 std::size_t ProgramCache::size() const {
     const std::scoped_lock lock(mutex_);
     return entries_.size();
 }
 
 std::shared_ptr<ProgramCache::Entry> ProgramCache::entry_for(const ProgramSpec& spec) {
-    const std::string key = name_of(spec);
+    const std::string key = spec.text();
     const std::scoped_lock lock(mutex_);
     auto found = entries_.find(key);
     if (found == entries_.end()) {
@@ -125,26 +132,27 @@ void ProgramCache::forget_idle_programs() {
     for (std::size_t index = most_idle; index < idle.size(); ++index) entries_.erase(idle[index]);
 }
 
-backend::Program* ProgramCache::make(backend::Queue& queue, const ProgramSpec& spec) const {
-    const std::string source = assemble_source(spec, device_, table_.prelude);
-    const StoredKernel stored(device_, source, spec.uses_warpgroup_unit);
+backend::Program* ProgramCache::make(backend::Queue& queue, const ProgramSpec& spec) {
+    const SealedEntry stored{SealedEntry::kernel_format, key_of(spec)};
     backend::Program* program = nullptr;
-    if (const std::optional<std::string> binary = stored.read()) {
+    if (const std::optional<std::string> binary = stored.read(Store::kernels())) {
         if (table_.load(queue, *binary, program).status == miopenStatusSuccess) {
-            log(LogLevel::detail, "loaded {}", name_of(spec));
+            log(LogLevel::detail, "loaded {}", spec.text());
             return program;
         }
     }
+    log(LogLevel::detail, "compiling {}", spec.text());
+    const std::string source = assemble_source(spec, device_, table_.prelude);
     const auto start = std::chrono::steady_clock::now();
     backend::check(table_.compile(queue, source, spec.uses_warpgroup_unit, program));
     std::unique_ptr<backend::Program, decltype(table_.destroy_program)> owned(
         program, table_.destroy_program);
     const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start;
-    log(LogLevel::info, "compiled in {:.2f} s: {}", spent.count(), name_of(spec));
+    log(LogLevel::info, "compiled in {:.2f} s: {}", spent.count(), spec.text());
 
     std::string binary;
     if (table_.save(queue, *program, binary).status == miopenStatusSuccess && !binary.empty()) {
-        stored.write(binary);
+        stored.write(Store::kernels(), binary);
     }
     return owned.release();
 }

@@ -11,6 +11,7 @@
 #include <string>
 
 #include "core/runtime/backend.hpp"
+#include "core/runtime/verdicts.hpp"
 
 namespace tandem {
 
@@ -32,6 +33,11 @@ public:
     /// Builds those that are missing side by side. A failure is left for `get` to meet again.
     void build(backend::Queue& queue, std::span<const ProgramSpec> specs);
 
+    /// Covers all that can change the program's binary. Nothing is built.
+    [[nodiscard]] std::uint64_t key_of(const ProgramSpec& spec);
+
+    [[nodiscard]] Verdicts& verdicts() { return verdicts_; }
+
     /// How many programs it holds.
     [[nodiscard]] std::size_t size() const;
 
@@ -40,12 +46,13 @@ private:
         std::mutex building;
         std::atomic<bool> is_built = false;
         std::shared_ptr<backend::Program> program;
+        std::atomic<std::uint64_t> key = 0;  ///< 0 until it is first needed.
         std::uint64_t last_use = 0;
     };
 
     std::shared_ptr<Entry> entry_for(const ProgramSpec& spec);
     void forget_idle_programs();
-    backend::Program* make(backend::Queue& queue, const ProgramSpec& spec) const;
+    backend::Program* make(backend::Queue& queue, const ProgramSpec& spec);
 
     const backend::Table& table_;
     DeviceFacts device_;
@@ -54,6 +61,7 @@ private:
     /// An entry is idle while this is its only owner.
     std::map<std::string, std::shared_ptr<Entry>> entries_;
     std::uint64_t uses_ = 0;
+    Verdicts verdicts_;
 };
 
 }  // namespace tandem

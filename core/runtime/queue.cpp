@@ -21,6 +21,17 @@ backend::Queue* open(const Backend& backend, void* native_queue) {
     return queue;
 }
 
+backend::Queue* open(const backend::Table& table, const backend::Queue& other) {
+    backend::Queue* queue = nullptr;
+    check(table.open_beside(other, queue));
+    return queue;
+}
+
+void check_launch(const backend::Outcome& outcome, int group_size) {
+    if (outcome.status == miopenStatusUnsupportedOp) throw RefusedLaunch(outcome.cause, group_size);
+    check(outcome);
+}
+
 backend::QueueFacts describe(const backend::Table& table, const backend::Queue& queue) {
     backend::QueueFacts facts;
     // Describing a device may build a program.
@@ -34,6 +45,9 @@ Queue::Queue(DeviceChoice device) : Queue(*device.backend, open(device)) {}
 
 Queue::Queue(const Backend& backend, void* native_queue)
     : Queue(backend, open(backend, native_queue)) {}
+
+Queue::Queue(Beside beside)
+    : Queue(beside.other.backend_, open(beside.other.table_, *beside.other.queue_)) {}
 
 Queue::Queue(const Backend& backend, backend::Queue* opened)
     : backend_(backend),
@@ -124,12 +138,12 @@ void Queue::build(std::span<const ProgramSpec> programs) {
 Queue::Kernel Queue::prepare(const Launch& launch) {
     backend::Kernel* kernel = nullptr;
     std::shared_ptr<const backend::Program> program = programs_->get(*queue_, launch.program);
-    check(table_.prepare(*queue_, *program, launch, kernel));
-    return {std::move(program), {kernel, table_.destroy_kernel}};
+    check_launch(table_.prepare(*queue_, *program, launch, kernel), launch.grid.group_size);
+    return {std::move(program), {kernel, table_.destroy_kernel}, launch.grid.group_size};
 }
 
-void Queue::launch(backend::Kernel& kernel, const Call& call, float* milliseconds) {
-    check(table_.launch(*queue_, kernel, call, milliseconds));
+void Queue::launch(const Kernel& kernel, const Call& call, float* milliseconds) {
+    check_launch(table_.launch(*queue_, *kernel.object, call, milliseconds), kernel.group_size);
 }
 
 }  // namespace tandem

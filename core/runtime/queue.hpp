@@ -13,15 +13,31 @@ class ProgramCache;
 /// Device memory that frees itself.
 using DeviceBuffer = std::shared_ptr<void>;
 
+/// A launch that the device lacks the resources for. It has not run, and another plan may.
+struct RefusedLaunch : Error {
+    RefusedLaunch(const std::string& cause, int threads)
+        : Error(miopenStatusUnsupportedOp, cause), group_size(threads) {}
+
+    int group_size;
+    bool follows_others = false;  ///< Earlier launches of its plan have been queued.
+};
+
 class Queue {
 public:
     struct Kernel {
         std::shared_ptr<const backend::Program> program;
         std::unique_ptr<backend::Kernel, void (*)(backend::Kernel*) noexcept> object;
+        int group_size;
+    };
+
+    /// Asks for a queue that shares another's programs (backend::Table::open_beside).
+    struct Beside {
+        const Queue& other;
     };
 
     explicit Queue(DeviceChoice device);
     Queue(const Backend& backend, void* native_queue);
+    explicit Queue(Beside beside);
 
     [[nodiscard]] const Backend& backend() const { return backend_; }
     [[nodiscard]] const DeviceFacts& device() const { return facts_.device; }
@@ -29,7 +45,7 @@ public:
     [[nodiscard]] void* native_context() const { return facts_.native_context; }
     [[nodiscard]] void* native_queue() const { return facts_.native_queue; }
     [[nodiscard]] bool can_be_captured() const { return facts_.can_be_captured; }
-    [[nodiscard]] const ProgramCache& programs() const { return *programs_; }
+    [[nodiscard]] ProgramCache& programs() const { return *programs_; }
 
     /// These forward to backend::Table, which says what each promises.
     [[nodiscard]] bool move_to(void* native_queue);
@@ -49,7 +65,7 @@ public:
     /// Refuses buffers that overlap in part.
     void copy(void* destination, const void* source, std::size_t bytes);
     [[nodiscard]] Kernel prepare(const Launch& launch);
-    void launch(backend::Kernel& kernel, const Call& call, float* milliseconds);
+    void launch(const Kernel& kernel, const Call& call, float* milliseconds);
 
     /// Builds programs side by side, ahead of `prepare`, which is where a failure shows.
     void build(std::span<const ProgramSpec> programs);

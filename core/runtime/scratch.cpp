@@ -31,7 +31,9 @@ DeviceBuffer allocate_with(const Allocator& allocator, Queue& queue, std::size_t
 void Scratch::reserve(const Allocator& allocator, Queue& queue, int64_t bytes) {
     if (bytes <= capacity_) return;
     constexpr int64_t least_bytes = int64_t{1} << 20;
-    const std::size_t grown = std::bit_ceil(static_cast<std::size_t>(std::max(bytes, least_bytes)));
+    const std::size_t grown =
+        std::min<std::size_t>(std::bit_ceil(static_cast<std::size_t>(std::max(bytes, least_bytes))),
+                              queue.device().largest_buffer_bytes);
     DeviceBuffer block = allocate_with(allocator, queue, grown);
     if (!queue.can_be_captured()) blocks_.clear();
     blocks_.push_back(std::move(block));

@@ -91,11 +91,11 @@ void warn_once(const fs::path& folder, const std::system_error& error) {
 }
 
 /// Listing a folder is slow, so it is done at a process's first write and then only now and again.
-bool is_time_to_list(const fs::path& folder, std::uintmax_t written, std::uintmax_t interval) {
+bool is_time_to_list(const fs::path& store, std::uintmax_t written, std::uintmax_t interval) {
     static std::mutex mutex;
     static std::map<fs::path, std::uintmax_t> written_since_listing;
     const std::scoped_lock lock(mutex);
-    std::uintmax_t& total = written_since_listing.try_emplace(folder, interval).first->second;
+    std::uintmax_t& total = written_since_listing.try_emplace(store, interval).first->second;
     total += written;
     if (total <= interval) return false;
     total = 0;
@@ -137,6 +137,10 @@ Store Store::system_records() {
     return {folder_from("MIOPEN_SYSTEM_DB_PATH", fs::path(library_folder()) / "../share/miopen/db"),
             ".json",
             {max_record_bytes, 0}};
+}
+
+Store Store::verdicts() const {
+    return {folder_, ".verdict", {max_record_bytes, limits_.total_bytes / 16}};
 }
 
 std::optional<std::string> Store::read(std::uint64_t key) const {
@@ -195,7 +199,7 @@ fs::path Store::path_of(std::uint64_t key) const {
 /// Leaves free as much as this process may write before it looks again.
 void Store::make_room(std::size_t written_bytes) const {
     const std::uintmax_t margin = limits_.total_bytes / 8;
-    if (!is_time_to_list(folder_, space_taken(written_bytes), margin)) return;
+    if (!is_time_to_list(folder_ / extension_, space_taken(written_bytes), margin)) return;
 
     std::vector<File> files = list_files(folder_, extension_);
     std::ranges::sort(files, std::greater{}, &File::used);

@@ -36,6 +36,9 @@ public:
     static constexpr std::size_t max_kernel_bytes = std::size_t{64} << 20;
     static constexpr std::size_t max_record_bytes = std::size_t{64} << 10;
 
+    /// The self-check's verdicts on a store's kernels, which lie in the same folder.
+    [[nodiscard]] Store verdicts() const;
+
     [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
 
     /// Nothing, if the entry is missing, unreadable or too large.

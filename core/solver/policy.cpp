@@ -69,10 +69,17 @@ void apply_debug_filters(Shortlist& shortlist, const Problem& problem,
     const auto is_named = [&](const Solver* solver) {
         return std::ranges::find(only_solvers, solver->id) != only_solvers.end();
     };
+    const auto is_unwanted = [&](const Candidate& each) {
+        return !is_exempt(each) && !is_named(each.solver);
+    };
     if (std::ranges::any_of(problem.solvers(), is_named)) {
-        shortlist.refuse_if(
-            [&](const Candidate& each) { return !is_exempt(each) && !is_named(each.solver); },
-            "to be named in MIOPEN_DEBUG_FIND_ONLY_SOLVER");
+        const auto refused = std::ranges::find_if(shortlist.refused, is_named, &Refused::solver);
+        if (std::ranges::all_of(shortlist.candidates, is_unwanted) &&
+            refused != shortlist.refused.end()) {
+            fail(miopenStatusNotImplemented, "{} is the only solver allowed, and it needs {}",
+                 refused->solver->name, refused->reason);
+        }
+        shortlist.refuse_if(is_unwanted, "to be named in MIOPEN_DEBUG_FIND_ONLY_SOLVER");
     }
     shortlist.refuse_if(
         [&](const Candidate& each) {

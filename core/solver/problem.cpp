@@ -63,6 +63,12 @@ Tensor Operand::from_start() const {
     return origin == 0 ? tensor : Tensor::packed(tensor.type, {origin + tensor.element_space()});
 }
 
+std::vector<Problem::Size> Problem::sizes_of(const Tensor& tensor) {
+    std::vector<Size> sizes;
+    for (const int64_t length : tensor.lengths) sizes.push_back({length});
+    return sizes;
+}
+
 std::string Problem::text() const {
     std::string storage;
     Key key(storage, Key::Form::text);
@@ -73,10 +79,11 @@ std::string Problem::text() const {
 bool Problem::needs_wide_index() const {
     // Half the range, so that tiles which overhang a tensor can still be indexed.
     constexpr int64_t limit = int64_t{1} << 30;
-    return std::ranges::any_of(operands(), [](const Operand& operand) {
-        const Tensor& tensor = operand.tensor;
-        return std::max(operand.origin + tensor.element_space(), tensor.element_count()) > limit;
-    });
+    return imitates_wide_index || std::ranges::any_of(operands(), [](const Operand& operand) {
+               const Tensor& tensor = operand.tensor;
+               return std::max(operand.origin + tensor.element_space(), tensor.element_count()) >
+                      limit;
+           });
 }
 
 }  // namespace tandem

@@ -2,6 +2,7 @@
 // between two calls that could share them.
 #pragma once
 
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -12,6 +13,7 @@
 
 namespace tandem {
 
+class Queue;
 struct Solver;
 
 /// Receives a problem's fields. One list of fields gives both the bytes that a warm call hashes and
@@ -44,6 +46,7 @@ struct Operand {
     Access access;
     bool is_positive = false;  ///< Only such values make sense in it, as in a variance.
     int64_t origin = 0;        ///< The element of the buffer at which the tensor starts.
+    float magnitude = 1;       ///< A power of two that bounds the values in a sample.
 
     /// The tensor, or if that does not start with its buffer, all the elements up to its end.
     [[nodiscard]] Tensor from_start() const;
@@ -75,11 +78,41 @@ public:
     /// Whether every process must choose the same solver, so that no timing may count.
     [[nodiscard]] virtual bool is_deterministic() const { return false; }
 
+    /// A length that a sample (sample.hpp) may shorten. The one that most exceeds its `ample` goes
+    /// first.
+    struct Size {
+        int64_t length;
+        int ample = 1;
+    };
+
+    /// By default, the lengths of the first operand.
+    [[nodiscard]] virtual std::vector<Size> sizes() const {
+        return sizes_of(operands().front().tensor);
+    }
+
+    /// The same problem with other lengths for its sizes, or null if they do not suit it. Only an
+    /// operator that has no tuned solver may leave this out.
+    [[nodiscard]] virtual std::unique_ptr<Problem> resized(const Extents& /*lengths*/) const {
+        return nullptr;
+    }
+
+    /// About how many the general solver makes, where that is far more than there are elements.
+    [[nodiscard]] virtual double multiplications() const { return 0; }
+
+    /// Does to a sample's call, whose buffers hold random values, what an entry point would have
+    /// done.
+    virtual void complete_sample(Queue& /*queue*/, Call& /*call*/) const {}
+
     /// The key as text.
     [[nodiscard]] std::string text() const;
 
     /// Whether some offset or count needs more than 32 bits (WIDE_INDEX in a kernel).
     [[nodiscard]] bool needs_wide_index() const;
+
+    bool imitates_wide_index = false;  ///< It is a sample of a problem that needs one.
+
+protected:
+    static std::vector<Size> sizes_of(const Tensor& tensor);
 };
 
 }  // namespace tandem

@@ -25,10 +25,10 @@ void restore_plans(Shortlist& shortlist, const Problem& problem, const DeviceFac
 
 /// Whether a search chose the way in which the call would run. One that was narrowed to other
 /// solvers does not count.
-bool is_tuned(Shortlist& shortlist, Executor& executor, const Call& call) {
+bool is_tuned(Shortlist& shortlist, Executor& executor, const Problem& problem, const Call& call) {
     if (std::ranges::none_of(shortlist.candidates, &Candidate::is_tuned)) return false;
     for (Candidate& candidate : shortlist.candidates) {
-        if (candidate.can_take(executor, call) && candidate.try_to_build(executor)) {
+        if (candidate.can_take(executor, call) && candidate.try_to_build(executor, problem)) {
             return candidate.is_tuned;
         }
     }
@@ -90,9 +90,17 @@ void Selector::run(const Problem& problem, const Call& call, const Wish& wish) {
         restore_plans(list, problem, executor_.queue().device());
         follow(policy, list, problem, call, {});
     }
-    Candidate& chosen = choose(list, problem, located, wish);
-    entry.rules.check_workspace(located, chosen.plan.workspace_bytes());
-    launch(problem, chosen, call);
+    for (;;) {
+        Candidate& chosen = choose(list, problem, located, wish);
+        entry.rules.check_workspace(located, chosen.plan.workspace_bytes());
+        try {
+            launch(problem, chosen, call);
+            return;
+        } catch (const RefusedLaunch& refusal) {
+            if (!chosen.recover(refusal, executor_.queue(), problem)) throw;
+            if (refusal.follows_others && !Workbench(executor_, problem, call).can_repeat()) throw;
+        }
+    }
 }
 
 void Selector::prepare(const Problem& problem, std::optional<SolverId> solver) {
@@ -104,7 +112,7 @@ void Selector::prepare(const Problem& problem, std::optional<SolverId> solver) {
           .workspace_limit = std::numeric_limits<std::size_t>::max()});
 
     Shortlist& list = shortlist(problem);
-    if (solver && list.candidate(*solver).try_to_build(executor_)) return;
+    if (solver && list.candidate(*solver).try_to_build(executor_, problem)) return;
     LocatedCall located(executor_.queue(), call);
     choose(list, problem, located, {});
 }
@@ -138,8 +146,8 @@ bool Selector::can_take(const Candidate& candidate, const Call& call) const {
 
 bool Selector::follow(miopenTuningPolicy_t policy, Shortlist& shortlist, const Problem& problem,
                       const Call& call, const FindOptions& options) {
-    const bool searches =
-        wants_search(policy, options.tunes, [&] { return is_tuned(shortlist, executor_, call); });
+    const bool searches = wants_search(
+        policy, options.tunes, [&] { return is_tuned(shortlist, executor_, problem, call); });
     const SearchLimits limits = searches ? SearchLimits::from_environment() : SearchLimits{};
     shortlist.policy = policy;
     if (!shortlist.is_tunable()) return false;
@@ -183,7 +191,7 @@ Candidate& Selector::choose(Shortlist& shortlist, const Problem& problem, Locate
         if (!candidate.can_take(call)) return false;
         if (candidate.executable) return true;
         restore_plan(candidate, problem, executor_.queue().device());
-        return candidate.try_to_build(executor_);
+        return candidate.try_to_build(executor_, problem);
     };
     if (wish.solver) {
         Candidate& named =
@@ -205,13 +213,20 @@ Candidate& Selector::choose(Shortlist& shortlist, const Problem& problem, Locate
     for (Candidate& candidate : shortlist.candidates) {
         if (serves(candidate)) return candidate;
         // Another configuration may ask less of the call. But a search may have found it wrong.
-        if (candidate.is_tuned || candidate.failed_to_build || candidate.can_take(call)) continue;
+        if (candidate.is_tuned || candidate.has_failed || candidate.can_take(call)) continue;
         for (Candidate& other :
              shortlist.in_every_config(*candidate.solver, problem, executor_.queue().device())) {
             if (serves(other)) return other;
         }
     }
-    require(std::ranges::any_of(shortlist.candidates, &Candidate::is_general),
+    const auto failed = std::ranges::find_if(shortlist.candidates, &Candidate::has_failed);
+    const bool has_general = std::ranges::any_of(shortlist.candidates, &Candidate::is_general);
+    if (!has_general && failed != shortlist.candidates.end()) {
+        fail(miopenStatusUnknownError,
+             "{} does not work on this device, and no other solver is allowed",
+             failed->solver->name);
+    }
+    require(has_general,
             "none of the solvers that the MIOPEN_DEBUG_ variables leave can take this call");
     fail(miopenStatusBadParm, "a buffer is not aligned to the size of its elements");
 }

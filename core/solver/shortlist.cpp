@@ -1,11 +1,18 @@
 #include "core/solver/shortlist.hpp"
 
 #include "core/runtime/log.hpp"
+#include "core/solver/long_plans.hpp"
+#include "core/solver/self_check.hpp"
 
 namespace tandem {
 namespace {
 
 constexpr Refusal wrong_output = "to be right on this device, and a search found it wrong";
+
+Requirement fits_a_buffer(const Plan& plan, const DeviceFacts& device) {
+    return {plan.temporary_bytes <= device.largest_buffer_bytes,
+            "no more temporary memory than the device's largest buffer"};
+}
 
 }  // namespace
 
@@ -37,7 +44,7 @@ std::optional<Candidate> Candidate::in_config(const Problem& problem, const Devi
     if (needed > 0 && needed > of(*solver, problem, device).plan.workspace_bytes()) {
         return std::nullopt;
     }
-    return other;
+    return fits_a_buffer(other.plan, device).met ? std::optional(std::move(other)) : std::nullopt;
 }
 
 bool Candidate::can_take(const Executor& executor, const Call& call) const {
@@ -46,7 +53,7 @@ bool Candidate::can_take(const Executor& executor, const Call& call) const {
 }
 
 bool Candidate::can_take(LocatedCall& call) const {
-    return !failed_to_build && plan.workspace_bytes() <= call.workspace_bytes() &&
+    return !has_failed && plan.workspace_bytes() <= call.workspace_bytes() &&
            call.is_aligned(alignments);
 }
 
@@ -55,29 +62,53 @@ const Executable& Candidate::build(Executor& executor) {
     return *executable;
 }
 
-bool Candidate::try_to_build(Executor& executor) {
+bool Candidate::try_to_build(Executor& executor, const Problem& problem) {
+    if (executable || has_failed) return !has_failed;
     try {
-        build(executor);
-        return true;
+        has_failed = !is_general && !SelfCheck(executor.queue(), problem, *this).passes();
+        if (!has_failed) build(executor);
+    } catch (const RefusedLaunch& refusal) {
+        if (!recover(refusal, executor.queue(), problem)) throw;
+        return try_to_build(executor, problem);
     } catch (const Error& error) {
         // A malformed variable is no fault of this solver.
         if (is_general || error.status() == miopenStatusInvalidValue) throw;
         // A lack of memory may pass, so that candidate is tried again by the next call.
         if (error.status() == miopenStatusAllocFailed) return false;
         log(LogLevel::warning, "passing over {}: {}", solver->name, error.what());
-        failed_to_build = true;
-        return false;
+        has_failed = true;
     }
+    return !has_failed;
+}
+
+bool Candidate::recover(const RefusedLaunch& refusal, Queue& queue, const Problem& problem) {
+    DeviceFacts device = queue.device();
+    if (!is_general) {
+        restore_plan(*this, problem, device);
+        SelfCheck(queue, problem, *this).reject(refusal.what());
+        has_failed = true;
+        return true;
+    }
+    if (refusal.group_size == 1) return false;
+    device.max_group_size = refusal.group_size / 2;
+    log(LogLevel::info, "giving {} groups of {}: {}", solver->name, device.max_group_size,
+        refusal.what());
+    *this = of(*solver, problem, device);
+    return std::ranges::all_of(plan.launches, [&](const Launch& launch) {
+        return launch.grid.group_size <= device.max_group_size;
+    });
 }
 
 Shortlist Shortlist::guess(const Problem& problem, const DeviceFacts& device) {
     Shortlist shortlist{.is_deterministic = problem.is_deterministic()};
     for (const Solver* solver : problem.solvers()) {
-        if (const Refusal reason = solver->refusal(problem, device); reason.empty()) {
-            shortlist.candidates.push_back(Candidate::of(*solver, problem, device));
-        } else {
-            shortlist.refused.push_back({solver, reason});
+        Refusal reason = solver->refusal(problem, device);
+        if (reason.empty()) {
+            Candidate candidate = Candidate::of(*solver, problem, device);
+            reason = first_unmet({fits_a_buffer(candidate.plan, device)});
+            if (reason.empty()) shortlist.candidates.push_back(std::move(candidate));
         }
+        if (!reason.empty()) shortlist.refused.push_back({solver, reason});
     }
     if (shortlist.candidates.empty()) {
         fail(miopenStatusNotImplemented, "this call needs {}", shortlist.refused.back().reason);

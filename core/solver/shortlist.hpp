@@ -24,9 +24,9 @@ struct Candidate {
     std::optional<Executable> executable;  ///< Made when it is first needed.
     std::optional<float> milliseconds;     ///< If it was timed.
     bool is_general = false;
-    bool is_likely = false;  ///< It suits the problem, so even a quick Find times it.
-    bool is_tuned = false;   ///< A search chose its configuration.
-    bool failed_to_build = false;
+    bool is_likely = false;   ///< It suits the problem, so even a quick Find times it.
+    bool is_tuned = false;    ///< A search chose its configuration.
+    bool has_failed = false;  ///< It did not build, was refused a launch, or gave a wrong result.
 
     /// The solver in the configuration at `config_index` of its list.
     static Candidate of(const Solver& solver, const Problem& problem, const DeviceFacts& device,
@@ -46,9 +46,13 @@ struct Candidate {
 
     const Executable& build(Executor& executor);
 
-    /// Fails only for the general solver: a driver that cannot build a fast kernel should cost
-    /// speed, and not the call.
-    bool try_to_build(Executor& executor);
+    /// Makes the self-check (self_check.hpp), and builds. Fails only for the general solver: a
+    /// driver's trouble with a fast kernel should cost speed, and not the call.
+    bool try_to_build(Executor& executor, const Problem& problem);
+
+    /// After a refused launch, a tuned candidate fails, and the general one is planned again with
+    /// smaller groups. Says whether the call has a way left.
+    bool recover(const RefusedLaunch& refusal, Queue& queue, const Problem& problem);
 };
 
 struct Refused {

@@ -43,13 +43,18 @@ bool Tuner::time_candidates(miopenConvolutionFindMode_t mode) {
     build(plans, !workbench_.can_repeat());
     if (!workbench_.can_repeat()) workbench_.use_own_buffers();
     for (Candidate* candidate : wanted) {
-        if (!candidate->try_to_build(executor_)) continue;
-        candidate->milliseconds = timer_.time(candidate->build(executor_), workbench_.call());
+        if (!candidate->try_to_build(executor_, problem_)) continue;
+        try {
+            candidate->milliseconds = timer_.time(candidate->build(executor_), workbench_.call());
+        } catch (const RefusedLaunch& refusal) {
+            if (!candidate->recover(refusal, executor_.queue(), problem_)) throw;
+            continue;
+        }
         log(LogLevel::info, "timed {} at {:.4f} ms for {}", name_of(*candidate),
             *candidate->milliseconds, problem_.text());
     }
     // If none could be built, it is the turn of those that were left out.
-    return !std::ranges::all_of(wanted, &Candidate::failed_to_build) || time_candidates(mode);
+    return !std::ranges::all_of(wanted, &Candidate::has_failed) || time_candidates(mode);
 }
 
 void Tuner::search(const SearchLimits& limits) {
@@ -138,7 +143,7 @@ void Tuner::try_out(std::vector<Trial>& round, bool is_first) {
 
 void Tuner::attempt(Trial& trial) {
     auto& [contender, candidate] = trial;
-    if (!candidate.try_to_build(executor_)) return;
+    if (!candidate.try_to_build(executor_, problem_)) return;
     if (!is_right(candidate.build(executor_))) {
         log(LogLevel::warning, "rejecting {}, whose output is wrong for {}", name_of(candidate),
             problem_.text());

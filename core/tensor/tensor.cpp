@@ -1,5 +1,8 @@
 #include "core/tensor/tensor.hpp"
 
+#include <numeric>
+#include <vector>
+
 namespace tandem {
 namespace {
 
@@ -47,6 +50,27 @@ bool Tensor::is_packed_channels_last() const {
     for (int axis = rank() - 1; axis >= 2; --axis) order.push_back(axis);
     order.push_back(0);
     return is_packed_in_order(*this, order);
+}
+
+Tensor Tensor::resized(const Extents& other_lengths) const {
+    constexpr int64_t widest_gap = 64;
+    std::vector<int> innermost_first(rank());
+    std::iota(innermost_first.begin(), innermost_first.end(), 0);
+    std::ranges::stable_sort(innermost_first, {}, [&](int axis) { return strides[axis]; });
+
+    Tensor result = *this;
+    int64_t old_extent = vector_length;
+    int64_t extent = vector_length;
+    for (const int axis : innermost_first) {
+        const int block = axis == 1 ? vector_length : 1;
+        if (lengths[axis] > 1) result.lengths[axis] = round_up(other_lengths[axis], block);
+        if (strides[axis] == 0) continue;
+        const int64_t gap = strides[axis] - old_extent;
+        result.strides[axis] = extent + (gap > 0 ? (gap - 1) % widest_gap + 1 : 0);
+        old_extent = strides[axis] * (lengths[axis] / block);
+        extent = result.strides[axis] * (result.lengths[axis] / block);
+    }
+    return result;
 }
 
 bool Tensor::broadcasts_to(const Tensor& target) const {

@@ -33,6 +33,10 @@ struct Tensor {
     /// Whether this has `target`'s rank, and on each axis its length or 1.
     [[nodiscard]] bool broadcasts_to(const Tensor& target) const;
 
+    /// The same layout with other lengths, except that an axis of length 1 keeps it. Gaps shrink to
+    /// a few elements that keep each stride's alignment.
+    [[nodiscard]] Tensor resized(const Extents& other_lengths) const;
+
     bool operator==(const Tensor&) const = default;
 };
 

@@ -19,7 +19,7 @@ set(store core/runtime/devices.cpp core/runtime/environment.cpp core/runtime/log
           core/runtime/store.cpp)
 tandem_fuzzer(record SOURCES core/solver/record.cpp ${store}
               LIBRARIES nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
-tandem_fuzzer(kernel SOURCES core/runtime/stored_kernel.cpp ${store} LIBRARIES ${CMAKE_DL_LIBS})
+tandem_fuzzer(kernel SOURCES core/runtime/sealed_entry.cpp ${store} LIBRARIES ${CMAKE_DL_LIBS})
 tandem_fuzzer(solution LIBRARIES tandem_core nlohmann_json::nlohmann_json)
 tandem_fuzzer(workload LIBRARIES tandem_driver tandem::tandem)
 if(TARGET tandem_classify_parts)

@@ -20,7 +20,7 @@ void record_run(const std::string& device, const Solver& solver) {
 
 void record_refusals(const std::string& device, const Shortlist& shortlist) {
     for (const Candidate& candidate : shortlist.candidates) {
-        EXPECT_FALSE(candidate.failed_to_build) << candidate.solver->name;
+        EXPECT_FALSE(candidate.has_failed) << candidate.solver->name;
     }
     for (const auto& [solver, reason] : shortlist.refused) {
         if (reason.starts_with("a device")) accounted_for().emplace(device, solver->id);

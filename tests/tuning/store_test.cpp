@@ -8,7 +8,7 @@
 #include <csignal>
 
 #include "core/runtime/environment.hpp"
-#include "core/runtime/stored_kernel.hpp"
+#include "core/runtime/sealed_entry.hpp"
 #include "core/solver/record.hpp"
 #include "tests/harness/on_device.hpp"
 #include "tests/tuning/surroundings.hpp"
@@ -146,15 +146,15 @@ TEST_F(Stores, RefuseAnOversizedEntryUnread) {
 }
 
 TEST(StoredFormats, OpenTheKernelOfVersion1AndNoDamagedCopy) {
-    constexpr std::uint64_t key = 0x0123456789abcdef;
+    constexpr SealedEntry entry{SealedEntry::kernel_format, 0x0123456789abcdef};
     const std::string file = contents_of(data_path("stored/v1/0123456789abcdef.kernel"));
-    EXPECT_EQ(StoredKernel::decode(key, file), "the binary, as the driver gave it\n");
-    EXPECT_FALSE(StoredKernel::decode(key + 1, file));
+    EXPECT_EQ(entry.decode(file), "the binary, as the driver gave it\n");
+    EXPECT_FALSE((SealedEntry{entry.format, entry.key + 1}).decode(file));
     for (std::size_t place = 0; place < file.size(); ++place) {
         std::string garbled = file;
         ++garbled[place];
-        EXPECT_FALSE(StoredKernel::decode(key, garbled)) << place;
-        EXPECT_FALSE(StoredKernel::decode(key, file.substr(0, place))) << place;
+        EXPECT_FALSE(entry.decode(garbled)) << place;
+        EXPECT_FALSE(entry.decode(file.substr(0, place))) << place;
     }
 }
 

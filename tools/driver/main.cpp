@@ -13,6 +13,8 @@
 #include <CLI/CLI.hpp>
 
 #include "driver/cache.hpp"
+#include "driver/check/check.hpp"
+#include "driver/check/worker.hpp"
 #include "driver/devices.hpp"
 #include "driver/layouts.hpp"
 #include "driver/printable.hpp"
@@ -26,6 +28,8 @@ namespace {
 
 enum ExitStatus : std::uint8_t { success = 0, failure = 1, misuse = 2 };
 
+constexpr const char* device_help = "A name from `tandem devices`, or opencl:cpu or opencl:gpu";
+
 /** The options of every command that reads a workload. */
 class WorkloadOptions {
 public:
@@ -33,8 +37,7 @@ public:
         const auto layouts = layout_words().choices;
         command.add_option("FILE", file_, "Driver commands or a log of them; - is standard input")
             ->required();
-        command.add_option("--device", device_,
-                           "A name from `tandem devices`, or opencl:cpu or opencl:gpu");
+        command.add_option("--device", device_, device_help);
         command.add_option("--batch", batch_, "Replaces each command's batch size")
             ->check(CLI::Range(1, INT_MAX));
         command.add_option("--type", type_, "Replaces each command's data type")
@@ -103,6 +106,7 @@ public:
         parser_.require_subcommand(1)->footer(families_help);
         parser_.set_version_flag("--version", version_text);
         add("devices", "List the devices", list_devices);
+        add_check();
         add_run();
         add_tune();
         add_cache();
@@ -131,6 +135,27 @@ private:
     template <class Action>
     CLI::App& add(const char* name, const char* help, Action action) {
         return *parser_.add_subcommand(name, help)->callback([=, this] { succeeded_ = action(); });
+    }
+
+    void add_check() {
+        CLI::App& command =
+            add("check", "Verify every solver on a device, and print a report", [this] {
+                if (worker_part_.empty()) return check::check_device(check_options_);
+                check::work(worker_part_, check_options_.device, worker_first_step_);
+                return true;
+            });
+        command.add_option("--device", check_options_.device, device_help);
+        command.add_option(
+            "--only", check_options_.only,
+            "Only the solvers whose names hold this text, or with `speed` the timings");
+        command
+            .add_option("--timeout", check_options_.patience_seconds,
+                        "The seconds after which a case counts as hung")
+            ->check(CLI::Range(1, 86400))
+            ->capture_default_str();
+        // An empty group hides the options by which the check starts its workers.
+        command.add_option("--work", worker_part_)->group("");
+        command.add_option("--from", worker_first_step_)->group("");
     }
 
     void add_run() {
@@ -166,6 +191,9 @@ private:
 
     CLI::App parser_{"Runs, checks and times Tandem's operators.", "tandem"};
     WorkloadOptions source_;
+    check::Options check_options_;
+    std::string worker_part_;
+    std::size_t worker_first_step_ = 0;
     RunOptions run_options_;
     TuneOptions tune_options_;
     std::string to_clear_;

@@ -30,6 +30,10 @@ MIOPEN_EXPORT miopenStatus_t tandemGetLastChoice(miopenHandle_t handle, tandemCh
  * The handle must not have been given a problem yet. */
 MIOPEN_EXPORT miopenStatus_t tandemSetOnlySolver(miopenHandle_t handle, uint64_t solverId);
 
+/** Measures the device's peak in plain fp32 arithmetic, without matrix cores. A multiply-add counts
+ * as two operations. It builds a kernel, and waits for the handle's work. */
+MIOPEN_EXPORT miopenStatus_t tandemMeasurePeak(miopenHandle_t handle, double* operationsPerSecond);
+
 #ifdef __cplusplus
 }
 #endif

@@ -27,6 +27,7 @@ typedef struct {
     /** Why no kernel can be built for it and what to install, or null. Such a device is never the
      * default. */
     const char* obstacle;
+    const char* driver; /**< Its name and version. */
 } tandemDevice_t;
 
 /** Tandem's own version, such as "0.1.0". miopenGetVersion gives that of MIOpen's API. */

@@ -91,6 +91,16 @@ std::vector<Operand> Problem::operands() const {
     return list;
 }
 
+std::unique_ptr<tandem::Problem> Problem::resized(const Extents& lengths) const {
+    auto other = std::make_unique<Problem>(*this);
+    auto& [scale, bias, mean, variance] = other->parameters;
+    for (Tensor* tensor :
+         {&other->x, &other->output, &other->dy, &scale, &bias, &mean, &variance}) {
+        *tensor = tensor->resized(lengths);
+    }
+    return other;
+}
+
 std::string Problem::driver_command() const {
     DriverCommand command = elementwise::batch_norm_command(x, parameters.scale, activation);
     command.add("--forw", is_backward ? 0 : 1).add("-b", is_backward ? 1 : 0);

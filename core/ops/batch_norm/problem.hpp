@@ -65,6 +65,7 @@ public:
         return input <= slot::dy || input == slot::old_mean || input == slot::old_variance;
     }
     [[nodiscard]] std::string driver_command() const override;
+    [[nodiscard]] std::unique_ptr<tandem::Problem> resized(const Extents& lengths) const override;
 
     /// In the order of the NORM_ constants of kernels_cl/common/batch_norm/shape.h.
     [[nodiscard]] std::array<Tensor, 7> tensors() const;

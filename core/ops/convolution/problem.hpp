@@ -34,6 +34,9 @@ struct Problem final : tandem::Problem {
     [[nodiscard]] std::vector<Operand> operands() const override;
     [[nodiscard]] bool may_overwrite(Slot place) const override { return place > slot::output; }
     [[nodiscard]] std::string driver_command() const override;
+    [[nodiscard]] std::vector<Size> sizes() const override;
+    [[nodiscard]] std::unique_ptr<tandem::Problem> resized(const Extents& lengths) const override;
+    [[nodiscard]] double multiplications() const override;
     [[nodiscard]] bool is_deterministic() const override { return deterministic; }
 
     /// A call on these buffers, named as the caller names them, with an alpha of 1.

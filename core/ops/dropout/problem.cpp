@@ -34,6 +34,10 @@ std::vector<Operand> Problem::operands() const {
     return list;
 }
 
+std::unique_ptr<tandem::Problem> Problem::resized(const Extents& lengths) const {
+    return std::make_unique<Problem>(rule, input.resized(lengths), output.resized(lengths));
+}
+
 std::string Problem::driver_command() const {
     return DriverCommand("dropout", input.type)
         .add("-d", streaming::with_commas(input.lengths))

@@ -45,6 +45,7 @@ struct Problem final : tandem::Problem {
     void describe(Key& key) const override;
     [[nodiscard]] std::vector<Operand> operands() const override;
     [[nodiscard]] std::string driver_command() const override;
+    [[nodiscard]] std::unique_ptr<tandem::Problem> resized(const Extents& lengths) const override;
 
     Rule rule;
     Tensor input;

@@ -38,6 +38,16 @@ std::vector<Operand> Problem::operands() const {
     return list;
 }
 
+std::unique_ptr<tandem::Problem> Problem::resized(const Extents& lengths) const {
+    constexpr int64_t widest_alignment = 64;
+    auto other = std::make_unique<Problem>(*this);
+    for (Term& term : std::span(other->terms_).first(term_count_)) {
+        term.tensor = term.tensor.resized(lengths);
+        term.origin %= widest_alignment;
+    }
+    return other;
+}
+
 Axes Problem::axes() const {
     std::vector<Tensor> tensors;
     for (const Term& term : terms()) tensors.push_back(term.tensor);

@@ -55,6 +55,7 @@ public:
     void describe(Key& key) const override;
     [[nodiscard]] std::vector<Operand> operands() const override;
     [[nodiscard]] std::string driver_command() const override;
+    [[nodiscard]] std::unique_ptr<tandem::Problem> resized(const Extents& lengths) const override;
 
     [[nodiscard]] std::span<const Term> terms() const { return {terms_.data(), term_count_}; }
     [[nodiscard]] const Tensor& output() const { return terms_[0].tensor; }

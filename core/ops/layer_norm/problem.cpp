@@ -125,6 +125,22 @@ std::vector<Operand> Problem::operands() const {
     return list;
 }
 
+std::unique_ptr<tandem::Problem> Problem::resized(const Extents& lengths) const {
+    if (kind == Kind::group && lengths[1] % split != 0) return nullptr;
+    auto other = std::make_unique<Problem>(*this);
+    Tensors& others = other->tensors;
+    others.x = tensors.x.resized(lengths);
+    others.output = tensors.output.resized(lengths);
+    if (tensors.second) others.second = tensors.second->resized(lengths);
+    for (const Role& role : small_tensors) {
+        if (Tensors::Optional& tensor = others.*role.tensor) {
+            tensor = Tensor::packed(tensor->type, role.is_statistic ? other->statistic_lengths()
+                                                                    : other->parameter_lengths());
+        }
+    }
+    return other;
+}
+
 std::string Problem::driver_command() const {
     constexpr std::array<std::string_view, 3> names{"layernorm", "groupnorm", "t5layernorm"};
     const bool adds = tensors.second && !is_backward;

@@ -44,6 +44,7 @@ struct Problem final : tandem::Problem {
         return input == slot::x || input == slot::second;
     }
     [[nodiscard]] std::string driver_command() const override;
+    [[nodiscard]] std::unique_ptr<tandem::Problem> resized(const Extents& lengths) const override;
 
     /// Data with the channels of a group norm cut into groups and their members.
     [[nodiscard]] Tensor grouped(const Tensor& data) const;

@@ -75,6 +75,7 @@ public:
     Planner(const Problem& problem, const DeviceFacts& device, Variant variant)
         : problem_(problem),
           device_(device),
+          variant_(variant),
           teams_(teams_of(problem, device, variant)),
           job_(job_of(problem, teams_)) {}
 
@@ -115,7 +116,7 @@ public:
             if (!gradient) return;
             reduction::append_sum(plan, {temporary_slot, sums, origin},
                                   {slot, Tensor::packed(gradient->type, {1, job_.row_length})},
-                                  device_);
+                                  device_, variant_);
         };
         finish(problem_.tensors.weight_gradient, slot::weight_gradient, 0);
         finish(problem_.tensors.bias_gradient, slot::bias_gradient, job_.bias_sums);
@@ -146,6 +147,7 @@ private:
 
     const Problem& problem_;
     const DeviceFacts& device_;
+    Variant variant_;
     Teams teams_;
     kernel::LayerNorm job_;
 };

@@ -94,6 +94,24 @@ std::vector<Operand> Problem::operands() const {
     return list;
 }
 
+double Problem::multiplications() const {
+    return static_cast<double>(y.element_count()) * static_cast<double>(pooling.window.product());
+}
+
+std::unique_ptr<tandem::Problem> Problem::resized(const Extents& lengths) const {
+    Extents x_lengths = lengths;
+    for (int axis = 2; axis < x.rank(); ++axis) {
+        const int64_t fewer = y.lengths[axis] - lengths[axis];
+        x_lengths[axis] = x.lengths[axis] - fewer * pooling.strides[axis - 2];
+        if (fewer > 0 && x_lengths[axis] < 2) return nullptr;
+    }
+    auto other = std::make_unique<Problem>(*this);
+    other->x = x.resized(x_lengths);
+    other->y = y.resized(lengths);
+    other->index_order = index_order.resized(lengths);
+    return other;
+}
+
 std::string Problem::driver_command() const {
     constexpr std::array<std::string_view, 3> modes{"max", "avg", "avg_in"};
     DriverCommand command("pool", x.type);

@@ -73,6 +73,13 @@ std::vector<Operand> Problem::operands() const {
     return list;
 }
 
+std::unique_ptr<tandem::Problem> Problem::resized(const Extents& lengths) const {
+    auto other = std::make_unique<Problem>(*this);
+    other->a = a.resized(lengths);
+    other->c = c.resized(lengths);
+    return other;
+}
+
 std::string Problem::driver_command() const {
     Extents reduced;
     for (int axis = 0; axis < a.rank(); ++axis) {

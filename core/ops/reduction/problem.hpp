@@ -40,6 +40,7 @@ struct Problem final : tandem::Problem {
     void describe(Key& key) const override;
     [[nodiscard]] std::vector<Operand> operands() const override;
     [[nodiscard]] std::string driver_command() const override;
+    [[nodiscard]] std::unique_ptr<tandem::Problem> resized(const Extents& lengths) const override;
 
     /// How many elements of A make one of C.
     [[nodiscard]] int64_t terms() const { return a.element_count() / c.element_count(); }
@@ -57,6 +58,6 @@ struct Problem final : tandem::Problem {
 
 /// Adds a sum to another operator's plan. The input's buffer must be aligned for any access.
 void append_sum(Plan& plan, const streaming::Located& input, const streaming::Located& output,
-                const DeviceFacts& device);
+                const DeviceFacts& device, streaming::Variant of_plan);
 
 }  // namespace tandem::reduction

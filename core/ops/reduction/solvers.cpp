@@ -173,12 +173,12 @@ std::span<const Solver* const> solvers() {
 }
 
 void append_sum(Plan& plan, const streaming::Located& input, const streaming::Located& output,
-                const DeviceFacts& device) {
+                const DeviceFacts& device, Variant of_plan) {
     const Problem problem({}, input.tensor, output.tensor);
     Stage stage{rows_of(problem), job_of(problem), input.slot, output.slot};
     stage.rows.origins = {input.origin, output.origin};
     Planner(plan, problem, device, input.needs_wide_index() || output.needs_wide_index())
-        .append(stage, streaming::variant_for(input.tensor.element_count()));
+        .append(stage, streaming::variant_for(input.tensor.element_count(), of_plan));
 }
 
 }  // namespace tandem::reduction

@@ -43,7 +43,8 @@ Problem::Problem(const Network& of_network, Pass of_pass, const Sequences& x, co
       x_layout(x.layout),
       y_layout(y.layout),
       x_vectors_(x.vector_count()),
-      y_vectors_(y.vector_count()) {
+      y_vectors_(y.vector_count()),
+      lengths_(x.lengths) {
     require(x.type == network.type && y.type == network.type,
             "x is {} and y is {}, but the network is {}", name_of(x.type), name_of(y.type),
             name_of(network.type));

@@ -48,14 +48,17 @@ struct Memory {
 /// They have the ids 1000 to 1099.
 std::span<const Solver* const> solvers();
 
-struct Problem final : tandem::Problem {
-    /// It has no states and no dropout until those fields are set.
+struct Problem : tandem::Problem {
+    /// It has no states and no dropout until those fields are set. It must not outlive x.
     Problem(const Network& of_network, Pass of_pass, const Sequences& x, const Sequences& y);
 
     [[nodiscard]] std::span<const Solver* const> solvers() const override { return rnn::solvers(); }
     void describe(Key& key) const override;
     [[nodiscard]] std::vector<Operand> operands() const override;
     [[nodiscard]] std::string driver_command() const override;
+    [[nodiscard]] std::vector<Size> sizes() const override;
+    [[nodiscard]] std::unique_ptr<tandem::Problem> resized(const Extents& lengths) const override;
+    [[nodiscard]] double multiplications() const override;
     /// A search would run it on a random table.
     [[nodiscard]] bool is_deterministic() const override { return true; }
 
@@ -81,6 +84,7 @@ private:
     // Only operands() reads these, which follow from the lengths.
     int64_t x_vectors_;
     int64_t y_vectors_;
+    std::span<const int> lengths_;  ///< Only a sample reads them.
 };
 
 }  // namespace tandem::rnn

@@ -30,7 +30,7 @@ public:
                    {{"THREADS", threads_},
                     {"WIDE_INDEX", problem.needs_wide_index()},
                     {"RAGGED", problem.is_ragged}}} {
-        if (streaming::variant_for(problem.batch * network_.units) == Variant::tuned) {
+        if (streaming::variant_for(problem.batch * network_.units, variant) == Variant::tuned) {
             program_.define({{"TYPE", network_.type}, {"CELL", network_.cell}});
         }
     }
@@ -139,7 +139,7 @@ private:
     /// Planned alone, so that it shares the products' temporary memory.
     void sum(const streaming::Located& input, const streaming::Located& output) {
         Plan part;
-        reduction::append_sum(part, input, output, device_);
+        reduction::append_sum(part, input, output, device_, variant_);
         plan_.temporary_bytes = std::max(plan_.temporary_bytes, part.temporary_bytes);
         std::ranges::move(part.launches, std::back_inserter(plan_.launches));
     }
@@ -158,7 +158,7 @@ private:
             plan_,
             {problem_.dropout, draws ? dropout::Mask::drawn_and_stored : dropout::Mask::given,
              draws && layer == 0 && problem_.dropout_advances},
-            places, device_, streaming::variant_for(located.tensor.element_count()));
+            places, device_, streaming::variant_for(located.tensor.element_count(), variant_));
     }
 
     [[nodiscard]] kernel::RnnBatch batch() const {

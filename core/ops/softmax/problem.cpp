@@ -46,6 +46,14 @@ std::vector<Operand> Problem::operands() const {
     return list;
 }
 
+std::unique_ptr<tandem::Problem> Problem::resized(const Extents& lengths) const {
+    auto other = std::make_unique<Problem>(*this);
+    other->input = input.resized(lengths);
+    other->output = output.resized(lengths);
+    if (dy) other->dy = dy->resized(lengths);
+    return other;
+}
+
 std::string Problem::driver_command() const {
     // The driver's tensors have rank 4, and spatial axes can be joined without changing the rows.
     const Extents& lengths = input.lengths;

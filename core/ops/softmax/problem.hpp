@@ -40,6 +40,7 @@ struct Problem final : tandem::Problem {
     void describe(Key& key) const override;
     [[nodiscard]] std::vector<Operand> operands() const override;
     [[nodiscard]] std::string driver_command() const override;
+    [[nodiscard]] std::unique_ptr<tandem::Problem> resized(const Extents& lengths) const override;
 
     Tensor input;
     Tensor output;

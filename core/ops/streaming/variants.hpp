@@ -17,9 +17,10 @@ namespace tandem::streaming {
 
 enum class Variant { general, tuned };
 
-/// For a launch inside another operator's plan.
-constexpr Variant variant_for(int64_t elements) {
-    return elements >= elementwise::least_tuned_elements ? Variant::tuned : Variant::general;
+/// For a launch inside a plan of the given variant. A general plan has no tuned launch, since it is
+/// what tuned ones are checked against.
+constexpr Variant variant_for(int64_t elements, Variant of_plan) {
+    return elements >= elementwise::least_tuned_elements ? of_plan : Variant::general;
 }
 
 /// A tensor that starts some elements into a buffer.
@@ -58,7 +59,7 @@ struct VariantOf {
             if (!reason.empty()) return reason;
         }
         const int64_t elements = problem.operands().front().tensor.element_count();
-        return first_unmet({{variant == Variant::general || variant == variant_for(elements),
+        return first_unmet({{variant == variant_for(elements, variant),
                              "enough elements to repay a program of their own"}});
     }
 

@@ -1,0 +1,26 @@
+// Multiplies and adds in registers alone, which shows a device's peak in plain fp32 arithmetic.
+#if DEVICE_IS_GPU
+#define WIDE_VECTORS
+#define ANY(holds) (holds)
+typedef float Vector;
+#else
+#include "kernels_cl/cpu/vectors.cl"
+#define ANY any
+#endif
+
+// The CHAINS are independent, so they hide each other's latency. The sums are never negative, but
+// no compiler can know that.
+WIDE_VECTORS KERNEL(THREADS) multiply_and_add(GLOBAL Vector* unused, int steps, float factor) {
+    Vector sums[CHAINS];
+    UNROLL
+    for (int chain = 0; chain < CHAINS; ++chain) sums[chain] = factor * (float)(chain + local_id());
+    NO_UNROLL
+    for (int step = 0; step < steps; ++step) {
+        UNROLL
+        for (int i = 0; i < ROUNDS * CHAINS; ++i)
+            sums[i % CHAINS] = sums[i % CHAINS] * factor + factor;
+    }
+    UNROLL
+    for (int chain = 1; chain < CHAINS; ++chain) sums[0] += sums[chain];
+    if (ANY(sums[0] < 0)) *unused = sums[0];
+}

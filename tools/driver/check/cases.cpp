@@ -1,0 +1,135 @@
+#include "driver/check/cases.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+
+#include "driver/workload.hpp"
+
+namespace tandem::driver::check {
+namespace {
+
+struct Cases {
+    std::string_view solver;
+    std::string_view workload;
+};
+
+// The slowest to compile come first, so that the workers end together.
+constexpr auto table = std::to_array<Cases>({
+    {"ConvClblastGemm", "conv -n 2 -c 5 -H 9 -W 7 -k 6 -p 1 -q 1 -F 1"},
+    {"RnnTuned", "rnnfp16 -m lstm -k 3 -n 132 -W 64 -H 128 -b 1"},
+    {"ConvHopper", R"(
+        convfp16 -n 40 -c 72 -H 28 -W 28 -k 72 -y 1 -x 1 -I NHWC -f NHWC -O NHWC -F 3
+        convbfp16 -n 3 -c 40 -H 15 -W 13 -k 70 -p 1 -q 1 -u 2 -v 2 -I NHWC -f NHWC -O NHWC -F 3
+        convfp16 -n 1 -c 264 -H 7 -W 7 -k 136 -p 1 -q 1 -I NHWC -f NHWC -O NHWC -F 1
+        convfp16 -n 4 -c 24 -H 16 -W 16 -k 70 -p 1 -q 1 -F 1
+        conv -n 2 -c 40 -H 14 -W 14 -k 72 -y 1 -x 1 -M 0 -F 1
+        CBAInferfp16 -n 3 -c 40 -H 14 -W 14 -k 72 -p 1 -q 1 -I NHWC -f NHWC -O NHWC -J 4)"},
+    {"ConvHopperPlanes", R"(
+        convfp16 -n 5 -c 72 -H 20 -W 22 -k 72 -y 1 -x 1 -F 1
+        convfp16 -n 3 -c 40 -H 14 -W 16 -k 72 -p 1 -q 1 -F 1
+        convbfp16 -n 3 -c 40 -H 15 -W 16 -k 40 -p 1 -q 1 -u 2 -v 2 -F 3)"},
+    {"ConvHopperWeights", R"(
+        convfp16 -n 6 -c 72 -H 14 -W 14 -k 72 -p 1 -q 1 -I NHWC -f NHWC -O NHWC -F 4
+        convbfp16 -n 5 -c 40 -H 7 -W 7 -k 40 -p 1 -q 1 -F 4
+        convfp16 -n 7 -c 72 -H 14 -W 14 -k 40 -y 1 -x 1 -F 4)"},
+    {"ConvHopperPlaneWeights", "convfp16 -n 5 -c 40 -H 28 -W 28 -k 24 -p 1 -q 1 -F 4"},
+    {"ConvFewChannels",
+     "convfp16 -n 2 -c 3 -H 39 -W 41 -k 32 -p 1 -q 1 -I NHWC -f NHWC -O NHWC -F 1"},
+    {"ConvMatrixCore", R"(
+        convfp16 -n 3 -c 40 -H 14 -W 14 -k 72 -p 1 -q 1 -I NHWC -f NHWC -O NHWC
+        convbfp16 -n 2 -c 35 -H 15 -W 13 -k 70 -p 1 -q 1 -u 2 -v 2 -F 1
+        CBAInferfp16 -n 3 -c 40 -H 14 -W 14 -k 72 -p 1 -q 1 -I NHWC -f NHWC -O NHWC -J 4)"},
+    {"ConvTiled", R"(
+        conv -n 2 -c 19 -H 15 -W 13 -k 70 -p 1 -q 1 -F 1
+        convfp16 -n 1 -c 520 -H 1 -W 3 -k 8 -y 1 -x 1 -I NHWC -f NHWC -O NHWC -F 1
+        CBAInfer -n 1 -c 520 -H 1 -W 3 -k 3 -y 1 -x 1 -J 4)"},
+    {"ConvCpuVector", R"(
+        conv -n 2 -c 35 -H 15 -W 13 -k 70 -p 1 -q 1 -u 2 -v 2
+        conv -n 2 -c 35 -H 15 -W 13 -k 70 -p 1 -q 1 -I NHWC -f NHWC -O NHWC
+        CBAInfer -n 2 -c 35 -H 15 -W 13 -k 70 -y 1 -x 1 -I NHWC -f NHWC -O NHWC -J 4)"},
+    {"ConvCpuWinograd", "conv -n 2 -c 64 -H 15 -W 13 -k 70 -p 1 -q 1 -I NHWC -f NHWC -O NHWC -F 3"},
+    {"ConvCpuDepthwise",
+     "conv -n 2 -c 40 -g 40 -H 15 -W 13 -k 40 -p 1 -q 1 -I NHWC -f NHWC -O NHWC -F 5"},
+    {"ConvCpuDepthwisePlanes", "conv -n 2 -c 6 -g 6 -H 19 -W 37 -k 6 -p 1 -q 1 -F 5"},
+    {"ConvWinograd3x3", "conv -n 2 -c 19 -H 15 -W 13 -k 40 -p 1 -q 1 -F 1"},
+    {"ConvWinogradRxS",
+     "convfp16 -n 2 -c 11 -H 12 -W 9 -k 12 -y 5 -x 5 -I NHWC -f NHWC -O NHWC -F 2"},
+    {"ConvWinogradWeights", "conv -n 3 -c 11 -H 9 -W 10 -k 12 -p 1 -q 1 -F 4"},
+    {"Conv1x1", "conv -n 2 -c 40 -H 14 -W 14 -k 70 -y 1 -x 1 -F 1"},
+    {"ConvDirect", "conv -n 2 -c 9 -H 19 -W 21 -k 20 -p 1 -q 1 -F 1"},
+    {"ConvDepthwise",
+     "convfp16 -n 2 -c 40 -g 40 -H 15 -W 13 -k 40 -p 1 -q 1 -I NHWC -f NHWC -O NHWC -F 1"},
+    {"ConvDepthwiseWeights", "conv -n 2 -c 6 -g 6 -H 19 -W 21 -k 6 -p 1 -q 1 -u 2 -v 2 -F 4"},
+    {"ConvGeneral", R"(
+        conv -n 2 -c 6 -g 2 -H 9 -W 7 -k 10 -p 1 -q 1 -u 2 -v 2
+        convfp16 -n 2 -c 5 -H 9 -W 7 -k 6 -l 2 -j 2 -I NHWC -f NHWC -O NHWC
+        convbfp16 -n 2 -c 5 -H 9 -W 7 -k 6 -m trans -u 2 -v 2
+        CBAInfer -n 2 -c 5 -H 9 -W 7 -k 6 -J 0
+        convint8 -n 2 -c 8 -H 9 -W 7 -k 8 -F 1
+        convfp64 -n 2 -c 5 -H 9 -W 7 -k 6 -F 1)"},
+    {"BatchNormCpu", R"(
+        bnorm -n 3 -c 40 -H 13 -W 15 -m 1 -F 1 -s 1 -r 1 -L NHWC
+        bnorm -n 3 -c 40 -H 13 -W 15 -m 1 -b 1 -s 1 -L NHWC
+        bnorm -n 3 -c 40 -H 13 -W 15 -m 1 -F 1 -s 1 -r 1)"},
+    {"BatchNormPacked", R"(
+        bnormfp16 -n 3 -c 40 -H 13 -W 15 -m 1 -F 1 -s 1 -r 1 -L NHWC
+        bnormfp16 -n 3 -c 40 -H 13 -W 15 -m 1 -b 1 -s 1 -f 3 -L NHWC
+        bnorm -n 8 -c 3 -H 32 -W 34 -m 1 -F 1 -s 1 -r 1)"},
+    {"BatchNormGeneral", R"(
+        bnorm -n 3 -c 5 -H 9 -W 7 -m 1 -F 1 -s 1 -r 1
+        bnormfp16 -n 3 -c 5 -H 9 -W 7 -m 1 -b 1 -s 1 -L NHWC)"},
+    {"RnnGeneral", R"(
+        rnn -m lstm -l 2 -k 3 -n 3,2,1 -W 5 -H 7 -r 1 -b 1
+        rnn -m gru -k 3 -n 3,2,1 -W 5 -H 7 -q 1)"},
+    {"LayerNormTuned", "layernormfp16 -X 37x1000 -o 1 -m 1"},
+    {"LayerNormGeneral", R"(
+        layernorm -X 3x70 -o 1 -m 1
+        addlayernorm -X 3x70 -o 1 -m 1
+        t5layernorm -X 3x70 -m 1
+        groupnorm -X 2x4x3x5 -g 2 -m 1)"},
+    {"PoolingTuned", R"(
+        poolfp16 -W 2x32x23x23,NHWC -p 1 -q 1 -u 2 -v 2
+        pool -W 2x31x23x24,NCHW -p 1 -q 1 -u 2 -v 2)"},
+    {"PoolingGeneral", R"(
+        pool -W 2x3x9x7,NCHW -p 1 -q 1 -u 2 -v 2
+        poolfp16 -W 2x3x9x7,NHWC -m avg)"},
+    {"SoftmaxTuned", "softmaxfp16 -n 17 -c 1000 -H 1 -W 1"},
+    {"SoftmaxGeneral", "softmax -n 3 -c 70 -H 2 -W 3 -a 2"},
+    {"ReduceTuned", "reduce -D 3,17000 -R 1"},
+    {"ReduceGeneral", "reduce -D 3,700 -R 1 -O 3 -I 1"},
+    {"CtcGeneral", "ctc -n 2 -k 6,4 -l 3,1 -c 4"},
+    {"LrnGeneral", "lrn -n 2 -c 7 -H 5 -W 3 -m cross"},
+    {"DropoutTuned", "dropoutfp16 -d 17,1000"},
+    {"DropoutGeneral", "dropout -d 7,30"},
+    {"ElementwiseTransposing", "tensorop -n 2 -c 36 -H 22 -W 23 -o 6 -O NHWC"},
+    {"ElementwisePacked", R"(
+        tensoropfp16 -n 2 -c 9 -H 28 -W 36 -o 2 --broadcast 1
+        activ -n 2 -c 9 -H 28 -W 36 -m 2 -F 1)"},
+    {"ElementwiseGeneral", R"(
+        activ -n 2 -c 3 -H 5 -W 7 -m 2
+        tensoropbfp16 -n 2 -c 3 -H 5 -W 7 -o 3
+        bnorm -n 2 -c 3 -H 5 -W 7 -m 1 -F 2 -r 1)"},
+});
+
+}  // namespace
+
+std::vector<std::string_view> checked_solvers() {
+    std::vector<std::string_view> solvers(table.size());
+    std::ranges::transform(table, solvers.begin(), &Cases::solver);
+    return solvers;
+}
+
+std::vector<Command> cases_of(std::string_view solver) {
+    const auto* const cases = std::ranges::find(table, solver, &Cases::solver);
+    if (cases == table.end()) throw UsageError(fmt::format("there is no solver {}", solver));
+    std::vector<Command> passes;
+    for (const Problem& problem :
+         parse_workload(std::string(cases->workload), std::string(solver), {}).problems) {
+        passes.push_back(problem.command);
+    }
+    return passes;
+}
+
+}  // namespace tandem::driver::check
