@@ -11,7 +11,7 @@ list(FILTER sources EXCLUDE REGEX "/tests/(docs|tools)/[^/]+_test[.]cpp$")
 list(APPEND sources ${CMAKE_CURRENT_SOURCE_DIR}/tools/shell.cpp
      ${CMAKE_CURRENT_SOURCE_DIR}/compile/layers.cpp ${CMAKE_CURRENT_SOURCE_DIR}/compile/targets.cpp)
 add_executable(tandem_tests ${sources})
-target_link_libraries(tandem_tests PRIVATE tandem_core tandem_support GTest::gtest)
+target_link_libraries(tandem_tests PRIVATE tandem_core tandem_driver GTest::gtest)
 set_target_properties(tandem_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 add_dependencies(tandem_tests tandem_backends)
 if(TANDEM_OPENCL)

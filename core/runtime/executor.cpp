@@ -18,7 +18,6 @@ void Executor::build(std::span<const Plan* const> plans) {
 }
 
 Executable Executor::prepare(const Plan& plan) {
-    if (logs(LogLevel::detail)) log(LogLevel::detail, "preparing {}", plan.kernel_names());
     build(std::array{&plan});
     Executable executable{.uses_scratch = plan.temporary_bytes > 0 && plan.workspace_bytes() == 0};
     executable.kernels.reserve(plan.launches.size());
@@ -26,6 +25,7 @@ Executable Executor::prepare(const Plan& plan) {
     if (executable.uses_scratch) {
         scratch_.reserve(settings_.allocator, queue_, plan.temporary_bytes);
     }
+    if (logs(LogLevel::detail)) log(LogLevel::detail, "prepared {}", plan.kernel_names());
     return executable;
 }
 

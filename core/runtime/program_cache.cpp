@@ -136,10 +136,8 @@ backend::Program* ProgramCache::make(backend::Queue& queue, const ProgramSpec& s
     const SealedEntry stored{SealedEntry::kernel_format, key_of(spec)};
     backend::Program* program = nullptr;
     if (const std::optional<std::string> binary = stored.read(Store::kernels())) {
-        if (table_.load(queue, *binary, program).status == miopenStatusSuccess) {
-            log(LogLevel::detail, "loaded {}", spec.text());
-            return program;
-        }
+        log(LogLevel::detail, "loading {}", spec.text());
+        if (table_.load(queue, *binary, program).status == miopenStatusSuccess) return program;
     }
     log(LogLevel::detail, "compiling {}", spec.text());
     const std::string source = assemble_source(spec, device_, table_.prelude);

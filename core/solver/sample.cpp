@@ -29,9 +29,9 @@ public:
         : problem_(problem),
           solver_(solver),
           device_(device),
-          full_size_(size_of(problem, device)),
           config_(std::move(config)),
-          sizes_(problem.sizes()) {}
+          sizes_(problem.sizes()),
+          size_(size_of(problem, device)) {}
 
     /// Shrinks as far as these kernels allow, or any if none are given. Says whether that was
     /// enough.
@@ -67,23 +67,24 @@ private:
         std::unique_ptr<Problem> smaller = problem_.resized(lengths);
         if (!smaller) return false;
         smaller->imitates_wide_index = kernels && problem_.needs_wide_index();
-        const double size = size_of(*smaller, device_);
-
-        // On a device that shrinks along, a solver makes the choices that it made for the large
-        // problem, and a persistent kernel still has several tiles for each group.
-        DeviceFacts smaller_device = device_;
-        smaller_device.compute_units =
-            static_cast<int>(std::min(std::max(device_.compute_units * size / full_size_, 2.0),
-                                      static_cast<double>(device_.compute_units)));
-        std::optional<Plan> plan = plan_with(kernels, *smaller, smaller_device);
-        if (!plan && smaller_device.compute_units < device_.compute_units) {
-            plan = plan_with(kernels, *smaller, device_);
-        }
+        std::optional<Plan> plan = plan_with(kernels, *smaller);
         if (!plan) return false;
+        size_ = size_of(*smaller, device_);
         sample_ = {std::move(smaller), std::move(*plan)};
         sizes_ = sizes;
-        size_ = size;
         return true;
+    }
+
+    /// On a device with fewer compute units, a solver makes the choices that it made for the large
+    /// problem, and a persistent kernel still has several tiles for each group.
+    std::optional<Plan> plan_with(const std::optional<Plan::Kernels>& kernels,
+                                  const Problem& problem) {
+        DeviceFacts device = device_;
+        for (int units = 2;; units += units / 2) {
+            device.compute_units = std::min(units, device_.compute_units);
+            std::optional<Plan> plan = plan_with(kernels, problem, device);
+            if (plan || units >= device_.compute_units) return plan;
+        }
     }
 
     /// Tries the few configurations that are most like the latest.
@@ -109,11 +110,10 @@ private:
     const Problem& problem_;
     const Solver& solver_;
     const DeviceFacts& device_;
-    double full_size_;
     /// These describe the smallest sample so far.
     Config config_;
     std::vector<Problem::Size> sizes_;
-    double size_ = full_size_;
+    double size_;
     Sample sample_;
 };
 

@@ -130,9 +130,14 @@ SampleData::SampleData(const Problem& problem, unsigned seed)
 
 SampleData::Results SampleData::run(Executor& executor, const Plan& plan) const {
     Queue& queue = executor.queue();
-    const Executable executable = executor.prepare(plan);
-    const DeviceBuffer workspace = executor.allocate(plan.workspace_bytes());
-    Call call{.workspace = workspace.get(), .workspace_bytes = plan.workspace_bytes()};
+    Executable executable = executor.prepare(plan);
+    // Temporary memory starts with finite values. Where Winograd meets a NaN it recomputes the
+    // output, which would hide a kernel that had not written there.
+    const Bytes junk(plan.temporary_bytes, std::byte{0x3c});
+    const DeviceBuffer workspace = executor.allocate(junk.size());
+    queue.write(workspace.get(), 0, junk);
+    executable.uses_scratch = false;
+    Call call{.workspace = workspace.get(), .workspace_bytes = junk.size()};
     // No factor is 0 or 1, and a clamp's bounds, which start at an even place, are in order.
     for (bool is_odd = false; double& scalar : call.scalars) {
         scalar = std::exchange(is_odd, !is_odd) ? 0.75 : 0.25;

@@ -34,16 +34,29 @@ struct SpiedTable {
         return outcome;
     }
 
+    static Outcome compile(backend::Queue& queue, const std::string& source,
+                           bool uses_warpgroup_unit, backend::Program*& program) noexcept {
+        std::string text = source;
+        if (spy->miscompile) spy->miscompile(text);
+        return watched<&Table::compile, &Spy::compile, backend::Queue&, const std::string&, bool,
+                       backend::Program*&>(queue, text, uses_warpgroup_unit, program);
+    }
+
     static Outcome prepare(backend::Queue& queue, const backend::Program& program,
                            const Launch& launch, backend::Kernel*& kernel) noexcept {
         if (launch.kernel == "fill") ++spy->buffers_filled;
-        return watched<&Table::prepare, &Spy::prepare, backend::Queue&, const backend::Program&,
-                       const Launch&, backend::Kernel*&>(queue, program, launch, kernel);
+        Outcome outcome =
+            watched<&Table::prepare, &Spy::prepare, backend::Queue&, const backend::Program&,
+                    const Launch&, backend::Kernel*&>(queue, program, launch, kernel);
+        if (spy->fault_of) spy->faults_[kernel] = spy->fault_of(launch);
+        return outcome;
     }
 
     static Outcome launch(backend::Queue& queue, backend::Kernel& kernel, const Call& call,
                           float* milliseconds) noexcept {
-        if (spy->drops_launches) return {};
+        const Spy::Fault fault = spy->fault_of ? spy->faults_[&kernel] : Spy::Fault::none;
+        if (fault == Spy::Fault::refuses) return {miopenStatusUnsupportedOp, "injected"};
+        if (fault == Spy::Fault::skips || spy->drops_launches) return {};
         return watched<&Table::launch, &Spy::launch, backend::Queue&, backend::Kernel&,
                        const Call&>(queue, kernel, call, milliseconds);
     }
@@ -84,7 +97,7 @@ struct SpiedTable {
         table.describe = describe;
         table.allocate = watched<&Table::allocate, &Spy::allocate>;
         table.release = watched<&Table::release, &Spy::release>;
-        table.compile = watched<&Table::compile, &Spy::compile>;
+        table.compile = compile;
         table.load = watched<&Table::load, &Spy::load>;
         table.prepare = prepare;
         table.launch = launch;

@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <functional>
+#include <map>
 
 #include "core/runtime/devices.hpp"
 #include "support/handle.hpp"
@@ -24,6 +25,9 @@ public:
         }
     };
 
+    /// What a faulty driver may do to a launch.
+    enum class Fault { none, skips, refuses };
+
     /// Reopens the handle, which starts with no program in memory, as in a new process.
     explicit Spy(const support::Handle& handle, std::function<void(DeviceFacts&)> disguise = {});
     Spy(const Spy&) = delete;
@@ -41,6 +45,10 @@ public:
     Entry launch;
     Entry stop_clock;
     bool drops_launches = false;
+    /// Asked as each kernel is made ready.
+    std::function<Fault(const Launch&)> fault_of;
+    /// Changes each program's source on its way to the compiler.
+    std::function<void(std::string&)> miscompile;
     /// Makes the device's clock give each launch a microsecond, however busy the machine is.
     bool clock_counts_launches = false;
     std::atomic<int> binaries_saved = 0;
@@ -56,6 +64,7 @@ private:
     DeviceChoice real_;
     DeviceChoice spied_;
     int launches_at_start_ = 0;
+    std::map<const backend::Kernel*, Fault> faults_;
 };
 
 /// The same, with no spy: the handle forgets all that it has not stored.

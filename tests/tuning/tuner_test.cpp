@@ -41,6 +41,11 @@ struct Filling final : Problem {
         return {{0, "y", Tensor::packed(miopenFloat, {count}), Access::write}};
     }
 
+    /// Its faults show only at its full size, where the self-check cannot see them.
+    [[nodiscard]] std::unique_ptr<Problem> resized(const Extents& /*lengths*/) const override {
+        return std::make_unique<Filling>(std::vector{fast}, std::vector{fast});
+    }
+
     static constexpr int64_t count = 500;
     std::array<std::vector<Way>, 3> ways;
     bool deterministic = false;
@@ -83,7 +88,12 @@ std::span<const Solver* const> Filling::solvers() const {
 
 class Tuner : public DeviceTest {
 protected:
-    Tuner() { spy.clock_counts_launches = true; }
+    /// The self-check is made first, so that its launches are not counted.
+    Tuner() {
+        spy.clock_counts_launches = true;
+        selector().prepare(tunable);
+        spy.reopen();
+    }
 
     Selector& selector() { return api::handle_of(handle).selector(); }
 

@@ -49,7 +49,7 @@ constexpr auto table = std::to_array<Cases>({
         conv -n 2 -c 35 -H 15 -W 13 -k 70 -p 1 -q 1 -u 2 -v 2
         conv -n 2 -c 35 -H 15 -W 13 -k 70 -p 1 -q 1 -I NHWC -f NHWC -O NHWC
         CBAInfer -n 2 -c 35 -H 15 -W 13 -k 70 -y 1 -x 1 -I NHWC -f NHWC -O NHWC -J 4)"},
-    {"ConvCpuWinograd", "conv -n 2 -c 64 -H 15 -W 13 -k 70 -p 1 -q 1 -I NHWC -f NHWC -O NHWC -F 3"},
+    {"ConvCpuWinograd", "conv -n 2 -c 48 -H 15 -W 13 -k 80 -p 1 -q 1 -I NHWC -f NHWC -O NHWC -F 3"},
     {"ConvCpuDepthwise",
      "conv -n 2 -c 40 -g 40 -H 15 -W 13 -k 40 -p 1 -q 1 -I NHWC -f NHWC -O NHWC -F 5"},
     {"ConvCpuDepthwisePlanes", "conv -n 2 -c 6 -g 6 -H 19 -W 37 -k 6 -p 1 -q 1 -F 5"},
@@ -101,7 +101,7 @@ constexpr auto table = std::to_array<Cases>({
     {"ReduceGeneral", "reduce -D 3,700 -R 1 -O 3 -I 1"},
     {"CtcGeneral", "ctc -n 2 -k 6,4 -l 3,1 -c 4"},
     {"LrnGeneral", "lrn -n 2 -c 7 -H 5 -W 3 -m cross"},
-    {"DropoutTuned", "dropoutfp16 -d 17,1000"},
+    {"DropoutTuned", "dropoutfp16 -d 17,1000 --state_evo 1"},
     {"DropoutGeneral", "dropout -d 7,30"},
     {"ElementwiseTransposing", "tensorop -n 2 -c 36 -H 22 -W 23 -o 6 -O NHWC"},
     {"ElementwisePacked", R"(

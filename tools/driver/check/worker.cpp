@@ -57,8 +57,9 @@ public:
         const std::string message = is_logged ? line.substr(line.find(": ") + 2) : line;
         if (!is_logged && !line.empty()) drivers_words_ = line;
         if (message.starts_with("passing over ")) rejection_ = message;
-        if (message.starts_with("compiling ")) place_ = "while " + message;
-        if (message.starts_with("preparing ")) place_ = "in" + message.substr(message.find(' '));
+        if (message.starts_with("compiling ") || message.starts_with("loading "))
+            place_ = "while " + message;
+        if (message.starts_with("prepared ")) place_ = "in" + message.substr(message.find(' '));
     }
 
     /** A kernel that the library passed over has failed, even if the step went on without it. */

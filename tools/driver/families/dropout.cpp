@@ -14,14 +14,16 @@ public:
     DropoutOperation(const support::Handle& handle, const Command& pass)
         : PlainOperation(handle, pass, "Dropout"),
           probability_(static_cast<float>(pass.real("dropout"))),
-          descriptor_(handle, probability_, seed_of(pass), pass.integer("use_mask") != 0) {
+          descriptor_(handle, probability_, seed_of(pass), pass.integer("use_mask") != 0,
+                      pass.integer("state_evo") != 0) {
         const Operand& source = input("input", listed_tensor(pass, "input_dim"));
         const Operand& result = output("output", source.description);
         const Operand& mask =
             output("mask", reference::packed(miopenInt8, source.description.lengths));
         const auto expected_mask = [&] {
             return reference::dropout_mask(mask.description.lengths, probability_,
-                                           seed_of(command()));
+                                           seed_of(command()),
+                                           command().integer("state_evo") != 0 ? 1 : 0);
         };
         if (is_backward(pass) || pass.integer("use_mask") != 0)
             mask.buffer.write(to_bytes(expected_mask()));
@@ -58,6 +60,7 @@ const Family& dropout_family() {
         .flags = Flags{{"input_dim", "d", "4", Text{}, "the lengths"},
                        {"dropout", "p", "0.5", Real{}, "the probability of a zero"},
                        {"use_mask", "e", "0", boolean, "read the mask, and do not draw it"},
+                       {"state_evo", "", "0", boolean, "advance the generator before each draw"},
                        direction_flag(),
                        {"gen_file", "f", "0", Refused{"the generator needs no tables"}, "",
                         Role::method},
