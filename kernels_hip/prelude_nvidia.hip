@@ -8,14 +8,16 @@
 // The launch gives the size.
 #define LARGE_LOCAL_STORAGE(name, bytes) extern __shared__ uint4 name[]
 
-// Also lets the next kernel start, if it is one that waits in its turn. A kernel whose groups leave
-// room on a multiprocessor defines HOLDS_BACK_NEXT, or the next one's groups would crowd in there.
+// Programmatic dependent launch: waits for the previous kernel, then lets the next one start. The
+// wait comes first because another library's kernel may read, before its own wait, whatever this
+// kernel does not write, such as the previous kernel's output. A kernel whose groups leave room on
+// a multiprocessor defines HOLDS_BACK_NEXT, or the next one's groups would crowd in there.
 FUNCTION void await_earlier_kernels() {
 #if PTX_ARCHITECTURE >= 90
+    asm volatile("griddepcontrol.wait;" : : : "memory");
 #ifndef HOLDS_BACK_NEXT
     asm volatile("griddepcontrol.launch_dependents;");
 #endif
-    asm volatile("griddepcontrol.wait;" : : : "memory");
 #endif
 }
 

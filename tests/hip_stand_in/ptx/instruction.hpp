@@ -69,6 +69,7 @@ using InstructionSet = std::map<std::string, Operation, std::less<>>;
 InstructionSet arithmetic_instructions();
 InstructionSet barrier_instructions();
 InstructionSet copy_instructions();
+InstructionSet dependent_launch_instructions();
 InstructionSet local_memory_instructions();
 InstructionSet register_instructions();
 InstructionSet wave_matrix_instructions();

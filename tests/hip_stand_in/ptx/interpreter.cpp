@@ -21,8 +21,7 @@ using Statement = std::vector<Step>;
 InstructionSet instructions_without_effect() {
     InstructionSet instructions;
     for (const char* opcode : {"createpolicy.fractional.b64", "fence.mbarrier_init.release.cluster",
-                               "fence.proxy.async.shared::cta", "griddepcontrol.launch_dependents",
-                               "griddepcontrol.wait", "prefetch.tensormap"}) {
+                               "fence.proxy.async.shared::cta", "prefetch.tensormap"}) {
         instructions[opcode] = [](const Operands& /*operands*/) {};
     }
     return instructions;
@@ -40,8 +39,8 @@ const Operation& operation_of(const std::string& opcode) {
         auto* all = new InstructionSet;
         for (const auto family :
              {arithmetic_instructions, barrier_instructions, copy_instructions,
-              instructions_without_effect, local_memory_instructions, register_instructions,
-              warpgroup_matrix_instructions, wave_matrix_instructions}) {
+              dependent_launch_instructions, instructions_without_effect, local_memory_instructions,
+              register_instructions, warpgroup_matrix_instructions, wave_matrix_instructions}) {
             all->merge(family());
         }
         return all;

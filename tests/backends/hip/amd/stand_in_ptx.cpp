@@ -111,6 +111,13 @@ TEST_F(StandInPtx, ThreadsCanTakeOnlyTheRegistersThatOthersGaveUp) {
     EXPECT_DEATH(hand_over(488), "will never come");
 }
 
+TEST_F(StandInPtx, AKernelWaitsForThePreviousBeforeItReleasesTheNext) {
+    constexpr std::string_view wait = R"(asm("griddepcontrol.wait;");)";
+    constexpr std::string_view release = R"(asm("griddepcontrol.launch_dependents;");)";
+    EXPECT_EQ(run_ptx(fmt::format("{}{} result = 1;", wait, release)), all(1));
+    EXPECT_DEATH(run_ptx(fmt::format("{}{}", release, wait)), "could still be running");
+}
+
 TEST_F(StandInPtx, AnUnknownInstructionIsNamed) {
     EXPECT_DEATH(run_ptx(R"(asm("nanosleep.u32 1;");)"), "nanosleep.u32 is unknown");
 }
