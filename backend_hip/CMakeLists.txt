@@ -11,13 +11,20 @@ foreach(platform IN LISTS platforms)
   set(objects tandem_hip_${platform}_objects)
   tandem_sources(platform_sources ${platform}/*.cpp)
   add_library(${objects} OBJECT ${shared_sources} ${platform_sources})
-  target_link_libraries(${objects} PUBLIC tandem_internal tandem_${platform}_runtime)
+  target_link_libraries(${objects} PUBLIC tandem_internal tandem_${platform}_backend_needs)
 
   if(platform STREQUAL TANDEM_HIP_PLATFORM)
     tandem_add_backend(hip)
     target_link_libraries(tandem_hip PRIVATE ${objects})
-    # Neither ROCm nor CUDA is on the loader's own path.
+    # Neither CUDA nor ROCm need be on the loader's own path. The ROCm of the build is a last resort.
     set_target_properties(tandem_hip PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+    if(platform STREQUAL amd)
+      cmake_path(GET TANDEM_HIP_LIBRARY PARENT_PATH rocm_libraries)
+      if(NOT rocm_libraries IN_LIST CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES)
+        set_property(TARGET tandem_hip APPEND PROPERTY BUILD_RPATH ${rocm_libraries})
+        set_property(TARGET tandem_hip APPEND PROPERTY INSTALL_RPATH ${rocm_libraries})
+      endif()
+    endif()
   else()
     # This plug-in is not installed, and works if copied over the one in lib/tandem.
     add_library(tandem_hip_${platform} MODULE)

@@ -10,8 +10,6 @@ std::size_t rest_of_allocation(const std::byte* address) {
     void* start = nullptr;
     std::size_t bytes = 0;
     if (hipMemGetAddressRange(&start, &bytes, const_cast<std::byte*>(address)) != hipSuccess) {
-        // The caller would take the error for one of its own.
-        static_cast<void>(hipGetLastError());
         return 0;
     }
     const auto before = static_cast<std::size_t>(address - static_cast<const std::byte*>(start));

@@ -30,13 +30,28 @@ struct Destroyer {
 template <class Handle, auto destroy>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroyer<destroy>>;
 
-using Event = Owned<hipEvent_t, hipEventDestroy>;
+using Stream = Owned<hipStream_t, hipStreamDestroy>;
 
-inline Event create_event(Context context, unsigned flags) {
+/// ROCm 5.6 destroys an event through its latest stream, which the caller may have destroyed first.
+/// So an event ends on the relay stream, if there is one.
+struct EventDestroyer {
+    Context context{};
+    hipStream_t relay = nullptr;
+
+    void operator()(hipEvent_t event) const noexcept {
+        const ContextScope scope(context);
+        if (relay != nullptr) static_cast<void>(hipEventRecord(event, relay));
+        static_cast<void>(hipEventDestroy(event));
+    }
+};
+
+using Event = std::unique_ptr<std::remove_pointer_t<hipEvent_t>, EventDestroyer>;
+
+inline Event create_event(Context context, unsigned flags, hipStream_t relay = nullptr) {
     const ContextScope scope(context);
     hipEvent_t event = nullptr;
     check(hipEventCreateWithFlags(&event, flags), "create an event");
-    return {event, {context}};
+    return {event, {context, relay}};
 }
 
 }  // namespace tandem::hip

@@ -50,6 +50,8 @@ private:
 
 std::string compile(const std::string& source, const DeviceFacts& device,
                     bool uses_warpgroup_unit) {
+    // hipRTC kills the process when it is given an architecture that it does not know.
+    if (!device.obstacle.empty()) throw Error(miopenStatusUnsupportedOp, device.obstacle);
     const std::vector<std::string> options = compiler_options(device, uses_warpgroup_unit);
     Compilation compilation(source);
     if (const hiprtcResult result = compilation.run(options); result != HIPRTC_SUCCESS) {

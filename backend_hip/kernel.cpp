@@ -3,12 +3,20 @@
 #include <algorithm>
 
 namespace tandem::backend {
+namespace {
 
-Kernel::Kernel(const Program& program, const Launch& launch)
+/// Programmatic dependent launch came with Hopper. On an earlier GPU a kernel has no way to wait.
+bool can_start_early(const DeviceFacts& device) {
+    return device.ptx_architecture >= 90;
+}
+
+}  // namespace
+
+Kernel::Kernel(const Program& program, const Launch& launch, const DeviceFacts& device)
     : action_(fmt::format("launch {}", launch.kernel)),
       kernel_{.function = program.function(launch.kernel),
               .grid = launch.grid,
-              .starts_early = launch.starts_early},
+              .starts_early = launch.starts_early && can_start_early(device)},
       addresses_(launch.arguments.size()) {
     kernel_.dynamic_local_bytes =
         hip::grant_large_local_storage(kernel_.function, launch.large_local_bytes);

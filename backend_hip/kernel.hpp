@@ -9,7 +9,7 @@ namespace tandem::backend {
 /// The program's context must be current in both functions.
 struct Kernel {
 public:
-    Kernel(const Program& program, const Launch& launch);
+    Kernel(const Program& program, const Launch& launch, const DeviceFacts& device);
 
     void launch(const Call& call, hipStream_t stream);
 

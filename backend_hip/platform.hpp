@@ -1,20 +1,18 @@
-// HIP has two platforms. The backend is written in HIP's calls, which are AMD's own or are mapped
-// onto CUDA's; the few things that differ by more than spelling are declared here, and defined in
-// amd/ and nvidia/.
+// HIP has two platforms. The backend is written in HIP's calls, which are looked up in ROCm or are
+// mapped onto CUDA's; the few things that differ by more than spelling are declared here, and
+// defined in amd/ and nvidia/.
 #pragma once
 
 #include <string>
 #include <vector>
 
 #ifdef __HIP_PLATFORM_AMD__
-#include <hip/hip_runtime_api.h>
-#include <hip/hiprtc.h>
+#include "backend_hip/amd/hip_on_rocm.hpp"
 #else
 #include "backend_hip/nvidia/hip_on_cuda.hpp"
 #endif
 
-#include "core/runtime/device_facts.hpp"
-#include "core/runtime/plan.hpp"
+#include "core/runtime/backend.hpp"
 
 namespace tandem::hip {
 
@@ -48,7 +46,25 @@ DeviceFacts describe_device(int device);
 /// The null stream is that of the calling thread's current device.
 int device_of(hipStream_t stream);
 
-/// Fails if the installed compiler cannot build for the device.
+/// A stream for a handle's own use, on a platform whose events cannot be used once their stream is
+/// destroyed or while it is being captured. Null on any other.
+hipStream_t create_relay(Context context);
+
+using CapturedNodes = std::vector<hipGraphNode_t>;
+
+/// The latest nodes of a stream that is being captured, which outlast the stream. Gives none where
+/// an event should mark that place instead.
+void list_captured_nodes(hipStream_t stream, CapturedNodes& nodes);
+
+/// Makes a stream's next work depend on nodes of the same capture.
+void follow_captured_nodes(hipStream_t stream, CapturedNodes& nodes);
+
+/// See backend::Table.
+std::optional<backend::MiopenVersion> bundled_miopen();
+
+/// See backend::QueueFacts.
+extern const int most_builds_at_once;
+
 std::vector<std::string> compiler_options(const DeviceFacts& device, bool uses_warpgroup_unit);
 
 /// Lets a kernel have its LARGE_LOCAL_STORAGE, and returns the bytes to ask for at each launch.

@@ -12,10 +12,11 @@ Queue::Queue(int device, hipStream_t stream)
       context_(hip::context_of(device)),
       facts_(hip::describe_device(device)),
       stream_(stream),
-      handover_(context_),
+      relay_(hip::create_relay(context_), {context_}),
+      handover_(context_, relay_.get()),
       allocations_(context_),
-      started_(hip::create_event(context_, hipEventDefault)),
-      ended_(hip::create_event(context_, hipEventDefault)) {}
+      started_(hip::create_event(context_, hipEventDefault, relay_.get())),
+      ended_(hip::create_event(context_, hipEventDefault, relay_.get())) {}
 
 Queue::Queue(int device) : Queue(device, nullptr) {
     const ContextScope scope(context_);
@@ -28,7 +29,8 @@ void Queue::describe(QueueFacts& facts) const {
     facts = {.device_index = device_,
              .device = facts_,
              .native_queue = stream_,
-             .can_be_captured = true};
+             .can_be_captured = true,
+             .most_builds_at_once = hip::most_builds_at_once};
 }
 
 void Queue::move_to(void* native_queue, bool& moved) {

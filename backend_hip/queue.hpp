@@ -45,7 +45,8 @@ private:
     DeviceFacts facts_;
     hipStream_t stream_;
     /// Outlives a move to another stream, since the caller may have asked for it.
-    hip::Owned<hipStream_t, hipStreamDestroy> own_stream_;
+    hip::Stream own_stream_;
+    hip::Stream relay_;  ///< Outlives the events.
     hip::Handover handover_;
     hip::Allocations allocations_;
     hip::Event started_;

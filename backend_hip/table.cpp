@@ -17,6 +17,10 @@ void list_devices(std::vector<DeviceFacts>& devices) {
     for (int device = 0; device < count; ++device) devices.push_back(hip::describe_device(device));
 }
 
+void bundled_miopen(std::optional<MiopenVersion>& version) {
+    version = hip::bundled_miopen();
+}
+
 void current_device(int& device_index) {
     device_index = hip::device_of(nullptr);
 }
@@ -45,12 +49,13 @@ void load(Queue& queue, const std::string& binary, Program*& program) {
 
 void prepare(Queue& queue, const Program& program, const Launch& launch, Kernel*& kernel) {
     const hip::ContextScope scope(queue.context());
-    kernel = new Kernel(program, launch);
+    kernel = new Kernel(program, launch, queue.facts());
 }
 
 constexpr Table table{
     .prelude = "kernels_hip/prelude.hip",
     .list_devices = guarded<list_devices>,
+    .bundled_miopen = guarded<bundled_miopen>,
     .current_device = guarded<current_device>,
     .open_device = guarded<open_device>,
     .open_native = guarded<open_native>,

@@ -5,54 +5,74 @@
 
 #include <fmt/core.h>
 
+#include "backend_hip/amd/libraries.hpp"
+
 namespace tandem::hip {
 namespace {
 
 struct Family {
     std::string_view prefix;
-    Release since;  ///< From this release of ROCm on, hipRTC builds for it.
-    MatrixUnit matrix_unit = MatrixUnit::none;
+    MatrixUnit matrix_unit;
 };
 
-/// The first match counts.
 constexpr auto families = std::to_array<Family>({
-    {"gfx80", {5, 0}},
-    {"gfx908", {5, 0}, MatrixUnit::amd_mfma},
-    {"gfx90a", {5, 0}, MatrixUnit::amd_mfma},
-    {"gfx90", {5, 0}},
-    {"gfx94", {6, 0}, MatrixUnit::amd_mfma},
-    {"gfx950", {7, 0}, MatrixUnit::amd_mfma},
-    {"gfx101", {5, 0}},
-    {"gfx1036", {5, 5}},
-    {"gfx103", {5, 0}},
-    {"gfx110", {5, 5}, MatrixUnit::amd_wmma_rdna3},
-    {"gfx1150", {6, 1}, MatrixUnit::amd_wmma_rdna3},
-    {"gfx1151", {6, 1}, MatrixUnit::amd_wmma_rdna3},
-    {"gfx115", {7, 0}, MatrixUnit::amd_wmma_rdna3},
-    {"gfx120", {6, 3}, MatrixUnit::amd_wmma_rdna4},
+    {"gfx908", MatrixUnit::amd_mfma},
+    {"gfx90a", MatrixUnit::amd_mfma},
+    {"gfx94", MatrixUnit::amd_mfma},
+    {"gfx950", MatrixUnit::amd_mfma},
+    {"gfx110", MatrixUnit::amd_wmma_rdna3},
+    {"gfx115", MatrixUnit::amd_wmma_rdna3},
+    {"gfx120", MatrixUnit::amd_wmma_rdna4},
 });
 
-/// A runtime newer than the table is trusted to compile for whatever GPU it drives.
-constexpr Family unlisted{"", {7, 1}};
-
-const Family& family_of(std::string_view architecture) {
-    const auto* found = std::ranges::find_if(
-        families, [&](const Family& family) { return architecture.starts_with(family.prefix); });
-    return found != families.end() ? *found : unlisted;
+/// The name is "gfx", the major version, and a digit each for the minor version and the stepping.
+/// RDNA's steppings, whose major versions have two digits, run the code of stepping 0.
+std::string override_advice(std::string_view architecture, std::span<const std::string> known) {
+    constexpr std::string_view rdna_example = "gfx1100";
+    const std::string first = fmt::format("{}0", architecture.substr(0, rdna_example.size() - 1));
+    if (architecture.size() != rdna_example.size() ||
+        std::ranges::find(known, first) == known.end()) {
+        return "set HSA_OVERRIDE_GFX_VERSION if the GPU can run the code of an earlier one";
+    }
+    return fmt::format("set HSA_OVERRIDE_GFX_VERSION={}.{}.0 to run it as {}", first.substr(3, 2),
+                       first[5], first);
 }
 
 }  // namespace
 
 MatrixUnit matrix_unit_of(std::string_view architecture) {
-    return family_of(architecture).matrix_unit;
+    const auto* found = std::ranges::find_if(
+        families, [&](const Family& family) { return architecture.starts_with(family.prefix); });
+    return found != families.end() ? found->matrix_unit : MatrixUnit::none;
 }
 
-std::string compiler_obstacle(std::string_view architecture, Release installed) {
-    const Release needed = family_of(architecture).since;
-    if (installed >= needed) return {};
+std::vector<std::string> compiler_architectures() {
+    const Library* const comgr = comgr_library();
+    if (comgr == nullptr) return {};
+    const auto get_count =
+        reinterpret_cast<int (*)(std::size_t*)>(comgr->require("amd_comgr_get_isa_count"));
+    const auto get_name = reinterpret_cast<int (*)(std::size_t, const char**)>(
+        comgr->require("amd_comgr_get_isa_name"));
+
+    std::size_t count = 0;
+    if (get_count(&count) != 0) return {};
+    std::vector<std::string> architectures;
+    for (std::size_t index = 0; index < count; ++index) {
+        const char* name = nullptr;
+        if (get_name(index, &name) != 0) return {};
+        // As in "amdgcn-amd-amdhsa--gfx90a".
+        const std::string_view target = name;
+        architectures.emplace_back(target.substr(target.rfind('-') + 1));
+    }
+    return architectures;
+}
+
+std::string compiler_obstacle(std::string_view architecture, std::span<const std::string> known,
+                              Release installed) {
+    if (known.empty() || std::ranges::find(known, architecture) != known.end()) return {};
     return fmt::format(
-        "the hipRTC of ROCm {}.{} cannot compile for {}; install ROCm {}.{} or later",
-        installed.major, installed.minor, architecture, needed.major, needed.minor);
+        "the hipRTC of ROCm {}.{} cannot compile for {}; install a later ROCm, or {}",
+        installed.major, installed.minor, architecture, override_advice(architecture, known));
 }
 
 }  // namespace tandem::hip

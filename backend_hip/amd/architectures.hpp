@@ -1,23 +1,23 @@
 // What follows from the name of an AMD architecture, which the runtime offers no query for.
 #pragma once
 
-#include <compare>
+#include <span>
 #include <string_view>
+#include <vector>
 
+#include "backend_hip/amd/release.hpp"
 #include "core/runtime/device_facts.hpp"
 
 namespace tandem::hip {
 
-struct Release {
-    int major;
-    int minor;
-
-    auto operator<=>(const Release&) const = default;
-};
-
 MatrixUnit matrix_unit_of(std::string_view architecture);
 
-/// Why this release's hipRTC cannot build for the architecture; empty if it can.
-std::string compiler_obstacle(std::string_view architecture, Release installed);
+/// The architectures that the installed compiler lists as its own; none if it cannot be asked.
+std::vector<std::string> compiler_architectures();
+
+/// Why a compiler that lists `known` cannot build for the architecture; empty if it can. One that
+/// lists nothing is trusted.
+std::string compiler_obstacle(std::string_view architecture, std::span<const std::string> known,
+                              Release installed);
 
 }  // namespace tandem::hip

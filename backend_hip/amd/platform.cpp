@@ -5,33 +5,25 @@
 #include "backend_hip/check.hpp"
 
 namespace tandem::hip {
-namespace {
-
-/// As major * 10^7 + minor * 10^5 + patch. hiprtcVersion does not follow ROCm's releases.
-int runtime_version() {
-    int version = 0;
-    check(hipRuntimeGetVersion(&version), "tell its version");
-    return version;
-}
-
-}  // namespace
 
 const char* const advice_without_device =
     "it needs an AMD GPU, the amdgpu driver, and access to /dev/kfd (the group `render`)";
 
+// Every call of hipRTC holds one lock from its start to its end.
+const int most_builds_at_once = 1;
+
 DeviceFacts describe_device(int device) {
+    // A runtime without its compiler is no backend, and should say so before it is chosen.
+    static_cast<void>(hiprtc_library());
     DeviceFacts facts = reported_facts(device);
-    const int version = runtime_version();
-    const Release release{version / 10'000'000, version / 100'000 % 100};
-    facts.driver = fmt::format("HIP {}", version);
-    facts.obstacle = compiler_obstacle(facts.architecture, release);
+    facts.driver = fmt::format("HIP {}", runtime_version());
+    facts.obstacle =
+        compiler_obstacle(facts.architecture, compiler_architectures(), Release::of_runtime());
     facts.matrix_unit = matrix_unit_of(facts.architecture);
     return facts;
 }
 
 std::vector<std::string> compiler_options(const DeviceFacts& device, bool /*uses_warpgroup_unit*/) {
-    // hipRTC kills the process when it is given an architecture that it does not know.
-    if (!device.obstacle.empty()) throw Error(miopenStatusUnsupportedOp, device.obstacle);
     return {"--offload-arch=" + device.architecture, "-O3", "-std=c++17"};
 }
 

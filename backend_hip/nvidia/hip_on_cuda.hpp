@@ -14,6 +14,7 @@ using hipEvent_t = CUevent;
 using hipFunction_t = CUfunction;
 using hipGraph_t = CUgraph;
 using hipGraphExec_t = CUgraphExec;
+using hipGraphNode_t = CUgraphNode;
 using hipModule_t = CUmodule;
 using hipStream_t = CUstream;
 using hipStreamCaptureStatus = CUstreamCaptureStatus;
@@ -87,11 +88,6 @@ inline hipError_t hipFree(void* buffer) {
 inline hipError_t hipMemGetAddressRange(void** start, std::size_t* bytes, void* address) {
     return cuMemGetAddressRange(reinterpret_cast<CUdeviceptr*>(start), bytes,
                                 reinterpret_cast<CUdeviceptr>(address));
-}
-
-/// The driver keeps no last error.
-inline hipError_t hipGetLastError() {
-    return CUDA_SUCCESS;
 }
 
 /// The driver tells the direction from the addresses.

@@ -29,13 +29,45 @@ int64_t memory_of(int device) {
     return static_cast<int64_t>(bytes);
 }
 
-std::string driver_and_compiler() {
-    int driver = 0;
-    int major = 0;
-    int minor = 0;
-    check(cuDriverGetVersion(&driver), "tell its version");
-    nvrtcVersion(&major, &minor);
-    return fmt::format("CUDA {}, NVRTC {}.{}", driver, major, minor);
+struct Versions {
+    int driver = 0;  ///< As major * 1000 + minor * 10.
+    int compiler_major = 0;
+    int compiler_minor = 0;
+};
+
+Versions installed_versions() {
+    Versions versions;
+    check(cuDriverGetVersion(&versions.driver), "tell its version");
+    nvrtcVersion(&versions.compiler_major, &versions.compiler_minor);
+    return versions;
+}
+
+/// In ascending order; none if NVRTC does not say.
+std::vector<int> compiler_capabilities() {
+    int count = 0;
+    if (nvrtcGetNumSupportedArchs(&count) != NVRTC_SUCCESS) return {};
+    std::vector<int> capabilities(count);
+    if (nvrtcGetSupportedArchs(capabilities.data()) != NVRTC_SUCCESS) return {};
+    return capabilities;
+}
+
+std::string compiler_obstacle(int capability, const Versions& versions) {
+    const auto [driver, major, minor] = versions;
+    const std::vector<int> known = compiler_capabilities();
+    if (!known.empty() && !std::ranges::binary_search(known, capability)) {
+        return fmt::format(
+            "NVRTC {}.{} cannot compile for sm_{}; build Tandem with {} CUDA toolkit, or use this "
+            "GPU through OpenCL",
+            major, minor, capability, capability < known.front() ? "an earlier" : "a later");
+    }
+    // A driver loads the machine code of any toolkit up to the last of its own major version.
+    if (driver / 1000 < major) {
+        return fmt::format(
+            "the driver is for CUDA {}.{}, and cannot load what NVRTC {}.{} compiles; update the "
+            "driver, or build Tandem with an earlier CUDA toolkit",
+            driver / 1000, driver / 10 % 100, major, minor);
+    }
+    return {};
 }
 
 CUtensorMapDataType element_type(DataType type) {
@@ -70,6 +102,8 @@ auto axes_as(const Extents& extents) {
 
 const char* const advice_without_device = "it needs an NVIDIA GPU that `nvidia-smi` lists";
 
+const int most_builds_at_once = INT_MAX;
+
 // Kept for the life of the process, as the CUDA runtime keeps it: releasing the last reference
 // would free every buffer on the device.
 Context context_of(int device) {
@@ -98,10 +132,13 @@ ContextScope::~ContextScope() {
 DeviceFacts describe_device(int device) {
     const int capability = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device) * 10 +
                            attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device);
+    const Versions versions = installed_versions();
     return {
         .model = model_of(device),
         .architecture = fmt::format("sm_{}", capability),
-        .driver = driver_and_compiler(),
+        .driver = fmt::format("CUDA {}, NVRTC {}.{}", versions.driver, versions.compiler_major,
+                              versions.compiler_minor),
+        .obstacle = compiler_obstacle(capability, versions),
         .has_double = true,
         .compute_units = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, device),
         .max_group_size = attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, device),
@@ -130,6 +167,21 @@ int device_of(hipStream_t stream) {
     check(cuCtxGetDevice(&device), "find a stream's device");
     require(context == context_of(device), "the stream is not of its device's primary context");
     return device;
+}
+
+// CUDA's events stand by themselves, inside a capture and outside.
+hipStream_t create_relay(Context /*context*/) {
+    return nullptr;
+}
+
+void list_captured_nodes(hipStream_t /*stream*/, CapturedNodes& /*nodes*/) {}
+
+void follow_captured_nodes(hipStream_t /*stream*/, CapturedNodes& /*nodes*/) {
+    fail(miopenStatusInternalError, "a capture's nodes were listed on an NVIDIA GPU");
+}
+
+std::optional<backend::MiopenVersion> bundled_miopen() {
+    return std::nullopt;
 }
 
 std::vector<std::string> compiler_options(const DeviceFacts& device, bool uses_warpgroup_unit) {

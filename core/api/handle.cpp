@@ -51,7 +51,7 @@ void api::check_buffers(miopenHandle_t handle, const Problem& problem, const Cal
 
 namespace {
 
-using Version = std::array<size_t, 3>;
+using Version = backend::MiopenVersion;
 
 /// Reads "3.4" or "3.4.1".
 Version parse_version(std::string_view text) {
@@ -69,11 +69,13 @@ Version parse_version(std::string_view text) {
          text);
 }
 
-/// PyTorch refuses any version but the one that it was compiled with, hence the override.
+/// PyTorch refuses any version but the one that it was compiled with. For a program that was built
+/// for ROCm, that is the MIOpen of the release whose runtime it loads.
 Version reported_version() {
     const std::string_view text = environment::text("TANDEM_MIOPEN_VERSION");
     if (!text.empty()) return parse_version(text);
-    return {MIOPEN_VERSION_MAJOR, MIOPEN_VERSION_MINOR, MIOPEN_VERSION_PATCH};
+    return bundled_miopen_version().value_or(
+        Version{MIOPEN_VERSION_MAJOR, MIOPEN_VERSION_MINOR, MIOPEN_VERSION_PATCH});
 }
 
 }  // namespace

@@ -6,8 +6,11 @@
 // cross it: a backend throws freely, and fills the table with `guarded` functions.
 #pragma once
 
+#include <array>
+#include <climits>
 #include <functional>
 #include <new>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -36,7 +39,11 @@ struct QueueFacts {
     /// Whether launches can be captured into a graph, which uses their programs and buffers later
     /// without owning them. Otherwise queued work keeps both alive by itself.
     bool can_be_captured = false;
+    int most_builds_at_once = INT_MAX;  ///< 1 if the compiler works behind a lock.
 };
+
+/// Major, minor and patch.
+using MiopenVersion = std::array<std::size_t, 3>;
 
 /// Where a buffer lies. Two buffers can share memory only if their `base` is the same.
 struct Region {
@@ -47,7 +54,7 @@ struct Region {
 
 struct Table {
     /// Raised whenever anything that crosses the table changes its shape.
-    static constexpr int current_version = 2;
+    static constexpr int current_version = 3;
 
     int version = current_version;
     /// The kernel file that defines the words of the shared kernel language for this backend.
@@ -55,6 +62,9 @@ struct Table {
 
     /// Fails, saying what to install, if there is no device.
     Outcome (*list_devices)(std::vector<DeviceFacts>& devices) noexcept;
+    /// The MIOpen that was released with the runtime that the program itself loaded, if there are
+    /// both. It needs no device, and loads no runtime. Null if MIOpen never comes with the runtime.
+    Outcome (*bundled_miopen)(std::optional<MiopenVersion>& version) noexcept = nullptr;
     /// The device that the calling thread has chosen. Null if the runtime has no such notion.
     Outcome (*current_device)(int& device_index) noexcept = nullptr;
 

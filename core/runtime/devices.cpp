@@ -6,16 +6,20 @@
 #include <atomic>
 #include <climits>
 #include <cstdlib>
+#include <filesystem>
 #include <mutex>
 #include <optional>
 
 #include <miopen/config.h>
 
 #include "core/runtime/environment.hpp"
+#include "core/runtime/log.hpp"
 #include "core/runtime/stack.hpp"
 
 namespace tandem {
 namespace {
+
+namespace fs = std::filesystem;
 
 /// How many forks lie between this process and the one that loaded the library.
 constinit std::atomic<int> forks = 0;
@@ -36,16 +40,36 @@ const char* library_file() {
                                                                  : library.dli_fname;
 }
 
+/// Why a plug-in did not load, and the cure.
+std::string diagnose(const BackendKind& kind, const fs::path& plugin, std::string_view cause) {
+    std::error_code unreadable;
+    if (!fs::exists(plugin.parent_path(), unreadable)) {
+        return fmt::format(
+            "the folder of plug-ins {0} is missing, as it is beside a copy of the library; link it "
+            "to the installed one with `ln -s PREFIX/lib/tandem {0}`",
+            plugin.parent_path().native());
+    }
+    if (!fs::exists(plugin, unreadable)) {
+        return fmt::format("it was not built or installed (there is no {})", plugin.native());
+    }
+    const auto mentions = [&](const char* words) { return cause.find(words) != cause.npos; };
+    if (mentions("undefined symbol") || mentions("version `")) {
+        return fmt::format(
+            "a driver or library is older than the one that Tandem was built with ({}); update it, "
+            "or build Tandem with a toolkit of its age",
+            cause);
+    }
+    if (cause.starts_with(plugin.native())) {
+        return fmt::format("its plug-in cannot be loaded ({}); install Tandem again", cause);
+    }
+    return fmt::format("its runtime is missing ({}); install {}", cause, kind.runtime);
+}
+
 const backend::Table& load_table(const BackendKind& kind) {
     const std::string path = fmt::format("{}/tandem/libtandem_{}.so", library_folder(), kind.name);
     void* plugin = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
     if (plugin == nullptr) {
-        const std::string cause = dlerror();
-        if (cause.starts_with(path)) {
-            fail(miopenStatusNotInitialized, "it was not built or installed ({})", cause);
-        }
-        fail(miopenStatusNotInitialized, "its runtime is missing ({}); install {}", cause,
-             kind.runtime);
+        throw Error(miopenStatusNotInitialized, diagnose(kind, path, dlerror()));
     }
     const auto entry = reinterpret_cast<decltype(&tandem_backend)>(dlsym(plugin, "tandem_backend"));
     if (entry == nullptr || entry()->version != backend::Table::current_version) {
@@ -151,6 +175,20 @@ bool Backend::is_inherited() const {
 
 tandemBackend_t miopen_backend() {
     return MIOPEN_BACKEND_HIP != 0 ? tandemBackendHIP : tandemBackendOpenCL;
+}
+
+std::optional<backend::MiopenVersion> bundled_miopen_version() {
+    std::optional<backend::MiopenVersion> version;
+    for (const BackendKind& kind : all_backends) {
+        try {
+            const auto ask = load_table(kind).bundled_miopen;
+            if (ask != nullptr) backend::check(ask(version));
+        } catch (const Error& error) {
+            log(LogLevel::detail, "the {} backend names no MIOpen: {}", kind.name, error.what());
+        }
+        if (version) break;
+    }
+    return version;
 }
 
 DeviceChoice choose_device(std::string_view name) {

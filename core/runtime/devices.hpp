@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -38,17 +39,20 @@ struct Backend {
 struct BackendKind {
     tandemBackend_t id;
     std::string_view name;     ///< Of its devices, and of its plug-in's file.
-    std::string_view runtime;  ///< What to install if the plug-in does not load.
+    std::string_view runtime;  ///< What to install if a library that the plug-in links is missing.
 };
 
-/// In order of preference.
+/// In order of preference. HIP's plug-in links a runtime only on NVIDIA, and finds ROCm by itself.
 inline constexpr std::array all_backends{
-    BackendKind{tandemBackendHIP, "hip", "your GPU's driver and runtime"},
+    BackendKind{tandemBackendHIP, "hip", "NVIDIA's driver and the CUDA toolkit's NVRTC"},
     BackendKind{tandemBackendOpenCL, "opencl", "ocl-icd-libopencl1"},
 };
 
 /// The backend that miopen/config.h names.
 tandemBackend_t miopen_backend();
+
+/// The MIOpen that was released with the GPU runtime that the program has loaded, if any.
+std::optional<backend::MiopenVersion> bundled_miopen_version();
 
 struct DeviceChoice {
     const Backend* backend;

@@ -34,9 +34,10 @@ void run_on_threads(int64_t count, const std::function<void()>& work) {
 }  // namespace
 
 /// A compiler takes some hundred megabytes, and a large host is shared by one process for each GPU.
-int64_t compiler_threads() {
+int64_t ProgramCache::compiler_threads() const {
     const int64_t usual = std::min(std::thread::hardware_concurrency(), 16U);
-    return environment::integer("MIOPEN_COMPILE_PARALLEL_LEVEL").value_or(usual);
+    const int64_t wanted = environment::integer("MIOPEN_COMPILE_PARALLEL_LEVEL").value_or(usual);
+    return std::clamp<int64_t>(wanted, 1, most_builds_at_once_);
 }
 
 std::shared_ptr<ProgramCache> ProgramCache::of(const backend::Table& table,
@@ -62,7 +63,10 @@ std::shared_ptr<ProgramCache> ProgramCache::of(const backend::Table& table,
 }
 
 ProgramCache::ProgramCache(const backend::Table& table, const backend::QueueFacts& queue)
-    : table_(table), device_(queue.device), keeps_all_(queue.can_be_captured) {}
+    : table_(table),
+      device_(queue.device),
+      keeps_all_(queue.can_be_captured),
+      most_builds_at_once_(queue.most_builds_at_once) {}
 
 std::shared_ptr<const backend::Program> ProgramCache::get(backend::Queue& queue,
                                                           const ProgramSpec& spec) {

@@ -14,9 +14,6 @@
 
 namespace tandem {
 
-/// How many programs are built at once.
-int64_t compiler_threads();
-
 class ProgramCache {
 public:
     /// The cache for a queue's context and device. It lasts while a handle uses it, and the latest
@@ -31,6 +28,9 @@ public:
 
     /// Builds those that are missing side by side. A failure is left for `get` to meet again.
     void build(backend::Queue& queue, std::span<const ProgramSpec> specs);
+
+    /// How many programs are built at once.
+    [[nodiscard]] int64_t compiler_threads() const;
 
     /// How many programs it holds.
     [[nodiscard]] std::size_t size() const;
@@ -50,6 +50,7 @@ private:
     const backend::Table& table_;
     DeviceFacts device_;
     bool keeps_all_;
+    int most_builds_at_once_;
     mutable std::mutex mutex_;
     /// An entry is idle while this is its only owner.
     std::map<std::string, std::shared_ptr<Entry>> entries_;

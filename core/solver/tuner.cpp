@@ -68,9 +68,10 @@ void Tuner::search(const SearchLimits& limits) {
     // The best guesses are tried whatever the time.
     std::vector<Trial> round = trials_at(0);
     try_out(round, /*is_first=*/true);
-    // Many trials share a program, so a round is enough to keep every compiler busy. It is no
-    // longer, because what has been built is tried even if the time runs out meanwhile.
-    const int64_t round_length = 2 * std::max<int64_t>(compiler_threads(), 1);
+    // Many trials share a program, so it takes two to keep each of several compilers busy. A round
+    // is no longer, because what has been built is tried even if the time runs out meanwhile.
+    const int64_t compilers = executor_.queue().programs().compiler_threads();
+    const int64_t round_length = compilers > 1 ? 2 * compilers : 1;
     for (std::size_t index = 1; index < longest && has_time(); ++index) {
         for (Trial& trial : trials_at(index)) {
             round.push_back(std::move(trial));

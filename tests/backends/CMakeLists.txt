@@ -9,11 +9,15 @@ foreach(platform IN LISTS TANDEM_HIP_PLATFORMS_FOUND)
   tandem_sources(sources hip/${platform}/*.cpp)
   add_executable(hip_tests_${platform} ${shared_sources} ${sources})
   target_link_libraries(hip_tests_${platform} PRIVATE tandem_hip_${platform}_objects tandem_core
-                        tandem_support GTest::gtest_main)
+                        tandem_${platform}_runtime tandem_support GTest::gtest_main)
   set_target_properties(hip_tests_${platform} PROPERTIES
                         RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   add_dependencies(hip_tests_${platform} tandem_backends)
 endforeach()
+
+if(nvidia IN_LIST TANDEM_HIP_PLATFORMS_FOUND)
+  add_subdirectory(mock_cuda)
+endif()
 
 # The stand-in has AMD's calls. The backend on NVIDIA's needs a GPU.
 if(NOT TANDEM_HIP_PLATFORM STREQUAL amd)
@@ -34,6 +38,13 @@ endfunction()
 add_stand_in_test(hip.runtime COMMAND hip_tests_amd
                   ENVIRONMENT MIOPEN_FIND_MODE=NORMAL MIOPEN_DISABLE_CACHE=1
                               MIOPEN_USER_DB_PATH=${CMAKE_CURRENT_BINARY_DIR}/records)
+
+# Each of these releases has its own traps.
+foreach(release 5.2 5.6 5.7 6.1 6.4 7.0)
+  add_stand_in_test(hip.runtime.rocm${release}
+                    COMMAND hip_tests_amd --gtest_filter=*Handover.*:SharedRuntime.*
+                    ENVIRONMENT HIP_STAND_IN_RELEASE=${release})
+endforeach()
 
 # Between them the first two devices have both widths of wave and both orders of threads. The third
 # adds only its matrix instructions.

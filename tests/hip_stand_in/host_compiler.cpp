@@ -1,10 +1,12 @@
 #include "tests/hip_stand_in/host_compiler.hpp"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <sstream>
@@ -12,6 +14,7 @@
 
 #include <fmt/core.h>
 
+#include "core/runtime/embedded_files.hpp"
 #include "tests/hip_stand_in/ptx/translation.hpp"
 
 namespace stand_in {
@@ -19,6 +22,16 @@ namespace {
 
 namespace fs = std::filesystem;
 using Words = std::vector<std::string>;
+
+fs::path choose_cache_folder() {
+    if (const char* chosen = std::getenv("HIP_STAND_IN_CACHE")) return fs::absolute(chosen);
+    Dl_info library{};
+    dladdr(reinterpret_cast<void*>(&choose_cache_folder), &library);
+    return fs::absolute(library.dli_fname).parent_path() / "kernels";
+}
+
+/// Chosen as the library is loaded, since its path may be relative to the working folder.
+const fs::path& cache_folder = *new fs::path(choose_cache_folder());
 
 /// A thread's own files for one run of the compiler.
 class Workbench {
@@ -40,6 +53,14 @@ public:
         options.insert(options.begin(), {HOST_COMPILER, "-std=c++17", "-w", input, "-o", output});
         if (!run(options)) throw BuildFailure(read(log_));
         return output;
+    }
+
+    /// Writes out the files of kernel/, and gives the path of the one that includes the others.
+    [[nodiscard]] fs::path builtins() const {
+        for (const auto& [path, text] : tandem::embedded_files()) {
+            std::ofstream(folder_ / fs::path(path).filename()) << text;
+        }
+        return folder_ / "builtins.hip";
     }
 
     static std::string read(const fs::path& file) {
@@ -66,12 +87,12 @@ private:
         return waitpid(child, &status, 0) == child && status == 0;
     }
 
-    fs::path folder_ = fs::path(BUILD_FOLDER) / fmt::format("thread-{}", gettid());
+    fs::path folder_ = cache_folder / fmt::format("thread-{}", gettid());
     fs::path log_ = folder_ / "log";
 };
 
 fs::path cached(std::string_view prefix, const std::string& text, std::string_view extension) {
-    return fs::path(BUILD_FOLDER) /
+    return cache_folder /
            fmt::format("{}{:016x}{}", prefix, std::hash<std::string>{}(text), extension);
 }
 
@@ -96,10 +117,10 @@ std::string make_code_object(const std::string& source, std::string_view archite
     const Workbench workbench;
     // Kept for tools/check-kernels, which gives it to the real compilers.
     std::ofstream(cached(fmt::format("{}-", architecture), source, ".hip")) << source;
-    const std::string text =
-        Workbench::read(workbench.compile(source, "kernel.cpp",
-                                          {"-E", "-P", "-nostdinc", "-include", BUILTINS_FILE,
-                                           fmt::format("-D__{}__", architecture)}));
+    const std::string text = Workbench::read(
+        workbench.compile(source, "kernel.cpp",
+                          {"-E", "-P", "-nostdinc", "-include", workbench.builtins(),
+                           fmt::format("-D__{}__", architecture)}));
     return (architecture.starts_with("sm_") ? ptx::translate(text) : text) + entries_for(text);
 }
 

@@ -2,6 +2,7 @@
 //
 // The stand-in's code object is preprocessed text. That text names its build in a folder that all
 // test processes share, and is the same on every device unless the kernel really depends on one.
+// The folder is HIP_STAND_IN_CACHE, or else `kernels` beside the library.
 #pragma once
 
 #include <stdexcept>

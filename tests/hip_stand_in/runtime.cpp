@@ -1,14 +1,15 @@
 #include "tests/hip_stand_in/runtime.hpp"
 
+#include <climits>
+#include <cstdio>
 #include <cstdlib>
 #include <mutex>
 #include <sstream>
-#include <utility>
+
+#include "tests/hip_stand_in/release.hpp"
 
 namespace stand_in {
 namespace {
-
-thread_local hipError_t last_error = hipSuccess;
 
 std::vector<Device> read_devices() {
     const char* chosen = std::getenv("HIP_STAND_IN_DEVICES");
@@ -31,15 +32,22 @@ hipError_t enter(const std::function<void()>& body) {
     const std::scoped_lock lock(mutex);
     try {
         body();
+        if (!has_trap_of({7, 0}, {INT_MAX, 0})) last_error() = hipSuccess;
         return hipSuccess;
     } catch (const Refusal& refusal) {
-        last_error = refusal.error;
+        last_error() = refusal.error;
         return refusal.error;
     }
 }
 
-hipError_t take_last_error() {
-    return std::exchange(last_error, hipSuccess);
+hipError_t& last_error() {
+    thread_local hipError_t error = hipSuccess;
+    return error;
+}
+
+void crash(const char* cause) {
+    std::fprintf(stderr, "The HIP stand-in crashes as ROCm would: %s\n", cause);
+    std::abort();
 }
 
 const std::vector<Device>& devices() {

@@ -25,8 +25,11 @@ inline void require(bool holds, hipError_t error = hipErrorInvalidValue) {
 /// Runs the body of an entry point.
 hipError_t enter(const std::function<void()>& body);
 
-/// Gives, and forgets, this thread's latest error.
-hipError_t take_last_error();
+/// The calling thread's. Before ROCm 7 every call overwrites it, and from then on only a failure.
+hipError_t& last_error();
+
+/// Ends the process where ROCm would crash, or use freed memory.
+[[noreturn]] void crash(const char* cause);
 
 struct Device {
     std::string architecture;

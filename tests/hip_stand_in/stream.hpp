@@ -43,9 +43,12 @@ public:
     void finish();
 
     [[nodiscard]] int device() const { return device_; }
+    [[nodiscard]] bool is_destroyed() const { return is_destroyed_; }
     [[nodiscard]] std::size_t queued_count() const { return done_ + pending_.size(); }
 
     std::shared_ptr<Capture> capture;
+    /// The stream's own address stands for its latest node in a capture.
+    hipGraphNode_t latest_node = reinterpret_cast<hipGraphNode_t>(this);
 
 private:
     void finish_blocking_streams() const;

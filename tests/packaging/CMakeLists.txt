@@ -32,3 +32,14 @@ if(TANDEM_OPENCL AND TARGET hip_stand_in)
   add_stand_in_test(packaging.one_runtime
                     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/one_runtime.sh ${PROJECT_BINARY_DIR})
 endif()
+
+add_test(NAME packaging.plug_ins COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/plug_ins.sh
+                                         ${PROJECT_BINARY_DIR})
+if(TARGET hip_stand_in)
+  add_executable(framework framework.cpp)
+  target_link_libraries(framework PRIVATE tandem_headers ${CMAKE_DL_LIBS})
+  target_compile_definitions(framework PRIVATE TANDEM_UNTYPED_QUEUE)
+  set_target_properties(framework PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  add_stand_in_test(packaging.rocm_releases
+                    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/rocm_releases.sh ${PROJECT_BINARY_DIR})
+endif()

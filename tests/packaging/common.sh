@@ -30,6 +30,12 @@ expect() {
   grep -qE -- "$1" "$scratch/log" || fail "${*:2} did not print '$1':"$'\n'"$(<"$scratch/log")"
 }
 
+# expect_failure TEXT COMMAND...: it must fail, and print the text.
+expect_failure() {
+  ! "${@:2}" >"$scratch/log" 2>&1 || fail "${*:2} succeeded"
+  grep -qF -- "$1" "$scratch/log" || fail "${*:2} did not print '$1':"$'\n'"$(<"$scratch/log")"
+}
+
 # expect_example PROGRAM [ARGUMENT...]
 expect_example() {
   expect "${output_of_example[$(basename "$1")]}" "$@"

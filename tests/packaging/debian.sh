@@ -4,9 +4,12 @@ source "$(dirname "$0")/common.sh"
 
 quietly cpack --config "$build/CPackConfig.cmake" -B "$scratch/package"
 package=$(echo "$scratch"/package/*.deb)
-for needed in opencl-icd ocl-icd-libopencl1 libamdhip64 libfmt libstdc; do
+for needed in opencl-icd ocl-icd-libopencl1 libfmt libstdc; do
   expect "$needed" dpkg-deb --field "$package" Depends
 done
+# The package must not tie itself to the ROCm that it was built with.
+expect 'libamdhip64-7 \| libamdhip64-6' dpkg-deb --field "$package" Recommends
+[[ $(dpkg-deb --field "$package" Depends) != *amdhip* ]] || fail "the package depends on one ROCm"
 expect '^Inst tandem ' apt-get install --simulate "$package"
 
 dpkg-deb --extract "$package" "$scratch/system"

@@ -1,5 +1,7 @@
 // The tuner's judgement, on a made-up operator whose solvers can be told to be slow or wrong.
 // The clock counts launches, so that no verdict depends on how busy the machine is.
+#include <set>
+
 #include "core/api/handle.hpp"
 #include "core/solver/inspector.hpp"
 #include "core/solver/record.hpp"
@@ -44,6 +46,7 @@ struct Filling final : Problem {
     static constexpr int64_t count = 500;
     std::array<std::vector<Way>, 3> ways;
     bool deterministic = false;
+    std::function<void()> on_planning = [] {};
 };
 
 template <int index>
@@ -58,7 +61,8 @@ struct Filler {
     static std::vector<Way> configs(const Filling& problem, const DeviceFacts& /*device*/) {
         return problem.ways[index];
     }
-    static Plan plan(const Filling& /*problem*/, const DeviceFacts& device, const Way& way) {
+    static Plan plan(const Filling& problem, const DeviceFacts& device, const Way& way) {
+        problem.on_planning();
         const InspectedTensor row{.count = Filling::count - way.elements_skipped,
                                   .type = miopenFloat};
         const Launch launch{.program = Inspector::program(device, miopenFloat),
@@ -140,6 +144,19 @@ TEST_P(Tuner, StopsAtEitherLimitWithTheBestGuessesTried) {
         EXPECT_TRUE(best.is_tuned) << name;
     }
     EXPECT_EQ(best_after_search(tunable).config, config_of(fast));
+}
+
+// The time is looked at as each trial is planned, so no queue of builds can outlast the limit.
+TEST_P(Tuner, FinishesEachTrialBeforeTheNextIfBuildsTakeTurns) {
+    const bool has_lock = api::handle_of(handle).queue().device().architecture.starts_with("gfx") &&
+                          handle.device().backend == tandemBackendHIP;
+    const Variable threads("MIOPEN_COMPILE_PARALLEL_LEVEL", has_lock ? "16" : "1");
+    Filling problem({{.launches = 4}, slow, {.launches = 2}, fast}, {slow});
+    std::set<int> timings_so_far;
+    problem.on_planning = [&] { timings_so_far.insert(spy.stop_clock.successes); };
+    EXPECT_EQ(best_after_search(problem).config, config_of(fast));
+    // The best guesses are planned together, and the other three one by one.
+    EXPECT_GE(timings_so_far.size(), 4);
 }
 
 TEST_P(Tuner, TimesWhatTheFindModeAsksForAndNeverTheGeneralSolver) {

@@ -1,5 +1,6 @@
 # Finds what the HIP backend can be built on. TANDEM_HIP_PLATFORMS_FOUND lists the platforms, the
-# preferred one first, and the target tandem_<platform>_runtime has each one's headers and libraries.
+# preferred one first, and for each there are two targets: tandem_<platform>_runtime has the headers and
+# libraries for a program, and tandem_<platform>_backend_needs those for the plug-in.
 
 set(TANDEM_HIP_PLATFORMS_FOUND "")
 
@@ -15,14 +16,11 @@ if(TANDEM_HIP_INCLUDE_DIR AND TANDEM_HIP_LIBRARY)
   add_library(tandem_amd_runtime INTERFACE IMPORTED)
   target_link_libraries(tandem_amd_runtime INTERFACE tandem_amd_headers ${TANDEM_HIP_LIBRARY})
 
-  # hipRTC began inside the runtime's library, and by ROCm 7 is only in one of its own.
-  cmake_path(GET TANDEM_HIP_LIBRARY PARENT_PATH hip_library_dir)
-  find_library(TANDEM_HIPRTC_LIBRARY hiprtc PATHS ${hip_library_dir} NO_DEFAULT_PATH)
-  if(TANDEM_HIPRTC_LIBRARY)
-    target_link_libraries(tandem_amd_runtime INTERFACE ${TANDEM_HIPRTC_LIBRARY})
-  endif()
+  # The plug-in finds ROCm at run time, so that it serves every release.
+  add_library(tandem_amd_backend_needs INTERFACE IMPORTED)
+  target_link_libraries(tandem_amd_backend_needs INTERFACE tandem_amd_headers ${CMAKE_DL_LIBS})
 endif()
-mark_as_advanced(TANDEM_HIP_INCLUDE_DIR TANDEM_HIP_LIBRARY TANDEM_HIPRTC_LIBRARY)
+mark_as_advanced(TANDEM_HIP_INCLUDE_DIR TANDEM_HIP_LIBRARY)
 
 # Tensor maps came with CUDA 12.
 find_package(CUDAToolkit 12 QUIET)
@@ -30,4 +28,5 @@ if(TARGET CUDA::cuda_driver AND TARGET CUDA::nvrtc)
   list(APPEND TANDEM_HIP_PLATFORMS_FOUND nvidia)
   add_library(tandem_nvidia_runtime INTERFACE IMPORTED)
   target_link_libraries(tandem_nvidia_runtime INTERFACE CUDA::cuda_driver CUDA::nvrtc)
+  add_library(tandem_nvidia_backend_needs ALIAS tandem_nvidia_runtime)
 endif()

@@ -27,6 +27,7 @@ tandem_install_package(tandem tandem ${PROJECT_VERSION} SameMajorVersion NAMESPA
 file(STRINGS core/include/miopen/version.h miopen_version REGEX "VERSION_(MAJOR|MINOR|PATCH)")
 list(TRANSFORM miopen_version REPLACE ".* " "")
 list(JOIN miopen_version . miopen_version)
+cmake_path(GET TANDEM_HIP_INCLUDE_DIR PARENT_PATH rocm_of_build)
 tandem_install_package(miopen MIOpen ${miopen_version} SameMajorVersion)
 
 cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_INCLUDEDIR BASE_DIRECTORY ${CMAKE_INSTALL_FULL_LIBDIR}
@@ -49,7 +50,8 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION libs)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 # The libraries that the files link are found from the files. What no file shows is that OpenCL
-# needs a driver, and that miopen.h includes its backend's header.
+# needs a driver, that the HIP plug-in loads any ROCm, and that miopen.h includes its backend's
+# header.
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 if(TANDEM_OPENCL)
   set(CPACK_DEBIAN_PACKAGE_DEPENDS "pocl-opencl-icd | opencl-icd")
@@ -58,5 +60,9 @@ if(MIOPEN_BACKEND_OPENCL)
   set(CPACK_DEBIAN_PACKAGE_RECOMMENDS ocl-icd-opencl-dev)
 else()
   set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libamdhip64-dev | hip-dev")
+endif()
+if(TANDEM_HIP AND TANDEM_HIP_PLATFORM STREQUAL amd)
+  string(APPEND CPACK_DEBIAN_PACKAGE_RECOMMENDS
+         ", hip-runtime-amd | libamdhip64-7 | libamdhip64-6 | libamdhip64-5")
 endif()
 include(CPack)

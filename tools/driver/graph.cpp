@@ -18,8 +18,8 @@ class Runtime {
 public:
     Runtime() {
         // NVIDIA's OpenCL driver loads libcuda too, so its presence says the least.
-        for (const char* name :
-             {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5", "libcuda.so.1"}) {
+        for (const char* name : {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5",
+                                 "libamdhip64.so", "libcuda.so.1"}) {
             library_ = dlopen(name, RTLD_NOW | RTLD_NOLOAD);
             if (library_ != nullptr) return;
         }

@@ -3,7 +3,7 @@
 set(folder ${PROJECT_BINARY_DIR}/tests/emulated_nvidia)
 
 add_library(emulated_nvidia OBJECT platform.cpp)
-target_link_libraries(emulated_nvidia PUBLIC tandem_internal tandem_amd_runtime)
+target_link_libraries(emulated_nvidia PUBLIC tandem_internal tandem_amd_backend_needs)
 set(backend $<FILTER:$<TARGET_OBJECTS:tandem_hip_amd_objects>,EXCLUDE,amd/platform[.]cpp>)
 
 add_library(tandem_hip_emulated MODULE ${backend})

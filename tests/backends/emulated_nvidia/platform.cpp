@@ -42,6 +42,8 @@ Encoding::Axis encode_axis(const TensorMapArgument& recipe, int axis) {
 
 const char* const advice_without_device = "HIP_STAND_IN_DEVICES must list sm_80 or sm_90";
 
+const int most_builds_at_once = INT_MAX;
+
 DeviceFacts describe_device(int device) {
     DeviceFacts facts = reported_facts(device);
     const bool is_hopper = facts.architecture == "sm_90";

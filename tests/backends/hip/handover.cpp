@@ -31,6 +31,13 @@ protected:
 
     void move_to(const Stream& stream) { ASSERT_TRUE(queue.move_to(stream.get())); }
 
+    /// Makes `later` wait for `earlier`, which also forks a capture or joins it.
+    void order(const Stream& earlier, const Stream& later) const {
+        const hip::Event event = hip::create_event(context, hipEventDisableTiming);
+        hip::check(hipEventRecord(event.get(), earlier.get()), "record an event");
+        hip::check(hipStreamWaitEvent(later.get(), event.get(), 0), "wait for an event");
+    }
+
     std::byte received() {
         std::byte value{};
         queue.read(result.get(), 0, {&value, 1});
@@ -51,6 +58,33 @@ TEST_F(Handover, WaitsForAStreamThatWasDestroyed) {
     move_to(second);
     use_scratch();
     EXPECT_EQ(received(), message);
+}
+
+TEST_F(Handover, LetsTheHostWaitForAStreamThatWasDestroyed) {
+    fill_scratch();
+    use_scratch();
+    first.reset();
+    queue.await_mark();
+    Queue bystander{Backend::get(tandemBackendHIP), second.get()};
+    std::byte value{};
+    bystander.read(result.get(), 0, {&value, 1});
+    EXPECT_EQ(value, message);
+}
+
+TEST_F(Handover, WaitsForEarlierWorkOfAStreamThatIsNowBeingCaptured) {
+    fill_scratch();
+    const Graph graph = capture(first, [&] {
+        move_to(second);
+        use_scratch();
+    });
+    EXPECT_EQ(received(), message);
+}
+
+TEST_F(Handover, EndsAfterTheStreamThatItTimed) {
+    queue.start_clock();
+    fill_scratch();
+    EXPECT_GE(queue.stop_clock(), 0);
+    first.reset();
 }
 
 TEST_F(Handover, WaitsThroughAStreamThatDidNothing) {
@@ -74,10 +108,8 @@ TEST_F(Handover, KeepsAnEarlierMarkOutOfACapture) {
 }
 
 TEST_F(Handover, FollowsACaptureOntoAnotherStreamAndBack) {
-    const hip::Event fork = hip::create_event(context, hipEventDisableTiming);
     const Graph graph = capture(first, [&] {
-        hip::check(hipEventRecord(fork.get(), first.get()), "fork a capture");
-        hip::check(hipStreamWaitEvent(second.get(), fork.get(), 0), "fork a capture");
+        order(first, second);
         fill_scratch();
         move_to(second);
         use_scratch();
@@ -86,6 +118,25 @@ TEST_F(Handover, FollowsACaptureOntoAnotherStreamAndBack) {
     replay(graph, first);
     EXPECT_EQ(received(), message);
 }
+
+#ifdef __HIP_PLATFORM_AMD__
+// No runtime promises that a capture survives this, so it is not asked of a GPU.
+class StandInHandover : public Handover {};
+
+TEST_F(StandInHandover, FollowsACaptureFromAStreamThatWasDestroyed) {
+    const Graph graph = capture(first, [&] {
+        order(first, second);
+        move_to(second);
+        fill_scratch();
+        order(second, first);
+        second.reset();
+        move_to(first);
+        use_scratch();
+    });
+    replay(graph, first);
+    EXPECT_EQ(received(), message);
+}
+#endif
 
 TEST_F(Handover, ForgetsTheMarksOfACaptureThatEnded) {
     const Graph graph = capture(first, [&] { fill_scratch(); });

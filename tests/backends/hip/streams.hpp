@@ -9,7 +9,7 @@
 
 namespace tandem::test {
 
-using Stream = hip::Owned<hipStream_t, hipStreamDestroy>;
+using hip::Stream;
 using Graph = hip::Owned<hipGraphExec_t, hipGraphExecDestroy>;
 
 /// A test with the first device current.

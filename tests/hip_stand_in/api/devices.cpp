@@ -1,8 +1,12 @@
 // HIP's calls for devices and errors.
 
 #include <cstdlib>
+#include <cstring>
 #include <stdexcept>
+#include <utility>
 
+#include "backend_hip/amd/properties.hpp"
+#include "tests/hip_stand_in/release.hpp"
 #include "tests/hip_stand_in/stream.hpp"
 
 using stand_in::devices;
@@ -23,15 +27,39 @@ int compute_units() {
     return static_cast<int>(units);
 }
 
+hipError_t describe(void* properties, int device, const tandem::hip::PropertiesLayout& layout) {
+    return enter([&] {
+        require_device(device);
+        const stand_in::Device& described = devices()[device];
+        auto* const bytes = static_cast<char*>(std::memset(properties, 0, layout.bytes));
+        const auto put = [&](std::size_t offset, auto number) {
+            std::memcpy(bytes + offset, &number, sizeof(number));
+        };
+        constexpr std::size_t longest_text = 255;
+        ("Stand-in " + described.architecture).copy(bytes, longest_text);
+        (described.architecture + ":xnack-").copy(bytes + layout.target, longest_text);
+        put(layout.memory_bytes, stand_in::memory_bytes);
+        put(layout.local_bytes, std::size_t{described.local_bytes});
+        put(layout.cache_bytes, 4 << 20);
+        put(layout.wave_width, described.wave_width);
+        put(layout.max_group_size, stand_in::max_group_size);
+        put(layout.compute_units, compute_units());
+    });
+}
+
 }  // namespace
 
 hipError_t hipInit(unsigned /*flags*/) {
     return enter([] { require(!devices().empty(), hipErrorNoDevice); });
 }
 
-// ROCm 6.3, the first that knows all of the default devices.
 hipError_t hipRuntimeGetVersion(int* version) {
-    return enter([&] { *version = 60'300'000; });
+    const stand_in::Release release = stand_in::release();
+    return enter([&] { *version = release.major * 10'000'000 + release.minor * 100'000; });
+}
+
+hipError_t hipDriverGetVersion(int* version) {
+    return hipRuntimeGetVersion(version);
 }
 
 hipError_t hipGetDeviceCount(int* count) {
@@ -50,21 +78,19 @@ hipError_t hipSetDevice(int device) {
     });
 }
 
-hipError_t hipGetDeviceProperties(hipDeviceProp_t* properties, int device) {
-    return enter([&] {
-        require_device(device);
-        const stand_in::Device& described = devices()[device];
-        *properties = {};
-        ("Stand-in " + described.architecture).copy(properties->name, sizeof(properties->name) - 1);
-        (described.architecture + ":xnack-")
-            .copy(properties->gcnArchName, sizeof(properties->gcnArchName) - 1);
-        properties->totalGlobalMem = stand_in::memory_bytes;
-        properties->sharedMemPerBlock = described.local_bytes;
-        properties->l2CacheSize = 4 << 20;
-        properties->warpSize = static_cast<int>(described.wave_width);
-        properties->maxThreadsPerBlock = stand_in::max_group_size;
-        properties->multiProcessorCount = compute_units();
-    });
+// HIP's headers declare only one of these two symbols, so both are named by hand.
+#pragma GCC visibility push(default)
+extern "C" hipError_t describe_as_rocm5(void* properties, int device) asm("hipGetDeviceProperties");
+extern "C" hipError_t describe_as_rocm6(void* properties,
+                                        int device) asm("hipGetDevicePropertiesR0600");
+#pragma GCC visibility pop
+
+hipError_t describe_as_rocm5(void* properties, int device) {
+    return describe(properties, device, tandem::hip::rocm5_properties);
+}
+
+hipError_t describe_as_rocm6(void* properties, int device) {
+    return describe(properties, device, tandem::hip::rocm6_properties);
 }
 
 hipError_t hipDeviceSynchronize() {
@@ -72,12 +98,17 @@ hipError_t hipDeviceSynchronize() {
 }
 
 hipError_t hipGetLastError() {
-    return stand_in::take_last_error();
+    return std::exchange(stand_in::last_error(), hipSuccess);
+}
+
+hipError_t hipPeekAtLastError() {
+    return stand_in::last_error();
 }
 
 const char* hipGetErrorName(hipError_t error) {
     switch (error) {
         case hipSuccess: return "hipSuccess";
+        case hipErrorIllegalState: return "hipErrorIllegalState";
         case hipErrorInvalidConfiguration: return "hipErrorInvalidConfiguration";
         case hipErrorInvalidDevice: return "hipErrorInvalidDevice";
         case hipErrorInvalidHandle: return "hipErrorInvalidHandle";

@@ -1,10 +1,13 @@
-// HIP's calls for events.
+// HIP's calls for events. As ROCm's do, an event points at the stream of its latest record, and
+// some calls look there whether or not that stream still exists.
 
 #include <chrono>
 
+#include "tests/hip_stand_in/release.hpp"
 #include "tests/hip_stand_in/stream.hpp"
 
 using stand_in::enter;
+using stand_in::has_trap_of;
 using stand_in::require;
 using stand_in::Stream;
 
@@ -21,6 +24,10 @@ struct Record {
 
     void reach() const {
         if (stream) stream->run_until(work_before);
+    }
+
+    void follow_pointer() const {
+        if (stream && stream->is_destroyed()) stand_in::crash("an event outlived its stream");
     }
 };
 
@@ -64,7 +71,11 @@ hipError_t hipEventCreate(hipEvent_t* event) {
 }
 
 hipError_t hipEventDestroy(hipEvent_t event) {
-    return enter([&] { delete &event_of(event); });
+    return enter([&] {
+        // Many sound programs destroy their streams first, so this trap is not there by default.
+        if (stand_in::release() == stand_in::Release{5, 6}) event_of(event).latest.follow_pointer();
+        delete &event_of(event);
+    });
 }
 
 hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream) {
@@ -80,6 +91,7 @@ hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream) {
 
 hipError_t hipEventSynchronize(hipEvent_t event) {
     return enter([&] {
+        if (has_trap_of({5, 0}, {6, 4})) event_of(event).latest.follow_pointer();
         stand_in::refuse_while_capturing();
         event_of(event).latest.reach();
     });
@@ -101,10 +113,11 @@ hipError_t hipStreamWaitEvent(hipStream_t stream, hipEvent_t event, unsigned /*f
     return enter([&] {
         Stream& waiting = Stream::of(stream);
         const Record& record = event_of(event).latest;
+        if (has_trap_of({5, 7}, {5, 7}) || has_trap_of({6, 1}, {6, 1})) record.follow_pointer();
         if (record.capture) {
             join_capture(waiting, record);
         } else if (record.stream) {
-            require(!waiting.capture, hipErrorStreamCaptureIsolation);
+            require(!waiting.capture && !record.stream->capture, hipErrorStreamCaptureIsolation);
             waiting.enqueue([record] { record.reach(); });
         }
     });

@@ -1,10 +1,13 @@
 // hipRTC's calls. They share no state, so threads compile side by side.
 
+#include <algorithm>
 #include <span>
 
 #include <hip/hiprtc.h>
 
 #include "tests/hip_stand_in/host_compiler.hpp"
+#include "tests/hip_stand_in/release.hpp"
+#include "tests/hip_stand_in/runtime.hpp"
 
 namespace {
 
@@ -64,6 +67,10 @@ hiprtcResult hiprtcDestroyProgram(hiprtcProgram* program) {
 hiprtcResult hiprtcCompileProgram(hiprtcProgram program, int option_count, Options options) {
     const std::string_view architecture = architecture_in({options, options + option_count});
     if (architecture.empty()) return HIPRTC_ERROR_INVALID_OPTION;
+    if (architecture.starts_with("gfx") &&
+        std::ranges::count(stand_in::known_architectures(), architecture) == 0) {
+        stand_in::crash("hipRTC was given an architecture that it does not know");
+    }
     Program& compiled = program_of(program);
     try {
         compiled.code_object = stand_in::make_code_object(compiled.source, architecture);

@@ -40,6 +40,12 @@ void enqueue_copy(void* destination, const void* source, std::size_t bytes, hipM
     }
 }
 
+/// Whether the source is `const` depends on HIP's version.
+template <class Source, class... Others>
+Source source_parameter(hipError_t (*)(hipDeviceptr_t, Source, Others...));
+using HostSource = decltype(source_parameter(hipMemcpyHtoD));
+using QueuedHostSource = decltype(source_parameter(hipMemcpyHtoDAsync));
+
 }  // namespace
 
 hipError_t hipMalloc(void** buffer, std::size_t bytes) {
@@ -98,6 +104,39 @@ hipError_t hipMemcpyAsync(void* destination, const void* source, std::size_t byt
 
 hipError_t hipMemcpy(void* destination, const void* source, std::size_t bytes, hipMemcpyKind kind) {
     return hipMemcpyAsync(destination, source, bytes, kind, nullptr);
+}
+
+hipError_t hipMemcpyWithStream(void* destination, const void* source, std::size_t bytes,
+                               hipMemcpyKind kind, hipStream_t stream) {
+    const hipError_t error = hipMemcpyAsync(destination, source, bytes, kind, stream);
+    return error == hipSuccess ? hipStreamSynchronize(stream) : error;
+}
+
+hipError_t hipMemcpyHtoD(hipDeviceptr_t destination, HostSource source, std::size_t bytes) {
+    return hipMemcpy(destination, source, bytes, hipMemcpyHostToDevice);
+}
+
+hipError_t hipMemcpyDtoH(void* destination, hipDeviceptr_t source, std::size_t bytes) {
+    return hipMemcpy(destination, source, bytes, hipMemcpyDeviceToHost);
+}
+
+hipError_t hipMemcpyDtoD(hipDeviceptr_t destination, hipDeviceptr_t source, std::size_t bytes) {
+    return hipMemcpy(destination, source, bytes, hipMemcpyDeviceToDevice);
+}
+
+hipError_t hipMemcpyHtoDAsync(hipDeviceptr_t destination, QueuedHostSource source,
+                              std::size_t bytes, hipStream_t stream) {
+    return hipMemcpyAsync(destination, source, bytes, hipMemcpyHostToDevice, stream);
+}
+
+hipError_t hipMemcpyDtoHAsync(void* destination, hipDeviceptr_t source, std::size_t bytes,
+                              hipStream_t stream) {
+    return hipMemcpyAsync(destination, source, bytes, hipMemcpyDeviceToHost, stream);
+}
+
+hipError_t hipMemcpyDtoDAsync(hipDeviceptr_t destination, hipDeviceptr_t source, std::size_t bytes,
+                              hipStream_t stream) {
+    return hipMemcpyAsync(destination, source, bytes, hipMemcpyDeviceToDevice, stream);
 }
 
 hipError_t hipMemsetAsync(void* buffer, int value, std::size_t bytes, hipStream_t stream) {

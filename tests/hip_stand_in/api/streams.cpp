@@ -1,5 +1,8 @@
 // HIP's calls for streams, and for the graphs that are captured from them.
 
+#include <span>
+
+#include "tests/hip_stand_in/release.hpp"
 #include "tests/hip_stand_in/stream.hpp"
 
 using stand_in::Capture;
@@ -26,6 +29,10 @@ hipError_t hipStreamCreateWithFlags(hipStream_t* stream, unsigned flags) {
     });
 }
 
+hipError_t hipStreamCreateWithPriority(hipStream_t* stream, unsigned flags, int /*priority*/) {
+    return hipStreamCreateWithFlags(stream, flags);
+}
+
 hipError_t hipStreamCreate(hipStream_t* stream) {
     return hipStreamCreateWithFlags(stream, hipStreamDefault);
 }
@@ -48,7 +55,9 @@ hipError_t hipStreamQuery(hipStream_t stream) {
 
 int hipGetStreamDeviceId(hipStream_t stream) {
     int device = -1;
+    const hipError_t earlier = stand_in::last_error();
     static_cast<void>(enter([&] { device = Stream::of(stream).device(); }));
+    stand_in::last_error() = earlier;
     return device;
 }
 
@@ -84,6 +93,31 @@ hipError_t hipStreamGetCaptureInfo(hipStream_t stream, hipStreamCaptureStatus* s
         *status =
             capture->is_spoilt ? hipStreamCaptureStatusInvalidated : hipStreamCaptureStatusActive;
         if (id != nullptr) *id = capture->id;
+    });
+}
+
+hipError_t hipStreamGetCaptureInfo_v2(hipStream_t stream, hipStreamCaptureStatus* status,
+                                      unsigned long long* id, hipGraph_t* graph,
+                                      const hipGraphNode_t** nodes, std::size_t* node_count) {
+    const hipError_t error = hipStreamGetCaptureInfo(stream, status, id);
+    if (error != hipSuccess || *status != hipStreamCaptureStatusActive) return error;
+    return enter([&] {
+        // A graph is made only when its capture ends.
+        require(graph == nullptr && nodes != nullptr && node_count != nullptr);
+        *nodes = &Stream::of(stream).latest_node;
+        *node_count = 1;
+    });
+}
+
+hipError_t hipStreamUpdateCaptureDependencies(hipStream_t stream, hipGraphNode_t* nodes,
+                                              std::size_t node_count, unsigned flags) {
+    return enter([&] {
+        const std::shared_ptr<Capture>& capture = Stream::of(stream).capture;
+        require(capture && stand_in::release() >= stand_in::Release{5, 6}, hipErrorIllegalState);
+        require(flags == hipStreamAddCaptureDependencies);
+        for (const auto* node : std::span(nodes, node_count)) {
+            capture->loose_ends.erase(reinterpret_cast<const Stream*>(node));
+        }
     });
 }
 

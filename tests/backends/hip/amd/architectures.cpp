@@ -7,22 +7,23 @@
 namespace tandem::hip {
 namespace {
 
-TEST(Architectures, ThoseThatWouldKillTheCompilerAreRefused) {
-    EXPECT_EQ(compiler_obstacle("gfx1100", {5, 2}),
-              "the hipRTC of ROCm 5.2 cannot compile for gfx1100; install ROCm 5.5 or later");
-    EXPECT_NE(compiler_obstacle("gfx942", {5, 2}), "");
-    EXPECT_NE(compiler_obstacle("gfx1201", {5, 7}), "");
-    EXPECT_NE(compiler_obstacle("gfx950", {6, 3}), "");
-    EXPECT_NE(compiler_obstacle("gfx1300", {6, 3}), "");
+std::string obstacle_of(std::string_view architecture) {
+    const std::vector<std::string> known{"gfx90a", "gfx940", "gfx1150", "gfx1152", "gfx1300"};
+    return compiler_obstacle(architecture, known, {6, 3});
 }
 
-TEST(Architectures, ThoseThatItKnowsAreAccepted) {
-    for (const char* name : {"gfx906", "gfx908", "gfx90a", "gfx1030"}) {
-        EXPECT_EQ(compiler_obstacle(name, {5, 2}), "");
+TEST(Architectures, ThoseThatWouldKillTheCompilerAreRefused) {
+    EXPECT_EQ(obstacle_of("gfx1153"),
+              "the hipRTC of ROCm 6.3 cannot compile for gfx1153; install a later ROCm, or set "
+              "HSA_OVERRIDE_GFX_VERSION=11.5.0 to run it as gfx1150");
+    for (const char* name : {"gfx942", "gfx950", "gfx1201", "gfx115", ""}) {
+        EXPECT_NE(obstacle_of(name).find("HSA_OVERRIDE_GFX_VERSION if"), std::string::npos) << name;
     }
-    for (const char* name : {"gfx942", "gfx1100", "gfx1201"})
-        EXPECT_EQ(compiler_obstacle(name, {6, 3}), "");
-    EXPECT_EQ(compiler_obstacle("gfx1300", {8, 0}), "");
+}
+
+TEST(Architectures, ThoseThatItListsAreAccepted) {
+    for (const char* name : {"gfx90a", "gfx1152", "gfx1300"}) EXPECT_EQ(obstacle_of(name), "");
+    EXPECT_EQ(compiler_obstacle("gfx1300", {}, {8, 0}), "");
 }
 
 TEST(Architectures, HaveTheirOwnMatrixUnits) {

@@ -57,6 +57,39 @@ TEST_F(StandIn, WorkWaitsUntilItIsWaitedFor) {
     EXPECT_EQ(received, sent);
 }
 
+TEST_F(StandIn, CopiesInEachNamedDirection) {
+    std::array<void*, 2> buffers{};
+    for (void*& buffer : buffers) ASSERT_EQ(hipMalloc(&buffer, sizeof(int)), hipSuccess);
+    int sent = 7;
+    int received = 0;
+    EXPECT_EQ(hipMemcpyHtoD(buffers[0], &sent, sizeof(int)), hipSuccess);
+    EXPECT_EQ(hipMemcpyDtoD(buffers[1], buffers[0], sizeof(int)), hipSuccess);
+    EXPECT_EQ(hipMemcpyDtoH(&received, buffers[1], sizeof(int)), hipSuccess);
+    EXPECT_EQ(received, sent);
+    for (void* buffer : buffers) EXPECT_EQ(hipFree(buffer), hipSuccess);
+}
+
+TEST_F(StandIn, AnErrorStaysUntilItIsRead) {
+    void* buffer = nullptr;
+    ASSERT_EQ(::hipMalloc(&buffer, SIZE_MAX), hipErrorOutOfMemory);
+    ASSERT_EQ(::hipDeviceSynchronize(), hipSuccess);
+    EXPECT_EQ(hipGetLastError(), hipErrorOutOfMemory);
+    EXPECT_EQ(hipGetLastError(), hipSuccess);
+}
+
+TEST_F(StandIn, AnEventIsNoUseWithoutItsStream) {
+    Stream stream = create_stream();
+    const hip::Event event = hip::create_event(context, hipEventDisableTiming);
+    ASSERT_EQ(hipEventRecord(event.get(), stream.get()), hipSuccess);
+    const Stream other = create_stream();
+    const auto wait = [&] { return hipStreamWaitEvent(other.get(), event.get(), 0); };
+    const Graph graph = capture(stream, [&] { EXPECT_EQ(wait(), hipErrorStreamCaptureIsolation); });
+
+    stream.reset();
+    EXPECT_DEATH(static_cast<void>(wait()), "outlived its stream");
+    EXPECT_DEATH(static_cast<void>(hipEventSynchronize(event.get())), "outlived its stream");
+}
+
 TEST_F(StandIn, AllocatingPollingOrWaitingSpoilsACapture) {
     const Stream stream = create_stream();
     void* buffer = nullptr;
