@@ -38,8 +38,13 @@ endforeach()
 add_library(tandem::tandem ALIAS tandem)
 target_compile_features(tandem INTERFACE cxx_std_20)
 
-# miopen.h includes the header of its backend, and HIP's must be told the platform.
-if(MIOPEN_BACKEND_HIP AND TANDEM_HIP_PLATFORM STREQUAL amd)
+# MIOpen's target brings its backend's runtime, whose header miopen.h includes and whose calls give
+# clients their buffers. An installation finds that runtime again, in miopen-config.cmake.
+if(MIOPEN_BACKEND_OPENCL)
+  target_link_libraries(MIOpen INTERFACE $<BUILD_INTERFACE:${OpenCL_LIBRARY}>)
+  target_include_directories(MIOpen SYSTEM INTERFACE $<BUILD_INTERFACE:${OpenCL_INCLUDE_DIR}>)
+elseif(TANDEM_HIP_PLATFORM STREQUAL amd)
   target_compile_definitions(MIOpen INTERFACE __HIP_PLATFORM_AMD__)
+  target_link_libraries(MIOpen INTERFACE $<BUILD_INTERFACE:${TANDEM_HIP_LIBRARY}>)
   target_include_directories(MIOpen SYSTEM INTERFACE $<BUILD_INTERFACE:${TANDEM_HIP_INCLUDE_DIR}>)
 endif()

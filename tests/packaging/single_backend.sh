@@ -1,6 +1,6 @@
 #!/bin/bash
 # On a machine with one backend's packages, Tandem chooses that backend, builds, offers the same
-# functions, and runs its clients.
+# functions, and runs its clients, which find it installed.
 source "$(dirname "$0")/common.sh"
 
 # check NAME SUMMARY OPTION TARGET...: a folder beside the first has the same paths, for ccache.
@@ -12,7 +12,8 @@ check() {
     --target MIOpen tandem_program example_portable "${@:4}"
   [[ $(exports_of "$folder/lib/libMIOpen.so") == "$(exports_of "$build/lib/libMIOpen.so")" ]] ||
     fail "$folder has other functions than $build"
-  quietly ctest --test-dir "$folder" --output-on-failure --no-tests=error --tests-regex '^example\.'
+  quietly ctest --test-dir "$folder" --output-on-failure --no-tests=error \
+    --tests-regex '^example\.|^packaging\.installation'
   rm -rf "$folder"
 }
 
