@@ -45,8 +45,9 @@ std::string diagnose(const BackendKind& kind, const fs::path& plugin, std::strin
     std::error_code unreadable;
     if (!fs::exists(plugin.parent_path(), unreadable)) {
         return fmt::format(
-            "the folder of plug-ins {0} is missing, as it is beside a copy of the library; link it "
-            "to the installed one with `ln -s PREFIX/lib/tandem {0}`",
+            "the folder of plug-ins {0} is missing; if this library is a copy, link the folder "
+            "that "
+            "is beside the original, as in `ln -s PREFIX/lib/tandem {0}`",
             plugin.parent_path().native());
     }
     if (!fs::exists(plugin, unreadable)) {

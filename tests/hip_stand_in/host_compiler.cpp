@@ -117,10 +117,16 @@ std::string make_code_object(const std::string& source, std::string_view archite
     const Workbench workbench;
     // Kept for tools/check-kernels, which gives it to the real compilers.
     std::ofstream(cached(fmt::format("{}-", architecture), source, ".hip")) << source;
-    const std::string text = Workbench::read(
-        workbench.compile(source, "kernel.cpp",
-                          {"-E", "-P", "-nostdinc", "-include", workbench.builtins(),
-                           fmt::format("-D__{}__", architecture)}));
+    Words options{"-E",
+                  "-P",
+                  "-nostdinc",
+                  "-include",
+                  workbench.builtins(),
+                  fmt::format("-D__{}__", architecture)};
+    if (architecture.starts_with("gfx1")) {
+        options.push_back(fmt::format("-D__GFX{}__", architecture.substr(3, 2)));
+    }
+    const std::string text = Workbench::read(workbench.compile(source, "kernel.cpp", options));
     return (architecture.starts_with("sm_") ? ptx::translate(text) : text) + entries_for(text);
 }
 

@@ -43,6 +43,7 @@ public:
     void finish();
 
     [[nodiscard]] int device() const { return device_; }
+    [[nodiscard]] bool is_idle() const { return pending_.empty(); }
     [[nodiscard]] bool is_destroyed() const { return is_destroyed_; }
     [[nodiscard]] std::size_t queued_count() const { return done_ + pending_.size(); }
 

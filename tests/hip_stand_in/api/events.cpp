@@ -83,8 +83,11 @@ hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream) {
         Stream& recorded = Stream::of(stream);
         require(event_of(event).device == recorded.device(), hipErrorInvalidHandle);
         Record record{.stream = recorded.shared_from_this(), .capture = recorded.capture};
+        const bool was_idle = recorded.is_idle();
         recorded.enqueue([time = record.time] { *time = Clock::now(); });
         record.work_before = recorded.queued_count();
+        // No work is hurried by this, and a stream that ends with a record can be forgotten.
+        if (was_idle) record.reach();
         event_of(event).latest = record;
     });
 }
