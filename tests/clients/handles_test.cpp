@@ -39,6 +39,11 @@ TEST(Library, ReportsTheVersionThatIsAskedFor) {
     EXPECT_EQ(version, (std::array<std::size_t, 3>{3, 4, 0}));
 }
 
+TEST(Library, KeepsTheEarlierNamesOfEightBitFloats) {
+    EXPECT_EQ(miopenFloat8, 7);
+    EXPECT_EQ(miopenBFloat8, 8);
+}
+
 TEST(Library, ReportsItsOwnVersion) {
     EXPECT_STREQ(tandemGetVersion(), TANDEM_VERSION);
 }

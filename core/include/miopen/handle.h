@@ -33,7 +33,8 @@ typedef void (*miopenDeallocatorFunction)(void* context, void* memory);
 /** Spells a status as its enumerator, or gives "Unknown error status". */
 MIOPEN_EXPORT const char* miopenGetErrorString(miopenStatus_t error);
 
-/** Gives the version of MIOpen's API that the library implements. Null outputs are skipped. */
+/** Gives the version of MIOpen that came with the ROCm runtime that the program has loaded, or else
+ * the one in miopen/version.h. TANDEM_MIOPEN_VERSION overrides both. Null outputs are skipped. */
 MIOPEN_EXPORT miopenStatus_t miopenGetVersion(size_t* major, size_t* minor, size_t* patch);
 
 /** Makes a handle on the backend that miopen/config.h names. On HIP it works on the null stream,

@@ -53,6 +53,8 @@ typedef enum {
     miopenFloat8_fnuz = 7,
     miopenBFloat8_fnuz = 8,
     miopenInt64 = 9,
+    miopenFloat8 = miopenFloat8_fnuz,   /**< Its name up to MIOpen 3.4. */
+    miopenBFloat8 = miopenBFloat8_fnuz, /**< Its name up to MIOpen 3.4. */
 } miopenDataType_t;
 
 /** The order of a tensor's axes in memory, outermost first. A trailing `c4` or `c8` keeps that
