@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 #include <link.h>
 
-#include <algorithm>
 #include <cstdlib>
 #include <filesystem>
 #include <optional>
@@ -106,13 +105,12 @@ const Runtime& runtime() {
 /// the same part of a second ROCm, which an OpenCL driver loaded.
 Paths companions(std::string_view stem, std::initializer_list<int> majors) {
     const fs::path folder = fs::path(runtime_library().path).parent_path();
-    Paths paths = loaded(stem);
-    const auto elsewhere = std::ranges::stable_partition(paths, [&](const fs::path& path) {
+    Paths paths = files_in(folder, stem, majors);
+    for (const fs::path& path : loaded(stem)) {
         std::error_code unreadable;
-        return fs::equivalent(path.parent_path(), folder, unreadable);
-    });
-    const Paths beside = files_in(folder, stem, majors);
-    paths.insert(elsewhere.begin(), beside.begin(), beside.end());
+        const bool is_beside = fs::equivalent(path.parent_path(), folder, unreadable);
+        paths.insert(is_beside ? paths.begin() : paths.end(), path);
+    }
     // Until ROCm 7 the runtime holds hipRTC's calls too, and it may link comgr.
     paths.emplace_back(runtime_library().path);
     return paths;
