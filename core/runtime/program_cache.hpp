@@ -15,9 +15,6 @@
 
 namespace tandem {
 
-/// How many programs are built at once.
-int64_t compiler_threads();
-
 class ProgramCache {
 public:
     /// The cache for a queue's context and device. It lasts while a handle uses it, and the latest
@@ -38,6 +35,9 @@ public:
 
     [[nodiscard]] Verdicts& verdicts() { return verdicts_; }
 
+    /// How many programs are built at once.
+    [[nodiscard]] int64_t compiler_threads() const;
+
     /// How many programs it holds.
     [[nodiscard]] std::size_t size() const;
 
@@ -57,6 +57,7 @@ private:
     const backend::Table& table_;
     DeviceFacts device_;
     bool keeps_all_;
+    int most_builds_at_once_;
     mutable std::mutex mutex_;
     /// An entry is idle while this is its only owner.
     std::map<std::string, std::shared_ptr<Entry>> entries_;
