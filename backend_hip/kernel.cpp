@@ -52,7 +52,14 @@ void Kernel::launch(const Call& call, hipStream_t stream) {
         }
         addresses_[index] = &map;
     }
-    hip::check(hip::launch(kernel_, addresses_.data(), stream), action_);
+    const hipError_t error = hip::launch(kernel_, addresses_.data(), stream);
+    if (error == hipSuccess) return;
+    constexpr std::array refusals{hipErrorLaunchOutOfResources, hipErrorInvalidConfiguration,
+                                  hipErrorInvalidValue};
+    if (std::ranges::count(refusals, error) > 0) {
+        fail(miopenStatusUnsupportedOp, "HIP refused to {}: {}", action_, hipGetErrorName(error));
+    }
+    hip::check(error, action_);
 }
 
 }  // namespace tandem::backend

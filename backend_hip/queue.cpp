@@ -18,10 +18,22 @@ Queue::Queue(int device, hipStream_t stream)
       started_(hip::create_event(context_, hipEventDefault, relay_.get())),
       ended_(hip::create_event(context_, hipEventDefault, relay_.get())) {}
 
+// The null stream waits for this one, since clients read their results with a plain hipMemcpy.
 Queue::Queue(int device) : Queue(device, nullptr) {
+    create_stream(hipStreamDefault);
+}
+
+Queue* Queue::beside(const Queue& other) {
+    auto relaxed = std::make_unique<hip::RelaxedCapture>(other.context_);
+    auto queue = std::make_unique<Queue>(other.device_, nullptr);
+    queue->create_stream(hipStreamNonBlocking);
+    queue->relaxed_ = std::move(relaxed);
+    return queue.release();
+}
+
+void Queue::create_stream(unsigned flags) {
     const ContextScope scope(context_);
-    // A stream that the null stream waits for: clients read their results with a plain hipMemcpy.
-    check(hipStreamCreateWithFlags(&stream_, hipStreamDefault), "create a stream");
+    check(hipStreamCreateWithFlags(&stream_, flags), "create a stream");
     own_stream_ = {stream_, {context_}};
 }
 

@@ -6,6 +6,7 @@
 
 #include "backend_hip/allocations.hpp"
 #include "backend_hip/handover.hpp"
+#include "backend_hip/relaxed_capture.hpp"
 #include "core/runtime/backend.hpp"
 
 namespace tandem::backend {
@@ -17,6 +18,8 @@ public:
     explicit Queue(int device);
     /// On a stream of that device, which stays the caller's.
     Queue(int device, hipStream_t stream);
+    /// What `open_beside` gives.
+    static Queue* beside(const Queue& other);
 
     void describe(QueueFacts& facts) const;
     void move_to(void* native_queue, bool& moved);
@@ -38,8 +41,10 @@ public:
     [[nodiscard]] const DeviceFacts& facts() const { return facts_; }
 
 private:
+    void create_stream(unsigned flags);
     void transfer(void* destination, const void* source, std::size_t bytes, hipMemcpyKind kind);
 
+    std::unique_ptr<hip::RelaxedCapture> relaxed_;  ///< Outlives all else.
     int device_;
     hip::Context context_;
     DeviceFacts facts_;

@@ -35,9 +35,7 @@ void open_native(void* native_queue, Queue*& queue) {
 }
 
 void open_beside(const Queue& other, Queue*& queue) {
-    backend::QueueFacts facts;
-    other.describe(facts);
-    queue = new Queue(facts.device_index);
+    queue = Queue::beside(other);
 }
 
 void compile(Queue& queue, const std::string& source, bool uses_warpgroup_unit, Program*& program) {

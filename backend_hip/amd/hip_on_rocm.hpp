@@ -81,6 +81,7 @@ TANDEM_IMPORT(call_runtime, hipStreamSynchronize, hipStream_t);
 TANDEM_IMPORT(call_runtime, hipStreamUpdateCaptureDependencies, hipStream_t, hipGraphNode_t*,
               std::size_t, unsigned);
 TANDEM_IMPORT(call_runtime, hipStreamWaitEvent, hipStream_t, hipEvent_t, unsigned);
+TANDEM_IMPORT(call_runtime, hipThreadExchangeStreamCaptureMode, hipStreamCaptureMode*);
 
 TANDEM_IMPORT(call_hiprtc, hiprtcCompileProgram, hiprtcProgram, int, const char* const*);
 TANDEM_IMPORT(call_hiprtc, hiprtcCreateProgram, hiprtcProgram*, const char*, const char*, int,

@@ -17,18 +17,22 @@ using hipGraphExec_t = CUgraphExec;
 using hipGraphNode_t = CUgraphNode;
 using hipModule_t = CUmodule;
 using hipStream_t = CUstream;
+using hipStreamCaptureMode = CUstreamCaptureMode;
 using hipStreamCaptureStatus = CUstreamCaptureStatus;
 using hiprtcProgram = nvrtcProgram;
 using hiprtcResult = nvrtcResult;
 
 inline constexpr auto hipSuccess = CUDA_SUCCESS;
+inline constexpr auto hipErrorInvalidConfiguration = CUDA_ERROR_INVALID_VALUE;
 inline constexpr auto hipErrorInvalidValue = CUDA_ERROR_INVALID_VALUE;
+inline constexpr auto hipErrorLaunchOutOfResources = CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
 inline constexpr auto hipErrorOutOfMemory = CUDA_ERROR_OUT_OF_MEMORY;
 inline constexpr auto hipEventDefault = CU_EVENT_DEFAULT;
 inline constexpr auto hipEventDisableTiming = CU_EVENT_DISABLE_TIMING;
 inline constexpr auto hipStreamDefault = CU_STREAM_DEFAULT;
 inline constexpr auto hipStreamNonBlocking = CU_STREAM_NON_BLOCKING;
 inline constexpr auto hipStreamCaptureModeGlobal = CU_STREAM_CAPTURE_MODE_GLOBAL;
+inline constexpr auto hipStreamCaptureModeRelaxed = CU_STREAM_CAPTURE_MODE_RELAXED;
 inline constexpr auto hipStreamCaptureStatusNone = CU_STREAM_CAPTURE_STATUS_NONE;
 #define hipStreamPerThread CU_STREAM_PER_THREAD
 inline constexpr auto HIPRTC_SUCCESS = NVRTC_SUCCESS;
@@ -52,6 +56,7 @@ inline constexpr auto hipStreamDestroy = cuStreamDestroy;
 inline constexpr auto hipStreamEndCapture = cuStreamEndCapture;
 inline constexpr auto hipStreamSynchronize = cuStreamSynchronize;
 inline constexpr auto hipStreamWaitEvent = cuStreamWaitEvent;
+inline constexpr auto hipThreadExchangeStreamCaptureMode = cuThreadExchangeStreamCaptureMode;
 
 inline constexpr auto hiprtcCompileProgram = nvrtcCompileProgram;
 inline constexpr auto hiprtcCreateProgram = nvrtcCreateProgram;

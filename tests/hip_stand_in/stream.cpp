@@ -72,7 +72,13 @@ void Stream::finish_blocking_streams() const {
     }
 }
 
+hipStreamCaptureMode& capture_mode() {
+    thread_local hipStreamCaptureMode mode = hipStreamCaptureModeGlobal;
+    return mode;
+}
+
 void refuse_while_capturing() {
+    if (capture_mode() == hipStreamCaptureModeRelaxed) return;
     bool is_capturing = false;
     for (const auto& stream : Stream::all()) {
         if (!stream->capture) continue;

@@ -61,7 +61,11 @@ private:
     std::size_t done_ = 0;
 };
 
-/// For calls that allocate, poll or wait: refuses, and spoils the capture, if there is any.
+/// The calling thread's.
+hipStreamCaptureMode& capture_mode();
+
+/// For calls that allocate, poll or wait: unless the thread's mode is relaxed, refuses, and spoils
+/// the capture, if there is any.
 void refuse_while_capturing();
 
 /// Finishes the work of every stream of the current device.

@@ -157,8 +157,8 @@ protected:
     }
 
     std::string run_skipping(const driver::Command& pass, const Plan::Kernels::value_type& kernel) {
-        std::filesystem::remove_all(own_folder());
         const OwnCache cache;
+        for (const auto& file : OwnCache::verdicts()) std::filesystem::remove(file);
         Spy spy(handle);
         api::handle_of(handle).settings().only_solvers = {solver_.id, general_};
         spy.fault_of = [&](const Launch& launch) {

@@ -6,6 +6,7 @@
 #include "support/operators.hpp"
 #include "tests/backends/hip/ones.hpp"
 #include "tests/backends/hip/streams.hpp"
+#include "tests/tuning/surroundings.hpp"
 
 namespace tandem::test {
 namespace {
@@ -41,6 +42,19 @@ TEST_F(HipHandle, WarmCallIsCapturedStraightAfterFind) {
         replay(graph, stream);
         EXPECT_TRUE(convolution.output_is(27));
     }
+}
+
+TEST_F(HipHandle, SelfCheckLeavesACaptureIntact) {
+    // No other test has this kind of problem, so its kernels have no verdict yet.
+    const Variable no_stored_verdict("MIOPEN_DISABLE_CACHE", "1");
+    const support::DeviceTensor y(
+        handle, reference::filled(reference::packed(miopenBFloat16, {3, 8000}), 1));
+    const float factor = 3;
+    const Graph graph =
+        capture(stream, [&] { check(miopenScaleTensor(handle, y.descriptor, y.data(), &factor)); });
+    EXPECT_EQ(api::handle_of(handle).selector().latest_solver()->name, "ElementwisePacked");
+    replay(graph, stream);
+    EXPECT_EQ(y.read().values, std::vector(24000, 3.0));
 }
 
 // Frameworks set the stream before every call, whether or not it is being captured.

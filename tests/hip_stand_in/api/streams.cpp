@@ -61,6 +61,10 @@ int hipGetStreamDeviceId(hipStream_t stream) {
     return device;
 }
 
+hipError_t hipThreadExchangeStreamCaptureMode(hipStreamCaptureMode* mode) {
+    return enter([&] { std::swap(*mode, stand_in::capture_mode()); });
+}
+
 hipError_t hipStreamBeginCapture(hipStream_t stream, hipStreamCaptureMode /*mode*/) {
     return enter([&] {
         static unsigned long long latest_id = 0;
