@@ -1,6 +1,7 @@
 #include "tests/harness/imposition.hpp"
 
 #include "core/api/handle.hpp"
+#include "core/solver/self_check.hpp"
 #include "tests/harness/coverage.hpp"
 
 namespace tandem::test {
@@ -25,6 +26,11 @@ std::optional<Candidate> Imposition::candidate_for(const Problem& problem, const
     require(candidate.can_take(handle.executor(), call),
             "the imposed solver {} needs a workspace of {} bytes", solver.name,
             candidate.plan.workspace_bytes());
+    // A right kernel that the self-check rejected would go unnoticed, since the call falls back.
+    const std::string_view suite = testing::UnitTest::GetInstance()->current_test_suite()->name();
+    if (suite.starts_with("Full") && !candidate.is_general) {
+        EXPECT_TRUE(SelfCheck(handle.queue(), problem, candidate).passes());
+    }
     record_run(handle_.device().name, solver);
     return candidate;
 }

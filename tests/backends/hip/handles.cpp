@@ -47,8 +47,8 @@ TEST_F(HipHandle, WarmCallIsCapturedStraightAfterFind) {
 TEST_F(HipHandle, SelfCheckLeavesACaptureIntact) {
     // No other test has this kind of problem, so its kernels have no verdict yet.
     const Variable no_stored_verdict("MIOPEN_DISABLE_CACHE", "1");
-    const support::DeviceTensor y(
-        handle, reference::filled(reference::packed(miopenBFloat16, {3, 8000}), 1));
+    const support::DeviceTensor y(handle,
+                                  reference::filled(reference::packed(miopenFloat, {3, 8000}), 1));
     const float factor = 3;
     const Graph graph =
         capture(stream, [&] { check(miopenScaleTensor(handle, y.descriptor, y.data(), &factor)); });
