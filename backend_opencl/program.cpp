@@ -4,6 +4,8 @@
 
 #include <boost/algorithm/string/replace.hpp>
 
+#include "backend_opencl/rusticl.hpp"
+
 namespace tandem::opencl {
 namespace {
 
@@ -12,35 +14,61 @@ std::string build_log(const compute::program& program, const compute::device& de
     return program.get_build_info<std::string>(CL_PROGRAM_BUILD_LOG, device).substr(0, max_length);
 }
 
-/// Boost.Compute would build for every device of the context.
-compute::program build(compute::program program, const compute::device& device) {
-    // Warnings are off because some drivers print them on the caller's stderr.
-    const cl_int status =
-        clBuildProgram(program, 1, &device.get(), "-cl-std=CL1.2 -w", nullptr, nullptr);
+/// Warnings are off because some drivers print them on the caller's stderr.
+constexpr const char* options = "-cl-std=CL1.2 -w";
+
+void check_build(cl_int status, const compute::program& program, const compute::device& device) {
     if (status != CL_SUCCESS && status != CL_OUT_OF_HOST_MEMORY) {
         fail(miopenStatusUnknownError, "OpenCL could not build a kernel ({}): {}",
              compute::opencl_error::to_string(status), build_log(program, device));
     }
     check(status, "build a kernel");
+}
+
+/// Boost.Compute would build for every device of the context.
+compute::program build(compute::program program, const compute::device& device) {
+    check_build(clBuildProgram(program, 1, &device.get(), options, nullptr, nullptr), program,
+                device);
     return program;
 }
 
-}  // namespace
-
-compute::program build_source(const compute::context& context, const compute::device& device,
-                              const std::string& source) {
-    return build(compute::program::create_with_source(source, context), device);
-}
-
-compute::program build_binary(const compute::context& context, const compute::device& device,
-                              const std::string& binary) {
+compute::program load(const compute::context& context, const compute::device& device,
+                      const std::string& binary) {
     const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
     const std::size_t size = binary.size();
     cl_int status = CL_SUCCESS;
     cl_program program =
         clCreateProgramWithBinary(context, 1, &device.get(), &size, &bytes, nullptr, &status);
     check(status, "load a compiled kernel");
-    return build(compute::program(program, /*retain=*/false), device);
+    return compute::program(program, /*retain=*/false);
+}
+
+/// Unlike building, this stops short of generating the device's code.
+compute::program make_library(const compute::program& source, const compute::device& device) {
+    check_build(
+        clCompileProgram(source, 1, &device.get(), options, 0, nullptr, nullptr, nullptr, nullptr),
+        source, device);
+    cl_int status = CL_SUCCESS;
+    compute::program library(clLinkProgram(source.get_context(), 1, &device.get(), "-create-library",
+                                           1, &source.get(), nullptr, nullptr, &status),
+                             /*retain=*/false);
+    check(status, "link a kernel");
+    return library;
+}
+
+}  // namespace
+
+compute::program build_source(const compute::context& context, const compute::device& device,
+                              const std::string& source) {
+    const compute::program program = compute::program::create_with_source(source, context);
+    if (!is_rusticl(device)) return build(program, device);
+    const std::string library = binary_of(make_library(program, device), device);
+    return build_binary(context, device, with_safe_copies(library));
+}
+
+compute::program build_binary(const compute::context& context, const compute::device& device,
+                              const std::string& binary) {
+    return build(load(context, device, binary), device);
 }
 
 std::string binary_of(const compute::program& program, const compute::device& device) {
