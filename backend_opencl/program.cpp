@@ -49,9 +49,10 @@ compute::program make_library(const compute::program& source, const compute::dev
         clCompileProgram(source, 1, &device.get(), options, 0, nullptr, nullptr, nullptr, nullptr),
         source, device);
     cl_int status = CL_SUCCESS;
-    compute::program library(clLinkProgram(source.get_context(), 1, &device.get(), "-create-library",
-                                           1, &source.get(), nullptr, nullptr, &status),
-                             /*retain=*/false);
+    compute::program library(
+        clLinkProgram(source.get_context(), 1, &device.get(), "-create-library", 1, &source.get(),
+                      nullptr, nullptr, &status),
+        /*retain=*/false);
     check(status, "link a kernel");
     return library;
 }

@@ -33,7 +33,7 @@ std::string with_safe_copies(const std::string& binary) {
 
     std::vector<spirv::Word> module(module_bytes / sizeof(spirv::Word));
     std::memcpy(module.data(), &binary[header.size()], std::span(module).size_bytes());
-    const std::string edited = bytes_of(spirv::with_typed_copies(module));
+    const std::string edited = bytes_of(spirv::with_typed_accesses(module));
     return header.replace(size_field, sizeof(spirv::Word), word_of(edited.size())) + edited;
 }
 

@@ -11,8 +11,11 @@ using Word = std::uint32_t;
 
 inline constexpr Word magic_number = 0x07230203;
 
-/// Turns each copy of so many bytes (OpCopyMemorySized) into the copy of a value (OpCopyMemory),
-/// where the source starts with a value of that size. That holds for every copy of a struct.
-std::vector<Word> with_typed_copies(std::span<const Word> module);
+/// Makes a module reach its structs by their types, where Clang has it reach them as bytes:
+///
+/// - A copy of so many bytes (OpCopyMemorySized) becomes the copy of a value, or a store of zeros.
+/// - A cast of a struct's address to that of its first member becomes an access of that member. A
+///   compiler that follows no casts can then keep the struct in registers.
+std::vector<Word> with_typed_accesses(std::span<const Word> module);
 
 }  // namespace tandem::opencl::spirv
