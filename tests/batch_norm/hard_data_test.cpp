@@ -2,6 +2,7 @@
 #include "tests/batch_norm/batch_norm_cases.hpp"
 #include "tests/harness/hard_inputs.hpp"
 #include "tests/harness/on_device.hpp"
+#include "tests/harness/precision.hpp"
 
 namespace tandem::test::batch_norm {
 namespace {
@@ -40,6 +41,8 @@ const std::vector<NamedCase> large{
 
 class BatchNormHardData : public CaseTest<NamedCase> {
 protected:
+    void SetUp() override { SKIP_UNLESS_COMPUTES_IN(handle, given().layer.types.data); }
+
     static Case posed_as(Function function, bool has_statistics) {
         Case layer = given().layer;
         layer.function = function;

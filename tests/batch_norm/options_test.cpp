@@ -5,6 +5,7 @@
 
 #include "tests/batch_norm/batch_norm_cases.hpp"
 #include "tests/harness/on_device.hpp"
+#include "tests/harness/precision.hpp"
 
 namespace tandem::test::batch_norm {
 namespace {
@@ -114,6 +115,7 @@ protected:
 TEST_P(BatchNorm, EveryPairOfOptions) {
     std::vector<Case> cases;
     for (const Types& types : all_types) {
+        if (!computes_in(handle, types.data)) continue;
         std::ranges::copy(product(types, {5, 3, 3, 7}, {4, 5, 2, 1, 3}), std::back_inserter(cases));
     }
     for (const Case& given : pairwise(cases)) Trial(handle, given).check();
@@ -183,6 +185,7 @@ TANDEM_SUITE(Smoke, BatchNorm);
 class BatchNormProduct : public CaseTest<NamedTypes> {};
 
 TEST_P(BatchNormProduct, WithEverySolver) {
+    SKIP_UNLESS_COMPUTES_IN(handle, given().data);
     for (const Case& each : product(given(), {19, 24, 10, 12}, {7, 40, 3, 4, 6})) {
         Trial trial(handle, each);
         for_each_solver([&] { trial.check(); });

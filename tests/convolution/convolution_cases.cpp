@@ -3,6 +3,7 @@
 #include "core/api/convolution.hpp"
 #include "core/tensor/layout.hpp"
 #include "tests/convolution/trial.hpp"
+#include "tests/harness/precision.hpp"
 
 namespace tandem::test {
 namespace {
@@ -81,6 +82,10 @@ ConvolutionCase ordinary_with(const Fusion& fusion) {
     ConvolutionCase fused = ordinary;
     fused.fusion = fusion;
     return fused;
+}
+
+void ConvolutionTest::SetUp() {
+    SKIP_UNLESS_COMPUTES_IN(handle, given().type);
 }
 
 void ConvolutionTest::check(const ConvolutionCase& given, std::uint64_t config_seed) {

@@ -73,6 +73,9 @@ ConvolutionCase ordinary_with(const Fusion& fusion);
 
 class ConvolutionTest : public CaseTest<ConvolutionCase> {
 protected:
+    /// Skips a case whose type the device lacks.
+    void SetUp() override;
+
     /// Runs each direction with every solver, on small integers (exactly, where the algorithm
     /// allows) and on random reals, and compares every element with the reference.
     void check(const ConvolutionCase& given, std::uint64_t config_seed = 0);

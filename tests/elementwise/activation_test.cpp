@@ -6,6 +6,7 @@
 #include "support/descriptors.hpp"
 #include "tests/harness/each_hardship.hpp"
 #include "tests/harness/on_device.hpp"
+#include "tests/harness/precision.hpp"
 #include "tests/harness/test_tensor.hpp"
 
 namespace tandem::test {
@@ -97,7 +98,7 @@ protected:
 };
 
 TEST_P(Activations, EveryModeAndTypeBetweenStridedTensors) {
-    for (const miopenDataType_t type : types) {
+    for (const miopenDataType_t type : usable(handle, types)) {
         const Description gapped{type, {2, 3, 4, 5}, {100, 30, 7, 1}};
         const Description last = packed(type, gapped.lengths, miopenTensorNHWC);
         for (const Activation& activation : activations) {
@@ -186,6 +187,7 @@ TEST_P(EveryActivation, BFloat16) {
 }
 
 TEST_P(EveryActivation, Double) {
+    SKIP_UNLESS_COMPUTES_IN(handle, miopenDouble);
     check_every_solver(miopenDouble);
 }
 

@@ -7,6 +7,7 @@
 #include "reference/tensor_ops.hpp"
 #include "tests/harness/each_hardship.hpp"
 #include "tests/harness/on_device.hpp"
+#include "tests/harness/precision.hpp"
 #include "tests/harness/test_tensor.hpp"
 
 namespace tandem::test {
@@ -122,7 +123,7 @@ protected:
 };
 
 TEST_P(TensorOps, SetAndScaleAreExactAndKeepToTheView) {
-    for (const miopenDataType_t type : types) {
+    for (const miopenDataType_t type : usable(handle, types)) {
         for (const Lengths& lengths :
              {Lengths{9}, {5, 3}, {32, 8, 10}, {3, 2, 4, 15}, {2, 3, 1, 2, 5}}) {
             check_set(view_of(type, lengths), 7);
@@ -137,7 +138,7 @@ TEST_P(TensorOps, SetAndScaleWithEverySolver) {
 }
 
 TEST_P(TensorOps, EveryOperationTypeAndBroadcast) {
-    for (const miopenDataType_t type : types) {
+    for (const miopenDataType_t type : usable(handle, types)) {
         const Description a{type, {2, 3, 4, 5}, {100, 30, 7, 1}};
         const Description c = packed(type, a.lengths, miopenTensorNHWC);
         for (unsigned repeated = 0; repeated < 16; ++repeated) {
@@ -170,7 +171,8 @@ TEST_P(TensorOps, CombinesAtEveryRank) {
 }
 
 TEST_P(TensorOps, CombinesHardData) {
-    for (const miopenDataType_t type : {miopenFloat, miopenBFloat16, miopenDouble}) {
+    for (const miopenDataType_t type :
+         usable(handle, {{miopenFloat, miopenBFloat16, miopenDouble}})) {
         for (const miopenTensorOp_t op : ops) check_hard_data(op, packed(type, {4, 5}), {1, 5});
     }
     check_hard_data(miopenTensorOpMax, packed(miopenHalf, {4, 16, 5, 7, 9}, miopenTensorNDHWC),
@@ -239,7 +241,7 @@ TEST_P(TensorOps, ForwardBiasAdds) {
 
 TEST_P(TensorOps, TransformsBetweenAnyStrides) {
     for (const miopenDataType_t type :
-         {miopenFloat, miopenHalf, miopenBFloat16, miopenDouble, miopenInt32}) {
+         usable(handle, {{miopenFloat, miopenHalf, miopenBFloat16, miopenDouble, miopenInt32}})) {
         const Lengths lengths{2, 8, 3, 5};
         check_transform(view_of(type, lengths), packed(type, lengths, miopenTensorCHWN), 2, -1);
         check_transform(packed(type, lengths), packed(type, lengths, miopenTensorNCHWc4), 1, 0);
@@ -313,7 +315,7 @@ protected:
 
 TEST_P(LargeTensorOps, WideReals) {
     check_every_solver(miopenFloat, miopenTensorOpAdd);
-    check_every_solver(miopenDouble, miopenTensorOpMin);
+    if (computes_in(handle, miopenDouble)) check_every_solver(miopenDouble, miopenTensorOpMin);
 }
 
 TEST_P(LargeTensorOps, NarrowReals) {

@@ -6,6 +6,7 @@
 #include "reference/hard_data.hpp"
 #include "support/operators.hpp"
 #include "tests/harness/hard_inputs.hpp"
+#include "tests/harness/precision.hpp"
 #include "tests/operators/arrangement.hpp"
 
 namespace tandem::test {
@@ -63,6 +64,8 @@ const std::vector<ReductionCase> hard{
 
 class Reduction : public CaseTest<ReductionCase> {
 protected:
+    void SetUp() override { SKIP_UNLESS_COMPUTES_IN(handle, given().type); }
+
     [[nodiscard]] static const void* factor(const float& narrow, const double& wide) {
         return given().type == miopenDouble ? static_cast<const void*>(&wide) : &narrow;
     }

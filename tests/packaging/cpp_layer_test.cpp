@@ -3,6 +3,7 @@
 #include <tandem/tandem.hpp>
 
 #include "tests/harness/on_device.hpp"
+#include "tests/harness/precision.hpp"
 
 namespace tandem::test {
 namespace {
@@ -30,6 +31,7 @@ std::string refusal(const std::function<void()>& call) {
 }
 
 TEST_P(CppLayer, ConvolvesWithItsGeometry) {
+    SKIP_UNLESS_COMPUTES_IN(handle, miopenDouble);
     const Convolution convolution({.pads = {0, 1}, .strides = {1, 2}, .dilations = {1, 2}});
     const Tensor x = row<double>(miopenDouble, {1, 2, 3, 4, 5});
     const Tensor w = row<double>(miopenDouble, {1, 10});
