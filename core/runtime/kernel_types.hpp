@@ -1,5 +1,7 @@
 // The host's side of the structs that it shares with kernels. Such a struct is declared once, in a
 // header under kernels_cl, which the host includes inside this namespace.
+//
+// None has padding at its end, which rusticl 22.3 leaves out of a size: a field `unused` fills it.
 #pragma once
 
 #include <bit>

@@ -7,6 +7,9 @@
 #endif
 
 #define KERNEL(threads) kernel __attribute__((reqd_work_group_size(threads, 1, 1))) void
+// A kernel whose group has a compute unit's registers to itself. OpenCL C has no word for that, so
+// the backend says it in the PTX of every sm_90a program.
+#define SOLE_KERNEL(threads) KERNEL(threads)
 #define FUNCTION static inline __attribute__((always_inline))
 #define OUT_OF_LINE static __attribute__((noinline))
 #define UNROLL _Pragma("unroll")
@@ -60,10 +63,6 @@ FUNCTION ushort float_to_half(float value) {
 // NVIDIA's driver never targets sm_90a. Instructions that need it are emitted as comments, which
 // the backend brings to life in the PTX (backend_opencl/program.cpp).
 #define SM_90A "//sm_90a "
-
-// A kernel whose group has a multiprocessor's registers to itself. The backend says so in the PTX
-// of every sm_90a program, since OpenCL C has no word for it.
-#define SOLE_KERNEL(threads) KERNEL(threads)
 
 FUNCTION uint local_address(LOCAL const void* pointer) {
     return (uint)(size_t)pointer;

@@ -55,7 +55,7 @@ FUNCTION index_t team_in(const Rows* shape, index_t group) {
 FUNCTION Seat take_seat(const Rows* shape, index_t row) {
     const bool has_row = row < shape->rows.count;
     const Seat seat = {
-        shape, locate(&shape->rows, FIXED_OR(ROW_RANK, shape->rows.rank), has_row ? row : 0),
+        shape, locate_kept(&shape->walk, FIXED_OR(ROW_RANK, shape->rows.rank), has_row ? row : 0),
         local_id() / shape->member_step & (shape->team_size - 1),
         has_row ? (index_t)shape->elements.count : 0};
     return seat;
@@ -82,10 +82,9 @@ FUNCTION bool one_chunk_covers(const Rows* shape) {
 
 // Past the row's end it gives the last pack, so that loads need no branch between them.
 FUNCTION index_t offset_of(const Seat* seat, index_t chunk, int held, int tensor) {
-    const Walk* elements = &seat->shape->elements;
+    const int rank = FIXED_OR(ELEMENT_RANK, seat->shape->elements.rank);
     const index_t place = min(place_of(seat, chunk, held), seat->end - 1);
-    return seat->row.in[tensor] +
-           locate(elements, FIXED_OR(ELEMENT_RANK, elements->rank), place).in[tensor];
+    return seat->row.in[tensor] + locate_reduced(&seat->shape->walk, rank, place).in[tensor];
 }
 
 FUNCTION Chunk load_chunk(const Seat* seat, index_t chunk, int tensor, GLOBAL const void* base) {

@@ -5,10 +5,12 @@
 
 // One of the two walks goes a pack at a time along its innermost axis.
 typedef struct {
-    Walk rows;
-    Walk elements;
+    SplitWalk walk;
+    WalkSize rows;                  // Along the kept axes.
+    WalkSize elements;              // Along the reduced ones.
     long lane_steps[WALK_TENSORS];  // From one lane of a pack to the next.
     int team_size;                  // A power of two, as is the next.
     int member_step;                // How far apart a team's threads are in their group.
     int type;
+    int unused;
 } Rows;

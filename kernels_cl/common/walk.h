@@ -9,7 +9,8 @@
 typedef struct {
     long length;
     long strides[WALK_TENSORS];  // In elements; 0 where a tensor broadcasts.
-    Divisor divisor;             // Of the length, for programs without WIDE_INDEX.
+    unsigned multiplier;  // These two make the length a Divisor, for programs without WIDE_INDEX.
+    unsigned shift;
 } WalkAxis;
 
 typedef struct {
@@ -17,4 +18,27 @@ typedef struct {
     long origins[WALK_TENSORS];
     long count;  // The product of the lengths.
     int rank;
+    int unused;
 } Walk;
+
+// A reduction splits a tensor's axes between two walks: the kept axes, and the reduced ones. Two
+// Walks would exceed the 1,024 bytes of arguments that OpenCL promises, so the two share one array.
+// Each takes it from its own end, which keeps every index a constant. A walk that gets no axis of
+// the tensor has up to two of the length 1.
+#define SPLIT_AXES (WALK_AXES + 2)
+
+typedef struct {
+    WalkAxis axes[SPLIT_AXES];
+    long origins[WALK_TENSORS];  // Of the kept axes' walk.
+} SplitWalk;
+
+// Where each of the two has its axis number `axis`, counting from its innermost.
+#define KEPT_AXIS(axis) (axis)
+#define REDUCED_AXIS(axis) (SPLIT_AXES - 1 - (axis))
+
+// The size of one of the two.
+typedef struct {
+    long count;
+    int rank;
+    int unused;
+} WalkSize;

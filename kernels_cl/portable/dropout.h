@@ -25,4 +25,5 @@ typedef struct {
     int type;
     int reads_mask;
     int writes_mask;
+    int unused;
 } Dropout;

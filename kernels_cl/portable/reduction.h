@@ -33,6 +33,7 @@ typedef struct {
     int scales;
     int blends;
     int output_type;
+    int unused;
 } Reduction;
 
 typedef struct {

@@ -34,6 +34,7 @@ typedef struct {
     int width;
     int layout;
     int is_inward;
+    int unused;
 } SequenceMove;
 
 // Which vector of an array a sequence's state is.
@@ -55,6 +56,7 @@ typedef struct {
     StateView addend;
     StateView target;
     int units;
+    int unused;
 } StateMove;
 
 // One step of one layer, in each direction.
@@ -87,4 +89,5 @@ typedef struct {
     int directions;
     int gate_count;
     int cell;
+    int unused;
 } RnnStep;

@@ -13,8 +13,9 @@ kernel::BatchNorm shape_of(const Problem& problem, const Table& table, const Sha
     // Parts then start on a cache line, if their feature does.
     constexpr int64_t granule = 16;
     kernel::BatchNorm shape{};
-    shape.features = elementwise::make_walk(table.features);
-    shape.samples = elementwise::make_walk(table.samples);
+    shape.walk = elementwise::make_split_walk(table.features, table.samples);
+    shape.features = elementwise::walk_size_of(table.features);
+    shape.samples = elementwise::walk_size_of(table.samples);
     shape.values = problem.x.element_count() / table.feature_count();
     shape.part_length = round_up(divide_up(table.sample_count(), sharing.parts), granule);
     shape.parts = static_cast<int>(divide_up(table.sample_count(), shape.part_length));

@@ -1,5 +1,7 @@
 #include "core/ops/convolution/finish.hpp"
 
+#include "core/ops/streaming/variants.hpp"
+
 namespace tandem::kernel {
 #include "kernels_cl/portable/convolution/partial_sums.h"
 }
@@ -41,9 +43,10 @@ int transposition(int splits) {
 }
 
 /// Threads share a run's splits until there are enough threads to hide the memory's latency.
-int sharing_bits(int64_t runs, int splits) {
+int sharing_bits(int64_t runs, int splits, int threads) {
     constexpr int64_t enough_threads = 1 << 17;
-    constexpr int most = 5;
+    constexpr int most_sharers = 32;
+    const int most = std::countr_zero<unsigned>(std::min(threads, most_sharers));
     int bits = 0;
     while (bits < most && (4 << bits) < splits && (runs << bits) < enough_threads) ++bits;
     return bits;
@@ -63,8 +66,8 @@ View partials_view(const Correlation& shape, const Gemm& gemm, MatrixAccess acce
     return view;
 }
 
-void append_finish(Plan& plan, const Problem& problem, const Correlation& shape, const Gemm& gemm,
-                   MatrixAccess output, Nans nans) {
+void append_finish(Plan& plan, const Problem& problem, const DeviceFacts& device,
+                   const Correlation& shape, const Gemm& gemm, MatrixAccess output, Nans nans) {
     const int64_t sums = sum_count(shape);
     // The phases of a plan run one after another, so they share the room.
     plan.temporary_bytes =
@@ -75,10 +78,11 @@ void append_finish(Plan& plan, const Problem& problem, const Correlation& shape,
     const bool is_dense = copies || transposes;
     const bool has_whole_runs = sums % widest_run == 0 && shape.output.offset % widest_run == 0;
     if (is_dense) output = {false, has_whole_runs ? widest_run : 1};
+    const int threads = streaming::independent_threads(device);
     const kernel::PartialSums partials{
         .splits = gemm.splits,
         .per_split = static_cast<int>(sums),
-        .sharing_bits = sharing_bits(sums / output.run, gemm.splits),
+        .sharing_bits = sharing_bits(sums / output.run, gemm.splits, threads),
         .planes = make_divisor(transposes ? shape.images : 1),
         .positions = make_divisor(transposes ? position_count(shape) : 1)};
 
@@ -87,13 +91,13 @@ void append_finish(Plan& plan, const Problem& problem, const Correlation& shape,
                                         : "kernels_cl/portable/convolution/gemm_finish.cl",
                                output_definitions(problem, output)},
         .kernel = is_dense ? "finish_dense_product" : "finish_split_product",
-        .grid = {FINISHING_THREADS,
-                 {divide_up(sums / output.run, FINISHING_THREADS >> partials.sharing_bits), 1, 1}},
+        .grid = {threads, {divide_up(sums / output.run, threads >> partials.sharing_bits), 1, 1}},
         .arguments = {constant(partials),
                       BufferArgument{temporary_slot, output.run * size_of(miopenFloat)}},
         .starts_early = true};
     launch.program.define(
-        {{"TRANSPOSES", transposes ? transposition(gemm.splits) : TRANSPOSES_NOTHING},
+        {{"THREADS", threads},
+         {"TRANSPOSES", transposes ? transposition(gemm.splits) : TRANSPOSES_NOTHING},
          {"RECOMPUTES_NANS", nans == Nans::recomputed}});
     if (nans == Nans::recomputed) {
         launch.arguments.insert(launch.arguments.end(),

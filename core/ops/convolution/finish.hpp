@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/ops/convolution/gemm.hpp"
+#include "core/runtime/device_facts.hpp"
 
 namespace tandem::convolution {
 
@@ -13,7 +14,8 @@ View partials_view(const Correlation& shape, const Gemm& gemm, MatrixAccess acce
 enum class Nans { trusted, recomputed };
 
 /// Makes room for the partial sums, and appends the launch.
-void append_finish(Plan& plan, const Problem& problem, const Correlation& shape, const Gemm& gemm,
-                   MatrixAccess output, Nans nans = Nans::trusted);
+void append_finish(Plan& plan, const Problem& problem, const DeviceFacts& device,
+                   const Correlation& shape, const Gemm& gemm, MatrixAccess output,
+                   Nans nans = Nans::trusted);
 
 }  // namespace tandem::convolution

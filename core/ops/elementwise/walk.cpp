@@ -34,6 +34,15 @@ Axes plain_axes(std::span<const Tensor> tensors) {
     return axes;
 }
 
+kernel::WalkAxis lower(const Axis& axis) {
+    const kernel::Divisor length =
+        kernel::make_divisor(std::min(axis.length, kernel::max_narrow_index));
+    kernel::WalkAxis lowered{
+        .length = axis.length, .multiplier = length.multiplier, .shift = length.shift};
+    std::ranges::copy(axis.strides, lowered.strides);
+    return lowered;
+}
+
 }  // namespace
 
 Axis Axis::in_steps_of(int64_t count) const {
@@ -65,16 +74,22 @@ int64_t count_of(const Axes& axes) {
 }
 
 kernel::Walk make_walk(const Axes& axes, const Steps& origins) {
-    kernel::Walk walk{};
-    for (const Axis& axis : axes) {
-        kernel::WalkAxis& added = walk.axes[walk.rank++];
-        added.length = axis.length;
-        added.divisor = kernel::make_divisor(std::min(axis.length, kernel::max_narrow_index));
-        std::ranges::copy(axis.strides, added.strides);
-    }
+    kernel::Walk walk{.count = count_of(axes), .rank = static_cast<int>(axes.size())};
+    std::ranges::transform(axes, walk.axes, lower);
     std::ranges::copy(origins, walk.origins);
-    walk.count = count_of(axes);
     return walk;
+}
+
+kernel::SplitWalk make_split_walk(const Axes& kept, const Axes& reduced, const Steps& origins) {
+    kernel::SplitWalk walk{};
+    std::ranges::transform(kept, std::begin(walk.axes), lower);
+    std::ranges::transform(reduced, std::rbegin(walk.axes), lower);
+    std::ranges::copy(origins, walk.origins);
+    return walk;
+}
+
+kernel::WalkSize walk_size_of(const Axes& axes) {
+    return {.count = count_of(axes), .rank = static_cast<int>(axes.size())};
 }
 
 int widest_pack(const Axes& axes, int tensor, int64_t origin, int most) {

@@ -62,8 +62,9 @@ Teams::Teams(const Rows& rows, const Needs& needs, const DeviceFacts& device, Va
         packed = packed.in_steps_of(lanes);
         in_packs.rows.resize(std::max(in_packs.rows.size(), least_tuned_row_rank));
     }
-    shape.rows = elementwise::make_walk(in_packs.rows, rows.origins);
-    shape.elements = elementwise::make_walk(in_packs.elements);
+    shape.walk = elementwise::make_split_walk(in_packs.rows, in_packs.elements, rows.origins);
+    shape.rows = elementwise::walk_size_of(in_packs.rows);
+    shape.elements = elementwise::walk_size_of(in_packs.elements);
     shape.type = rows.type;
     shape.team_size = 1;
     shape.member_step = 1;

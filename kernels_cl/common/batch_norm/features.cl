@@ -89,9 +89,9 @@ FUNCTION void store_parameter(const Job* job, const Feature* feature, int tensor
 
 FUNCTION Offsets locate_feature(const BatchNorm* shape, index_t index) {
 #ifdef FEATURE_RANK
-    return locate(&shape->features, FEATURE_RANK, index);
+    return locate_kept(&shape->walk, FEATURE_RANK, index);
 #else
-    return locate(&shape->features, shape->features.rank, index);
+    return locate_kept(&shape->walk, shape->features.rank, index);
 #endif
 }
 

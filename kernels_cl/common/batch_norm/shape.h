@@ -25,17 +25,19 @@
 #define MAX_CPU_SEATS 1024  // The same on a CPU, where so many floats are a page of memory.
 
 typedef struct {
-    Walk features;
-    Walk samples;      // Where packs lie along its innermost axis, that steps by whole packs.
-    long values;       // Of each feature.
-    long part_length;  // In places of the walk over the samples.
+    SplitWalk walk;
+    WalkSize features;  // Along the kept axes.
+    WalkSize samples;   // Where packs lie along their innermost axis, that steps by whole packs.
+    long values;        // Of each feature.
+    long part_length;   // In places of the walk over the samples.
     int parts;
     int stage;
     int column_bits;  // A group has 2^column_bits packs of features.
-    int types[WALK_TENSORS];
     int activation;
     int has_saved;
     int has_running;
+    unsigned char types[WALK_TENSORS];
+    unsigned char unused;
 } BatchNorm;
 
 typedef struct {

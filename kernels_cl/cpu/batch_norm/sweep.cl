@@ -207,7 +207,7 @@ FUNCTION void visit_run(int pass, const Job* job, Block* block, int index, Run r
 }
 
 FUNCTION index_t offset_of(const Job* job, const Block* block, index_t sample) {
-    return block->origin + locate(&job->shape->samples, ACROSS ? 1 : 2, sample).in[NORM_X];
+    return block->origin + locate_reduced(&job->shape->walk, ACROSS ? 1 : 2, sample).in[NORM_X];
 }
 
 #if ACROSS
@@ -238,7 +238,7 @@ FUNCTION void sweep(int pass, const Job* job, Block* block, index_t begin, index
 #else
 
 FUNCTION void sweep(int pass, const Job* job, Block* block, index_t begin, index_t end) {
-    const index_t line = job->shape->samples.axes[0].length;
+    const index_t line = job->shape->walk.axes[REDUCED_AXIS(0)].length;
     for (index_t sample = begin; sample < end;) {
         const index_t offset = offset_of(job, block, sample);
         const int length = (int)min(line - sample % line, end - sample);

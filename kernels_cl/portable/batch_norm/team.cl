@@ -79,11 +79,12 @@ FUNCTION bool is_in_batch(const Team* team, index_t batch, int turn) {
 
 // A tuned program fixes the rank of the samples, and its data tensors all lie as x does.
 FUNCTION index_t offset_of(const Job* job, const Team* team, int tensor, index_t sample) {
-    const Walk* samples = &job->shape->samples;
+    const SplitWalk* walk = &job->shape->walk;
 #ifdef SAMPLE_RANK
-    return team->origin.in[NORM_X] + locate(samples, SAMPLE_RANK, sample).in[NORM_X];
+    return team->origin.in[NORM_X] + locate_reduced(walk, SAMPLE_RANK, sample).in[NORM_X];
 #else
-    return team->origin.in[tensor] + locate(samples, samples->rank, sample).in[tensor];
+    return team->origin.in[tensor] +
+           locate_reduced(walk, job->shape->samples.rank, sample).in[tensor];
 #endif
 }
 

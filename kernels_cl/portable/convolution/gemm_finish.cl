@@ -11,7 +11,7 @@ FUNCTION Cell cell_of_partial(const Correlation* shape, const Gemm* gemm, int in
     return cell;
 }
 
-KERNEL(FINISHING_THREADS)
+KERNEL(THREADS)
 finish_split_product(PARTIALS_PARAMETERS, const Correlation shape, const Gemm gemm,
                      EPILOGUE_PARAMETERS) {
     LOCAL_STORAGE Shares shares;

@@ -3,7 +3,7 @@
 // all the rest.
 #include "kernels_cl/portable/convolution/partial_sums.cl"
 
-KERNEL(FINISHING_THREADS)
+KERNEL(THREADS)
 finish_dense_product(PARTIALS_PARAMETERS, GLOBAL void* output, const long offset,
                      const float alpha) {
     LOCAL_STORAGE Shares shares;

@@ -1,7 +1,7 @@
 // Adds up the partial sums of a split product. The order of the additions is fixed, so results
 // repeat bit for bit, which atomic additions would not give.
 //
-// Defined by the solver: TRANSPOSES, RECOMPUTES_NANS, and what gemm.cl needs.
+// Defined by the solver: THREADS, TRANSPOSES, RECOMPUTES_NANS, and what gemm.cl needs.
 #pragma once
 
 #include "kernels_cl/common/gemm.cl"
@@ -9,11 +9,11 @@
 #include "kernels_cl/portable/convolution/partial_sums.h"
 
 typedef struct {
-    float of[OUTPUT_RUN][FINISHING_THREADS];
+    float of[OUTPUT_RUN][THREADS];
 } Shares;
 
 FUNCTION int runs_of_group(const PartialSums* partials) {
-    return FINISHING_THREADS >> partials->sharing_bits;
+    return THREADS >> partials->sharing_bits;
 }
 
 // The first of the thread's run.
@@ -53,7 +53,7 @@ FUNCTION void add_own_splits(real* sums, const PartialSums* partials, GLOBAL con
     enum { IN_FLIGHT = 4 };
     const int step = 1 << partials->sharing_bits;
     NO_UNROLL
-    for (int first = local_id() * step / FINISHING_THREADS; first < partials->splits;
+    for (int first = local_id() * step / THREADS; first < partials->splits;
          first += IN_FLIGHT * step) {
         float values[IN_FLIGHT][OUTPUT_RUN] = {{0}};
         UNROLL
@@ -86,7 +86,7 @@ FUNCTION bool add_partials(real* sums, LOCAL Shares* shares, const PartialSums* 
 
     const int runs = runs_of_group(partials);
     if (local_id() >= runs || index >= partials->per_split) return false;
-    for (int other = local_id() + runs; other < FINISHING_THREADS; other += runs) {
+    for (int other = local_id() + runs; other < THREADS; other += runs) {
         UNROLL
         for (int i = 0; i < OUTPUT_RUN; ++i) sums[i] += shares->of[i][other];
     }

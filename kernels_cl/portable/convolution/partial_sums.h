@@ -3,8 +3,6 @@
 
 #include "kernels_cl/common/divisor.h"
 
-#define FINISHING_THREADS 256
-
 // Where the partial sums and the output differ in their order, the threads follow one of the two.
 #define TRANSPOSES_NOTHING 0
 #define TRANSPOSES_READS 1

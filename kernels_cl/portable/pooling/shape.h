@@ -25,6 +25,7 @@ typedef struct {
     int window;
     int padding;
     Divisor stride;
+    int unused;
 } PoolingAxis;
 
 typedef struct {
@@ -37,4 +38,5 @@ typedef struct {
     int mode;
     int index_bytes;     // 0 if there are no indices.
     int indexes_window;  // Otherwise an index counts positions in the image.
+    int unused;
 } Pooling;

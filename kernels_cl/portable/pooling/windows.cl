@@ -52,7 +52,8 @@ FUNCTION Point point_of(const Pooling* shape, index_t thread, int channels) {
     const bool channels_last = FIXED_OR(CHANNELS_LAST, shape->has_channels_last);
     UNROLL
     for (int place = 0; place < POOLING_AXES - 1; ++place) {
-        const WalkAxis radix = {shape->radices[place].value, {0}, shape->radices[place]};
+        const Divisor length = shape->radices[place];
+        const WalkAxis radix = {length.value, {0}, length.multiplier, length.shift};
         const bool is_depth = place == (channels_last ? 3 : 2);
         digits[place] =
             is_depth && is_flat(POOLING_DEPTH) ? 0 : (int)take_coordinate(&thread, &radix);

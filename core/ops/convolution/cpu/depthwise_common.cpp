@@ -19,13 +19,13 @@ bool has_vectors_of_channels(const Problem& problem, const DeviceFacts& device) 
            problem.groups >= RegisterTile(device).width;
 }
 
-Plan plan_depthwise_gradient(const Problem& problem, Launch launch) {
+Plan plan_depthwise_gradient(const Problem& problem, const DeviceFacts& device, Launch launch) {
     const Correlation gradient = lower(problem);
     Gemm sums = gemm_of(gradient, 1);
     sums.splits = static_cast<int>(launch.grid.groups[0]);
     launch.arguments.emplace_back(BufferArgument{temporary_slot});
     Plan plan{.launches = {std::move(launch)}};
-    append_finish(plan, problem, gradient, sums, {.along_second = false, .run = 1});
+    append_finish(plan, problem, device, gradient, sums, {.along_second = false, .run = 1});
     return plan;
 }
 

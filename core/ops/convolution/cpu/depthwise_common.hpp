@@ -13,6 +13,6 @@ bool has_vectors_of_channels(const Problem& problem, const DeviceFacts& device);
 
 /// The weight gradient, from a launch whose first axis splits the sums. It is given the room for
 /// its partial sums as a last argument.
-Plan plan_depthwise_gradient(const Problem& problem, Launch launch);
+Plan plan_depthwise_gradient(const Problem& problem, const DeviceFacts& device, Launch launch);
 
 }  // namespace tandem::convolution::cpu

@@ -89,8 +89,9 @@ struct CpuDepthwisePlanes {
     static Plan plan(const Problem& problem, const DeviceFacts& device) {
         if (problem.direction == Direction::backward_weights) {
             return cpu::plan_depthwise_gradient(
-                problem, launch_of("sum_planes_gradient", problem, lower_forward(problem), device,
-                                   max_splits(lower(problem))));
+                problem, device,
+                launch_of("sum_planes_gradient", problem, lower_forward(problem), device,
+                          max_splits(lower(problem))));
         }
         Plan plan;
         for (const Correlation& phase : lower_to_phases(problem)) {

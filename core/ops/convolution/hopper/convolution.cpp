@@ -251,7 +251,7 @@ struct Hopper {
         append_epilogue(launch, problem, is_split, pairs ? 2 : 1);
         append_outlet(launch, plan, design.store, operands, design.box);
         plan.launches.push_back(std::move(launch));
-        if (is_split) append_finish(plan, problem, operands.shape, gemm, access);
+        if (is_split) append_finish(plan, problem, device, operands.shape, gemm, access);
         return plan;
     }
 };

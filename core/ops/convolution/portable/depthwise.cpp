@@ -177,7 +177,7 @@ struct DepthwiseWeights {
                   BufferArgument{slot::weights, alignment}, BufferArgument{temporary_slot}}}}};
         Gemm sums = gemm_of(gradient, 1);
         sums.splits = static_cast<int>(grid.groups[0]);
-        append_finish(plan, problem, gradient, sums, {.along_second = false, .run = 1});
+        append_finish(plan, problem, device, gradient, sums, {.along_second = false, .run = 1});
         return plan;
     }
 };

@@ -115,6 +115,7 @@ struct ExplicitGemm {
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
         const Refusal reason = first_unmet({
             {device.has_gemm_library, "a device on OpenCL, and CLBlast installed"},
+            {device.max_group_size >= EXPLICIT_GEMM_THREADS, "a device with groups of 64 threads"},
             {problem.w.type == miopenFloat || (problem.w.type == miopenDouble && device.has_double),
              "fp32 data, or fp64 where the device has it"},
             {has_plain_phases(problem),

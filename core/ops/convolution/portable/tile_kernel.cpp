@@ -81,7 +81,8 @@ std::vector<int> split_choices(const TileKernel& multiply, const Correlation& sh
 }
 
 void append_phase(Plan& plan, const TileKernel& multiply, const Problem& problem,
-                  const Correlation& shape, const Tile& tile, Buffering buffering) {
+                  const DeviceFacts& device, const Correlation& shape, const Tile& tile) {
+    const Buffering buffering = buffering_for(device);
     const int threads = tile.filters < 128 ? multiply.narrow_tile_threads : max_threads;
     Gemm gemm = gemm_of(shape, tile.filters);
     split_depth(gemm, tile.splits, multiply.depth);
@@ -112,7 +113,7 @@ void append_phase(Plan& plan, const TileKernel& multiply, const Problem& problem
          {"WEIGHTS_RUN", weights.run}});
     append_epilogue_arguments(launch.arguments, problem, output.run * element_bytes);
     plan.launches.push_back(std::move(launch));
-    if (gemm.splits > 1) append_finish(plan, problem, shape, gemm, output);
+    if (gemm.splits > 1) append_finish(plan, problem, device, shape, gemm, output);
 }
 
 }  // namespace
@@ -158,7 +159,7 @@ Plan TileKernel::plan(const Problem& problem, const DeviceFacts& device,
                       const Config& config) const {
     Plan plan;
     for (const Correlation& phase : lower_to_phases(problem))
-        append_phase(plan, *this, problem, phase, config, buffering_for(device));
+        append_phase(plan, *this, problem, device, phase, config);
     return plan;
 }
 

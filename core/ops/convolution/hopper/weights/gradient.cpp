@@ -158,7 +158,7 @@ struct HopperWeights {
         append_epilogue(launch, problem, is_split,
                         stores_pairs(operands.weights_packing()) ? 2 : 1);
         plan.launches.push_back(std::move(launch));
-        if (is_split) partials.append_sum(plan, problem, design.overhangs);
+        if (is_split) partials.append_sum(plan, problem, device, design.overhangs);
         return plan;
     }
 };

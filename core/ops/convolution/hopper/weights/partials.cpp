@@ -34,8 +34,9 @@ View PartialWeights::view() const {
     return view;
 }
 
-void PartialWeights::append_sum(Plan& plan, const Problem& problem, bool overhangs) const {
-    append_finish(plan, problem, shape_, gemm_, access_,
+void PartialWeights::append_sum(Plan& plan, const Problem& problem, const DeviceFacts& device,
+                                bool overhangs) const {
+    append_finish(plan, problem, device, shape_, gemm_, access_,
                   overhangs ? Nans::recomputed : Nans::trusted);
 }
 

@@ -20,7 +20,8 @@ public:
 
     /// Appends the launch that adds them up. The zeros of boxes that overhang dy make a NaN of an
     /// infinity or a NaN in x, also for taps that never meet it, so such NaNs are then recomputed.
-    void append_sum(Plan& plan, const Problem& problem, bool overhangs) const;
+    void append_sum(Plan& plan, const Problem& problem, const DeviceFacts& device,
+                    bool overhangs) const;
 
 private:
     Correlation shape_;

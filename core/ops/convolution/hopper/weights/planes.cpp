@@ -178,7 +178,7 @@ struct HopperPlaneWeights {
                             BufferArgument{temporary_slot, size_of(miopenFloat)}};
         plan.launches.push_back(std::move(launch));
         const bool overhangs = position_count(shape) % config.points() != 0;
-        PartialWeights(problem, config.splits).append_sum(plan, problem, overhangs);
+        PartialWeights(problem, config.splits).append_sum(plan, problem, device, overhangs);
         return plan;
     }
 };
