@@ -66,7 +66,11 @@ struct General {
     static Plan plan(const Problem& problem, const DeviceFacts& device) {
         constexpr int columns_across = 32;
         const Table table(problem);
-        Team team{.threads = power_of_two_up_to(device.max_group_size, device.is_gpu ? 256 : 64),
+        // In fp64, a group of 256 threads has 20 KB of local memory.
+        const bool has_room =
+            problem.number_type() != miopenDouble || device.local_bytes >= 32 << 10;
+        Team team{.threads = power_of_two_up_to(device.max_group_size,
+                                                device.is_gpu && has_room ? 256 : 64),
                   .batch = 1};
         team.columns = power_of_two_up_to(
             std::min(team.threads, table.is_across ? columns_across : 1), table.feature_count());
