@@ -9,7 +9,8 @@ add_compile_options($<$<CONFIG:Release>:-O0>)
 tandem_sources(sources *_test.cpp harness/*.cpp convolution/*.cpp tuning/*.cpp *_cases.cpp)
 list(FILTER sources EXCLUDE REGEX "/tests/(docs|tools)/[^/]+_test[.]cpp$")
 list(APPEND sources ${CMAKE_CURRENT_SOURCE_DIR}/tools/shell.cpp
-     ${CMAKE_CURRENT_SOURCE_DIR}/compile/layers.cpp ${CMAKE_CURRENT_SOURCE_DIR}/compile/targets.cpp)
+     ${CMAKE_CURRENT_SOURCE_DIR}/compile/layers.cpp ${CMAKE_CURRENT_SOURCE_DIR}/compile/targets.cpp
+     ${CMAKE_CURRENT_SOURCE_DIR}/compile/operators.cpp)
 add_executable(tandem_tests ${sources})
 target_link_libraries(tandem_tests PRIVATE tandem_core tandem_support GTest::gtest)
 set_target_properties(tandem_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

@@ -9,8 +9,12 @@ import re
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
 from amd_code import MULTIPLY, Listing, faults_of_multiply, resident_waves
+
+CLANG = "clang-22"
+AMD_LOCAL_BYTES = r"\.group_segment_fixed_size: +(\d+)"
 
 
 class BuildError(Exception):
@@ -19,11 +23,19 @@ class BuildError(Exception):
 
 @dataclass(frozen=True)
 class Findings:
-    has_matrix_instructions: bool
-    spilled_bytes: int
+    local_bytes: int  # The most that one of the program's kernels declares.
+    has_matrix_instructions: bool = False
+    spilled_bytes: int = 0
     # These are found only for AMD's GPUs, on which nothing can be timed.
     resident_waves: float | None = None
     faults_of_multiply: tuple[str, ...] = ()
+
+
+class Compiler(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def examine(self, source: Path, target: str) -> Findings: ...
 
 
 class Compilation:
@@ -57,6 +69,14 @@ def output_of(*command: str | Path) -> str:
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
+def build(*command: str | Path) -> str:
+    """Runs a compiler that is a program, and returns what it wrote."""
+    run = subprocess.run(command, check=False, capture_output=True, text=True, errors="replace")
+    if run.returncode != 0:
+        raise BuildError(run.stdout + run.stderr)
+    return run.stdout + run.stderr
+
+
 def largest_number(pattern: str, text: str) -> int:
     """Fails if there is none, so that a change of format cannot pass for a zero."""
     return max(int(number) for number in re.findall(pattern, text))
@@ -74,6 +94,18 @@ def scratch_bytes(source: str, notes: str, instructions: str) -> int:
     return reserved if re.search(r"\b(scratch|buffer|flat)_(load|store)", instructions) else 0
 
 
+def examine_amd_code(code: Path, source: Path, target: str) -> Findings:
+    instructions = output_of("llvm-objdump-22", "--disassemble", "--symbolize-operands", code)
+    notes = output_of("llvm-readelf-22", "--notes", code)
+    return Findings(
+        has_matrix_instructions=re.search(MULTIPLY, instructions) is not None,
+        spilled_bytes=scratch_bytes(source.read_text(), notes, instructions),
+        resident_waves=resident_waves(notes, target),
+        faults_of_multiply=tuple(faults_of_multiply(Listing(instructions))),
+        local_bytes=largest_number(AMD_LOCAL_BYTES, notes),
+    )
+
+
 @dataclass(frozen=True)
 class HipRtc:
     name: str
@@ -83,14 +115,32 @@ class HipRtc:
         options = [f"--offload-arch={target}", "-O3", "-std=c++17"]
         code = source.with_suffix(".co")
         code.write_bytes(Compilation(self.library, "hiprtc", source, options).fetch("Code"))
-        instructions = output_of("llvm-objdump-19", "--disassemble", "--symbolize-operands", code)
-        notes = output_of("llvm-readelf-19", "--notes", code)
-        return Findings(
-            has_matrix_instructions=re.search(MULTIPLY, instructions) is not None,
-            spilled_bytes=scratch_bytes(source.read_text(), notes, instructions),
-            resident_waves=resident_waves(notes, target),
-            faults_of_multiply=tuple(faults_of_multiply(Listing(instructions))),
+        return examine_amd_code(code, source, target)
+
+
+@dataclass(frozen=True)
+class HipClang:
+    """Does what hipRTC does, for a target that is newer than any packaged hipRTC."""
+
+    name: str
+    builtins_library: str
+    device_libraries: str
+
+    def examine(self, source: Path, target: str) -> Findings:
+        builtins = ctypes.CDLL(self.builtins_library)
+        text = ctypes.c_char.in_dll(builtins, "__hipRTC_header")
+        size = ctypes.c_uint.in_dll(builtins, "__hipRTC_header_size").value
+        header = source.with_suffix(".h")
+        header.write_bytes(ctypes.string_at(ctypes.addressof(text), size).rstrip(b"\0"))
+        code = source.with_suffix(".co")
+        options = (
+            f"-x hip --offload-arch={target} -O3 -std=c++17 -w --offload-device-only -nogpuinc "
+            "--no-gpu-bundle-output -D__HIPCC_RTC__ -D__AMDGCN_WAVEFRONT_SIZE=64"
         )
+        libraries = f"--rocm-device-lib-path={self.device_libraries}"
+        build(CLANG, *options.split(), libraries, "-include", header, source, "-o", code)
+        header.unlink()
+        return examine_amd_code(code, source, target)
 
 
 @dataclass(frozen=True)
@@ -111,7 +161,7 @@ class NvRtc:
         return Findings(
             has_matrix_instructions=f" {wanted}." in instructions,
             spilled_bytes=largest_number(r"(\d+) bytes spill stores", compilation.log()),
+            local_bytes=max(
+                map(int, re.findall(r"(\d+) bytes smem", compilation.log())), default=0
+            ),
         )
-
-
-Compiler = HipRtc | NvRtc

@@ -33,6 +33,33 @@ DeviceFacts nvidia_gpu(int capability, int compute_units, std::int64_t cache_byt
     return facts;
 }
 
+DeviceFacts gfx950() {
+    DeviceFacts facts = gpu("gfx950", 256, 64, 4 * mib, MatrixUnit::amd_mfma);
+    facts.local_bytes = facts.large_local_bytes = 160 * kib;
+    return facts;
+}
+
+enum class Precision { fp32, fp64 };
+
+DeviceFacts opencl_gpu(std::string model, int compute_units, int max_group_size,
+                       std::int64_t local_bytes, Precision precision) {
+    return {.model = std::move(model),
+            .has_double = precision == Precision::fp64,
+            .compute_units = compute_units,
+            .max_group_size = max_group_size,
+            .memory_bytes = 4 * kib * mib,
+            .local_bytes = local_bytes,
+            .large_local_bytes = local_bytes,
+            .has_gemm_library = true};
+}
+
+DeviceFacts plain_cpu() {
+    DeviceFacts facts = opencl_gpu("plain_cpu", 4, 64, 32 * kib, Precision::fp64);
+    facts.is_gpu = false;
+    facts.vector_width = 4;
+    return facts;
+}
+
 }  // namespace
 
 // On RDNA, HIP counts a pair of compute units as one.
@@ -41,11 +68,29 @@ std::vector<DeviceFacts> made_up_gpus() {
         gpu("gfx906", 60, 64, 4 * mib, MatrixUnit::none),             // MI50
         gpu("gfx90a", 104, 64, 8 * mib, MatrixUnit::amd_mfma),        // MI210
         gpu("gfx942", 304, 64, 4 * mib, MatrixUnit::amd_mfma),        // MI300X
+        gfx950(),                                                     // MI355X
         gpu("gfx1030", 40, 32, 4 * mib, MatrixUnit::none),            // RX 6900 XT
         gpu("gfx1100", 48, 32, 6 * mib, MatrixUnit::amd_wmma_rdna3),  // RX 7900 XTX
         gpu("gfx1201", 32, 32, 8 * mib, MatrixUnit::amd_wmma_rdna4),  // RX 9070 XT
         nvidia_gpu(80, 108, 40 * mib, 163 * kib),                     // A100
         nvidia_gpu(90, 132, 50 * mib, 227 * kib),                     // H100
+    };
+}
+
+std::vector<DeviceFacts> made_up_opencl_devices() {
+    using enum Precision;
+    return {
+        // The least that OpenCL 1.2 promises, and the same with groups that every solver takes.
+        opencl_gpu("plain_least", 1, 1, 32 * kib, fp32),
+        opencl_gpu("plain_gpu", 16, 256, 32 * kib, fp32),
+        // Mobile GPUs may have less than that promise, beside small groups or large ones.
+        opencl_gpu("plain_mobile", 4, 128, 16 * kib, fp32),
+        opencl_gpu("plain_crowded", 4, 1024, 16 * kib, fp64),
+        // Groups that some solvers take, though their further launches would like larger ones.
+        opencl_gpu("plain_narrow", 16, 192, 32 * kib, fp64),
+        plain_cpu(),
+        opencl_gpu("amd_gfx1100", 48, 256, 64 * kib, fp64),  // RX 7900 XTX
+        opencl_gpu("intel_tgllp", 96, 512, 64 * kib, fp32),  // Iris Xe
     };
 }
 

@@ -1,4 +1,5 @@
-// GPUs that are not there, as the HIP backend would describe them.
+// Devices that are not there, as the backends would describe them. A `model` names its compiler's
+// target (compilers.py).
 #pragma once
 
 #include <vector>
@@ -7,6 +8,9 @@
 
 namespace tandem::test {
 
+/// On HIP.
 std::vector<DeviceFacts> made_up_gpus();
+
+std::vector<DeviceFacts> made_up_opencl_devices();
 
 }  // namespace tandem::test
