@@ -9,6 +9,7 @@
 #include <boost/compute/platform.hpp>
 
 #include "backend_opencl/pocl.hpp"
+#include "backend_opencl/rusticl.hpp"
 
 namespace tandem::opencl {
 namespace {
@@ -90,6 +91,7 @@ DeviceFacts facts_of(const compute::device& device) {
         .model = device.name(),
         .driver = fmt::format("{} {}", device.version(), device.driver_version()),
         .is_gpu = is_gpu,
+        .emulates_gpu = !is_gpu && is_rusticl(device),
         .has_double = device.supports_extension("cl_khr_fp64"),
         .compute_units = static_cast<int>(device.compute_units()),
         .max_group_size = static_cast<int>(device.max_work_group_size()),

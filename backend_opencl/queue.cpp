@@ -126,6 +126,8 @@ void Queue::allocate(std::size_t bytes, void*& buffer) const {
         fail(miopenStatusAllocFailed, "{} bytes are more than the device's largest buffer, {}",
              bytes, device.max_memory_alloc_size());
     }
+    // rusticl reports a lack of memory as one of resources.
+    if (status == CL_OUT_OF_RESOURCES) status = CL_MEM_OBJECT_ALLOCATION_FAILURE;
     opencl::check(status, fmt::format("allocate {} bytes", bytes));
     buffer = memory;
 }

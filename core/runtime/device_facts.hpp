@@ -23,6 +23,8 @@ struct DeviceFacts {
     std::string driver;        ///< Changes whenever the compiler may have.
     std::string obstacle;      ///< Why nothing can be built for it, and the cure; usually empty.
     bool is_gpu = true;
+    /// A CPU whose driver gives kernels a GPU's separate address spaces and little private memory.
+    bool emulates_gpu = false;
     bool has_double = false;
     int compute_units = 1;
     int max_group_size = 1;

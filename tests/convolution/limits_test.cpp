@@ -116,8 +116,7 @@ class ImmediateMode : public DeviceTest {};
 
 /// On a CPU, Winograd's transformed weights and their terms just outgrow the handle's scratch.
 TEST_P(ImmediateMode, RefusesAWorkspaceThatIsTooShort) {
-    const tandemDevice_t* device = nullptr;
-    check(tandemGetHandleDevice(handle, &device));
+    const DeviceFacts& device = api::handle_of(handle).queue().device();
     constexpr int filters = (1 << 16) - 64;
     const DeviceTensor x(handle, packed(miopenFloat, {1, 16, 3, 3}, miopenTensorNHWC));
     const DeviceTensor w(handle, packed(miopenFloat, {filters, 16, 3, 3}, miopenTensorNHWC));
@@ -125,7 +124,7 @@ TEST_P(ImmediateMode, RefusesAWorkspaceThatIsTooShort) {
     const support::ConvolutionDescriptor geometry({{0, 0}, {1, 1}, {1, 1}});
     const ConvolutionCalls calls{handle, Direction::forward, geometry, argument(x), argument(w), y};
     const std::vector<miopenConvSolution_t> solutions = calls.solutions();
-    EXPECT_TRUE(device->isGpu ||
+    EXPECT_TRUE(device.is_gpu || device.emulates_gpu ||
                 std::ranges::any_of(solutions, &miopenConvSolution_t::workspace_size));
 
     const GuardedBuffer small(handle, 64);

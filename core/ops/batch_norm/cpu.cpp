@@ -18,7 +18,7 @@ struct Cpu {
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
         const DataType type = problem.x.type;
         return first_unmet({
-            {!device.is_gpu, "a device that is a CPU"},
+            {!device.is_gpu && !device.emulates_gpu, "a device that is a CPU, and emulates no GPU"},
             arithmetic_in(miopenDouble, device),
             packed_alike(problem),
             elementwise::worth_a_program(problem.x),

@@ -8,7 +8,7 @@ RegisterTile::RegisterTile(const DeviceFacts& device)
 
 Refusal refusal(const Problem& problem, const DeviceFacts& device) {
     return first_unmet({
-        {!device.is_gpu, "a device that is a CPU"},
+        {!device.is_gpu && !device.emulates_gpu, "a device that is a CPU, and emulates no GPU"},
         {device.scarce_stack_bytes == 0, "threads with 1.5 MB of stack (`ulimit -s`)"},
         {problem.w.type == miopenFloat || is_16_bit(problem.w.type), "fp32, fp16 or bf16 data"},
         {has_plain_phases(problem), "tensors that are not vectorised, and a moderate stride"},
