@@ -2,6 +2,7 @@
 #include <cstdlib>
 #include <set>
 
+#include "core/api/handle.hpp"
 #include "tests/clients/streams.hpp"
 #include "tests/convolution/trial.hpp"
 
@@ -141,16 +142,19 @@ struct Pool {
 
 TEST_P(Handles, GiveMemoryBackToTheirAllocatorOnlyWhenItsWorkIsDone) {
     const Trial trial(handle, ordinary);
+    const Shortlist shortlist = Shortlist::guess(ordinary.problem(Direction::forward),
+                                                 api::handle_of(handle).queue().device());
+    const auto borrower = std::ranges::find_if(
+        shortlist.candidates, [](const Candidate& each) { return each.plan.temporary_bytes > 0; });
+    if (borrower == shortlist.candidates.end())
+        GTEST_SKIP() << "no solver needs the handle's memory";
     Pool pool{support::Handle(GetParam().name), trial.output()};
     {
         const ClientHandle client = handle_on_stream_of(handle);
         ASSERT_SUCCESS(miopenSetAllocator(client, Pool::take, Pool::give_back, &pool));
-        // This solver keeps its transformed weights in the handle's memory.
-        std::uint64_t winograd = 0;
-        ASSERT_SUCCESS(miopenGetSolverIdByName("ConvWinogradRxS", &winograd));
         ConvolutionCalls calls = trial.calls();
         calls.handle = client;
-        ASSERT_SUCCESS(calls.immediate(winograd));
+        ASSERT_SUCCESS(calls.immediate(borrower->solver->id));
     }
     EXPECT_FALSE(trial.output().is_unchanged());
     EXPECT_TRUE(pool.seen == trial.output().read());

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "core/api/handle.hpp"
 #include "core/ops/registry.hpp"
 #include "core/solver/record.hpp"
 #include "tests/harness/on_device.hpp"
@@ -247,6 +248,9 @@ TEST_P(Processes, StartWithTwoThreadsAtOnce) {
 }
 
 TEST_P(Processes, TuneAPlanWithFiveTrialsASolverAndUseTheBestInTheNext) {
+    const support::Handle handle(std::get<Device>(GetParam()).name);
+    if (api::handle_of(handle).queue().device().max_group_size < 256)
+        GTEST_SKIP() << "the tuned solvers need groups of 256 threads";
     const Variable only("MIOPEN_DEBUG_FIND_ONLY_SOLVER", scale.tuned_solvers);
     const std::string plan = "tandem CBAInfer -n 2 -c 256 -H 6 -W 5 -k 8 -y 1 -x 1 -J 4 -m 3 -i 1";
     const std::string log = log_of(
