@@ -17,6 +17,10 @@ void list_devices(std::vector<DeviceFacts>& devices) {
     for (int device = 0; device < count; ++device) devices.push_back(hip::describe_device(device));
 }
 
+void bundled_miopen(std::optional<MiopenVersion>& version) {
+    version = hip::bundled_miopen();
+}
+
 void current_device(int& device_index) {
     device_index = hip::device_of(nullptr);
 }
@@ -28,6 +32,12 @@ void open_device(int device_index, bool wants_default_queue, Queue*& queue) {
 void open_native(void* native_queue, Queue*& queue) {
     auto* const stream = static_cast<hipStream_t>(native_queue);
     queue = new Queue(hip::device_of(stream), stream);
+}
+
+void open_beside(const Queue& other, Queue*& queue) {
+    backend::QueueFacts facts;
+    other.describe(facts);
+    queue = new Queue(facts.device_index);
 }
 
 void compile(Queue& queue, const std::string& source, bool uses_warpgroup_unit, Program*& program) {
@@ -45,15 +55,17 @@ void load(Queue& queue, const std::string& binary, Program*& program) {
 
 void prepare(Queue& queue, const Program& program, const Launch& launch, Kernel*& kernel) {
     const hip::ContextScope scope(queue.context());
-    kernel = new Kernel(program, launch);
+    kernel = new Kernel(program, launch, queue.facts());
 }
 
 constexpr Table table{
     .prelude = "kernels_hip/prelude.hip",
     .list_devices = guarded<list_devices>,
+    .bundled_miopen = guarded<bundled_miopen>,
     .current_device = guarded<current_device>,
     .open_device = guarded<open_device>,
     .open_native = guarded<open_native>,
+    .open_beside = guarded<open_beside>,
     .describe = guarded<&Queue::describe>,
     .move_to = guarded<&Queue::move_to>,
     .mark = guarded<&Queue::mark>,

@@ -6,8 +6,11 @@
 // cross it: a backend throws freely, and fills the table with `guarded` functions.
 #pragma once
 
+#include <array>
+#include <climits>
 #include <functional>
 #include <new>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -36,7 +39,11 @@ struct QueueFacts {
     /// Whether launches can be captured into a graph, which uses their programs and buffers later
     /// without owning them. Otherwise queued work keeps both alive by itself.
     bool can_be_captured = false;
+    int most_builds_at_once = INT_MAX;  ///< 1 if the compiler works behind a lock.
 };
+
+/// Major, minor and patch.
+using MiopenVersion = std::array<std::size_t, 3>;
 
 /// Where a buffer lies. Two buffers can share memory only if their `base` is the same.
 struct Region {
@@ -47,7 +54,7 @@ struct Region {
 
 struct Table {
     /// Raised whenever anything that crosses the table changes its shape.
-    static constexpr int current_version = 2;
+    static constexpr int current_version = 3;
 
     int version = current_version;
     /// The kernel file that defines the words of the shared kernel language for this backend.
@@ -55,12 +62,18 @@ struct Table {
 
     /// Fails, saying what to install, if there is no device.
     Outcome (*list_devices)(std::vector<DeviceFacts>& devices) noexcept;
+    /// The MIOpen that was released with the runtime that the program itself loaded, if there are
+    /// both. It needs no device, and loads no runtime. Null if MIOpen never comes with the runtime.
+    Outcome (*bundled_miopen)(std::optional<MiopenVersion>& version) noexcept = nullptr;
     /// The device that the calling thread has chosen. Null if the runtime has no such notion.
     Outcome (*current_device)(int& device_index) noexcept = nullptr;
 
     /// On a new native queue, unless the default one is wanted and the runtime has such a thing.
     Outcome (*open_device)(int device_index, bool wants_default_queue, Queue*& queue) noexcept;
     Outcome (*open_native)(void* native_queue, Queue*& queue) noexcept;
+    /// On a new native queue of the same context and device, whose work is independent of the other
+    /// queue's, even while that one is being captured. One thread opens, uses and destroys it.
+    Outcome (*open_beside)(const Queue& other, Queue*& queue) noexcept;
     Outcome (*describe)(const Queue& queue, QueueFacts& facts) noexcept;
     /// Moves to another native queue of the same context and device, whose work will wait for the
     /// latest `mark`. For a queue of any other, changes nothing and leaves `moved` false.
@@ -99,7 +112,8 @@ struct Table {
     Outcome (*save)(Queue& queue, const Program& program, std::string& binary) noexcept;
     /// The binary is intact, and came from the same device model and driver.
     Outcome (*load)(Queue& queue, const std::string& binary, Program*& program) noexcept;
-    /// Does all that can be done ahead of a call. The program outlives the kernel.
+    /// Does all that can be done ahead of a call. The program outlives the kernel. This and
+    /// `launch` give UnsupportedOp if the device lacks the resources for this kernel and grid.
     Outcome (*prepare)(Queue& queue, const Program& program, const Launch& launch,
                        Kernel*& kernel) noexcept;
     /// Neither allocates nor waits, unless asked for the launch's time on the device, or the

@@ -1,6 +1,7 @@
 #include "core/runtime/executor.hpp"
 
 #include "core/runtime/located_call.hpp"
+#include "core/runtime/log.hpp"
 
 namespace tandem {
 
@@ -24,6 +25,7 @@ Executable Executor::prepare(const Plan& plan) {
     if (executable.uses_scratch) {
         scratch_.reserve(settings_.allocator, queue_, plan.temporary_bytes);
     }
+    if (logs(LogLevel::detail)) log(LogLevel::detail, "prepared {}", plan.kernel_names());
     return executable;
 }
 
@@ -40,7 +42,12 @@ float Executor::launch_all(const Executable& executable, Call call, bool profile
     float total = 0;
     for (const Queue::Kernel& kernel : executable.kernels) {
         float milliseconds = 0;
-        queue_.launch(*kernel.object, call, profiles ? &milliseconds : nullptr);
+        try {
+            queue_.launch(kernel, call, profiles ? &milliseconds : nullptr);
+        } catch (RefusedLaunch& refusal) {
+            refusal.follows_others = &kernel != executable.kernels.data();
+            throw;
+        }
         total += milliseconds;
     }
     if (executable.uses_scratch) queue_.mark();

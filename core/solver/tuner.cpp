@@ -43,13 +43,18 @@ bool Tuner::time_candidates(miopenConvolutionFindMode_t mode) {
     build(plans, !workbench_.can_repeat());
     if (!workbench_.can_repeat()) workbench_.use_own_buffers();
     for (Candidate* candidate : wanted) {
-        if (!candidate->try_to_build(executor_)) continue;
-        candidate->milliseconds = timer_.time(candidate->build(executor_), workbench_.call());
+        if (!candidate->try_to_build(executor_, problem_)) continue;
+        try {
+            candidate->milliseconds = timer_.time(candidate->build(executor_), workbench_.call());
+        } catch (const RefusedLaunch& refusal) {
+            if (!candidate->recover(refusal, executor_.queue(), problem_)) throw;
+            continue;
+        }
         log(LogLevel::info, "timed {} at {:.4f} ms for {}", name_of(*candidate),
             *candidate->milliseconds, problem_.text());
     }
     // If none could be built, it is the turn of those that were left out.
-    return !std::ranges::all_of(wanted, &Candidate::failed_to_build) || time_candidates(mode);
+    return !std::ranges::all_of(wanted, &Candidate::has_failed) || time_candidates(mode);
 }
 
 void Tuner::search(const SearchLimits& limits) {
@@ -68,9 +73,10 @@ void Tuner::search(const SearchLimits& limits) {
     // The best guesses are tried whatever the time.
     std::vector<Trial> round = trials_at(0);
     try_out(round, /*is_first=*/true);
-    // Many trials share a program, so a round is enough to keep every compiler busy. It is no
-    // longer, because what has been built is tried even if the time runs out meanwhile.
-    const int64_t round_length = 2 * std::max<int64_t>(compiler_threads(), 1);
+    // Many trials share a program, so it takes two to keep each of several compilers busy. A round
+    // is no longer, because what has been built is tried even if the time runs out meanwhile.
+    const int64_t compilers = executor_.queue().programs().compiler_threads();
+    const int64_t round_length = compilers > 1 ? 2 * compilers : 1;
     for (std::size_t index = 1; index < longest && has_time(); ++index) {
         for (Trial& trial : trials_at(index)) {
             round.push_back(std::move(trial));
@@ -138,7 +144,7 @@ void Tuner::try_out(std::vector<Trial>& round, bool is_first) {
 
 void Tuner::attempt(Trial& trial) {
     auto& [contender, candidate] = trial;
-    if (!candidate.try_to_build(executor_)) return;
+    if (!candidate.try_to_build(executor_, problem_)) return;
     if (!is_right(candidate.build(executor_))) {
         log(LogLevel::warning, "rejecting {}, whose output is wrong for {}", name_of(candidate),
             problem_.text());
