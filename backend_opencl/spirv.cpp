@@ -163,12 +163,11 @@ private:
         if (!constants_.contains(size)) return false;
         target = origin_of(target);
         source = origin_of(source);
-        // An initial value is an array of bytes, and so says nothing of its type.
-        const bool clears = zeros_.contains(source);
-        const Id type =
-            leading_type(pointers_.at(clears ? target : source).pointee, constants_[size]);
+        // Either side may lack the type, as a union or an initial value's array of bytes does.
+        Id type = leading_type(pointers_.at(target).pointee, constants_[size]);
+        if (type == no_id) type = leading_type(pointers_.at(source).pointee, constants_[size]);
         if (type == no_id) return false;
-        if (clears) {
+        if (zeros_.contains(source)) {
             emit(functions_, Op::store, {pointed_at(type, target), declare_zero(type)});
         } else {
             emit(functions_, Op::copy_memory, {pointed_at(type, target), pointed_at(type, source)});
