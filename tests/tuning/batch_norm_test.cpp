@@ -16,7 +16,8 @@ class TunedBatchNorm : public DeviceTest {};
 // Trial::check compares the running statistics with those after one update.
 TEST_P(TunedBatchNorm, UpdatesItsStatisticsOnceAndWorksInPlace) {
     const Variable limit("MIOPEN_DEBUG_TUNING_ITERATIONS_MAX", "2");
-    Spy spy(handle);
+    // A CPU that emulates a GPU has no solver to search, unless it gets those for GPUs.
+    Spy spy(handle, [](DeviceFacts& device) { device.is_gpu |= device.emulates_gpu; });
     ASSERT_SUCCESS(miopenSetTuningPolicy(handle, miopenTuningPolicySearch));
     for (const Function function : {Function::inference, Function::training, Function::backward}) {
         const batch_norm::Case given{
