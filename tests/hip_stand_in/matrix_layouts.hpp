@@ -2,7 +2,7 @@
 // L % 16 of A, and of column L % 16 of B and of the sums; L / 16, its section, says which parts.
 //
 // An emulation is only as right as these, so each was compared, for every lane and register, with
-// the tables of AMD's Matrix Instruction Calculator (docs/backends.md has the commands).
+// the tables of AMD's Matrix Instruction Calculator (docs/emulation.md has the commands).
 #pragma once
 
 #include "tests/hip_stand_in/kernel/machine.h"

@@ -48,7 +48,7 @@ struct Cpu {
                                    {"WIDTH", std::clamp(device.vector_width, 4, 16)},
                                    {"WIDE_INDEX", 1},
                                    {"COMPUTE_IN_DOUBLE", 1},
-                                   {"ONLY_CLAMPS", 1},
+                                   {"ACTIVATION", problem.activation},
                                    {"ACROSS", table.is_across}}};
         return make_plan(problem, table,
                          {.training = program,
