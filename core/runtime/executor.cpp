@@ -25,6 +25,7 @@ Executable Executor::prepare(const Plan& plan) {
     if (executable.uses_scratch) {
         scratch_.reserve(settings_.allocator, queue_, plan.temporary_bytes);
     }
+    // `tandem check` names a faulty kernel by this line, and by those of the program cache.
     if (logs(LogLevel::detail)) log(LogLevel::detail, "prepared {}", plan.kernel_names());
     return executable;
 }

@@ -63,7 +63,8 @@ Tensor Operand::from_start() const {
     return origin == 0 ? tensor : Tensor::packed(tensor.type, {origin + tensor.element_space()});
 }
 
-std::vector<Problem::Size> Problem::sizes_of(const Tensor& tensor) {
+std::vector<Problem::Size> Problem::sizes() const {
+    const Tensor tensor = operands().front().tensor;
     std::vector<Size> sizes;
     for (const int64_t length : tensor.lengths) sizes.push_back({length});
     return sizes;

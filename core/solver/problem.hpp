@@ -47,6 +47,9 @@ struct Operand {
     bool is_positive = false;  ///< Only such values make sense in it, as in a variance.
     int64_t origin = 0;        ///< The element of the buffer at which the tensor starts.
     float magnitude = 1;       ///< A power of two that bounds the values in a sample.
+    /// If positive, a sample has only one such value in about so many elements, and otherwise 1 or
+    /// -1.
+    int64_t rarity = 0;
 
     /// The tensor, or if that does not start with its buffer, all the elements up to its end.
     [[nodiscard]] Tensor from_start() const;
@@ -78,17 +81,19 @@ public:
     /// Whether every process must choose the same solver, so that no timing may count.
     [[nodiscard]] virtual bool is_deterministic() const { return false; }
 
-    /// A length that a sample (sample.hpp) may shorten. The one that most exceeds its `ample` goes
-    /// first.
+    /// A length that a sample (sample.hpp) may shorten.
     struct Size {
         int64_t length;
-        int ample = 1;
+        /// From this length on, kernels take all the paths that they take for any longer one.
+        int64_t ample = 2;
     };
 
     /// By default, the lengths of the first operand.
-    [[nodiscard]] virtual std::vector<Size> sizes() const {
-        return sizes_of(operands().front().tensor);
-    }
+    [[nodiscard]] virtual std::vector<Size> sizes() const;
+
+    /// What kernels may branch on at run time, besides the sizes and the operands' types and
+    /// layouts.
+    [[nodiscard]] virtual Extents traits() const { return {}; }
 
     /// The same problem with other lengths for its sizes, or null if they do not suit it. Only an
     /// operator that has no tuned solver may leave this out.
@@ -110,9 +115,6 @@ public:
     [[nodiscard]] bool needs_wide_index() const;
 
     bool imitates_wide_index = false;  ///< It is a sample of a problem that needs one.
-
-protected:
-    static std::vector<Size> sizes_of(const Tensor& tensor);
 };
 
 }  // namespace tandem

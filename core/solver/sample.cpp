@@ -33,21 +33,23 @@ public:
           sizes_(problem.sizes()),
           size_(size_of(problem, device)) {}
 
-    /// Shrinks as far as these kernels allow, or any if none are given. Says whether that was
-    /// enough.
+    /// Shrinks as far as these kernels and ample lengths allow, or if no kernels are given, as far
+    /// as it must. Says whether that was enough.
     bool shrink(const std::optional<Plan::Kernels>& kernels) {
         constexpr double largest_bearable_size = 512;
         std::vector<std::size_t> open(sizes_.size());
         std::iota(open.begin(), open.end(), 0);
         const auto excess = [&](std::size_t axis) {
-            return static_cast<double>(sizes_[axis].length) / sizes_[axis].ample;
+            return static_cast<double>(sizes_[axis].length) /
+                   static_cast<double>(sizes_[axis].ample);
         };
         while (size_ > 1 && !open.empty()) {
             const auto axis = std::ranges::max_element(open, {}, excess);
             std::vector<Problem::Size> sizes = sizes_;
             int64_t& length = sizes[*axis].length;
             length = shortened(length);
-            if (length < 2 || !try_sizes(sizes, kernels)) open.erase(axis);
+            if (length < (kernels ? sizes[*axis].ample : 2) || !try_sizes(sizes, kernels))
+                open.erase(axis);
         }
         return size_ <= largest_bearable_size && (sample_.problem || try_sizes(sizes_, kernels));
     }

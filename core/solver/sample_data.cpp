@@ -93,8 +93,12 @@ Bytes initial_contents(const Operand& operand, std::minstd_rand& random) {
     Bytes contents(operand.from_start().bytes(), std::byte{0xff});
     if (operand.access == Access::write) return contents;
     const std::vector<Bytes> alphabet = alphabet_of(operand);
+    const DataType type = operand.tensor.type;
+    const std::vector<Bytes> ones{encode(type, 1), encode(type, -1)};
     for (auto next = contents.begin(); next != contents.end();) {
-        next = std::ranges::copy(alphabet[random() % alphabet.size()], next).out;
+        const auto& choices =
+            operand.rarity > 0 && random() % operand.rarity != 0 ? ones : alphabet;
+        next = std::ranges::copy(choices[random() % choices.size()], next).out;
     }
     return contents;
 }
@@ -125,7 +129,10 @@ double root_mean_square(const std::vector<double>& values) {
 SampleData::SampleData(const Problem& problem, unsigned seed)
     : problem_(problem), operands_(problem.operands()) {
     std::minstd_rand random(seed);
-    for (const Operand& operand : operands_) initial_.push_back(initial_contents(operand, random));
+    for (const Operand& operand : operands_) {
+        if (!initial_.contains(operand.slot))
+            initial_[operand.slot] = initial_contents(operand, random);
+    }
 }
 
 SampleData::Results SampleData::run(Executor& executor, const Plan& plan) const {
@@ -138,24 +145,27 @@ SampleData::Results SampleData::run(Executor& executor, const Plan& plan) const 
     queue.write(workspace.get(), 0, junk);
     executable.uses_scratch = false;
     Call call{.workspace = workspace.get(), .workspace_bytes = junk.size()};
-    // No factor is 0 or 1, and a clamp's bounds, which start at an even place, are in order.
+    // No factor is 0 or 1. A clamp's bounds, which start at an even place, are in order, and no
+    // input lies on them.
     for (bool is_odd = false; double& scalar : call.scalars) {
-        scalar = std::exchange(is_odd, !is_odd) ? 0.75 : 0.25;
+        scalar = std::exchange(is_odd, !is_odd) ? 0.77 : 0.27;
     }
     std::vector<DeviceBuffer> buffers;
-    for (std::size_t index = 0; index < operands_.size(); ++index) {
-        void* buffer = buffers.emplace_back(executor.allocate(initial_[index].size())).get();
-        queue.write(buffer, 0, initial_[index]);
-        call.buffers[operands_[index].slot] = buffer;
+    for (const auto& [slot, contents] : initial_) {
+        void* buffer = buffers.emplace_back(executor.allocate(contents.size())).get();
+        queue.write(buffer, 0, contents);
+        call.buffers[slot] = buffer;
     }
     problem_.complete_sample(queue, call);
     executor.run_unprofiled(executable, call);
 
     Results results(operands_.size());
     for (std::size_t index = 0; index < operands_.size(); ++index) {
-        if (operands_[index].access == Access::read) continue;
-        results[index].resize(initial_[index].size());
-        queue.read(buffers[index].get(), 0, results[index]);
+        const Operand& operand = operands_[index];
+        if (operand.access == Access::read) continue;
+        results[index].resize(operand.tensor.bytes());
+        queue.read(call.buffers[operand.slot], operand.origin * size_of(operand.tensor.type),
+                   results[index]);
     }
     return results;
 }

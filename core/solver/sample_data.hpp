@@ -2,6 +2,7 @@
 // kernel depends on no other kernel but the general solver's.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -13,7 +14,7 @@ namespace tandem {
 
 class SampleData {
 public:
-    /// The contents of each operand's buffer, gaps included, after a run. Those of inputs are
+    /// The contents of each operand, gaps included, after a run. Those of inputs are
     /// empty.
     using Results = std::vector<std::vector<std::byte>>;
 
@@ -30,7 +31,8 @@ public:
 private:
     const Problem& problem_;
     std::vector<Operand> operands_;
-    std::vector<std::vector<std::byte>> initial_;
+    /// The first operand in a slot gives its buffer. Any others are parts of that, to be compared.
+    std::map<Slot, std::vector<std::byte>> initial_;
 };
 
 }  // namespace tandem

@@ -12,13 +12,18 @@
 namespace tandem {
 namespace {
 
-/// A kernel may branch on the operation, the types and the layouts, so each of those is checked.
+/// A kernel branches on the problem, so one verdict serves only problems that take the same paths
+/// through it. A length that is less than ample counts by its power of two.
 std::string kind_of(const Problem& problem) {
     const std::string text = problem.text();
-    std::string kind = text.substr(0, text.find(':'));
+    std::string kind = fmt::format("{} {}", text.substr(0, text.find(':')), problem.traits());
+    for (const auto& [length, ample] : problem.sizes()) {
+        kind += fmt::format(" {}", length < ample ? std::bit_floor<std::uint64_t>(length) : 0);
+    }
     for (const Operand& operand : problem.operands()) {
         const Extents& strides = operand.tensor.strides;
-        kind += fmt::format(" {}:{}:{}", operand.slot, name_of(operand.tensor.type),
+        kind += fmt::format(" {}:{}:{}:{}", operand.slot, static_cast<int>(operand.access),
+                            name_of(operand.tensor.type),
                             std::ranges::find(strides, 1) - strides.begin());
     }
     return kind;
@@ -65,7 +70,7 @@ bool SelfCheck::passes() {
         } catch (const Error& error) {
             const miopenStatus_t status = error.status();
             if (status == miopenStatusAllocFailed || status == miopenStatusInvalidValue) throw;
-            // A failure to build or to launch may pass, so the next process tries again.
+            // A failure to build or to launch may be temporary, so the next process tries again.
             fault = error.what();
         }
     }
@@ -79,6 +84,7 @@ bool SelfCheck::passes() {
 
 void SelfCheck::reject(std::string_view cause) {
     if (!queue_.programs().verdicts().remember(key_, false)) return;
+    // `tandem check` looks for the first two words.
     log(LogLevel::warning, "passing over {}, which runs {}: {}", candidate_.solver->name,
         candidate_.plan.kernel_names(), cause);
 }
@@ -105,7 +111,10 @@ std::string SelfCheck::find_fault() const {
         difference = data.difference(found, run_reference(data, executor, problem, general));
         if (!difference) return {};
     }
-    return fmt::format("this driver gives a wrong result: {}, for {}", *difference, problem.text());
+    return fmt::format(
+        "this driver gives a wrong result: {}, for {}; `tandem cache --clear kernels` forgets this "
+        "verdict",
+        *difference, problem.text());
 }
 
 }  // namespace tandem

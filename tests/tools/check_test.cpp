@@ -42,7 +42,7 @@ TEST_F(Check, PassesOnASoundDriverWhateverTheUsersSwitches) {
          {"\nDevice: opencl:[0-9]+ \\(.*\\), a CPU with ", "\nDriver: OpenCL ",
           "\nConvCpuVector +[1-9][0-9]* +0\n", "\nNot for this device: ConvHopper, ",
           "\nLimits: [1-9][0-9]* GFLOP/s", "\nbatch norm +fp32 .* [0-9]+%\n",
-          "\nPassed: [0-9]+ cases were right and 0 failed"}) {
+          "\nPassed: [0-9]+ right and 0 failed"}) {
         EXPECT_TRUE(matches(outcome.out, pattern));
     }
     EXPECT_FALSE(matches(outcome.out, "Not for this device: [^\n]*Cpu"));
@@ -98,6 +98,7 @@ TEST_F(Check, ReportsADeviceThatCannotBeOpened) {
     EXPECT_TRUE(holds(crashed.out, "opening the device\n  crashed (Aborted)"));
     EXPECT_EQ(run("tandem check --device opencl:99").status, 1);
     EXPECT_EQ(run("tandem check --only Nothing").status, 2);
+    EXPECT_EQ(run("tandem check --device opencl:cpu --only hopperplaneweights").status, 1);
 }
 
 TEST_F(Check, CallsOutliveEachFaultOfATunedKernelWithOneWarning) {
@@ -141,7 +142,9 @@ TEST(Anonymous, ReplacesAbsolutePathsAndNothingElse) {
     using driver::check::without_paths;
     EXPECT_EQ(without_paths("/a/b.cl:3: no \"/c/d\" in -I/e or ~/f"),
               "PATH:3: no \"PATH\" in -IPATH or PATH");
-    const char* const kept = "train (kernels_cl/cpu/a.cl) on x=fp32:2x3/3x1 at 9 GB/s, 1 / 2";
+    EXPECT_EQ(without_paths("/a:/b, file:///c"), "PATH:PATH, file:PATH");
+    const char* const kept =
+        "/dev/kfd, train (kernels_cl/cpu/a.cl) on x=fp32:2x3/3x1 at 9 GB/s, 1 / 2";
     EXPECT_EQ(without_paths(kept), kept);
 }
 

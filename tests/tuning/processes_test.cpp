@@ -182,13 +182,15 @@ TEST_P(Process, RunsOnSmallStacks) {
 
 TEST_P(Process, LetsOneThreadAtATimeIntoCLBlast) {
     const Variable only("MIOPEN_DEBUG_FIND_ONLY_SOLVER", "ConvTiled;ConvClblastGemm");
-    const std::string log = log_of(
-        fmt::format("LD_LIBRARY_PATH='{}':$LD_LIBRARY_PATH MIOPEN_DEBUG_TUNING_ITERATIONS_MAX=1",
-                    built("solitary")),
-        fmt::format("'{}' $TANDEM_DEVICE 1", built("first_use")));
-    // The child finds the stand-in even where CLBlast is not installed.
+    const std::string log =
+        log_of(fmt::format("LD_LIBRARY_PATH='{}':$LD_LIBRARY_PATH "
+                           "MIOPEN_DEBUG_TUNING_ITERATIONS_MAX=1 MIOPEN_DISABLE_CACHE=1",
+                           built("solitary")),
+               fmt::format("'{}' $TANDEM_DEVICE 1", built("first_use")));
+    // The child finds the stand-in even where CLBlast is not installed. Both threads meet it in
+    // their self-checks, and the process is warned once.
     const bool is_loaded = is_built_for_clblast && GetParam().name.starts_with("opencl");
-    EXPECT_EQ(lines_with(log, "CLBlast could not multiply").size(), is_loaded ? 2 : 0);
+    EXPECT_EQ(lines_with(log, "CLBlast could not multiply").size(), is_loaded ? 1 : 0);
 }
 
 TANDEM_SUITE(Smoke, Process);

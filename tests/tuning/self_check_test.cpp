@@ -3,6 +3,7 @@
 #include "core/ops/registry.hpp"
 #include "driver/check/cases.hpp"
 #include "driver/operation.hpp"
+#include "driver/workload.hpp"
 #include "tests/convolution/trial.hpp"
 #include "tests/tools/shell.hpp"
 #include "tests/tuning/spy.hpp"
@@ -120,6 +121,54 @@ TEST_P(SelfCheck, NoPlanNeedsMoreThanTheLargestBuffer) {
 }
 
 TANDEM_SUITE(Smoke, SelfCheck);
+
+/// A fault on one path of a kernel, and commands of which only the last need take that path.
+struct Plant {
+    std::string_view name;
+    std::string_view right_text;
+    std::string_view wrong_text;
+    std::string workload;
+};
+
+std::ostream& operator<<(std::ostream& stream, const Plant& plant) {
+    return stream << plant.name;
+}
+
+class PlantedFault : public CaseTest<Plant> {};
+
+TEST_P(PlantedFault, CostsAWarningAndNotTheResult) {
+    const OwnCache cache;
+    Spy spy(handle);
+    std::atomic<bool> was_planted = false;
+    spy.miscompile = [&](std::string& source) {
+        const std::size_t place = source.find(given().right_text);
+        if (place == std::string::npos || source.find("#define TYPE ") > source.find("#line"))
+            return;
+        source.replace(place, given().right_text.size(), given().wrong_text);
+        was_planted = true;
+    };
+    const std::string warnings = warnings_of([&] {
+        for (const auto& problem : driver::parse_workload(given().workload, "", {}).problems) {
+            for (const driver::Check& output :
+                 driver::run_once(handle, problem.command)->verify()) {
+                EXPECT_TRUE(output.comparison.passed()) << output.comparison.message;
+            }
+        }
+    });
+    if (!was_planted) GTEST_SKIP() << "the kernel is not for this device";
+    EXPECT_TRUE(holds(warnings, "this driver gives a wrong result"));
+}
+
+const std::vector<Plant> plants{
+    {"later_chunks_of_k", "if (!step.is_first) add_kept(tile, vectors, kept);", "",
+     "conv -n 2 -c 8 -H 14 -W 14 -k 64 -y 1 -x 1 -F 1 -I NHWC -f NHWC -O NHWC\n"
+     "conv -n 4 -c 1024 -H 14 -W 14 -k 256 -y 1 -x 1 -F 1 -I NHWC -f NHWC -O NHWC"},
+    {"long_product", "output, offset, tally.value);", "output, offset, 2 * tally.value);",
+     "reduce -D 64,1000 -R 1 -O 1"},
+    {"saved_gates", "  gates[gate]);", "  2 * gates[gate]);",
+     "rnn -m lstm -k 3 -n 132 -W 64 -H 128 -b 1"},
+};
+TANDEM_CASES(Full, PlantedFault, plants);
 
 struct TunedSolver {
     std::string_view name;

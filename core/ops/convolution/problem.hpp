@@ -36,6 +36,7 @@ struct Problem final : tandem::Problem {
     [[nodiscard]] std::string driver_command() const override;
     [[nodiscard]] std::vector<Size> sizes() const override;
     [[nodiscard]] std::unique_ptr<tandem::Problem> resized(const Extents& lengths) const override;
+    [[nodiscard]] Extents traits() const override;
     [[nodiscard]] double multiplications() const override;
     [[nodiscard]] bool is_deterministic() const override { return deterministic; }
 

@@ -1,5 +1,7 @@
 // How a convolution shrinks to a sample. Its sizes are the images, the groups, one group's channels
 // and filters, and y's spatial lengths. The filter and the window stay.
+#include <cmath>
+
 #include "core/ops/convolution/problem.hpp"
 
 namespace tandem::convolution {
@@ -10,15 +12,32 @@ enum SizeIndex : int { images, group_count, channels, filters, first_spatial };
 }  // namespace
 
 std::vector<Problem::Size> Problem::sizes() const {
-    // Enough to fill a tile's depth and filters, and for its rows to cross an image's edges.
-    constexpr int ample_planes = 64;
-    constexpr int ample_positions = 12;
-    std::vector<Size> sizes{{x.lengths[0], 2},
-                            {groups, ample_planes / 2},
-                            {w.lengths[1], ample_planes},
-                            {w.lengths[0] / groups, ample_planes}};
-    for (int axis = 2; axis < y.rank(); ++axis) sizes.push_back({y.lengths[axis], ample_positions});
+    // The GEMM's K stays long enough for three of a CPU's chunks, and for a GPU's pipeline to wrap.
+    constexpr int64_t ample_terms = 600;
+    constexpr int64_t ample_planes = 32;
+    const int64_t taps = w.element_count() / (w.lengths[0] * w.lengths[1]);
+    const auto planes = [&](int64_t count, Direction summed_in) {
+        return Size{count, direction == summed_in
+                               ? std::max(divide_up(ample_terms, taps), ample_planes / 2)
+                               : ample_planes};
+    };
+    std::vector<Size> sizes{{x.lengths[0]},
+                            {groups, ample_planes},
+                            planes(w.lengths[1], Direction::forward),
+                            planes(w.lengths[0] / groups, Direction::backward_data)};
+    // A weight gradient sums over two images' positions.
+    const auto summed_side =
+        static_cast<int64_t>(std::ceil(std::pow(ample_terms / 2.0, 1.0 / window.rank())));
+    for (int axis = 2; axis < y.rank(); ++axis) {
+        sizes.push_back(
+            {y.lengths[axis], direction == Direction::backward_weights ? summed_side : 6});
+    }
     return sizes;
+}
+
+Extents Problem::traits() const {
+    return {w.element_count() > w.lengths[0] * w.lengths[1], std::ranges::max(window.pads) > 0,
+            window.strides.product() > 1, window.dilations.product() > 1, epilogue.activation};
 }
 
 std::unique_ptr<tandem::Problem> Problem::resized(const Extents& lengths) const {

@@ -98,18 +98,32 @@ double Problem::multiplications() const {
     return static_cast<double>(y.element_count()) * static_cast<double>(pooling.window.product());
 }
 
+// Along an axis that has one window, the window shrinks with x. Along any other, the windows get
+// fewer.
+std::vector<Problem::Size> Problem::sizes() const {
+    std::vector<Size> sizes;
+    for (int axis = 0; axis < x.rank(); ++axis) {
+        sizes.push_back({(y.lengths[axis] == 1 ? x : y).lengths[axis]});
+    }
+    return sizes;
+}
+
 std::unique_ptr<tandem::Problem> Problem::resized(const Extents& lengths) const {
+    auto other = std::make_unique<Problem>(*this);
     Extents x_lengths = lengths;
     for (int axis = 2; axis < x.rank(); ++axis) {
-        const int64_t fewer = y.lengths[axis] - lengths[axis];
-        x_lengths[axis] = x.lengths[axis] - fewer * pooling.strides[axis - 2];
-        if (fewer > 0 && x_lengths[axis] < 2) return nullptr;
+        if (y.lengths[axis] == 1) {
+            other->pooling.window[axis - 2] -= x.lengths[axis] - lengths[axis];
+        } else {
+            x_lengths[axis] =
+                x.lengths[axis] - (y.lengths[axis] - lengths[axis]) * pooling.strides[axis - 2];
+        }
+        if (x_lengths[axis] < std::min<int64_t>(x.lengths[axis], 2)) return nullptr;
     }
-    auto other = std::make_unique<Problem>(*this);
     other->x = x.resized(x_lengths);
     other->y = y.resized(lengths);
     other->index_order = index_order.resized(lengths);
-    return other;
+    return other->pooling.window.all_at_least(1) ? std::move(other) : nullptr;
 }
 
 std::string Problem::driver_command() const {

@@ -34,7 +34,7 @@ struct Problem final : tandem::Problem {
                pooling.output_lengths(x) == x.lengths;
     }
     [[nodiscard]] std::string driver_command() const override;
-    [[nodiscard]] std::vector<Size> sizes() const override { return sizes_of(y); }
+    [[nodiscard]] std::vector<Size> sizes() const override;
     [[nodiscard]] double multiplications() const override;
     [[nodiscard]] std::unique_ptr<tandem::Problem> resized(const Extents& lengths) const override;
 

@@ -66,6 +66,11 @@ void Problem::describe(Key& key) const {
 std::vector<Operand> Problem::operands() const {
     std::vector<Operand> list{{slot::a, "A", a, Access::read},
                               {slot::c, "C", c, blends ? Access::read_write : Access::write}};
+    // Among many ordinary values, a product would vanish and every row would have the same extreme.
+    if (operation == MIOPEN_REDUCE_TENSOR_MUL || is_extreme(operation)) {
+        list.front().magnitude = 4;
+        list.front().rarity = divide_up(terms(), 4);
+    }
     if (is_indexed) {
         list.push_back(
             {slot::indices, "indices", Tensor::packed(miopenInt32, c.lengths), Access::write});

@@ -14,9 +14,10 @@ struct OwnSequences {
     Sequences sequences;
 };
 
-class Sample final : OwnSequences, public Problem {
+class SampleProblem final : OwnSequences, public Problem {
 public:
-    Sample(const Problem& model, const Network& smaller, const Sequences& x, const Sequences& y)
+    SampleProblem(const Problem& model, const Network& smaller, const Sequences& x,
+                  const Sequences& y)
         : OwnSequences{x}, Problem(smaller, model.pass, sequences, y) {
         has_states = model.has_states;
         dropout = model.dropout;
@@ -32,12 +33,22 @@ public:
                     static_cast<std::uint64_t>(std::max(network.width(0), network.width(1)));
                 operand.magnitude = 1.0F / static_cast<float>(1U << (std::bit_width(terms) / 2));
             } else if (operand.slot == slot::workspace || operand.slot == slot::reserve) {
-                // These hold several types, so they are not compared. Two small 16-bit values also
-                // make a small float.
+                // These hold several types, so they are compared only in parts. Two small 16-bit
+                // values also make a small float.
                 const int64_t count = divide_up(operand.tensor.bytes(), size_of(network.type));
                 operand.tensor = Tensor::packed(network.type, {count});
                 operand.access = Access::read;
             }
+        }
+        // The rest of what training keeps also reaches its outputs.
+        for (const Memory::Layer& layer :
+             pass == Pass::training ? memory().layers : std::vector<Memory::Layer>{}) {
+            list.push_back({.slot = slot::reserve,
+                            .name = "the saved gates",
+                            .tensor = Tensor::packed(network.type,
+                                                     {rows(), network.width(1), network.gates()}),
+                            .access = Access::write,
+                            .origin = layer.gates});
         }
         return list;
     }
@@ -54,11 +65,8 @@ public:
 }  // namespace
 
 std::vector<Problem::Size> Problem::sizes() const {
-    return {{network.layers, 1},
-            {steps, 2},
-            {batch, 16},
-            {network.units, 64},
-            {network.input_width, 64}};
+    return {
+        {network.layers}, {steps, 3}, {batch, 4}, {network.units, 32}, {network.input_width, 32}};
 }
 
 std::unique_ptr<tandem::Problem> Problem::resized(const Extents& lengths) const {
@@ -78,7 +86,7 @@ std::unique_ptr<tandem::Problem> Problem::resized(const Extents& lengths) const 
     Sequences y = x;
     y.layout = y_layout;
     y.width = smaller.width(1);
-    return std::make_unique<Sample>(*this, smaller, x, y);
+    return std::make_unique<SampleProblem>(*this, smaller, x, y);
 }
 
 double Problem::multiplications() const {

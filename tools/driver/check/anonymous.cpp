@@ -20,7 +20,7 @@ std::string without_paths(std::string text) {
             std::ranges::replace(std::span(text).subspan(at, folder.size()), ' ', '_');
         }
     }
-    static const std::regex path(R"((^|[\s"'`(\[<=]|-[A-Za-z])(/|~/)[^\s"'`)\]>:,]+)");
+    static const std::regex path(R"((^|[^\w./]|-[A-Za-z])~?/(?!dev/)[^\s"'`)\]>:,]+)");
     return std::regex_replace(text, path, "$1PATH");
 }
 

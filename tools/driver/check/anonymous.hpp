@@ -6,7 +6,7 @@
 
 namespace tandem::driver::check {
 
-/** Puts "PATH" in place of each absolute path. */
+/** Puts "PATH" in place of each absolute path, except those of device files. */
 std::string without_paths(std::string text);
 
 }  // namespace tandem::driver::check

@@ -97,7 +97,10 @@ constexpr auto table = std::to_array<Cases>({
         poolfp16 -W 2x3x9x7,NHWC -m avg)"},
     {"SoftmaxTuned", "softmaxfp16 -n 17 -c 1000 -H 1 -W 1"},
     {"SoftmaxGeneral", "softmax -n 3 -c 70 -H 2 -W 3 -a 2"},
-    {"ReduceTuned", "reduce -D 3,17000 -R 1"},
+    {"ReduceTuned", R"(
+        reduce -D 3,17000 -R 1
+        reduce -D 64,1000 -R 1 -O 3 -I 1
+        reduce -D 1500,12 -R 1 -O 1)"},
     {"ReduceGeneral", "reduce -D 3,700 -R 1 -O 3 -I 1"},
     {"CtcGeneral", "ctc -n 2 -k 6,4 -l 3,1 -c 4"},
     {"LrnGeneral", "lrn -n 2 -c 7 -H 5 -W 3 -m cross"},

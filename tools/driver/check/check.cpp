@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cctype>
 #include <cstdio>
 #include <future>
 #include <mutex>
@@ -115,7 +116,9 @@ std::ptrdiff_t print_failures(const std::vector<Part>& parts) {
 
 bool check_device(const Options& options) {
     const auto is_wanted = [&](std::string_view name) {
-        return name.find(options.only) != std::string_view::npos;
+        const auto lower = [](unsigned char letter) { return std::tolower(letter); };
+        return options.only.empty() ||
+               !std::ranges::search(name, options.only, {}, lower, lower).empty();
     };
     std::vector<Part> parts;
     for (const std::string_view solver : checked_solvers()) {
@@ -143,10 +146,11 @@ bool check_device(const Options& options) {
         print_texts(parts.emplace_back(run(speed_part, options)));
     }
     const std::ptrdiff_t failures = print_failures(parts);
-    print_line(fmt::format("\n{}: {} cases were right and {} failed, in {:.0f} s.",
-                           failures == 0 ? "Passed" : "FAILED", right, failures,
+    const bool passed = failures == 0 && (right > 0 || is_wanted(speed_part));
+    print_line(fmt::format("\n{}: {} right and {} failed, in {:.0f} s.",
+                           passed ? "Passed" : "FAILED", right, failures,
                            stopwatch.milliseconds() / 1000));
-    return failures == 0;
+    return passed;
 }
 
 }  // namespace tandem::driver::check

@@ -1,8 +1,10 @@
 #include "driver/check/worker.hpp"
 
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <span>
@@ -42,7 +44,9 @@ std::pair<Outcome, std::string> outcome_of(const Step& step) {
     try {
         return {Outcome::right, step.run()};
     } catch (const support::Error& error) {
-        const bool applies = error.status() != miopenStatusNotImplemented;
+        const bool applies =
+            error.status() != miopenStatusNotImplemented ||
+            std::string_view(error.what()).find(" needs ") == std::string_view::npos;
         return {applies ? Outcome::failed : Outcome::inapplicable, error.what()};
     } catch (const std::exception& error) {
         return {Outcome::failed, error.what()};
@@ -109,6 +113,8 @@ void follow(Child& worker, std::span<const Step> steps, std::chrono::seconds pat
 }  // namespace
 
 void work(std::string_view part, const std::string& device, std::size_t first) {
+    // A worker that hangs must not outlive a parent that is killed.
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
     set_switches();
     const rlimit no_core_files{};
     setrlimit(RLIMIT_CORE, &no_core_files);
