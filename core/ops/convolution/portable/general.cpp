@@ -33,6 +33,13 @@ struct General {
             .arguments = {constant(lower(problem)), constant(outputs), BufferArgument{slot::input},
                           BufferArgument{slot::weights}},
         };
+        // Every cold start builds this program for the self-check, and the epilogue is a third of
+        // it.
+        if (steps_of(problem.epilogue) == 0 &&
+            problem.epilogue.activation == miopenActivationPASTHRU) {
+            launch.program.define(
+                {{"EPILOGUE_STEPS", 0}, {"EPILOGUE_ACTIVATION", miopenActivationPASTHRU}});
+        }
         append_epilogue_arguments(launch.arguments, problem);
         return {.launches = {launch}};
     }
