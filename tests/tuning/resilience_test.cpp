@@ -201,18 +201,14 @@ TEST_P(Bounded, OverThousandsOfShapes) {
     constexpr int shapes = 5000;
     const Spy spy(handle);
     std::optional<Holdings> halfway;
-    int allocations_by_then = 0;
     for (int step = 0; step < shapes; ++step) {
-        if (step == shapes / 2) {
-            halfway.emplace();
-            allocations_by_then = spy.allocate.successes;
-        }
+        if (step == shapes / 2) halfway.emplace();
         ones.convolve(shape(step * 2003 % shapes), given().calls_a_shape);
         if (step % 50 == 49) handle.wait();
     }
     expect_no_growth_since(halfway.value_or(Holdings{}));
     EXPECT_LE(spy.compile.successes + spy.load.successes, 16);
-    EXPECT_EQ(spy.allocate.successes, allocations_by_then);
+    EXPECT_LE(spy.allocate.successes - spy.allocations_of_self_checks, 2);
     EXPECT_LE(spy.allocate.successes - spy.release.successes, 2);
 }
 

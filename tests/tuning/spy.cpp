@@ -34,6 +34,18 @@ struct SpiedTable {
         return outcome;
     }
 
+    static Outcome open_beside(const backend::Queue& other, backend::Queue*& queue) noexcept {
+        Outcome outcome = real->open_beside(other, queue);
+        spy->side_queue_ = queue;
+        return outcome;
+    }
+
+    static Outcome allocate(backend::Queue& queue, std::size_t bytes, void*& buffer) noexcept {
+        if (&queue == spy->side_queue_) ++spy->allocations_of_self_checks;
+        return watched<&Table::allocate, &Spy::allocate, backend::Queue&, std::size_t, void*&>(
+            queue, bytes, buffer);
+    }
+
     static Outcome compile(backend::Queue& queue, const std::string& source,
                            bool uses_warpgroup_unit, backend::Program*& program) noexcept {
         std::string text = source;
@@ -95,7 +107,8 @@ struct SpiedTable {
         auto& [copy, table] = copies.emplace_back(backend, *real);
         copy.table = &table;
         table.describe = describe;
-        table.allocate = watched<&Table::allocate, &Spy::allocate>;
+        table.open_beside = open_beside;
+        table.allocate = allocate;
         table.release = watched<&Table::release, &Spy::release>;
         table.compile = compile;
         table.load = watched<&Table::load, &Spy::load>;

@@ -51,6 +51,7 @@ public:
     std::function<void(std::string&)> miscompile;
     /// Makes the device's clock give each launch a microsecond, however busy the machine is.
     bool clock_counts_launches = false;
+    std::atomic<int> allocations_of_self_checks = 0;
     std::atomic<int> binaries_saved = 0;
     std::atomic<int> kernels_destroyed = 0;
     /// Grows during a search, and at no other time while the caller's buffers serve for Find.
@@ -64,6 +65,7 @@ private:
     DeviceChoice real_;
     DeviceChoice spied_;
     int launches_at_start_ = 0;
+    const backend::Queue* side_queue_ = nullptr;
     std::map<const backend::Kernel*, Fault> faults_;
 };
 

@@ -102,6 +102,7 @@ double Problem::multiplications() const {
 // fewer.
 std::vector<Problem::Size> Problem::sizes() const {
     std::vector<Size> sizes;
+    sizes.reserve(x.rank());
     for (int axis = 0; axis < x.rank(); ++axis) {
         sizes.push_back({(y.lengths[axis] == 1 ? x : y).lengths[axis]});
     }

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include <array>
-#include <cstdio>
 #include <cstdlib>
+#include <iostream>
 #include <string>
 #include <string_view>
 
@@ -27,8 +27,7 @@ std::string_view fault_of(cl_kernel kernel) {
 }
 
 [[noreturn]] void crash() {
-    static_cast<void>(
-        std::fprintf(stderr, "assertion failed in %s/driver.c\n", variable("HOME").data()));
+    std::cerr << "assertion failed in " + std::string(variable("HOME")) + "/driver.c\n";
     std::abort();
 }
 
