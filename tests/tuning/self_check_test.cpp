@@ -122,6 +122,25 @@ TEST_P(SelfCheck, NoPlanNeedsMoreThanTheLargestBuffer) {
 
 TANDEM_SUITE(Smoke, SelfCheck);
 
+class Peak : public DeviceTest {};
+
+TEST_P(Peak, IsTheKernelsOperationsOverItsTime) {
+    Spy spy(handle, [](DeviceFacts& device) {
+        device.is_gpu = true;
+        device.compute_units = 1;
+        device.max_group_size = 1;
+    });
+    spy.clock_counts_launches = true;
+    double peak = 0;
+    ASSERT_SUCCESS(tandemMeasurePeak(handle, &peak));
+    // 32 groups make 256 steps of 192 multiply-adds in the clock's microsecond.
+    EXPECT_NEAR(peak, 2.0 * 32 * 256 * 192 / 1e-6, 1e7);
+    EXPECT_TRUE(fails_with(miopenStatusBadParm, "operationsPerSecond",
+                           [&] { return tandemMeasurePeak(handle, nullptr); }));
+}
+
+TANDEM_SUITE(Smoke, Peak);
+
 /// A fault on one path of a kernel, and commands of which only the last need take that path.
 struct Plant {
     std::string_view name;
