@@ -27,7 +27,11 @@ FUNCTION void draw_mask(const Dropout* job, Generator generator, ulong first, in
     FOR_EACH_LANE(lane) {
         if (lane % 4 == 0) words = draw_four(generator, (first + lane) / 4);
         const int word = LANES >= 4 ? lane % 4 : (int)(first + lane) & 3;
-        const uint draw = word == 0 ? words.x : word == 1 ? words.y : word == 2 ? words.z : words.w;
+        // Comparing `word` with each number would make a switch on two bits, which Oclgrind gets
+        // wrong.
+        const uint2 pair =
+            (word & 2) != 0 ? make_uint2(words.z, words.w) : make_uint2(words.x, words.y);
+        const uint draw = (word & 1) != 0 ? pair.y : pair.x;
         mask[lane] = draw >> 1 >= job->least_kept;
     }
 }

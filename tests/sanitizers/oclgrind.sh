@@ -14,7 +14,7 @@ simulate() {
   log=$(mktemp -p "$scratch")
   if ! MIOPEN_COMPILE_PARALLEL_LEVEL=1 MIOPEN_DISABLE_CACHE=1 MIOPEN_USER_DB_PATH=$scratch \
     oclgrind --data-races --inst-counts --local-mem-size 65536 \
-    --build-options "-Dalways_inline=noinline ${MORE_OPTIONS:-}" \
+    --build-options "-Dalways_inline=noinline" \
     --log "$log.findings" "$@" >"$log.out" 2>&1 || [[ -s $log.findings ]]; then
     echo "Under Oclgrind, $* failed:"
     grep -hvE '^ +[0-9,]+ - |^$' "$log.out" "$log.findings" | head -n 60
@@ -31,14 +31,12 @@ export -f simulate run_line
 export build scratch
 grep -v '^#' "$here/kernels.txt" | xargs -L 1 -P "$(nproc)" bash -c 'run_line "$@"' run_line
 
-# No driver command reaches the tuner's kernels or advances a generator. Optimised, the general
-# dropout switches on an integer of two bits, which Oclgrind gets wrong.
+# No driver command reaches the tuner's kernels.
 export TANDEM_TEST_DEVICES=opencl0
 simulate "$build/tests/tandem_tests" --gtest_filter='Smoke/Tuner.RejectsAWrong*'
-MORE_OPTIONS=-cl-opt-disable simulate "$build/tests/tandem_tests" --gtest_filter='Smoke/DropoutCall.Adv*'
 
-# A kernel's name follows its KERNEL(...), on that line or the next.
-declared=$(find "$here/../../kernels_cl/portable" -name '*.cl' -exec cat {} + | tr '\n' ' ' |
+# A kernel's name follows its KERNEL(...), on that line or the next. The peak's kernel touches no memory.
+declared=$(find "$here/../../kernels_cl/portable" -name '*.cl' ! -name peak.cl -exec cat {} + | tr '\n' ' ' |
   grep -oP 'KERNEL\(\w+\) \K\w+(?=\()' | sort -u)
 ran=$(grep -hoP "executed for kernel '\K\w+" "$scratch"/*.out | sort -u)
 missed=$(comm -23 <(echo "$declared") <(echo "$ran"))
