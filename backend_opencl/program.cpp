@@ -32,8 +32,8 @@ compute::program build(compute::program program, const compute::device& device) 
     return program;
 }
 
-compute::program load(const compute::context& context, const compute::device& device,
-                      const std::string& binary) {
+compute::program load_binary(const compute::context& context, const compute::device& device,
+                             const std::string& binary) {
     const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
     const std::size_t size = binary.size();
     cl_int status = CL_SUCCESS;
@@ -69,7 +69,7 @@ compute::program build_source(const compute::context& context, const compute::de
 
 compute::program build_binary(const compute::context& context, const compute::device& device,
                               const std::string& binary) {
-    return build(load(context, device, binary), device);
+    return build(load_binary(context, device, binary), device);
 }
 
 std::string binary_of(const compute::program& program, const compute::device& device) {

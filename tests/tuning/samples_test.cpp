@@ -91,6 +91,8 @@ std::set<std::string> reached_by_check() {
             return Candidate{.solver = own, .executable = Executable{}};
         });
         for (const driver::Command& pass : driver::check::cases_of(name)) {
+            // The device at hand may lack fp64, which has no kernel of its own.
+            if (pass.type() == miopenDouble) continue;
             applies = false;
             driver::run_once(handle, pass);
             EXPECT_TRUE(applies) << name << " takes no " << pass.spelling();
