@@ -33,7 +33,7 @@ struct General {
             .arguments = {constant(lower(problem)), constant(outputs), BufferArgument{slot::input},
                           BufferArgument{slot::weights}},
         };
-        // Every cold start builds this program for the self-check, and the epilogue is a third of
+        // Every cold start builds this program for the self-check, and the epilogue is much of
         // it.
         if (steps_of(problem.epilogue) == 0 &&
             problem.epilogue.activation == miopenActivationPASTHRU) {
