@@ -6,7 +6,7 @@ find_package(Threads REQUIRED)
 add_compile_options($<$<CONFIG:Release>:-O0>)
 
 # One program holds the corpus: every *_test.cpp below this folder, and the code that they share.
-tandem_sources(sources *_test.cpp harness/*.cpp convolution/*.cpp tuning/*.cpp *_cases.cpp)
+tandem_sources(sources *_test.cpp harness/*.cpp ops/*.cpp tuning/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/tests/(docs|tools)/[^/]+_test[.]cpp$")
 list(APPEND sources ${CMAKE_CURRENT_SOURCE_DIR}/tools/shell.cpp
      ${CMAKE_CURRENT_SOURCE_DIR}/compile/layers.cpp ${CMAKE_CURRENT_SOURCE_DIR}/compile/targets.cpp

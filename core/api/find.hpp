@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/api/door.hpp"
-#include "core/ops/fusion/solution.hpp"
+#include "core/ops/find/solution.hpp"
 
 namespace tandem::api {
 

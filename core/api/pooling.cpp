@@ -4,8 +4,8 @@
 #include "core/api/checks.hpp"
 #include "core/api/factors.hpp"
 #include "core/api/handle.hpp"
+#include "core/ops/common/tensors.hpp"
 #include "core/ops/pooling/problem.hpp"
-#include "core/ops/streaming/tensors.hpp"
 
 using namespace tandem;
 using namespace tandem::api;

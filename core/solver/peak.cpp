@@ -1,6 +1,6 @@
 #include "core/solver/peak.hpp"
 
-#include "core/solver/timing.hpp"
+#include "core/solver/tuning/timing.hpp"
 
 namespace tandem {
 

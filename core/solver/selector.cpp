@@ -3,8 +3,8 @@
 #include "core/runtime/log.hpp"
 #include "core/solver/long_plans.hpp"
 #include "core/solver/numerics.hpp"
-#include "core/solver/record_file.hpp"
-#include "core/solver/tuner.hpp"
+#include "core/solver/tuning/record_file.hpp"
+#include "core/solver/tuning/tuner.hpp"
 
 namespace tandem {
 namespace {

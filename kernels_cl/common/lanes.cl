@@ -1,4 +1,4 @@
-// What the kernels of core/ops/streaming share. A thread works on LANES elements at once, and one
+// What the kernels of core/ops/common share. A thread works on LANES elements at once, and one
 // file gives two kinds of program: a TUNED one, whose type and modes are definitions, and the
 // general one, which has one lane and takes them as arguments.
 #pragma once

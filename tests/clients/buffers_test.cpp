@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "support/operators.hpp"
-#include "tests/convolution/trial.hpp"
+#include "tests/ops/convolution/trial.hpp"
 
 #ifdef TANDEM_OPENCL
 #include <CL/cl.h>

@@ -4,9 +4,9 @@
 #include <cstdlib>
 #include <thread>
 
-#include "tests/batch_norm/batch_norm_cases.hpp"
 #include "tests/clients/streams.hpp"
-#include "tests/convolution/solutions.hpp"
+#include "tests/ops/batch_norm/batch_norm_cases.hpp"
+#include "tests/ops/convolution/solutions.hpp"
 
 // MIGraphX finds these by linking.
 extern "C" miopenStatus_t miopenHiddenSetConvolutionFindMode(miopenConvolutionDescriptor_t, int);

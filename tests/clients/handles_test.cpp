@@ -4,7 +4,7 @@
 
 #include "core/api/handle.hpp"
 #include "tests/clients/streams.hpp"
-#include "tests/convolution/trial.hpp"
+#include "tests/ops/convolution/trial.hpp"
 
 namespace tandem::test {
 namespace {

@@ -8,8 +8,8 @@
 #include <fstream>
 #include <thread>
 
-#include "tests/convolution/trial.hpp"
 #include "tests/harness/new_process.hpp"
+#include "tests/ops/convolution/trial.hpp"
 
 namespace tandem::test {
 namespace {

@@ -2,7 +2,7 @@
 // frameworks_test.cpp, the sequences were read from their sources.
 #include "support/descriptors.hpp"
 #include "support/rnn.hpp"
-#include "tests/operators/arrangement.hpp"
+#include "tests/ops/common/arrangement.hpp"
 
 namespace tandem::test {
 namespace {

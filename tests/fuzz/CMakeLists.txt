@@ -17,7 +17,7 @@ endfunction()
 find_package(nlohmann_json REQUIRED)
 set(store core/runtime/devices.cpp core/runtime/environment.cpp core/runtime/log.cpp
           core/runtime/store.cpp)
-tandem_fuzzer(record SOURCES core/solver/record.cpp ${store}
+tandem_fuzzer(record SOURCES core/solver/tuning/record.cpp ${store}
               LIBRARIES nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 tandem_fuzzer(kernel SOURCES core/runtime/sealed_entry.cpp ${store} LIBRARIES ${CMAKE_DL_LIBS})
 tandem_fuzzer(solution LIBRARIES tandem_core nlohmann_json::nlohmann_json)

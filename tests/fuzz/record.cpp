@@ -1,5 +1,5 @@
 // Any text is either passed over, or is a record that survives being written and read again.
-#include "core/solver/record.hpp"
+#include "core/solver/tuning/record.hpp"
 
 #include <cstdlib>
 

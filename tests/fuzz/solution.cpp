@@ -1,5 +1,5 @@
 // Any bytes are either refused with a status, or are a solution that survives being saved again.
-#include "core/ops/fusion/solution.hpp"
+#include "core/ops/find/solution.hpp"
 
 #include <cstdlib>
 

@@ -1,7 +1,7 @@
 // Batch norm, whose calls hold state that a search must not disturb.
-#include "tests/batch_norm/batch_norm_cases.hpp"
-#include "tests/convolution/calls.hpp"
 #include "tests/harness/on_device.hpp"
+#include "tests/ops/batch_norm/batch_norm_cases.hpp"
+#include "tests/ops/convolution/calls.hpp"
 #include "tests/tuning/spy.hpp"
 #include "tests/tuning/surroundings.hpp"
 

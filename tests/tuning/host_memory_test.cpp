@@ -3,9 +3,9 @@
 
 #include "core/api/handle.hpp"
 #include "core/runtime/program_cache.hpp"
-#include "core/solver/timing.hpp"
+#include "core/solver/tuning/timing.hpp"
 #include "support/rnn.hpp"
-#include "tests/convolution/trial.hpp"
+#include "tests/ops/convolution/trial.hpp"
 #include "tests/tuning/spy.hpp"
 
 namespace tandem::test {

@@ -2,8 +2,8 @@
 #include <tandem/solvers.h>
 
 #include "core/ops/registry.hpp"
-#include "core/solver/record.hpp"
-#include "tests/convolution/trial.hpp"
+#include "core/solver/tuning/record.hpp"
+#include "tests/ops/convolution/trial.hpp"
 #include "tests/tuning/spy.hpp"
 #include "tests/tuning/surroundings.hpp"
 

@@ -7,7 +7,7 @@
 
 #include "core/api/handle.hpp"
 #include "core/ops/registry.hpp"
-#include "core/solver/record.hpp"
+#include "core/solver/tuning/record.hpp"
 #include "tests/harness/on_device.hpp"
 #include "tests/tools/shell.hpp"
 #include "tests/tuning/surroundings.hpp"

@@ -3,7 +3,7 @@
 
 #include "core/runtime/embedded_files.hpp"
 #include "core/runtime/store.hpp"
-#include "tests/convolution/trial.hpp"
+#include "tests/ops/convolution/trial.hpp"
 #include "tests/tuning/spy.hpp"
 #include "tests/tuning/surroundings.hpp"
 

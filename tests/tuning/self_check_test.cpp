@@ -4,7 +4,7 @@
 #include "driver/check/cases.hpp"
 #include "driver/operation.hpp"
 #include "driver/workload.hpp"
-#include "tests/convolution/trial.hpp"
+#include "tests/ops/convolution/trial.hpp"
 #include "tests/tools/shell.hpp"
 #include "tests/tuning/spy.hpp"
 #include "tests/tuning/surroundings.hpp"

@@ -9,7 +9,7 @@
 
 #include "core/runtime/environment.hpp"
 #include "core/runtime/sealed_entry.hpp"
-#include "core/solver/record.hpp"
+#include "core/solver/tuning/record.hpp"
 #include "tests/harness/on_device.hpp"
 #include "tests/tuning/surroundings.hpp"
 

@@ -4,7 +4,7 @@
 
 #include "core/api/handle.hpp"
 #include "core/solver/inspector.hpp"
-#include "core/solver/record.hpp"
+#include "core/solver/tuning/record.hpp"
 #include "tests/harness/on_device.hpp"
 #include "tests/tools/shell.hpp"
 #include "tests/tuning/spy.hpp"

@@ -1,7 +1,7 @@
 #include "core/ops/convolution/descriptor.hpp"
 
 #include "core/runtime/environment.hpp"
-#include "core/solver/policy.hpp"
+#include "core/solver/tuning/policy.hpp"
 #include "core/tensor/layout.hpp"
 
 namespace tandem::convolution {

@@ -1,6 +1,6 @@
 #include "core/ops/convolution/finish.hpp"
 
-#include "core/ops/streaming/variants.hpp"
+#include "core/ops/common/variants.hpp"
 
 namespace tandem::kernel {
 #include "kernels_cl/portable/convolution/partial_sums.h"

@@ -3,7 +3,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "core/ops/streaming/tensors.hpp"
+#include "core/ops/common/tensors.hpp"
 #include "core/runtime/kernel_types.hpp"
 #include "core/solver/driver_command.hpp"
 

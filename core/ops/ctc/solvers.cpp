@@ -1,6 +1,6 @@
 // The one solver of the CTC loss (kernels_cl/portable/ctc.cl).
+#include "core/ops/common/variants.hpp"
 #include "core/ops/ctc/problem.hpp"
-#include "core/ops/streaming/variants.hpp"
 
 namespace tandem::ctc {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <miopen/dropout.h>
 
-#include "core/ops/streaming/variants.hpp"
+#include "core/ops/common/variants.hpp"
 
 namespace tandem::kernel {
 #include "kernels_cl/portable/dropout.h"

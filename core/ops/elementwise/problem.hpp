@@ -5,7 +5,7 @@
 
 #include <miopen/activation.h>
 
-#include "core/ops/elementwise/walk.hpp"
+#include "core/ops/common/walk.hpp"
 #include "core/solver/problem.hpp"
 
 namespace tandem::kernel {

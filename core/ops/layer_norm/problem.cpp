@@ -1,6 +1,6 @@
 #include "core/ops/layer_norm/problem.hpp"
 
-#include "core/ops/streaming/tensors.hpp"
+#include "core/ops/common/tensors.hpp"
 #include "core/solver/driver_command.hpp"
 
 namespace tandem::layer_norm {

@@ -1,7 +1,7 @@
 // The layer norms' solvers (kernels_cl/portable/layer_norm.cl).
+#include "core/ops/common/rows.hpp"
 #include "core/ops/layer_norm/problem.hpp"
 #include "core/ops/reduction/problem.hpp"
-#include "core/ops/streaming/rows.hpp"
 
 namespace tandem::kernel {
 #include "kernels_cl/portable/layer_norm.h"

@@ -1,8 +1,8 @@
 // The pooling solvers (kernels_cl/portable/pooling).
 #include <numeric>
 
+#include "core/ops/common/variants.hpp"
 #include "core/ops/pooling/problem.hpp"
-#include "core/ops/streaming/variants.hpp"
 #include "kernels_cl/portable/window_sums.h"
 
 namespace tandem::kernel {

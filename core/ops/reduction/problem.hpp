@@ -3,7 +3,7 @@
 
 #include <miopen/reduction.h>
 
-#include "core/ops/streaming/variants.hpp"
+#include "core/ops/common/variants.hpp"
 
 namespace tandem::reduction {
 

@@ -1,6 +1,6 @@
 // The reduction's solvers: one stage where there are rows enough to fill the device, and else two.
+#include "core/ops/common/rows.hpp"
 #include "core/ops/reduction/problem.hpp"
-#include "core/ops/streaming/rows.hpp"
 
 namespace tandem::kernel {
 #include "kernels_cl/portable/reduction.h"

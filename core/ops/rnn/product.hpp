@@ -2,8 +2,8 @@
 // runs on whichever of the convolution's kernels suits the device.
 #pragma once
 
+#include "core/ops/common/variants.hpp"
 #include "core/ops/convolution/problem.hpp"
-#include "core/ops/streaming/variants.hpp"
 
 namespace tandem::rnn {
 

@@ -1,6 +1,6 @@
 #include "core/ops/softmax/problem.hpp"
 
-#include "core/ops/streaming/tensors.hpp"
+#include "core/ops/common/tensors.hpp"
 #include "core/solver/driver_command.hpp"
 
 namespace tandem::softmax {

@@ -1,6 +1,6 @@
 // The softmax solvers (kernels_cl/portable/softmax.cl).
+#include "core/ops/common/rows.hpp"
 #include "core/ops/softmax/problem.hpp"
-#include "core/ops/streaming/rows.hpp"
 
 namespace tandem::kernel {
 #include "kernels_cl/portable/softmax.h"

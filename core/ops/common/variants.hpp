@@ -1,0 +1,80 @@
+// Operators that are bound by memory have one kernel file each, and two solvers that build it
+// (kernels_cl/common/lanes.cl). The general program serves every type, mode and layout, so small or
+// unaligned tensors never wait for another build. A tuned one fixes them, and moves whole packs.
+//
+// Such an operator is a struct of static members:
+//
+//     using Problem = ...;
+//     static Plan plan(const Problem&, const DeviceFacts&, Variant);
+//     static Refusal refusal(const Problem&, const DeviceFacts&);      // Optional.
+#pragma once
+
+#include "core/ops/common/tensors.hpp"
+#include "core/ops/common/walk.hpp"
+#include "core/solver/solver.hpp"
+
+namespace tandem::streaming {
+
+enum class Variant { general, tuned };
+
+/// For a launch inside a plan of the given variant. A general plan has no tuned launch, since it is
+/// what tuned ones are checked against.
+constexpr Variant variant_for(int64_t elements, Variant of_plan) {
+    return elements >= elementwise::least_tuned_elements ? of_plan : Variant::general;
+}
+
+/// A tensor that starts some elements into a buffer.
+struct Located {
+    /// Like Problem::needs_wide_index().
+    [[nodiscard]] bool needs_wide_index() const {
+        return origin + tensor.element_space() > kernel::max_narrow_index / 2;
+    }
+
+    Slot slot;
+    Tensor tensor;
+    int64_t origin = 0;
+};
+
+/// The size of a group whose threads do not work together.
+int independent_threads(const DeviceFacts& device);
+
+struct Program {
+    std::string_view file;
+    Variant variant;
+    int threads = 1;
+    int lanes = 1;
+    bool wide_index = false;
+
+    /// Only a tuned program is given the `fixed` definitions.
+    [[nodiscard]] ProgramSpec with(const std::vector<ProgramSpec::Definition>& fixed) const;
+};
+
+template <class Operator, Variant variant>
+struct VariantOf {
+    using Problem = Operator::Problem;
+
+    static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
+        if constexpr (requires { Operator::refusal; }) {
+            const Refusal reason = Operator::refusal(problem, device);
+            if (!reason.empty()) return reason;
+        }
+        const int64_t elements = problem.operands().front().tensor.element_count();
+        return first_unmet({{variant == variant_for(elements, variant),
+                             "enough elements to repay a program of their own"}});
+    }
+
+    static Plan plan(const Problem& problem, const DeviceFacts& device) {
+        return Operator::plan(problem, device, variant);
+    }
+};
+
+/// An operator's list of solvers. The size of a problem is that of its first operand.
+template <class Operator>
+std::span<const Solver* const> solvers_of(SolverIdentity general, SolverIdentity tuned) {
+    static const std::array solvers{make_solver<VariantOf<Operator, Variant::tuned>>(tuned),
+                                    make_solver<VariantOf<Operator, Variant::general>>(general)};
+    static const std::array list{&solvers.front(), &solvers.back()};
+    return list;
+}
+
+}  // namespace tandem::streaming

@@ -1,0 +1,250 @@
+#include "core/ops/find/steps.hpp"
+
+namespace tandem::fusion {
+namespace {
+
+/// An id with its spelling, for messages.
+struct Role {
+    TensorId id;
+    std::string_view name;
+};
+
+#define ROLE(id) (Role{id, #id})
+
+/// Makes a chain of steps, and takes its arguments from those supplied.
+class Binder {
+public:
+    explicit Binder(const Supplied& supplied) : supplied_(supplied) {}
+
+    void add(const Step& step) {
+        step_ = &step;
+        std::visit([&](const auto& applied) { add_operator(applied); }, step.applied);
+    }
+
+    [[nodiscard]] Lowered lower() const {
+        const Chain chain{input_.tensor, output_.tensor, stages_};
+        return fusion::lower(chain, {supplied_.purpose, buffer(input_.role, input_.tensor),
+                                     buffer(output_.role, output_.tensor), arguments_});
+    }
+
+private:
+    struct End {
+        Role role;
+        Tensor tensor;
+    };
+
+    void add_operator(const convolution::Descriptor& descriptor) {
+        using enum convolution::Direction;
+        constexpr Role x = ROLE(miopenTensorConvolutionX);
+        constexpr Role w = ROLE(miopenTensorConvolutionW);
+        constexpr Role y = ROLE(miopenTensorConvolutionY);
+        const auto add_pass = [&](convolution::Direction direction, Role in, Role with, Role out) {
+            static_cast<void>(described(out));
+            connect(in, out);
+            append(Convolution{descriptor, described(with), direction},
+                   {buffer(with, described(with))});
+        };
+        if (step_->direction == miopenProblemDirectionBackward) {
+            add_pass(backward_data, y, w, x);
+        } else if (step_->direction == miopenProblemDirectionBackwardWeights) {
+            add_pass(backward_weights, x, y, w);
+        } else {
+            add_pass(forward, x, w, y);
+        }
+    }
+
+    void add_operator(const BiasOperator& /*bias*/) {
+        constexpr Role bias = ROLE(miopenTensorBias);
+        if (is_backward()) fail(miopenStatusUnsupportedOp, "a bias's gradient cannot be fused");
+        pass_on(ROLE(miopenTensorBiasX), ROLE(miopenTensorBiasY));
+        append(Bias{described(bias)}, {buffer(bias, described(bias))});
+    }
+
+    void add_operator(const BatchNormOperator& norm) {
+        if (is_backward()) {
+            pass_on(ROLE(miopenTensorBatchnormDY), ROLE(miopenTensorBatchnormDX));
+        } else {
+            pass_on(ROLE(miopenTensorBatchnormX), ROLE(miopenTensorBatchnormY));
+        }
+        const Tensor shape = described_or(ROLE(miopenTensorBatchnormScale),
+                                          batch_norm::derive_parameters(norm.mode, output_.tensor));
+        const auto needed = [&](Role role) { return buffer(role, alike(role, shape)); };
+        const auto optional = [&](Role role) { return find(role) ? needed(role) : nullptr; };
+        const void* scale = needed(ROLE(miopenTensorBatchnormScale));
+        const void* shift = needed(ROLE(miopenTensorBatchnormBias));
+        const void* saved_mean = optional(ROLE(miopenTensorBatchnormSavedMean));
+        const void* saved_spread = optional(ROLE(miopenTensorBatchnormSavedVariance));
+
+        if (is_backward()) {
+            constexpr Role x = ROLE(miopenTensorBatchnormX);
+            append(BatchNormBackward{norm.mode, shape},
+                   {buffer(x, alike(x, input_.tensor)), scale, shift,
+                    needed(ROLE(miopenTensorBatchnormScaleDiff)),
+                    needed(ROLE(miopenTensorBatchnormBiasDiff)), saved_mean, saved_spread});
+        } else if (step_->direction == miopenProblemDirectionInference) {
+            append(BatchNormInference{norm.mode, shape},
+                   {scale, shift, needed(ROLE(miopenTensorBatchnormEstimatedMean)),
+                    needed(ROLE(miopenTensorBatchnormEstimatedVariance)),
+                    scalar(ROLE(miopenScalarBatchnormEpsilon))});
+        } else {
+            const bool runs = norm.has_running_statistics;
+            append(BatchNormTraining{norm.mode, shape, runs},
+                   {scale, shift, saved_mean, saved_spread,
+                    runs ? needed(ROLE(miopenTensorBatchnormRunningMean)) : nullptr,
+                    runs ? needed(ROLE(miopenTensorBatchnormRunningVariance)) : nullptr,
+                    runs ? scalar(ROLE(miopenScalarBatchnormExpAvgFactor)) : 0,
+                    scalar(ROLE(miopenScalarBatchnormEpsilon))});
+        }
+    }
+
+    void add_operator(const ActivationDescriptor& activation) {
+        const Activation::Arguments values{activation.alpha, activation.beta, activation.gamma};
+        if (is_backward()) {
+            pass_on(ROLE(miopenTensorActivationDY), ROLE(miopenTensorActivationDX));
+            append(ActivationBackward{activation.mode}, {values});
+        } else {
+            pass_on(ROLE(miopenTensorActivationX), ROLE(miopenTensorActivationY));
+            append(Activation{activation.mode}, values);
+        }
+    }
+
+    void add_operator(const softmax::Descriptor& descriptor) {
+        if (is_backward()) {
+            constexpr Role dy = ROLE(miopenTensorSoftmaxDY);
+            pass_on(ROLE(miopenTensorSoftmaxY), ROLE(miopenTensorSoftmaxDX));
+            const Tensor gradient = described_or(dy, input_.tensor);
+            append(Softmax{descriptor, gradient}, {buffer(dy, gradient)});
+        } else {
+            pass_on(ROLE(miopenTensorSoftmaxX), ROLE(miopenTensorSoftmaxY));
+            append(Softmax{descriptor}, {});
+        }
+    }
+
+    template <class Kind>
+    void append(const Kind& stage, const Kind::Arguments& values) {
+        const auto is_same_kind = [](const Stage& other) {
+            return std::holds_alternative<Kind>(other);
+        };
+        if (std::ranges::any_of(stages_, is_same_kind)) {
+            fail(miopenStatusUnsupportedOp, "two operators of one kind would share their ids");
+        }
+        stages_.emplace_back(stage);
+        arguments_.emplace_back(values);
+    }
+
+    /// Makes the step read the output so far, and gives the tensor that it reads.
+    Tensor connect(Role in, Role out) {
+        const bool is_first = stages_.empty();
+        const Tensor read = is_first ? described(in) : described_or(in, output_.tensor);
+        if (is_first) input_ = {in, read};
+        require(is_first || read.lengths == output_.tensor.lengths,
+                "{} has the lengths {}, but {} has {}", in.name, read.lengths, output_.role.name,
+                output_.tensor.lengths);
+        output_ = {out, described_or(out, read)};
+        return read;
+    }
+
+    /// The same for a step that keeps the lengths.
+    void pass_on(Role in, Role out) {
+        const Tensor read = connect(in, out);
+        require(output_.tensor.lengths == read.lengths, "{} has the lengths {}, but {} has {}",
+                out.name, output_.tensor.lengths, in.name, read.lengths);
+    }
+
+    [[nodiscard]] bool is_backward() const {
+        return step_->direction == miopenProblemDirectionBackward;
+    }
+
+    [[nodiscard]] const Tensor& described(Role role) const {
+        const auto found = step_->tensors.find(role.id);
+        if (found == step_->tensors.end()) {
+            fail(miopenStatusInvalidValue, "the problem has no descriptor for {}", role.name);
+        }
+        return found->second.tensor();
+    }
+
+    [[nodiscard]] Tensor described_or(Role role, const Tensor& fallback) const {
+        return step_->tensors.contains(role.id) ? described(role) : fallback;
+    }
+
+    /// For a tensor that the stage describes together with others.
+    [[nodiscard]] Tensor alike(Role role, const Tensor& shared) const {
+        if (described_or(role, shared) != shared) {
+            fail(miopenStatusUnsupportedOp, "{} cannot have a descriptor of its own", role.name);
+        }
+        return shared;
+    }
+
+    [[nodiscard]] const miopenTensorArgument_t* find(Role role) const {
+        const auto found =
+            std::ranges::find(supplied_.arguments, role.id, &miopenTensorArgument_t::id);
+        return found != supplied_.arguments.end() ? &*found : nullptr;
+    }
+
+    [[nodiscard]] const void* pointer(Role role) const {
+        const miopenTensorArgument_t* argument = find(role);
+        if (argument == nullptr && supplied_.purpose == Purpose::run) {
+            fail(miopenStatusInvalidValue, "the argument {} is missing", role.name);
+        }
+        return argument != nullptr ? argument->buffer : nullptr;
+    }
+
+    [[nodiscard]] const void* buffer(Role role, const Tensor& tensor) const {
+        const auto given = supplied_.tensors.find(role.id);
+        if (given != supplied_.tensors.end() && given->second.tensor() != tensor) {
+            fail(miopenStatusNotImplemented,
+                 "a fused solution cannot take another descriptor for {}", role.name);
+        }
+        return pointer(role);
+    }
+
+    [[nodiscard]] double scalar(Role role) const {
+        if (supplied_.purpose != Purpose::run) return 0;
+        const void* value = pointer(role);
+        require(value != nullptr, "the pointer to {} is null", role.name);
+        return *static_cast<const double*>(value);
+    }
+
+    const Supplied& supplied_;
+    const Step* step_ = nullptr;
+    End input_{};
+    End output_{};
+    std::vector<Stage> stages_;
+    std::vector<StageArguments> arguments_;
+};
+
+#undef ROLE
+
+}  // namespace
+
+Step Step::make(const Operator& applied, miopenProblemDirection_t direction) {
+    const auto value = static_cast<int>(direction);
+    const bool is_convolution = std::holds_alternative<convolution::Descriptor>(applied);
+    require(value == miopenProblemDirectionForward || value == miopenProblemDirectionBackward ||
+                value == miopenProblemDirectionInference ||
+                (value == miopenProblemDirectionBackwardWeights && is_convolution),
+            "{} is not a direction of this operator", value);
+    if (const auto* norm = std::get_if<BatchNormOperator>(&applied)) {
+        batch_norm::require_valid(norm->mode);
+    }
+    if (const auto* activation = std::get_if<ActivationDescriptor>(&applied)) {
+        require_valid(activation->mode);
+    }
+    if (const auto* function = std::get_if<softmax::Descriptor>(&applied)) function->validate();
+    return {applied, direction};
+}
+
+Lowered lower(const Steps& steps, const Supplied& supplied) {
+    const Operator& first = steps.front().applied;
+    const bool only_fuses = std::holds_alternative<BiasOperator>(first) ||
+                            std::holds_alternative<BatchNormOperator>(first) ||
+                            std::holds_alternative<ActivationDescriptor>(first);
+    if (steps.size() == 1 && only_fuses) {
+        fail(miopenStatusNotImplemented, "this operator is solved only when fused with another");
+    }
+    Binder binder(supplied);
+    for (const Step& step : steps) binder.add(step);
+    return binder.lower();
+}
+
+}  // namespace tandem::fusion
