@@ -17,7 +17,8 @@ private:
     /// An argument that a call decides, its place among all, and what the latest call made of it.
     struct BufferParameter {
         std::size_t index;
-        Slot slot;
+        BufferArgument source;
+        const void* pointer = nullptr;
     };
 
     struct ScalarsParameter {

@@ -75,7 +75,7 @@ struct Launchable {
     hipFunction_t function;
     Grid grid;
     unsigned dynamic_local_bytes;
-    bool starts_early;
+    bool is_dependent_launch;
 };
 
 hipError_t launch(const Launchable& kernel, void** arguments, hipStream_t stream);

@@ -6,6 +6,8 @@
 
 #include <mutex>
 
+#include "backend_opencl/queue.hpp"
+
 namespace tandem::opencl {
 namespace {
 
@@ -35,21 +37,28 @@ bool has_clblast() {
     return library().multiply_floats != nullptr && library().multiply_doubles != nullptr;
 }
 
-void multiply_with_clblast(cl_command_queue queue, const MatrixProduct& product, cl_mem buffer) {
+void multiply_with_clblast(cl_command_queue queue, const LibraryGemm& gemm, const Call& call) {
     // CLBlast fills its table of parameters on first use, with no lock of its own.
     static std::mutex mutex;
     const std::scoped_lock lock(mutex);
-    const auto call = [&](auto multiply) {
-        const auto [batch, rows, columns, depth] = product.lengths;
-        return multiply(CLBlastLayoutRowMajor, CLBlastTransposeNo,
-                        product.right_is_transposed ? CLBlastTransposeYes : CLBlastTransposeNo,
-                        rows, columns, depth, 1, buffer, product.left, depth, rows * depth, buffer,
-                        product.right, product.right_is_transposed ? depth : columns,
-                        depth * columns, product.accumulates ? 1 : 0, buffer, product.result,
-                        columns, rows * columns, batch, &queue, nullptr);
+    const auto& [type, batch, m, n, k, a, b, c, beta] = gemm;
+    const auto form = [](const auto& matrix) {
+        return matrix.is_transposed ? CLBlastTransposeYes : CLBlastTransposeNo;
     };
-    const CLBlastStatusCode status = product.type == miopenDouble ? call(library().multiply_doubles)
-                                                                  : call(library().multiply_floats);
+    const auto memory = [&](const auto& matrix) {
+        return memory_of(matrix.buffer.in(call).memory);
+    };
+    const auto start = [&](const auto& matrix) {
+        return matrix.buffer.in(call).offset / (type == miopenDouble ? 8 : 4);
+    };
+    const auto run = [&](auto multiply) {
+        return multiply(CLBlastLayoutRowMajor, form(a), form(b), m, n, k, 1, memory(a), start(a),
+                        a.leading_stride, a.batch_stride, memory(b), start(b), b.leading_stride,
+                        b.batch_stride, beta, memory(c), start(c), c.leading_stride, c.batch_stride,
+                        batch, &queue, nullptr);
+    };
+    const CLBlastStatusCode status =
+        type == miopenDouble ? run(library().multiply_doubles) : run(library().multiply_floats);
     if (status != CLBlastSuccess) {
         fail(miopenStatusUnknownError, "CLBlast could not multiply matrices: its status is {}",
              static_cast<int>(status));
@@ -64,8 +73,8 @@ bool has_clblast() {
     return false;
 }
 
-void multiply_with_clblast(cl_command_queue /*queue*/, const MatrixProduct& /*product*/,
-                           cl_mem /*buffer*/) {
+void multiply_with_clblast(cl_command_queue /*queue*/, const LibraryGemm& /*gemm*/,
+                           const Call& /*call*/) {
     fail(miopenStatusNotImplemented, "this build was made without CLBlast's headers");
 }
 

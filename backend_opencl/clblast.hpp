@@ -9,6 +9,6 @@ namespace tandem::opencl {
 bool has_clblast();
 
 /// Queues the product of matrices in `buffer`. The first on a device builds CLBlast's kernels.
-void multiply_with_clblast(cl_command_queue queue, const MatrixProduct& product, cl_mem buffer);
+void multiply_with_clblast(cl_command_queue queue, const LibraryGemm& gemm, const Call& call);
 
 }  // namespace tandem::opencl

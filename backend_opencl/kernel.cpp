@@ -28,12 +28,16 @@ void require_resources(const Queue& queue, const boost::compute::kernel& kernel,
 Kernel::Kernel(Queue& queue, const Program& program, const Launch& launch)
     : object_(queue.kernels.take(program.built, launch.kernel)),
       grid_(launch.grid),
-      product_(launch.then_multiply) {
+      library_gemms_(launch.library_gemms) {
     require_resources(queue, object_->kernel, grid_.group_size);
     cl_uint index = 0;
+    const auto add_buffer = [&](const BufferArgument& buffer) {
+        buffers_.push_back({{index, buffer}});
+        index += 2;
+    };
     for (const Argument& argument : launch.arguments) {
         if (const auto* buffer = std::get_if<BufferArgument>(&argument)) {
-            buffers_.push_back({index++, buffer->slot});
+            add_buffer(*buffer);
         } else if (const auto* value = std::get_if<ConstantArgument>(&argument)) {
             constants_.push_back({index++, *value});
         } else if (const auto* scalars = std::get_if<ScalarsArgument>(&argument)) {
@@ -41,7 +45,7 @@ Kernel::Kernel(Queue& queue, const Program& program, const Launch& launch)
         } else {
             const auto& recipe = std::get<TensorMapArgument>(argument);
             tensor_maps_.push_back({index++, opencl::make_tensor_map(queue, recipe)});
-            buffers_.push_back({index++, recipe.slot});
+            add_buffer(recipe.buffer);
         }
     }
     // An argument that the driver refuses should cost this plan, and not the call.
@@ -54,19 +58,26 @@ Kernel::~Kernel() {
 
 void Kernel::launch(Queue& queue, const Call& call, float* milliseconds) {
     if (object_->latest_user != this) set_constants();
-    for (const auto& [index, slot] : buffers_) {
+    for (BufferParameter& parameter : buffers_) {
+        const auto [memory, offset] = parameter.source.in(call);
+        if (parameter.latest_offset != offset) {
+            set(parameter.index + 1, std::as_bytes(std::span(&offset, 1)));
+            parameter.latest_offset = offset;
+        }
         // Only a null may be left as it is: the value of a released cl_mem can be used again.
-        const void* buffer = call.buffers[slot];
-        if (buffer == nullptr && object_->holds_null.test(index)) continue;
-        set(index, opencl::memory_of(buffer));
-        object_->holds_null.set(index, buffer == nullptr);
+        if (memory == nullptr && object_->holds_null.test(parameter.index)) continue;
+        set(parameter.index, opencl::memory_of(memory));
+        object_->holds_null.set(parameter.index, memory == nullptr);
     }
     for (const auto& [index, scalars] : scalars_) {
         ScalarsArgument::Storage storage;
         set(index, scalars.pack(call, storage));
     }
+    float in_library = 0;
+    for (const LibraryGemm& gemm : library_gemms_)
+        in_library += queue.multiply(gemm, call, milliseconds != nullptr);
     queue.enqueue(object_->kernel, grid_, milliseconds);
-    if (product_) queue.multiply(*product_, call.buffers[temporary_slot], milliseconds);
+    if (milliseconds != nullptr) *milliseconds += in_library;
     // The kernel edits its maps, so the same launch must not overlap it from another queue.
     if (!tensor_maps_.empty()) queue.mark();
 }
@@ -75,6 +86,7 @@ void Kernel::set_constants() {
     object_->latest_user = nullptr;
     for (const auto& [index, constant] : constants_) set(index, constant.bytes);
     for (const auto& [index, map] : tensor_maps_) set(index, map.get());
+    for (BufferParameter& parameter : buffers_) parameter.latest_offset.reset();
     object_->latest_user = this;
 }
 

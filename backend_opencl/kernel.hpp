@@ -22,15 +22,20 @@ private:
         Source source;
     };
 
+    /// A BUFFER is two parameters: the memory, and the offset, which rarely changes.
+    struct BufferParameter : Parameter<BufferArgument> {
+        std::optional<int64_t> latest_offset;
+    };
+
     void set_constants();
     void set(cl_uint index, std::span<const std::byte> value);
     void set(cl_uint index, cl_mem buffer);
 
     std::shared_ptr<opencl::KernelObject> object_;
     Grid grid_;
-    std::optional<MatrixProduct> product_;
+    std::vector<LibraryGemm> library_gemms_;
     std::vector<Parameter<ConstantArgument>> constants_;
-    std::vector<Parameter<Slot>> buffers_;
+    std::vector<BufferParameter> buffers_;
     std::vector<Parameter<ScalarsArgument>> scalars_;
     std::vector<Parameter<boost::compute::buffer>> tensor_maps_;
 };

@@ -212,14 +212,14 @@ void Queue::enqueue(const compute::kernel& kernel, const Grid& grid, float* mill
     }
 }
 
-void Queue::multiply(const MatrixProduct& product, const void* buffer, float* milliseconds) {
-    if (milliseconds != nullptr) start_clock();
-    on_ample_stack([&] { opencl::multiply_with_clblast(commands, product, memory_of(buffer)); });
+float Queue::multiply(const LibraryGemm& gemm, const Call& call, bool is_timed) {
+    if (is_timed) start_clock();
     keep_order();
-    if (milliseconds == nullptr) return;
-    float spent = 0;
-    stop_clock(spent);
-    *milliseconds += spent;
+    on_ample_stack([&] { opencl::multiply_with_clblast(commands, gemm, call); });
+    keep_order();
+    float milliseconds = 0;
+    if (is_timed) stop_clock(milliseconds);
+    return milliseconds;
 }
 
 void Queue::limit_backlog() {

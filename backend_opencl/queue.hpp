@@ -30,8 +30,8 @@ struct tandem::backend::Queue {
 
     /// Waits for the kernel if its time is wanted.
     void enqueue(const boost::compute::kernel& kernel, const Grid& grid, float* milliseconds);
-    /// Likewise, and adds its time to `milliseconds`.
-    void multiply(const MatrixProduct& product, const void* buffer, float* milliseconds);
+    /// Likewise. Gives its milliseconds if it is timed, and otherwise 0.
+    float multiply(const LibraryGemm& gemm, const Call& call, bool is_timed);
 
     /// For cold calls. A queued launch holds a copy of its arguments, and
     /// OpenCL queues any number, so this waits for the older ones if there are many thousands.

@@ -1,8 +1,8 @@
 // Writes a tensor map from its recipe, all but the address. OpenCL has no call that makes one, so
 // it is written on the device, with the instruction that PTX offers for editing maps.
 //
-// The words after the map are for the kernel that uses it (bind_tensor_map in the prelude): the
-// tensor's offset in its buffer, and notes of which buffer the map points into, at first none.
+// The words after the map are for the kernel that uses it (bind_tensor_map in the prelude): notes
+// of the address that the map points at, at first none.
 
 #define REPLACE(field, operands) \
     "//sm_90a tensormap.replace.tile." field ".global.b1024." operands ";"
@@ -24,9 +24,9 @@
                  "l"(strides.s##axis)                                           \
                  : "memory")
 
-kernel void write_tensor_map(global ulong* words, ulong offset, int rank, int type, int swizzle,
-                             uint8 lengths, ulong8 strides, uint8 box, uint8 steps) {
-    for (int word = 0; word < 256; ++word) words[word] = word == 16 ? offset : 0;
+kernel void write_tensor_map(global ulong* words, int rank, int type, int swizzle, uint8 lengths,
+                             ulong8 strides, uint8 box, uint8 steps) {
+    for (int word = 0; word < 256; ++word) words[word] = 0;
     const ulong map = (ulong)words;
 
     asm volatile(REPLACE("rank", "b32 [%0], %1")::"l"(map), "r"(rank - 1) : "memory");

@@ -73,8 +73,7 @@ compute::buffer make_tensor_map(backend::Queue& queue, const TensorMapArgument& 
     }
     constexpr std::size_t bytes = 256 * sizeof(cl_ulong);
     compute::buffer map(queue.context, bytes);
-    set_arguments(writer, map.get(), static_cast<cl_ulong>(recipe.byte_offset),
-                  cl_int{recipe.lengths.size()}, type_code(recipe.type),
+    set_arguments(writer, map.get(), cl_int{recipe.lengths.size()}, type_code(recipe.type),
                   swizzle_code(recipe.swizzle_bytes), padded<cl_uint>(recipe.lengths, 1),
                   padded<cl_ulong>(recipe.byte_strides, 0), padded<cl_uint>(recipe.box, 1),
                   padded<cl_uint>(recipe.steps, 1));

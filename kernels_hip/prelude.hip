@@ -13,6 +13,10 @@
 #define LOCAL
 #define LOCAL_STORAGE __shared__
 
+// The host has added a buffer's offset already.
+#define BUFFER(type, name) type* name##_memory
+#define START_OF(name) name##_memory
+
 typedef unsigned char uchar;
 typedef unsigned short ushort;
 typedef unsigned int uint;

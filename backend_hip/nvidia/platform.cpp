@@ -210,15 +210,14 @@ hipError_t launch(const Launchable& kernel, void** arguments, hipStream_t stream
                                 .sharedMemBytes = kernel.dynamic_local_bytes,
                                 .hStream = stream,
                                 .attrs = &early,
-                                .numAttrs = kernel.starts_early ? 1U : 0U};
+                                .numAttrs = kernel.is_dependent_launch ? 1U : 0U};
     return cuLaunchKernelEx(&config, kernel.function, arguments, nullptr);
 }
 
 TensorMap encode_tensor_map(const TensorMapArgument& recipe, const void* buffer) {
-    const auto* start = static_cast<const std::byte*>(buffer) + recipe.byte_offset;
     CUtensorMap map{};
     check(cuTensorMapEncodeTiled(
-              &map, element_type(recipe.type), recipe.lengths.size(), const_cast<std::byte*>(start),
+              &map, element_type(recipe.type), recipe.lengths.size(), const_cast<void*>(buffer),
               axes_as<cuuint64_t>(recipe.lengths).data(),
               axes_as<cuuint64_t>(recipe.byte_strides).data(),
               axes_as<cuuint32_t>(recipe.box).data(), axes_as<cuuint32_t>(recipe.steps).data(),

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
 #include <type_traits>
 
@@ -11,15 +12,29 @@ namespace tandem {
 /// A buffer's place in a call. Each operator names its own in an enumeration.
 using Slot = int;
 
-inline constexpr int slot_count = 16;
+inline constexpr int slot_count = 32;
 
-/// The slot of a plan's temporary memory, which the executor fills.
+/// The executor fills these two, with a plan's temporary memory and with its packed weights.
 inline constexpr Slot temporary_slot = slot_count - 1;
+inline constexpr Slot packed_slot = slot_count - 2;
+/// Never filled: a nested plan's unused buffers are bound to it.
+inline constexpr Slot empty_slot = slot_count - 3;
+
+/// Where a tensor starts. OpenCL's buffers allow no pointer arithmetic, so the offset stays apart.
+struct Buffer {
+    // NOLINTNEXTLINE(google-explicit-constructor)
+    Buffer(const void* of_memory = nullptr, std::int64_t at = 0) : memory(of_memory), offset(at) {}
+
+    bool operator==(const Buffer&) const = default;
+
+    const void* memory;   ///< A `cl_mem` or a device pointer.
+    std::int64_t offset;  ///< In bytes.
+};
 
 struct Call {
     static constexpr int max_scalars = 8;
 
-    std::array<const void*, slot_count> buffers{};
+    std::array<Buffer, slot_count> buffers{};
     std::array<double, max_scalars> scalars{};
     void* workspace = nullptr;
     std::size_t workspace_bytes = 0;

@@ -40,7 +40,7 @@ struct DeviceFacts {
     int ptx_architecture = 0;  ///< Such as 90, where kernels may hold inline PTX; else 0.
     MatrixUnit matrix_unit = MatrixUnit::none;
     bool has_warpgroup_unit = false;  ///< Hopper's `wgmma` and tensor maps are known to build.
-    bool has_gemm_library = false;    ///< A launch may end in a MatrixProduct.
+    bool has_gemm_library = false;    ///< A launch may start with a LibraryGemm.
 
     /// Whether a buffer is a pointer, which may then point into the middle of an allocation.
     /// Otherwise it is an object, which only the backend can locate.

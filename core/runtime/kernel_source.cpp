@@ -66,6 +66,7 @@ std::string assemble_source(const ProgramSpec& program, const DeviceFacts& devic
     assembler.define("PTX_ARCHITECTURE", device.ptx_architecture);
     for (const auto& [name, value] : program.definitions) assembler.define(name, value);
     assembler.include(prelude);
+    for (const std::string_view part : program.parts) assembler.include(part);
     assembler.include(program.file);
     return assembler.take();
 }

@@ -8,13 +8,7 @@ Alignments Alignments::of(const Plan& plan) {
         needed.bytes[slot] = std::max(needed.bytes[slot], bytes);
     };
     for (const Launch& launch : plan.launches) {
-        for (const Argument& argument : launch.arguments) {
-            if (const auto* buffer = std::get_if<BufferArgument>(&argument)) {
-                raise(buffer->slot, buffer->alignment);
-            } else if (const auto* map = std::get_if<TensorMapArgument>(&argument)) {
-                raise(map->slot, TensorMapArgument::alignment);
-            }
-        }
+        for_each_buffer(launch, [&](const auto& buffer) { raise(buffer.slot, buffer.alignment); });
     }
     raise(temporary_slot, of_temporary_memory);
     if (plan.workspace_bytes() == 0) needed.bytes[temporary_slot] = 0;

@@ -25,7 +25,7 @@ public:
 
     /// The workspace stands in `temporary_slot`.
     [[nodiscard]] const void* buffer(Slot slot) const {
-        return slot == temporary_slot ? call_.workspace : call_.buffers[slot];
+        return slot == temporary_slot ? call_.workspace : call_.buffers[slot].memory;
     }
 
     [[nodiscard]] std::size_t workspace_bytes() const {

@@ -1,23 +1,61 @@
 #include "core/runtime/plan.hpp"
 
 namespace tandem {
+namespace {
+
+BufferArgument binding_of(Slot slot, const Plan::Bindings& bindings) {
+    return slot < std::ssize(bindings) ? bindings[slot] : BufferArgument{empty_slot};
+}
+
+}  // namespace
 
 std::string ProgramSpec::text() const {
     std::string text(file);
+    for (const std::string_view part : parts) text += fmt::format(" {}", part);
     for (const auto& [macro, value] : definitions) text += fmt::format(" {}={}", macro, value);
     return text;
 }
 
 int64_t Plan::reserve(int64_t bytes) {
     constexpr int64_t alignment = 256;
-    const int64_t offset = temporary_bytes;
-    temporary_bytes += round_up(bytes, alignment);
+    const int64_t offset = round_up(temporary_bytes, alignment);
+    temporary_bytes = reserved_bytes = offset + round_up(bytes, alignment);
     return offset;
 }
 
+void Plan::append(Plan child, const Bindings& bindings, const Call* fixed) {
+    temporary_bytes = std::max(temporary_bytes, reserved_bytes + child.temporary_bytes);
+    for (Launch& launch : child.launches) {
+        for_each_buffer(launch, [&](BufferArgument& buffer) {
+            const BufferArgument bound = buffer.slot == temporary_slot
+                                             ? BufferArgument{temporary_slot, 1, reserved_bytes}
+                                             : binding_of(buffer.slot, bindings);
+            buffer = (bound + buffer.offset).aligned(buffer.alignment);
+        });
+        for (Argument& argument : launch.arguments) {
+            const auto* scalars = std::get_if<ScalarsArgument>(&argument);
+            if (scalars == nullptr || fixed == nullptr) continue;
+            ScalarsArgument::Storage storage{};
+            const std::span<const std::byte> bytes = scalars->pack(*fixed, storage);
+            argument = ConstantArgument{{bytes.begin(), bytes.end()}};
+        }
+        launches.push_back(std::move(launch));
+    }
+}
+
+bool Plan::accepts(const Bindings& bindings) const {
+    bool is_aligned = true;
+    for (const Launch& launch : launches) {
+        for_each_buffer(launch, [&](const BufferArgument& buffer) {
+            is_aligned &= binding_of(buffer.slot, bindings).offset % buffer.alignment == 0;
+        });
+    }
+    return is_aligned;
+}
+
 bool Plan::uses_gemm_library() const {
-    return std::ranges::any_of(
-        launches, [](const Launch& launch) { return launch.then_multiply.has_value(); });
+    return std::ranges::any_of(launches,
+                               [](const Launch& launch) { return !launch.library_gemms.empty(); });
 }
 
 Plan::Kernels Plan::kernels() const {

@@ -4,7 +4,6 @@
 
 #include <array>
 #include <cstddef>
-#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -31,20 +30,34 @@ struct ProgramSpec {
         definitions.insert(definitions.end(), more);
     }
 
-    /// The file and the definitions.
+    /// The files and the definitions.
     [[nodiscard]] std::string text() const;
 
     bool operator==(const ProgramSpec&) const = default;
 
     std::string_view file;  ///< From the project's root, such as "kernels_cl/portable/softmax.cl".
     std::vector<Definition> definitions;
+    /// Files that come before `file` and supply what it leaves open, such as an MMA atom.
+    std::vector<std::string_view> parts;
     bool uses_warpgroup_unit = false;  ///< Must be built for sm_90a.
 };
 
-/// The buffer in one of the call's slots, which may be null.
+/// The buffer in one of the call's slots, which may be null. A kernel takes it as a BUFFER.
 struct BufferArgument {
+    [[nodiscard]] BufferArgument aligned(int bytes) const { return {slot, bytes, offset}; }
+    [[nodiscard]] BufferArgument operator+(int64_t bytes) const {
+        return {slot, alignment, offset + bytes};
+    }
+
+    /// Where the kernel's pointer is to point.
+    [[nodiscard]] Buffer in(const Call& call) const {
+        const Buffer& given = call.buffers[slot];
+        return given.memory != nullptr ? Buffer(given.memory, given.offset + offset) : Buffer();
+    }
+
     Slot slot;
-    int alignment = 1;  ///< In bytes. A call whose pointer misses it takes another plan.
+    int alignment = 1;   ///< In bytes. A call whose pointer misses it takes another plan.
+    int64_t offset = 0;  ///< In bytes, on top of the call's own. It must keep the alignment.
 };
 
 /// A value fixed by the plan: a number, or a struct that host and kernel share.
@@ -80,13 +93,12 @@ struct ScalarsArgument {
     }
 };
 
-/// The recipe for a tiled tensor map of Hopper's copy engine, which each backend makes in its own
-/// way. Axes run from the innermost, which is contiguous; what lies outside them reads as zero.
+/// The recipe for a tiled tensor map of Hopper's TMA, which each backend makes in its own way. Axes
+/// run from the innermost, which is contiguous; what lies outside them reads as zero.
 struct TensorMapArgument {
     static constexpr int alignment = 16;
 
-    Slot slot;
-    int64_t byte_offset = 0;
+    BufferArgument buffer;
     DataType type = miopenHalf;  ///< fp16, bf16, or fp32, which a load rounds to TF32.
     Extents lengths;
     Extents byte_strides;     ///< Of every axis but the innermost.
@@ -120,23 +132,19 @@ struct Grid {
     std::array<int64_t, 3> groups{1, 1, 1};
 };
 
-/// A batch of products for the backend's matrix library (DeviceFacts::has_gemm_library). The
-/// matrices are dense and row-major, and each batch lies in one piece in the temporary buffer.
-struct MatrixProduct {
-    struct Lengths {
-        int64_t batch;
-        int64_t rows;
-        int64_t columns;
-        int64_t depth;
+/// A batch of GEMMs, c = a b + beta c, for the backend's library (DeviceFacts::has_gemm_library).
+struct LibraryGemm {
+    struct Matrix {
+        BufferArgument buffer;
+        int64_t leading_stride;  ///< In elements, as is the next.
+        int64_t batch_stride;
+        bool is_transposed = false;  ///< Otherwise it is row-major, as c always is.
     };
 
     DataType type;  ///< fp32 or fp64.
-    Lengths lengths;
-    int64_t left;  ///< These three are offsets, in elements.
-    int64_t right;
-    int64_t result;
-    bool right_is_transposed;
-    bool accumulates;
+    int64_t batch, m, n, k;
+    Matrix a, b, c;
+    double beta;
 };
 
 struct Launch {
@@ -144,12 +152,26 @@ struct Launch {
     std::string_view kernel;
     Grid grid;
     std::vector<Argument> arguments;
-    int large_local_bytes = 0;                   ///< The size of the kernel's LARGE_LOCAL_STORAGE.
-    std::optional<MatrixProduct> then_multiply;  ///< Follows the kernel, which made its operands.
-    /// The kernel calls await_earlier_kernels() before it touches global memory, so a backend may
-    /// start it while they still run.
-    bool starts_early = false;
+    int large_local_bytes = 0;               ///< The size of the kernel's LARGE_LOCAL_STORAGE.
+    std::vector<LibraryGemm> library_gemms;  ///< They run before the kernel.
+    /// Programmatic dependent launch: the kernel calls await_earlier_kernels() before it touches
+    /// global memory, so a backend may start it while they still run.
+    bool is_dependent_launch = false;
+    /// The launch only turns packed weights into the plan's form of them, in `packed_slot`. It runs
+    /// once for each object, and not in every call.
+    bool is_set_up = false;
 };
+
+/// Calls `visit` on each BufferArgument of a Launch, those of its tensor maps and GEMMs included.
+void for_each_buffer(auto& launch, const auto& visit) {
+    for (auto& argument : launch.arguments) {
+        if (auto* buffer = std::get_if<BufferArgument>(&argument)) visit(*buffer);
+        if (auto* map = std::get_if<TensorMapArgument>(&argument)) visit(map->buffer);
+    }
+    for (auto& gemm : launch.library_gemms) {
+        for (auto* matrix : {&gemm.a, &gemm.b, &gemm.c}) visit(matrix->buffer);
+    }
+}
 
 struct Plan {
     /// Up to this much temporary memory comes from the handle's scratch arena, unseen by the
@@ -158,9 +180,21 @@ struct Plan {
 
     std::vector<Launch> launches;
     int64_t temporary_bytes = 0;
+    int64_t reserved_bytes = 0;  ///< The part that outlasts a nested plan's own.
+    int64_t packed_bytes = 0;    ///< What the set-up launches write.
 
     /// Sets aside part of the buffer in `temporary_slot`, and returns its offset in bytes.
     int64_t reserve(int64_t bytes);
+
+    /// Where the buffers of a nested plan lie in this one, in the order of its slots.
+    using Bindings = std::vector<BufferArgument>;
+
+    /// Nests a plan in this one. Its temporary memory follows what has been reserved so far, and
+    /// is free again afterwards. With `fixed` it takes that call's scalars, and not the caller's.
+    void append(Plan child, const Bindings& bindings, const Call* fixed = nullptr);
+
+    /// Whether bindings keep the alignments that this plan assumes.
+    [[nodiscard]] bool accepts(const Bindings& bindings) const;
 
     [[nodiscard]] bool uses_gemm_library() const;
 

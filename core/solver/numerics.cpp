@@ -44,7 +44,7 @@ bool checks_numerics() {
 void check_numerics(Executor& executor, const Problem& problem, const Call& call, Access access) {
     Inspector inspector(executor);
     for (const Operand& operand : problem.operands()) {
-        const void* buffer = call.buffers[operand.slot];
+        const void* buffer = call.buffers[operand.slot].memory;
         const bool is_used = operand.access == access || operand.access == Access::read_write;
         if (!is_used || buffer == nullptr || !is_real(operand.tensor.type)) continue;
 

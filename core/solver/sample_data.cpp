@@ -164,7 +164,7 @@ SampleData::Results SampleData::run(Executor& executor, const Plan& plan) const 
         const Operand& operand = operands_[index];
         if (operand.access == Access::read) continue;
         results[index].resize(operand.tensor.bytes());
-        queue.read(call.buffers[operand.slot], operand.origin * size_of(operand.tensor.type),
+        queue.read(call.buffers[operand.slot].memory, operand.origin * size_of(operand.tensor.type),
                    results[index]);
     }
     return results;

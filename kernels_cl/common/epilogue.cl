@@ -10,14 +10,16 @@
 #include "kernels_cl/common/normalization.cl"
 
 // A kernel's last parameters, in the order of append_epilogue_arguments() on the host.
-#define EPILOGUE_PARAMETERS                                                                    \
-    GLOBAL void *output, GLOBAL const void *residual, GLOBAL const void *bias,                 \
-        GLOBAL const void *norm_scale, GLOBAL const void *norm_shift, GLOBAL const void *mean, \
-        GLOBAL const void *variance, const EpilogueScalars scalars
+#define EPILOGUE_PARAMETERS                                                                       \
+    BUFFER(void, output), BUFFER(const void, residual), BUFFER(const void, bias),                 \
+        BUFFER(const void, norm_scale), BUFFER(const void, norm_shift), BUFFER(const void, mean), \
+        BUFFER(const void, variance), const EpilogueScalars scalars
 
 // Gathers those parameters: `const Epilogue epilogue = EPILOGUE_OF(&shape);`
-#define EPILOGUE_OF(shape) \
-    {shape, output, residual, bias, norm_scale, norm_shift, mean, variance, scalars}
+#define EPILOGUE_OF(shape)                                       \
+    {shape,          START_OF(output),     START_OF(residual),   \
+     START_OF(bias), START_OF(norm_scale), START_OF(norm_shift), \
+     START_OF(mean), START_OF(variance),   scalars}
 
 typedef struct {
     const Correlation* shape;

@@ -20,6 +20,11 @@
 #define LOCAL local
 #define PRIVATE private
 
+// A kernel's parameter for a buffer, and the pointer that it stands for. A cl_mem allows no pointer
+// arithmetic on the host, so each comes with an offset in bytes.
+#define BUFFER(type, name) GLOBAL type *name##_memory, const long name##_offset
+#define START_OF(name) ((GLOBAL void*)((GLOBAL char*)name##_memory + name##_offset))
+
 // Local memory is declared at a kernel's top level. CUDA gives more than 48 KB only at launch, so
 // large storage has a form of its own, whose size the plan repeats in Launch::large_local_bytes.
 #define LOCAL_STORAGE local
@@ -43,7 +48,7 @@ FUNCTION int group_count(int axis) {
 // Waits for the whole group, and makes its writes to local memory visible.
 #define group_barrier() barrier(CLK_LOCAL_MEM_FENCE)
 
-// See Launch::starts_early. OpenCL never starts a kernel early.
+// See Launch::is_dependent_launch. OpenCL never starts a kernel early.
 #define await_earlier_kernels()
 
 // These work without cl_khr_fp16, which most devices lack.
@@ -70,10 +75,10 @@ FUNCTION uint local_address(LOCAL const void* pointer) {
 
 // A cl_mem has no address on the host, so a tensor map arrives with the buffer that it describes
 // and is pointed at it here, on the device (backend_opencl/tensor_map.cl).
-#define TENSOR_MAP(name) GLOBAL volatile ulong *name, GLOBAL const char *name##_buffer
-#define open_tensor_map(name) bind_tensor_map(name, name##_buffer)
+#define TENSOR_MAP(name) GLOBAL volatile ulong *name, BUFFER(const char, name##_tensor)
+#define open_tensor_map(name) bind_tensor_map(name, START_OF(name##_tensor))
 
-enum { MAP_OFFSET_WORD = 16, MAP_BOUND_WORD = 17, MAP_FIRST_NOTE = 32, MAP_NOTED_UNITS = 224 };
+enum { MAP_BOUND_WORD = 16, MAP_FIRST_NOTE = 32, MAP_NOTED_UNITS = 224 };
 
 FUNCTION uint own_multiprocessor() {
     uint unit;
@@ -110,7 +115,7 @@ FUNCTION ulong bind_tensor_map(GLOBAL volatile ulong* map, GLOBAL const char* bu
     if (bound != (ulong)buffer) {
         asm volatile(SM_90A "tensormap.replace.tile.global_address.global.b1024.b64 [%0], %1;"
                      :
-                     : "l"((ulong)map), "l"((ulong)buffer + map[MAP_OFFSET_WORD])
+                     : "l"((ulong)map), "l"((ulong)buffer)
                      : "memory");
         asm volatile("fence.proxy.tensormap::generic.release.gpu;" : : : "memory");
         asm volatile("fence.acq_rel.gpu;" : : : "memory");

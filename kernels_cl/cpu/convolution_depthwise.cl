@@ -218,14 +218,14 @@ FUNCTION void store_last_channels(const Epilogue* epilogue, Position at, int len
 
 // The grid is shares of the rows by shares of the channels.
 CPU_KERNEL convolve_depthwise(const Correlation shape, const Digits rows, const Digits filter,
-                              global const void* input, global const void* weights,
+                              BUFFER(const void, input), BUFFER(const void, weights),
                               EPILOGUE_PARAMETERS) {
     const Epilogue epilogue = EPILOGUE_OF(&shape);
     const VectorEpilogue by_vectors = vector_epilogue(&epilogue);
     const Share share = share_of_item(&shape);
     Vector packed[MAX_WEIGHTS / WIDTH];
     VectorTerms terms[MAX_CHANNELS / WIDTH];
-    pack_share(packed, terms, &epilogue, &filter, weights, share);
+    pack_share(packed, terms, &epilogue, &filter, START_OF(weights), share);
 
     Taps taps;
     open_taps(&taps);
@@ -233,7 +233,7 @@ CPU_KERNEL convolve_depthwise(const Correlation shape, const Digits rows, const 
     for (int row = share_start(group_id(0), group_count(0), rows.count); row < end; ++row) {
         Position at = split_digits(row, &rows);
         for (; at.spatial[2] < shape.axes[2].output; at.spatial[2] += STRIP) {
-            list_taps(&taps, &shape, input, at, share);
+            list_taps(&taps, &shape, START_OF(input), at, share);
             const index_t pixel = offset_in(&shape.output, at);
             const int length = strip_length(&shape, &at);
             for (int vector = 0; vector < share.vectors; ++vector) {
@@ -266,8 +266,9 @@ FUNCTION void add_products(Vector* sums, const Taps* taps, int distance, const V
 
 // Each share of the rows leaves partial sums for gemm_finish.cl.
 CPU_KERNEL sum_depthwise_gradient(const Correlation shape, const Digits rows, const Digits filter,
-                                  global const void* x, global const void* dy,
-                                  global float* partials) {
+                                  BUFFER(const void, x), BUFFER(const void, dy),
+                                  BUFFER(float, partials)) {
+    global float* partials = START_OF(partials);
     const Share share = share_of_item(&shape);
     Vector sums[MAX_WEIGHTS / WIDTH];
     for (int i = 0; i < filter.count * share.vectors; ++i) sums[i] = 0;
@@ -281,7 +282,7 @@ CPU_KERNEL sum_depthwise_gradient(const Correlation shape, const Digits rows, co
         Position at = split_digits(row, &rows);
         for (; at.spatial[2] < shape.axes[2].output; at.spatial[2] += STRIP) {
             promote_before(&promoter, 1);
-            list_taps(&taps, &shape, x, at, share);
+            list_taps(&taps, &shape, START_OF(x), at, share);
             const index_t pixel = offset_in(&shape.output, at);
             const int length = strip_length(&shape, &at);
             for (int vector = 0; vector < share.vectors; ++vector) {
@@ -290,7 +291,8 @@ CPU_KERNEL sum_depthwise_gradient(const Correlation shape, const Digits rows, co
                 UNROLL
                 for (int i = 0; i < STRIP; ++i) {
                     const index_t output = pixel + i * shape.output.spatial[2];
-                    gradients[i] = i < length ? load_vector(dy, output + channel) : (Vector)0;
+                    gradients[i] =
+                        i < length ? load_vector(START_OF(dy), output + channel) : (Vector)0;
                 }
                 add_products(sums + vector * filter.count, &taps, distance_of(share, vector),
                              gradients);

@@ -108,8 +108,9 @@ FUNCTION Share share_along(int axis, int total) {
     return share;
 }
 
-CPU_KERNEL convolve_planes(const Correlation shape, const PlaneBlocks cut, global const void* input,
-                           global const void* weights, EPILOGUE_PARAMETERS) {
+CPU_KERNEL convolve_planes(const Correlation shape, const PlaneBlocks cut,
+                           BUFFER(const void, input), BUFFER(const void, weights),
+                           EPILOGUE_PARAMETERS) {
     const Epilogue epilogue = EPILOGUE_OF(&shape);
     const VectorEpilogue by_vectors = vector_epilogue(&epilogue);
     const Share blocks = share_along(0, cut.blocks.count);
@@ -118,7 +119,7 @@ CPU_KERNEL convolve_planes(const Correlation shape, const PlaneBlocks cut, globa
     open_sheets(&sheets, &shape, &cut);
     for (int channel = channels.first; channel < channels.end; ++channel) {
         float filter[PLANE_MAX_TAPS];
-        load_filter(filter, &shape.weights, &cut.filter, weights, channel);
+        load_filter(filter, &shape.weights, &cut.filter, START_OF(weights), channel);
         const FilterTerms terms = filter_terms(&epilogue, channel, 0);
         for (int number = blocks.first; number < blocks.end; ++number) {
             const Block block = block_of(&shape, &cut, channel, number);
@@ -127,7 +128,7 @@ CPU_KERNEL convolve_planes(const Correlation shape, const PlaneBlocks cut, globa
             PROMOTER(promoter, sums);
             promoter.count = block.vectors;
             for (int layer = 0; layer < shape.axes[0].taps; ++layer) {
-                if (meet_layer(&sheets, input, &block, layer))
+                if (meet_layer(&sheets, START_OF(input), &block, layer))
                     add_layer(&promoter, &sheets, filter + layer * sheets.taps);
             }
             restore_sums(&promoter);
@@ -178,8 +179,10 @@ FUNCTION float sum_of_lanes(const Vector* vector) {
 }
 
 // Each share of the blocks leaves partial sums for gemm_finish.cl.
-CPU_KERNEL sum_planes_gradient(const Correlation shape, const PlaneBlocks cut, global const void* x,
-                               global const void* dy, global float* partials) {
+CPU_KERNEL sum_planes_gradient(const Correlation shape, const PlaneBlocks cut,
+                               BUFFER(const void, x), BUFFER(const void, dy),
+                               BUFFER(float, partials)) {
+    global float* partials = START_OF(partials);
     const Share blocks = share_along(0, cut.blocks.count);
     const Share channels = share_along(1, shape.groups);
     Sheets sheets;
@@ -194,9 +197,9 @@ CPU_KERNEL sum_planes_gradient(const Correlation shape, const PlaneBlocks cut, g
             const Block block = block_of(&shape, &cut, channel, number);
             promote_before(&promoter, block.vectors / STRIP);
             Vector gradients[SUM_VECTORS];
-            gather_like_sums(gradients, cut.pitch, dy, &block);
+            gather_like_sums(gradients, cut.pitch, START_OF(dy), &block);
             for (int layer = 0; layer < shape.axes[0].taps; ++layer) {
-                if (meet_layer(&sheets, x, &block, layer))
+                if (meet_layer(&sheets, START_OF(x), &block, layer))
                     add_products(sums + layer * sheets.taps, &sheets, gradients, &block,
                                  &first_columns);
             }

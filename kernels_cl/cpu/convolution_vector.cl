@@ -128,7 +128,7 @@ FUNCTION void convolve_block(const Epilogue* epilogue, const VectorProduct* prod
 
 // The grid is shares of the blocks by shares of the panels by groups.
 CPU_KERNEL convolve_by_vectors(const Correlation shape, const VectorProduct product,
-                               global const void* input, global const void* weights,
+                               BUFFER(const void, input), BUFFER(const void, weights),
                                EPILOGUE_PARAMETERS) {
     const Epilogue epilogue = EPILOGUE_OF(&shape);
     Columns columns;
@@ -139,6 +139,7 @@ CPU_KERNEL convolve_by_vectors(const Correlation shape, const VectorProduct prod
         Block block;
         locate_block(&block, &shape, &product, group_id(2), number);
         const bool packs = number == first || !product.keeps_panels;
-        convolve_block(&epilogue, &product, input, weights, &block, &columns, packs);
+        convolve_block(&epilogue, &product, START_OF(input), START_OF(weights), &block, &columns,
+                       packs);
     }
 }

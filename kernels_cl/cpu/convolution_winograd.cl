@@ -49,11 +49,11 @@ STAGE void transform_filters(Vector* first, const View* view, global const void*
 
 // The grid is panels by 1 by groups. Columns past the last filter repeat the last vector.
 CPU_KERNEL transform_weights(const Correlation shape, const VectorWinograd plan,
-                             global const void* weights, global char* temporary,
+                             BUFFER(const void, weights), BUFFER(char, temporary),
                              EPILOGUE_PARAMETERS) {
     const Epilogue epilogue = EPILOGUE_OF(&shape);
     const int panel = group_id(0);
-    pack_terms(&epilogue, group_id(2), panel * PANEL, terms_at(&plan, temporary, panel));
+    pack_terms(&epilogue, group_id(2), panel * PANEL, terms_at(&plan, START_OF(temporary), panel));
     for (int channel = 0; channel < shape.channels; channel += WIDTH) {
         // The points lie a power of two apart, and written in turn they would evict one another.
         Vector rows[POINTS][WIDTH * TILE_VECTORS];
@@ -61,11 +61,11 @@ CPU_KERNEL transform_weights(const Correlation shape, const VectorWinograd plan,
         for (int i = 0; i < TILE_VECTORS; ++i) {
             const int filter = min(panel * PANEL + i * WIDTH, shape.filters - WIDTH);
             const Position corner = {group_id(2), filter, channel, {0, 0, 0}};
-            transform_filters(&rows[0][i], &shape.weights, weights, corner);
+            transform_filters(&rows[0][i], &shape.weights, START_OF(weights), corner);
         }
         NO_UNROLL
         for (int point = 0; point < POINTS; ++point) {
-            Vector* to = panel_at(&shape, &plan, temporary, panel, point, channel);
+            Vector* to = panel_at(&shape, &plan, START_OF(temporary), panel, point, channel);
             for (int i = 0; i < WIDTH * TILE_VECTORS; ++i) to[i] = rows[point][i];
         }
     }
@@ -193,30 +193,31 @@ STAGE void multiply_points(Vector* sums, const float* patches, int rows, const V
 
 // The grid is blocks of tiles by shares of the panels by groups.
 CPU_KERNEL convolve_winograd(const Correlation shape, const VectorWinograd plan,
-                             global const void* input, global const void* weights,
-                             global char* temporary, EPILOGUE_PARAMETERS) {
+                             BUFFER(const void, input), BUFFER(const void, weights),
+                             BUFFER(char, temporary), EPILOGUE_PARAMETERS) {
     const Epilogue epilogue = EPILOGUE_OF(&shape);
     const VectorEpilogue by_vectors = vector_epilogue(&epilogue);
-    const PlainOperands operands = {&shape, TYPE, input, weights};
+    const PlainOperands operands = {&shape, TYPE, START_OF(input), START_OF(weights)};
     Block block;
     locate_block(&block, &plan.tiles);
     float patches[POINTS * POINT_FLOATS] __attribute__((aligned(64)));
     for (int row = 0; row < block.rows; ++row) {
-        transform_patch(patches + row * SLOT_FLOATS, block.rows, &shape, input, block.corners[row]);
+        transform_patch(patches + row * SLOT_FLOATS, block.rows, &shape, START_OF(input),
+                        block.corners[row]);
     }
 
     Vector sums[POINTS * POINT_SUMS];
     const int end = share_start(group_id(1) + 1, group_count(1), plan.panels);
     for (int panel = share_start(group_id(1), group_count(1), plan.panels); panel < end; ++panel) {
-        multiply_points(sums, patches, block.rows, panel_at(&shape, &plan, temporary, panel, 0, 0),
-                        shape.channels);
+        multiply_points(sums, patches, block.rows,
+                        panel_at(&shape, &plan, START_OF(temporary), panel, 0, 0), shape.channels);
         const int vectors = min(PANEL, shape.filters - panel * PANEL) / WIDTH;
         for (int row = 0; row < block.count; ++row) {
             Position corner = block.corners[row];
             NO_UNROLL
             for (int i = 0; i < vectors; ++i) {
                 corner.inner = panel * PANEL + i * WIDTH;
-                const VectorTerms* terms = terms_at(&plan, temporary, panel) + i;
+                const VectorTerms* terms = terms_at(&plan, START_OF(temporary), panel) + i;
                 if (store_tile(by_vectors, &shape, corner, sums + row * TILE_VECTORS + i, *terms))
                     continue;
                 // A copy, so that the one above can stay in registers.

@@ -237,13 +237,13 @@ FUNCTION void store_tile(const Epilogue* epilogue, LOCAL const Memory* memory,
 
 KERNEL(THREADS)
 convolve_few_channels(const Correlation shape, const FewChannelsTiling tiling,
-                      GLOBAL const ushort* input, GLOBAL const ushort* weights,
+                      BUFFER(const ushort, input), BUFFER(const ushort, weights),
                       EPILOGUE_PARAMETERS) {
     LOCAL_STORAGE Memory memory;
     const Epilogue epilogue = EPILOGUE_OF(&shape);
     await_earlier_kernels();
-    OwnPoints points = fetch_patch(input, &shape, &tiling, group_id(0));
-    stage_weights(&memory, weights, &shape, &tiling);
+    OwnPoints points = fetch_patch(START_OF(input), &shape, &tiling, group_id(0));
+    stage_weights(&memory, START_OF(weights), &shape, &tiling);
     stage_tables(&memory, &epilogue, &tiling);
     NO_UNROLL
     for (int tile = group_id(0); tile < tiling.tiles.count; tile += group_count(0)) {
@@ -253,7 +253,7 @@ convolve_few_channels(const Correlation shape, const FewChannelsTiling tiling,
         }
         group_barrier();
         // The next patch arrives while this one is multiplied.
-        points = fetch_patch(input, &shape, &tiling, tile + group_count(0));
+        points = fetch_patch(START_OF(input), &shape, &tiling, tile + group_count(0));
         Sums sums = {0};
         multiply_tile(&sums, &memory, &shape, &tiling);
         group_barrier();

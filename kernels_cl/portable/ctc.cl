@@ -105,11 +105,13 @@ FUNCTION float across_group(int kind, float value, LOCAL float* shared) {
 #define BLOCK_CLASSES (32 * THREADS)
 
 // The terms that are 1 are counted apart, so that a nearly certain class keeps its tiny loss.
-KERNEL(THREADS) find_normalizers(const Ctc job, GLOBAL const void* input, GLOBAL char* workspace) {
+KERNEL(THREADS)
+find_normalizers(const Ctc job, BUFFER(const void, input), BUFFER(char, workspace)) {
     LOCAL_STORAGE float shared[THREADS];
     const index_t row = min(group_in_grid(), (index_t)job.steps * job.batch - 1);
     const int step = (int)(row / job.batch);
-    const Sample sample = sample_at(&job, (int)(row % job.batch), input, workspace);
+    const Sample sample =
+        sample_at(&job, (int)(row % job.batch), START_OF(input), START_OF(workspace));
     float largest = -INFINITY;
     for (int label = local_id(); label < job.classes; label += THREADS) {
         largest = fmax(largest, input_at(&sample, step, label));
@@ -154,8 +156,9 @@ FUNCTION CtcLogarithm arrival(const Sample* sample, int from, int earlier_step, 
 
 // A group takes one sample, from one of its ends.
 KERNEL(THREADS)
-align_labels(const Ctc job, GLOBAL const void* input, GLOBAL char* workspace, GLOBAL void* losses) {
-    const Sample sample = sample_at(&job, group_id(0), input, workspace);
+align_labels(const Ctc job, BUFFER(const void, input), BUFFER(char, workspace),
+             BUFFER(void, losses)) {
+    const Sample sample = sample_at(&job, group_id(0), START_OF(input), START_OF(workspace));
     const int from = group_id(1);
     const int last_step = sample.lengths.steps - 1;
     const int last_state = sample.lengths.states - 1;
@@ -178,7 +181,7 @@ align_labels(const Ctc job, GLOBAL const void* input, GLOBAL char* workspace, GL
         const CtcLogarithm likelihood =
             last_step < 0 ? one_if(true) : arrival(&sample, from, last_step, last_state);
         *likelihood_of(&sample) = likelihood;
-        store_element(job.type, losses, sample.index,
+        store_element(job.type, START_OF(losses), sample.index,
                       (log_sums.rounded - likelihood.high) + (log_sums.remainder - likelihood.low));
     }
 }
@@ -234,15 +237,17 @@ FUNCTION float gradient_of(const Sample* sample, int step, int first_state, floa
 
 // A group takes one step of one sample: first as if no class were a label, and then the labels.
 KERNEL(THREADS)
-differentiate_loss(const Ctc job, GLOBAL const void* input, GLOBAL char* workspace,
-                   GLOBAL void* gradients) {
+differentiate_loss(const Ctc job, BUFFER(const void, input), BUFFER(char, workspace),
+                   BUFFER(void, gradients)) {
     LOCAL_STORAGE float shared[THREADS];
     const bool has_row = group_in_grid() < (index_t)job.steps * job.batch;
     const int step = (int)(group_in_grid() / job.batch);
-    const Sample sample = sample_at(&job, (int)(group_in_grid() % job.batch), input, workspace);
+    const Sample sample =
+        sample_at(&job, (int)(group_in_grid() % job.batch), START_OF(input), START_OF(workspace));
     const bool is_heard = step < sample.lengths.steps;
     for (int label = local_id(); has_row && label < job.classes; label += THREADS) {
-        store_element(job.type, gradients, offset_in(job.gradient_strides, &sample, step, label),
+        store_element(job.type, START_OF(gradients),
+                      offset_in(job.gradient_strides, &sample, step, label),
                       is_heard && job.takes_logits ? probability_of(&sample, step, label) : 0);
     }
     const int states = is_heard ? sample.lengths.states : 0;
@@ -250,7 +255,7 @@ differentiate_loss(const Ctc job, GLOBAL const void* input, GLOBAL char* workspa
     group_global_barrier();
     for (int state = local_id(); state < states; state += THREADS) {
         if (!sample.states[state].is_first) continue;
-        store_element(job.type, gradients,
+        store_element(job.type, START_OF(gradients),
                       offset_in(job.gradient_strides, &sample, step, sample.states[state].label),
                       gradient_of(&sample, step, state, divisor));
     }

@@ -44,32 +44,37 @@ FUNCTION ulong number_of_draw(const Dropout* job, GLOBAL const int* source_rows,
 }
 
 KERNEL(THREADS)
-drop_out(const Dropout job, GLOBAL const void* input, GLOBAL void* output, GLOBAL void* masks,
-         GLOBAL const Generator* generator, GLOBAL const int* source_rows) {
+drop_out(const Dropout job, BUFFER(const void, input), BUFFER(void, output), BUFFER(void, masks),
+         BUFFER(const Generator, generator), BUFFER(const int, source_rows)) {
+    GLOBAL const Generator* generator = START_OF(generator);
     const index_t place = group_in_grid() * THREADS + local_id();
     if (place >= job.packs.count) return;
     const Offsets at = locate(&job.packs, FIXED_OR(RANK, job.packs.rank), place);
     const int type = FIXED_OR(TYPE, job.type);
     const bool in_packs = FIXED_OR(IN_PACKS, false);
     float values[LANES];
-    load_lanes(type, in_packs, input, at.in[DROPOUT_INPUT], (index_t)job.input_step, values);
+    load_lanes(type, in_packs, START_OF(input), at.in[DROPOUT_INPUT], (index_t)job.input_step,
+               values);
 
     index_t mask[LANES];
     if (FIXED_OR(READS_MASK, job.reads_mask)) {
-        load_integers(1, true, masks, at.in[DROPOUT_MASK], 1, mask);
+        load_integers(1, true, START_OF(masks), at.in[DROPOUT_MASK], 1, mask);
     } else {
         // Where nothing is dropped, the caller need not have made a generator.
         Generator state = {{0}};
         if (job.least_kept > 0) state = *generator;
-        draw_mask(&job, state, number_of_draw(&job, source_rows, at.in[DROPOUT_DRAW]), mask);
+        draw_mask(&job, state, number_of_draw(&job, START_OF(source_rows), at.in[DROPOUT_DRAW]),
+                  mask);
     }
     FOR_EACH_LANE(lane) values[lane] = mask[lane] ? values[lane] * job.scale : 0;
-    store_lanes(type, in_packs, output, at.in[DROPOUT_OUTPUT], (index_t)job.output_step, values);
+    store_lanes(type, in_packs, START_OF(output), at.in[DROPOUT_OUTPUT], (index_t)job.output_step,
+                values);
     if (FIXED_OR(WRITES_MASK, job.writes_mask)) {
-        store_integers(1, true, masks, at.in[DROPOUT_MASK], 1, mask);
+        store_integers(1, true, START_OF(masks), at.in[DROPOUT_MASK], 1, mask);
     }
 }
 
-KERNEL(1) advance_generator(GLOBAL Generator* generator) {
+KERNEL(1) advance_generator(BUFFER(Generator, generator)) {
+    GLOBAL Generator* generator = START_OF(generator);
     if (++generator->round[0] == 0) ++generator->round[1];
 }

@@ -153,9 +153,9 @@ FUNCTION void map_place(const Operation* operation, const Sweep* sweep, index_t 
 
 KERNEL(THREADS)
 map_elements(const Sweep sweep, const Variant given, const Factors factors,
-             const Parameters parameters, GLOBAL void* output, GLOBAL const void* first,
-             GLOBAL const void* second, GLOBAL const void* third, GLOBAL const void* fourth,
-             GLOBAL const void* fifth) {
+             const Parameters parameters, BUFFER(void, output), BUFFER(const void, first),
+             BUFFER(const void, second), BUFFER(const void, third), BUFFER(const void, fourth),
+             BUFFER(const void, fifth)) {
 #ifdef FORMULA
     const Variant variant = {FORMULA, ACTIVATION, BLENDS, TYPES, BROADCASTS, RANK};
 #else
@@ -167,7 +167,8 @@ map_elements(const Sweep sweep, const Variant given, const Factors factors,
         parameters.epsilon,
         make_activation(variant.activation, type_of(&variant, OUTPUT), parameters.activation_alpha,
                         parameters.activation_beta, parameters.activation_gamma),
-        {output, first, second, third, fourth, fifth}};
+        {START_OF(output), START_OF(first), START_OF(second), START_OF(third), START_OF(fourth),
+         START_OF(fifth)}};
     const index_t place = group_in_grid() * THREADS + local_id();
     if (place < sweep.span) map_place(&operation, &sweep, place);
 }

@@ -36,16 +36,17 @@ FUNCTION bool is_finite(real value) {
 }
 
 KERNEL(GROUP_SIZE)
-fill(GLOBAL void* data, InspectedTensor tensor, int seed, float lowest, float width) {
+fill(BUFFER(void, data), InspectedTensor tensor, int seed, float lowest, float width) {
     const Share share = share_of(tensor.count);
     for (long index = share.first; index < share.end; index += share.step) {
-        store_element(tensor.type, data, index, lowest + width * uniform(index, seed));
+        store_element(tensor.type, START_OF(data), index, lowest + width * uniform(index, seed));
     }
 }
 
 KERNEL(GROUP_SIZE)
-summarise(GLOBAL const void* data, GLOBAL const void* other, InspectedTensor tensor,
-          GLOBAL PartialSummary* summaries) {
+summarise(BUFFER(const void, data), BUFFER(const void, other), InspectedTensor tensor,
+          BUFFER(PartialSummary, summaries)) {
+    GLOBAL PartialSummary* summaries = START_OF(summaries);
     PartialSummary summary = {INFINITY, -INFINITY, 0, 0, 0, 0, 0};
     const Share share = share_of(tensor.count);
     for (long index = share.first; index < share.end; index += share.step) {
@@ -57,8 +58,8 @@ summarise(GLOBAL const void* data, GLOBAL const void* other, InspectedTensor ten
         }
         offset += rest * tensor.strides[0];
 
-        const real value = load_element(tensor.type, data, offset);
-        const real rival = load_element(tensor.type, other, offset);
+        const real value = load_element(tensor.type, START_OF(data), offset);
+        const real rival = load_element(tensor.type, START_OF(other), offset);
         if (is_finite(value) != is_finite(rival)) {
             summary.squared_error = INFINITY;
         } else if (is_finite(value)) {

@@ -165,9 +165,11 @@ FUNCTION float saved_rstd(int type, const Pack* pack) {
 }
 
 KERNEL(THREADS)
-normalize_rows(const LayerNorm given, const float epsilon, GLOBAL const void* x, GLOBAL void* y,
-               GLOBAL const void* addend, GLOBAL const void* weight, GLOBAL const void* bias,
-               GLOBAL void* means, GLOBAL void* rstds) {
+normalize_rows(const LayerNorm given, const float epsilon, BUFFER(const void, x), BUFFER(void, y),
+               BUFFER(const void, addend), BUFFER(const void, weight), BUFFER(const void, bias),
+               BUFFER(void, means), BUFFER(void, rstds)) {
+    GLOBAL const void* x = START_OF(x);
+    GLOBAL const void* addend = START_OF(addend);
     TEAM_STORAGE(shared);
     const LayerNorm* job = &given;
     const Seat seat = take_seat(&job->shape, team_in(&job->shape, group_in_grid()));
@@ -180,8 +182,9 @@ normalize_rows(const LayerNorm given, const float epsilon, GLOBAL const void* x,
     const float shift = IS_CENTRED ? moments.mean_remainder * rstd : 0;
     if (seat.end > 0 && seat.member == 0) {
         const index_t row = seat.row.in[LAYER_STATISTICS];
-        if (job->keeps_mean) store_element(STATISTICS, means, row, mean);
-        if (job->keeps_rstd) store_element(STATISTICS, rstds, row, rstd_to_save(STATISTICS, rstd));
+        if (job->keeps_mean) store_element(STATISTICS, START_OF(means), row, mean);
+        if (job->keeps_rstd)
+            store_element(STATISTICS, START_OF(rstds), row, rstd_to_save(STATISTICS, rstd));
     }
 
     FOR_EACH_CHUNK(chunk, &seat, 0) {
@@ -190,14 +193,14 @@ normalize_rows(const LayerNorm given, const float epsilon, GLOBAL const void* x,
             const index_t parameter = offset_of(&seat, chunk, held, LAYER_PARAMETERS);
             float weights[LANES];
             float values[LANES];
-            load_parameters(job, true, weight, parameter, 1, weights);
-            load_parameters(job, IS_CENTRED, bias, parameter, 0, values);
+            load_parameters(job, true, START_OF(weight), parameter, 1, weights);
+            load_parameters(job, IS_CENTRED, START_OF(bias), parameter, 0, values);
             FOR_EACH_LANE(lane) {
                 const float distance = distance_at(job, &seat, &inputs, held, lane, 1, mean);
                 values[lane] += weights[lane] * (distance * rstd - shift);
             }
-            store_lanes(type_of(&seat), true, y, offset_of(&seat, chunk, held, LAYER_OUTPUT), 1,
-                        values);
+            store_lanes(type_of(&seat), true, START_OF(y),
+                        offset_of(&seat, chunk, held, LAYER_OUTPUT), 1, values);
         }
     }
 }
@@ -337,24 +340,27 @@ FUNCTION RowStart start_row(const LayerNorm* job, index_t number, GLOBAL const v
 // The sums leave room for few threads, so each starts to load its next row before it works on this
 // one.
 KERNEL(THREADS)
-differentiate_rows(const LayerNorm given, GLOBAL const void* x, GLOBAL void* dx,
-                   GLOBAL const void* dy, GLOBAL const void* weight, GLOBAL const void* means,
-                   GLOBAL const void* rstds, GLOBAL float* stored_sums) {
+differentiate_rows(const LayerNorm given, BUFFER(const void, x), BUFFER(void, dx),
+                   BUFFER(const void, dy), BUFFER(const void, weight), BUFFER(const void, means),
+                   BUFFER(const void, rstds), BUFFER(float, stored_sums)) {
+    GLOBAL const void* x = START_OF(x);
+    GLOBAL const void* dy = START_OF(dy);
+    GLOBAL float* stored_sums = START_OF(stored_sums);
     TEAM_STORAGE(shared);
     const LayerNorm* job = &given;
     const index_t rows = (index_t)job->shape.rows.count;
     const index_t team = team_in(&job->shape, group_id(0));
     const index_t teams = group_count(0) * (THREADS / job->shape.team_size);
     Sums sums;
-    RowStart next = start_row(job, team, x, dy, means, rstds);
+    RowStart next = start_row(job, team, x, dy, START_OF(means), START_OF(rstds));
     for (index_t done = 0, turn = 0; done < rows; done += teams, ++turn) {
         Row row = {job,
                    take_seat(&job->shape, done + team),
-                   weight,
+                   START_OF(weight),
                    real_lane(STATISTICS, &next.mean, 0),
                    saved_rstd(STATISTICS, &next.rstd),
                    next.inputs};
-        next = start_row(job, done + teams + team, x, dy, means, rstds);
+        next = start_row(job, done + teams + team, x, dy, START_OF(means), START_OF(rstds));
         LongSum level = {0, 0};
         LongSum slope = {0, 0};
         FOR_EACH_CHUNK(chunk, &row.seat, 0) {
@@ -368,7 +374,7 @@ differentiate_rows(const LayerNorm given, GLOBAL const void* x, GLOBAL void* dx,
         FOR_EACH_CHUNK(chunk, &row.seat, 0) {
             if (!one_chunk_covers(&job->shape))
                 load_inputs(&row.seat, chunk, x, true, dy, &row.inputs);
-            store_gradients(&row, chunk, tally, dx);
+            store_gradients(&row, chunk, tally, START_OF(dx));
             if (FIXED_OR(SUMS_GRADIENTS, job->sums_gradients)) {
                 add_to_sums(&row, chunk, turn, done + team + teams >= rows,
                             stored_sums + team * job->row_length, &sums);

@@ -160,32 +160,39 @@ FUNCTION Gradient gradient_at(const Pass* pass, Offsets at, bool restores) {
 }
 
 KERNEL(THREADS)
-normalize_responses(const Lrn job, const LrnScalars scalars, GLOBAL void* y, GLOBAL const void* x,
-                    GLOBAL void* scales) {
+normalize_responses(const Lrn job, const LrnScalars scalars, BUFFER(void, y), BUFFER(const void, x),
+                    BUFFER(void, scales)) {
     const index_t place = group_in_grid() * THREADS + local_id();
     if (place >= job.elements.count) return;
     const Offsets at = locate(&job.elements, job.elements.rank, place);
-    const Pass pass = {&job, scalars, x};
+    const Pass pass = {&job, scalars, START_OF(x)};
     Scale scale = {measure_scale(&pass, at, 1), false};
     if (is_out_of_range(&pass, scale.value)) {
         scale.value = root_of_scale(&pass, at, scale.value);
         scale.is_root = true;
     }
-    store_element(job.type, y, at.in[LRN_OUTPUT],
-                  normalized(&pass, load_element(job.type, x, at.in[LRN_X]), scale));
+    store_element(job.type, START_OF(y), at.in[LRN_OUTPUT],
+                  normalized(&pass, load_element(job.type, START_OF(x), at.in[LRN_X]), scale));
     if (job.keeps_scales)
-        store_element(job.type, scales, at.in[LRN_Y], scale.is_root ? -scale.value : scale.value);
+        store_element(job.type, START_OF(scales), at.in[LRN_Y],
+                      scale.is_root ? -scale.value : scale.value);
 }
 
 KERNEL(THREADS)
-differentiate_responses(const Lrn job, const LrnScalars scalars, GLOBAL void* dx,
-                        GLOBAL const void* x, GLOBAL const void* scales, GLOBAL const void* y,
-                        GLOBAL const void* dy) {
+differentiate_responses(const Lrn job, const LrnScalars scalars, BUFFER(void, dx),
+                        BUFFER(const void, x), BUFFER(const void, scales), BUFFER(const void, y),
+                        BUFFER(const void, dy)) {
     const index_t place = group_in_grid() * THREADS + local_id();
     if (place >= job.elements.count) return;
     const Offsets at = locate(&job.elements, job.elements.rank, place);
-    const Pass pass = {&job, scalars, x, y, dy, scales, dx == x};
+    const Pass pass = {&job,
+                       scalars,
+                       START_OF(x),
+                       START_OF(y),
+                       START_OF(dy),
+                       START_OF(scales),
+                       START_OF(dx) == START_OF(x)};
     Gradient gradient = gradient_at(&pass, at, false);
     if (gradient.needs_restoring) gradient = gradient_at(&pass, at, true);
-    store_element(job.type, dx, at.in[LRN_OUTPUT], gradient.value);
+    store_element(job.type, START_OF(dx), at.in[LRN_OUTPUT], gradient.value);
 }

@@ -10,7 +10,8 @@ typedef float Vector;
 
 // The CHAINS are independent, so they hide each other's latency. The sums are never negative, but
 // no compiler can know that.
-WIDE_VECTORS KERNEL(THREADS) multiply_and_add(GLOBAL Vector* unused, int steps, float factor) {
+WIDE_VECTORS KERNEL(THREADS) multiply_and_add(BUFFER(Vector, unused), int steps, float factor) {
+    GLOBAL Vector* unused = START_OF(unused);
     Vector sums[CHAINS];
     UNROLL
     for (int chain = 0; chain < CHAINS; ++chain) sums[chain] = factor * (float)(chain + local_id());

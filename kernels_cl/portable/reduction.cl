@@ -163,8 +163,9 @@ FUNCTION void finish(const Reduction* job, ReductionScalars scalars, Tally tally
 }
 
 KERNEL(THREADS)
-reduce(const Reduction job, const ReductionScalars scalars, GLOBAL const void* input,
-       GLOBAL const int* input_indices, GLOBAL void* output, GLOBAL int* indices) {
+reduce(const Reduction job, const ReductionScalars scalars, BUFFER(const void, input),
+       BUFFER(const int, input_indices), BUFFER(void, output), BUFFER(int, indices)) {
+    GLOBAL int* indices = START_OF(indices);
     TEAM_STORAGE(shared);
     // Groups that run together take the same part of neighbouring rows.
     const index_t part = group_id(2);
@@ -176,10 +177,10 @@ reduce(const Reduction job, const ReductionScalars scalars, GLOBAL const void* i
     Tally tallies[TEAM_ROWS];
     FOR_EACH_TEAM_ROW(row) tallies[row] = empty_tally(&job);
     if (combination_of(&job) == COMBINE_SUM || combination_of(&job) == COMBINE_NORM) {
-        sum_part(&job, &seat, begin, input, tallies);
+        sum_part(&job, &seat, begin, START_OF(input), tallies);
     } else {
         FOR_EACH_CHUNK(chunk, &seat, begin) {
-            merge_chunk(&job, &seat, chunk, input, input_indices, tallies);
+            merge_chunk(&job, &seat, chunk, START_OF(input), START_OF(input_indices), tallies);
         }
     }
     merge_team(kind_of(&job), &job.shape, shared, tallies);
@@ -191,6 +192,7 @@ reduce(const Reduction job, const ReductionScalars scalars, GLOBAL const void* i
             seat.row.in[REDUCTION_OUTPUT] + row * (index_t)job.shape.lane_steps[REDUCTION_OUTPUT];
         const index_t place =
             seat.row.in[REDUCTION_INDEX] + row * (index_t)job.shape.lane_steps[REDUCTION_INDEX];
-        finish(&job, scalars, tallies[row], output, offset + shift, indices + place + shift);
+        finish(&job, scalars, tallies[row], START_OF(output), offset + shift,
+               indices + place + shift);
     }
 }

@@ -21,11 +21,11 @@ FUNCTION index_t padded_offset(const SequenceMove* job, int step, int sample) {
 
 // A group takes one row.
 KERNEL(THREADS)
-move_sequences(const SequenceMove job, GLOBAL const int* table, GLOBAL void* outside,
-               GLOBAL void* inside) {
+move_sequences(const SequenceMove job, BUFFER(const int, table), BUFFER(void, outside),
+               BUFFER(void, inside)) {
     const RnnBatch batch = job.batch;
     const int row = (int)group_in_grid();
-    const int place = row < batch.rows ? place_of_row(batch, table, row) : SPARE_ROW;
+    const int place = row < batch.rows ? place_of_row(batch, START_OF(table), row) : SPARE_ROW;
     if (place == SPARE_ROW) return;
     const index_t inner = (index_t)job.inside + (index_t)row * job.width;
     const index_t outer = job.layout == SEQUENCES_PACKED
@@ -33,33 +33,34 @@ move_sequences(const SequenceMove job, GLOBAL const int* table, GLOBAL void* out
                               : padded_offset(&job, place / batch.batch, place % batch.batch);
     FOR_OWN_COLUMNS(column, job) {
         if (job.is_inward) {
-            store_element(batch.type, inside, inner + column,
-                          load_element(batch.type, outside, outer + column));
+            store_element(batch.type, START_OF(inside), inner + column,
+                          load_element(batch.type, START_OF(outside), outer + column));
         } else {
-            store_element(batch.type, outside, outer + column,
-                          load_element(batch.type, inside, inner + column));
+            store_element(batch.type, START_OF(outside), outer + column,
+                          load_element(batch.type, START_OF(inside), inner + column));
         }
     }
 }
 
 // A group takes one step of one sequence.
 KERNEL(THREADS)
-fill_padding(const SequenceMove job, const float padding, GLOBAL const int* table,
-             GLOBAL void* outside) {
+fill_padding(const SequenceMove job, const float padding, BUFFER(const int, table),
+             BUFFER(void, outside)) {
     const int step = (int)(group_in_grid() / job.batch.batch);
     const int rank = (int)(group_in_grid() % job.batch.batch);
-    if (step >= job.batch.steps || step < length_of(job.batch, table, rank)) return;
-    const index_t outer = padded_offset(&job, step, sample_of(job.batch, table, rank));
-    FOR_OWN_COLUMNS(column, job) store_element(job.batch.type, outside, outer + column, padding);
+    if (step >= job.batch.steps || step < length_of(job.batch, START_OF(table), rank)) return;
+    const index_t outer = padded_offset(&job, step, sample_of(job.batch, START_OF(table), rank));
+    FOR_OWN_COLUMNS(column, job)
+    store_element(job.batch.type, START_OF(outside), outer + column, padding);
 }
 
 // A group takes one row, counting from the last.
 KERNEL(THREADS)
-clear_spare_rows(const SequenceMove job, GLOBAL const int* table, GLOBAL void* inside) {
+clear_spare_rows(const SequenceMove job, BUFFER(const int, table), BUFFER(void, inside)) {
     const int row = job.batch.rows - 1 - (int)group_in_grid();
-    if (row < 0 || place_of_row(job.batch, table, row) != SPARE_ROW) return;
+    if (row < 0 || place_of_row(job.batch, START_OF(table), row) != SPARE_ROW) return;
     const index_t inner = (index_t)job.inside + (index_t)row * job.width;
-    FOR_OWN_COLUMNS(column, job) store_element(job.batch.type, inside, inner + column, 0);
+    FOR_OWN_COLUMNS(column, job) store_element(job.batch.type, START_OF(inside), inner + column, 0);
 }
 
 // What the calling thread takes, in a grid with a thread for each unit of some ranks.
@@ -99,14 +100,16 @@ FUNCTION float load_state(const StateMove* job, StateView view, GLOBAL const int
 }
 
 KERNEL(THREADS)
-move_states(const StateMove job, GLOBAL const int* table, GLOBAL const void* source,
-            GLOBAL const void* addend, GLOBAL void* target) {
+move_states(const StateMove job, BUFFER(const int, table), BUFFER(const void, source),
+            BUFFER(const void, addend), BUFFER(void, target)) {
+    GLOBAL const int* table = START_OF(table);
     const Unit unit = own_unit(job.units);
     if (unit.rank >= job.batch.batch) return;
-    float state = load_state(&job, job.source, table, source, unit);
+    float state = load_state(&job, job.source, table, START_OF(source), unit);
     if (length_of(job.batch, table, unit.rank) > 0)
-        state += load_state(&job, job.addend, table, addend, unit);
-    store_element(job.target.type, target, state_offset(&job, job.target, table, unit), state);
+        state += load_state(&job, job.addend, table, START_OF(addend), unit);
+    store_element(job.target.type, START_OF(target), state_offset(&job, job.target, table, unit),
+                  state);
 }
 
 // Where a unit lies in each kind of array at one step. Those with gates give the first.
@@ -228,8 +231,10 @@ FUNCTION RnnStep specialized(RnnStep job) {
 }
 
 KERNEL(THREADS)
-step_forward(const RnnStep given, GLOBAL void* workspace, GLOBAL void* reserve,
-             GLOBAL const void* weights) {
+step_forward(const RnnStep given, BUFFER(void, workspace), BUFFER(void, reserve),
+             BUFFER(const void, weights)) {
+    GLOBAL void* workspace = START_OF(workspace);
+    GLOBAL void* reserve = START_OF(reserve);
     await_earlier_kernels();
     const RnnStep job = specialized(given);
     const int type = job.batch.type;
@@ -239,7 +244,7 @@ step_forward(const RnnStep given, GLOBAL void* workspace, GLOBAL void* reserve,
     if (at.steps_left <= 0) return;
 
     const State before = load_history(&job, reserve, at.before);
-    const Sums sums = load_sums(&job, &at, workspace, reserve, weights);
+    const Sums sums = load_sums(&job, &at, workspace, reserve, START_OF(weights));
     float gates[MOST_GATES];
     const State state = run_cell(job.cell, &sums, before, gates);
     FOR_EACH_GATE(gate, &job) {
@@ -278,7 +283,8 @@ FUNCTION Sums differentiate_unit(const RnnStep* job, const Places* at, GLOBAL vo
 }
 
 KERNEL(THREADS)
-step_backward(const RnnStep given, GLOBAL void* workspace, GLOBAL const void* reserve) {
+step_backward(const RnnStep given, BUFFER(void, workspace), BUFFER(const void, reserve)) {
+    GLOBAL void* workspace = START_OF(workspace);
     await_earlier_kernels();
     const RnnStep job = specialized(given);
     const int type = job.batch.type;
@@ -288,7 +294,7 @@ step_backward(const RnnStep given, GLOBAL void* workspace, GLOBAL const void* re
     const bool has_step = at.steps_left > 0;
 
     Sums sums = {{0}};
-    if (has_step) sums = differentiate_unit(&job, &at, workspace, reserve);
+    if (has_step) sums = differentiate_unit(&job, &at, workspace, START_OF(reserve));
     FOR_EACH_GATE(gate, &job) {
         const index_t shift = (index_t)gate * job.units;
         if (RAGGED) {

@@ -102,8 +102,8 @@ FUNCTION void store_blended(const Softmax* job, SoftmaxScalars scalars, GLOBAL v
 }
 
 KERNEL(THREADS)
-softmax_forward(const Softmax job, const SoftmaxScalars scalars, GLOBAL const void* x,
-                GLOBAL void* y) {
+softmax_forward(const Softmax job, const SoftmaxScalars scalars, BUFFER(const void, x),
+                BUFFER(void, y)) {
     TEAM_STORAGE(shared);
     const Seat seat = take_seat(&job.shape, team_in(&job.shape, group_in_grid()));
     const bool takes_logarithm = FIXED_OR(TAKES_LOGARITHM, job.takes_logarithm);
@@ -111,7 +111,7 @@ softmax_forward(const Softmax job, const SoftmaxScalars scalars, GLOBAL const vo
     clear(accumulators);
     Chunk inputs;
     FOR_EACH_CHUNK(chunk, &seat, 0) {
-        inputs = load_chunk(&seat, chunk, SOFTMAX_INPUT, x);
+        inputs = load_chunk(&seat, chunk, SOFTMAX_INPUT, START_OF(x));
         add_powers(&seat, chunk, &inputs, accumulators);
     }
     Tally tallies[TEAM_ROWS];
@@ -122,7 +122,8 @@ softmax_forward(const Softmax job, const SoftmaxScalars scalars, GLOBAL const vo
         norms[row] = takes_logarithm ? log(tallies[row].sum) : 1 / tallies[row].sum;
     }
     FOR_EACH_CHUNK(chunk, &seat, 0) {
-        if (!one_chunk_covers(&job.shape)) inputs = load_chunk(&seat, chunk, SOFTMAX_INPUT, x);
+        if (!one_chunk_covers(&job.shape))
+            inputs = load_chunk(&seat, chunk, SOFTMAX_INPUT, START_OF(x));
         FOR_EACH_PACK(held, &seat, chunk) {
             float values[LANES];
             FOR_EACH_LANE(lane) {
@@ -131,14 +132,15 @@ softmax_forward(const Softmax job, const SoftmaxScalars scalars, GLOBAL const vo
                 values[lane] =
                     takes_logarithm ? shifted - norms[row] : power_of_e(shifted) * norms[row];
             }
-            store_blended(&job, scalars, y, offset_of(&seat, chunk, held, SOFTMAX_OUTPUT), values);
+            store_blended(&job, scalars, START_OF(y), offset_of(&seat, chunk, held, SOFTMAX_OUTPUT),
+                          values);
         }
     }
 }
 
 KERNEL(THREADS)
-softmax_backward(const Softmax job, const SoftmaxScalars scalars, GLOBAL const void* y,
-                 GLOBAL void* dx, GLOBAL const void* dy) {
+softmax_backward(const Softmax job, const SoftmaxScalars scalars, BUFFER(const void, y),
+                 BUFFER(void, dx), BUFFER(const void, dy)) {
     TEAM_STORAGE(shared);
     const Seat seat = take_seat(&job.shape, team_in(&job.shape, group_in_grid()));
     const bool takes_logarithm = FIXED_OR(TAKES_LOGARITHM, job.takes_logarithm);
@@ -147,8 +149,8 @@ softmax_backward(const Softmax job, const SoftmaxScalars scalars, GLOBAL const v
     Chunk results;
     Chunk gradients;
     FOR_EACH_CHUNK(chunk, &seat, 0) {
-        results = load_chunk(&seat, chunk, SOFTMAX_INPUT, y);
-        gradients = load_chunk(&seat, chunk, SOFTMAX_DY, dy);
+        results = load_chunk(&seat, chunk, SOFTMAX_INPUT, START_OF(y));
+        gradients = load_chunk(&seat, chunk, SOFTMAX_DY, START_OF(dy));
         float sums[TEAM_ROWS] = {0};
         FOR_EACH_PACK(held, &seat, chunk) {
             FOR_EACH_LANE(lane) {
@@ -163,8 +165,8 @@ softmax_backward(const Softmax job, const SoftmaxScalars scalars, GLOBAL const v
 
     FOR_EACH_CHUNK(chunk, &seat, 0) {
         if (!one_chunk_covers(&job.shape)) {
-            results = load_chunk(&seat, chunk, SOFTMAX_INPUT, y);
-            gradients = load_chunk(&seat, chunk, SOFTMAX_DY, dy);
+            results = load_chunk(&seat, chunk, SOFTMAX_INPUT, START_OF(y));
+            gradients = load_chunk(&seat, chunk, SOFTMAX_DY, START_OF(dy));
         }
         FOR_EACH_PACK(held, &seat, chunk) {
             float values[LANES];
@@ -175,7 +177,8 @@ softmax_backward(const Softmax job, const SoftmaxScalars scalars, GLOBAL const v
                 values[lane] = takes_logarithm ? gradient - power_of_e(result) * sum
                                                : result * (gradient - sum);
             }
-            store_blended(&job, scalars, dx, offset_of(&seat, chunk, held, SOFTMAX_OUTPUT), values);
+            store_blended(&job, scalars, START_OF(dx),
+                          offset_of(&seat, chunk, held, SOFTMAX_OUTPUT), values);
         }
     }
 }

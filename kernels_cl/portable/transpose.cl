@@ -12,8 +12,8 @@
 enum { OUTPUT, INPUT, COLUMN, ROW };
 
 KERNEL(THREADS)
-transpose(const Transposition shape, const Factors factors, GLOBAL void* output,
-          GLOBAL const void* input) {
+transpose(const Transposition shape, const Factors factors, BUFFER(void, output),
+          BUFFER(const void, input)) {
     // The spare column spreads a column's elements over the banks.
     LOCAL_STORAGE number tile[TILE][TILE + 1];
 
@@ -31,7 +31,7 @@ transpose(const Transposition shape, const Factors factors, GLOBAL void* output,
     for (int turn = 0; turn < TURNS; ++turn) {
         const int row = first_line + turn * LINES_A_TURN;
         if (row >= rows || along >= columns) continue;
-        packs[turn] = load_pack(TYPE, LANES, input,
+        packs[turn] = load_pack(TYPE, LANES, START_OF(input),
                                 at.in[INPUT] + row * (index_t)shape.input_row_stride + along);
     }
     UNROLL
@@ -51,7 +51,7 @@ transpose(const Transposition shape, const Factors factors, GLOBAL void* output,
         number values[LANES];
         UNROLL
         for (int lane = 0; lane < LANES; ++lane) values[lane] = tile[along + lane][column];
-        store_blended(TYPE, output,
+        store_blended(TYPE, START_OF(output),
                       at.in[OUTPUT] + column * (index_t)shape.output_column_stride + along, values,
                       BLENDS, factors.old);
     }

@@ -35,7 +35,7 @@ Launch launch_of(const Problem& problem, const Sharing& sharing, const kernel::B
         .grid =
             elementwise::grid_of(sharing.threads, divide_up(shape.features.count, sharing.seats)),
         .arguments = {constant(shape), scalars_as<kernel::BatchNormScalars>(sharing.number_type)},
-        .starts_early = true,
+        .is_dependent_launch = true,
     };
     launch.grid.groups[2] = shape.parts;
     const auto tensors = problem.tensors();

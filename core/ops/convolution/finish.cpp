@@ -94,7 +94,7 @@ void append_finish(Plan& plan, const Problem& problem, const DeviceFacts& device
         .grid = {threads, {divide_up(sums / output.run, threads >> partials.sharing_bits), 1, 1}},
         .arguments = {constant(partials),
                       BufferArgument{temporary_slot, output.run * size_of(miopenFloat)}},
-        .starts_early = true};
+        .is_dependent_launch = true};
     launch.program.define(
         {{"THREADS", threads},
          {"TRANSPOSES", transposes ? transposition(gemm.splits) : TRANSPOSES_NOTHING},

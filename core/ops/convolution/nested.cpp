@@ -6,13 +6,13 @@ namespace {
 /// Makes an argument of the convolution's plan one of the enclosing plan.
 struct Adopt {
     void operator()(BufferArgument& buffer) const { buffer.slot = slot_for(buffer.slot); }
-    void operator()(TensorMapArgument& map) const { map.slot = slot_for(map.slot); }
+    void operator()(TensorMapArgument& map) const { (*this)(map.buffer); }
     void operator()(const auto& /*other*/) const {}
 
     /// The epilogue reads none of its buffers, so the output can stand in for them.
     [[nodiscard]] Slot slot_for(Slot own) const {
         if (own == temporary_slot) return own;
-        return *static_cast<const Slot*>(call.buffers[std::min<Slot>(own, slot::output)]);
+        return *static_cast<const Slot*>(call.buffers[std::min<Slot>(own, slot::output)].memory);
     }
 
     const Call& call;

@@ -57,7 +57,7 @@ public:
         if (pass == Pass::inference) call.buffers[slot::reserve] = call.buffers[slot::workspace];
         if (!is_ragged) return;
         const std::vector<int> table = schedule.table(sequences);
-        queue.write(const_cast<void*>(call.buffers[slot::workspace]), 0,
+        queue.write(const_cast<void*>(call.buffers[slot::workspace].memory), 0,
                     std::as_bytes(std::span(table)));
     }
 };

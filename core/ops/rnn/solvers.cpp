@@ -277,7 +277,7 @@ private:
                       name,
                       each_unit(job.running),
                       {constant(job), buffer(slot::workspace), buffer(slot::reserve)}};
-        launch.starts_early = true;
+        launch.is_dependent_launch = true;
         if (problem_.is_forward()) launch.arguments.emplace_back(buffer(slot::weights));
         plan_.launches.push_back(std::move(launch));
     }

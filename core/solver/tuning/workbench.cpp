@@ -98,7 +98,7 @@ bool Workbench::agrees_with_reference(const Executable& executable) {
 }
 
 bool Workbench::is_same_memory(const Buffer& first, const Buffer& second) const {
-    const void* memory = callers_.buffers[first.operand.slot];
+    const tandem::Buffer memory = callers_.buffers[first.operand.slot];
     return first.operand.slot == second.operand.slot ||
            (memory != nullptr && memory == callers_.buffers[second.operand.slot]);
 }

@@ -9,19 +9,32 @@
 #include "kernels_cl/common/walk.cl"
 
 // Every batch-norm kernel's parameters. The buffers are in the order of batch_norm::slot.
-#define BATCH_NORM_PARAMETERS                                                                \
-    const BatchNorm shape, const BatchNormScalars scalars, GLOBAL const void *x,             \
-        GLOBAL void *output, GLOBAL const void *dy, GLOBAL const void *scale,                \
-        GLOBAL const void *bias, GLOBAL void *saved_mean, GLOBAL void *saved_inverse,        \
-        GLOBAL const void *old_mean, GLOBAL const void *old_variance, GLOBAL void *new_mean, \
-        GLOBAL void *new_variance, GLOBAL void *scale_gradient, GLOBAL void *bias_gradient,  \
-        GLOBAL Partial *temporary
+#define BATCH_NORM_PARAMETERS                                                                   \
+    const BatchNorm shape, const BatchNormScalars scalars, BUFFER(const void, x),               \
+        BUFFER(void, output), BUFFER(const void, dy), BUFFER(const void, scale),                \
+        BUFFER(const void, bias), BUFFER(void, saved_mean), BUFFER(void, saved_inverse),        \
+        BUFFER(const void, old_mean), BUFFER(const void, old_variance), BUFFER(void, new_mean), \
+        BUFFER(void, new_variance), BUFFER(void, scale_gradient), BUFFER(void, bias_gradient),  \
+        BUFFER(Partial, temporary)
 
 // Gathers those parameters: `const Job job = JOB;`
-#define JOB                                                                                        \
-    {&shape,        scalars,       x,        output,       dy,       scale,        bias,           \
-     saved_mean,    saved_inverse, old_mean, old_variance, new_mean, new_variance, scale_gradient, \
-     bias_gradient, temporary}
+#define JOB                    \
+    {&shape,                   \
+     scalars,                  \
+     START_OF(x),              \
+     START_OF(output),         \
+     START_OF(dy),             \
+     START_OF(scale),          \
+     START_OF(bias),           \
+     START_OF(saved_mean),     \
+     START_OF(saved_inverse),  \
+     START_OF(old_mean),       \
+     START_OF(old_variance),   \
+     START_OF(new_mean),       \
+     START_OF(new_variance),   \
+     START_OF(scale_gradient), \
+     START_OF(bias_gradient),  \
+     START_OF(temporary)}
 
 typedef struct {
     const BatchNorm* shape;

@@ -135,19 +135,20 @@ FUNCTION void pack_tile(LOCAL uint4* tile, const PackingJob* job, GLOBAL const E
 #define DECLARE_TILE LOCAL_STORAGE uint4 tile[TILE_PIECES + MAX_PIECES_ACROSS]
 
 KERNEL(PACKING_THREADS)
-pack(GLOBAL uint4* temporary, const PackingJob job, GLOBAL const Element* source) {
+pack(BUFFER(uint4, temporary), const PackingJob job, BUFFER(const Element, source)) {
     DECLARE_TILE;
-    pack_tile(tile, &job, source, temporary, group_id(0));
+    pack_tile(tile, &job, START_OF(source), START_OF(temporary), group_id(0));
 }
 
 // A small tensor does not fill the device, and a launch costs about as much as packing it.
 KERNEL(PACKING_THREADS)
-pack_two(GLOBAL uint4* temporary, const PackingJob first, GLOBAL const Element* first_source,
-         const PackingJob second, GLOBAL const Element* second_source) {
+pack_two(BUFFER(uint4, temporary), const PackingJob first, BUFFER(const Element, first_source),
+         const PackingJob second, BUFFER(const Element, second_source)) {
     DECLARE_TILE;
     if (group_id(0) < first.tiles) {
-        pack_tile(tile, &first, first_source, temporary, group_id(0));
+        pack_tile(tile, &first, START_OF(first_source), START_OF(temporary), group_id(0));
     } else {
-        pack_tile(tile, &second, second_source, temporary, group_id(0) - first.tiles);
+        pack_tile(tile, &second, START_OF(second_source), START_OF(temporary),
+                  group_id(0) - first.tiles);
     }
 }

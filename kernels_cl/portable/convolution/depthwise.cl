@@ -109,8 +109,8 @@ typedef struct __attribute__((aligned(16))) {
 
 // The grid is shares of the strips by channels.
 KERNEL(DEPTHWISE_THREADS)
-convolve_depthwise(const Correlation shape, const DepthwiseLayout layout, GLOBAL const void* input,
-                   GLOBAL const void* weights, EPILOGUE_PARAMETERS) {
+convolve_depthwise(const Correlation shape, const DepthwiseLayout layout, BUFFER(const void, input),
+                   BUFFER(const void, weights), EPILOGUE_PARAMETERS) {
     LOCAL_STORAGE DepthwiseMemory memory;
     const Epilogue epilogue = EPILOGUE_OF(&shape);
     const int channels = (int)layout.slices.value * SLICE;
@@ -120,7 +120,7 @@ convolve_depthwise(const Correlation shape, const DepthwiseLayout layout, GLOBAL
         const int channel = min(first_channel_of_group(&layout) + from_last, shape.groups - 1);
         memory.terms[from_last] = terms_of(&epilogue, channel, 0);
     }
-    stage_weights(memory.weights, &shape, &layout, weights);
+    stage_weights(memory.weights, &shape, &layout, START_OF(weights));
     group_barrier();
 
     const Seat seat = seat_of_thread(&shape, &layout);
@@ -129,8 +129,8 @@ convolve_depthwise(const Correlation shape, const DepthwiseLayout layout, GLOBAL
         const Position strip = locate_strip(&layout, number, seat.channel);
         float sums[STRIP][SLICE] = {{0}};
         PROMOTER(promoter, sums);
-        sum_strip(sums, &promoter, &shape, input, strip, memory.weights + seat.slice * SLICE,
-                  channels);
+        sum_strip(sums, &promoter, &shape, START_OF(input), strip,
+                  memory.weights + seat.slice * SLICE, channels);
         store_strip(&epilogue, strip, sums, memory.terms + seat.slice * SLICE);
     }
 }

@@ -63,8 +63,8 @@ FUNCTION void store_partials(GLOBAL float* partials, LOCAL const float* gathered
 
 // The grid is splits of the strips by channels by blocks of taps.
 KERNEL(DEPTHWISE_THREADS)
-sum_depthwise_gradient(const Correlation shape, const DepthwiseLayout layout, GLOBAL const void* x,
-                       GLOBAL const void* dy, GLOBAL float* partials) {
+sum_depthwise_gradient(const Correlation shape, const DepthwiseLayout layout, BUFFER(const void, x),
+                       BUFFER(const void, dy), BUFFER(float, partials)) {
     LOCAL_STORAGE float gathered[BLOCK_TAPS * DEPTHWISE_THREADS * SLICE];
     const Seat seat = seat_of_thread(&shape, &layout);
     Position corner = split_digits(group_id(2), &layout.taps);
@@ -76,7 +76,8 @@ sum_depthwise_gradient(const Correlation shape, const DepthwiseLayout layout, GL
     NO_UNROLL
     for (int number = seat.strip; number < layout.strips.count; number += strip_step(&layout)) {
         promote_before(&promoter, STRIP);
-        add_strip(&sums, &shape, x, dy, locate_strip(&layout, number, seat.channel), corner);
+        add_strip(&sums, &shape, START_OF(x), START_OF(dy),
+                  locate_strip(&layout, number, seat.channel), corner);
     }
     restore_sums(&promoter);
 
@@ -89,5 +90,5 @@ sum_depthwise_gradient(const Correlation shape, const DepthwiseLayout layout, GL
         }
     }
     group_barrier();
-    store_partials(partials, gathered, &shape, &layout, corner);
+    store_partials(START_OF(partials), gathered, &shape, &layout, corner);
 }

@@ -144,7 +144,7 @@ typedef struct __attribute__((aligned(16))) {
 
 KERNEL(TEAM_TILE_THREADS)
 convolve_directly(const Correlation shape, const TeamTile tile, const Rectangles rectangles,
-                  GLOBAL const void* input, GLOBAL const void* weights, EPILOGUE_PARAMETERS) {
+                  BUFFER(const void, input), BUFFER(const void, weights), EPILOGUE_PARAMETERS) {
     LOCAL_STORAGE DirectMemory memory;
     const int pitch = tile.filters + WEIGHTS_PADDING;
     LOCAL float* patch = memory.stage + rectangles.taps.count * pitch;
@@ -162,9 +162,9 @@ convolve_directly(const Correlation shape, const TeamTile tile, const Rectangles
         promote_before(&promoter, rectangles.taps.count);
         const int channel = step / layers * rectangles.chunk;
         const Position first = {corner.group, seat.tile_filter, channel, {step % layers, 0, 0}};
-        stage_weights(memory.stage, &shape, &tile, &rectangles.taps, weights, first);
+        stage_weights(memory.stage, &shape, &tile, &rectangles.taps, START_OF(weights), first);
         corner.inner = channel;
-        stage_patch(patch, &shape, &rectangles, input, corner, step % layers);
+        stage_patch(patch, &shape, &rectangles, START_OF(input), corner, step % layers);
         group_barrier();
         slide_filter(&sums, &shape, &rectangles, &pixels, patch,
                      min(rectangles.chunk, shape.channels - channel),

@@ -33,8 +33,9 @@ FUNCTION Position position_of_row(const ProductBlock* block, int group, int row)
 }
 
 KERNEL(EXPLICIT_GEMM_THREADS)
-unfold_input(const Correlation shape, const ProductBlock block, GLOBAL real* matrices,
-             GLOBAL const void* input) {
+unfold_input(const Correlation shape, const ProductBlock block, BUFFER(real, matrices),
+             BUFFER(const void, input)) {
+    GLOBAL real* matrices = START_OF(matrices);
     const Element element = element_of_thread(block.rows, block.depth, block.rows_run_fastest);
     if (!element.exists) return;
     const int depth = depth_of(&block, element.column);
@@ -50,12 +51,13 @@ unfold_input(const Correlation shape, const ProductBlock block, GLOBAL real* mat
         is_inside &= is_within(at.spatial[axis], along.input);
     }
     matrices[block.input + group_id(1) * block.rows * block.depth + element.index] =
-        is_inside ? ((GLOBAL const real*)input)[offset_in(&shape.input, at)] : 0;
+        is_inside ? ((GLOBAL const real*)START_OF(input))[offset_in(&shape.input, at)] : 0;
 }
 
 KERNEL(EXPLICIT_GEMM_THREADS)
-copy_weights(const Correlation shape, const ProductBlock block, GLOBAL real* matrices,
-             GLOBAL const void* weights) {
+copy_weights(const Correlation shape, const ProductBlock block, BUFFER(real, matrices),
+             BUFFER(const void, weights)) {
+    GLOBAL real* matrices = START_OF(matrices);
     const Element element = element_of_thread(shape.filters, block.depth, false);
     if (!element.exists) return;
     const int depth = depth_of(&block, element.column);
@@ -64,13 +66,15 @@ copy_weights(const Correlation shape, const ProductBlock block, GLOBAL real* mat
     at.inner = at.outer;
     at.outer = element.line;
     matrices[block.weights + group_id(1) * shape.filters * block.depth + element.index] =
-        depth < block.all_depth.count ? ((GLOBAL const real*)weights)[offset_in(&shape.weights, at)]
-                                      : 0;
+        depth < block.all_depth.count
+            ? ((GLOBAL const real*)START_OF(weights))[offset_in(&shape.weights, at)]
+            : 0;
 }
 
 KERNEL(EXPLICIT_GEMM_THREADS)
-store_product(const Correlation shape, const ProductBlock block, GLOBAL const real* matrices,
+store_product(const Correlation shape, const ProductBlock block, BUFFER(const real, matrices),
               EPILOGUE_PARAMETERS) {
+    GLOBAL const real* matrices = START_OF(matrices);
     const Element element = element_of_thread(block.rows, shape.filters, block.rows_run_fastest);
     if (!element.exists) return;
     const Epilogue epilogue = EPILOGUE_OF(&shape);

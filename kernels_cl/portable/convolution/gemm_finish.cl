@@ -16,7 +16,7 @@ finish_split_product(PARTIALS_PARAMETERS, const Correlation shape, const Gemm ge
                      EPILOGUE_PARAMETERS) {
     LOCAL_STORAGE Shares shares;
     real sums[OUTPUT_RUN];
-    if (!add_partials(sums, &shares, &partials, stored)) return;
+    if (!add_partials(sums, &shares, &partials, START_OF(stored))) return;
     REVIEW_NANS(sums);
     const Epilogue epilogue = EPILOGUE_OF(&shape);
     store_run(&epilogue, &gemm, cell_of_partial(&shape, &gemm, own_index(&partials)), sums);

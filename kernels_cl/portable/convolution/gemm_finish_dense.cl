@@ -4,11 +4,11 @@
 #include "kernels_cl/portable/convolution/partial_sums.cl"
 
 KERNEL(THREADS)
-finish_dense_product(PARTIALS_PARAMETERS, GLOBAL void* output, const long offset,
+finish_dense_product(PARTIALS_PARAMETERS, BUFFER(void, output), const long offset,
                      const float alpha) {
     LOCAL_STORAGE Shares shares;
     real sums[OUTPUT_RUN];
-    if (!add_partials(sums, &shares, &partials, stored)) return;
+    if (!add_partials(sums, &shares, &partials, START_OF(stored))) return;
     REVIEW_NANS(sums);
     UNROLL
     for (int i = 0; i < OUTPUT_RUN; ++i) sums[i] *= alpha;
@@ -16,9 +16,9 @@ finish_dense_product(PARTIALS_PARAMETERS, GLOBAL void* output, const long offset
     UNROLL
     for (int i = 0; i < OUTPUT_RUN; ++i) {
         const int place = transposed(own_index(&partials) + i, partials.planes, partials.positions);
-        store_element(ELEMENT_TYPE, output, (index_t)offset + place, sums[i]);
+        store_element(ELEMENT_TYPE, START_OF(output), (index_t)offset + place, sums[i]);
     }
 #else
-    store_values(ELEMENT_TYPE, output, (index_t)offset + own_index(&partials), sums);
+    store_values(ELEMENT_TYPE, START_OF(output), (index_t)offset + own_index(&partials), sums);
 #endif
 }

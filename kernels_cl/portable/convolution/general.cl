@@ -39,17 +39,18 @@ FUNCTION bool stays_integer(const Epilogue* epilogue) {
 }
 
 KERNEL(THREADS)
-convolve_general(const Correlation shape, const long output_count, GLOBAL const void* input,
-                 GLOBAL const void* weights, EPILOGUE_PARAMETERS) {
+convolve_general(const Correlation shape, const long output_count, BUFFER(const void, input),
+                 BUFFER(const void, weights), EPILOGUE_PARAMETERS) {
     const Epilogue epilogue = EPILOGUE_OF(&shape);
-    const PlainOperands operands = {&shape, shape.input_type, input, weights};
+    const PlainOperands operands = {&shape, shape.input_type, START_OF(input), START_OF(weights)};
     const index_t stride = (index_t)group_count(0) * THREADS;
     for (index_t index = (index_t)group_id(0) * THREADS + local_id(); index < output_count;
          index += stride) {
         const Position at = output_position(&shape, index);
         const sum_t sum = plain_sum(&operands, at);
         if (stays_integer(&epilogue)) {
-            store_integer(shape.output_type, output, offset_in(&shape.output, at), (int)sum);
+            store_integer(shape.output_type, epilogue.output, offset_in(&shape.output, at),
+                          (int)sum);
         } else {
             store_sum(&epilogue, at, (real)sum);
         }

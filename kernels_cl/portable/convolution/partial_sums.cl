@@ -114,13 +114,14 @@ FUNCTION void recompute_nans(real* sums, const PartialSums* partials, const Digi
 
 // A kernel's first parameters, and the step that follows add_partials().
 #if RECOMPUTES_NANS
-#define PARTIALS_PARAMETERS                                                                \
-    const PartialSums partials, GLOBAL const float *stored, const Correlation plain_shape, \
-        const Digits rows, GLOBAL const void *input, GLOBAL const void *weights
+#define PARTIALS_PARAMETERS                                                                 \
+    const PartialSums partials, BUFFER(const float, stored), const Correlation plain_shape, \
+        const Digits rows, BUFFER(const void, input), BUFFER(const void, weights)
 #define REVIEW_NANS(sums)                                                        \
-    const PlainOperands operands = {&plain_shape, ELEMENT_TYPE, input, weights}; \
+    const PlainOperands operands = {&plain_shape, ELEMENT_TYPE, START_OF(input), \
+                                    START_OF(weights)};                          \
     recompute_nans(sums, &partials, &rows, &operands)
 #else
-#define PARTIALS_PARAMETERS const PartialSums partials, GLOBAL const float *stored
+#define PARTIALS_PARAMETERS const PartialSums partials, BUFFER(const float, stored)
 #define REVIEW_NANS(sums)
 #endif

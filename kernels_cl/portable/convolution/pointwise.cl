@@ -147,16 +147,16 @@ FUNCTION void add_chunks(Sums* sums, Promoter* promoter, Step* steps, Packed* fe
 
 KERNEL(TEAM_TILE_THREADS)
 convolve_pointwise(const Correlation shape, const TeamTile tile, const Digits rows,
-                   GLOBAL const void* input, GLOBAL const void* weights, EPILOGUE_PARAMETERS) {
+                   BUFFER(const void, input), BUFFER(const void, weights), EPILOGUE_PARAMETERS) {
     LOCAL_STORAGE PointwiseMemory memory;
     const Epilogue epilogue = EPILOGUE_OF(&shape);
     const Seat seat = seat_of_thread(&tile);
-    const Sources sources = locate_sources(&shape, &tile, &rows, seat, input);
+    const Sources sources = locate_sources(&shape, &tile, &rows, seat, START_OF(input));
     Packed fetched[WEIGHTS_PER_THREAD] = {packed_zeros()};
     Step steps[2];
     // A phase that meets no tap has no channels.
     if (shape.channels > 0) {
-        fetch_weights(fetched, &shape, weights, seat, 0);
+        fetch_weights(fetched, &shape, START_OF(weights), seat, 0);
         load_step(&steps[0], &shape, &sources, 0);
     }
     stage_terms(memory.terms, &epilogue, &tile, seat);
@@ -164,7 +164,8 @@ convolve_pointwise(const Correlation shape, const TeamTile tile, const Digits ro
     Sums sums = {{{0}}};
     PROMOTER(promoter, sums);
     const int chunks = shape.channels / CHUNK_CHANNELS;
-    add_chunks(&sums, &promoter, steps, fetched, &memory, &shape, &sources, weights, seat);
+    add_chunks(&sums, &promoter, steps, fetched, &memory, &shape, &sources, START_OF(weights),
+               seat);
     add_rest(&sums, &shape, &sources, chunks * CHUNK_CHANNELS,
              memory.stages[chunks & 1] + seat.team_filter);
     restore_sums(&promoter);

@@ -47,8 +47,8 @@ FUNCTION void stage_fetched(LOCAL Stage* stage, const Fetched* fetched) {
 #endif
 
 TILE_KERNEL(THREADS)
-convolve_tile(const Correlation shape, const Gemm gemm, GLOBAL const void* input,
-              GLOBAL const void* weights, GLOBAL float* partials, EPILOGUE_PARAMETERS) {
+convolve_tile(const Correlation shape, const Gemm gemm, BUFFER(const void, input),
+              BUFFER(const void, weights), BUFFER(float, partials), EPILOGUE_PARAMETERS) {
     LOCAL_STORAGE TileMemory memory;
     int row_tile = group_id(0);
     const int filter_tile = take_digit(&row_tile, gemm.filter_tiles);
@@ -68,7 +68,8 @@ convolve_tile(const Correlation shape, const Gemm gemm, GLOBAL const void* input
     // steps.
     FOR_EACH_STEP(step, steps + 1, &promoter, STEP_ADDITIONS) {
         Fetched fetched;
-        if (step < steps) fetch(&fetched, &memory.tables, &shape, input, weights, step);
+        if (step < steps)
+            fetch(&fetched, &memory.tables, &shape, START_OF(input), START_OF(weights), step);
         tabulate_depths(&memory.tables, &shape, &gemm, step + 1, first_depth);
         if (step > 0) multiply_stage(&sums, &memory.tiles.stages[(step - 1) & LAST_STAGE]);
         if (STAGE_COUNT == 1) group_barrier();
@@ -83,7 +84,7 @@ convolve_tile(const Correlation shape, const Gemm gemm, GLOBAL const void* input
         put_sums(&memory.tiles.slab, part, &sums);
         group_barrier();
         const Cell slab_corner = {corner.group, corner.row + part * SLAB_ROWS, corner.filter};
-        store_slab(&memory.tiles.slab, &epilogue, &gemm, slab_corner, partials);
+        store_slab(&memory.tiles.slab, &epilogue, &gemm, slab_corner, START_OF(partials));
         group_barrier();
     }
 }

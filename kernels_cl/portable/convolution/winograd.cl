@@ -44,8 +44,9 @@ FUNCTION int weights_of_step(const Winograd* plan, int filter_tile, int step) {
 
 // A thread takes one filter at one depth. Taps and depths past the end become zeros.
 KERNEL(WINOGRAD_THREADS)
-transform_weights(const Correlation shape, const Winograd plan, GLOBAL const void* weights,
-                  GLOBAL float* transformed) {
+transform_weights(const Correlation shape, const Winograd plan, BUFFER(const void, weights),
+                  BUFFER(float, transformed)) {
+    GLOBAL float* transformed = START_OF(transformed);
     int step = group_id(0);
     const int filter_tile = take_digit(&step, plan.filter_tiles);
     const int column = group_id(2) * TRANSFORM_FILTERS + local_id() / STEP_DEPTH;
@@ -64,7 +65,7 @@ transform_weights(const Correlation shape, const Winograd plan, GLOBAL const voi
         if (depth < plan.depth.count && at.spatial[1] < shape.axes[1].taps &&
             at.spatial[2] < shape.axes[2].taps) {
             square[tap / 3 * SIDE + tap % 3] =
-                load_element(ELEMENT_TYPE, weights, offset_in(&shape.weights, at));
+                load_element(ELEMENT_TYPE, START_OF(weights), offset_in(&shape.weights, at));
         }
     }
     TRANSFORM(transform_filter_line, square);
@@ -291,9 +292,11 @@ LARGE_FUNCTION void recompute_tile(const Epilogue* epilogue, const PlainOperands
 }
 
 KERNEL(WINOGRAD_THREADS)
-convolve_winograd(const Correlation shape, const Winograd plan, GLOBAL const void* input,
-                  GLOBAL const void* plain_weights, GLOBAL const float* transformed,
+convolve_winograd(const Correlation shape, const Winograd plan, BUFFER(const void, input),
+                  BUFFER(const void, plain_weights), BUFFER(const float, transformed),
                   EPILOGUE_PARAMETERS) {
+    GLOBAL const void* input = START_OF(input);
+    GLOBAL const float* transformed = START_OF(transformed);
     LOCAL_STORAGE WinogradMemory memory;
     int tile_block = group_id(0);
     const int filter_tile = take_digit(&tile_block, plan.filter_tiles);
@@ -336,7 +339,7 @@ convolve_winograd(const Correlation shape, const Winograd plan, GLOBAL const voi
             left |= store_part(&memory, &epilogue, corner, duty) << part * PART_TURNS;
         group_barrier();
     }
-    const PlainOperands operands = {&shape, ELEMENT_TYPE, input, plain_weights};
+    const PlainOperands operands = {&shape, ELEMENT_TYPE, input, START_OF(plain_weights)};
     corner.inner = filter_tile * GROUP_FILTERS + duty.line;
     if (left != 0) recompute_tile(&epilogue, &operands, corner, left);
 }

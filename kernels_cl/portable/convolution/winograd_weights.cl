@@ -30,13 +30,14 @@ FUNCTION void load_square(float* square, const TileTransform* job, GLOBAL const 
 }
 
 KERNEL(TRANSFORMING_THREADS)
-transform_tiles(const TileTransform job, GLOBAL const void* source, GLOBAL float* temporary) {
+transform_tiles(const TileTransform job, BUFFER(const void, source), BUFFER(float, temporary)) {
+    GLOBAL float* temporary = START_OF(temporary);
     const int index = group_id(0) * TRANSFORMING_THREADS + local_id();
     if (index >= job.count) return;
     int slow = index;
     const int fast = take_digit(&slow, job.fastest);
     float square[POINTS];
-    load_square(square, &job, source, job.planes_are_fast ? fast : slow,
+    load_square(square, &job, START_OF(source), job.planes_are_fast ? fast : slow,
                 job.planes_are_fast ? slow : fast);
     if (job.is_gradient) {
         TRANSFORM(transform_gradient_line, square);
@@ -59,8 +60,9 @@ FUNCTION Position weight_at(const Correlation* shape, int thread, int tap) {
 }
 
 KERNEL(TRANSFORMING_THREADS)
-transform_to_weights(const Correlation shape, const int origin, GLOBAL const float* temporary,
-                     GLOBAL const void* x, GLOBAL const void* dy, EPILOGUE_PARAMETERS) {
+transform_to_weights(const Correlation shape, const int origin, BUFFER(const float, temporary),
+                     BUFFER(const void, x), BUFFER(const void, dy), EPILOGUE_PARAMETERS) {
+    GLOBAL const float* temporary = START_OF(temporary);
     const int index = group_id(0) * TRANSFORMING_THREADS + local_id();
     const int count = shape.filters * shape.images;
     if (index >= count) return;
@@ -76,7 +78,7 @@ transform_to_weights(const Correlation shape, const int origin, GLOBAL const flo
         for (int tap = 0; tap < 9; ++tap)
             store_sum(&epilogue, weight_at(&shape, index, tap), square[tap / 3 * SIDE + tap % 3]);
     } else {
-        const PlainOperands operands = {&shape, ELEMENT_TYPE, x, dy};
+        const PlainOperands operands = {&shape, ELEMENT_TYPE, START_OF(x), START_OF(dy)};
         NO_UNROLL
         for (int tap = 0; tap < 9; ++tap) {
             const Position at = weight_at(&shape, index, tap);

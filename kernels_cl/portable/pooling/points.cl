@@ -129,19 +129,21 @@ FUNCTION void gather_gradient(const Pooling* shape, Point square, GLOBAL void* d
 }
 
 KERNEL(THREADS)
-pool_forward(const Pooling shape, GLOBAL const void* x, GLOBAL void* y, GLOBAL void* indices) {
+pool_forward(const Pooling shape, BUFFER(const void, x), BUFFER(void, y), BUFFER(void, indices)) {
     const index_t thread = group_in_grid() * THREADS + local_id();
     if (thread >= shape.thread_count) return;
     const Point output = point_of(&shape, thread, LANES);
-    if (pool_window(&shape, output, 1, x, y, indices))
-        pool_window(&shape, output, shrinkage_of(&shape), x, y, indices);
+    if (pool_window(&shape, output, 1, START_OF(x), START_OF(y), START_OF(indices)))
+        pool_window(&shape, output, shrinkage_of(&shape), START_OF(x), START_OF(y),
+                    START_OF(indices));
 }
 
 KERNEL(THREADS)
-pool_backward(const Pooling shape, GLOBAL void* dx, GLOBAL const void* dy,
-              GLOBAL const void* indices) {
+pool_backward(const Pooling shape, BUFFER(void, dx), BUFFER(const void, dy),
+              BUFFER(const void, indices)) {
     const index_t thread = group_in_grid() * THREADS + local_id();
     if (thread < shape.thread_count) {
-        gather_gradient(&shape, point_of(&shape, thread, LANES), dx, dy, indices);
+        gather_gradient(&shape, point_of(&shape, thread, LANES), START_OF(dx), START_OF(dy),
+                        START_OF(indices));
     }
 }

@@ -188,18 +188,20 @@ FUNCTION void gather_strips(const Pooling* shape, Point square, GLOBAL void* dx,
 }
 
 KERNEL(THREADS)
-pool_forward(const Pooling shape, GLOBAL const void* x, GLOBAL void* y, GLOBAL void* indices) {
+pool_forward(const Pooling shape, BUFFER(const void, x), BUFFER(void, y), BUFFER(void, indices)) {
     const index_t thread = group_in_grid() * THREADS + local_id();
     if (thread >= shape.thread_count) return;
     const Point strip = strip_of(&shape, thread);
-    if (pool_strip(&shape, strip, 1, x, y, indices))
-        pool_strip(&shape, strip, shrinkage_of(&shape), x, y, indices);
+    if (pool_strip(&shape, strip, 1, START_OF(x), START_OF(y), START_OF(indices)))
+        pool_strip(&shape, strip, shrinkage_of(&shape), START_OF(x), START_OF(y),
+                   START_OF(indices));
 }
 
 KERNEL(THREADS)
-pool_backward(const Pooling shape, GLOBAL void* dx, GLOBAL const void* dy,
-              GLOBAL const void* indices) {
+pool_backward(const Pooling shape, BUFFER(void, dx), BUFFER(const void, dy),
+              BUFFER(const void, indices)) {
     const index_t thread = group_in_grid() * THREADS + local_id();
     if (thread < shape.thread_count)
-        gather_strips(&shape, strip_of(&shape, thread), dx, dy, indices);
+        gather_strips(&shape, strip_of(&shape, thread), START_OF(dx), START_OF(dy),
+                      START_OF(indices));
 }

@@ -97,7 +97,7 @@ TEST(MockCuda, ADriverMustBeOfTheCompilersMajorVersionOrLater) {
 
 TEST(MockCuda, KernelsStartEarlyOnlyFromHopperOn) {
     const backend::Program program(nullptr, "");
-    const Launch launch{.kernel = "early", .grid = {32}, .starts_early = true};
+    const Launch launch{.kernel = "early", .grid = {32}, .is_dependent_launch = true};
     for (const int capability : {90, 86, 100, 75}) {
         backend::Kernel(program, launch, facts_on({.capability = capability})).launch({}, nullptr);
         EXPECT_EQ(launch_attributes, capability >= 90 ? 1 : 0) << capability;

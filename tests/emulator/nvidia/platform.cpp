@@ -65,10 +65,9 @@ unsigned grant_large_local_storage(hipFunction_t /*function*/, int bytes) {
 }
 
 TensorMap encode_tensor_map(const TensorMapArgument& recipe, const void* buffer) {
-    Encoding encoding{
-        .start = static_cast<std::byte*>(const_cast<void*>(buffer)) + recipe.byte_offset,
-        .swizzle_bytes = static_cast<unsigned>(recipe.swizzle_bytes),
-        .rounds_to_tf32 = recipe.type == miopenFloat};
+    Encoding encoding{.start = static_cast<std::byte*>(const_cast<void*>(buffer)),
+                      .swizzle_bytes = static_cast<unsigned>(recipe.swizzle_bytes),
+                      .rounds_to_tf32 = recipe.type == miopenFloat};
     require_of_map(std::ssize(recipe.lengths) == Encoding::rank, "other than five axes");
     require_of_map(
         reinterpret_cast<std::uintptr_t>(encoding.start) % TensorMapArgument::alignment == 0,

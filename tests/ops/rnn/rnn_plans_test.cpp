@@ -90,7 +90,7 @@ TEST(RnnPlans, ALargeNetworkStoresItsDataGradient) {
         if (offset <= kernel::max_narrow_index) continue;
         ++far_stores;
         const auto is_output = [&](const TensorMapArgument& map) {
-            return map.byte_offset == offset * size_of(miopenHalf);
+            return map.buffer.offset == offset * size_of(miopenHalf);
         };
         EXPECT_TRUE(has_wide_index(launch) || has_argument<TensorMapArgument>(launch, is_output))
             << launch.program.file;

@@ -135,7 +135,7 @@ struct FewChannels {
             .grid = {FEW_CHANNELS_THREADS, {groups, filter_tiles, 1}},
             .arguments = {constant(shape), constant(tiling), BufferArgument{slot::input, 2},
                           BufferArgument{slot::weights, 2}},
-            .starts_early = true};
+            .is_dependent_launch = true};
         append_epilogue_arguments(launch.arguments, problem, output.run * size_of(problem.w.type));
         return {.launches = {std::move(launch)}};
     }

@@ -1,6 +1,8 @@
 // Convolution as a library's matrix product (kernels_cl/portable/convolution/explicit_gemm.cl). The
 // matrices are written out a block at a time, so that they fit the handle's scratch whatever the
 // problem.
+#include <utility>
+
 #include "core/ops/convolution/gemm.hpp"
 #include "core/ops/convolution/phases.hpp"
 #include "core/ops/convolution/promotion.hpp"
@@ -47,20 +49,28 @@ ProductBlock first_block(const Correlation& shape) {
             .sums = static_cast<int>(matrices * (rows + shape.filters) * depth)};
 }
 
-MatrixProduct product_of(const Correlation& shape, const ProductBlock& block) {
-    MatrixProduct product{
-        .type = static_cast<DataType>(shape.input_type),
-        .lengths = {int64_t{shape.groups} * block.slices, block.rows, shape.filters, block.depth},
-        .left = block.input,
-        .right = block.weights,
-        .result = block.sums,
-        .right_is_transposed = block.rows_run_fastest == 0,
-        .accumulates = block.first_depth > 0};
-    if (block.rows_run_fastest != 0) {
-        std::swap(product.left, product.right);
-        std::swap(product.lengths.rows, product.lengths.columns);
-    }
-    return product;
+LibraryGemm library_gemm(const Correlation& shape, const ProductBlock& block) {
+    const auto type = static_cast<DataType>(shape.input_type);
+    const auto matrix = [&](int64_t start, int64_t outer, int64_t inner, bool is_transposed) {
+        return LibraryGemm::Matrix{{temporary_slot, size_of(type), start * size_of(type)},
+                                   inner,
+                                   outer * inner,
+                                   is_transposed};
+    };
+    // With the rows fastest, the library computes the transpose.
+    const bool swaps = block.rows_run_fastest != 0;
+    const int64_t m = swaps ? shape.filters : block.rows;
+    const int64_t n = swaps ? block.rows : shape.filters;
+    return {type,
+            int64_t{shape.groups} * block.slices,
+            m,
+            n,
+            block.depth,
+            matrix(swaps ? block.weights : block.input, m, block.depth, false),
+            swaps ? matrix(block.input, block.depth, n, false)
+                  : matrix(block.weights, n, block.depth, true),
+            matrix(block.sums, m, n, false),
+            block.first_depth > 0 ? 1.0 : 0.0};
 }
 
 void append_phase(Plan& plan, const Problem& problem, const Correlation& shape) {
@@ -71,6 +81,7 @@ void append_phase(Plan& plan, const Problem& problem, const Correlation& shape) 
     plan.temporary_bytes = std::max(plan.temporary_bytes, elements * size_of(problem.w.type));
 
     ProductBlock block = first;
+    std::vector<LibraryGemm> pending;
     const auto add = [&](std::string_view kernel, int count, int lines, int columns) -> auto& {
         const int64_t groups = divide_up(int64_t{lines} * columns, EXPLICIT_GEMM_THREADS);
         plan.launches.push_back({ProgramSpec{"kernels_cl/portable/convolution/explicit_gemm.cl",
@@ -80,6 +91,7 @@ void append_phase(Plan& plan, const Problem& problem, const Correlation& shape) 
                                  {EXPLICIT_GEMM_THREADS, {groups, count, 1}},
                                  {constant(shape), constant(block),
                                   BufferArgument{temporary_slot, size_of(problem.w.type)}}});
+        plan.launches.back().library_gemms = std::exchange(pending, {});
         return plan.launches.back().arguments;
     };
     for (; block.first_row < first.all_rows.count; block.first_row += first.rows) {
@@ -92,7 +104,7 @@ void append_phase(Plan& plan, const Problem& problem, const Correlation& shape) 
             }
             add("unfold_input", matrices, block.rows, block.depth)
                 .emplace_back(BufferArgument{slot::input});
-            plan.launches.back().then_multiply = product_of(shape, block);
+            pending = {library_gemm(shape, block)};
         }
         append_epilogue_arguments(add("store_product", shape.groups, block.rows, shape.filters),
                                   problem);

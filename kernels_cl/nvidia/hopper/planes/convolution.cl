@@ -118,7 +118,7 @@ FUNCTION void compute_tile(Pipeline* pipeline, const Epilogue* epilogue, const P
 }
 
 SOLE_KERNEL(THREADS)
-convolve_planes(GLOBAL const char* input, TENSOR_MAP(weights), const Correlation shape,
+convolve_planes(BUFFER(const char, input), TENSOR_MAP(weights), const Correlation shape,
                 const PlanesTiling tiling, EPILOGUE_PARAMETERS PLAIN_PARAMETERS) {
     LARGE_LOCAL_STORAGE(memory, LOCAL_BYTES);
     expect_tensor_map(weights);
@@ -134,7 +134,7 @@ convolve_planes(GLOBAL const char* input, TENSOR_MAP(weights), const Correlation
             }
         } else if (is_within(local_id() - INPUT_LOADER, COPIERS)) {
             FOR_OWN_TILES(index, tiling) {
-                load_spans(&pipeline.input, input, &shape, &tiling,
+                load_spans(&pipeline.input, START_OF(input), &shape, &tiling,
                            tile_at(&tiling, index).first_position);
             }
             await_copies();

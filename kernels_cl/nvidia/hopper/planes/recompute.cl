@@ -11,8 +11,8 @@
 
 // The correlation and the weights as they were before the phases were given the same taps.
 #if HAS_ZERO_TAPS
-#define PLAIN_PARAMETERS , const Correlation plain_shape, GLOBAL const void *plain_weights
-#define PLAIN_OPERANDS {&plain_shape, ELEMENT_TYPE, input, plain_weights}
+#define PLAIN_PARAMETERS , const Correlation plain_shape, BUFFER(const void, plain_weights)
+#define PLAIN_OPERANDS {&plain_shape, ELEMENT_TYPE, START_OF(input), START_OF(plain_weights)}
 #else
 #define PLAIN_PARAMETERS
 #define PLAIN_OPERANDS {0}

@@ -58,8 +58,8 @@ FUNCTION Position chunk_at(const Correlation* shape, const HopperTiling* tiling,
 
 #if GRADIENT_RUN
 typedef Copier GradientSource;
-#define GRADIENT_PARAMETERS GLOBAL const ushort *gradient, const CopiedTensor gradient_tensor
-#define OPEN_GRADIENT {gradient, &gradient_tensor, GRADIENT_RUN}
+#define GRADIENT_PARAMETERS BUFFER(const ushort, gradient), const CopiedTensor gradient_tensor
+#define OPEN_GRADIENT {START_OF(gradient), &gradient_tensor, GRADIENT_RUN}
 #define GRADIENT_LOADERS COPIERS
 
 // A box of more than one line's points takes a second block of lines after the first.
@@ -111,8 +111,8 @@ FUNCTION void load_gradient(Ring* ring, ulong map, const Correlation* shape,
 
 #if INPUT_RUN
 typedef Copier InputSource;
-#define INPUT_PARAMETERS GLOBAL const ushort *input, const CopiedTensor input_tensor
-#define OPEN_INPUT {input, &input_tensor, INPUT_RUN}
+#define INPUT_PARAMETERS BUFFER(const ushort, input), const CopiedTensor input_tensor
+#define OPEN_INPUT {START_OF(input), &input_tensor, INPUT_RUN}
 #define INPUT_LOADERS COPIERS
 
 // The filter has one tap here, so the input's points are those of the gradient.

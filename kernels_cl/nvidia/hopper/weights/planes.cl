@@ -187,7 +187,7 @@ FUNCTION void compute_tile(Pipeline* pipeline, GLOBAL float* partials,
 
 SOLE_KERNEL(THREADS)
 convolve_plane_weights(TENSOR_MAP(input), TENSOR_MAP(gradient), const PlaneWeightsTiling tiling,
-                       GLOBAL float* partials) {
+                       BUFFER(float, partials)) {
     LARGE_LOCAL_STORAGE(memory, LOCAL_BYTES);
     expect_tensor_map(input);
     expect_tensor_map(gradient);
@@ -209,7 +209,7 @@ convolve_plane_weights(TENSOR_MAP(input), TENSOR_MAP(gradient), const PlaneWeigh
     } else {
         take_up_registers();
         FOR_OWN_TILES(index, tiling) {
-            compute_tile(&pipeline, partials, &tiling, tile_at(&tiling, index));
+            compute_tile(&pipeline, START_OF(partials), &tiling, tile_at(&tiling, index));
         }
     }
 }

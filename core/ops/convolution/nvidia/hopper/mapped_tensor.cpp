@@ -86,8 +86,8 @@ bool MappedTensor::fits_packing() const {
 TensorMapArgument MappedTensor::map(Plan& plan, const Box& box, const Spatial& steps,
                                     int inner_bytes) const {
     TensorMapArgument map{
-        .slot = packing ? temporary_slot : slot,
-        .byte_offset = packing ? append_pack(plan, *this) : view.offset * size_of(type),
+        .buffer = {packing ? temporary_slot : slot, PIECE_BYTES,
+                   packing ? append_pack(plan, *this) : view.offset * size_of(type)},
         .type = type};
     for (const MapAxis& axis : map_axes(*this, box, steps, inner_bytes)) {
         // An axis of one element has the stride 0, which a map may not.

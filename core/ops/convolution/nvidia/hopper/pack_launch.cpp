@@ -29,7 +29,7 @@ Launch& packing_launch(Plan& plan, ProgramSpec program) {
                              .kernel = "pack",
                              .grid = {PACKING_THREADS, {0, 1, 1}},
                              .arguments = {BufferArgument{temporary_slot, PIECE_BYTES}},
-                             .starts_early = true});
+                             .is_dependent_launch = true});
     return plan.launches.back();
 }
 

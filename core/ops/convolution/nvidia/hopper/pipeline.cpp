@@ -135,7 +135,7 @@ Launch launch_of(ProgramSpec program, std::string_view kernel, const Work& work,
             .kernel = kernel,
             .grid = {threads, {std::min(work.tiles, device.compute_units), 1, 1}},
             .large_local_bytes = local_bytes(device),
-            .starts_early = true};
+            .is_dependent_launch = true};
 }
 
 void append_epilogue(Launch& launch, const Problem& problem, bool is_split, int output_run) {
