@@ -15,8 +15,10 @@
 // The type that kernels compute in. Programs for double tensors define COMPUTE_IN_DOUBLE.
 #if COMPUTE_IN_DOUBLE
 typedef double real;
+#define REAL(literal) literal
 #else
 typedef float real;
+#define REAL(literal) literal##f
 #endif
 
 // An offset in elements. Programs for tensors past 2^31 elements define WIDE_INDEX.

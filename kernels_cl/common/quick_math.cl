@@ -5,10 +5,10 @@
 #include "kernels_cl/common/elements.cl"
 
 #if PTX_ARCHITECTURE && !COMPUTE_IN_DOUBLE
-// For a count of 1 or more.
-FUNCTION float quick_reciprocal(float count) {
+// For an x of 1 or more.
+FUNCTION float quick_reciprocal(float x) {
     float reciprocal;
-    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(reciprocal) : "f"(count));
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(reciprocal) : "f"(x));
     return reciprocal;
 }
 
@@ -36,7 +36,7 @@ FUNCTION float quick_pow(float base, float exponent) {
     return fabs(product) <= 8 && fabs(exponent) <= 4 ? exp2(product) : pow(base, exponent);
 }
 #else
-#define quick_reciprocal(count) (1 / (count))
+#define quick_reciprocal(x) (1 / (x))
 #define quick_sqrt sqrt
 #define quick_log1p log1p
 #define quick_pow pow
