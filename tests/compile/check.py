@@ -9,6 +9,9 @@ A program takes about a second. So unless --all is given, every GPU gets all the
 of fused inference in fp16 NHWC, and they share out the others, which mostly come from the same
 kernel files. Each compiler then gets one program of every other kernel file, and the plain OpenCL
 GPU, whose compiler is quick, gets every solver's best guesses.
+
+To see what a change does to the machine code, run with `--code FILE` before and after it, and diff
+the two files. Each line is a plan, with the count and a digest of each program's instructions.
 """
 
 import argparse
@@ -213,12 +216,22 @@ def print_summary(plans: list[Plan], findings: dict[Path, Findings]) -> None:
         )
 
 
+def write_code(path: Path, plans: list[Plan], findings: dict[Path, Findings]) -> None:
+    lines = (
+        f"{plan.device} {plan.solver} {plan.problem}: "
+        + ", ".join(sorted(findings[source].code for source in plan.sources))
+        for plan in plans
+    )
+    path.write_text("".join(f"{line}\n" for line in sorted(lines)))
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="check-kernels", description=__doc__)
     parser.add_argument("--build", type=Path, required=True, help="the build tree")
     parser.add_argument("--compilers", type=Path, required=True, help="their conda environment")
     parser.add_argument("--only", default="", help="a regular expression for the devices")
     parser.add_argument("--all", action="store_true", help="every program for every GPU")
+    parser.add_argument("--code", type=Path, help="a file for a summary of the machine code")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("workloads", type=Path, nargs="+")
     options = parser.parse_args()
@@ -242,6 +255,8 @@ def main() -> int:
     work = assign_compilers(sources_of(choices + offers), options.compilers)
     findings = compile_all(work, options.jobs)
     print_summary(choices, findings)
+    if options.code:
+        write_code(options.code, choices + offers, findings)
     faults = faults_of(choices, findings) | excesses_of(choices + offers, findings)
     root = Path(__file__).resolve().parents[2]
     faults |= {

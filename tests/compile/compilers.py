@@ -5,6 +5,7 @@ instruction it lacks kills the process, so call these from workers that each kee
 """
 
 import ctypes
+import hashlib
 import re
 import subprocess
 from dataclasses import dataclass
@@ -26,6 +27,7 @@ class Findings:
     local_bytes: int  # The most that one of the program's kernels declares.
     has_matrix_instructions: bool = False
     spilled_bytes: int = 0
+    code: str = ""  # The count and a digest of its instructions, where they can be read.
     # These are found only for AMD's GPUs, on which nothing can be timed.
     resident_waves: float | None = None
     faults_of_multiply: tuple[str, ...] = ()
@@ -82,6 +84,11 @@ def largest_number(pattern: str, text: str) -> int:
     return max(int(number) for number in re.findall(pattern, text))
 
 
+def summary_of(instructions: list[str]) -> str:
+    digest = hashlib.sha256("\n".join(instructions).encode()).hexdigest()
+    return f"{len(instructions)} instructions ({digest[:8]})"
+
+
 def scratch_bytes(source: str, notes: str, instructions: str) -> int:
     """Scratch memory holds spills, and arrays that could not be kept in registers.
 
@@ -100,6 +107,7 @@ def examine_amd_code(code: Path, source: Path, target: str) -> Findings:
     return Findings(
         has_matrix_instructions=re.search(MULTIPLY, instructions) is not None,
         spilled_bytes=scratch_bytes(source.read_text(), notes, instructions),
+        code=summary_of(re.findall(r"^\t(.+?) *//", instructions, re.MULTILINE)),
         resident_waves=resident_waves(notes, target),
         faults_of_multiply=tuple(faults_of_multiply(Listing(instructions))),
         local_bytes=largest_number(AMD_LOCAL_BYTES, notes),
@@ -154,12 +162,11 @@ class NvRtc:
         compilation = Compilation(self.library, "nvrtc", source, options)
         code = source.with_suffix(".cubin")
         code.write_bytes(compilation.fetch("CUBIN"))
-        # Disassembling is slow, and finds nothing that the source does not name.
-        names_them = re.search(r"mma(_async)?\.sync", source.read_text()) is not None
-        instructions = output_of(self.disassembler, "--print-code", code) if names_them else ""
+        instructions = output_of(self.disassembler, "--print-code", code)
         wanted = "HGMMA" if target == "sm_90a" else "HMMA"
         return Findings(
             has_matrix_instructions=f" {wanted}." in instructions,
+            code=summary_of(re.findall(r"/\*[0-9a-f]{4,}\*/ +(.+);", instructions)),
             spilled_bytes=largest_number(r"(\d+) bytes spill stores", compilation.log()),
             local_bytes=max(
                 map(int, re.findall(r"(\d+) bytes smem", compilation.log())), default=0

@@ -50,14 +50,15 @@ void add_convolution(std::vector<Pass>& passes, const Flags& flags) {
     const auto pair = [&](const char* height, const char* width) {
         return Extents{flags.at(height), flags.at(width)};
     };
-    const Descriptor descriptor =
+    Descriptor descriptor =
         Descriptor::make(miopenConvolution, {pair("-p", "-q"), pair("-u", "-v"), pair("-l", "-j")});
+    descriptor.set_groups(static_cast<int>(flags.at("-g")));
     const int64_t filters = flags.at("-k");
 
     const auto add = [&](Format format, Direction direction) {
         const TensorDescriptor x = format.describe(input_lengths(flags));
-        const TensorDescriptor w =
-            format.describe({filters, flags.at("-c"), flags.at("-y"), flags.at("-x")});
+        const TensorDescriptor w = format.describe(
+            {filters, flags.at("-c") / descriptor.groups, flags.at("-y"), flags.at("-x")});
         Epilogue epilogue;
         if (direction == Direction::forward) {
             epilogue.bias = Tensor::packed(format.type, {1, filters, 1, 1});
@@ -99,7 +100,9 @@ void add_batch_norm(std::vector<Pass>& passes, const Flags& flags) {
 std::vector<Pass> passes_of_workload(const std::string& path, int batch_factor) {
     std::vector<Pass> passes;
     std::ifstream file(path);
+    int number = 0;
     for (std::string line; std::getline(file, line);) {
+        const std::size_t earlier = passes.size();
         std::istringstream words(line);
         std::string command;
         words >> command;
@@ -107,6 +110,8 @@ std::vector<Pass> passes_of_workload(const std::string& path, int batch_factor) 
         flags["-n"] *= batch_factor;
         if (command == "conv") add_convolution(passes, flags);
         if (command == "bnorm") add_batch_norm(passes, flags);
+        ++number;
+        for (Pass& pass : std::span(passes).subspan(earlier)) pass.line = number;
     }
     require(!passes.empty(), "{} cannot be read, or holds no layer", path);
     return passes;

@@ -113,11 +113,9 @@ TEST_P(FusedNetworks, MatchReference) {
 TANDEM_CASES(Full, FusedNetworks, read_layers());
 
 bool reads(const Launch& launch, Slot slot) {
-    return std::ranges::any_of(launch.arguments, [&](const Argument& argument) {
-        const auto* buffer = std::get_if<BufferArgument>(&argument);
-        const auto* map = std::get_if<TensorMapArgument>(&argument);
-        return (buffer != nullptr && buffer->slot == slot) || (map != nullptr && map->slot == slot);
-    });
+    bool is_read = false;
+    for_each_buffer(launch, [&](const BufferArgument& buffer) { is_read |= buffer.slot == slot; });
+    return is_read;
 }
 
 std::ptrdiff_t launches_besides_weight_transforms(const Plan& plan) {

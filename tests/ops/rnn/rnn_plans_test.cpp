@@ -37,9 +37,10 @@ bool has_wide_index(const Launch& launch) {
 
 /// A tensor map holds a 64-bit address, so a kernel that uses one needs no offsets of its own.
 void expect_reach(const Plan& plan, Slot far) {
-    const auto is_far = [&](const auto& argument) { return argument.slot == far; };
+    const auto is_far = [&](const BufferArgument& buffer) { return buffer.slot == far; };
+    const auto maps_far = [&](const TensorMapArgument& map) { return is_far(map.buffer); };
     for (const Launch& launch : plan.launches) {
-        EXPECT_TRUE(has_wide_index(launch) || has_argument<TensorMapArgument>(launch, is_far) ||
+        EXPECT_TRUE(has_wide_index(launch) || has_argument<TensorMapArgument>(launch, maps_far) ||
                     !has_argument<BufferArgument>(launch, is_far))
             << launch.program.file << " cannot reach matrix " << far;
     }
