@@ -92,6 +92,30 @@ void Queue::release(void* buffer) {
     check(hipFree(buffer), "free a buffer");
 }
 
+// Kernels reach pinned memory over the bus. Memory that the caller has pinned cannot be pinned
+// again, but is mapped already.
+void Queue::wrap(std::span<std::byte> host, void*& buffer, void*& pinned) {
+    const ContextScope scope(context_);
+    const hipError_t error =
+        hipHostRegister(host.data(), host.size(), hipHostRegisterPortable | hipHostRegisterMapped);
+    if (error == hipSuccess) pinned = host.data();
+    if (hipHostGetDevicePointer(&buffer, &host.back(), 0) == hipSuccess &&
+        hipHostGetDevicePointer(&buffer, host.data(), 0) == hipSuccess) {
+        return;
+    }
+    if (pinned != nullptr) static_cast<void>(hipHostUnregister(pinned));
+    fail(error == hipErrorOutOfMemory ? miopenStatusAllocFailed : miopenStatusBadParm,
+         "HIP could not map {} bytes of host memory, which must be writable and not pinned in "
+         "part: {}",
+         host.size(), hipGetErrorName(error));
+}
+
+void Queue::unwrap(void* /*buffer*/, void* pinned) {
+    const ContextScope scope(context_);
+    check(hipDeviceSynchronize(), "finish the queued work");
+    if (pinned != nullptr) check(hipHostUnregister(pinned), "unpin host memory");
+}
+
 void Queue::locate(const void* buffer, std::size_t needed_bytes, Region& region) {
     region = {.base = nullptr,
               .start = reinterpret_cast<std::uintptr_t>(buffer),
@@ -110,8 +134,9 @@ void Queue::read(const void* buffer, std::size_t offset, std::span<std::byte> de
     finish();
 }
 
-void Queue::copy(void* destination, const void* source, std::size_t bytes) {
-    transfer(destination, source, bytes, hipMemcpyDeviceToDevice);
+void Queue::copy(void* destination, Buffer source, std::size_t bytes) {
+    transfer(destination, static_cast<const std::byte*>(source.memory) + source.offset, bytes,
+             hipMemcpyDeviceToDevice);
 }
 
 void Queue::transfer(void* destination, const void* source, std::size_t bytes, hipMemcpyKind kind) {

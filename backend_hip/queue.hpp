@@ -31,10 +31,12 @@ public:
 
     void allocate(std::size_t bytes, void*& buffer);
     void release(void* buffer);
+    void wrap(std::span<std::byte> host, void*& buffer, void*& pinned);
+    void unwrap(void* buffer, void* pinned);
     void locate(const void* buffer, std::size_t needed_bytes, Region& region);
     void write(void* buffer, std::size_t offset, std::span<const std::byte> source);
     void read(const void* buffer, std::size_t offset, std::span<std::byte> destination);
-    void copy(void* destination, const void* source, std::size_t bytes);
+    void copy(void* destination, Buffer source, std::size_t bytes);
     void launch(Kernel& kernel, const Call& call, float* milliseconds);
 
     [[nodiscard]] hip::Context context() const { return context_; }

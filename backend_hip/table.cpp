@@ -73,6 +73,8 @@ constexpr Table table{
     .stop_clock = guarded<&Queue::stop_clock>,
     .allocate = guarded<&Queue::allocate>,
     .release = guarded<&Queue::release>,
+    .wrap = guarded<&Queue::wrap>,
+    .unwrap = guarded<&Queue::unwrap>,
     .locate = guarded<&Queue::locate>,
     .write = guarded<&Queue::write>,
     .read = guarded<&Queue::read>,

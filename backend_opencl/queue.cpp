@@ -125,13 +125,30 @@ void Queue::stop_clock(float& milliseconds) {
 }
 
 void Queue::allocate(std::size_t bytes, void*& buffer) const {
+    // Without this flag PoCL allocates at the first use, and aborts if it cannot.
+    const cl_mem_flags at_once = device.type() == compute::device::cpu ? CL_MEM_ALLOC_HOST_PTR : 0;
+    buffer = create_buffer(at_once, bytes, nullptr);
+}
+
+void Queue::wrap(std::span<std::byte> host, void*& buffer, void*& /*pinned*/) const {
+    buffer = create_buffer(CL_MEM_USE_HOST_PTR, host.size(), host.data());
+}
+
+// OpenCL defines a write from a buffer's own host memory, and a read into it, as the way to bring
+// the two sides in step. A driver that shares the memory copies nothing.
+void Queue::upload(void* buffer, std::span<const std::byte> host) {
+    keep_order();
+    commands.enqueue_write_buffer_async(compute::buffer(memory_of(buffer)), 0, host.size(),
+                                        host.data());
+    keep_order();
+}
+
+cl_mem Queue::create_buffer(cl_mem_flags flags, std::size_t bytes, void* host) const {
     if (bytes > device.global_memory_size()) {
         fail(miopenStatusAllocFailed, "{} bytes are more than the device's memory", bytes);
     }
-    // Without this flag PoCL allocates at the first use, and aborts if it cannot.
-    const cl_mem_flags at_once = device.type() == compute::device::cpu ? CL_MEM_ALLOC_HOST_PTR : 0;
     cl_int status = CL_SUCCESS;
-    cl_mem memory = clCreateBuffer(context, CL_MEM_READ_WRITE | at_once, bytes, nullptr, &status);
+    cl_mem memory = clCreateBuffer(context, CL_MEM_READ_WRITE | flags, bytes, host, &status);
     if (status == CL_INVALID_BUFFER_SIZE) {
         fail(miopenStatusAllocFailed, "{} bytes are more than the device's largest buffer, {}",
              bytes, device.max_memory_alloc_size());
@@ -139,7 +156,7 @@ void Queue::allocate(std::size_t bytes, void*& buffer) const {
     // rusticl reports a lack of memory as one of resources.
     if (status == CL_OUT_OF_RESOURCES) status = CL_MEM_OBJECT_ALLOCATION_FAILURE;
     opencl::check(status, fmt::format("allocate {} bytes", bytes));
-    buffer = memory;
+    return memory;
 }
 
 // A buffer on the caller's own memory lies at its address, which a CPU's kernels then use, however
@@ -177,12 +194,12 @@ void Queue::read(const void* buffer, std::size_t offset, std::span<std::byte> de
                                  destination.data());
 }
 
-void Queue::copy(void* destination, const void* source, std::size_t bytes) {
+void Queue::copy(void* destination, Buffer source, std::size_t bytes) {
     require_within(destination, 0, bytes);
-    require_within(source, 0, bytes);
+    require_within(source.memory, source.offset, bytes);
     keep_order();
-    commands.enqueue_copy_buffer(compute::buffer(memory_of(source)),
-                                 compute::buffer(memory_of(destination)), 0, 0, bytes);
+    commands.enqueue_copy_buffer(compute::buffer(memory_of(source.memory)),
+                                 compute::buffer(memory_of(destination)), source.offset, 0, bytes);
     keep_order();
 }
 

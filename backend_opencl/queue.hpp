@@ -23,10 +23,12 @@ struct tandem::backend::Queue {
     void stop_clock(float& milliseconds);
 
     void allocate(std::size_t bytes, void*& buffer) const;
+    void wrap(std::span<std::byte> host, void*& buffer, void*& pinned) const;
+    void upload(void* buffer, std::span<const std::byte> host);
     void locate(const void* buffer, std::size_t needed_bytes, Region& region);
     void write(void* buffer, std::size_t offset, std::span<const std::byte> source);
     void read(const void* buffer, std::size_t offset, std::span<std::byte> destination);
-    void copy(void* destination, const void* source, std::size_t bytes);
+    void copy(void* destination, Buffer source, std::size_t bytes);
 
     /// Waits for the kernel if its time is wanted.
     void enqueue(const boost::compute::kernel& kernel, const Grid& grid, float* milliseconds);
@@ -47,6 +49,7 @@ struct tandem::backend::Queue {
     opencl::BufferCheck require_buffer{context.get()};
 
 private:
+    [[nodiscard]] cl_mem create_buffer(cl_mem_flags flags, std::size_t bytes, void* host) const;
     void require_within(const void* buffer, std::size_t offset, std::size_t bytes);
     void keep_order();
     [[nodiscard]] bool has_clock() const { return (properties & CL_QUEUE_PROFILING_ENABLE) != 0; }

@@ -33,6 +33,10 @@ void release(Queue& queue, void* buffer) {
     check(clReleaseMemObject(memory_of(buffer)), "free a buffer");
 }
 
+void unwrap(Queue& queue, void* buffer, void* /*pinned*/) {
+    release(queue, buffer);
+}
+
 void compile(Queue& queue, const std::string& source, bool uses_warpgroup_unit, Program*& program) {
     const compute::context& context = queue.context;
     const compute::device& device = queue.device;
@@ -76,6 +80,9 @@ constexpr backend::Table table{
     .stop_clock = guarded<&Queue::stop_clock>,
     .allocate = guarded<&Queue::allocate>,
     .release = guarded<release>,
+    .wrap = guarded<&Queue::wrap>,
+    .unwrap = guarded<unwrap>,
+    .upload = guarded<&Queue::upload>,
     .locate = guarded<&Queue::locate>,
     .write = guarded<&Queue::write>,
     .read = guarded<&Queue::read>,

@@ -59,6 +59,9 @@ TANDEM_IMPORT(call_runtime, hipEventSynchronize, hipEvent_t);
 TANDEM_IMPORT(call_runtime, hipFree, void*);
 TANDEM_IMPORT(call_runtime, hipGetDevice, int*);
 TANDEM_IMPORT(call_runtime, hipGetDeviceCount, int*);
+TANDEM_IMPORT(call_runtime, hipHostGetDevicePointer, void**, void*, unsigned);
+TANDEM_IMPORT(call_runtime, hipHostRegister, void*, std::size_t, unsigned);
+TANDEM_IMPORT(call_runtime, hipHostUnregister, void*);
 TANDEM_IMPORT(call_runtime, hipMalloc, void**, std::size_t);
 TANDEM_IMPORT(call_runtime, hipMemGetAddressRange, void**, std::size_t*, void*);
 TANDEM_IMPORT(call_runtime, hipMemcpyAsync, void*, const void*, std::size_t, hipMemcpyKind,

@@ -29,6 +29,8 @@ inline constexpr auto hipErrorLaunchOutOfResources = CUDA_ERROR_LAUNCH_OUT_OF_RE
 inline constexpr auto hipErrorOutOfMemory = CUDA_ERROR_OUT_OF_MEMORY;
 inline constexpr auto hipEventDefault = CU_EVENT_DEFAULT;
 inline constexpr auto hipEventDisableTiming = CU_EVENT_DISABLE_TIMING;
+inline constexpr unsigned hipHostRegisterMapped = CU_MEMHOSTREGISTER_DEVICEMAP;
+inline constexpr unsigned hipHostRegisterPortable = CU_MEMHOSTREGISTER_PORTABLE;
 inline constexpr auto hipStreamDefault = CU_STREAM_DEFAULT;
 inline constexpr auto hipStreamNonBlocking = CU_STREAM_NON_BLOCKING;
 inline constexpr auto hipStreamCaptureModeGlobal = CU_STREAM_CAPTURE_MODE_GLOBAL;
@@ -47,6 +49,8 @@ inline constexpr auto hipGraphDestroy = cuGraphDestroy;
 inline constexpr auto hipGraphExecDestroy = cuGraphExecDestroy;
 inline constexpr auto hipGraphInstantiateWithFlags = cuGraphInstantiateWithFlags;
 inline constexpr auto hipGraphLaunch = cuGraphLaunch;
+inline constexpr auto hipHostRegister = cuMemHostRegister;
+inline constexpr auto hipHostUnregister = cuMemHostUnregister;
 inline constexpr auto hipModuleGetFunction = cuModuleGetFunction;
 inline constexpr auto hipModuleLoadData = cuModuleLoadData;
 inline constexpr auto hipModuleUnload = cuModuleUnload;
@@ -88,6 +92,10 @@ inline hipError_t hipMalloc(void** buffer, std::size_t bytes) {
 
 inline hipError_t hipFree(void* buffer) {
     return cuMemFree(reinterpret_cast<CUdeviceptr>(buffer));
+}
+
+inline hipError_t hipHostGetDevicePointer(void** buffer, void* host, unsigned flags) {
+    return cuMemHostGetDevicePointer(reinterpret_cast<CUdeviceptr*>(buffer), host, flags);
 }
 
 inline hipError_t hipMemGetAddressRange(void** start, std::size_t* bytes, void* address) {

@@ -47,7 +47,7 @@ miopenStatus_t miopenActivationForward(miopenHandle_t handle,
         require_plain_factors(alpha, beta, miopenStatusUnknownError);
         run(handle,
             activation::forward(function.mode, tensor(xDesc, "xDesc"), tensor(yDesc, "yDesc")),
-            activation::forward_call(function, not_null(x, "x"), not_null(y, "y")));
+            activation::forward_call(function, buffer(xDesc, x, "x"), buffer(yDesc, y, "y")));
     });
 }
 
@@ -66,9 +66,9 @@ miopenStatus_t miopenActivationBackward(miopenHandle_t handle,
                                                  .y = tensor(yDesc, "yDesc"),
                                                  .dy = tensor(dyDesc, "dyDesc"),
                                                  .dx = tensor(dxDesc, "dxDesc")}),
-            activation::backward_call(function, {.x = not_null(x, "x"),
-                                                 .y = not_null(y, "y"),
-                                                 .dy = not_null(dy, "dy"),
-                                                 .dx = not_null(dx, "dx")}));
+            activation::backward_call(function, {.x = buffer(xDesc, x, "x"),
+                                                 .y = buffer(yDesc, y, "y"),
+                                                 .dy = buffer(dyDesc, dy, "dy"),
+                                                 .dx = buffer(dxDesc, dx, "dx")}));
     });
 }

@@ -1,9 +1,10 @@
-// Batch normalisation, forward. The many entry points differ only in which arguments they spell
-// out, so each gathers them for one of two functions.
-#include "core/api/batch_norm.hpp"
-
+// Batch normalisation. The many entry points differ only in which arguments they spell out, so each
+// gathers them for one of three functions.
+#include "core/api/activation.hpp"
 #include "core/api/factors.hpp"
+#include "core/api/handle.hpp"
 #include "core/ops/batch_norm/inference.hpp"
+#include "core/ops/batch_norm/problem.hpp"
 
 using namespace tandem;
 using namespace tandem::api;
@@ -16,14 +17,37 @@ namespace {
 /// For the functions that take none, and yet must fall back on the batch's statistics.
 constexpr double default_epsilon = 1e-5;
 
+/// A null descriptor means no activation.
+ActivationDescriptor function_of(miopenActivationDescriptor_t descriptor) {
+    return descriptor != nullptr ? object(descriptor, "activDesc") : ActivationDescriptor{};
+}
+
+struct Described {
+    miopenTensorDescriptor_t descriptor;
+    const void* memory;
+};
+
+/// The descriptors of batch_norm::Parameters. Each gives its offset to all the buffers that it
+/// describes.
+struct Descriptors {
+    miopenTensorDescriptor_t scale;
+    miopenTensorDescriptor_t bias = scale;
+    miopenTensorDescriptor_t mean = scale;
+    miopenTensorDescriptor_t variance = scale;
+
+    [[nodiscard]] Parameters tensors() const {
+        return {tensor(scale, "the scale's descriptor"), tensor(bias, "the bias's descriptor"),
+                tensor(mean, "the mean's descriptor"),
+                tensor(variance, "the variance's descriptor")};
+    }
+};
+
 struct Forward {
     miopenBatchNormMode_t mode;
     const void* alpha;
     const void* beta;
-    miopenTensorDescriptor_t x_descriptor;
-    const void* x;
-    miopenTensorDescriptor_t y_descriptor;
-    void* y;
+    Described x;
+    Described y;
     const void* scale;
     const void* bias;
 };
@@ -35,49 +59,94 @@ struct Estimates {
 };
 
 struct Statistics {
-    void* saved_mean;
-    void* saved_inverse;
+    const void* saved_mean;
+    const void* saved_inverse;
     const void* old_mean;
     const void* old_variance;
-    void* new_mean;
-    void* new_variance;
+    const void* new_mean = old_mean;
+    const void* new_variance = old_variance;
 };
 
-void train(miopenHandle_t handle, const Forward& given, const Parameters& parameters,
+struct Backward {
+    miopenBatchNormMode_t mode;
+    std::array<const void*, 4> factors;  ///< Alpha and beta of the data, then of the parameters.
+    Described x;
+    Described dy;
+    Described dx;
+    const void* scale;
+    void* scale_gradient;
+    void* bias_gradient;
+    const void* saved_mean;
+    const void* saved_inverse;
+    const void* bias = nullptr;
+};
+
+void perform(miopenHandle_t handle, batch_norm::Problem problem, const batch_norm::Buffers& buffers,
+             const Settings& settings) {
+    problem.note_optional(buffers);
+    run(handle, problem, make_call(buffers, settings));
+}
+
+void train(miopenHandle_t handle, const Forward& given, const Descriptors& of,
            const Statistics& statistics, const Settings& settings) {
     require_plain_factors(given.alpha, given.beta, miopenStatusUnknownError);
     perform(handle,
-            batch_norm::Problem::training(given.mode, tensor(given.x_descriptor, "xDesc"),
-                                          tensor(given.y_descriptor, "yDesc"), parameters,
+            batch_norm::Problem::training(given.mode, tensor(given.x.descriptor, "xDesc"),
+                                          tensor(given.y.descriptor, "yDesc"), of.tensors(),
                                           settings.activation.mode),
-            {.x = not_null(given.x, "x"),
-             .output = not_null(given.y, "y"),
-             .scale = not_null(given.scale, "bnScale"),
-             .bias = not_null(given.bias, "bnBias"),
-             .saved_mean = statistics.saved_mean,
-             .saved_inverse = statistics.saved_inverse,
-             .old_mean = statistics.old_mean,
-             .old_variance = statistics.old_variance,
-             .new_mean = statistics.new_mean,
-             .new_variance = statistics.new_variance},
+            {.x = buffer(given.x.descriptor, given.x.memory, "x"),
+             .output = buffer(given.y.descriptor, given.y.memory, "y"),
+             .scale = buffer(of.scale, given.scale, "bnScale"),
+             .bias = buffer(of.bias, given.bias, "bnBias"),
+             .saved_mean = optional_buffer(of.mean, statistics.saved_mean),
+             .saved_inverse = optional_buffer(of.variance, statistics.saved_inverse),
+             .old_mean = optional_buffer(of.mean, statistics.old_mean),
+             .old_variance = optional_buffer(of.variance, statistics.old_variance),
+             .new_mean = optional_buffer(of.mean, statistics.new_mean),
+             .new_variance = optional_buffer(of.variance, statistics.new_variance)},
             settings);
 }
 
-void infer(miopenHandle_t handle, const Forward& given, const Parameters& parameters,
+void infer(miopenHandle_t handle, const Forward& given, const Descriptors& of,
            const Estimates& estimates, const Settings& settings) {
     require_plain_factors(given.alpha, given.beta, miopenStatusBadParm);
     if (estimates.mean == nullptr || estimates.variance == nullptr) {
-        train(handle, given, parameters, {}, settings);
+        train(handle, given, of, {}, settings);
         return;
     }
     run(handle,
-        batch_norm::inference(given.mode, tensor(given.x_descriptor, "xDesc"),
-                              tensor(given.y_descriptor, "yDesc"), parameters,
+        batch_norm::inference(given.mode, tensor(given.x.descriptor, "xDesc"),
+                              tensor(given.y.descriptor, "yDesc"), of.tensors(),
                               settings.activation.mode, estimates.spread),
         batch_norm::inference_call(
-            {not_null(given.x, "x"), not_null(given.y, "y"), not_null(given.scale, "bnScale"),
-             not_null(given.bias, "bnBias"), estimates.mean, estimates.variance},
+            {buffer(given.x.descriptor, given.x.memory, "x"),
+             buffer(given.y.descriptor, given.y.memory, "y"),
+             buffer(of.scale, given.scale, "bnScale"), buffer(of.bias, given.bias, "bnBias"),
+             optional_buffer(of.mean, estimates.mean),
+             optional_buffer(of.variance, estimates.variance)},
             settings.epsilon, settings.activation));
+}
+
+void differentiate(miopenHandle_t handle, const Backward& given, const Descriptors& of,
+                   const Settings& settings) {
+    require_plain_factors(given.factors[0], given.factors[1], miopenStatusBadParm, "DataDiff");
+    require_plain_factors(given.factors[2], given.factors[3], miopenStatusBadParm, "ParamDiff");
+    if (settings.activation.mode != miopenActivationPASTHRU) not_null(given.bias, "bnBias");
+    perform(handle,
+            batch_norm::Problem::backward(given.mode, tensor(given.x.descriptor, "xDesc"),
+                                          tensor(given.dy.descriptor, "dyDesc"),
+                                          tensor(given.dx.descriptor, "dxDesc"), of.tensors(),
+                                          settings.activation.mode),
+            {.x = buffer(given.x.descriptor, given.x.memory, "x"),
+             .output = buffer(given.dx.descriptor, given.dx.memory, "dx"),
+             .dy = buffer(given.dy.descriptor, given.dy.memory, "dy"),
+             .scale = buffer(of.scale, given.scale, "bnScale"),
+             .bias = optional_buffer(of.bias, given.bias),
+             .saved_mean = optional_buffer(of.mean, given.saved_mean),
+             .saved_inverse = optional_buffer(of.variance, given.saved_inverse),
+             .scale_gradient = buffer(of.bias, given.scale_gradient, "resultBnScaleDiff"),
+             .bias_gradient = buffer(of.bias, given.bias_gradient, "resultBnBiasDiff")},
+            settings);
 }
 
 }  // namespace
@@ -97,9 +166,8 @@ miopenStatus_t miopenBatchNormalizationForwardInference(
     miopenTensorDescriptor_t bnScaleBiasMeanVarDesc, void* bnScale, void* bnBias,
     void* estimatedMean, void* estimatedVariance, double epsilon) {
     return guard(__func__, [&] {
-        infer(handle, {bn_mode, alpha, beta, xDesc, x, yDesc, y, bnScale, bnBias},
-              Parameters::all(tensor(bnScaleBiasMeanVarDesc, "bnScaleBiasMeanVarDesc")),
-              {estimatedMean, estimatedVariance}, {epsilon, 0});
+        infer(handle, {bn_mode, alpha, beta, {xDesc, x}, {yDesc, y}, bnScale, bnBias},
+              {bnScaleBiasMeanVarDesc}, {estimatedMean, estimatedVariance}, {epsilon, 0});
     });
 }
 
@@ -110,9 +178,8 @@ miopenStatus_t miopenBatchNormalizationForwardInference_V2(
     miopenTensorDescriptor_t estMeanDesc, miopenTensorDescriptor_t estVarianceDesc, void* bnScale,
     void* bnBias, void* estimatedMean, void* estimatedVariance, double epsilon) {
     return guard(__func__, [&] {
-        infer(handle, {bn_mode, alpha, beta, xDesc, x, yDesc, y, bnScale, bnBias},
-              {tensor(scaleDesc, "scaleDesc"), tensor(biasDesc, "biasDesc"),
-               tensor(estMeanDesc, "estMeanDesc"), tensor(estVarianceDesc, "estVarianceDesc")},
+        infer(handle, {bn_mode, alpha, beta, {xDesc, x}, {yDesc, y}, bnScale, bnBias},
+              {scaleDesc, biasDesc, estMeanDesc, estVarianceDesc},
               {estimatedMean, estimatedVariance}, {epsilon, 0});
     });
 }
@@ -125,9 +192,8 @@ miopenStatus_t miopenBatchNormForwardInferenceActivation(
     void* bnBias, void* estimatedMean, void* estimatedVariance, double epsilon,
     miopenActivationDescriptor_t activDesc) {
     return guard(__func__, [&] {
-        infer(handle, {bn_mode, alpha, beta, xDesc, x, yDesc, y, bnScale, bnBias},
-              {tensor(scaleDesc, "scaleDesc"), tensor(biasDesc, "biasDesc"),
-               tensor(estMeanDesc, "estMeanDesc"), tensor(estVarianceDesc, "estVarianceDesc")},
+        infer(handle, {bn_mode, alpha, beta, {xDesc, x}, {yDesc, y}, bnScale, bnBias},
+              {scaleDesc, biasDesc, estMeanDesc, estVarianceDesc},
               {estimatedMean, estimatedVariance}, {epsilon, 0, function_of(activDesc)});
     });
 }
@@ -139,11 +205,10 @@ miopenStatus_t miopenBatchNormalizationForwardInferenceInvVariance(
     miopenTensorDescriptor_t estMeanDesc, miopenTensorDescriptor_t estInvVarianceDesc,
     void* bnScale, void* bnBias, void* estimatedMean, void* estimatedInvVariance) {
     return guard(__func__, [&] {
-        infer(
-            handle, {bn_mode, alpha, beta, xDesc, x, yDesc, y, bnScale, bnBias},
-            {tensor(scaleDesc, "scaleDesc"), tensor(biasDesc, "biasDesc"),
-             tensor(estMeanDesc, "estMeanDesc"), tensor(estInvVarianceDesc, "estInvVarianceDesc")},
-            {estimatedMean, estimatedInvVariance, Spread::inverse_deviation}, {default_epsilon, 0});
+        infer(handle, {bn_mode, alpha, beta, {xDesc, x}, {yDesc, y}, bnScale, bnBias},
+              {scaleDesc, biasDesc, estMeanDesc, estInvVarianceDesc},
+              {estimatedMean, estimatedInvVariance, Spread::inverse_deviation},
+              {default_epsilon, 0});
     });
 }
 
@@ -155,12 +220,10 @@ miopenStatus_t miopenBatchNormForwardInferenceActivationInvVariance(
     void* bnScale, void* bnBias, void* estimatedMean, void* estimatedInvVariance,
     miopenActivationDescriptor_t activDesc) {
     return guard(__func__, [&] {
-        infer(
-            handle, {bn_mode, alpha, beta, xDesc, x, yDesc, y, bnScale, bnBias},
-            {tensor(scaleDesc, "scaleDesc"), tensor(biasDesc, "biasDesc"),
-             tensor(estMeanDesc, "estMeanDesc"), tensor(estInvVarianceDesc, "estInvVarianceDesc")},
-            {estimatedMean, estimatedInvVariance, Spread::inverse_deviation},
-            {default_epsilon, 0, function_of(activDesc)});
+        infer(handle, {bn_mode, alpha, beta, {xDesc, x}, {yDesc, y}, bnScale, bnBias},
+              {scaleDesc, biasDesc, estMeanDesc, estInvVarianceDesc},
+              {estimatedMean, estimatedInvVariance, Spread::inverse_deviation},
+              {default_epsilon, 0, function_of(activDesc)});
     });
 }
 
@@ -171,10 +234,9 @@ miopenStatus_t miopenBatchNormalizationForwardTraining(
     double expAvgFactor, void* resultRunningMean, void* resultRunningVariance, double epsilon,
     void* resultSaveMean, void* resultSaveInvVariance) {
     return guard(__func__, [&] {
-        train(handle, {bn_mode, alpha, beta, xDesc, x, yDesc, y, bnScale, bnBias},
-              Parameters::all(tensor(bnScaleBiasMeanVarDesc, "bnScaleBiasMeanVarDesc")),
-              {resultSaveMean, resultSaveInvVariance, resultRunningMean, resultRunningVariance,
-               resultRunningMean, resultRunningVariance},
+        train(handle, {bn_mode, alpha, beta, {xDesc, x}, {yDesc, y}, bnScale, bnBias},
+              {bnScaleBiasMeanVarDesc},
+              {resultSaveMean, resultSaveInvVariance, resultRunningMean, resultRunningVariance},
               {epsilon, expAvgFactor});
     });
 }
@@ -187,11 +249,9 @@ miopenStatus_t miopenBatchNormalizationForwardTraining_V2(
     void* bnBias, double expAvgFactor, void* resultRunningMean, void* resultRunningVariance,
     double epsilon, void* resultSaveMean, void* resultSaveInvVariance) {
     return guard(__func__, [&] {
-        train(handle, {bn_mode, alpha, beta, xDesc, x, yDesc, y, bnScale, bnBias},
-              {tensor(scaleDesc, "scaleDesc"), tensor(biasVarDesc, "biasVarDesc"),
-               tensor(savedMeanDesc, "savedMeanDesc"), tensor(savedVarDesc, "savedVarDesc")},
-              {resultSaveMean, resultSaveInvVariance, resultRunningMean, resultRunningVariance,
-               resultRunningMean, resultRunningVariance},
+        train(handle, {bn_mode, alpha, beta, {xDesc, x}, {yDesc, y}, bnScale, bnBias},
+              {scaleDesc, biasVarDesc, savedMeanDesc, savedVarDesc},
+              {resultSaveMean, resultSaveInvVariance, resultRunningMean, resultRunningVariance},
               {epsilon, expAvgFactor});
     });
 }
@@ -206,9 +266,8 @@ miopenStatus_t miopenBatchNormalizationForwardTraining_V3(
     void* nextResultRunningVariance, double epsilon, void* resultSaveMean,
     void* resultSaveInvVariance) {
     return guard(__func__, [&] {
-        train(handle, {bn_mode, alpha, beta, xDesc, x, yDesc, y, bnScale, bnBias},
-              {tensor(scaleDesc, "scaleDesc"), tensor(biasVarDesc, "biasVarDesc"),
-               tensor(savedMeanDesc, "savedMeanDesc"), tensor(savedVarDesc, "savedVarDesc")},
+        train(handle, {bn_mode, alpha, beta, {xDesc, x}, {yDesc, y}, bnScale, bnBias},
+              {scaleDesc, biasVarDesc, savedMeanDesc, savedVarDesc},
               {resultSaveMean, resultSaveInvVariance, prevResultRunningMean,
                prevResultRunningVariance, nextResultRunningMean, nextResultRunningVariance},
               {epsilon, expAvgFactor});
@@ -224,11 +283,9 @@ miopenStatus_t miopenBatchNormForwardTrainingActivation(
     double epsilon, void* resultSaveMean, void* resultSaveInvVariance,
     miopenActivationDescriptor_t activDesc) {
     return guard(__func__, [&] {
-        train(handle, {bn_mode, alpha, beta, xDesc, x, yDesc, y, bnScale, bnBias},
-              {tensor(scaleDesc, "scaleDesc"), tensor(biasVarDesc, "biasVarDesc"),
-               tensor(savedMeanDesc, "savedMeanDesc"), tensor(savedVarDesc, "savedVarDesc")},
-              {resultSaveMean, resultSaveInvVariance, resultRunningMean, resultRunningVariance,
-               resultRunningMean, resultRunningVariance},
+        train(handle, {bn_mode, alpha, beta, {xDesc, x}, {yDesc, y}, bnScale, bnBias},
+              {scaleDesc, biasVarDesc, savedMeanDesc, savedVarDesc},
+              {resultSaveMean, resultSaveInvVariance, resultRunningMean, resultRunningVariance},
               {epsilon, expAvgFactor, function_of(activDesc)});
     });
 }
@@ -243,11 +300,84 @@ miopenStatus_t miopenBatchNormForwardTrainingActivation_V2(
     void* nextResultRunningVariance, double epsilon, void* resultSaveMean,
     void* resultSaveInvVariance, miopenActivationDescriptor_t activDesc) {
     return guard(__func__, [&] {
-        train(handle, {bn_mode, alpha, beta, xDesc, x, yDesc, y, bnScale, bnBias},
-              {tensor(scaleDesc, "scaleDesc"), tensor(biasVarDesc, "biasVarDesc"),
-               tensor(savedMeanDesc, "savedMeanDesc"), tensor(savedVarDesc, "savedVarDesc")},
+        train(handle, {bn_mode, alpha, beta, {xDesc, x}, {yDesc, y}, bnScale, bnBias},
+              {scaleDesc, biasVarDesc, savedMeanDesc, savedVarDesc},
               {resultSaveMean, resultSaveInvVariance, prevResultRunningMean,
                prevResultRunningVariance, nextResultRunningMean, nextResultRunningVariance},
               {epsilon, expAvgFactor, function_of(activDesc)});
+    });
+}
+
+miopenStatus_t miopenBatchNormalizationBackward(
+    miopenHandle_t handle, miopenBatchNormMode_t bn_mode, const void* alphaDataDiff,
+    const void* betaDataDiff, const void* alphaParamDiff, const void* betaParamDiff,
+    miopenTensorDescriptor_t xDesc, const void* x, miopenTensorDescriptor_t dyDesc, const void* dy,
+    miopenTensorDescriptor_t dxDesc, void* dx, miopenTensorDescriptor_t bnScaleBiasDiffDesc,
+    const void* bnScale, void* resultBnScaleDiff, void* resultBnBiasDiff, double epsilon,
+    const void* savedMean, const void* savedInvVariance) {
+    return guard(__func__, [&] {
+        differentiate(handle,
+                      {bn_mode,
+                       {alphaDataDiff, betaDataDiff, alphaParamDiff, betaParamDiff},
+                       {xDesc, x},
+                       {dyDesc, dy},
+                       {dxDesc, dx},
+                       bnScale,
+                       resultBnScaleDiff,
+                       resultBnBiasDiff,
+                       savedMean,
+                       savedInvVariance},
+                      {bnScaleBiasDiffDesc}, {epsilon, 0});
+    });
+}
+
+miopenStatus_t miopenBatchNormalizationBackward_V2(
+    miopenHandle_t handle, miopenBatchNormMode_t bn_mode, const void* alphaDataDiff,
+    const void* betaDataDiff, const void* alphaParamDiff, const void* betaParamDiff,
+    miopenTensorDescriptor_t xDesc, const void* x, miopenTensorDescriptor_t dyDesc, const void* dy,
+    miopenTensorDescriptor_t dxDesc, void* dx, miopenTensorDescriptor_t scaleDesc,
+    miopenTensorDescriptor_t biasDesc, miopenTensorDescriptor_t savedMeanDesc,
+    miopenTensorDescriptor_t savedVarDesc, const void* bnScale, void* resultBnScaleDiff,
+    void* resultBnBiasDiff, double epsilon, const void* savedMean, const void* savedInvVariance) {
+    return guard(__func__, [&] {
+        differentiate(handle,
+                      {bn_mode,
+                       {alphaDataDiff, betaDataDiff, alphaParamDiff, betaParamDiff},
+                       {xDesc, x},
+                       {dyDesc, dy},
+                       {dxDesc, dx},
+                       bnScale,
+                       resultBnScaleDiff,
+                       resultBnBiasDiff,
+                       savedMean,
+                       savedInvVariance},
+                      {scaleDesc, biasDesc, savedMeanDesc, savedVarDesc}, {epsilon, 0});
+    });
+}
+
+miopenStatus_t miopenBatchNormBackwardActivation(
+    miopenHandle_t handle, miopenBatchNormMode_t bn_mode, const void* alphaDataDiff,
+    const void* betaDataDiff, const void* alphaParamDiff, const void* betaParamDiff,
+    miopenTensorDescriptor_t xDesc, const void* x, miopenTensorDescriptor_t dyDesc, const void* dy,
+    miopenTensorDescriptor_t dxDesc, void* dx, miopenTensorDescriptor_t scaleDesc,
+    miopenTensorDescriptor_t biasDesc, miopenTensorDescriptor_t savedMeanDesc,
+    miopenTensorDescriptor_t savedVarianceDesc, const void* bnScale, const void* bnBias,
+    void* resultBnScaleDiff, void* resultBnBiasDiff, double epsilon, const void* savedMean,
+    const void* savedInvVariance, miopenActivationDescriptor_t activDesc) {
+    return guard(__func__, [&] {
+        differentiate(handle,
+                      {bn_mode,
+                       {alphaDataDiff, betaDataDiff, alphaParamDiff, betaParamDiff},
+                       {xDesc, x},
+                       {dyDesc, dy},
+                       {dxDesc, dx},
+                       bnScale,
+                       resultBnScaleDiff,
+                       resultBnBiasDiff,
+                       savedMean,
+                       savedInvVariance,
+                       bnBias},
+                      {scaleDesc, biasDesc, savedMeanDesc, savedVarianceDesc},
+                      {epsilon, 0, function_of(activDesc)});
     });
 }

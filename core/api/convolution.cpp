@@ -17,13 +17,17 @@ convolution::Problem ConvolutionRequest::problem(const convolution::Epilogue& ep
             epilogue};
 }
 
-Call ConvolutionBuffers::call_for(const convolution::Problem& problem) const {
-    Call call = problem.call_on({not_null(tensors.x, "the buffer of x"),
-                                 not_null(tensors.w, "the buffer of w"),
-                                 not_null(tensors.y, "the buffer of y")});
-    call.workspace = workspace;
-    call.workspace_bytes = workspace_bytes;
-    return call;
+std::pair<convolution::Problem, Call> ConvolutionRequest::on(
+    const ConvolutionBuffers& buffers, const convolution::Epilogue& epilogue) const {
+    convolution::Problem posed = problem(epilogue);
+    const auto [x, w, y] = buffers.tensors;
+    posed.has_packed_weights = is_packed(w);
+    Call call = posed.call_on({buffer(tensors.x, x, "the buffer of x"),
+                               buffer(tensors.w, w, "the buffer of w"),
+                               buffer(tensors.y, y, "the buffer of y")});
+    call.workspace = buffers.workspace;
+    call.workspace_bytes = buffers.workspace_bytes;
+    return {posed, call};
 }
 
 namespace {
@@ -45,8 +49,7 @@ void find(const ConvolutionRequest& request, const ConvolutionBuffers& buffers,
     require(results.most >= 1, "requestAlgoCount is {}, but must be at least 1", results.most);
     int& count = result(results.count, "returnedAlgoCount");
     miopenConvAlgoPerf_t* entries = not_null(results.entries, "perfResults");
-    const convolution::Problem problem = request.problem();
-    const Call call = buffers.call_for(problem);
+    const auto [problem, call] = request.on(buffers);
     const Shortlist& shortlist = request.selector().find(
         problem, call, {.mode = object(request.descriptor, "convDesc").find_mode, .tunes = tunes});
 
@@ -72,8 +75,7 @@ void convolve(const ConvolutionRequest& request, const ConvolutionBuffers& buffe
     const DataType type = tensor(request.tensors.y, "the descriptor of y").type;
     const convolution::EpilogueScalars scalars{.alpha = factor(alpha, type, "alpha"),
                                                .beta = factor(beta, type, "beta")};
-    const convolution::Problem problem = request.problem({.blends = scalars.beta != 0});
-    Call call = buffers.call_for(problem);
+    auto [problem, call] = request.on(buffers, {.blends = scalars.beta != 0});
     call.set_scalars(scalars);
     request.selector().run(problem, call,
                            {.algorithm = static_cast<miopenConvAlgorithm_t>(algorithm)});

@@ -11,6 +11,12 @@ template <>
 struct Object<miopenConvolutionDescriptor>
     : Holding<miopenConvolutionDescriptor, convolution::Descriptor> {};
 
+struct ConvolutionBuffers {
+    convolution::ForwardNames<const void*> tensors;
+    void* workspace;
+    std::size_t workspace_bytes;
+};
+
 struct ConvolutionRequest {
     miopenHandle_t handle;
     convolution::Direction direction;
@@ -18,16 +24,10 @@ struct ConvolutionRequest {
     convolution::ForwardNames<miopenTensorDescriptor_t> tensors;
 
     [[nodiscard]] convolution::Problem problem(const convolution::Epilogue& epilogue = {}) const;
+    [[nodiscard]] std::pair<convolution::Problem, Call> on(
+        const ConvolutionBuffers& buffers, const convolution::Epilogue& epilogue = {}) const;
     [[nodiscard]] Selector& selector() const { return handle_of(handle).selector(); }
     [[nodiscard]] Shortlist& shortlist() const { return selector().shortlist(problem()); }
-};
-
-struct ConvolutionBuffers {
-    convolution::ForwardNames<const void*> tensors;
-    void* workspace;
-    std::size_t workspace_bytes;
-
-    [[nodiscard]] Call call_for(const convolution::Problem& problem) const;
 };
 
 }  // namespace tandem::api

@@ -22,8 +22,8 @@ miopenStatus_t miopenConvolutionBackwardBias(miopenHandle_t handle, const void* 
         const reduction::Scalars scalars{factor(alpha, bias.type, "alpha"),
                                          factor(beta, bias.type, "beta")};
         Call call;
-        call.buffers[reduction::slot::a] = not_null(dy, "dy");
-        call.buffers[reduction::slot::c] = not_null(db, "db");
+        call.buffers[reduction::slot::a] = buffer(dyDesc, dy, "dy");
+        call.buffers[reduction::slot::c] = buffer(dbDesc, db, "db");
         call.set_scalars(scalars);
         run(handle, reduction::Problem({}, gradient, bias, scalars), call);
     });

@@ -46,8 +46,8 @@ void compile(const ConvolutionRequest& request, SolverId solver) {
 
 void convolve(const ConvolutionRequest& request, const ConvolutionBuffers& buffers,
               SolverId solver) {
-    const convolution::Problem problem = request.problem();
-    request.selector().run(problem, buffers.call_for(problem), {.solver = solver});
+    const auto [problem, call] = request.on(buffers);
+    request.selector().run(problem, call, {.solver = solver});
 }
 
 }  // namespace

@@ -104,10 +104,10 @@ miopenStatus_t miopenCTCLoss(miopenHandle_t handle, miopenTensorDescriptor_t pro
         const ctc::Labels lists = labels_of(queue, input, labels, labelLengths, inputLengths);
         const ctc::Problem problem(object(ctcLossDesc, "ctcLossDesc"), input, wanted, lists,
                                    miopenStatusUnknownError);
-        require(not_null(probs, "probs") != gradients, "gradients is probs, which is read twice");
         require_room(miopenStatusBadParm, "workSpace", workSpace, workSpaceSize,
                      problem.workspace_bytes());
-        const Call call{.buffers = {probs, not_null(losses, "losses"), gradients, workSpace}};
+        const Call call{.buffers = {buffer(probsDesc, probs, "probs"), not_null(losses, "losses"),
+                                    optional_buffer(gradientsDesc, gradients), workSpace}};
         check_buffers(handle, problem, call);
         queue.write(workSpace, 0, problem.table(lists));
         run(handle, problem, call);

@@ -66,8 +66,9 @@ const TensorDescriptor& descriptor(miopenTensorDescriptor_t pointer, std::string
     require(value.rank() > 0, "{} has not been set", name);
     if (logs_calls()) {
         const Tensor& tensor = value.tensor();
-        log_call("  {} = {} {} with strides {}", name, name_of(tensor.type), tensor.lengths,
-                 tensor.strides);
+        log_call("  {} = {} {} with strides {}{}", name, name_of(tensor.type), tensor.lengths,
+                 tensor.strides,
+                 value.offset() > 0 ? fmt::format(" at offset {}", value.offset()) : "");
     }
     return value;
 }

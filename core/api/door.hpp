@@ -6,6 +6,7 @@
 #include <mutex>
 #include <string_view>
 
+#include "core/runtime/call.hpp"
 #include "core/tensor/descriptor.hpp"
 
 namespace tandem::api {
@@ -98,6 +99,17 @@ const TensorDescriptor& descriptor(miopenTensorDescriptor_t pointer, std::string
 
 inline const Tensor& tensor(miopenTensorDescriptor_t pointer, std::string_view name) {
     return descriptor(pointer, name).tensor();
+}
+
+/// Where a descriptor's tensor starts in a buffer. Either may be null.
+inline Buffer optional_buffer(miopenTensorDescriptor_t described, const void* memory) {
+    return Buffer(memory) + (described != nullptr ? object(described, "").byte_offset() : 0);
+}
+
+/// The same for a buffer that the caller must supply.
+inline Buffer buffer(miopenTensorDescriptor_t described, const void* memory,
+                     std::string_view name) {
+    return optional_buffer(described, not_null(memory, name));
 }
 
 /// Reads a host factor such as alpha, which is a double beside double data and otherwise a float.

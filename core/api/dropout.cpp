@@ -26,8 +26,8 @@ Descriptor validated(const Descriptor& value, size_t state_bytes,
 }
 
 struct Buffers {
-    const void* input;
-    void* output;
+    Buffer input;
+    Buffer output;
     void* mask;
     size_t mask_bytes;
 };
@@ -131,8 +131,9 @@ miopenStatus_t miopenDropoutForward(miopenHandle_t handle, miopenDropoutDescript
             rule.mask = reserveSpace != nullptr ? Mask::drawn_and_stored : Mask::drawn;
             rule.advances = value.advances;
         }
-        apply(handle, value, noise_shape, {rule, tensor(xDesc, "xDesc"), tensor(yDesc, "yDesc")},
-              {not_null(x, "x"), not_null(y, "y"), reserveSpace, reserveSpaceSizeInBytes});
+        apply(
+            handle, value, noise_shape, {rule, tensor(xDesc, "xDesc"), tensor(yDesc, "yDesc")},
+            {buffer(xDesc, x, "x"), buffer(yDesc, y, "y"), reserveSpace, reserveSpaceSizeInBytes});
     });
 }
 
@@ -147,6 +148,7 @@ miopenStatus_t miopenDropoutBackward(miopenHandle_t handle, miopenDropoutDescrip
         const dropout::Rule rule{value.probability, has_mask ? Mask::given : Mask::drawn};
         apply(handle, value, noise_shape,
               {rule, tensor(dyDesc, "dyDesc"), tensor(dxDesc, "dxDesc")},
-              {not_null(dy, "dy"), not_null(dx, "dx"), reserveSpace, reserveSpaceSizeInBytes});
+              {buffer(dyDesc, dy, "dy"), buffer(dxDesc, dx, "dx"), reserveSpace,
+               reserveSpaceSizeInBytes});
     });
 }

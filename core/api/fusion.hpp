@@ -17,6 +17,7 @@ namespace tandem::api {
 struct FusionOperator {
     std::size_t position;
     fusion::Stage stage;
+    int64_t offset = 0;  ///< In bytes, of the descriptor that it was made with, if any.
 };
 
 template <>

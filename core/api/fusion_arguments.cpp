@@ -17,6 +17,10 @@ const Kind& stage_of(miopenFusionOpDescriptor_t given) {
     return *stage;
 }
 
+Buffer placed(miopenFusionOpDescriptor_t target, const void* memory) {
+    return Buffer(memory) + object(target, "the operator").offset;
+}
+
 template <class Kind>
 void store(miopenOperatorArgs_t args, miopenFusionOpDescriptor_t target,
            const typename Kind::Arguments& values) {
@@ -42,15 +46,15 @@ miopenStatus_t miopenSetOpArgsConvForward(miopenOperatorArgs_t args,
                                           const void* beta, const void* w) {
     return guard(__func__, [&] {
         const DataType type = stage_of<fusion::Convolution>(convOp).operand.type;
-        store<fusion::Convolution>(args, convOp,
-                                   {w, factor_or(1, alpha, type), factor_or(0, beta, type)});
+        store<fusion::Convolution>(
+            args, convOp, {placed(convOp, w), factor_or(1, alpha, type), factor_or(0, beta, type)});
     });
 }
 
 miopenStatus_t miopenSetOpArgsBiasForward(miopenOperatorArgs_t args,
                                           miopenFusionOpDescriptor_t biasOp, const void* /*alpha*/,
                                           const void* /*beta*/, const void* bias) {
-    return guard(__func__, [&] { store<fusion::Bias>(args, biasOp, {bias}); });
+    return guard(__func__, [&] { store<fusion::Bias>(args, biasOp, {placed(biasOp, bias)}); });
 }
 
 miopenStatus_t miopenSetOpArgsBatchNormInference(miopenOperatorArgs_t args,
@@ -61,7 +65,9 @@ miopenStatus_t miopenSetOpArgsBatchNormInference(miopenOperatorArgs_t args,
                                                  const void* estimatedVariance, double epsilon) {
     return guard(__func__, [&] {
         store<fusion::BatchNormInference>(
-            args, bnOp, {bnScale, bnBias, estimatedMean, estimatedVariance, epsilon});
+            args, bnOp,
+            {placed(bnOp, bnScale), placed(bnOp, bnBias), placed(bnOp, estimatedMean),
+             placed(bnOp, estimatedVariance), epsilon});
     });
 }
 

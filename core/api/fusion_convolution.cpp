@@ -33,12 +33,10 @@ miopenStatus_t miopenConvolutionBiasActivationForward(
         convolution::Epilogue epilogue{.activation = activation.mode};
         if (reads_z) epilogue.residual = output;
         if (bias != nullptr) epilogue.bias = tensor(biasDesc, "biasDesc");
-        const convolution::Problem problem = request.problem(epilogue);
 
-        Call call =
-            ConvolutionBuffers{{x, w, y}, workspace, workspaceSizeInBytes}.call_for(problem);
-        call.buffers[convolution::slot::bias] = bias;
-        if (reads_z) call.buffers[convolution::slot::residual] = not_null(z, "z");
+        auto [problem, call] = request.on({{x, w, y}, workspace, workspaceSizeInBytes}, epilogue);
+        call.buffers[convolution::slot::bias] = optional_buffer(biasDesc, bias);
+        if (reads_z) call.buffers[convolution::slot::residual] = buffer(zDesc, z, "z");
         call.set_scalars(scalars);
         run(handle, problem, call);
     });

@@ -13,10 +13,12 @@ FusionPlan& plan_of(miopenFusionPlanDescriptor_t plan) {
     return object(plan, "fusePlanDesc");
 }
 
-void append(FusionPlan& plan, miopenFusionOpDescriptor_t* created, const fusion::Stage& stage) {
+void append(FusionPlan& plan, miopenFusionOpDescriptor_t* created, const fusion::Stage& stage,
+            miopenTensorDescriptor_t described = nullptr) {
     miopenFusionOpDescriptor_t& target = result(created, "the pointer for the operator");
     plan.stages.reserve(plan.stages.size() + 1);
-    plan.operators.push_back({{{}, {plan.stages.size(), stage}}});
+    const int64_t offset = described != nullptr ? object(described, "").byte_offset() : 0;
+    plan.operators.push_back({{{}, {plan.stages.size(), stage, offset}}});
     plan.stages.push_back(stage);
     plan.is_compiled() = false;
     target = &plan.operators.back();
@@ -71,7 +73,8 @@ void execute(miopenHandle_t handle, const FusionPlan& plan, Described input, Des
     chain.output = given_output;
 
     fusion::Lowered lowered = fusion::lower(
-        chain, {fusion::Purpose::run, input.buffer, output.buffer, object(arguments, "args")});
+        chain, {fusion::Purpose::run, optional_buffer(input.descriptor, input.buffer),
+                optional_buffer(output.descriptor, output.buffer), object(arguments, "args")});
     lowered.call.workspace = workspace;
     lowered.call.workspace_bytes = workspace_bytes;
     run(handle, lowered.problem(), lowered.call);
@@ -105,7 +108,7 @@ miopenStatus_t miopenCreateOpConvForward(miopenFusionPlanDescriptor_t fusePlanDe
         const convolution::Descriptor& geometry = object(convDesc, "convDesc");
         const TensorDescriptor& w = descriptor(wDesc, "wDesc");
         const TensorDescriptor output = derive_output(geometry, labelled(plan.output), w);
-        append(plan, convOp, fusion::Convolution{geometry, w.tensor()});
+        append(plan, convOp, fusion::Convolution{geometry, w.tensor()}, wDesc);
         plan.output = output;
     });
 }
@@ -115,7 +118,7 @@ miopenStatus_t miopenCreateOpBiasForward(miopenFusionPlanDescriptor_t fusePlanDe
                                          miopenTensorDescriptor_t bDesc) {
     return guard(__func__, [&] {
         FusionPlan& plan = plan_of(fusePlanDesc);
-        append(plan, biasOp, fusion::Bias{parameter(plan, bDesc, "bDesc")});
+        append(plan, biasOp, fusion::Bias{parameter(plan, bDesc, "bDesc")}, bDesc);
     });
 }
 
@@ -128,7 +131,8 @@ miopenStatus_t miopenCreateOpBatchNormInference(miopenFusionPlanDescriptor_t fus
         batch_norm::require_valid(bn_mode);
         append(plan, bnOp,
                fusion::BatchNormInference{
-                   bn_mode, parameter(plan, bnScaleBiasMeanVarDesc, "bnScaleBiasMeanVarDesc")});
+                   bn_mode, parameter(plan, bnScaleBiasMeanVarDesc, "bnScaleBiasMeanVarDesc")},
+               bnScaleBiasMeanVarDesc);
     });
 }
 

@@ -32,7 +32,7 @@ public:
     }
 
     Tensor required(Slot slot, std::string_view name, Given given) {
-        if (use_ == Use::call) call_.buffers[slot] = not_null(given.buffer, name);
+        if (use_ == Use::call) call_.buffers[slot] = buffer(given.described, given.buffer, name);
         require(given.described != nullptr, "{}Desc is null", name);
         return tensor(given.described, name);
     }

@@ -54,8 +54,7 @@ miopenStatus_t miopenLRNForward(miopenHandle_t handle, miopenLRNDescriptor_t lrn
     return guard(__func__, [&] {
         const lrn::Problem problem(object(lrnDesc, "lrnDesc"), tensor(xDesc, "xDesc"),
                                    tensor(yDesc, "yDesc"), do_backward);
-        require(not_null(x, "x") != y, "y is x, but each element is read by its neighbours");
-        Call call{.buffers = {not_null(y, "y"), x}};
+        Call call{.buffers = {buffer(yDesc, y, "y"), buffer(xDesc, x, "x")}};
         if (do_backward) call.buffers[lrn::slot::scales] = not_null(workSpace, "workSpace");
         run(handle, problem, problem.with_scalars(call));
     });
@@ -71,11 +70,9 @@ miopenStatus_t miopenLRNBackward(miopenHandle_t handle, miopenLRNDescriptor_t lr
         const lrn::Problem problem(object(lrnDesc, "lrnDesc"), tensor(xDesc, "xDesc"),
                                    tensor(yDesc, "yDesc"), false,
                                    {{tensor(dyDesc, "dyDesc"), tensor(dxDesc, "dxDesc")}});
-        require(not_null(dx, "dx") != dy && dx != y,
-                "dx is dy or y, but each of their elements is read by its neighbours");
         run(handle, problem,
             problem.with_scalars(
-                {.buffers = {dx, not_null(x, "x"), not_null(y, "y"), not_null(dy, "dy"),
-                             not_null(workSpace, "workSpace")}}));
+                {.buffers = {buffer(dxDesc, dx, "dx"), buffer(xDesc, x, "x"), buffer(yDesc, y, "y"),
+                             buffer(dyDesc, dy, "dy"), not_null(workSpace, "workSpace")}}));
     });
 }

@@ -41,13 +41,6 @@ void* indices_in(void* workspace, size_t bytes, const pooling::Problem& problem)
     return workspace;
 }
 
-/// Whether each output is made from the input at its own place alone, given equal lengths.
-bool is_pointwise(const pooling::Problem& problem) {
-    const Descriptor& value = problem.pooling;
-    return std::ranges::max(value.window) == 1 && std::ranges::max(value.pads) == 0 &&
-           value.output_lengths(problem.x) == problem.x.lengths;
-}
-
 }  // namespace
 
 miopenStatus_t miopenCreatePoolingDescriptor(miopenPoolingDescriptor_t* poolDesc) {
@@ -196,10 +189,9 @@ miopenStatus_t miopenPoolingForward(miopenHandle_t handle, miopenPoolingDescript
         require_plain_factors(alpha, beta, miopenStatusUnknownError);
         const auto problem = pooling::Problem::forward(
             already_set(poolDesc), tensor(xDesc, "xDesc"), tensor(yDesc, "yDesc"), do_backward);
-        require(not_null(x, "x") != y || is_pointwise(problem),
-                "y is x, but each element is read by its neighbours");
         run(handle, problem,
-            {.buffers = {x, not_null(y, "y"), indices_in(workSpace, workSpaceSize, problem)}});
+            {.buffers = {buffer(xDesc, x, "x"), buffer(yDesc, y, "y"),
+                         indices_in(workSpace, workSpaceSize, problem)}});
     });
 }
 
@@ -215,9 +207,8 @@ miopenStatus_t miopenPoolingBackward(miopenHandle_t handle, miopenPoolingDescrip
         const auto problem =
             pooling::Problem::backward(already_set(poolDesc), tensor(yDesc, "yDesc"),
                                        tensor(dyDesc, "dyDesc"), tensor(dxDesc, "dxDesc"));
-        require(not_null(dx, "dx") != dy || is_pointwise(problem),
-                "dx is dy, but each element is read by its neighbours");
         run(handle, problem,
-            {.buffers = {dx, not_null(dy, "dy"), indices_in(workSpace, SIZE_MAX, problem)}});
+            {.buffers = {buffer(dxDesc, dx, "dx"), buffer(dyDesc, dy, "dy"),
+                         indices_in(workSpace, SIZE_MAX, problem)}});
     });
 }

@@ -93,6 +93,34 @@ miopenStatus_t tandemAllocate(miopenHandle_t handle, size_t bytes, void** buffer
     });
 }
 
+miopenStatus_t tandemWrapHostMemory(miopenHandle_t handle, void* host, size_t bytes,
+                                    void** buffer) {
+    return guard(__func__, [&] {
+        void*& wrapped = result(buffer, "buffer");
+        wrapped = handle_of(handle).queue().wrap(
+            {static_cast<std::byte*>(copied(host, bytes, "host")), bytes});
+    });
+}
+
+miopenStatus_t tandemPackWeights(miopenHandle_t handle, miopenTensorDescriptor_t wDesc,
+                                 const void* w, const void** packed) {
+    return guard(__func__, [&] {
+        const void*& copy = result(packed, "packed");
+        const int64_t bytes = tensor(wDesc, "wDesc").bytes();
+        copy = handle_of(handle).queue().pack(buffer(wDesc, w, "w"), bytes);
+        handle_of(handle).queue().return_host_memory();
+    });
+}
+
+miopenStatus_t tandemFreePackedWeights(miopenHandle_t handle, const void* packed) {
+    return guard(__func__, [&] {
+        if (leaves_freeing_to_parent(handle)) return;
+        Executor& executor = handle_of(handle).executor();
+        if (packed != nullptr) executor.queue().release_packed(packed);
+        executor.drop_stale_forms();
+    });
+}
+
 miopenStatus_t tandemFree(miopenHandle_t handle, void* buffer) {
     return guard(__func__, [&] {
         if (!leaves_freeing_to_parent(handle)) handle_of(handle).queue().release(buffer);
@@ -104,6 +132,7 @@ miopenStatus_t tandemWrite(miopenHandle_t handle, void* buffer, size_t offset, c
     return guard(__func__, [&] {
         const auto* host = static_cast<const std::byte*>(copied(source, bytes, "source"));
         handle_of(handle).queue().write(copied(buffer, bytes, "buffer"), offset, {host, bytes});
+        handle_of(handle).queue().return_host_memory();
     });
 }
 
@@ -112,6 +141,7 @@ miopenStatus_t tandemRead(miopenHandle_t handle, const void* buffer, size_t offs
     return guard(__func__, [&] {
         auto* host = static_cast<std::byte*>(copied(destination, bytes, "destination"));
         handle_of(handle).queue().read(copied(buffer, bytes, "buffer"), offset, {host, bytes});
+        handle_of(handle).queue().return_host_memory();
     });
 }
 
@@ -124,5 +154,8 @@ miopenStatus_t tandemCopy(miopenHandle_t handle, void* destination, const void* 
 }
 
 miopenStatus_t tandemWait(miopenHandle_t handle) {
-    return guard(__func__, [&] { handle_of(handle).queue().finish(); });
+    return guard(__func__, [&] {
+        handle_of(handle).queue().return_host_memory();
+        handle_of(handle).queue().finish();
+    });
 }

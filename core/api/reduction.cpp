@@ -103,7 +103,7 @@ miopenStatus_t miopenReduceTensor(miopenHandle_t handle,
             problem_of(handle, reduceTensorDesc, aDesc, cDesc, scalars);
         require_room(miopenStatusUnknownError, "indices", indices, indicesSizeInBytes,
                      problem.index_bytes());
-        Call call{.buffers = {not_null(A, "A"), not_null(C, "C"), indices},
+        Call call{.buffers = {buffer(aDesc, A, "A"), buffer(cDesc, C, "C"), indices},
                   .workspace = workspace,
                   .workspace_bytes = workspaceSizeInBytes};
         call.set_scalars(scalars);

@@ -51,7 +51,7 @@ void take_states(const RnnBuffers& buffers, rnn::Problem& problem, Call& call) {
                 "a {} state is {} {}, and not a packed {} {}", is_cell ? "cell" : "hidden",
                 given.lengths, name_of(given.type), wanted.lengths, name_of(wanted.type));
         problem.has_states[index] = true;
-        call.buffers[slot::hidden_in + index] = buffer;
+        call.buffers[slot::hidden_in + index] = optional_buffer(descriptor, buffer);
     }
 }
 
@@ -70,7 +70,7 @@ void run_pass(miopenHandle_t handle, miopenRNNDescriptor_t rnnDesc, Pass pass, c
     rnn::Problem problem = problem_of(value, pass, x, y);
     const rnn::Memory memory = problem.memory();
     const auto require_sized = [](std::string_view name, RnnBuffers::Sized given, int64_t needed) {
-        require_room(miopenStatusBadParm, name, given.buffer, given.bytes, needed);
+        require_room(miopenStatusBadParm, name, given.buffer.memory, given.bytes, needed);
         return given.buffer;
     };
     Call call;
@@ -87,15 +87,17 @@ void run_pass(miopenHandle_t handle, miopenRNNDescriptor_t rnnDesc, Pass pass, c
 
     if (pass != Pass::backward_weights) {
         const bool is_forward = problem.is_forward();
-        call.buffers[slot::in] = not_null(buffers.in, is_forward ? "x" : "dy");
-        call.buffers[slot::out] = not_null(buffers.out, is_forward ? "y" : "dx");
+        not_null(buffers.in.memory, is_forward ? "x" : "dy");
+        not_null(buffers.out.memory, is_forward ? "y" : "dx");
+        call.buffers[slot::in] = buffers.in;
+        call.buffers[slot::out] = buffers.out;
         call.scalars[0] =
             element_factor((is_forward ? y : x).padding.data(), x.type, "the padding");
         take_states(buffers, problem, call);
         if (problem.is_ragged) {
             check_buffers(handle, problem, call);
             const std::vector<int> table = problem.schedule.table(x);
-            handle_of(handle).queue().write(const_cast<void*>(buffers.workspace.buffer), 0,
+            handle_of(handle).queue().write(const_cast<void*>(buffers.workspace.buffer.memory), 0,
                                             std::as_bytes(std::span(table)));
         }
     }

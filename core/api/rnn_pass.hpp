@@ -9,7 +9,7 @@ namespace tandem::api {
 /// In the order of the slots.
 struct RnnBuffers {
     struct Sized {
-        const void* buffer = nullptr;
+        Buffer buffer;
         size_t bytes = 0;
     };
 
@@ -18,8 +18,8 @@ struct RnnBuffers {
         const void* buffer = nullptr;
     };
 
-    const void* in = nullptr;
-    const void* out = nullptr;
+    Buffer in;
+    Buffer out;
     std::array<State, 4> states;
     Sized weights;
     Sized workspace;

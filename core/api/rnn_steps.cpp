@@ -33,6 +33,10 @@ Sequences from_steps(miopenRNNDescriptor_t rnnDesc, int count,
         require(step.type == first.type && step.lengths[1] == value.width,
                 "the steps of {} differ in type or width", name);
         require(step.lengths[0] <= running, "the batch of {} grows at step {}", name, index);
+        const int64_t offset = object(steps[index], name).offset();
+        require(offset == 0 || offset == object(steps[0], name).offset(),
+                "step {} of {} has an offset of its own, but all steps follow the first", index,
+                name);
         running = step.lengths[0];
         std::fill_n(value.lengths.begin(), running, index + 1);
     }
@@ -40,8 +44,14 @@ Sequences from_steps(miopenRNNDescriptor_t rnnDesc, int count,
     return value;
 }
 
+/// The steps lie one after another, from the offset of the first.
+Buffer sequences_in(const miopenTensorDescriptor_t* steps, int count, const void* memory) {
+    return optional_buffer(steps != nullptr && count > 0 ? steps[0] : nullptr, memory);
+}
+
 RnnBuffers::Sized described(miopenTensorDescriptor_t descriptor, const void* weights) {
-    return {weights, static_cast<size_t>(tensor(descriptor, "the weights' descriptor").bytes())};
+    return {optional_buffer(descriptor, weights),
+            static_cast<size_t>(tensor(descriptor, "the weights' descriptor").bytes())};
 }
 
 }  // namespace
@@ -105,8 +115,8 @@ miopenStatus_t miopenRNNForwardInference(miopenHandle_t handle, miopenRNNDescrip
     return guard(__func__, [&] {
         run_pass(handle, rnnDesc, Pass::inference, from_steps(rnnDesc, sequenceLen, xDesc, "xDesc"),
                  from_steps(rnnDesc, sequenceLen, yDesc, "yDesc"),
-                 {x,
-                  y,
+                 {sequences_in(xDesc, sequenceLen, x),
+                  sequences_in(yDesc, sequenceLen, y),
                   {{{hxDesc, hx}, {cxDesc, cx}, {hyDesc, hy}, {cyDesc, cy}}},
                   described(wDesc, w),
                   {workSpace, workSpaceNumBytes}});
@@ -123,8 +133,8 @@ miopenStatus_t miopenRNNForwardTraining(
     return guard(__func__, [&] {
         run_pass(handle, rnnDesc, Pass::training, from_steps(rnnDesc, sequenceLen, xDesc, "xDesc"),
                  from_steps(rnnDesc, sequenceLen, yDesc, "yDesc"),
-                 {x,
-                  y,
+                 {sequences_in(xDesc, sequenceLen, x),
+                  sequences_in(yDesc, sequenceLen, y),
                   {{{hxDesc, hx}, {cxDesc, cx}, {hyDesc, hy}, {cyDesc, cy}}},
                   described(wDesc, w),
                   {workSpace, workSpaceNumBytes},
@@ -146,8 +156,8 @@ miopenStatus_t miopenRNNBackwardData(
         run_pass(handle, rnnDesc, Pass::backward_data,
                  from_steps(rnnDesc, sequenceLen, dxDesc, "dxDesc"),
                  from_steps(rnnDesc, sequenceLen, dyDesc, "dyDesc"),
-                 {dy,
-                  dx,
+                 {sequences_in(dyDesc, sequenceLen, dy),
+                  sequences_in(dxDesc, sequenceLen, dx),
                   {{{dhyDesc, dhy}, {dcyDesc, dcy}, {dhxDesc, dhx}, {dcxDesc, dcx}}},
                   described(wDesc, w),
                   {workSpace, workSpaceNumBytes},

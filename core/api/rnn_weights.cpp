@@ -41,9 +41,9 @@ public:
             require(network.columns(layer, side) > 0, "the first layer skips its input matrices");
             lengths_.push_back(network.columns(layer, side));
         }
-        origin_ = (kind == Kind::matrix ? network.matrix_offset(layer, side, direction)
-                                        : network.bias_offset(layer, side, direction)) +
-                  id % network.gates() * lengths_.product();
+        first_ = (kind == Kind::matrix ? network.matrix_offset(layer, side, direction)
+                                       : network.bias_offset(layer, side, direction)) +
+                 id % network.gates() * lengths_.product();
     }
 
     [[nodiscard]] size_t bytes() const { return lengths_.product() * size_of(network_.type); }
@@ -51,18 +51,20 @@ public:
     void describe(miopenTensorDescriptor_t described, size_t* offset) const {
         if (!exists_) return;
         object(described, "the part's descriptor") = TensorDescriptor(network_.type, lengths_);
-        set_if_wanted(offset, origin_);
+        set_if_wanted(offset, first_);
     }
 
     void read(miopenHandle_t handle, miopenTensorDescriptor_t wDesc, const void* w,
               miopenTensorDescriptor_t described, void* part) const {
         not_null(handle, "handle");
-        not_null(described, "the part's descriptor");
+        const int64_t offset = object(described, "the part's descriptor").offset();
         if (exists_ && part != nullptr) {
             copy(handle, inside(wDesc, w, lengths_),
-                 {{"the part", Tensor::packed(network_.type, lengths_)}, part});
+                 {{"the part", Tensor::packed(network_.type, lengths_)},
+                  {part, offset * size_of(network_.type)}});
         }
         describe(described, nullptr);
+        object(described, "").set_offset(offset);
     }
 
     void write(miopenHandle_t handle, miopenTensorDescriptor_t wDesc, void* w,
@@ -73,7 +75,7 @@ public:
         require(given.type == network_.type && given.element_count() == lengths_.product(),
                 "the part is {} {}, and not {} {}", given.lengths, name_of(given.type), lengths_,
                 name_of(network_.type));
-        copy(handle, {{"the part", given}, not_null(part, "the part")},
+        copy(handle, {{"the part", given}, buffer(described, part, "the part")},
              inside(wDesc, w, given.lengths));
     }
 
@@ -82,7 +84,8 @@ private:
                                             const Extents& lengths) const {
         require_room(miopenStatusBadParm, "w", w, tensor(wDesc, "wDesc").bytes(),
                      network_.weight_count() * size_of(network_.type));
-        return {{"w", Tensor::packed(network_.type, lengths), origin_}, w};
+        return {{"w", Tensor::packed(network_.type, lengths)},
+                optional_buffer(wDesc, w) + first_ * size_of(network_.type)};
     }
 
     static void copy(miopenHandle_t handle, const tensor_ops::Placed& from,
@@ -94,7 +97,7 @@ private:
     Network network_;
     bool exists_;
     Extents lengths_;
-    int64_t origin_;
+    int64_t first_;
 };
 
 using enum Part::Kind;

@@ -18,7 +18,7 @@ void forward(miopenHandle_t handle, const softmax::Descriptor& softmax,
              miopenTensorDescriptor_t xDesc, const void* x, miopenTensorDescriptor_t yDesc,
              void* y) {
     const softmax::Problem problem(softmax, tensor(xDesc, "xDesc"), tensor(yDesc, "yDesc"));
-    Call call{.buffers = {not_null(x, "x"), not_null(y, "y")}};
+    Call call{.buffers = {buffer(xDesc, x, "x"), buffer(yDesc, y, "y")}};
     call.set_scalars(softmax.scalars);
     run(handle, problem, call);
 }
@@ -28,7 +28,8 @@ void backward(miopenHandle_t handle, const softmax::Descriptor& softmax,
               const void* dy, miopenTensorDescriptor_t dxDesc, void* dx) {
     const softmax::Problem problem(softmax, tensor(yDesc, "yDesc"), tensor(dxDesc, "dxDesc"),
                                    tensor(dyDesc, "dyDesc"));
-    Call call{.buffers = {not_null(y, "y"), not_null(dx, "dx"), not_null(dy, "dy")}};
+    Call call{
+        .buffers = {buffer(yDesc, y, "y"), buffer(dxDesc, dx, "dx"), buffer(dyDesc, dy, "dy")}};
     call.set_scalars(softmax.scalars);
     run(handle, problem, call);
 }

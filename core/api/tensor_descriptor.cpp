@@ -1,5 +1,5 @@
 // Setting and reading tensor descriptors.
-#include <miopen/tensor.h>
+#include <tandem/tandem.h>
 
 #include "core/api/door.hpp"
 #include "core/tensor/layout.hpp"
@@ -135,8 +135,10 @@ miopenStatus_t miopenGetTensorElementSpace(miopenTensorDescriptor_t tensorDesc,
 }
 
 miopenStatus_t miopenGetTensorNumBytes(miopenTensorDescriptor_t tensorDesc, size_t* numBytes) {
-    return guard(__func__,
-                 [&] { result(numBytes, "numBytes") = tensor(tensorDesc, "tensorDesc").bytes(); });
+    return guard(__func__, [&] {
+        const TensorDescriptor& value = descriptor(tensorDesc, "tensorDesc");
+        result(numBytes, "numBytes") = value.byte_offset() + value.tensor().bytes();
+    });
 }
 
 miopenStatus_t miopenIsTensorPacked(miopenTensorDescriptor_t tensorDesc, bool* isPacked) {
@@ -150,4 +152,17 @@ miopenStatus_t miopenGetTensorVectorLength(miopenTensorDescriptor_t tensorDesc,
     return guard(__func__, [&] {
         result(vectorLength, "vectorLength") = tensor(tensorDesc, "tensorDesc").vector_length;
     });
+}
+
+miopenStatus_t tandemSetTensorOffset(miopenTensorDescriptor_t tensorDesc, size_t elements) {
+    return guard(__func__, [&] {
+        // Setting the descriptor afterwards would drop the offset.
+        descriptor(tensorDesc, "tensorDesc");
+        object(tensorDesc, "tensorDesc").set_offset(elements);
+    });
+}
+
+miopenStatus_t tandemGetTensorOffset(miopenTensorDescriptor_t tensorDesc, size_t* elements) {
+    return guard(__func__,
+                 [&] { result(elements, "elements") = object(tensorDesc, "tensorDesc").offset(); });
 }

@@ -24,12 +24,10 @@ struct Given {
 };
 
 Placed placed(const Given& given) {
-    constexpr std::size_t max_offset = std::size_t{1} << 56;
-    require(given.offset <= max_offset, "the offset of {}, {}, is beyond any buffer", given.name,
-            given.offset);
-    return {{given.name, tensor(given.descriptor, given.descriptor_name),
-             static_cast<int64_t>(given.offset)},
-            not_null(given.buffer, given.name)};
+    TensorDescriptor moved = descriptor(given.descriptor, given.descriptor_name);
+    const Buffer start = buffer(given.descriptor, given.buffer, given.name);
+    moved.set_offset(given.offset);
+    return {{given.name, moved.tensor()}, start + moved.byte_offset()};
 }
 
 Scaled by_float(const Given& given, const void* pointer, std::string_view name) {

@@ -23,7 +23,7 @@ namespace tandem::backend {
 /// Each backend defines these three for itself.
 struct Queue;    ///< One handle's way to a device, used by one thread at a time.
 struct Program;  ///< Built code, shared between the threads and queues of a context and device.
-struct Kernel;   ///< A launch of a plan, made ready for one queue.
+struct Kernel;   ///< A launch of a plan, made ready for one queue and those beside it.
 
 struct Outcome {
     miopenStatus_t status = miopenStatusSuccess;
@@ -54,7 +54,7 @@ struct Region {
 
 struct Table {
     /// Raised whenever anything that crosses the table changes its shape.
-    static constexpr int current_version = 4;
+    static constexpr int current_version = 5;
 
     int version = current_version;
     /// The kernel file that defines the words of the shared kernel language for this backend.
@@ -92,6 +92,14 @@ struct Table {
     Outcome (*allocate)(Queue& queue, std::size_t bytes, void*& buffer) noexcept;
     /// Frees a buffer once the work queued on it is done.
     Outcome (*release)(Queue& queue, void* buffer) noexcept;
+    /// Makes a buffer of host memory. If the memory had to be pinned, `pinned` is set to its start.
+    Outcome (*wrap)(Queue& queue, std::span<std::byte> host, void*& buffer, void*& pinned) noexcept;
+    /// What `release` is to `allocate`.
+    Outcome (*unwrap)(Queue& queue, void* buffer, void* pinned) noexcept;
+    /// Queues a copy of wrapped memory to the device's own copy of it, which `read` brings back.
+    /// Null if kernels always use the host's memory itself.
+    Outcome (*upload)(Queue& queue, void* buffer,
+                      std::span<const std::byte> host) noexcept = nullptr;
     /// Fails for a pointer that is known not to be a buffer. Neither allocates nor waits.
     Outcome (*locate)(Queue& queue, const void* buffer, std::size_t needed_bytes,
                       Region& region) noexcept;
@@ -101,8 +109,7 @@ struct Table {
                      std::span<const std::byte> source) noexcept;
     Outcome (*read)(Queue& queue, const void* buffer, std::size_t offset,
                     std::span<std::byte> destination) noexcept;
-    Outcome (*copy)(Queue& queue, void* destination, const void* source,
-                    std::size_t bytes) noexcept;
+    Outcome (*copy)(Queue& queue, void* destination, Buffer source, std::size_t bytes) noexcept;
 
     /// The source is complete, with the prelude and the definitions in it. Several threads may
     /// compile, save and load through one queue at once.

@@ -17,6 +17,8 @@ inline constexpr int slot_count = 32;
 /// The executor fills these two, with a plan's temporary memory and with its packed weights.
 inline constexpr Slot temporary_slot = slot_count - 1;
 inline constexpr Slot packed_slot = slot_count - 2;
+/// The only buffer that set-up launches read (Launch::is_set_up).
+inline constexpr Slot weights_slot = 1;
 /// Never filled: a nested plan's unused buffers are bound to it.
 inline constexpr Slot empty_slot = slot_count - 3;
 
@@ -25,6 +27,10 @@ struct Buffer {
     // NOLINTNEXTLINE(google-explicit-constructor)
     Buffer(const void* of_memory = nullptr, std::int64_t at = 0) : memory(of_memory), offset(at) {}
 
+    /// A null buffer stays null.
+    [[nodiscard]] Buffer operator+(std::int64_t bytes) const {
+        return memory != nullptr ? Buffer(memory, offset + bytes) : Buffer();
+    }
     bool operator==(const Buffer&) const = default;
 
     const void* memory;   ///< A `cl_mem` or a device pointer.

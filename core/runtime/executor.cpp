@@ -1,13 +1,34 @@
 #include "core/runtime/executor.hpp"
 
-#include "core/runtime/located_call.hpp"
 #include "core/runtime/log.hpp"
+#include "core/runtime/store.hpp"
 
 namespace tandem {
 
-bool Executor::is_aligned(const Plan& plan, const Call& call) const {
-    return LocatedCall(queue_, call).is_aligned(Alignments::of(plan));
+namespace {
+
+/// All that decides what the set-up launches write.
+std::uint64_t key_of_set_up(const Plan& plan) {
+    std::string text = std::to_string(plan.packed_bytes);
+    for (const Launch& launch : plan.launches) {
+        if (!launch.is_set_up) continue;
+        const auto [across, down, deep] = launch.grid.groups;
+        text += fmt::format(" {} {} {} {} {} {}", launch.program.text(), launch.kernel,
+                            launch.grid.group_size, across, down, deep);
+        for_each_buffer(launch, [&](const BufferArgument& buffer) {
+            text += fmt::format(" {}+{}", buffer.slot, buffer.offset);
+        });
+        for (const Argument& argument : launch.arguments) {
+            if (const auto* value = std::get_if<ConstantArgument>(&argument)) {
+                text.append(reinterpret_cast<const char*>(value->bytes.data()),
+                            value->bytes.size());
+            }
+        }
+    }
+    return digest(text);
 }
+
+}  // namespace
 
 void Executor::build(std::span<const Plan* const> plans) {
     std::vector<ProgramSpec> programs;
@@ -21,7 +42,12 @@ Executable Executor::prepare(const Plan& plan) {
     build(std::array{&plan});
     Executable executable{.uses_scratch = plan.temporary_bytes > 0 && plan.workspace_bytes() == 0};
     executable.kernels.reserve(plan.launches.size());
-    for (const Launch& launch : plan.launches) executable.kernels.push_back(queue_.prepare(launch));
+    for (const Launch& launch : plan.launches) {
+        auto& kernels = launch.is_set_up ? executable.set_up.kernels : executable.kernels;
+        kernels.push_back(queue_.prepare(launch));
+    }
+    executable.set_up.bytes = plan.packed_bytes;
+    executable.set_up.key = key_of_set_up(plan);
     if (executable.uses_scratch) {
         scratch_.reserve(settings_.allocator, queue_, plan.temporary_bytes);
     }
@@ -30,15 +56,57 @@ Executable Executor::prepare(const Plan& plan) {
     return executable;
 }
 
-void Executor::run(const Executable& executable, const Call& call) {
+void Executor::run(const Executable& executable, Call call) {
+    if (executable.set_up.bytes > 0) {
+        const auto weights = RegisteredBuffer::at(call.buffers[weights_slot].memory);
+        require(weights && weights->is_packed(), "the packed weights have been freed");
+        call.buffers[packed_slot] = form_of(*weights, executable, call);
+    }
     kernel_milliseconds_ = launch_all(executable, call, settings_.profiling);
 }
 
-void Executor::run_unprofiled(const Executable& executable, const Call& call) {
+void Executor::run_unprofiled(const Executable& executable, Call call) {
+    const DeviceBuffer form = set_up(executable, call);
     launch_all(executable, call, false);
 }
 
-float Executor::launch_all(const Executable& executable, Call call, bool profiles) {
+DeviceBuffer Executor::set_up(const Executable& executable, Call& call) {
+    if (executable.set_up.bytes == 0 || call.buffers[packed_slot] != nullptr) return nullptr;
+    return set_up_on(queue_, executable, call);
+}
+
+// The caller's allocator may be ordered by a stream, and a form serves every stream.
+DeviceBuffer Executor::set_up_on(Queue& queue, const Executable& executable, Call& call) {
+    DeviceBuffer form = queue_.allocate_owned(executable.set_up.bytes);
+    call.buffers[packed_slot] = form.get();
+    for (const Queue::Kernel& kernel : executable.set_up.kernels)
+        queue.launch(kernel, call, nullptr);
+    return form;
+}
+
+const void* Executor::form_of(const RegisteredBuffer& weights, const Executable& executable,
+                              Call call) {
+    const auto [memory, offset] = call.buffers[weights_slot];
+    const std::array<std::uint64_t, 3> key{
+        weights.serial, reinterpret_cast<std::uintptr_t>(memory) + offset, executable.set_up.key};
+    if (const auto known = forms_.find(key); known != forms_.end())
+        return known->second.memory.get();
+
+    // A set-up that was captured would not run until the graph did, and then in every replay.
+    std::optional<Queue> side;
+    if (queue_.can_be_captured()) side.emplace(Queue::Beside{queue_});
+    drop_stale_forms();
+    const DeviceBuffer form = set_up_on(side ? *side : queue_, executable, call);
+    side ? side->finish() : queue_.mark();
+    forms_.emplace(key, Form{weights, form});
+    return form.get();
+}
+
+void Executor::drop_stale_forms() {
+    std::erase_if(forms_, [](const auto& form) { return !form.second.weights.is_live(); });
+}
+
+float Executor::launch_all(const Executable& executable, Call& call, bool profiles) {
     call.buffers[temporary_slot] = executable.uses_scratch ? scratch_.buffer() : call.workspace;
     float total = 0;
     for (const Queue::Kernel& kernel : executable.kernels) {

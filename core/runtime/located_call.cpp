@@ -17,7 +17,8 @@ Alignments Alignments::of(const Plan& plan) {
 
 const backend::Region& LocatedCall::locate(Slot slot, std::string_view name,
                                            std::size_t needed_bytes) {
-    regions_[slot] = queue_.locate(buffer(slot), name, needed_bytes);
+    regions_[slot] = queue_.locate(buffer(slot).memory, name, needed_bytes);
+    regions_[slot].start += buffer(slot).offset;
     is_located_[slot] = true;
     return regions_[slot];
 }

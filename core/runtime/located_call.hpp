@@ -24,15 +24,16 @@ public:
     LocatedCall(Queue& queue, const Call& call) : queue_(queue), call_(call) {}
 
     /// The workspace stands in `temporary_slot`.
-    [[nodiscard]] const void* buffer(Slot slot) const {
-        return slot == temporary_slot ? call_.workspace : call_.buffers[slot].memory;
+    [[nodiscard]] Buffer buffer(Slot slot) const {
+        return slot == temporary_slot ? call_.workspace : call_.buffers[slot];
     }
 
     [[nodiscard]] std::size_t workspace_bytes() const {
         return call_.workspace != nullptr ? call_.workspace_bytes : 0;
     }
 
-    /// Asks the backend about a buffer that is not null.
+    /// Asks the backend about a buffer that is not null. The region starts where the tensor does,
+    /// but its bytes, like those that are needed, count from the start of the buffer.
     const backend::Region& locate(Slot slot, std::string_view name, std::size_t needed_bytes);
 
     /// What `locate` gave.

@@ -50,10 +50,7 @@ struct BufferArgument {
     }
 
     /// Where the kernel's pointer is to point.
-    [[nodiscard]] Buffer in(const Call& call) const {
-        const Buffer& given = call.buffers[slot];
-        return given.memory != nullptr ? Buffer(given.memory, given.offset + offset) : Buffer();
-    }
+    [[nodiscard]] Buffer in(const Call& call) const { return call.buffers[slot] + offset; }
 
     Slot slot;
     int alignment = 1;   ///< In bytes. A call whose pointer misses it takes another plan.

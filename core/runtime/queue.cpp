@@ -93,7 +93,67 @@ void* Queue::allocate(std::size_t bytes) {
 }
 
 void Queue::release(void* buffer) {
-    if (buffer != nullptr) check(table_.release(*queue_, buffer));
+    if (buffer == nullptr) return;
+    const auto known = RegisteredBuffer::of(buffer);
+    if (!known) return check(table_.release(*queue_, buffer));
+    require(!known->is_packed(), "buffer is packed weights, which tandemFreePackedWeights frees");
+    require(known->backend == backend_.name, "buffer belongs to the {} backend", known->backend);
+    return_host_memory();
+    known->remove();
+    check(table_.unwrap(*queue_, buffer, known->pinned));
+}
+
+void* Queue::wrap(std::span<std::byte> host) {
+    if (host.empty()) return nullptr;
+    RegisteredBuffer entry{
+        .backend = backend_.name, .start = host.data(), .reach = host.size(), .host = host};
+    require(!entry.overlaps_another(),
+            "the memory overlaps that of a buffer which is still wrapped");
+    check(table_.wrap(*queue_, host, entry.buffer, entry.pinned));
+    entry.add();
+    return entry.buffer;
+}
+
+void Queue::borrow(const backend::Region& region) {
+    const auto known = RegisteredBuffer::at(region);
+    if (!known || known->is_packed() || known->backend != backend_.name) return;
+    if (std::ranges::count(borrowed_, known->serial, &RegisteredBuffer::serial) > 0) return;
+    check(table_.upload(*queue_, known->buffer, known->host));
+    borrowed_.push_back(*known);
+    mark();
+}
+
+void Queue::return_host_memory() {
+    for (; !borrowed_.empty(); borrowed_.pop_back()) {
+        const RegisteredBuffer& entry = borrowed_.back();
+        if (entry.is_live()) check(table_.read(*queue_, entry.buffer, 0, entry.host));
+    }
+}
+
+const void* Queue::pack(Buffer weights, std::size_t bytes) {
+    const std::size_t end = weights.offset + bytes;
+    const std::size_t room = locate(weights.memory, "w", end).bytes;
+    require(room >= end, "w needs {} bytes, but its buffer has {}", end, room);
+    void* packed = allocate(bytes);
+    try {
+        check(table_.copy(*queue_, packed, weights, bytes));
+        // From here on any queue may read the copy.
+        finish();
+        RegisteredBuffer{backend_.name, packed, packed, device().buffers_are_addresses ? bytes : 1}
+            .add();
+    } catch (...) {
+        table_.release(*queue_, packed);
+        throw;
+    }
+    return packed;
+}
+
+void Queue::release_packed(const void* packed) {
+    const auto known = RegisteredBuffer::of(packed);
+    require(known && known->is_packed() && known->backend == backend_.name,
+            "packed is not from tandemPackWeights on this backend, or has been freed");
+    known->remove();
+    check(table_.release(*queue_, known->buffer));
 }
 
 DeviceBuffer Queue::allocate_owned(std::size_t bytes) {
@@ -107,21 +167,28 @@ backend::Region Queue::locate(const void* buffer, std::string_view name, std::si
     backend::Region region{};
     const backend::Outcome outcome = table_.locate(*queue_, buffer, needed_bytes, region);
     if (outcome.status != miopenStatusSuccess) fail(outcome.status, "{}: {}", name, outcome.cause);
+    if (table_.upload != nullptr && region.base == nullptr) borrow(region);
     return region;
 }
 
 void Queue::write(void* buffer, std::size_t offset, std::span<const std::byte> source) {
-    if (!source.empty()) check(table_.write(*queue_, buffer, offset, source));
+    if (source.empty()) return;
+    require(!is_packed(locate(buffer, "buffer")), "buffer is packed weights, which are read-only");
+    check(table_.write(*queue_, buffer, offset, source));
 }
 
 void Queue::read(const void* buffer, std::size_t offset, std::span<std::byte> destination) {
-    if (!destination.empty()) check(table_.read(*queue_, buffer, offset, destination));
+    if (destination.empty()) return;
+    static_cast<void>(locate(buffer, "buffer"));
+    check(table_.read(*queue_, buffer, offset, destination));
 }
 
-void Queue::copy(void* destination, const void* source, std::size_t bytes) {
+void Queue::copy(void* destination, Buffer source, std::size_t bytes) {
     if (bytes == 0) return;
     const backend::Region to = locate(destination, "destination");
-    const backend::Region from = locate(source, "source");
+    require(!is_packed(to), "destination is packed weights, which are read-only");
+    backend::Region from = locate(source.memory, "source");
+    from.start += source.offset;
     if (to.base == from.base) {
         const std::uintptr_t distance =
             std::max(to.start, from.start) - std::min(to.start, from.start);

@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 
+#include "core/runtime/buffer_registry.hpp"
 #include "core/runtime/devices.hpp"
 
 namespace tandem {
@@ -56,16 +57,27 @@ public:
     void start_clock();
     [[nodiscard]] float stop_clock();
     [[nodiscard]] void* allocate(std::size_t bytes);
+    /// Takes wrapped memory too, and waits for that.
     void release(void* buffer);
-    /// A failure gives the buffer's name.
+    /// A failure gives the buffer's name. Every use of a buffer starts here, so this is also where
+    /// the device borrows wrapped memory from the host.
     [[nodiscard]] backend::Region locate(const void* buffer, std::string_view name,
                                          std::size_t needed_bytes = 0);
     void write(void* buffer, std::size_t offset, std::span<const std::byte> source);
     void read(const void* buffer, std::size_t offset, std::span<std::byte> destination);
     /// Refuses buffers that overlap in part.
-    void copy(void* destination, const void* source, std::size_t bytes);
+    void copy(void* destination, Buffer source, std::size_t bytes);
     [[nodiscard]] Kernel prepare(const Launch& launch);
     void launch(const Kernel& kernel, const Call& call, float* milliseconds);
+
+    /// See tandemWrapHostMemory.
+    [[nodiscard]] void* wrap(std::span<std::byte> host);
+    /// Brings what the device has written back to the wrapped memory that it has borrowed.
+    void return_host_memory();
+
+    /// See tandemPackWeights.
+    [[nodiscard]] const void* pack(Buffer weights, std::size_t bytes);
+    void release_packed(const void* packed);
 
     /// Builds programs side by side, ahead of `prepare`, which is where a failure shows.
     void build(std::span<const ProgramSpec> programs);
@@ -76,12 +88,15 @@ public:
 private:
     Queue(const Backend& backend, backend::Queue* opened);
 
+    void borrow(const backend::Region& region);
+
     const Backend& backend_;
     const backend::Table& table_;
     std::unique_ptr<backend::Queue, void (*)(backend::Queue*) noexcept> queue_;
     backend::QueueFacts facts_;
     DeviceRecord record_;
     std::shared_ptr<ProgramCache> programs_;
+    std::vector<RegisteredBuffer> borrowed_;
 };
 
 }  // namespace tandem

@@ -20,10 +20,7 @@ bool are_alike(const Tensor& first, const Tensor& second) {
 }  // namespace
 
 BufferRules::Span::Span(const Operand& operand)
-    : Operand(operand),
-      begin(origin * size_of(tensor.type)),
-      end(begin + tensor.bytes()),
-      element_bytes(size_of(tensor.type)) {}
+    : Operand(operand), bytes(tensor.bytes()), element_bytes(size_of(tensor.type)) {}
 
 BufferRules::BufferRules(const Problem& problem) {
     const std::vector<Operand> operands = problem.operands();
@@ -78,9 +75,12 @@ std::string BufferRules::violation(LocatedCall& call) const {
 }
 
 std::string BufferRules::misfit(const Span& span, LocatedCall& call) {
-    const backend::Region& region = call.locate(span.slot, span.name, span.end);
-    if (std::cmp_less(region.bytes, span.end)) {
-        return fmt::format("{} needs {} bytes, but its buffer has {}", span.name, span.end,
+    const int64_t end = call.buffer(span.slot).offset + span.bytes;
+    const backend::Region& region = call.locate(span.slot, span.name, end);
+    if (is_written(span) && is_packed(region))
+        return fmt::format("{} is packed weights, which are read-only", span.name);
+    if (std::cmp_less(region.bytes, end)) {
+        return fmt::format("{} needs {} bytes, but its buffer has {}", span.name, end,
                            region.bytes);
     }
     if ((region.start & (span.element_bytes - 1)) != 0) {
@@ -97,14 +97,14 @@ bool BufferRules::are_near(const Span& first, const Span& second, const LocatedC
     if (call.buffer(second.slot) == nullptr) return false;
     const backend::Region& one = call.region(first.slot);
     const backend::Region& other = call.region(second.slot);
-    return one.base == other.base && one.start + first.begin < other.start + second.end &&
-           other.start + second.begin < one.start + first.end;
+    return one.base == other.base && one.start < other.start + second.bytes &&
+           other.start < one.start + first.bytes;
 }
 
 std::string BufferRules::collision(const Span& written, const Span& other,
                                    const LocatedCall& call) {
-    const auto distance = static_cast<int64_t>((call.region(other.slot).start + other.begin) -
-                                               (call.region(written.slot).start + written.begin));
+    const auto distance =
+        static_cast<int64_t>(call.region(other.slot).start - call.region(written.slot).start);
     if (distance == 0 && other.may_be_overwritten) {
         if (are_alike(written.tensor, other.tensor)) return {};
         return fmt::format("{} has the buffer of {}, but not its lengths, strides and element size",

@@ -1,7 +1,7 @@
 // The rules that the buffers of every call must keep, whatever its operator (docs/calls.md). Each
-// buffer holds its operand, aligned to its elements. What a call writes shares no byte with
-// anything else, unless an output lies on the very elements of an input that the problem may
-// overwrite.
+// buffer holds its operand, aligned to its elements. What a call writes is no packed weights and
+// shares no byte with anything else, unless an output lies on the very elements of an input that
+// the problem may overwrite.
 #pragma once
 
 #include "core/runtime/located_call.hpp"
@@ -23,12 +23,11 @@ public:
     [[nodiscard]] std::size_t host_bytes() const { return spans_.capacity() * sizeof(Span); }
 
 private:
-    /// An operand, and the bytes of its buffer that it lies between.
+    /// An operand, and the bytes from its first element to its last.
     struct Span : Operand {
         explicit Span(const Operand& operand);
 
-        int64_t begin;
-        int64_t end;
+        int64_t bytes;
         unsigned element_bytes;
         bool may_be_overwritten = false;
         bool collides = false;  ///< It is an output whose elements overlap each other.

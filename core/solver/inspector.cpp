@@ -79,7 +79,7 @@ void Inspector::fill(const Tensor& tensor, void* buffer, Range range, int seed) 
            {.buffers = {buffer}});
 }
 
-Summary Inspector::summarise(const Tensor& tensor, const void* buffer, const void* other) {
+Summary Inspector::summarise(const Tensor& tensor, Buffer buffer, Buffer other) {
     const DeviceFacts& device = executor_.queue().device();
     const kernel::InspectedTensor elements = without_gaps(tensor);
     const Grid grid = grid_for(device, elements.count);

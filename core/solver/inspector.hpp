@@ -37,7 +37,7 @@ public:
     void fill(const Tensor& tensor, void* buffer, Range range, int seed);
 
     /// Waits for the device. `other` holds a tensor of the same shape, or is `buffer` again.
-    Summary summarise(const Tensor& tensor, const void* buffer, const void* other);
+    Summary summarise(const Tensor& tensor, Buffer buffer, Buffer other);
 
 private:
     void launch(Launch launch, const Call& call);

@@ -26,7 +26,7 @@ std::string describe(const Operand& operand, Access access, const Summary& found
         fmt::format("{} ({}) holds {} NaN and {} infinite values", operand.name,
                     access == Access::read ? "read" : "written", found.nans, found.infinities);
     const auto finite =
-        static_cast<double>(operand.from_start().element_count() - found.nans - found.infinities);
+        static_cast<double>(operand.tensor.element_count() - found.nans - found.infinities);
     if (asks_for(statistics) && finite > 0) {
         text += fmt::format(
             "; the rest lie in [{}, {}], with mean {:.6g} and root mean square {:.6g}",
@@ -44,11 +44,11 @@ bool checks_numerics() {
 void check_numerics(Executor& executor, const Problem& problem, const Call& call, Access access) {
     Inspector inspector(executor);
     for (const Operand& operand : problem.operands()) {
-        const void* buffer = call.buffers[operand.slot].memory;
+        const Buffer buffer = call.buffers[operand.slot];
         const bool is_used = operand.access == access || operand.access == Access::read_write;
         if (!is_used || buffer == nullptr || !is_real(operand.tensor.type)) continue;
 
-        const Summary found = inspector.summarise(operand.from_start(), buffer, buffer);
+        const Summary found = inspector.summarise(operand.tensor, buffer, buffer);
         const std::string text = describe(operand, access, found);
         const bool is_abnormal = found.nans + found.infinities > 0;
         if (is_abnormal && asks_for(abort)) {

@@ -59,10 +59,6 @@ void Key::field(std::string_view name, const Tensor& tensor) {
     storage_.append(bytes.data(), end - bytes.data());
 }
 
-Tensor Operand::from_start() const {
-    return origin == 0 ? tensor : Tensor::packed(tensor.type, {origin + tensor.element_space()});
-}
-
 std::vector<Problem::Size> Problem::sizes() const {
     const Tensor tensor = operands().front().tensor;
     std::vector<Size> sizes;
@@ -82,8 +78,7 @@ bool Problem::needs_wide_index() const {
     constexpr int64_t limit = int64_t{1} << 30;
     return imitates_wide_index || std::ranges::any_of(operands(), [](const Operand& operand) {
                const Tensor& tensor = operand.tensor;
-               return std::max(operand.origin + tensor.element_space(), tensor.element_count()) >
-                      limit;
+               return std::max(tensor.element_space(), tensor.element_count()) > limit;
            });
 }
 

@@ -45,14 +45,10 @@ struct Operand {
     Tensor tensor;
     Access access;
     bool is_positive = false;  ///< Only such values make sense in it, as in a variance.
-    int64_t origin = 0;        ///< The element of the buffer at which the tensor starts.
     float magnitude = 1;       ///< A power of two that bounds the values in a sample.
     /// If positive, a sample has only one such value in about so many elements, and otherwise 1 or
     /// -1.
     int64_t rarity = 0;
-
-    /// The tensor, or if that does not start with its buffer, all the elements up to its end.
-    [[nodiscard]] Tensor from_start() const;
 };
 
 class Problem {

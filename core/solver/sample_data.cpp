@@ -90,7 +90,7 @@ std::vector<Bytes> alphabet_of(const Operand& operand) {
 
 /// An output starts as NaN, which gives away any element that a kernel skips.
 Bytes initial_contents(const Operand& operand, std::minstd_rand& random) {
-    Bytes contents(operand.from_start().bytes(), std::byte{0xff});
+    Bytes contents(operand.tensor.bytes(), std::byte{0xff});
     if (operand.access == Access::write) return contents;
     const std::vector<Bytes> alphabet = alphabet_of(operand);
     const DataType type = operand.tensor.type;
@@ -129,10 +129,8 @@ double root_mean_square(const std::vector<double>& values) {
 SampleData::SampleData(const Problem& problem, unsigned seed)
     : problem_(problem), operands_(problem.operands()) {
     std::minstd_rand random(seed);
-    for (const Operand& operand : operands_) {
-        if (!initial_.contains(operand.slot))
-            initial_[operand.slot] = initial_contents(operand, random);
-    }
+    for (const Operand& operand : operands_)
+        initial_[operand.slot] = initial_contents(operand, random);
 }
 
 SampleData::Results SampleData::run(Executor& executor, const Plan& plan) const {
@@ -164,8 +162,8 @@ SampleData::Results SampleData::run(Executor& executor, const Plan& plan) const 
         const Operand& operand = operands_[index];
         if (operand.access == Access::read) continue;
         results[index].resize(operand.tensor.bytes());
-        queue.read(call.buffers[operand.slot].memory, operand.origin * size_of(operand.tensor.type),
-                   results[index]);
+        const auto [memory, offset] = call.buffers[operand.slot];
+        queue.read(memory, offset, results[index]);
     }
     return results;
 }

@@ -31,7 +31,6 @@ public:
 private:
     const Problem& problem_;
     std::vector<Operand> operands_;
-    /// The first operand in a slot gives its buffer. Any others are parts of that, to be compared.
     std::map<Slot, std::vector<std::byte>> initial_;
 };
 

@@ -74,4 +74,9 @@ TensorDescriptor::TensorDescriptor(DataType type, const Extents& lengths,
     }
 }
 
+void TensorDescriptor::set_offset(std::uint64_t elements) {
+    require(elements <= max_elements / 8, "the offset {} is beyond any buffer", elements);
+    offset_ = static_cast<int64_t>(elements);
+}
+
 }  // namespace tandem

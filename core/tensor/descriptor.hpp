@@ -31,11 +31,17 @@ public:
     [[nodiscard]] const Extents& lengths() const { return lengths_; }
     [[nodiscard]] const Extents& strides() const { return strides_; }
 
+    /// The elements of a buffer that come before the tensor. They are no part of a problem.
+    [[nodiscard]] int64_t offset() const { return offset_; }
+    [[nodiscard]] int64_t byte_offset() const { return offset_ * size_of(type()); }
+    void set_offset(std::uint64_t elements);
+
 private:
     Extents lengths_;
     Extents strides_;
     std::optional<Layout> label_;
     Tensor tensor_;
+    int64_t offset_ = 0;
 };
 
 }  // namespace tandem

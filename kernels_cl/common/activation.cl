@@ -6,9 +6,11 @@
 
 #ifdef VALUE
 typedef VALUE Value;
+typedef float Lane;
 #define FIRST_LANE(value) (value).s0
 #else
 typedef real Value;
+typedef real Lane;
 #define FIRST_LANE(value) (value)
 #endif
 
@@ -31,23 +33,23 @@ typedef real Value;
 
 typedef struct {
     int mode;
-    real alpha;
-    real beta;
-    real gamma;
-    real epsilon;  // POWER gives 0 for a base up to this.
+    Lane alpha;
+    Lane beta;
+    Lane gamma;
+    Lane epsilon;  // POWER gives 0 for a base up to this.
 } Activation;
 
 // `type` is that of the tensor which the result is stored in.
-FUNCTION Activation make_activation(int mode, int type, real alpha, real beta, real gamma) {
+FUNCTION Activation make_activation(int mode, int type, Lane alpha, Lane beta, Lane gamma) {
     const Activation activation = {mode, alpha, beta, gamma, type == TYPE_F16 ? 1e-4f : 1e-6f};
     return activation;
 }
 
 // Unlike fmax and fmin, these two let a NaN through, which loss scaling must see.
-FUNCTION Value at_least(Value x, real bound) {
+FUNCTION Value at_least(Value x, Lane bound) {
     return x < bound ? bound : x;
 }
-FUNCTION Value at_most(Value x, real bound) {
+FUNCTION Value at_most(Value x, Lane bound) {
     return x > bound ? bound : x;
 }
 
@@ -59,7 +61,7 @@ FUNCTION Value logistic(Value x) {
 // t = 1 / (1 + 0.35 a). The polynomial interpolates at Chebyshev's nodes for a up to 14, and is
 // within a relative 1.4e-7. erfc() takes three times the instructions.
 FUNCTION Value normal_cdf(Value x) {
-#if COMPUTE_IN_DOUBLE
+#if COMPUTE_IN_DOUBLE && !defined(VALUE)
     return erfc(-x * 0.70710678118654752) / 2;
 #else
     const float coefficients[] = {-0.0296795219f, 0.146545827f,   -0.260961235f,
@@ -75,16 +77,16 @@ FUNCTION Value normal_cdf(Value x) {
 }
 
 // GELU's tanh form is x * logistic(linear * x + cubic * x^3), which does not cancel in its tail.
-#define GELU_LINEAR REAL(1.5957691216057307)
-#define GELU_CUBIC REAL(0.071354816272600249)
+#define GELU_LINEAR (Lane) REAL(1.5957691216057307)
+#define GELU_CUBIC (Lane) REAL(0.071354816272600249)
 
 FUNCTION Value gelu_logit(Value x) {
     return x * (GELU_LINEAR + GELU_CUBIC * x * x);
 }
 
 FUNCTION Value activate(Activation activation, Value x) {
-    const real alpha = activation.alpha;
-    const real beta = activation.beta;
+    const Lane alpha = activation.alpha;
+    const Lane beta = activation.beta;
     switch (activation.mode) {
         case ACTIVATION_LOGISTIC: return 1 / (1 + exp(-x));
         case ACTIVATION_TANH: return beta * tanh(alpha * x);
@@ -102,7 +104,7 @@ FUNCTION Value activate(Activation activation, Value x) {
         case ACTIVATION_GELU: return x * normal_cdf(x);
         case ACTIVATION_GELU_TANH: return x * logistic(gelu_logit(x));
         case ACTIVATION_SILU: return x * logistic(x);
-        case ACTIVATION_HARD_SWISH: return x * (at_most(at_least(x + 3, 0), 6) * ((real)1 / 6));
+        case ACTIVATION_HARD_SWISH: return x * (at_most(at_least(x + 3, 0), 6) * ((Lane)1 / 6));
         default: return x;
     }
 }
@@ -110,7 +112,7 @@ FUNCTION Value activate(Activation activation, Value x) {
 // A y beyond fp16's normal range may have lost its digits when it was stored, though the slope has
 // them.
 FUNCTION Value power_slope(Activation activation, Value base, Value y) {
-    const real least_normal_half = 1.0f / (1 << 14);
+    const Lane least_normal_half = 1.0f / (1 << 14);
     return activation.beta * activation.gamma *
            (fabs(y) < least_normal_half || fabs(y) == INFINITY
                 ? quick_pow(base, (Value)(activation.gamma - 1))
@@ -124,8 +126,8 @@ FUNCTION Value gated_slope(Value logit, Value x_times_slope) {
 
 // The gradient with respect to x, where y = activate(x).
 FUNCTION Value activation_gradient(Activation activation, Value x, Value y, Value dy) {
-    const real alpha = activation.alpha;
-    const real beta = activation.beta;
+    const Lane alpha = activation.alpha;
+    const Lane beta = activation.beta;
     const Value zero = 0;
     switch (activation.mode) {
         case ACTIVATION_LOGISTIC: return dy * y * (1 - y);
@@ -144,7 +146,7 @@ FUNCTION Value activation_gradient(Activation activation, Value x, Value y, Valu
         case ACTIVATION_ELU: return x > 0 ? dy : dy * (y + alpha);
         case ACTIVATION_CLAMP: return x > alpha && x <= beta ? dy : zero;
         case ACTIVATION_GELU:
-            return dy * (normal_cdf(x) + x * exp(-x * x / 2) * REAL(0.39894228040143268));
+            return dy * (normal_cdf(x) + x * exp(-x * x / 2) * (Lane)REAL(0.39894228040143268));
         case ACTIVATION_GELU_TANH: {
             // Beyond these bounds the slope is exactly 0 or 1, and x^3 could overflow.
             const Value near = at_most(at_least(x, -32), 32);
@@ -153,7 +155,7 @@ FUNCTION Value activation_gradient(Activation activation, Value x, Value y, Valu
         }
         case ACTIVATION_SILU: return dy * gated_slope(x, x);
         case ACTIVATION_HARD_SWISH:
-            return x <= -3 ? zero : x >= 3 ? dy : dy * (2 * x + 3) * ((real)1 / 6);
+            return x <= -3 ? zero : x >= 3 ? dy : dy * ((2 * x + 3) * ((Lane)1 / 6));
         default: return dy;
     }
 }

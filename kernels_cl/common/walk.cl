@@ -20,20 +20,11 @@ FUNCTION index_t take_coordinate(index_t* place, const WalkAxis* axis) {
 #endif
 }
 
-FUNCTION Offsets offsets_at(const long* origins) {
-    Offsets offsets;
-    UNROLL
-    for (int tensor = 0; tensor < WALK_TENSORS; ++tensor) {
-        offsets.in[tensor] = (index_t)origins[tensor];
-    }
-    return offsets;
-}
-
-// Moves the offsets to a place of the walk whose axes are `innermost[0]`, `innermost[step]` and so
+// The offsets of a place of the walk whose axes are `innermost[0]`, `innermost[step]` and so
 // on. Where the rank is a constant, only the arithmetic of those axes is compiled, and only for the
 // tensors whose offsets are used.
-FUNCTION void walk_to(Offsets* offsets, const WalkAxis* innermost, int step, int rank,
-                      index_t place) {
+FUNCTION Offsets walk_to(const WalkAxis* innermost, int step, int rank, index_t place) {
+    Offsets offsets = {{0}};
     UNROLL
     for (int number = 0; number < WALK_AXES; ++number) {
         if (number >= rank) continue;
@@ -41,29 +32,24 @@ FUNCTION void walk_to(Offsets* offsets, const WalkAxis* innermost, int step, int
         const index_t coordinate = number == rank - 1 ? place : take_coordinate(&place, axis);
         UNROLL
         for (int tensor = 0; tensor < WALK_TENSORS; ++tensor) {
-            offsets->in[tensor] += coordinate * (index_t)axis->strides[tensor];
+            offsets.in[tensor] += coordinate * (index_t)axis->strides[tensor];
         }
     }
+    return offsets;
 }
 
 // In these three, `rank` is that of the walk.
 FUNCTION Offsets locate(const Walk* walk, int rank, index_t place) {
-    Offsets offsets = offsets_at(walk->origins);
-    walk_to(&offsets, walk->axes, 1, rank, place);
-    return offsets;
+    return walk_to(walk->axes, 1, rank, place);
 }
 
 FUNCTION Offsets locate_kept(const SplitWalk* walk, int rank, index_t place) {
-    Offsets offsets = offsets_at(walk->origins);
-    walk_to(&offsets, &walk->axes[KEPT_AXIS(0)], 1, rank, place);
-    return offsets;
+    return walk_to(&walk->axes[KEPT_AXIS(0)], 1, rank, place);
 }
 
 // The offsets count from a place of the kept axes.
 FUNCTION Offsets locate_reduced(const SplitWalk* walk, int rank, index_t place) {
-    Offsets offsets = {{0}};
-    walk_to(&offsets, &walk->axes[REDUCED_AXIS(0)], -1, rank, place);
-    return offsets;
+    return walk_to(&walk->axes[REDUCED_AXIS(0)], -1, rank, place);
 }
 
 // The group's number in a grid from elementwise::grid_of(), which folds long grids into rows.

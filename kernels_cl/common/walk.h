@@ -15,8 +15,7 @@ typedef struct {
 
 typedef struct {
     WalkAxis axes[WALK_AXES];  // From the innermost.
-    long origins[WALK_TENSORS];
-    long count;  // The product of the lengths.
+    long count;                // The product of the lengths.
     int rank;
     int unused;
 } Walk;
@@ -29,7 +28,6 @@ typedef struct {
 
 typedef struct {
     WalkAxis axes[SPLIT_AXES];
-    long origins[WALK_TENSORS];  // Of the kept axes' walk.
 } SplitWalk;
 
 // Where each of the two has its axis number `axis`, counting from its innermost.

@@ -37,10 +37,10 @@ FUNCTION void draw_mask(const Dropout* job, Generator generator, ulong first, in
 }
 
 FUNCTION ulong number_of_draw(const Dropout* job, GLOBAL const int* source_rows, index_t offset) {
-    if (!FIXED_OR(GATHERED, job->gathered_width > 0)) return offset;
-    const index_t row =
-        (offset - (index_t)job->packs.origins[DROPOUT_DRAW]) / (index_t)job->gathered_width;
-    return offset + (source_rows[row] - row) * job->gathered_width;
+    const ulong draw = job->first_draw + offset;
+    if (!FIXED_OR(GATHERED, job->gathered_width > 0)) return draw;
+    const index_t row = offset / (index_t)job->gathered_width;
+    return draw + (source_rows[row] - row) * job->gathered_width;
 }
 
 KERNEL(THREADS)
@@ -63,7 +63,7 @@ drop_out(const Dropout job, BUFFER(const void, input), BUFFER(void, output), BUF
         // Where nothing is dropped, the caller need not have made a generator.
         Generator state = {{0}};
         if (job.least_kept > 0) state = *generator;
-        draw_mask(&job, state, number_of_draw(&job, START_OF(source_rows), at.in[DROPOUT_DRAW]),
+        draw_mask(&job, state, number_of_draw(&job, START_OF(source_rows), at.in[DROPOUT_MASK]),
                   mask);
     }
     FOR_EACH_LANE(lane) values[lane] = mask[lane] ? values[lane] * job.scale : 0;

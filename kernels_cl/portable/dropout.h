@@ -7,7 +7,6 @@
 #define DROPOUT_INPUT 0
 #define DROPOUT_OUTPUT 1
 #define DROPOUT_MASK 2
-#define DROPOUT_DRAW 3  // Has no buffer: an element's offset is the number of its draw.
 
 // What the caller's states buffer holds. Callers may save it, so the form is fixed.
 typedef struct {
@@ -17,6 +16,7 @@ typedef struct {
 
 typedef struct {
     Walk packs;
+    long first_draw;  // The number of the draw of the mask's first element.
     long input_step;  // From lane to lane. In the mask, and among the draws, it is 1.
     long output_step;
     long gathered_width;  // Of rows that take the draws of other rows; 0 if none do.

@@ -22,7 +22,7 @@ std::optional<Candidate> Imposition::candidate_for(const Problem& problem, const
     const Solver& solver = *selector_.shortlist(problem).candidate(choice_.solver).solver;
     Candidate candidate =
         Candidate::of(solver, problem, handle.queue().device(), choice_.config_index);
-    if (!handle.executor().is_aligned(candidate.plan, call)) return std::nullopt;
+    if (!LocatedCall(handle.queue(), call).is_aligned(candidate.alignments)) return std::nullopt;
     require(candidate.can_take(handle.executor(), call),
             "the imposed solver {} needs a workspace of {} bytes", solver.name,
             candidate.plan.workspace_bytes());

@@ -34,10 +34,14 @@ std::shared_ptr<void> part_of(const support::Handle& handle, void* buffer, std::
     throw std::runtime_error("could not make a sub-buffer");
 }
 
+std::size_t offset_of(Placement placement, int step) {
+    return step == 0 ? 0 : 64 * step + (placement == Placement::unaligned ? 1 : 0);
+}
+
 /// The least by which a sub-buffer can be moved, or else one element.
 std::size_t shift_of([[maybe_unused]] const support::Handle& handle,
-                     const reference::Description& description, Placement placement) {
-    if (placement == Placement::aligned) return 0;
+                     const reference::Description& description, Placement placement, int step) {
+    if (placement == Placement::aligned || step > 0) return 0;
 #ifdef TANDEM_OPENCL
     if (!buffers_are_addresses(handle)) {
         miopenAcceleratorQueue_t queue = nullptr;
@@ -59,19 +63,19 @@ bool starts_with(const reference::Bytes& whole, std::span<const std::byte> part)
 }
 
 bool is_poison(std::span<const std::byte> bytes) {
-    static const reference::Bytes guard(2 * guard_bytes, GuardedBuffer::poison);
+    static const reference::Bytes guard(4 * guard_bytes, GuardedBuffer::poison);
     return starts_with(guard, bytes);
 }
 
 }  // namespace
 
 GuardedBuffer::GuardedBuffer(const support::Handle& handle, const reference::Bytes& contents,
-                             std::size_t shift)
-    : start_(guard_bytes + shift),
+                             std::size_t shift, std::size_t lead)
+    : start_(guard_bytes + shift + lead),
       size_(contents.size()),
       initial_(start_ + size_ + guard_bytes, poison),
       whole_(handle, initial_.size()),
-      inside_(part_of(handle, whole_.get(), start_, size_)) {
+      inside_(part_of(handle, whole_.get(), start_ - lead, lead + size_)) {
     if (size_ > 0) std::memcpy(&initial_[start_], contents.data(), size_);
     reset();
 }
@@ -90,18 +94,24 @@ testing::AssertionResult GuardedBuffer::is_unchanged() const {
 }
 
 TestTensor::TestTensor(const support::Handle& handle, const reference::HostTensor& contents,
-                       Placement placement)
+                       Placement placement, int step)
     : GuardedBuffer(handle, reference::to_bytes(contents, poison),
-                    shift_of(handle, contents.description, placement)),
+                    shift_of(handle, contents.description, placement, step),
+                    offset_of(placement, step) * reference::size_of(contents.description.type)),
       description(contents.description),
-      descriptor(description) {}
+      descriptor(description) {
+    support::check(tandemSetTensorOffset(descriptor, offset_of(placement, step)));
+}
 
 TestTensor::TestTensor(const support::Handle& handle, const reference::Description& described,
-                       Placement placement)
+                       Placement placement, int step)
     : GuardedBuffer(handle, reference::Bytes(described.byte_count(), poison),
-                    shift_of(handle, described, placement)),
+                    shift_of(handle, described, placement, step),
+                    offset_of(placement, step) * reference::size_of(described.type)),
       description(described),
-      descriptor(description) {}
+      descriptor(description) {
+    support::check(tandemSetTensorOffset(descriptor, offset_of(placement, step)));
+}
 
 reference::HostTensor TestTensor::values() const {
     const reference::Bytes bytes = read();

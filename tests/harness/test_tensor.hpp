@@ -21,9 +21,9 @@ class GuardedBuffer {
 public:
     static constexpr std::byte poison{0xff};
 
-    /// `shift` moves the start.
+    /// `shift` moves the start. `data()` lies `lead` bytes before it, among the guards.
     GuardedBuffer(const support::Handle& handle, const reference::Bytes& contents,
-                  std::size_t shift = 0);
+                  std::size_t shift = 0, std::size_t lead = 0);
     /// Poisoned throughout, as for a workspace.
     GuardedBuffer(const support::Handle& handle, std::size_t size)
         : GuardedBuffer(handle, reference::Bytes(size, poison)) {}
@@ -46,13 +46,15 @@ private:
     std::shared_ptr<void> inside_;
 };
 
+/// With a `step` from 1 to 15, the descriptor has an offset of so many times 64 elements, and one
+/// more if the tensor is to be unaligned. Give each descriptor of a call a step of its own.
 class TestTensor : public GuardedBuffer {
 public:
     TestTensor(const support::Handle& handle, const reference::HostTensor& contents,
-               Placement placement = Placement::aligned);
+               Placement placement = Placement::aligned, int step = 0);
     /// An output, poisoned.
     TestTensor(const support::Handle& handle, const reference::Description& described,
-               Placement placement = Placement::aligned);
+               Placement placement = Placement::aligned, int step = 0);
 
     /// Fails the test if a guard or a gap was overwritten.
     [[nodiscard]] reference::HostTensor values() const;

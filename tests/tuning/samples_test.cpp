@@ -30,7 +30,7 @@ std::vector<DeviceFacts> made_up_devices() {
 
 int64_t bytes_of(const Problem& problem) {
     int64_t bytes = 0;
-    for (const Operand& operand : problem.operands()) bytes += operand.from_start().bytes();
+    for (const Operand& operand : problem.operands()) bytes += operand.tensor.bytes();
     return bytes;
 }
 

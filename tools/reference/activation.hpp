@@ -2,11 +2,20 @@
  * The activation functions, as their formulas. */
 #pragma once
 
+#include <array>
+
 #include <miopen/activation.h>
 
 #include "reference/expected.hpp"
 
 namespace tandem::reference {
+
+inline constexpr std::array activation_modes{
+    miopenActivationPASTHRU,  miopenActivationLOGISTIC,    miopenActivationTANH,
+    miopenActivationRELU,     miopenActivationSOFTRELU,    miopenActivationABS,
+    miopenActivationPOWER,    miopenActivationCLIPPEDRELU, miopenActivationLEAKYRELU,
+    miopenActivationELU,      miopenActivationCLAMP,       tandemActivationGELU,
+    tandemActivationGELUTanh, tandemActivationSiLU,        tandemActivationHardSwish};
 
 struct Activation {
     miopenActivationMode_t mode = miopenActivationPASTHRU;

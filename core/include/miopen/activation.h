@@ -25,6 +25,12 @@ typedef enum {
     miopenActivationLEAKYRELU = 8,   /**< x if positive, else alpha * x */
     miopenActivationELU = 9,         /**< x if positive, else alpha * (e^x - 1) */
     miopenActivationCLAMP = 10,      /**< max(alpha, min(beta, x)) */
+
+    /* Tandem's own, which take no parameters. */
+    tandemActivationGELU = 1000,      /**< x * (1 + erf(x / sqrt(2))) / 2 */
+    tandemActivationGELUTanh = 1001,  /**< x * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 x^3))) / 2 */
+    tandemActivationSiLU = 1002,      /**< x / (1 + e^-x) */
+    tandemActivationHardSwish = 1003, /**< x * min(6, max(0, x + 3)) / 6 */
 } miopenActivationMode_t;
 
 /** Makes a descriptor. */

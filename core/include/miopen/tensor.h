@@ -75,7 +75,7 @@ MIOPEN_EXPORT miopenStatus_t miopenGetTensorLayout(miopenTensorDescriptor_t tens
 MIOPEN_EXPORT miopenStatus_t miopenGetTensorElementSpace(miopenTensorDescriptor_t tensorDesc,
                                                          size_t* elementSpace);
 
-/** Gives the size of the smallest buffer that holds the tensor. */
+/** Gives the size of the smallest buffer that holds the tensor, at its offset if it has one. */
 MIOPEN_EXPORT miopenStatus_t miopenGetTensorNumBytes(miopenTensorDescriptor_t tensorDesc,
                                                      size_t* numBytes);
 

@@ -79,7 +79,14 @@ MIOPEN_EXPORT miopenStatus_t tandemClearCache(tandemCache_t cache);
 /** Allocates an uninitialised buffer on the handle's device. No bytes give a null buffer. */
 MIOPEN_EXPORT miopenStatus_t tandemAllocate(miopenHandle_t handle, size_t bytes, void** buffer);
 
-/** Frees a buffer from tandemAllocate once the work queued on it is done. Null is ignored. */
+/** Makes a buffer of writable host memory, which no other such buffer may overlap. A device that
+ * shares the host's memory uses it in place. From a call that takes the buffer until tandemWait or
+ * tandemFree returns, the host must neither read nor write that memory. At other times it may. */
+MIOPEN_EXPORT miopenStatus_t tandemWrapHostMemory(miopenHandle_t handle, void* host, size_t bytes,
+                                                  void** buffer);
+
+/** Frees a buffer from tandemAllocate or tandemWrapHostMemory once the work queued on it is done.
+ * Null is ignored. Wrapped memory holds that work's results when this returns. */
 MIOPEN_EXPORT miopenStatus_t tandemFree(miopenHandle_t handle, void* buffer);
 
 /** Copies host memory to byte `offset` of a buffer, after the queued work, and waits. */
@@ -98,9 +105,28 @@ MIOPEN_EXPORT miopenStatus_t tandemCopy(miopenHandle_t handle, void* destination
 /** Waits for all the work queued on the handle. */
 MIOPEN_EXPORT miopenStatus_t tandemWait(miopenHandle_t handle);
 
+/** Copies a convolution's w or a matmul's b into a new read-only buffer, which stands for them in
+ * any call. Since it cannot change, the handle keeps each form into which a kernel rearranges it,
+ * and later calls skip that work. Use it with the same lengths and strides, and an offset of 0.
+ * The call waits for the copy, after which the original may be freed. */
+MIOPEN_EXPORT miopenStatus_t tandemPackWeights(miopenHandle_t handle,
+                                               miopenTensorDescriptor_t wDesc, const void* w,
+                                               const void** packed);
+
+/** Frees what tandemPackWeights made, once the work queued on it is done. Null is ignored. */
+MIOPEN_EXPORT miopenStatus_t tandemFreePackedWeights(miopenHandle_t handle, const void* packed);
+
+/** Makes a tensor start so many elements into its buffer, in every call that takes the descriptor.
+ * An OpenCL buffer allows no pointer arithmetic. Setting the descriptor again resets this to 0. */
+MIOPEN_EXPORT miopenStatus_t tandemSetTensorOffset(miopenTensorDescriptor_t tensorDesc,
+                                                   size_t elements);
+
+/** Reads back a descriptor's offset. */
+MIOPEN_EXPORT miopenStatus_t tandemGetTensorOffset(miopenTensorDescriptor_t tensorDesc,
+                                                   size_t* elements);
+
 /** @name Tensor operations on part of a buffer
- * An OpenCL buffer allows no pointer arithmetic, so these forms of MIOpen's functions take the
- * place where each tensor starts, in elements.
+ * These forms of MIOpen's functions add an offset in elements to that of each descriptor.
  * @{ */
 
 /** miopenSetTensor at an offset. */

@@ -16,7 +16,8 @@ struct ActivationDescriptor {
 
 inline void require_valid(miopenActivationMode_t mode) {
     const auto value = static_cast<int>(mode);
-    require(value >= miopenActivationPASTHRU && value <= miopenActivationCLAMP,
+    require((value >= miopenActivationPASTHRU && value <= miopenActivationCLAMP) ||
+                (value >= tandemActivationGELU && value <= tandemActivationHardSwish),
             "{} is not an activation mode", value);
 }
 

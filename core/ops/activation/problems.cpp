@@ -26,7 +26,7 @@ elementwise::Problem forward(miopenActivationMode_t mode, const Tensor& x, const
     return checked(mode, {Formula::scale, {{"y", y}, {"x", x}}});
 }
 
-Call forward_call(const ActivationDescriptor& function, const void* x, const void* y) {
+Call forward_call(const ActivationDescriptor& function, Buffer x, Buffer y) {
     return make_call({y, x}, scalars_of(function));
 }
 
@@ -35,8 +35,7 @@ elementwise::Problem backward(miopenActivationMode_t mode, const BackwardNames<T
     return checked(mode, {Formula::gradient, {{"dx", dx}, {"dy", dy}, {"x", x}, {"y", y}}});
 }
 
-Call backward_call(const ActivationDescriptor& function,
-                   const BackwardNames<const void*>& buffers) {
+Call backward_call(const ActivationDescriptor& function, const BackwardNames<Buffer>& buffers) {
     return make_call({buffers.dx, buffers.dy, buffers.x, buffers.y}, scalars_of(function));
 }
 

@@ -15,10 +15,10 @@ struct BackwardNames {
 };
 
 elementwise::Problem forward(miopenActivationMode_t mode, const Tensor& x, const Tensor& y);
-Call forward_call(const ActivationDescriptor& function, const void* x, const void* y);
+Call forward_call(const ActivationDescriptor& function, Buffer x, Buffer y);
 
 elementwise::Problem backward(miopenActivationMode_t mode, const BackwardNames<Tensor>& tensors);
-Call backward_call(const ActivationDescriptor& function, const BackwardNames<const void*>& buffers);
+Call backward_call(const ActivationDescriptor& function, const BackwardNames<Buffer>& buffers);
 
 elementwise::Scalars scalars_of(const ActivationDescriptor& function);
 

@@ -24,7 +24,6 @@ struct Cpu {
             elementwise::worth_a_program(problem.x),
             {problem.number_type() == miopenFloat, "no fp64 tensor"},
             {problem.dy.type == type && problem.output.type == type, "data of one type"},
-            {problem.only_clamps(), "ReLU, clipped ReLU, a clamp or no activation"},
         });
     }
 

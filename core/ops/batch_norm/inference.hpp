@@ -16,12 +16,12 @@ elementwise::Problem inference(miopenBatchNormMode_t mode, const Tensor& x, cons
                                Spread spread = Spread::variance);
 
 struct InferenceBuffers {
-    const void* x;
-    const void* y;
-    const void* scale;
-    const void* bias;
-    const void* mean;
-    const void* variance;
+    Buffer x;
+    Buffer y;
+    Buffer scale;
+    Buffer bias;
+    Buffer mean;
+    Buffer variance;
 };
 
 Call inference_call(const InferenceBuffers& buffers, double epsilon,

@@ -118,7 +118,7 @@ DataType Problem::number_type() const {
 
 Call make_call(const Buffers& buffers, const Settings& settings) {
     Call call;
-    std::ranges::copy(std::bit_cast<std::array<const void*, slot::count>>(buffers),
+    std::ranges::copy(std::bit_cast<std::array<Buffer, slot::count>>(buffers),
                       call.buffers.begin());
     const ActivationDescriptor function = activation::as_clamp_if_possible(settings.activation);
     call.set_scalars(kernel::BatchNormScalars{settings.epsilon, settings.average_factor,

@@ -9,19 +9,19 @@ namespace tandem::batch_norm {
 
 /// In the order of their slots. Those that a pass does not use stay null.
 struct Buffers {
-    const void* x = nullptr;
-    const void* output = nullptr;  ///< y or dx.
-    const void* dy = nullptr;
-    const void* scale = nullptr;
-    const void* bias = nullptr;  ///< Backward needs it only for an activation.
-    const void* saved_mean = nullptr;
-    const void* saved_inverse = nullptr;
-    const void* old_mean = nullptr;  ///< The running statistics, which may be updated in place.
-    const void* old_variance = nullptr;
-    const void* new_mean = nullptr;
-    const void* new_variance = nullptr;
-    const void* scale_gradient = nullptr;
-    const void* bias_gradient = nullptr;
+    Buffer x;
+    Buffer output;  ///< y or dx.
+    Buffer dy;
+    Buffer scale;
+    Buffer bias;  ///< Backward needs it only for an activation.
+    Buffer saved_mean;
+    Buffer saved_inverse;
+    Buffer old_mean;  ///< The running statistics, which may be updated in place.
+    Buffer old_variance;
+    Buffer new_mean;
+    Buffer new_variance;
+    Buffer scale_gradient;
+    Buffer bias_gradient;
 };
 
 namespace slot {

@@ -29,7 +29,7 @@ int lanes_of(const Rows& rows, const Axis& packed, const Needs& needs, int most)
     for (int tensor = 0; tensor < needs.packed_tensors; ++tensor) {
         const int64_t step = packed.strides[tensor];
         if (step == 0 && tensor > 0) continue;
-        lanes = step == 1 ? elementwise::widest_pack(axes, tensor, rows.origins[tensor], lanes) : 1;
+        lanes = step == 1 ? elementwise::widest_pack(axes, tensor, lanes) : 1;
     }
     return lanes;
 }
@@ -62,7 +62,7 @@ Teams::Teams(const Rows& rows, const Needs& needs, const DeviceFacts& device, Va
         packed = packed.in_steps_of(lanes);
         in_packs.rows.resize(std::max(in_packs.rows.size(), least_tuned_row_rank));
     }
-    shape.walk = elementwise::make_split_walk(in_packs.rows, in_packs.elements, rows.origins);
+    shape.walk = elementwise::make_split_walk(in_packs.rows, in_packs.elements);
     shape.rows = elementwise::walk_size_of(in_packs.rows);
     shape.elements = elementwise::walk_size_of(in_packs.elements);
     shape.type = rows.type;

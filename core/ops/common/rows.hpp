@@ -18,7 +18,6 @@ struct Rows {
     DataType type;
     elementwise::Axes rows;  ///< Neither list is empty.
     elementwise::Axes elements;
-    elementwise::Steps origins{};
 };
 
 /// What a kernel asks of the arrangement.

@@ -23,16 +23,15 @@ constexpr Variant variant_for(int64_t elements, Variant of_plan) {
     return elements >= elementwise::least_tuned_elements ? of_plan : Variant::general;
 }
 
-/// A tensor that starts some elements into a buffer.
+/// A tensor in one of a plan's buffers.
 struct Located {
     /// Like Problem::needs_wide_index().
     [[nodiscard]] bool needs_wide_index() const {
-        return origin + tensor.element_space() > kernel::max_narrow_index / 2;
+        return tensor.element_space() > kernel::max_narrow_index / 2;
     }
 
-    Slot slot;
+    BufferArgument buffer;
     Tensor tensor;
-    int64_t origin = 0;
 };
 
 /// The size of a group whose threads do not work together.

@@ -73,18 +73,16 @@ int64_t count_of(const Axes& axes) {
     return count;
 }
 
-kernel::Walk make_walk(const Axes& axes, const Steps& origins) {
+kernel::Walk make_walk(const Axes& axes) {
     kernel::Walk walk{.count = count_of(axes), .rank = static_cast<int>(axes.size())};
     std::ranges::transform(axes, walk.axes, lower);
-    std::ranges::copy(origins, walk.origins);
     return walk;
 }
 
-kernel::SplitWalk make_split_walk(const Axes& kept, const Axes& reduced, const Steps& origins) {
+kernel::SplitWalk make_split_walk(const Axes& kept, const Axes& reduced) {
     kernel::SplitWalk walk{};
     std::ranges::transform(kept, std::begin(walk.axes), lower);
     std::ranges::transform(reduced, std::rbegin(walk.axes), lower);
-    std::ranges::copy(origins, walk.origins);
     return walk;
 }
 
@@ -92,8 +90,8 @@ kernel::WalkSize walk_size_of(const Axes& axes) {
     return {.count = count_of(axes), .rank = static_cast<int>(axes.size())};
 }
 
-int widest_pack(const Axes& axes, int tensor, int64_t origin, int most) {
-    int64_t lanes = std::gcd(origin, most);
+int widest_pack(const Axes& axes, int tensor, int most) {
+    int64_t lanes = most;
     const auto contiguous =
         std::ranges::find(axes, 1, [&](const Axis& axis) { return axis.strides[tensor]; });
     if (contiguous == axes.end()) return 1;

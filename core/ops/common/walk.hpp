@@ -42,14 +42,14 @@ Axes merged_axes(std::span<const Tensor> tensors);
 
 int64_t count_of(const Axes& axes);
 
-kernel::Walk make_walk(const Axes& axes, const Steps& origins = {});
+kernel::Walk make_walk(const Axes& axes);
 
-kernel::SplitWalk make_split_walk(const Axes& kept, const Axes& reduced, const Steps& origins = {});
+kernel::SplitWalk make_split_walk(const Axes& kept, const Axes& reduced);
 kernel::WalkSize walk_size_of(const Axes& axes);
 
-/// The largest power of two up to `most` that divides the tensor's origin and its strides, apart
-/// from that of its contiguous axis, of which it divides the length.
-int widest_pack(const Axes& axes, int tensor, int64_t origin, int most);
+/// The largest power of two up to `most` that divides the tensor's strides, apart from that of its
+/// contiguous axis, of which it divides the length.
+int widest_pack(const Axes& axes, int tensor, int most);
 
 /// The buffer of a tensor that is moved in packs of `lanes` elements.
 BufferArgument packed_buffer(Slot slot, DataType type, int lanes);

@@ -115,17 +115,14 @@ void Problem::describe(Key& key) const {
     describe_operand(key, "residual", epilogue.residual);
     describe_operand(key, "bias", epilogue.bias);
     describe_operand(key, "statistics", epilogue.statistics);
+    if (has_packed_weights) key.field("packed", 1);
 }
 
 std::vector<Operand> Problem::operands() const {
-    const auto placed = [&](Slot place, std::string_view name, const Tensor& tensor,
-                            Access access) {
-        return Operand{place, name, tensor, access, /*is_positive=*/false, origin_of(tensor)};
-    };
-    std::vector<Operand> list{placed(slot::input, "input", input(), Access::read),
-                              placed(slot::weights, "weights", weights(), Access::read),
-                              placed(slot::output, "output", output(),
-                                     epilogue.blends ? Access::read_write : Access::write)};
+    std::vector<Operand> list{
+        {slot::input, "input", input(), Access::read},
+        {slot::weights, "weights", weights(), Access::read},
+        {slot::output, "output", output(), epilogue.blends ? Access::read_write : Access::write}};
     const auto add = [&](Slot place, std::string_view name, const std::optional<Tensor>& tensor) {
         if (tensor) list.push_back({place, name, *tensor, Access::read});
     };
@@ -139,7 +136,7 @@ std::vector<Operand> Problem::operands() const {
     return list;
 }
 
-Call Problem::call_on(ForwardNames<const void*> buffers) const {
+Call Problem::call_on(ForwardNames<Buffer> buffers) const {
     if (exchanged_) std::swap(buffers.x, buffers.y);
     Call call;
     switch (direction) {

@@ -41,7 +41,7 @@ struct Problem final : tandem::Problem {
     [[nodiscard]] bool is_deterministic() const override { return deterministic; }
 
     /// A call on these buffers, named as the caller names them, with an alpha of 1.
-    [[nodiscard]] Call call_on(ForwardNames<const void*> buffers) const;
+    [[nodiscard]] Call call_on(ForwardNames<Buffer> buffers) const;
 
     [[nodiscard]] const Tensor& input() const;
     [[nodiscard]] const Tensor& weights() const;
@@ -58,6 +58,7 @@ struct Problem final : tandem::Problem {
     bool allows_tf32;
     bool deterministic;
     Epilogue epilogue;
+    bool has_packed_weights = false;  ///< w is from tandemPackWeights, so a plan may have a set-up.
     /// The elements at which the three tensors above start in their own buffers. They are no part
     /// of the key, being 0 except where another operator's plan takes in a product.
     ForwardNames<int64_t> origins{};

@@ -55,8 +55,7 @@ struct Problem final : tandem::Problem {
 struct Places {
     streaming::Located input;
     streaming::Located output;
-    Slot mask = slot::mask;
-    int64_t mask_origin = 0;
+    BufferArgument mask{slot::mask};
     Slot generator = slot::generator;
     int64_t first_draw = 0;
     /// For a matrix gathered from a larger one, whose mask it is to have: a buffer that starts with
@@ -64,7 +63,7 @@ struct Places {
     std::optional<Slot> source_rows;
 };
 
-/// Adds a dropout to a plan, which may be another operator's.
+/// Adds a dropout to a plan, which may be another operator's. Offsets must suit any access.
 void append(Plan& plan, const Rule& rule, const Places& places, const DeviceFacts& device,
             streaming::Variant variant);
 

@@ -11,16 +11,14 @@ using streaming::Variant;
 
 /// The lanes of a thread are neighbours in the mask, whatever the layout of the data.
 struct Packs {
-    Packs(const Places& places, int most_lanes)
-        : origins{places.input.origin, places.output.origin, places.mask_origin,
-                  places.first_draw} {
+    Packs(const Places& places, int most_lanes) {
         const Tensor mask = Tensor::packed(miopenInt8, places.input.tensor.lengths);
-        axes = elementwise::merged_axes(
-            std::array{places.input.tensor, places.output.tensor, mask, mask});
+        axes =
+            elementwise::merged_axes(std::array{places.input.tensor, places.output.tensor, mask});
         const auto widest = [&](int tensor, int most) {
-            return elementwise::widest_pack(axes, tensor, origins[tensor], most);
+            return elementwise::widest_pack(axes, tensor, most);
         };
-        lanes = widest(DROPOUT_DRAW, widest(DROPOUT_MASK, most_lanes));
+        lanes = widest(DROPOUT_MASK, static_cast<int>(std::gcd(places.first_draw, most_lanes)));
         elementwise::Axis& along = *std::ranges::min_element(
             axes, {}, [](const elementwise::Axis& axis) { return axis.strides[DROPOUT_MASK]; });
         lane_steps = along.strides;
@@ -29,7 +27,6 @@ struct Packs {
         along = along.in_steps_of(lanes);
     }
 
-    elementwise::Steps origins;
     elementwise::Steps lane_steps{};
     elementwise::Axes axes;
     int lanes = 1;
@@ -41,8 +38,8 @@ struct Kernels {
 
     static Plan plan(const Problem& problem, const DeviceFacts& device, Variant variant) {
         Plan plan;
-        append(plan, problem.rule, {{slot::input, problem.input}, {slot::output, problem.output}},
-               device, variant);
+        append(plan, problem.rule,
+               {{{slot::input}, problem.input}, {{slot::output}, problem.output}}, device, variant);
         return plan;
     }
 };
@@ -60,7 +57,8 @@ void append(Plan& plan, const Rule& rule, const Places& places, const DeviceFact
     const Packs packs(places, static_cast<int>(std::gcd(
                                   gathered_width, variant == Variant::tuned ? tuned_lanes : 1)));
     const DataType type = places.input.tensor.type;
-    const kernel::Dropout job{.packs = elementwise::make_walk(packs.axes, packs.origins),
+    const kernel::Dropout job{.packs = elementwise::make_walk(packs.axes),
+                              .first_draw = places.first_draw,
                               .input_step = packs.lane_steps[DROPOUT_INPUT],
                               .output_step = packs.lane_steps[DROPOUT_OUTPUT],
                               .gathered_width = gathered_width,
@@ -69,13 +67,11 @@ void append(Plan& plan, const Rule& rule, const Places& places, const DeviceFact
                               .type = type,
                               .reads_mask = rule.mask == Mask::given,
                               .writes_mask = rule.mask == Mask::drawn_and_stored};
-    const streaming::Located mask{places.mask, places.input.tensor,
-                                  std::max(places.mask_origin, places.first_draw)};
-    const streaming::Program program{"kernels_cl/portable/dropout.cl", variant,
-                                     streaming::independent_threads(device), packs.lanes,
-                                     places.input.needs_wide_index() ||
-                                         places.output.needs_wide_index() ||
-                                         mask.needs_wide_index()};
+    const streaming::Program program{
+        "kernels_cl/portable/dropout.cl", variant, streaming::independent_threads(device),
+        packs.lanes,
+        places.input.needs_wide_index() || places.output.needs_wide_index() ||
+            places.input.tensor.element_count() > kernel::max_narrow_index / 2};
     const ProgramSpec spec = program.with({{"TYPE", type},
                                            {"RANK", job.packs.rank},
                                            {"IN_PACKS", packs.holds_data},
@@ -91,10 +87,13 @@ void append(Plan& plan, const Rule& rule, const Places& places, const DeviceFact
         {spec,
          "drop_out",
          elementwise::grid_of(program.threads, divide_up(job.packs.count, program.threads)),
-         {constant(job), elementwise::packed_buffer(places.input.slot, type, moved),
-          elementwise::packed_buffer(places.output.slot, type, moved),
-          BufferArgument{places.mask, packs.lanes}, generator,
-          BufferArgument{places.source_rows.value_or(places.input.slot)}}});
+         {constant(job),
+          elementwise::packed_buffer(places.input.buffer.slot, type, moved) +
+              places.input.buffer.offset,
+          elementwise::packed_buffer(places.output.buffer.slot, type, moved) +
+              places.output.buffer.offset,
+          places.mask.aligned(packs.lanes), generator,
+          BufferArgument{places.source_rows.value_or(empty_slot)}}});
 }
 
 }  // namespace tandem::dropout

@@ -42,7 +42,7 @@ kernel::Sweep sweep_of(const Problem& problem, Axes axes, const Mapping& mapping
     const int64_t steps = divide_up(outermost.length, may_repeat ? mapping.repeats : 1);
 
     kernel::Sweep sweep{};
-    sweep.walk = make_walk(axes, problem.origins());
+    sweep.walk = make_walk(axes);
     sweep.span = sweep.walk.count / outermost.length * steps;
     std::ranges::copy(outermost.in_steps_of(steps).strides, sweep.span_strides);
     return sweep;
@@ -134,11 +134,8 @@ struct Packed {
     static int lanes_of(const Problem& problem, const DeviceFacts& device) {
         const Axes axes = problem.axes();
         int lanes = std::max(widest_access / size_of(problem.output().type), device.vector_width);
-        for (int index = 0; const Term& term : problem.terms()) {
-            if (!is_broadcast(axes.front(), index)) {
-                lanes = widest_pack(axes, index, term.origin, lanes);
-            }
-            ++index;
+        for (int index = 0; index < std::ssize(problem.terms()); ++index) {
+            if (!is_broadcast(axes.front(), index)) lanes = widest_pack(axes, index, lanes);
         }
         return lanes;
     }

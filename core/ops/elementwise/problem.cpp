@@ -24,14 +24,14 @@ void Problem::describe(Key& key) const {
     // The terms' names are those of one C function, and others pose the same problem.
     for (const Term& term : terms()) {
         key.field("tensor", term.tensor);
-        key.field("at", term.origin);
+        key.field("at", 0);  // Stored records have this field.
     }
 }
 
 std::vector<Operand> Problem::operands() const {
     std::vector<Operand> list;
-    for (Slot slot = 0; const auto& [name, tensor, origin] : terms()) {
-        list.push_back({slot++, name, tensor, Access::read, /*is_positive=*/false, origin});
+    for (Slot slot = 0; const auto& [name, tensor] : terms()) {
+        list.push_back({slot++, name, tensor, Access::read});
     }
     list.front().access = blends ? Access::read_write : Access::write;
     if (formula >= Formula::normalize) list.back().is_positive = true;
@@ -39,11 +39,9 @@ std::vector<Operand> Problem::operands() const {
 }
 
 std::unique_ptr<tandem::Problem> Problem::resized(const Extents& lengths) const {
-    constexpr int64_t widest_alignment = 64;
     auto other = std::make_unique<Problem>(*this);
     for (Term& term : std::span(other->terms_).first(term_count_)) {
         term.tensor = term.tensor.resized(lengths);
-        term.origin %= widest_alignment;
     }
     return other;
 }
@@ -54,12 +52,6 @@ Axes Problem::axes() const {
     return merged_axes(tensors);
 }
 
-Steps Problem::origins() const {
-    Steps steps{};
-    std::ranges::transform(terms(), steps.begin(), &Term::origin);
-    return steps;
-}
-
 DataType Problem::number_type() const {
     if (formula == Formula::fill || !is_real(output().type)) return miopenInt32;
     const bool has_double = std::ranges::any_of(
@@ -67,7 +59,7 @@ DataType Problem::number_type() const {
     return has_double ? miopenDouble : miopenFloat;
 }
 
-Call make_call(std::initializer_list<const void*> buffers, const Scalars& scalars) {
+Call make_call(std::initializer_list<Buffer> buffers, const Scalars& scalars) {
     Call call;
     std::ranges::copy(buffers, call.buffers.begin());
     call.set_scalars(scalars);

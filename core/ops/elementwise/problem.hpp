@@ -37,11 +37,9 @@ struct Scalars {
     double activation_gamma = 0;
 };
 
-/// A tensor, and the element of its buffer at which it starts.
 struct Term {
     std::string_view name;
     Tensor tensor;
-    int64_t origin = 0;
 };
 
 class Problem : public tandem::Problem {
@@ -60,7 +58,6 @@ public:
     [[nodiscard]] std::span<const Term> terms() const { return {terms_.data(), term_count_}; }
     [[nodiscard]] const Tensor& output() const { return terms_[0].tensor; }
     [[nodiscard]] Axes axes() const;
-    [[nodiscard]] Steps origins() const;
 
     /// The type of the arithmetic and of the factors: int32, fp32 or fp64.
     [[nodiscard]] DataType number_type() const;
@@ -75,7 +72,7 @@ private:
 };
 
 /// The buffers come in the order of the problem's terms.
-Call make_call(std::initializer_list<const void*> buffers, const Scalars& scalars);
+Call make_call(std::initializer_list<Buffer> buffers, const Scalars& scalars);
 
 /// Fails with `refusal` unless both have the same lengths and type.
 void require_alike(const Term& term, const Term& model, miopenStatus_t refusal);

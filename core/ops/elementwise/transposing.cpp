@@ -35,12 +35,11 @@ struct Transposing {
 
     static Plan plan(const Problem& problem, const DeviceFacts& /*device*/) {
         const Axes axes = problem.axes();
-        const Steps origins = problem.origins();
         const DataType type = problem.output().type;
         const int widest = widest_access / size_of(type);
-        const int lanes = std::min(widest_pack(axes, output, origins[output], widest),
-                                   widest_pack(axes, input, origins[input], widest));
-        const kernel::Transposition shape = shape_of(axes, origins);
+        const int lanes =
+            std::min(widest_pack(axes, output, widest), widest_pack(axes, input, widest));
+        const kernel::Transposition shape = shape_of(axes);
 
         Launch launch{
             .program = program_for("kernels_cl/portable/transpose.cl", problem, threads, lanes),
@@ -58,7 +57,7 @@ struct Transposing {
                                  [](const Axis& axis) { return axis.strides[input]; });
     }
 
-    static kernel::Transposition shape_of(Axes axes, const Steps& origins) {
+    static kernel::Transposition shape_of(Axes axes) {
         Axis across = axes.front();
         Axis along = *along_rows(axes);
         across.strides[row] = 1;
@@ -66,7 +65,7 @@ struct Transposing {
         axes.erase(along_rows(axes));
         axes.front() = along.in_steps_of(tile);
         axes.insert(axes.begin(), across.in_steps_of(tile));
-        return {.walk = make_walk(axes, origins),
+        return {.walk = make_walk(axes),
                 .row_length = along.length,
                 .row_count = across.length,
                 .input_row_stride = across.strides[input],

@@ -50,6 +50,7 @@ json write(TensorId id, const TensorDescriptor& descriptor) {
     } else {
         saved["strides"] = write(descriptor.strides());
     }
+    if (descriptor.offset() > 0) saved["offset"] = descriptor.offset();
     return saved;
 }
 
@@ -142,7 +143,10 @@ Step read_step(const json& saved) {
     Step step =
         Step::make(read_operator(saved), member<miopenProblemDirection_t>(saved, "direction"));
     for (const json& tensor : saved.at("tensors")) {
-        step.tensors.emplace(member<TensorId>(tensor, "id"), read_tensor(tensor));
+        TensorDescriptor descriptor = read_tensor(tensor);
+        if (tensor.contains("offset"))
+            descriptor.set_offset(member<std::uint64_t>(tensor, "offset"));
+        step.tensors.emplace(member<TensorId>(tensor, "id"), descriptor);
     }
     return step;
 }

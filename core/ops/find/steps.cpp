@@ -22,15 +22,15 @@ public:
     }
 
     [[nodiscard]] Lowered lower() const {
-        const Chain chain{input_.tensor, output_.tensor, stages_};
-        return fusion::lower(chain, {supplied_.purpose, buffer(input_.role, input_.tensor),
-                                     buffer(output_.role, output_.tensor), arguments_});
+        const Chain chain{input_.described.tensor(), output_.described.tensor(), stages_};
+        return fusion::lower(chain, {supplied_.purpose, buffer(input_.role, input_.described),
+                                     buffer(output_.role, output_.described), arguments_});
     }
 
 private:
     struct End {
         Role role;
-        Tensor tensor;
+        TensorDescriptor described;
     };
 
     void add_operator(const convolution::Descriptor& descriptor) {
@@ -41,7 +41,7 @@ private:
         const auto add_pass = [&](convolution::Direction direction, Role in, Role with, Role out) {
             static_cast<void>(described(out));
             connect(in, out);
-            append(Convolution{descriptor, described(with), direction},
+            append(Convolution{descriptor, described(with).tensor(), direction},
                    {buffer(with, described(with))});
         };
         if (step_->direction == miopenProblemDirectionBackward) {
@@ -57,7 +57,7 @@ private:
         constexpr Role bias = ROLE(miopenTensorBias);
         if (is_backward()) fail(miopenStatusUnsupportedOp, "a bias's gradient cannot be fused");
         pass_on(ROLE(miopenTensorBiasX), ROLE(miopenTensorBiasY));
-        append(Bias{described(bias)}, {buffer(bias, described(bias))});
+        append(Bias{described(bias).tensor()}, {buffer(bias, described(bias))});
     }
 
     void add_operator(const BatchNormOperator& norm) {
@@ -66,19 +66,21 @@ private:
         } else {
             pass_on(ROLE(miopenTensorBatchnormX), ROLE(miopenTensorBatchnormY));
         }
-        const Tensor shape = described_or(ROLE(miopenTensorBatchnormScale),
-                                          batch_norm::derive_parameters(norm.mode, output_.tensor));
-        const auto needed = [&](Role role) { return buffer(role, alike(role, shape)); };
+        const TensorDescriptor shared = described_or(
+            ROLE(miopenTensorBatchnormScale),
+            {miopenFloat, batch_norm::parameter_lengths(norm.mode, output_.described.tensor())});
+        const Tensor& shape = shared.tensor();
+        const auto needed = [&](Role role) { return buffer(role, alike(role, shared)); };
         const auto optional = [&](Role role) { return find(role) ? needed(role) : nullptr; };
-        const void* scale = needed(ROLE(miopenTensorBatchnormScale));
-        const void* shift = needed(ROLE(miopenTensorBatchnormBias));
-        const void* saved_mean = optional(ROLE(miopenTensorBatchnormSavedMean));
-        const void* saved_spread = optional(ROLE(miopenTensorBatchnormSavedVariance));
+        const Buffer scale = needed(ROLE(miopenTensorBatchnormScale));
+        const Buffer shift = needed(ROLE(miopenTensorBatchnormBias));
+        const Buffer saved_mean = optional(ROLE(miopenTensorBatchnormSavedMean));
+        const Buffer saved_spread = optional(ROLE(miopenTensorBatchnormSavedVariance));
 
         if (is_backward()) {
             constexpr Role x = ROLE(miopenTensorBatchnormX);
             append(BatchNormBackward{norm.mode, shape},
-                   {buffer(x, alike(x, input_.tensor)), scale, shift,
+                   {buffer(x, alike(x, input_.described)), scale, shift,
                     needed(ROLE(miopenTensorBatchnormScaleDiff)),
                     needed(ROLE(miopenTensorBatchnormBiasDiff)), saved_mean, saved_spread});
         } else if (step_->direction == miopenProblemDirectionInference) {
@@ -112,8 +114,8 @@ private:
         if (is_backward()) {
             constexpr Role dy = ROLE(miopenTensorSoftmaxDY);
             pass_on(ROLE(miopenTensorSoftmaxY), ROLE(miopenTensorSoftmaxDX));
-            const Tensor gradient = described_or(dy, input_.tensor);
-            append(Softmax{descriptor, gradient}, {buffer(dy, gradient)});
+            const TensorDescriptor gradient = described_or(dy, input_.described);
+            append(Softmax{descriptor, gradient.tensor()}, {buffer(dy, gradient)});
         } else {
             pass_on(ROLE(miopenTensorSoftmaxX), ROLE(miopenTensorSoftmaxY));
             append(Softmax{descriptor}, {});
@@ -133,46 +135,52 @@ private:
     }
 
     /// Makes the step read the output so far, and gives the tensor that it reads.
-    Tensor connect(Role in, Role out) {
+    End connect(Role in, Role out) {
         const bool is_first = stages_.empty();
-        const Tensor read = is_first ? described(in) : described_or(in, output_.tensor);
-        if (is_first) input_ = {in, read};
-        require(is_first || read.lengths == output_.tensor.lengths,
-                "{} has the lengths {}, but {} has {}", in.name, read.lengths, output_.role.name,
-                output_.tensor.lengths);
-        output_ = {out, described_or(out, read)};
+        const End read{in, is_first ? described(in) : described_or(in, output_.described)};
+        if (is_first) input_ = read;
+        if (!is_first) require_same_lengths(read, output_);
+        output_ = {out, described_or(out, read.described)};
         return read;
     }
 
     /// The same for a step that keeps the lengths.
     void pass_on(Role in, Role out) {
-        const Tensor read = connect(in, out);
-        require(output_.tensor.lengths == read.lengths, "{} has the lengths {}, but {} has {}",
-                out.name, output_.tensor.lengths, in.name, read.lengths);
+        const End read = connect(in, out);
+        require_same_lengths(output_, read);
+    }
+
+    static void require_same_lengths(const End& given, const End& model) {
+        const Extents& lengths = given.described.tensor().lengths;
+        const Extents& wanted = model.described.tensor().lengths;
+        require(lengths == wanted, "{} has the lengths {}, but {} has {}", given.role.name, lengths,
+                model.role.name, wanted);
     }
 
     [[nodiscard]] bool is_backward() const {
         return step_->direction == miopenProblemDirectionBackward;
     }
 
-    [[nodiscard]] const Tensor& described(Role role) const {
+    [[nodiscard]] const TensorDescriptor& described(Role role) const {
         const auto found = step_->tensors.find(role.id);
         if (found == step_->tensors.end()) {
             fail(miopenStatusInvalidValue, "the problem has no descriptor for {}", role.name);
         }
-        return found->second.tensor();
+        return found->second;
     }
 
-    [[nodiscard]] Tensor described_or(Role role, const Tensor& fallback) const {
+    /// A tensor that inherits a descriptor inherits its offset too.
+    [[nodiscard]] TensorDescriptor described_or(Role role, const TensorDescriptor& fallback) const {
         return step_->tensors.contains(role.id) ? described(role) : fallback;
     }
 
     /// For a tensor that the stage describes together with others.
-    [[nodiscard]] Tensor alike(Role role, const Tensor& shared) const {
-        if (described_or(role, shared) != shared) {
+    [[nodiscard]] TensorDescriptor alike(Role role, const TensorDescriptor& shared) const {
+        const TensorDescriptor own = described_or(role, shared);
+        if (own.tensor() != shared.tensor()) {
             fail(miopenStatusUnsupportedOp, "{} cannot have a descriptor of its own", role.name);
         }
-        return shared;
+        return own;
     }
 
     [[nodiscard]] const miopenTensorArgument_t* find(Role role) const {
@@ -189,13 +197,15 @@ private:
         return argument != nullptr ? argument->buffer : nullptr;
     }
 
-    [[nodiscard]] const void* buffer(Role role, const Tensor& tensor) const {
+    /// An argument's own descriptor may move the tensor, and nothing else.
+    [[nodiscard]] Buffer buffer(Role role, const TensorDescriptor& planned) const {
         const auto given = supplied_.tensors.find(role.id);
-        if (given != supplied_.tensors.end() && given->second.tensor() != tensor) {
+        const TensorDescriptor& latest = given != supplied_.tensors.end() ? given->second : planned;
+        if (latest.tensor() != planned.tensor()) {
             fail(miopenStatusNotImplemented,
                  "a fused solution cannot take another descriptor for {}", role.name);
         }
-        return pointer(role);
+        return Buffer(pointer(role)) + latest.byte_offset();
     }
 
     [[nodiscard]] double scalar(Role role) const {

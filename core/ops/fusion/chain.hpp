@@ -24,7 +24,7 @@ struct Convolution {
     convolution::Direction direction = convolution::Direction::forward;
 
     struct Arguments {
-        const void* operand = nullptr;
+        Buffer operand;
         double alpha = 1;
         double beta = 0;
     };
@@ -34,7 +34,7 @@ struct Bias {
     Tensor tensor;
 
     struct Arguments {
-        const void* tensor = nullptr;
+        Buffer tensor;
     };
 };
 
@@ -43,10 +43,10 @@ struct BatchNormInference {
     Tensor parameters;
 
     struct Arguments {
-        const void* scale = nullptr;
-        const void* shift = nullptr;
-        const void* mean = nullptr;
-        const void* variance = nullptr;
+        Buffer scale;
+        Buffer shift;
+        Buffer mean;
+        Buffer variance;
         double epsilon = 0;
     };
 };
@@ -57,12 +57,12 @@ struct BatchNormTraining {
     bool has_running_statistics;
 
     struct Arguments {
-        const void* scale = nullptr;
-        const void* shift = nullptr;
-        const void* saved_mean = nullptr;
-        const void* saved_inverse_deviation = nullptr;
-        const void* running_mean = nullptr;
-        const void* running_variance = nullptr;
+        Buffer scale;
+        Buffer shift;
+        Buffer saved_mean;
+        Buffer saved_inverse_deviation;
+        Buffer running_mean;
+        Buffer running_variance;
         double average_factor = 0;
         double epsilon = 0;
     };
@@ -74,13 +74,13 @@ struct BatchNormBackward {
     Tensor parameters;
 
     struct Arguments {
-        const void* x = nullptr;
-        const void* scale = nullptr;
-        const void* shift = nullptr;
-        const void* scale_gradient = nullptr;
-        const void* shift_gradient = nullptr;
-        const void* saved_mean = nullptr;
-        const void* saved_inverse_deviation = nullptr;
+        Buffer x;
+        Buffer scale;
+        Buffer shift;
+        Buffer scale_gradient;
+        Buffer shift_gradient;
+        Buffer saved_mean;
+        Buffer saved_inverse_deviation;
     };
 };
 
@@ -107,7 +107,7 @@ struct Softmax {
     std::optional<Tensor> gradient;
 
     struct Arguments {
-        const void* gradient = nullptr;
+        Buffer gradient;
     };
 };
 
@@ -134,8 +134,8 @@ enum class Purpose {
 
 struct Arguments {
     Purpose purpose = Purpose::prepare;
-    const void* input = nullptr;
-    const void* output = nullptr;
+    Buffer input;
+    Buffer output;
     std::span<const StageArguments> stages;  ///< By position.
 };
 

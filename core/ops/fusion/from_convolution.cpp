@@ -1,6 +1,7 @@
 // Chains that start with a convolution, whose other stages become its epilogue.
 #include "core/ops/convolution/correlation.hpp"
 #include "core/ops/fusion/reader.hpp"
+#include "core/runtime/buffer_registry.hpp"
 
 namespace tandem::fusion {
 namespace {
@@ -72,11 +73,13 @@ Lowered lower_from(const Reader::Taken<Convolution>& first, const Chain& chain, 
     rest.take_activation(reader);
 
     const auto& [descriptor, operand, direction] = *first.stage;
-    const convolution::Problem problem(
-        descriptor, direction, by_forward_names(direction, chain.input, operand, chain.output),
-        rest.epilogue);
-    Call call = problem.call_on(by_forward_names(
-        direction, reader.input(), reader.needed(first.arguments.operand, "w"), reader.output()));
+    convolution::Problem problem(descriptor, direction,
+                                 by_forward_names(direction, chain.input, operand, chain.output),
+                                 rest.epilogue);
+    const auto buffers = by_forward_names(
+        direction, reader.input(), reader.needed(first.arguments.operand, "w"), reader.output());
+    problem.has_packed_weights = is_packed(buffers.w);
+    Call call = problem.call_on(buffers);
     for (Slot place = convolution::slot::residual; place <= convolution::slot::variance; ++place) {
         call.buffers[place] = rest.buffers[place];
     }

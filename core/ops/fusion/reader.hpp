@@ -29,12 +29,12 @@ public:
     [[nodiscard]] bool is_for_run() const { return arguments_.purpose == Purpose::run; }
 
     /// Passes on a buffer that a run cannot do without.
-    const void* needed(const void* buffer, std::string_view name) const {
+    [[nodiscard]] Buffer needed(Buffer buffer, std::string_view name) const {
         require(buffer != nullptr || !is_for_run(), "the buffer of {} is null", name);
         return buffer;
     }
-    [[nodiscard]] const void* input() const { return needed(arguments_.input, "the input"); }
-    [[nodiscard]] const void* output() const { return needed(arguments_.output, "the output"); }
+    [[nodiscard]] Buffer input() const { return needed(arguments_.input, "the input"); }
+    [[nodiscard]] Buffer output() const { return needed(arguments_.output, "the output"); }
 
     /// The last stage, if it is an activation of this kind, and otherwise the identity. Fails if
     /// any other stage is left.

@@ -112,11 +112,11 @@ public:
               teams_.packed(slot::second), parameter(slot::weight), statistic(slot::mean),
               statistic(slot::rstd), BufferArgument{temporary_slot, elementwise::widest_access}}});
 
-        const auto finish = [&](const Tensors::Optional& gradient, Slot slot, int64_t origin) {
+        const auto finish = [&](const Tensors::Optional& gradient, Slot slot, int64_t first) {
             if (!gradient) return;
-            reduction::append_sum(plan, {temporary_slot, sums, origin},
-                                  {slot, Tensor::packed(gradient->type, {1, job_.row_length})},
-                                  device_, variant_);
+            reduction::append_sum(
+                plan, {BufferArgument{temporary_slot} + first * size_of(miopenFloat), sums},
+                {{slot}, Tensor::packed(gradient->type, {1, job_.row_length})}, device_, variant_);
         };
         finish(problem_.tensors.weight_gradient, slot::weight_gradient, 0);
         finish(problem_.tensors.bias_gradient, slot::bias_gradient, job_.bias_sums);

@@ -19,9 +19,10 @@ constexpr streaming::Needs needs{.chunks = 4, .most_threads = 256};
 struct Stage {
     Rows rows;
     kernel::Reduction job;
-    Slot input;
-    Slot output;
-    Slot indices = slot::indices;
+    BufferArgument input{slot::a};
+    BufferArgument input_indices{empty_slot};
+    BufferArgument output{slot::c};
+    BufferArgument indices{slot::indices};
 };
 
 kernel::Reduction job_of(const Problem& problem) {
@@ -67,8 +68,8 @@ DataType number_type(const Problem& problem, const DeviceFacts& device) {
 
 class Planner {
 public:
-    Planner(Plan& plan, const Problem& problem, const DeviceFacts& device, bool wide_index)
-        : plan_(plan), problem_(problem), device_(device), wide_index_(wide_index) {}
+    Planner(Plan& plan, const Problem& problem, const DeviceFacts& device)
+        : plan_(plan), problem_(problem), device_(device) {}
 
     void append(Stage stage, Variant variant) {
         const Teams teams(stage.rows, needs, device_, variant);
@@ -94,27 +95,24 @@ private:
     Stage divert_to_scratch(Stage& first, int64_t parts) {
         const DataType type = number_type(problem_, device_);
         const int64_t rows = elementwise::count_of(first.rows.rows);
-        const int64_t values = plan_.reserve(parts * rows * size_of(type)) / size_of(type);
-        const int64_t indices = plan_.reserve(problem_.index_bytes() * parts) / 4;
+        const BufferArgument temporary{temporary_slot};
 
         Stage second = first;
-        second.input = temporary_slot;
+        second.input = temporary + plan_.reserve(parts * rows * size_of(type));
+        second.input_indices = temporary + plan_.reserve(problem_.index_bytes() * parts);
         second.job.reads_indices = problem_.is_indexed;
         second.rows.type = type;
         second.rows.elements = {{parts, {rows, 0, 0, rows}}};
-        second.rows.origins[REDUCTION_INPUT] = values;
-        second.rows.origins[REDUCTION_POSITION] = indices;
         for (elementwise::Axis& axis : second.rows.rows) {
             axis.strides[REDUCTION_INPUT] = axis.strides[REDUCTION_INDEX];
             axis.strides[REDUCTION_POSITION] = axis.strides[REDUCTION_INDEX];
         }
 
-        first.output = first.indices = temporary_slot;
+        first.output = second.input;
+        first.indices = second.input_indices;
         first.job.is_last = false;
         first.job.output_type = type;
         first.job.part_stride = rows;
-        first.rows.origins[REDUCTION_OUTPUT] = values;
-        first.rows.origins[REDUCTION_INDEX] = indices;
         for (elementwise::Axis& axis : first.rows.rows) {
             axis.strides[REDUCTION_OUTPUT] = axis.strides[REDUCTION_INDEX];
         }
@@ -127,19 +125,19 @@ private:
         kernel::Reduction job = stage.job;
         job.shape = teams.shape;
         job.part_packs = divide_up(teams.shape.elements.count, parts);
-        // Without indices, any buffer can stand in for theirs.
-        const BufferArgument output{stage.output, size_of(static_cast<DataType>(job.output_type))};
         Launch added{
-            .program = teams.program("kernels_cl/portable/reduction.cl", wide_index_,
-                                     {{"TERM", job.term},
-                                      {"COMBINATION", job.combination},
-                                      {"NAN_PROPAGATES", job.propagates_nan},
-                                      {"IS_INDEXED", job.is_indexed}}),
+            .program =
+                teams.program("kernels_cl/portable/reduction.cl", problem_.needs_wide_index(),
+                              {{"TERM", job.term},
+                               {"COMBINATION", job.combination},
+                               {"NAN_PROPAGATES", job.propagates_nan},
+                               {"IS_INDEXED", job.is_indexed}}),
             .kernel = "reduce",
             .grid = elementwise::grid_of(teams.threads, teams.groups()),
-            .arguments = {constant(job), scalars_as<Scalars>(numbers), teams.packed(stage.input),
-                          BufferArgument{stage.input}, output,
-                          problem_.is_indexed ? BufferArgument{stage.indices, 4} : output}};
+            .arguments = {constant(job), scalars_as<Scalars>(numbers),
+                          teams.packed(stage.input.slot) + stage.input.offset, stage.input_indices,
+                          stage.output.aligned(size_of(static_cast<DataType>(job.output_type))),
+                          stage.indices.aligned(problem_.is_indexed ? 4 : 1)}};
         added.program.definitions.push_back({"COMPUTE_IN_DOUBLE", numbers == miopenDouble});
         added.grid.groups[2] = parts;
         plan_.launches.push_back(std::move(added));
@@ -148,7 +146,6 @@ private:
     Plan& plan_;
     const Problem& problem_;
     const DeviceFacts& device_;
-    bool wide_index_;
 };
 
 struct Kernels {
@@ -160,8 +157,7 @@ struct Kernels {
 
     static Plan plan(const Problem& problem, const DeviceFacts& device, Variant variant) {
         Plan plan;
-        Planner(plan, problem, device, problem.needs_wide_index())
-            .append({rows_of(problem), job_of(problem), slot::a, slot::c}, variant);
+        Planner(plan, problem, device).append({rows_of(problem), job_of(problem)}, variant);
         return plan;
     }
 };
@@ -175,10 +171,8 @@ std::span<const Solver* const> solvers() {
 void append_sum(Plan& plan, const streaming::Located& input, const streaming::Located& output,
                 const DeviceFacts& device, Variant of_plan) {
     const Problem problem({}, input.tensor, output.tensor);
-    Stage stage{rows_of(problem), job_of(problem), input.slot, output.slot};
-    stage.rows.origins = {input.origin, output.origin};
-    Planner(plan, problem, device, input.needs_wide_index() || output.needs_wide_index())
-        .append(stage, streaming::variant_for(input.tensor.element_count(), of_plan));
+    const Variant variant = streaming::variant_for(input.tensor.element_count(), of_plan);
+    plan.append(Kernels::plan(problem, device, variant), {input.buffer, output.buffer});
 }
 
 }  // namespace tandem::reduction

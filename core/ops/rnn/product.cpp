@@ -42,8 +42,8 @@ Plan best_plan(const convolution::Problem& problem, const DeviceFacts& device,
 }  // namespace
 
 streaming::Located Matrix::located(DataType type) const {
-    return {
-        slot, {type, {rows, columns}, {rows > 1 ? row_stride : 0, columns > 1 ? 1 : 0}}, origin};
+    return {BufferArgument{slot} + origin * size_of(type),
+            {type, {rows, columns}, {rows > 1 ? row_stride : 0, columns > 1 ? 1 : 0}}};
 }
 
 void append_product(Plan& plan, convolution::Direction direction,

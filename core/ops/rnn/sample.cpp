@@ -1,5 +1,6 @@
 // How a recurrent network shrinks to a sample.
 #include <bit>
+#include <map>
 
 #include "core/ops/rnn/problem.hpp"
 #include "core/runtime/queue.hpp"
@@ -41,24 +42,34 @@ public:
             }
         }
         // The rest of what training keeps also reaches its outputs.
-        for (const Memory::Layer& layer :
-             pass == Pass::training ? memory().layers : std::vector<Memory::Layer>{}) {
-            list.push_back({.slot = slot::reserve,
-                            .name = "the saved gates",
-                            .tensor = Tensor::packed(network.type,
-                                                     {rows(), network.width(1), network.gates()}),
-                            .access = Access::write,
-                            .origin = layer.gates});
+        for (const auto& [place, offset] : saved_gates()) {
+            list.push_back(
+                {place, "the saved gates",
+                 Tensor::packed(network.type, {rows(), network.width(1), network.gates()}),
+                 Access::write});
         }
         return list;
     }
 
     void complete_sample(Queue& queue, Call& call) const override {
         if (pass == Pass::inference) call.buffers[slot::reserve] = call.buffers[slot::workspace];
+        for (const auto& [place, offset] : saved_gates())
+            call.buffers[place] = call.buffers[slot::reserve] + offset;
         if (!is_ragged) return;
         const std::vector<int> table = schedule.table(sequences);
         queue.write(const_cast<void*>(call.buffers[slot::workspace].memory), 0,
                     std::as_bytes(std::span(table)));
+    }
+
+private:
+    /// Spare slots for the layers' gates, and their offsets in bytes within the reserve space.
+    [[nodiscard]] std::map<Slot, int64_t> saved_gates() const {
+        std::map<Slot, int64_t> places;
+        for (Slot next = slot::generator + 1; const Memory::Layer& layer : memory().layers) {
+            if (pass == Pass::training && next < empty_slot)
+                places[next++] = layer.gates * size_of(network.type);
+        }
+        return places;
     }
 };
 

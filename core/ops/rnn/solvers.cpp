@@ -102,8 +102,9 @@ private:
             const auto by_gate = [&](int64_t gates) {
                 return Tensor::packed(network_.type, {problem_.rows(), gates, network_.units});
             };
-            sum({slot::workspace, by_gate(gradients.columns / network_.units), gradients.origin},
-                {slot::workspace, by_gate(1), memory_.flow});
+            sum({gradients.located(network_.type).buffer,
+                 by_gate(gradients.columns / network_.units)},
+                {flow_into(layer).located(network_.type).buffer, by_gate(1)});
         } else {
             multiply(Direction::backward_data, {flow_into(layer), input_weights(layer), gradients});
         }
@@ -150,8 +151,8 @@ private:
         const streaming::Located located = data.located(network_.type);
         // A mask is drawn as if for the padded batch, so the lengths do not change it.
         const int64_t draws_per_layer = int64_t{problem_.steps} * problem_.batch * data.columns;
-        dropout::Places places{located,         located,
-                               slot::reserve,   memory_.layers[layer].mask,
+        dropout::Places places{located, located,
+                               BufferArgument{slot::reserve} + memory_.layers[layer].mask,
                                slot::generator, layer * draws_per_layer};
         if (problem_.is_ragged) places.source_rows = slot::workspace;
         dropout::append(

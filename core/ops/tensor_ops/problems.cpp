@@ -43,7 +43,8 @@ Term reshaped_like(Term term, const Term& model) {
 Placed channels_of(Placed whole, int64_t first, int64_t count) {
     Tensor& tensor = whole.tensor;
     const int64_t lanes = tensor.vector_length;
-    whole.origin += first / lanes * tensor.strides[1] + first % lanes;
+    whole.buffer.offset +=
+        (first / lanes * tensor.strides[1] + first % lanes) * size_of(tensor.type);
     tensor.lengths[1] = count;
     if (count % lanes != 0) {
         tensor.vector_length = 1;

@@ -10,7 +10,7 @@ namespace tandem::tensor_ops {
 
 /// A tensor in its buffer.
 struct Placed : elementwise::Term {
-    const void* buffer = nullptr;
+    Buffer buffer;
 };
 
 /// The same with its factor.

@@ -8,13 +8,14 @@ ProgramSpec Timer::program() {
     return {"kernels_cl/portable/delay.cl"};
 }
 
-float Timer::time(const Executable& executable, const Call& call, float to_beat) {
+float Timer::time(const Executable& executable, Call call, float to_beat) {
     // Long enough to hide a batch's two ends, short enough not to stall a first call.
     constexpr float batch_milliseconds = 0.5;
     constexpr float enough_milliseconds = 20;
     constexpr float max_runs = 32;
     constexpr int batches = 3;
 
+    const DeviceBuffer form = executor_.set_up(executable, call);
     // Some drivers finish compiling at a kernel's first launch. That run still counts, so that no
     // plan is judged slow by a single time that a busy host has stretched.
     const float first = time_batch(executable, call, 1).on_device;

@@ -17,8 +17,9 @@ public:
     /// The program that it may need, to be built along with others.
     static ProgramSpec program();
 
-    /// Milliseconds a run. Leaves the queue idle, and stops early on one far behind `to_beat`.
-    float time(const Executable& executable, const Call& call,
+    /// Milliseconds a run, set-up apart. Leaves the queue idle, and stops early on one far behind
+    /// `to_beat`.
+    float time(const Executable& executable, Call call,
                float to_beat = std::numeric_limits<float>::infinity());
 
 private:

@@ -1,5 +1,6 @@
 #include "core/solver/tuning/workbench.hpp"
 
+#include "core/runtime/located_call.hpp"
 #include "core/runtime/log.hpp"
 
 namespace tandem {
@@ -28,10 +29,13 @@ double tolerance(DataType output, bool has_16_bit_data) {
 }  // namespace
 
 Workbench::Workbench(Executor& executor, const Problem& problem, const Call& callers)
-    : executor_(executor), inspector_(executor), callers_(callers), call_(callers) {
-    for (Operand operand : problem.operands()) {
-        operand.tensor = operand.from_start();
-        buffers_.push_back({operand});
+    : executor_(executor), inspector_(executor), call_(callers) {
+    LocatedCall located(executor.queue(), callers);
+    for (const Operand& operand : problem.operands()) {
+        Buffer& buffer = buffers_.emplace_back(operand);
+        if (located.buffer(operand.slot) == nullptr) continue;
+        const backend::Region& region = located.locate(operand.slot, operand.name, 0);
+        buffer.place = {region.base, region.start};
     }
 }
 
@@ -60,7 +64,7 @@ void Workbench::use_own_buffers() {
         const Operand& operand = buffer.operand;
         // Integers may be indices, which random values would send out of bounds.
         const bool may_be_indices = !is_written(operand) && !is_real(operand.tensor.type);
-        if (may_be_indices && callers_.buffers[operand.slot] != nullptr) continue;
+        if (may_be_indices && buffer.place) continue;
         buffer.own = memory_for(buffer);
         call_.buffers[operand.slot] = buffer.own.get();
         fill(buffer);
@@ -97,10 +101,8 @@ bool Workbench::agrees_with_reference(const Executable& executable) {
     });
 }
 
-bool Workbench::is_same_memory(const Buffer& first, const Buffer& second) const {
-    const tandem::Buffer memory = callers_.buffers[first.operand.slot];
-    return first.operand.slot == second.operand.slot ||
-           (memory != nullptr && memory == callers_.buffers[second.operand.slot]);
+bool Workbench::is_same_memory(const Buffer& first, const Buffer& second) {
+    return &first == &second || (first.place && first.place == second.place);
 }
 
 /// Where the caller works in place, so do the trials.

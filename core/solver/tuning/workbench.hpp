@@ -32,18 +32,19 @@ public:
 private:
     struct Buffer {
         Operand operand;
+        /// Where the caller has the tensor, if anywhere: a region's base and start.
+        std::optional<std::pair<const void*, std::uintptr_t>> place;
         DeviceBuffer own;
         DeviceBuffer reference;
     };
 
-    [[nodiscard]] bool is_same_memory(const Buffer& first, const Buffer& second) const;
+    static bool is_same_memory(const Buffer& first, const Buffer& second);
     DeviceBuffer memory_for(const Buffer& buffer);
     void fill(const Buffer& buffer);
     void run_afresh(const Executable& executable);
 
     Executor& executor_;
     Inspector inspector_;
-    Call callers_;
     Call call_;
     std::vector<Buffer> buffers_;
     DeviceBuffer workspace_;

@@ -9,8 +9,10 @@
 // nor scaling. Their terms are added in short blocks of fp32 first, except by PASS_EXACT_MOMENTS.
 #pragma once
 
-#include "kernels_cl/common/batch_norm/features.cl"
 #include "kernels_cl/cpu/vectors.cl"
+
+#define VALUE Vector
+#include "kernels_cl/common/batch_norm/features.cl"
 
 #define BLOCK_LANES (ACROSS ? MAX_CPU_SEATS : WIDTH)
 
@@ -95,20 +97,6 @@ FUNCTION double seat_total(const Sums* sums, int seat) {
     return total;
 }
 
-// The one activation here is the clamp.
-FUNCTION Vector clamped(Activation activation, Vector z) {
-    if (activation.mode == ACTIVATION_IDENTITY) return z;
-    const Vector lowest = (float)activation.alpha;
-    const Vector highest = (float)activation.beta;
-    const Vector capped = z > highest ? highest : z;
-    return capped < lowest ? lowest : capped;
-}
-
-FUNCTION Vector clamped_gradient(Activation activation, Vector z, Vector dy) {
-    if (activation.mode == ACTIVATION_IDENTITY) return dy;
-    return z > (float)activation.alpha && z <= (float)activation.beta ? dy : (Vector)0;
-}
-
 // One vector of each of a block's Lanes, which no store to a tensor can push out of the registers.
 typedef struct {
     Vector mean;
@@ -158,11 +146,13 @@ FUNCTION void visit_vector(int pass, const Job* job, Column* column, index_t off
         return;
     }
     const Vector z = distance * column->gain + column->shift;
+    const Vector y = activate(activation_of(job), z);
     if (pass == PASS_NORMALIZE) {
-        store_output(job, offset, count, clamped(activation_of(job), z), streams);
+        store_output(job, offset, count, y, streams);
         return;
     }
-    const Vector dy = clamped_gradient(activation_of(job), z, load_some(job->dy, offset, count, 0));
+    const Vector dy =
+        activation_gradient(activation_of(job), z, y, load_some(job->dy, offset, count, 0));
     if (pass == PASS_SUMS) {
         column->first_block += dy;
         column->second_block += dy * (distance * column->inverse);

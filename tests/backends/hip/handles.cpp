@@ -6,6 +6,7 @@
 #include "support/operators.hpp"
 #include "tests/backends/hip/ones.hpp"
 #include "tests/backends/hip/streams.hpp"
+#include "tests/tuning/copying.hpp"
 #include "tests/tuning/surroundings.hpp"
 
 namespace tandem::test {
@@ -42,6 +43,26 @@ TEST_F(HipHandle, WarmCallIsCapturedStraightAfterFind) {
         replay(graph, stream);
         EXPECT_TRUE(convolution.output_is(27));
     }
+}
+
+TEST_F(HipHandle, AFormOfPackedWeightsIsMadeOutsideACapture) {
+    const reference::Description row = reference::packed(miopenFloat, {Copying::count});
+    const support::DeviceTensor w(handle, reference::filled(row, 3));
+    const support::DeviceTensor y(handle, reference::filled(row, 0));
+    const void* packed = nullptr;
+    check(tandemPackWeights(handle, w.descriptor, w.data(), &packed));
+    Selector& selector = api::handle_of(handle).selector();
+    const auto copy = [&] { selector.run(Copying(), {.buffers = {y.data(), packed}}); };
+    selector.prepare(Copying());
+
+    const Graph graph = capture(stream, copy);
+    EXPECT_EQ(y.read().values.back(), 0) << "work escaped the capture";
+    copy();
+    EXPECT_EQ(y.read().values.back(), 3) << "the form waits for the graph";
+    y.buffer.write(reference::Bytes(y.buffer.size()));
+    replay(graph, stream);
+    EXPECT_EQ(y.read().values.back(), 3);
+    check(tandemFreePackedWeights(handle, packed));
 }
 
 TEST_F(HipHandle, SelfCheckLeavesACaptureIntact) {

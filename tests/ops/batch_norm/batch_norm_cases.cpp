@@ -15,13 +15,22 @@ using reference::HostTensor;
 using reference::packed;
 using reference::random_reals;
 
+bool has_one_descriptor(const Case& given) {
+    return given.function == Function::inference || given.function == Function::training ||
+           given.function == Function::backward;
+}
+
+enum Descriptor : int { of_x = 1, of_dy, of_output, of_scale, of_bias, of_mean, of_variance };
+
+int step_of(const Case& given, Descriptor descriptor) {
+    if (!given.has_offsets) return 0;
+    return has_one_descriptor(given) ? std::min(descriptor, of_scale) : descriptor;
+}
+
 /// Without the options that its function has no parameters for.
 Case as_callable(Case given) {
     if (!given.takes_activation()) given.activation = {};
-    if (given.function == Function::inference || given.function == Function::training ||
-        given.function == Function::backward) {
-        given.types.statistics = given.types.affine;
-    }
+    if (has_one_descriptor(given)) given.types.statistics = given.types.affine;
     if (!given.is_backward()) given.types.gradient = given.types.data;
     return given;
 }
@@ -77,22 +86,28 @@ std::string Case::text() const {
 Trial::Trial(const support::Handle& handle, const Case& described,
              const std::optional<HostTensor>& data, const std::optional<HostTensor>& gradient)
     : given(as_callable(described)),
-      x(handle, data ? *data : random_data(given), given.placement),
-      dy(handle, gradient ? *gradient : random_gradient(given), given.placement),
+      x(handle, data ? *data : random_data(given), given.placement, step_of(given, of_x)),
+      dy(handle, gradient ? *gradient : random_gradient(given), given.placement,
+         step_of(given, of_dy)),
       output(
           handle,
           packed(given.types.gradient, given.lengths, given.output_layout.value_or(given.layout)),
-          given.placement),
-      scale(handle, random_reals(parameter(given, given.types.affine), 3, -2, 2), given.placement),
-      bias(handle, random_reals(scale.description, 4), given.placement),
-      mean(handle, random_reals(parameter(given, given.types.statistics), 5)),
-      variance(handle, random_reals(mean.description, 6, 0.5, 2)),
-      running_mean(handle, random_reals(mean.description, 7)),
-      running_variance(handle, random_reals(mean.description, 8, 0.5, 2)),
-      next_mean(handle, mean.description),
-      next_variance(handle, mean.description),
-      scale_gradient(handle, bias.description),
-      bias_gradient(handle, bias.description),
+          given.placement, step_of(given, of_output)),
+      scale(handle, random_reals(parameter(given, given.types.affine), 3, -2, 2), given.placement,
+            step_of(given, of_scale)),
+      bias(handle, random_reals(scale.description, 4), given.placement, step_of(given, of_bias)),
+      mean(handle, random_reals(parameter(given, given.types.statistics), 5), Placement::aligned,
+           step_of(given, of_mean)),
+      variance(handle, random_reals(mean.description, 6, 0.5, 2), Placement::aligned,
+               step_of(given, of_variance)),
+      running_mean(handle, random_reals(mean.description, 7), Placement::aligned,
+                   step_of(given, of_mean)),
+      running_variance(handle, random_reals(mean.description, 8, 0.5, 2), Placement::aligned,
+                       step_of(given, of_variance)),
+      next_mean(handle, mean.description, Placement::aligned, step_of(given, of_mean)),
+      next_variance(handle, mean.description, Placement::aligned, step_of(given, of_variance)),
+      scale_gradient(handle, bias.description, Placement::aligned, step_of(given, of_bias)),
+      bias_gradient(handle, bias.description, Placement::aligned, step_of(given, of_bias)),
       handle_(handle),
       activation_(given.activation) {
     // One null pointer must be enough to leave a whole set out.

@@ -33,6 +33,7 @@ struct Case {
     bool in_place = false;                              ///< Of x in forward, and of dy in backward.
     std::optional<miopenTensorLayout_t> output_layout;  ///< If it is not that of the inputs.
     Placement placement = Placement::aligned;
+    bool has_offsets = false;  ///< Each descriptor has one of its own.
 
     [[nodiscard]] bool is_inference() const { return function < Function::training; }
     [[nodiscard]] bool is_backward() const { return function >= Function::backward; }

@@ -56,6 +56,7 @@ std::vector<Case> product(const Types& types, const Lengths& flat, const Lengths
                                types,
                                mode,
                                activation};
+                    given.has_offsets = true;
                     if (activation.mode != miopenActivationPASTHRU && !given.takes_activation())
                         continue;
                     for (const bool has_statistics : {true, false}) {
@@ -122,7 +123,7 @@ TEST_P(BatchNorm, EveryPairOfOptions) {
 }
 
 TEST_P(BatchNorm, EveryActivationBetweenLayouts) {
-    for (int mode = 0; mode <= miopenActivationCLAMP; ++mode) {
+    for (const miopenActivationMode_t mode : reference::activation_modes) {
         for (const Function function :
              {Function::inference_activation, Function::training_activation,
               Function::backward_activation}) {
@@ -130,7 +131,7 @@ TEST_P(BatchNorm, EveryActivationBetweenLayouts) {
                            .lengths = {6, 4, 3, 2},
                            .layout = mode % 2 == 0 ? miopenTensorNHWC : miopenTensorNCHWc4,
                            .mode = mode % 3 == 0 ? miopenBNPerActivation : miopenBNSpatial,
-                           .activation = {static_cast<miopenActivationMode_t>(mode), 0.5, 1.5, 2},
+                           .activation = {mode, 0.5, 1.5, 2},
                            .output_layout = miopenTensorNCHW})
                 .check();
         }
@@ -171,6 +172,14 @@ TEST_P(BatchNorm, ChannelsLastWithEverySolverInPlace) {
     }
 }
 
+TEST_P(BatchNorm, SiluWithEverySolver) {
+    for (const Function function : {Function::training_activation, Function::backward_activation}) {
+        check_every_solver({.function = function,
+                            .lengths = {5, 24, 21, 23},
+                            .activation = {tandemActivationSiLU}});
+    }
+}
+
 TEST_P(BatchNorm, InferenceWithEverySolver) {
     check_every_solver({.function = Function::inference_activation,
                         .lengths = {7, 24, 9, 11},
@@ -205,6 +214,22 @@ TEST_P(BatchNormConfigs, AllGiveTheResult) {
 }
 
 TANDEM_SUITE(Full, BatchNormConfigs);
+
+class BatchNormActivations : public BatchNorm {};
+
+TEST_P(BatchNormActivations, EachModeWithEverySolver) {
+    for (const miopenActivationMode_t mode : reference::activation_modes) {
+        for (const Function function :
+             {Function::training_activation, Function::backward_activation}) {
+            check_every_solver({.function = function,
+                                .lengths = {5, 24, 21, 23},
+                                .layout = mode % 2 == 0 ? miopenTensorNHWC : miopenTensorNCHW,
+                                .activation = {mode, 0.5, 1.5, 2}});
+        }
+    }
+}
+
+TANDEM_SUITE(Full, BatchNormActivations);
 
 struct Layer {
     std::string name;

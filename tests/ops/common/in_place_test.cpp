@@ -111,8 +111,8 @@ TEST_P(InPlace, OnlyAPoolingOfSingleElements) {
         };
     };
     expect_equal_strides_only(forward(single));
-    expect_refusal("y is x", x.description, forward(wide));
-    expect_refusal("dx is dy", x.description, [&](auto described, void* dx) {
+    expect_refusal("y overlaps x", x.description, forward(wide));
+    expect_refusal("dx overlaps dy", x.description, [&](auto described, void* dx) {
         return miopenPoolingBackward(handle, wide, &one, x.descriptor, nullptr, x.descriptor,
                                      x.data(), x.descriptor, nullptr, &zero, described, dx,
                                      nullptr);

@@ -75,6 +75,7 @@ std::ostream& operator<<(std::ostream& stream, const ConvolutionCase& given) {
     stream << " gap " << given.gap << " alpha " << given.alpha << " beta " << given.beta;
     if (given.transposed) stream << " transposed, output pads " << join(given.output_pads);
     if (given.placement == Placement::unaligned) stream << " unaligned";
+    if (given.has_offsets) stream << " at offsets";
     return stream << (given.fusion.any() ? " fused" : "");
 }
 

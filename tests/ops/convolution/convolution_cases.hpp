@@ -50,6 +50,7 @@ struct ConvolutionCase {
     std::vector<miopenTensorLayout_t> layouts{miopenTensorNCHW};
     int gap = 0;  ///< Unused elements after each run of a tensor's innermost axis.
     Placement placement = Placement::aligned;
+    bool has_offsets = false;  ///< Each descriptor has one of its own, as when it is unaligned.
 
     std::vector<Direction> directions{Direction::forward};
     double alpha = 1;

@@ -122,6 +122,7 @@ ConvolutionCase random_case(const ConvolutionCase& family, std::uint64_t seed) {
 
     if (family.layouts.empty()) draw_layouts(drawn, dice);
     if (dice.one_in(16)) drawn.placement = Placement::unaligned;
+    drawn.has_offsets = true;
     if (family.type == miopenInt8) {
         drawn.y_type = dice.among({miopenInt8, miopenInt32, miopenFloat});
         return drawn;

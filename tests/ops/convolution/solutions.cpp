@@ -81,9 +81,13 @@ FindProblem problem_of(const Trial& trial, const TestTensor& x, const TestTensor
         check(miopenFuseProblems(problem, bias));
     }
     if (fusion.batch_norm) {
-        check(miopenFuseProblems(
-            problem, FindProblem(miopenCreateBatchnormProblem, *fusion.batch_norm, false,
-                                 miopenProblemDirectionInference)));
+        const FindProblem norm(miopenCreateBatchnormProblem, *fusion.batch_norm, false,
+                               miopenProblemDirectionInference);
+        if (trial.given().has_offsets) {
+            check(miopenSetProblemTensorDescriptor(norm, miopenTensorBatchnormScale,
+                                                   trial[Trial::scale].descriptor));
+        }
+        check(miopenFuseProblems(problem, norm));
     }
     if (fusion.activation) {
         const support::ActivationDescriptor activation(*fusion.activation);

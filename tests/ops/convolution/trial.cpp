@@ -206,14 +206,21 @@ HostTensor Trial::values_for(const Description& description) const {
                : reference::random_reals(description, seed);
 }
 
+/// Batch norm's four parameters share a descriptor.
+int Trial::next_step() const {
+    if (!given_.has_offsets && given_.placement == Placement::aligned) return 0;
+    return 1 + static_cast<int>(std::min<std::size_t>(on_device_.size(), scale));
+}
+
 void Trial::add(HostTensor contents) {
-    on_device_.emplace_back(handle_, on_host_.emplace_back(std::move(contents)), given_.placement);
+    on_device_.emplace_back(handle_, on_host_.emplace_back(std::move(contents)), given_.placement,
+                            next_step());
 }
 
 void Trial::add(const Description& description, bool is_output) {
     if (is_output && given_.beta == 0) {
         on_host_.push_back({description});
-        on_device_.emplace_back(handle_, description, given_.placement);
+        on_device_.emplace_back(handle_, description, given_.placement, next_step());
     } else {
         add(values_for(description));
     }

@@ -84,6 +84,7 @@ private:
     [[nodiscard]] reference::Expected expected_on_hard_data(reference::Convolution convolution,
                                                             const Solver& solver) const;
     [[nodiscard]] HostTensor values_for(const reference::Description& description) const;
+    [[nodiscard]] int next_step() const;
     void add(HostTensor contents);
     void add(const reference::Description& description, bool is_output);
     void add_fused_operands(const reference::Description& output);

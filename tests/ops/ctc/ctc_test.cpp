@@ -51,8 +51,9 @@ protected:
 void Ctc::check(const reference::HostTensor& values) {
     const reference::Ctc& ctc = given().ctc;
     const support::CtcDescriptor descriptor(given().type, ctc);
-    const TestTensor input(handle, values);
-    const TestTensor gradients(handle, reference::packed(given().type, given().lengths));
+    const TestTensor input(handle, values, Placement::aligned, 1);
+    const TestTensor gradients(handle, reference::packed(given().type, given().lengths),
+                               Placement::aligned, 2);
     const TestTensor losses(handle, reference::packed(given().type, {given().lengths[1]}));
     const reference::CtcResult expected = ctc_loss(ctc, input.values());
     std::size_t bytes = 0;

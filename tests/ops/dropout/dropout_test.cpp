@@ -46,9 +46,9 @@ protected:
 
 void Dropout::check_both_directions(const reference::HostTensor& input) {
     const support::DropoutDescriptor descriptor(handle, given().probability, seed);
-    const TestTensor x(handle, input, given().placement);
+    const TestTensor x(handle, input, given().placement, 1);
     const TestTensor y(handle, arranged(given().type, given().lengths, given().output),
-                       given().placement);
+                       given().placement, 2);
     const reference::HostTensor mask =
         reference::dropout_mask(given().lengths, given().probability, seed);
     const reference::Expected expected = reference::drop_out(x.values(), mask, given().probability);

@@ -1,7 +1,8 @@
-// The eleven activations, forward and backward.
+// The activations, forward and backward.
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numbers>
 
 #include "support/descriptors.hpp"
 #include "tests/harness/each_hardship.hpp"
@@ -32,13 +33,17 @@ constexpr std::array activations{
     Activation{miopenActivationLEAKYRELU, 0.125},
     Activation{miopenActivationELU, 1.25},
     Activation{miopenActivationCLAMP, -1, 2},
+    Activation{tandemActivationGELU},
+    Activation{tandemActivationGELUTanh},
+    Activation{tandemActivationSiLU},
+    Activation{tandemActivationHardSwish},
 };
 constexpr std::array types{miopenFloat, miopenHalf, miopenBFloat16, miopenDouble};
 
 /// Reals, among them the places where some function has a corner.
 HostTensor arguments(const Description& description) {
     HostTensor x = reference::random_reals(description, 1, -4, 4);
-    std::ranges::copy(std::array{0, -1, 2}, x.values.begin());
+    std::ranges::copy(std::array{0, -1, 2, -3, 3}, x.values.begin());
     return x;
 }
 
@@ -51,8 +56,8 @@ protected:
 
     void check_forward(const Activation& activation, const HostTensor& values,
                        const Description& out) {
-        const TestTensor x(handle, values);
-        const TestTensor y(handle, out);
+        const TestTensor x(handle, values, Placement::aligned, 1);
+        const TestTensor y(handle, out, Placement::aligned, 2);
         ASSERT_SUCCESS(forward(activation, x, y));
         reference::Expected expected = exactly(values);
         activate(expected, activation);
@@ -66,12 +71,12 @@ protected:
 
     void check_backward(const Activation& activation, const HostTensor& values,
                         const HostTensor& gradient, const Description& out) {
-        const TestTensor x(handle, values);
+        const TestTensor x(handle, values, Placement::aligned, 1);
         reference::Expected result = exactly(x.values());
         activate(result, activation);
-        const TestTensor y(handle, result.tensor);
-        const TestTensor dy(handle, gradient);
-        const TestTensor dx(handle, out);
+        const TestTensor y(handle, result.tensor, Placement::aligned, 2);
+        const TestTensor dy(handle, gradient, Placement::aligned, 3);
+        const TestTensor dx(handle, out, Placement::aligned, 4);
         ASSERT_SUCCESS(miopenActivationBackward(
             handle, support::ActivationDescriptor(activation), &one, y.descriptor, y.data(),
             dy.descriptor, dy.data(), x.descriptor, x.data(), &zero, dx.descriptor, dx.data()));
@@ -119,6 +124,19 @@ TEST_P(Activations, HardData) {
     for (const miopenDataType_t type : {miopenFloat, miopenHalf}) {
         for (const Activation& activation : activations)
             check_hard_data(activation, packed(type, {3, 7}));
+    }
+}
+
+TEST_P(Activations, GeluAndSiluKeepTheirRelativeAccuracyInTheTails) {
+    for (const miopenDataType_t type : usable(handle, std::array{miopenFloat, miopenDouble})) {
+        const Description data = packed(type, {4000});
+        for (const auto& [mode, reach] : {std::pair{tandemActivationGELU, 15},
+                                          {tandemActivationGELUTanh, 12},
+                                          {tandemActivationSiLU, 110}}) {
+            const HostTensor x = reference::random_reals(data, 1, -reach, reach);
+            check_forward({mode}, x, data);
+            check_backward({mode}, x, reference::random_reals(data, 2), data);
+        }
     }
 }
 
@@ -192,6 +210,28 @@ TEST_P(EveryActivation, Double) {
 }
 
 TANDEM_SUITE(Full, EveryActivation);
+
+TEST(ActivationDescriptor, RefusesModesBetweenAndBeyondTheKnown) {
+    const support::ActivationDescriptor descriptor({tandemActivationGELU});
+    for (const int mode : {11, 999, 1004}) {
+        EXPECT_TRUE(fails_with(miopenStatusBadParm, "is not an activation mode", [&] {
+            return miopenSetActivationDescriptor(
+                descriptor, static_cast<miopenActivationMode_t>(mode), 0, 0, 0);
+        }));
+    }
+}
+
+TEST(ActivationReference, GatedFunctionsAgreeWithTheirUsualFormulas) {
+    for (const double x : {-2.3, -0.4, 0.7, 3.1}) {
+        const auto at = [&](miopenActivationMode_t mode) {
+            return activate(x, Activation{mode}, miopenDouble);
+        };
+        const double inner = std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x);
+        EXPECT_NEAR(at(tandemActivationGELU), x * (1 + std::erf(x / std::sqrt(2))) / 2, 1e-15);
+        EXPECT_NEAR(at(tandemActivationGELUTanh), x * (1 + std::tanh(inner)) / 2, 1e-15);
+        EXPECT_NEAR(at(tandemActivationSiLU), x * (1 + std::tanh(x / 2)) / 2, 1e-15);
+    }
+}
 
 TEST(ActivationReference, DerivativesAgreeWithFiniteDifferences) {
     constexpr double step = 1e-6;

@@ -78,10 +78,10 @@ protected:
     void check_combine(miopenTensorOp_t op, const Description& first, const Lengths& second,
                        const Description& result, float beta,
                        Placement placement = Placement::aligned) {
-        const TestTensor a(handle, random_integers(first, 1), placement);
-        const TestTensor b(handle, random_integers(packed(first.type, second), 2), placement);
+        const TestTensor a(handle, random_integers(first, 1), placement, 1);
+        const TestTensor b(handle, random_integers(packed(first.type, second), 2), placement, 2);
         const HostTensor old = random_integers(result, 3);
-        const TestTensor c(handle, old, placement);
+        const TestTensor c(handle, old, placement, 3);
         ASSERT_SUCCESS(combine(op, a, b, c, {2, -3, beta}));
         EXPECT_TRUE(c.matches(
             reference::combine(op, {a.values(), 2}, {b.values(), -3}, {old, beta}), Match::exact))

@@ -40,8 +40,8 @@ TEST_P(Plans, TakeEverySubsetOfTheStages) {
 TEST_P(Plans, TakeEveryActivation) {
     // Only the general kernel takes vectorised tensors, and one program of it serves every mode.
     ConvolutionCase given{.x = {2, 8, 5, 4}, .w = {4, 8, 3, 3}, .layouts = {miopenTensorNCHWc4}};
-    for (int mode = miopenActivationPASTHRU; mode <= miopenActivationCLAMP; ++mode) {
-        given.fusion.activation = {static_cast<miopenActivationMode_t>(mode), 0.25, 0.75, 0.5};
+    for (const miopenActivationMode_t mode : reference::activation_modes) {
+        given.fusion.activation = {mode, 0.25, 0.75, 0.5};
         const Trial some(handle, given, Direction::forward, Data::reals);
         some.run();
         EXPECT_TRUE(some.is_right()) << "with the mode " << mode;

@@ -65,6 +65,21 @@ TEST_P(Solutions, FusedStagesInheritTheirDescriptors) {
     }
 }
 
+TEST_P(Solutions, KeepTheirOffsetsUnlessAnArgumentBringsOthers) {
+    ConvolutionCase moved =
+        ordinary_with({.bias = true, .batch_norm = miopenBNSpatial, .activation = relu});
+    const Trial plain(handle, moved);
+    moved.has_offsets = true;
+    const Trial trial(handle, moved);
+    expect_all_right(trial);
+
+    miopenTensorDescriptor_t y = trial.output().descriptor;
+    TensorArguments arguments = arguments_of(plain);
+    arguments[0] = {arguments[0].id, &y, trial.output().data()};
+    ASSERT_SUCCESS(best_for(plain).run(handle, arguments));
+    EXPECT_TRUE(trial.is_right());
+}
+
 TEST_P(Solutions, ASoftmaxRunsInBothDirections) {
     const reference::Softmax function{MIOPEN_SOFTMAX_LOG, MIOPEN_SOFTMAX_MODE_INSTANCE};
     // Static, because the API has no call that frees it.

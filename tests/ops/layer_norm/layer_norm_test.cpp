@@ -103,22 +103,23 @@ protected:
     reference::HostTensor noise =
         reference::random_reals(data, 1, given().centre - 1, given().centre + 2);
     reference::HostTensor second_noise = reference::random_reals(data, 2);
-    TestTensor output{handle, data, given().placement};
-    TestTensor weight{handle, parameters(given().is_affine, 1, 3)};
-    TestTensor bias{handle, parameters(given().is_affine && norm.centres, 0, 4)};
+    TestTensor output{handle, data, given().placement, 1};
+    TestTensor weight{handle, parameters(given().is_affine, 1, 3), given().placement, 2};
+    TestTensor bias{handle, parameters(given().is_affine && norm.centres, 0, 4), given().placement,
+                    3};
     const void* weight_data = given().is_affine ? weight.data() : nullptr;
     const void* bias_data = given().is_affine ? bias.data() : nullptr;
 };
 
 void LayerNorm::check_forward(const reference::HostTensor& values) {
-    const TestTensor x(handle, values, given().placement);
-    const TestTensor second(handle, second_noise, given().placement);
+    const TestTensor x(handle, values, given().placement, 4);
+    const TestTensor second(handle, second_noise, given().placement, 5);
     reference::Expected input = reference::exactly(x.values());
     if (given().kind == Kind::add) reference::add(input, second.values());
     const reference::NormalizedRows expected =
         layer_norm_forward(norm, input.tensor, weight.values(), bias.values());
-    const TestTensor mean(handle, statistics);
-    const TestTensor rstd(handle, statistics);
+    const TestTensor mean(handle, statistics, given().placement, 6);
+    const TestTensor rstd(handle, statistics, given().placement, 7);
     const auto call = [&] {
         switch (given().kind) {
             case Kind::layer:
@@ -156,14 +157,14 @@ void LayerNorm::check_forward(const reference::HostTensor& values) {
 
 void LayerNorm::check_backward(const reference::HostTensor& values,
                                const reference::HostTensor& gradient) {
-    const TestTensor x(handle, values, given().placement);
-    const TestTensor second(handle, gradient, given().placement);
+    const TestTensor x(handle, values, given().placement, 8);
+    const TestTensor second(handle, gradient, given().placement, 9);
     const reference::NormalizedRows forward =
         layer_norm_forward(norm, x.values(), weight.values(), bias.values());
-    const TestTensor mean(handle, forward.mean.tensor);
-    const TestTensor rstd(handle, forward.rstd.tensor);
-    const TestTensor dw(handle, weight.description);
-    const TestTensor db(handle, weight.description);
+    const TestTensor mean(handle, forward.mean.tensor, given().placement, 10);
+    const TestTensor rstd(handle, forward.rstd.tensor, given().placement, 11);
+    const TestTensor dw(handle, weight.description, given().placement, 12);
+    const TestTensor db(handle, weight.description, given().placement, 13);
     const reference::RowGradients expected = layer_norm_backward(
         norm, x.values(), second.values(), weight.values(), mean.values(), rstd.values());
     std::size_t bytes = 1;

@@ -36,7 +36,7 @@ const std::vector<LrnCase> cases{
 class Lrn : public CaseTest<LrnCase> {
 protected:
     void check(const reference::HostTensor& input, const reference::HostTensor& gradient) {
-        const TestTensor x(handle, input);
+        const TestTensor x(handle, input, Placement::aligned, 1);
         const reference::Responses expected = reference::lrn_forward(given().lrn, input);
         for (const bool keeps_scales : {false, true}) {
             for_each_solver([&] {
@@ -51,8 +51,8 @@ protected:
         }
 
         const reference::Expected by_x = reference::lrn_backward(given().lrn, input, gradient);
-        const TestTensor dy(handle, gradient);
-        const TestTensor dx(handle, like_y);
+        const TestTensor dy(handle, gradient, Placement::aligned, 2);
+        const TestTensor dx(handle, like_y, Placement::aligned, 3);
         for (const TestTensor* output : {&dx, &x}) {
             ASSERT_SUCCESS(miopenLRNBackward(handle, descriptor, nullptr, y.descriptor, y.data(),
                                              dy.descriptor, dy.data(), x.descriptor, x.data(),
@@ -65,7 +65,7 @@ protected:
     reference::Description like_x = arranged(given().type, given().lengths, given().of_x);
     reference::Description like_y = arranged(given().type, given().lengths, given().of_y);
     support::LrnDescriptor descriptor{given().lrn};
-    TestTensor y{handle, like_y};
+    TestTensor y{handle, like_y, Placement::aligned, 4};
     TestTensor scales{handle, like_y};
 };
 
@@ -129,7 +129,7 @@ TEST_P(LrnCall, BadArgumentsWriteNothing) {
     EXPECT_TRUE(
         fails_with(miopenStatusUnknownError, "lrnK is 0", forward({.offset = 0}, y.data(), false)));
     EXPECT_TRUE(fails_with(miopenStatusBadParm, "workSpace is null", forward({}, y.data(), true)));
-    EXPECT_TRUE(fails_with(miopenStatusBadParm, "y is x", forward({}, x.data(), false)));
+    EXPECT_TRUE(fails_with(miopenStatusBadParm, "y overlaps x", forward({}, x.data(), false)));
     EXPECT_TRUE(y.is_unchanged());
 }
 

@@ -107,8 +107,8 @@ protected:
 
 void Pooling::check_forward(const reference::HostTensor& input) {
     const reference::Pooled pooled = reference::pool_forward(given().pooling, input, given().y);
-    const TestTensor x(handle, input, given().placement);
-    const TestTensor y(handle, output, given().placement);
+    const TestTensor x(handle, input, given().placement, 1);
+    const TestTensor y(handle, output, given().placement, 2);
     std::size_t bytes = 0;
     ASSERT_SUCCESS(miopenPoolingGetWorkSpaceSizeV2(descriptor, y.descriptor, &bytes));
     const GuardedBuffer workspace(handle, bytes);
@@ -126,8 +126,8 @@ void Pooling::check_backward(const reference::HostTensor& input,
                              const reference::HostTensor& gradient) {
     const reference::Pooled pooled = reference::pool_forward(given().pooling, input, given().y);
     const support::TensorDescriptor y(output);
-    const TestTensor dy(handle, gradient, given().placement);
-    const TestTensor dx(handle, input.description, given().placement);
+    const TestTensor dy(handle, gradient, given().placement, 3);
+    const TestTensor dx(handle, input.description, given().placement, 4);
     const GuardedBuffer workspace(handle, stored_indices(given(), pooled));
     const reference::Expected expected =
         reference::pool_backward(given().pooling, input, dy.values());

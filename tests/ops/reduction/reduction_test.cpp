@@ -84,8 +84,8 @@ void Reduction::check(const reference::HostTensor& input, miopenNanPropagation_t
     reference::add(expected.values, old, given().beta);
 
     const support::ReductionDescriptor descriptor(given().operation, miopenFloat, nan, true);
-    const TestTensor a(handle, input, given().placement);
-    const TestTensor c(handle, old, given().placement);
+    const TestTensor a(handle, input, given().placement, 1);
+    const TestTensor c(handle, old, given().placement, 2);
     const TestTensor indices(handle, reference::packed(miopenInt32, given().c));
     std::size_t index_bytes = 1;
     std::size_t workspace_bytes = 1;

@@ -60,6 +60,11 @@ const std::vector<RnnCase> large{
 };
 // clang-format on
 
+/// Only the older API has tensor descriptors for the sequences and the weights, and so offsets.
+int step_of(const RnnCase& given, int step) {
+    return given.api == Api::steps ? step : 0;
+}
+
 /// Sequences as both APIs describe them.
 struct Described {
     Described(const RnnCase& given, int width)
@@ -72,6 +77,7 @@ struct Described {
                 std::ranges::count_if(given.lengths, [&](int length) { return length > step; });
             steps.push_back(owners.emplace_back(reference::packed(given.type, {running, width})));
         }
+        if (given.api == Api::steps) support::check(tandemSetTensorOffset(steps[0], 64));
     }
 
     reference::Description dense;
@@ -90,12 +96,12 @@ struct PassTensors {
           expected{in_layout(outputs.sequences, given.lengths, given.layout, padding),
                    outputs.hidden, outputs.cell},
           in(handle, in_layout(exactly(inputs.sequences), given.lengths, given.layout, NAN).tensor,
-             given.placement),
-          hidden_in(handle, inputs.hidden, given.placement),
-          cell_in(handle, inputs.cell, given.placement),
-          out(handle, expected.sequences.tensor.description, given.placement),
-          hidden_out(handle, inputs.hidden.description, given.placement),
-          cell_out(handle, inputs.cell.description, given.placement) {}
+             given.placement, step_of(given, 1)),
+          hidden_in(handle, inputs.hidden, given.placement, 2),
+          cell_in(handle, inputs.cell, given.placement, 2),
+          out(handle, expected.sequences.tensor.description, given.placement, step_of(given, 1)),
+          hidden_out(handle, inputs.hidden.description, given.placement, 2),
+          cell_out(handle, inputs.cell.description, given.placement, 2) {}
 
     [[nodiscard]] void* state(const TestTensor& tensor) const {
         return given.has_states ? tensor.data() : nullptr;
@@ -218,7 +224,7 @@ protected:
     TestTensor w{handle,
                  reference::random_reals(reference::packed(given().type, {rnn.weight_count()}), 1,
                                          -largest_weight, largest_weight),
-                 given().placement};
+                 given().placement, step_of(given(), 3)};
     reference::RnnInputs inputs = random_inputs(x, 2);
 };
 
@@ -242,7 +248,7 @@ void Rnn::check_training(const reference::RnnInputs& gradients) {
         run_rnn(rnn, given().lengths, w.values(), inputs, &gradients);
     const PassTensors up(handle, given(), inputs, expected.forward, y.padding);
     const PassTensors down(handle, given(), gradients, expected.backward, x.padding);
-    const TestTensor dw(handle, w.description, given().placement);
+    const TestTensor dw(handle, w.description, given().placement, step_of(given(), 4));
     const auto buffers = spaces(miopenRNNTraining);
     const auto& [work, reserve] = buffers;
     for_each_solver([&] {
@@ -402,8 +408,10 @@ TEST_P(RnnCall, GivesSizesAndOffsets) {
 }
 
 TEST_P(RnnCall, CopiesSingleWeights) {
-    const TestTensor w(handle, reference::filled(reference::packed(miopenFloat, {180}), 0));
-    const TestTensor matrix(handle, {reference::packed(miopenFloat, {2, 2}), {1, 2, 3, 4}});
+    const TestTensor w(handle, reference::filled(reference::packed(miopenFloat, {180}), 0),
+                       Placement::aligned, 1);
+    const TestTensor matrix(handle, {reference::packed(miopenFloat, {2, 2}), {1, 2, 3, 4}},
+                            Placement::aligned, 2);
     const TestTensor bias(handle, {reference::packed(miopenFloat, {2}), {5, 6}});
     ASSERT_SUCCESS(miopenSetRNNLayerParam(handle, descriptor, 3, x, w.descriptor, w.data(), 5,
                                           matrix.descriptor, matrix.data()));
@@ -413,10 +421,10 @@ TEST_P(RnnCall, CopiesSingleWeights) {
     std::iota(&expected[128], &expected[134], 1);
     EXPECT_EQ(w.values().values, expected);
 
-    const TestTensor matrix_copy(handle, matrix.description);
+    const TestTensor matrix_copy(handle, matrix.description, Placement::aligned, 3);
     const TestTensor bias_copy(handle, bias.description);
-    ASSERT_SUCCESS(miopenGetRNNLayerParam(handle, descriptor, 3, x, w.descriptor, w.data(), 5, part,
-                                          matrix_copy.data()));
+    ASSERT_SUCCESS(miopenGetRNNLayerParam(handle, descriptor, 3, x, w.descriptor, w.data(), 5,
+                                          matrix_copy.descriptor, matrix_copy.data()));
     ASSERT_SUCCESS(miopenGetRNNLayerBias(handle, descriptor, 0, x, w.descriptor, w.data(), 0, part,
                                          bias_copy.data()));
     EXPECT_EQ(matrix_copy.read(), matrix.read());
@@ -473,6 +481,11 @@ TEST_P(RnnCall, RefusesNonsense) {
     const std::array<miopenTensorDescriptor_t, 2> steps{x, larger};
     refuses("grows at step 1",
             [&] { return miopenGetRNNWorkspaceSize(handle, descriptor, 2, steps.data(), &bytes); });
+    const support::TensorDescriptor moved(reference::packed(miopenFloat, {5, 3}));
+    ASSERT_SUCCESS(tandemSetTensorOffset(moved, 15));
+    const std::array<miopenTensorDescriptor_t, 2> apart{x, moved};
+    refuses("step 1 of xDesc has an offset",
+            [&] { return miopenGetRNNWorkspaceSize(handle, descriptor, 2, apart.data(), &bytes); });
     const support::SequenceDescriptor sequences(reference::packed(miopenFloat, {3, 2, 3}), {3, 3},
                                                 by_step);
     const auto set = [&](std::array<int, 2> lengths) {

@@ -70,7 +70,7 @@ protected:
         const reference::HostTensor old = old_output(output, given().beta);
         reference::scale(expected, given().alpha);
         reference::add(expected, old, given().beta);
-        const TestTensor result(handle, old, given().placement);
+        const TestTensor result(handle, old, given().placement, 1);
         for_each_solver([&] {
             result.reset();
             ASSERT_SUCCESS(call(result));
@@ -79,7 +79,7 @@ protected:
     }
 
     void check_forward(const reference::HostTensor& values) {
-        const TestTensor x(handle, values, given().placement);
+        const TestTensor x(handle, values, given().placement, 2);
         check(reference::softmax_forward(given().softmax, values), [&](const TestTensor& y) {
             return miopenSoftmaxForward_V2(handle, &given().alpha, x.descriptor, x.data(),
                                            &given().beta, y.descriptor, y.data(),
@@ -89,8 +89,8 @@ protected:
 
     void check_backward(const reference::HostTensor& gradient) {
         const TestTensor y(handle, reference::softmax_forward(given().softmax, input).tensor,
-                           given().placement);
-        const TestTensor dy(handle, gradient, given().placement);
+                           given().placement, 3);
+        const TestTensor dy(handle, gradient, given().placement, 4);
         check(reference::softmax_backward(given().softmax, y.values(), gradient),
               [&](const TestTensor& dx) {
                   return miopenSoftmaxBackward_V2(handle, &given().alpha, y.descriptor, y.data(),

@@ -93,7 +93,7 @@ Summary summarize(const Command& pass) {
 Flags own_flags() {
     return {
         direction_flag(),
-        {"mode", "m", "3", Integer{0, miopenActivationCLAMP}, "a miopenActivationMode_t"},
+        {"mode", "m", "3", Integer{0, tandemActivationHardSwish}, "a miopenActivationMode_t"},
         {"alpha", "A", "1", Real{}, "the function's alpha"},
         {"beta", "B", "1", Real{}, "the function's beta"},
         {"gamma", "G", "1", Real{}, "the function's gamma"},

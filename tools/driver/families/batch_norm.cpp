@@ -248,7 +248,7 @@ Flags own_flags() {
         {"run", "r", "0", boolean, "update, or in inference use, the running statistics"},
         {"alpha", "A", "1", Real{}, "the factor of the result"},
         {"beta", "B", "0", Real{}, "the factor of the old output"},
-        {"activ_mode", "f", "0", Integer{0, miopenActivationCLAMP}, "a miopenActivationMode_t"},
+        {"activ_mode", "f", "0", Integer{0, tandemActivationHardSwish}, "a miopenActivationMode_t"},
         {"activ_alpha", "x", "1", Real{}, "the activation's alpha"},
         {"activ_beta", "y", "1", Real{}, "the activation's beta"},
         {"activ_gamma", "z", "1", Real{}, "the activation's gamma"},

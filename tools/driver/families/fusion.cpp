@@ -160,7 +160,7 @@ Flags own_flags() {
     return {
         {"fusion_mode", "JF", "0", Integer{0, chains.size() - 1},
          "0 cbna, 1 cna, 2 na, 3 cn, 4 cba, 5 ca, 6 cb"},
-        {"activMode", "m", "3", Integer{0, miopenActivationCLAMP}, "a miopenActivationMode_t"},
+        {"activMode", "m", "3", Integer{0, tandemActivationHardSwish}, "a miopenActivationMode_t"},
         {"alpha", "A", "1", Real{}, "the activation's alpha"},
         {"beta", "B", "0", Real{}, "the activation's beta"},
         {"gamma", "G", "1", Real{}, "the activation's gamma"},

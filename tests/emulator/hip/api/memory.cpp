@@ -79,6 +79,31 @@ hipError_t hipHostFree(void* buffer) {
     return hipFree(buffer);
 }
 
+hipError_t hipHostRegister(void* host, std::size_t bytes, unsigned /*flags*/) {
+    return enter([&] {
+        stand_in::refuse_while_capturing();
+        const auto start = reinterpret_cast<std::uintptr_t>(host);
+        const bool holds_another =
+            allocations().lower_bound(start) != allocations().lower_bound(start + bytes);
+        require(!holds_another && !is_on_device(host, 1), hipErrorHostMemoryAlreadyRegistered);
+        allocations()[start] = bytes;
+    });
+}
+
+hipError_t hipHostUnregister(void* host) {
+    return enter([&] {
+        require(allocations().erase(reinterpret_cast<std::uintptr_t>(host)) == 1,
+                hipErrorHostMemoryNotRegistered);
+    });
+}
+
+hipError_t hipHostGetDevicePointer(void** buffer, void* host, unsigned /*flags*/) {
+    return enter([&] {
+        require(is_on_device(host, 1));
+        *buffer = host;
+    });
+}
+
 hipError_t hipMemGetInfo(std::size_t* free, std::size_t* total) {
     return enter([&] {
         *free = free_bytes();
