@@ -22,7 +22,8 @@ endif()
 
 # The tests of several processes start this program and `tandem`.
 add_executable(first_use threads/first_use.cpp)
-target_link_libraries(first_use PRIVATE tandem_support tandem::tandem Threads::Threads)
+target_include_directories(first_use PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(first_use PRIVATE tandem_reference tandem::tandem Threads::Threads)
 set_target_properties(first_use PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 add_library(solitary_clblast SHARED threads/solitary_clblast.cpp)
 set_target_properties(solitary_clblast PROPERTIES OUTPUT_NAME clblast SOVERSION 1

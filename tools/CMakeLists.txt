@@ -1,4 +1,4 @@
-# The two libraries take the public headers alone, because the tests link the core statically.
+# The references and the driver take the public headers alone, because the tests link the core statically.
 
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
@@ -12,11 +12,6 @@ target_include_directories(tandem_reference PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(tandem_reference PUBLIC TANDEM_UNTYPED_QUEUE)
 target_compile_options(tandem_reference PRIVATE -O2 -fno-math-errno)
 target_link_libraries(tandem_reference PUBLIC tandem_headers PRIVATE Threads::Threads)
-
-tandem_sources(support_sources support/*.cpp)
-add_library(tandem_support STATIC ${support_sources})
-target_compile_definitions(tandem_support PRIVATE MIOPEN_BETA_API)
-target_link_libraries(tandem_support PUBLIC tandem_reference)
 
 add_subdirectory(driver)
 add_subdirectory(benchmark)

@@ -9,7 +9,7 @@ foreach(platform IN LISTS TANDEM_HIP_PLATFORMS_FOUND)
   tandem_sources(sources hip/${platform}/*.cpp)
   add_executable(hip_tests_${platform} ${shared_sources} ${sources})
   target_link_libraries(hip_tests_${platform} PRIVATE tandem_hip_${platform}_objects tandem_core
-                        tandem_${platform}_runtime tandem_support GTest::gtest_main)
+                        tandem_${platform}_runtime tandem_reference GTest::gtest_main)
   set_target_properties(hip_tests_${platform} PROPERTIES
                         RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   add_dependencies(hip_tests_${platform} tandem_backends)

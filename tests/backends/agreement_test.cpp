@@ -2,7 +2,6 @@
 
 #include <deque>
 
-#include "support/descriptors.hpp"
 #include "tests/harness/on_device.hpp"
 
 namespace tandem::test {

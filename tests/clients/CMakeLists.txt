@@ -12,6 +12,6 @@ endif()
 
 add_test(NAME clients.exports
          COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_exports.py ${PROJECT_SOURCE_DIR}
-                 $<TARGET_FILE:MIOpen> $<TARGET_FILE:tandem_support> $<TARGET_OBJECTS:tandem_tests>
+                 $<TARGET_FILE:MIOpen> $<TARGET_OBJECTS:tandem_tests>
                  $<TARGET_OBJECTS:tandem_tools_tests>
          COMMAND_EXPAND_LISTS)

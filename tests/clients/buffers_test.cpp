@@ -4,7 +4,7 @@
 
 #include <numeric>
 
-#include "support/operators.hpp"
+#include "tests/harness/support.hpp"
 #include "tests/ops/convolution/trial.hpp"
 
 #ifdef TANDEM_OPENCL

@@ -1,7 +1,6 @@
 // The calls that MIOpen's clients make for recurrent networks, the CTC loss and pooling. As in
 // frameworks_test.cpp, the sequences were read from their sources.
-#include "support/descriptors.hpp"
-#include "support/rnn.hpp"
+#include "tests/harness/support.hpp"
 #include "tests/ops/common/arrangement.hpp"
 
 namespace tandem::test {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/runtime/devices.hpp"
-#include "support/handle.hpp"
+#include "tests/harness/support.hpp"
 
 namespace tandem::test {
 

@@ -2,7 +2,6 @@
 // holds on a device with a copy of its own too.
 #include <numeric>
 
-#include "support/descriptors.hpp"
 #include "tests/ops/common/arrangement.hpp"
 
 namespace tandem::test {

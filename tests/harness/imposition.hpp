@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/solver/selector.hpp"
-#include "support/handle.hpp"
+#include "tests/harness/support.hpp"
 
 namespace tandem::test {
 

@@ -12,7 +12,7 @@
 
 #include <gtest/gtest.h>
 
-#include "support/handle.hpp"
+#include "tests/harness/support.hpp"
 
 namespace tandem::test {
 

@@ -7,7 +7,7 @@
 #include <gtest/gtest.h>
 
 #include "reference/compare.hpp"
-#include "support/tensor.hpp"
+#include "tests/harness/support.hpp"
 
 namespace tandem::test {
 

@@ -68,8 +68,6 @@ TEST_P(CppLayer, TakesAnActivationsUsualFormOrAsksForItsParameters) {
 }
 
 TEST_P(CppLayer, RefusesTensorsOfAnotherHandle) {
-    static_assert(std::is_constructible_v<Buffer, const Handle&, std::size_t>);
-    static_assert(!std::is_constructible_v<Buffer, Handle, std::size_t>);
     const Handle other(handle.device().name);
     const Tensor y(other, miopenFloat, {1, 1, 1, 1});
     EXPECT_EQ(refusal([&] { Convolution({}).forward(row({1}), row({2}), y); }),

@@ -1,5 +1,4 @@
 // Tensor descriptors, as a caller sets them and reads them back.
-#include "support/tensor.hpp"
 #include "tests/harness/on_device.hpp"
 
 namespace tandem::test {

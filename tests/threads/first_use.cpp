@@ -5,7 +5,7 @@
 #include <iostream>
 #include <latch>
 
-#include "support/descriptors.hpp"
+#include "tests/harness/support.hpp"
 
 namespace {
 

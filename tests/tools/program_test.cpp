@@ -117,14 +117,14 @@ TEST_F(Program, ListsEverySolverWithItsTimeOrNeed) {
 }
 
 TEST(ConsideredSolvers, NarrowToTheOneThatIsSet) {
-    const support::Handle handle;
+    const client::Handle handle;
     std::uint64_t id = 0;
     const char* need = nullptr;
     EXPECT_EQ(tandemGetConsideredSolver(handle, 0, &id, &need), miopenStatusBadParm);
     EXPECT_EQ(tandemSetOnlySolver(handle, 0), miopenStatusBadParm);
     std::uint64_t general = 0;
-    support::check(miopenGetSolverIdByName("ConvGeneral", &general));
-    support::check(tandemSetOnlySolver(handle, general));
+    client::check(miopenGetSolverIdByName("ConvGeneral", &general));
+    client::check(tandemSetOnlySolver(handle, general));
 
     const driver::Command pass =
         driver::parse_workload("conv -n 1 -F 1", "", {}).problems[0].command;

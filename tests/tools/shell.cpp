@@ -9,7 +9,7 @@
 
 #include <fmt/core.h>
 
-#include "support/files.hpp"
+#include "driver/files.hpp"
 
 namespace tandem::test {
 
@@ -34,11 +34,11 @@ Outcome InShell::run(const std::string& line) const {
 }
 
 void InShell::write(const std::string& name, std::string_view contents) const {
-    support::write_file(folder_ + "/" + name, std::as_bytes(std::span(contents)));
+    driver::write_file(folder_ + "/" + name, std::as_bytes(std::span(contents)));
 }
 
 std::string InShell::read(const std::string& name) const {
-    return support::read_file(folder_ + "/" + name, 1 << 24);
+    return driver::read_file(folder_ + "/" + name, 1 << 24);
 }
 
 testing::AssertionResult holds(const std::string& text, std::string_view part) {

@@ -4,7 +4,7 @@
 #include "core/api/handle.hpp"
 #include "core/runtime/program_cache.hpp"
 #include "core/solver/tuning/timing.hpp"
-#include "support/rnn.hpp"
+#include "tests/harness/support.hpp"
 #include "tests/ops/convolution/trial.hpp"
 #include "tests/tuning/spy.hpp"
 

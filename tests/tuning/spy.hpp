@@ -7,7 +7,7 @@
 #include <map>
 
 #include "core/runtime/devices.hpp"
-#include "support/handle.hpp"
+#include "tests/harness/support.hpp"
 
 namespace tandem::test {
 

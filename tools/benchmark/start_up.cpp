@@ -5,25 +5,34 @@
 #include "core/api/handle.hpp"
 #include "core/runtime/program_cache.hpp"
 #include "driver/families/parts/convolution_shape.hpp"
+#include "driver/stopwatch.hpp"
 #include "driver/workload.hpp"
-#include "support/stopwatch.hpp"
 
 namespace {
 
 using namespace tandem;
-using support::check;
+using client::check;
 
 /// One set serves every layer, so that making data takes none of the time.
 struct Buffers {
-    support::Buffer x;
-    support::Buffer w;
-    support::Buffer y;
+    client::Buffer x;
+    client::Buffer w;
+    client::Buffer y;
 };
+
+/// A view without a buffer, for its descriptor.
+client::View described(const client::Handle& handle, const reference::Description& tensor) {
+    return {handle, nullptr, tensor.type, reference::to_ints(tensor.lengths),
+            tensor.layout.value()};
+}
 
 class Layer {
 public:
-    explicit Layer(const driver::ConvolutionShape& shape)
-        : x_(shape.x), w_(shape.w), y_(shape.y), descriptor_(shape.descriptor()) {}
+    Layer(const client::Handle& handle, const driver::ConvolutionShape& shape)
+        : x_(described(handle, shape.x)),
+          w_(described(handle, shape.w)),
+          y_(described(handle, shape.y)),
+          descriptor_(shape.descriptor()) {}
 
     void find(miopenHandle_t handle, const Buffers& on) {
         int count = 0;
@@ -40,10 +49,10 @@ public:
     }
 
 private:
-    support::TensorDescriptor x_;
-    support::TensorDescriptor w_;
-    support::TensorDescriptor y_;
-    support::ConvolutionDescriptor descriptor_;
+    client::View x_;
+    client::View w_;
+    client::View y_;
+    client::Convolution descriptor_;
     miopenConvAlgoPerf_t best_{};
 };
 
@@ -66,35 +75,36 @@ void print_host_costs(const char* device, const std::deque<Layer>& layers, const
     };
     const auto microseconds_a_call = [&](const auto& pass) {
         pass();
-        return support::median_milliseconds(pass, [] {}) * 1000 /
-               static_cast<double>(layers.size());
+        return driver::median_milliseconds(pass, [] {}) * 1000 / static_cast<double>(layers.size());
     };
     api::Handle warm(idle);
     fmt::print("  beyond its launches, a warm call takes {:.2f} us",
                microseconds_a_call([&] { run_all(warm); }));
 
     api::Handle fresh(idle);
-    const support::Stopwatch stopwatch;
+    const driver::Stopwatch stopwatch;
     run_all(fresh);
     fmt::print(", and one on a new shape {:.0f} us\n",
                stopwatch.milliseconds() * 1000 / static_cast<double>(layers.size()));
 }
 
 void measure(const char* device, const driver::Workload& workload, bool finds) {
-    std::deque<Layer> layers;
+    std::vector<driver::ConvolutionShape> shapes;
     std::size_t bytes = 0;
     for (const driver::Problem& problem : workload.problems) {
-        const driver::ConvolutionShape shape(problem.command);
-        layers.emplace_back(shape);
+        const driver::ConvolutionShape& shape = shapes.emplace_back(problem.command);
         bytes = std::max({bytes, shape.x.byte_count(), shape.w.byte_count(), shape.y.byte_count()});
     }
 
-    const support::Stopwatch opening;
-    const support::Handle handle(device);
+    const driver::Stopwatch opening;
+    const client::Handle handle(device);
     const Buffers buffers{{handle, bytes}, {handle, bytes}, {handle, bytes}};
     const double opening_milliseconds = opening.milliseconds();
 
-    const support::Stopwatch first_pass;
+    std::deque<Layer> layers;
+    for (const driver::ConvolutionShape& shape : shapes) layers.emplace_back(handle, shape);
+
+    const driver::Stopwatch first_pass;
     for (Layer& layer : layers) {
         if (finds) layer.find(handle, buffers);
         layer.run(handle, buffers);

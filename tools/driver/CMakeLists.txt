@@ -2,7 +2,7 @@
 tandem_sources(driver_sources *.cpp)
 list(FILTER driver_sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(tandem_driver STATIC ${driver_sources})
-target_link_libraries(tandem_driver PUBLIC tandem_support fmt::fmt
+target_link_libraries(tandem_driver PUBLIC tandem_reference fmt::fmt
                                     PRIVATE nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 set_source_files_properties(warm_up.cpp PROPERTIES COMPILE_DEFINITIONS MIOPEN_BETA_API)
 

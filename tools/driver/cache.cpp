@@ -12,8 +12,8 @@
 
 #include <fmt/core.h>
 
+#include "driver/library.hpp"
 #include "driver/printable.hpp"
-#include "support/owned.hpp"
 
 namespace tandem::driver {
 namespace {
@@ -29,7 +29,7 @@ void show_caches() {
         const char* folder = nullptr;
         std::size_t entries = 0;
         std::size_t bytes = 0;
-        support::check(tandemGetCacheUsage(cache, &folder, &entries, &bytes));
+        client::check(tandemGetCacheUsage(cache, &folder, &entries, &bytes));
         fmt::print("{:8} {:7} {:8.1f} MiB  {}\n", name, entries,
                    static_cast<double>(bytes) / (1 << 20),
                    *folder == '\0' ? "none" : printable(folder));
@@ -38,14 +38,14 @@ void show_caches() {
 
 void clear_caches(std::string_view which) {
     for (const auto& [name, cache] : caches) {
-        if (which == name || which == "all") support::check(tandemClearCache(cache));
+        if (which == name || which == "all") client::check(tandemClearCache(cache));
     }
 }
 
 void require_writable_records() {
     constexpr std::string_view advice = "set MIOPEN_USER_DB_PATH to a folder that you can write";
     const char* folder = nullptr;
-    support::check(tandemGetCacheUsage(tandemCacheRecords, &folder, nullptr, nullptr));
+    client::check(tandemGetCacheUsage(tandemCacheRecords, &folder, nullptr, nullptr));
     if (*folder == '\0') {
         throw std::runtime_error(fmt::format("there is no folder for tuning records; {}", advice));
     }

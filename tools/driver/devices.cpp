@@ -5,19 +5,17 @@
 
 #include <fmt/core.h>
 
-#include "support/handle.hpp"
+#include "driver/library.hpp"
 
 namespace tandem::driver {
 namespace {
-
-using support::check;
 
 /** Empty if it cannot be opened, as when TANDEM_DEVICE is wrong. The list is then needed most, and
  * the library has logged the cause. */
 std::string default_device() {
     try {
-        return support::Handle().device().name;
-    } catch (const support::Error&) {
+        return Handle().device().name;
+    } catch (const client::Error&) {
         return {};
     }
 }
@@ -27,7 +25,7 @@ void print_table(int count) {
     fmt::print("  {:10} {:4} {:>5} {:>10}  {}\n", "name", "kind", "units", "memory", "model");
     for (int index = 0; index < count; ++index) {
         const tandemDevice_t* device = nullptr;
-        check(tandemGetDevice(index, &device));
+        client::check(tandemGetDevice(index, &device));
         fmt::print("{} {:10} {:4} {:5} {:6.1f} GiB  {}\n", device->name == default_name ? '*' : ' ',
                    device->name, device->isGpu ? "GPU" : "CPU", device->computeUnits,
                    static_cast<double>(device->memoryBytes) / (1 << 30), device->model);
@@ -41,11 +39,11 @@ void print_table(int count) {
 
 bool list_devices() {
     int count = 0;
-    check(tandemGetDeviceCount(&count));
+    client::check(tandemGetDeviceCount(&count));
     if (count > 0) print_table(count);
     for (const tandemBackend_t backend : {tandemBackendOpenCL, tandemBackendHIP}) {
         const char* reason = nullptr;
-        check(tandemGetBackendAbsence(backend, &reason));
+        client::check(tandemGetBackendAbsence(backend, &reason));
         if (reason == nullptr) continue;
         fmt::print(count > 0 ? stdout : stderr, "No {} device: {}\n",
                    backend == tandemBackendHIP ? "HIP" : "OpenCL", reason);

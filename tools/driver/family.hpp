@@ -13,7 +13,7 @@
 
 #include "driver/command.hpp"
 #include "driver/flag.hpp"
-#include "support/owned.hpp"
+#include "driver/library.hpp"
 
 namespace tandem::driver {
 
@@ -58,7 +58,7 @@ struct Family {
     Summary (*summarize)(const Command& pass);
 
     /** Makes the buffers of one pass, and chooses its solver. */
-    std::unique_ptr<Operation> (*prepare)(const support::Handle& handle, const Command& pass);
+    std::unique_ptr<Operation> (*prepare)(const Handle& handle, const Command& pass);
 
     std::string_view name() const { return variants.front().name; }
 };

@@ -53,9 +53,9 @@ const Runtime& runtime() {
     return loaded;
 }
 
-void* stream_of(const support::Handle& handle) {
+void* stream_of(const Handle& handle) {
     miopenAcceleratorQueue_t stream = nullptr;
-    support::check(miopenGetStream(handle, &stream));
+    client::check(miopenGetStream(handle, &stream));
     return stream;
 }
 
@@ -78,11 +78,11 @@ std::shared_ptr<void> capture(void* stream, const std::function<void()>& launch)
 
 }  // namespace
 
-bool Graph::is_possible_on(const support::Handle& handle) {
+bool Graph::is_possible_on(const Handle& handle) {
     return handle.device().backend == tandemBackendHIP && runtime().is_loaded();
 }
 
-Graph::Graph(const support::Handle& handle, const std::function<void()>& launch)
+Graph::Graph(const Handle& handle, const std::function<void()>& launch)
     : stream_(stream_of(handle)) {
     if (runtime().is_cuda()) {
         void* context = nullptr;

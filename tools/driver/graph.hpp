@@ -6,16 +6,16 @@
 #include <functional>
 #include <memory>
 
-#include "support/handle.hpp"
+#include "driver/library.hpp"
 
 namespace tandem::driver {
 
 class Graph {
 public:
-    static bool is_possible_on(const support::Handle& handle);
+    static bool is_possible_on(const Handle& handle);
 
     /** Captures what `launch` queues on the handle. Its kernels must have run before. */
-    Graph(const support::Handle& handle, const std::function<void()>& launch);
+    Graph(const Handle& handle, const std::function<void()>& launch);
 
     /** Queues the captured work. */
     void replay() const;

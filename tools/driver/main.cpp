@@ -51,7 +51,7 @@ public:
             ->transform(CLI::IsMember(directions_, CLI::ignore_case));
     }
 
-    support::Handle handle() const { return support::Handle(device_); }
+    Handle handle() const { return Handle(device_); }
 
     Workload workload() const {
         Overrides overrides{.choices = {.layout = layout_, .tf32 = type_ == "tf32"}};
@@ -85,7 +85,7 @@ std::string version_text() {
     std::size_t major = 0;
     std::size_t minor = 0;
     std::size_t patch = 0;
-    support::check(miopenGetVersion(&major, &minor, &patch));
+    client::check(miopenGetVersion(&major, &minor, &patch));
     return fmt::format("MIOpen (version: {}.{}.{})\nTandem {}", major, minor, patch,
                        tandemGetVersion());
 }

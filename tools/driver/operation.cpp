@@ -9,17 +9,17 @@
 #include <tandem/solvers.h>
 
 #include "driver/family.hpp"
+#include "driver/files.hpp"
 #include "driver/graph.hpp"
+#include "driver/stopwatch.hpp"
 #include "reference/number_format.hpp"
-#include "support/files.hpp"
-#include "support/stopwatch.hpp"
 
 namespace tandem::driver {
 namespace {
 
 reference::Bytes load(const std::string& file, const reference::Description& description) {
     const std::size_t size = description.byte_count();
-    const std::string contents = support::read_file(file, size);
+    const std::string contents = read_file(file, size);
     if (contents.size() != size) {
         throw UsageError(fmt::format("{} has {} bytes, but a tensor of {} needs {}", file,
                                      contents.size(), reference::join(description.lengths), size));
@@ -30,35 +30,38 @@ reference::Bytes load(const std::string& file, const reference::Description& des
 
 }  // namespace
 
-std::vector<ConsideredSolver> considered_by(const support::Handle& handle) {
+std::vector<ConsideredSolver> considered_by(const Handle& handle) {
     std::vector<ConsideredSolver> solvers;
     for (;;) {
         std::uint64_t id = 0;
         const char* need = nullptr;
-        support::check(tandemGetConsideredSolver(handle, solvers.size(), &id, &need));
+        client::check(tandemGetConsideredSolver(handle, solvers.size(), &id, &need));
         if (id == 0) return solvers;
         solvers.push_back({id, need != nullptr ? need : ""});
     }
 }
 
-Operand::Operand(miopenHandle_t handle, std::string_view role,
-                 const reference::Description& described)
-    : DeviceTensor(handle, described), name(role) {}
+client::Tensor allocate(const Handle& handle, const reference::Description& description) {
+    const client::Lengths lengths = reference::to_ints(description.lengths);
+    if (description.layout) return {handle, description.type, lengths, *description.layout};
+    return {handle, description.type, lengths,
+            client::Strides(description.strides.begin(), description.strides.end())};
+}
 
 void Operand::poison() const {
-    buffer.write(reference::Bytes(buffer.size(), std::byte{0xff}));
+    buffer().write(reference::Bytes(buffer().size(), std::byte{0xff}));
 }
 
 double Operation::benchmark() {
     const auto wait = [&] { handle_.wait(); };
     if (waits() || !Graph::is_possible_on(handle_))
-        return support::median_milliseconds([&] { launch(); }, wait);
+        return median_milliseconds([&] { launch(); }, wait);
 
     // Replays are some microseconds apart, which several launches share if they are short.
     constexpr double graph_milliseconds = 2;
     constexpr double most_launches = 20;
     wait();
-    const support::Stopwatch stopwatch;
+    const Stopwatch stopwatch;
     launch();
     wait();
     const auto launches = static_cast<int>(
@@ -66,14 +69,14 @@ double Operation::benchmark() {
     const Graph graph(handle_, [&] {
         for (int count = 0; count < launches; ++count) launch();
     });
-    return support::median_milliseconds([&] { graph.replay(); }, wait) / launches;
+    return median_milliseconds([&] { graph.replay(); }, wait) / launches;
 }
 
 Times Operation::profile(std::int64_t iterations) {
     Times times{.kernel_least = HUGE_VAL, .iterations = iterations};
-    support::check(miopenEnableProfiling(handle_, true));
+    client::check(miopenEnableProfiling(handle_, true));
     profiling_ = true;
-    const support::Stopwatch stopwatch;
+    const Stopwatch stopwatch;
     for (std::int64_t iteration = 0; iteration < iterations; ++iteration) {
         kernel_milliseconds_ = 0;
         launch();
@@ -83,13 +86,13 @@ Times Operation::profile(std::int64_t iterations) {
     handle_.wait();
     times.wall_average = stopwatch.milliseconds() / static_cast<double>(iterations);
     profiling_ = false;
-    support::check(miopenEnableProfiling(handle_, false));
+    client::check(miopenEnableProfiling(handle_, false));
     return times;
 }
 
 void Operation::dump() const {
     for (const Operand& operand : operands_) {
-        support::write_file(fmt::format("dump_{}.bin", operand.name), operand.buffer.read());
+        write_file(fmt::format("dump_{}.bin", operand.name), operand.buffer().read());
     }
 }
 
@@ -101,7 +104,7 @@ const Operand& Operation::input(std::string_view name, const reference::Descript
     operand.contents = fill.file.empty()
                            ? reference::random_bytes(description, seed, fill.low, fill.high)
                            : load(fill.file, description);
-    operand.buffer.write(operand.contents);
+    operand.buffer().write(operand.contents);
     return operand;
 }
 
@@ -111,23 +114,22 @@ const Operand& Operation::output(std::string_view name, const reference::Descrip
     return operand;
 }
 
-void Operation::call(miopenStatus_t status) {
-    support::check(status);
+void Operation::record_call() {
     if (solver_ == 0) {
         solver_ = handle_.last_solver();
         if (solver_ != 0) {
             considered_ = considered_by(handle_);
-            support::check(tandemGetLastChoice(handle_, &choice_));
+            client::check(tandemGetLastChoice(handle_, &choice_));
         }
     }
     if (profiling_) {
         float milliseconds = 0;
-        support::check(miopenGetKernelTime(handle_, &milliseconds));
+        client::check(miopenGetKernelTime(handle_, &milliseconds));
         kernel_milliseconds_ += milliseconds;
     }
 }
 
-std::unique_ptr<Operation> run_once(const support::Handle& handle, const Command& pass) {
+std::unique_ptr<Operation> run_once(const Handle& handle, const Command& pass) {
     std::unique_ptr<Operation> operation = pass.family().prepare(handle, pass);
     operation->launch();
     handle.wait();
@@ -144,7 +146,7 @@ Check check_output(std::string_view what, const Operand& output,
                    const reference::Expected& expected) {
     const bool integers = reference::unit_roundoff(output.description.type) == 0;
     const auto match = integers ? reference::Match::exact : reference::Match::bounded;
-    return {std::string(what), reference::compare(output.read(), expected, match)};
+    return {std::string(what), reference::compare(output.values(), expected, match)};
 }
 
 }  // namespace tandem::driver

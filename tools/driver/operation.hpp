@@ -13,20 +13,29 @@
 #include <tandem/solvers.h>
 
 #include "driver/command.hpp"
+#include "driver/library.hpp"
 #include "reference/compare.hpp"
-#include "support/tensor.hpp"
 
 namespace tandem::driver {
 
+/** An uninitialised tensor, set by its layout if the description names one. */
+client::Tensor allocate(const Handle& handle, const reference::Description& description);
+
 /** A tensor on the device. An input remembers what it held before the first launch. */
-struct Operand : support::DeviceTensor {
-    Operand(miopenHandle_t handle, std::string_view role, const reference::Description& described);
+struct Operand : client::Tensor {
+    Operand(const Handle& handle, std::string_view role, const reference::Description& described)
+        : Tensor(allocate(handle, described)), description(described), name(role) {}
+
+    reference::HostTensor values() const {
+        return reference::from_bytes(description, buffer().read());
+    }
 
     reference::HostTensor initial() const { return reference::from_bytes(description, contents); }
 
     /** Fills it with NaN, so that an element that is never written fails its check. */
     void poison() const;
 
+    reference::Description description;
     std::string name;
     reference::Bytes contents;
 };
@@ -58,17 +67,17 @@ struct ConsideredSolver {
 };
 
 /** The solvers that a handle considered for its latest problem, the best first. */
-std::vector<ConsideredSolver> considered_by(const support::Handle& handle);
+std::vector<ConsideredSolver> considered_by(const Handle& handle);
 
 class Operation {
 public:
-    Operation(const support::Handle& handle, Command command)
+    Operation(const Handle& handle, Command command)
         : handle_(handle), command_(std::move(command)) {}
     Operation(const Operation&) = delete;
     Operation& operator=(const Operation&) = delete;
     virtual ~Operation() = default;
 
-    /** Queues the pass. Each call to the library goes through `call`. */
+    /** Queues the pass. Each call to the library is followed by `record_call`. */
     virtual void launch() = 0;
 
     /** Checks the outputs of the first launch, so it must come before the second. */
@@ -96,7 +105,7 @@ public:
     /** The solvers among which that one was chosen. */
     const std::vector<ConsideredSolver>& considered() const { return considered_; }
 
-    const support::Handle& handle() const { return handle_; }
+    const Handle& handle() const { return handle_; }
 
     const Command& command() const { return command_; }
 
@@ -110,10 +119,11 @@ protected:
     /** It starts as NaN. */
     const Operand& output(std::string_view name, const reference::Description& description);
 
-    void call(miopenStatus_t status);
+    /** Notes the solver and the kernel time of the latest call to the library. */
+    void record_call();
 
 private:
-    const support::Handle& handle_;
+    const Handle& handle_;
     Command command_;
     std::deque<Operand> operands_;
     std::uint64_t solver_ = 0;
@@ -125,12 +135,12 @@ private:
 
 /** A family's `prepare`, for an operation that its constructor prepares. */
 template <class Derived>
-std::unique_ptr<Operation> prepare(const support::Handle& handle, const Command& pass) {
+std::unique_ptr<Operation> prepare(const Handle& handle, const Command& pass) {
     return std::make_unique<Derived>(handle, pass);
 }
 
 /** Prepares a pass, launches it, and waits for it. */
-std::unique_ptr<Operation> run_once(const support::Handle& handle, const Command& pass);
+std::unique_ptr<Operation> run_once(const Handle& handle, const Command& pass);
 
 /** The scaling factor 0 or 1, as a double for double data and otherwise as a float. */
 const void* factor(miopenDataType_t type, std::size_t value);

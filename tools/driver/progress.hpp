@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <string_view>
 
-#include "support/stopwatch.hpp"
+#include "driver/stopwatch.hpp"
 
 namespace tandem::driver {
 
@@ -24,7 +24,7 @@ private:
     std::size_t total_;
     std::size_t done_ = 0;
     bool on_terminal_;
-    support::Stopwatch quiet_;
+    Stopwatch quiet_;
 };
 
 }  // namespace tandem::driver

@@ -20,14 +20,13 @@ std::string first_mismatch(const std::vector<Check>& checks) {
 
 }  // namespace
 
-Result run_problem(const support::Handle& handle, const Problem& problem, bool verify,
-                   Progress& progress) {
+Result run_problem(const Handle& handle, const Problem& problem, bool verify, Progress& progress) {
     Result result{&problem};
     try {
         progress.show("preparing", problem.summary.shape);
         const auto operation = problem.command.family().prepare(handle, problem.command);
         operation->launch();
-        result.solver = support::solver_name(operation->solver());
+        result.solver = solver_name(operation->solver());
         result.choice = operation->choice();
         if (verify) {
             progress.show("verifying", problem.summary.shape);
@@ -49,8 +48,7 @@ void report_failure(const Result& result, const tandemDevice_t& device) {
                device.name);
 }
 
-bool run_workload(const support::Handle& handle, const Workload& workload,
-                  const RunOptions& options) {
+bool run_workload(const Handle& handle, const Workload& workload, const RunOptions& options) {
     const ProblemColumns columns(workload);
     if (!options.json) print_heading(columns, handle.device());
     Progress progress(workload.problems.size());

@@ -49,7 +49,7 @@ bool is_set(const Command& command, std::string_view flag) {
     return command.has(flag) && command.integer(flag) != 0;
 }
 
-bool run_pass(const support::Handle& handle, const Command& pass) {
+bool run_pass(const Handle& handle, const Command& pass) {
     const std::unique_ptr<Operation> operation = pass.family().prepare(handle, pass);
     Times times = operation->profile(1);
     const auto checks = pass.integer("verify") != 0 ? operation->verify() : std::vector<Check>();
@@ -94,9 +94,9 @@ bool run_single_command(std::span<const std::string_view> words) {
 
     fmt::print("MIOpenDriver {}\n", printable(fmt::to_string(fmt::join(words, " "))));
     std::fflush(stdout);
-    const support::Handle handle(command.text("device"));
+    const Handle handle(command.text("device"));
     if (is_set(command, "tuning_policy")) {
-        support::check(miopenSetTuningPolicy(
+        client::check(miopenSetTuningPolicy(
             handle, static_cast<miopenTuningPolicy_t>(command.integer("tuning_policy"))));
     }
     bool passed = true;

@@ -16,12 +16,12 @@ constexpr int name_width = 24;
 
 Result run_with(std::uint64_t solver, const char* device, const Problem& problem, bool verify,
                 Progress& progress) {
-    const support::Handle handle(device);
-    support::check(tandemSetOnlySolver(handle, solver));
+    const Handle handle(device);
+    client::check(tandemSetOnlySolver(handle, solver));
     return run_problem(handle, problem, verify, progress);
 }
 
-bool list_for_pass(const support::Handle& handle, const Problem& problem, bool verify) {
+bool list_for_pass(const Handle& handle, const Problem& problem, bool verify) {
     const Summary& summary = problem.summary;
     const auto solvers = run_once(handle, problem.command)->considered();
     fmt::print("\n{} {}, {}, {} {}\n", problem.command.family().name(), summary.shape,
@@ -40,8 +40,8 @@ bool list_for_pass(const support::Handle& handle, const Problem& problem, bool v
             passed = passed && result.failure.empty();
         }
         progress.finish_item();
-        fmt::print("{} {:4} {:{}} {}\n", id == solvers.front().id ? '*' : ' ', id,
-                   support::solver_name(id), name_width, outcome);
+        fmt::print("{} {:4} {:{}} {}\n", id == solvers.front().id ? '*' : ' ', id, solver_name(id),
+                   name_width, outcome);
         std::fflush(stdout);
     }
     return passed;
@@ -59,7 +59,7 @@ bool list_solvers(std::span<const std::string_view> words) {
         problems.push_back({pass, pass.family().summarize(pass), 1, 1});
     }
 
-    const support::Handle handle(typed.text("device"));
+    const Handle handle(typed.text("device"));
     fmt::print("Device: {}\n", device_text(handle.device()));
     bool passed = true;
     for (const Problem& problem : problems) {

@@ -14,8 +14,8 @@ namespace tandem::driver {
 namespace {
 
 void search(const char* device, Command pass, bool again) {
-    const support::Handle handle(device);
-    support::check(miopenSetTuningPolicy(
+    const Handle handle(device);
+    client::check(miopenSetTuningPolicy(
         handle, again ? miopenTuningPolicySearchDbUpdate : miopenTuningPolicySearch));
     // Only Find is given a workspace that suits every solver.
     if (pass.has("solution")) pass.set("solution", -1);
@@ -28,7 +28,7 @@ Result tune_problem(const char* device, const Problem& problem, const TuneOption
     try {
         progress.show("tuning", problem.summary.shape);
         search(device, problem.command, options.again);
-        Result result = run_problem(support::Handle(device), problem, options.verify, progress);
+        Result result = run_problem(Handle(device), problem, options.verify, progress);
         if (result.choice == tandemChoiceGuessed && result.failure.empty()) {
             result.failure =
                 "nothing was stored: the search gave up, or its record cannot be written or is a "
@@ -54,8 +54,7 @@ std::string_view record_of(const Result& result, bool was_searched) {
 
 }  // namespace
 
-bool tune_workload(const support::Handle& handle, const Workload& workload,
-                   const TuneOptions& options) {
+bool tune_workload(const Handle& handle, const Workload& workload, const TuneOptions& options) {
     require_writable_records();
     const ProblemColumns columns(workload);
     fmt::print("Device: {}\nEach row is stored as it is printed, so Ctrl-C keeps them.\n\n",

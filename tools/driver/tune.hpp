@@ -4,8 +4,8 @@
  * next run takes up from there. */
 #pragma once
 
+#include "driver/library.hpp"
 #include "driver/workload.hpp"
-#include "support/handle.hpp"
 
 namespace tandem::driver {
 
@@ -15,7 +15,6 @@ struct TuneOptions {
 };
 
 /** A problem that fails is reported, and the rest are still tuned. Says whether none failed. */
-bool tune_workload(const support::Handle& handle, const Workload& workload,
-                   const TuneOptions& options);
+bool tune_workload(const Handle& handle, const Workload& workload, const TuneOptions& options);
 
 }  // namespace tandem::driver

@@ -25,7 +25,7 @@ std::size_t thread_count(const tandemDevice_t& device, const Workload& workload)
 /** Says whether it could. */
 bool try_to_run(const char* device, const Command& pass) {
     try {
-        run_once(support::Handle(device), pass);
+        run_once(Handle(device), pass);
         return true;
     } catch (const std::exception&) {
         return false;
@@ -34,7 +34,7 @@ bool try_to_run(const char* device, const Command& pass) {
 
 }  // namespace
 
-void warm_up(const support::Handle& handle, const Workload& workload) {
+void warm_up(const Handle& handle, const Workload& workload) {
     const tandemDevice_t& device = handle.device();
     const std::size_t count = thread_count(device, workload);
     // On a CPU the extra launches would cost more than they save.
@@ -47,11 +47,11 @@ void warm_up(const support::Handle& handle, const Workload& workload) {
         }
     };
     // The threads disturb each other's timings, so none of those may be stored.
-    support::check(miopenSetDebugFlag(miopenDebugIsWarmupOngoing, true));
+    client::check(miopenSetDebugFlag(miopenDebugIsWarmupOngoing, true));
     std::vector<std::jthread> threads;
     while (threads.size() < count) threads.emplace_back(work);
     threads.clear();
-    support::check(miopenSetDebugFlag(miopenDebugIsWarmupOngoing, false));
+    client::check(miopenSetDebugFlag(miopenDebugIsWarmupOngoing, false));
 }
 
 }  // namespace tandem::driver

@@ -3,13 +3,13 @@
  * than timing them. */
 #pragma once
 
+#include "driver/library.hpp"
 #include "driver/workload.hpp"
-#include "support/handle.hpp"
 
 namespace tandem::driver {
 
 /** Launches each problem once, on handles that share their programs with this one. Failures are
  * left for the run that follows to meet and report. */
-void warm_up(const support::Handle& handle, const Workload& workload);
+void warm_up(const Handle& handle, const Workload& workload);
 
 }  // namespace tandem::driver

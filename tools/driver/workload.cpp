@@ -8,10 +8,10 @@
 #include <fmt/ranges.h>
 
 #include "driver/command_name.hpp"
+#include "driver/files.hpp"
 #include "driver/logged_command.hpp"
 #include "driver/text_encoding.hpp"
 #include "driver/workload_line.hpp"
-#include "support/files.hpp"
 
 namespace tandem::driver {
 namespace {
@@ -138,7 +138,7 @@ Workload parse_workload(std::string bytes, const std::string& name, const Overri
 }
 
 Workload load_workload(const std::string& path, const Overrides& overrides) {
-    return parse_workload(support::read_file(path, workload_size_limit),
+    return parse_workload(read_file(path, workload_size_limit),
                           path == "-" ? "standard input" : path, overrides);
 }
 

@@ -3,6 +3,7 @@
 #include <numeric>
 #include <ranges>
 #include <stdexcept>
+#include <utility>
 
 #include "reference/number_format.hpp"
 
@@ -85,6 +86,17 @@ std::int64_t product(const Lengths& lengths) {
         }
     }
     return result;
+}
+
+std::vector<int> to_ints(const Lengths& lengths) {
+    std::vector<int> ints;
+    for (const std::int64_t length : lengths) {
+        if (!std::in_range<int>(length)) {
+            throw std::out_of_range(std::to_string(length) + " is beyond the API's 32-bit range");
+        }
+        ints.push_back(static_cast<int>(length));
+    }
+    return ints;
 }
 
 std::string join(const Lengths& lengths, const char* separator) {

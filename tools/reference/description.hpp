@@ -38,6 +38,9 @@ Description packed(miopenDataType_t type, const Lengths& lengths, miopenTensorLa
 /** Multiplies lengths, and refuses a result that overflows. */
 std::int64_t product(const Lengths& lengths);
 
+/** Lengths as the C API takes them. One that does not fit is refused. */
+std::vector<int> to_ints(const Lengths& lengths);
+
 /** Spells lengths as "8x3x224x224". */
 std::string join(const Lengths& lengths, const char* separator = "x");
 

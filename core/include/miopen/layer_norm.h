@@ -14,7 +14,7 @@
 extern "C" {
 #endif
 
-#ifdef MIOPEN_BETA_API
+/** @{ */
 
 /** Each function takes one pair. With the first of a pair, no weight or bias is read. */
 typedef enum {
@@ -89,7 +89,7 @@ MIOPEN_EXPORT miopenStatus_t miopenT5LayerNormBackward(
     const void* rstd, miopenTensorDescriptor_t dxDesc, void* dx, miopenTensorDescriptor_t dwDesc,
     void* dw);
 
-#endif
+/** @} */
 
 #ifdef __cplusplus
 }

@@ -53,7 +53,7 @@ MIOPEN_EXPORT miopenStatus_t miopenGetTensorDescriptor(miopenTensorDescriptor_t 
                                                        miopenDataType_t* dataType, int* dimsA,
                                                        int* stridesA);
 
-#ifdef MIOPEN_BETA_API
+/** @{ */
 /** miopenSetTensorDescriptor for lengths and strides beyond the range of `int`. */
 MIOPEN_EXPORT miopenStatus_t miopenSetTensorDescriptorV2(miopenTensorDescriptor_t tensorDesc,
                                                          miopenDataType_t dataType, int nbDims,
@@ -65,7 +65,7 @@ MIOPEN_EXPORT miopenStatus_t miopenGetTensorDescriptorV2(miopenTensorDescriptor_
                                                          miopenDataType_t* dataType, size_t* dimsA,
                                                          size_t* stridesA);
 
-#endif
+/** @} */
 
 /** Gives the layout that was set, or else one that the strides fit. Fails if they fit none. */
 MIOPEN_EXPORT miopenStatus_t miopenGetTensorLayout(miopenTensorDescriptor_t tensorDesc,

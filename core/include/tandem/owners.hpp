@@ -8,14 +8,16 @@
 #error "tandem/tandem.hpp needs C++20 (-std=c++20); tandem/tandem.h serves C and earlier C++"
 #endif
 
+#include <algorithm>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <span>
+#include <sstream>
 #include <stdexcept>
 #include <string>
-#include <type_traits>
 #include <vector>
 
 #include <tandem/tandem.h>
@@ -39,7 +41,28 @@ inline void check(miopenStatus_t status) {
     if (status != miopenStatusSuccess) throw Error(status, tandemGetLastError());
 }
 
-/** Owns any object of the C API. */
+namespace detail {
+
+/** Throws unless the caller's arguments meet a condition. The cause is made of texts and numbers.
+ */
+void require(bool condition, const auto&... cause) {
+    if (condition) return;
+    std::ostringstream text;
+    (text << ... << cause);
+    throw Error(miopenStatusBadParm, text.str());
+}
+
+/** What a C function writes through its last parameter. */
+template <class Answer>
+Answer query(auto function, const auto&... arguments) {
+    Answer answer{};
+    check(function(arguments..., &answer));
+    return answer;
+}
+
+}  // namespace detail
+
+/** Owns any object of the C API. Copies share the object. */
 template <class Object, miopenStatus_t (*destroy)(Object*)>
 class Owned {
 public:
@@ -52,9 +75,6 @@ public:
         object_.reset(object, destroy);
     }
 
-    Owned(Owned&&) noexcept = default;
-    Owned& operator=(Owned&&) noexcept = default;
-
     operator Object*() const& { return object_.get(); }
 
     /** A pointer to a temporary handle would outlive it. */
@@ -62,13 +82,15 @@ public:
         requires std::same_as<Object, miopenHandle>
     = delete;
 
-private:
-    friend class SharedHandle;
+protected:
+    /** Owns nothing. */
+    explicit Owned(Object* borrowed) : object_(std::shared_ptr<void>(), borrowed) {}
 
+private:
     std::shared_ptr<Object> object_;
 };
 
-/** A device and a queue on it. */
+/** A device and a queue on it, which last as long as any copy, buffer or view that uses them. */
 class Handle : public Owned<miopenHandle, miopenDestroy> {
 public:
     /** Takes a name as tandemCreate does. No name means the default device. */
@@ -78,66 +100,81 @@ public:
     /** Works on the caller's `cl_command_queue` or `hipStream_t`. */
     Handle(tandemBackend_t backend, void* queue) : Owned(tandemCreateWithQueue, backend, queue) {}
 
+    /** Borrows a handle of the C API, which must outlive all that uses it. */
+    Handle(miopenHandle_t borrowed) : Owned(borrowed) {}
+    Handle(const Owned& owner) : Owned(owner) {}
+
     const tandemDevice_t& device() const {
-        const tandemDevice_t* record = nullptr;
-        check(tandemGetHandleDevice(*this, &record));
-        return *record;
+        return *detail::query<const tandemDevice_t*>(tandemGetHandleDevice, *this);
     }
 
     /** The id of the solver that did the latest operation. */
     std::uint64_t last_solver() const {
-        std::uint64_t id = 0;
-        check(tandemGetLastSolver(*this, &id));
-        return id;
+        return detail::query<std::uint64_t>(tandemGetLastSolver, *this);
     }
 
     /** Waits for all the queued work. */
     void wait() const { check(tandemWait(*this)); }
-};
 
-/** A handle as buffers and tensors take it. If it comes from an owner, it lasts until the last of
- * them ends. A plain pointer is only borrowed. */
-class SharedHandle {
-public:
-    SharedHandle() = default;
-
-    template <std::convertible_to<miopenHandle_t> Source>
-    SharedHandle(Source&& source) {
-        using Owner = Owned<miopenHandle, miopenDestroy>;
-        if constexpr (std::is_base_of_v<Owner, std::remove_cvref_t<Source>>) {
-            handle_ = static_cast<const Owner&>(source).object_;
-        } else {
-            handle_ = {std::shared_ptr<void>(), miopenHandle_t{source}};
+    /** At least `bytes` of temporary memory for one call. An outgrown block is kept, since another
+     * thread or a captured graph may still use it; all blocks total under three times the last. */
+    void* workspace(std::size_t bytes) const {
+        if (bytes == 0) return nullptr;
+        const std::scoped_lock lock(workspace_->mutex);
+        if (bytes > workspace_->size) {
+            bytes = std::max(bytes, workspace_->size * 3 / 2);
+            workspace_->blocks.push_back(own(tandemFree, tandemAllocate, bytes));
+            workspace_->size = bytes;
         }
+        return workspace_->blocks.back().get();
     }
 
-    miopenHandle_t get() const { return handle_.get(); }
+    /** Owns the memory that `create(handle, arguments..., &memory)` gives, and keeps the handle
+     * alive to release it. */
+    template <class Memory>
+    std::shared_ptr<Memory> own(miopenStatus_t (*release)(miopenHandle_t, Memory*), auto create,
+                                const auto&... arguments) const {
+        return {detail::query<Memory*>(create, *this, arguments...),
+                [release, owner = Owned(*this)](Memory* ended) { release(owner, ended); }};
+    }
 
 private:
-    std::shared_ptr<miopenHandle> handle_;
+    struct Workspace {
+        std::mutex mutex;
+        std::vector<std::shared_ptr<void>> blocks;
+        std::size_t size = 0;
+    };
+
+    std::shared_ptr<Workspace> workspace_ = std::make_shared<Workspace>();
 };
 
-/** Device memory. An empty buffer is a null pointer. */
+/** Device memory, which copies share. An empty buffer is a null pointer. */
 class Buffer {
 public:
     Buffer() = default;
 
     /** Leaves the bytes uninitialised. */
-    Buffer(const SharedHandle& handle, std::size_t size) {
-        void* memory = nullptr;
-        check(tandemAllocate(handle.get(), size, &memory));
-        memory_ = {memory, Allocation{handle, size}};
-    }
+    Buffer(const Handle& handle, std::size_t size)
+        : memory_(handle.own(tandemFree, tandemAllocate, size)), handle_(handle), size_(size) {}
 
-    Buffer(const SharedHandle& handle, std::span<const std::byte> contents)
+    Buffer(const Handle& handle, std::span<const std::byte> contents)
         : Buffer(handle, contents.size()) {
         write(contents);
     }
 
+    /** A buffer over host memory, which must outlive it. tandemWrapHostMemory has the rules. */
+    static Buffer wrap(const Handle& handle, std::span<std::byte> host) {
+        Buffer buffer;
+        buffer.memory_ = handle.own(tandemFree, tandemWrapHostMemory, host.data(), host.size());
+        buffer.handle_ = handle;
+        buffer.size_ = host.size();
+        return buffer;
+    }
+
     /** What the C functions take. */
     void* get() const { return memory_.get(); }
-    miopenHandle_t handle() const { return memory_.get_deleter().handle.get(); }
-    std::size_t size() const { return memory_ ? memory_.get_deleter().size : 0; }
+    miopenHandle_t handle() const { return handle_; }
+    std::size_t size() const { return memory_ ? size_ : 0; }
 
     /** Like `read`, comes after the queued work, and waits. */
     void write(std::span<const std::byte> bytes, std::size_t offset = 0) const {
@@ -157,21 +194,16 @@ public:
     }
 
 private:
-    struct Allocation {
-        SharedHandle handle;
-        std::size_t size;
-        void operator()(void* memory) const { tandemFree(handle.get(), memory); }
-    };
-
     /** Throws if the range leaves the buffer, which a device would not notice. */
     bool reaches_any(std::size_t offset, std::size_t count) const {
-        if (offset <= size() && count <= size() - offset) return count > 0;
-        throw Error(miopenStatusBadParm, std::to_string(count) + " bytes at offset " +
-                                             std::to_string(offset) + " do not fit a buffer of " +
-                                             std::to_string(size()));
+        detail::require(offset <= size() && count <= size() - offset, count, " bytes at offset ",
+                        offset, " do not fit a buffer of ", size());
+        return count > 0;
     }
 
-    std::unique_ptr<void, Allocation> memory_;
+    std::shared_ptr<void> memory_;
+    miopenHandle_t handle_ = nullptr;
+    std::size_t size_ = 0;
 };
 
 }  // namespace tandem::client

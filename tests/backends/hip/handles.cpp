@@ -3,9 +3,9 @@
 #include <thread>
 
 #include "core/api/handle.hpp"
-#include "support/operators.hpp"
 #include "tests/backends/hip/ones.hpp"
 #include "tests/backends/hip/streams.hpp"
+#include "tests/harness/support.hpp"
 #include "tests/tuning/copying.hpp"
 #include "tests/tuning/surroundings.hpp"
 

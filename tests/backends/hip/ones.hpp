@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "support/descriptors.hpp"
+#include "tests/harness/support.hpp"
 
 namespace tandem::test {
 

@@ -59,7 +59,7 @@ Description parameter(const Case& given, miopenDataType_t type) {
                : packed(type, lengths, given.layout);
 }
 
-support::BatchNormCall::Tensor argument(const TestTensor& tensor, bool is_passed = true) {
+driver::BatchNormCall::Tensor argument(const TestTensor& tensor, bool is_passed = true) {
     return {tensor.descriptor, is_passed ? tensor.data() : nullptr};
 }
 

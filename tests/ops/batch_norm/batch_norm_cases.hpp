@@ -5,14 +5,13 @@
 #include <optional>
 #include <string>
 
+#include "driver/families/parts/batch_norm_call.hpp"
 #include "reference/batch_norm.hpp"
-#include "support/batch_norm_call.hpp"
-#include "support/descriptors.hpp"
 #include "tests/harness/test_tensor.hpp"
 
 namespace tandem::test::batch_norm {
 
-using Function = support::BatchNormFunction;
+using Function = driver::BatchNormFunction;
 
 struct Types {
     miopenDataType_t data = miopenFloat;
@@ -72,7 +71,7 @@ public:
     TestTensor next_variance;
     TestTensor scale_gradient;
     TestTensor bias_gradient;
-    support::BatchNormCall call;
+    driver::BatchNormCall call;
 
 private:
     using Expectations = std::vector<std::pair<const TestTensor*, reference::Expected>>;

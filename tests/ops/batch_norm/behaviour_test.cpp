@@ -16,7 +16,7 @@ using reference::filled;
 using reference::HostTensor;
 using reference::Lengths;
 using reference::packed;
-using Argument = support::BatchNormCall::Tensor support::BatchNormCall::*;
+using Argument = driver::BatchNormCall::Tensor driver::BatchNormCall::*;
 
 constexpr std::array passes{Function::inference_v2, Function::training_v2, Function::backward_v2};
 
@@ -176,7 +176,7 @@ TEST_P(BatchNormBehaviour, ANullActivationMeansNone) {
 }
 
 TEST_P(BatchNormBehaviour, MismatchesNameTheTensorAndWriteNothing) {
-    using Call = support::BatchNormCall;
+    using Call = driver::BatchNormCall;
     const Lengths lengths{2, 3, 4, 5};
     for (const Function function : passes) {
         Trial trial(handle, {function, lengths});

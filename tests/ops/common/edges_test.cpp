@@ -1,5 +1,5 @@
 // What the headers promise at the edges of pooling and the norms.
-#include "support/descriptors.hpp"
+#include "tests/harness/support.hpp"
 #include "tests/ops/common/arrangement.hpp"
 
 namespace tandem::test {

@@ -1,6 +1,5 @@
 // Calls whose output has the buffer of an input: each gives what it gives apart, or is refused.
-#include "support/descriptors.hpp"
-#include "support/operators.hpp"
+#include "tests/harness/support.hpp"
 #include "tests/ops/common/arrangement.hpp"
 
 namespace tandem::test {

@@ -2,8 +2,8 @@
 #include <cmath>
 #include <cstring>
 
-#include "support/batch_norm_call.hpp"
-#include "support/operators.hpp"
+#include "driver/families/parts/batch_norm_call.hpp"
+#include "tests/harness/support.hpp"
 #include "tests/ops/common/arrangement.hpp"
 
 namespace tandem::test {
@@ -199,20 +199,20 @@ TEST_P(LongRow, BatchNorm) {
         const DeviceTensor bias = tensor(parameter, {0});
         const DeviceTensor dscale = tensor(parameter);
         const DeviceTensor dbias = tensor(parameter);
-        support::BatchNormCall call{.x = {x.descriptor, x.data()},
-                                    .output = {output.descriptor, output.data()},
-                                    .dy = {dy.descriptor, dy.data()},
-                                    .scale = {scale.descriptor, scale.data()},
-                                    .bias = {bias.descriptor, bias.data()},
-                                    .scale_gradient = dscale.data(),
-                                    .bias_gradient = dbias.data()};
+        driver::BatchNormCall call{.x = {x.descriptor, x.data()},
+                                   .output = {output.descriptor, output.data()},
+                                   .dy = {dy.descriptor, dy.data()},
+                                   .scale = {scale.descriptor, scale.data()},
+                                   .bias = {bias.descriptor, bias.data()},
+                                   .scale_gradient = dscale.data(),
+                                   .bias_gradient = dbias.data()};
         for_each_solver([&] {
-            ASSERT_SUCCESS(call(handle, support::BatchNormFunction::training));
+            ASSERT_SUCCESS(call(handle, driver::BatchNormFunction::training));
             expect_first(output, normalized);
         });
         const double sum = count / static_cast<double>(channels) / 4 * tenth;
         for_each_solver([&] {
-            ASSERT_SUCCESS(call(handle, support::BatchNormFunction::backward));
+            ASSERT_SUCCESS(call(handle, driver::BatchNormFunction::backward));
             expect_first(dbias, sum);
             expect_first(dscale, sum * normalized);
             expect_first(output, first_dx);

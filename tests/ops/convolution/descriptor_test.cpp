@@ -1,5 +1,4 @@
 // Convolution descriptors, and the output lengths that they imply.
-#include "support/descriptors.hpp"
 #include "tests/harness/on_device.hpp"
 
 namespace tandem::test {

@@ -7,7 +7,7 @@
 
 #include "core/solver/solver.hpp"
 #include "reference/hard_data.hpp"
-#include "support/descriptors.hpp"
+#include "tests/harness/support.hpp"
 #include "tests/ops/convolution/convolution_cases.hpp"
 
 namespace tandem::test {

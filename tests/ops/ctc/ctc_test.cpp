@@ -1,8 +1,8 @@
 // The CTC loss: its results, and the labels that it refuses.
 #include <cmath>
 
-#include "support/operators.hpp"
 #include "tests/harness/each_hardship.hpp"
+#include "tests/harness/support.hpp"
 #include "tests/ops/common/arrangement.hpp"
 
 namespace tandem::test {

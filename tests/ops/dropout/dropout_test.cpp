@@ -1,7 +1,6 @@
 // Dropout: its masks, its generator's state, and its refusals.
 #include "reference/dropout.hpp"
 
-#include "support/operators.hpp"
 #include "tests/harness/each_hardship.hpp"
 #include "tests/ops/common/arrangement.hpp"
 

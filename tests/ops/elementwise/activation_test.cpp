@@ -4,7 +4,6 @@
 #include <cmath>
 #include <numbers>
 
-#include "support/descriptors.hpp"
 #include "tests/harness/each_hardship.hpp"
 #include "tests/harness/on_device.hpp"
 #include "tests/harness/precision.hpp"

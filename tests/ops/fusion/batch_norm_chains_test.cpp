@@ -32,7 +32,7 @@ const TestTensor& input_of(const NormTrial& trial) {
 }
 
 PlanWithArguments plan_of(const NormTrial& trial) {
-    const support::BatchNormCall& call = trial.call;
+    const driver::BatchNormCall& call = trial.call;
     const auto [mode, alpha, beta, gamma] = trial.given.activation;
     support::FusionPlan plan(input_of(trial).descriptor);
     support::OperatorArgs args;
@@ -80,7 +80,7 @@ FindProblem problem_of(const NormTrial& trial) {
 }
 
 /// Those of all three passes; a run ignores the ones that it does not need.
-TensorArguments arguments_of(support::BatchNormCall& call) {
+TensorArguments arguments_of(driver::BatchNormCall& call) {
     return {{miopenTensorBatchnormX, nullptr, call.x.data},
             {miopenTensorBatchnormDY, nullptr, call.dy.data},
             {miopenTensorActivationY, nullptr, call.output.data},

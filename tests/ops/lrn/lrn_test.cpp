@@ -1,6 +1,6 @@
 // Local response normalisation: its results and its refusals.
-#include "support/operators.hpp"
 #include "tests/harness/each_hardship.hpp"
+#include "tests/harness/support.hpp"
 #include "tests/ops/common/arrangement.hpp"
 
 namespace tandem::test {

@@ -4,8 +4,8 @@
 #include <cstring>
 
 #include "reference/number_format.hpp"
-#include "support/descriptors.hpp"
 #include "tests/harness/each_hardship.hpp"
+#include "tests/harness/support.hpp"
 #include "tests/ops/common/arrangement.hpp"
 
 namespace tandem::test {

@@ -4,9 +4,9 @@
 #include <cmath>
 
 #include "reference/hard_data.hpp"
-#include "support/operators.hpp"
 #include "tests/harness/hard_inputs.hpp"
 #include "tests/harness/precision.hpp"
+#include "tests/harness/support.hpp"
 #include "tests/ops/common/arrangement.hpp"
 
 namespace tandem::test {

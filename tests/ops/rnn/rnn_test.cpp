@@ -1,5 +1,5 @@
 // Recurrent networks: all their passes, through both ways of describing sequences.
-#include "support/rnn.hpp"
+#include "tests/harness/support.hpp"
 
 #include <cmath>
 #include <deque>

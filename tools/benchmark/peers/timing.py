@@ -1,4 +1,4 @@
-"""The median of several batches, as support/stopwatch.hpp takes it on Tandem's side."""
+"""The median of several batches, as driver/stopwatch.hpp takes it on Tandem's side."""
 
 import math
 import statistics

@@ -128,7 +128,7 @@ bool check_device(const Options& options) {
         throw UsageError(fmt::format("no solver has \"{}\" in its name", options.only));
     }
 
-    const support::Stopwatch stopwatch;
+    const Stopwatch stopwatch;
     utsname system{};
     uname(&system);
     print_line(

@@ -10,7 +10,7 @@ namespace tandem::driver::check {
 namespace {
 
 std::string describe(const std::string& name) {
-    const support::Handle handle(name);
+    const Handle handle(name);
     const tandemDevice_t& device = handle.device();
     return fmt::format("Device: {} ({}), a {} with {} units and {:.1f} GiB\nDriver: {}",
                        device.name, device.model, device.isGpu ? "GPU" : "CPU", device.computeUnits,
@@ -18,10 +18,10 @@ std::string describe(const std::string& name) {
 }
 
 std::string verify(const std::string& device, const std::string& solver, const Command& pass) {
-    const support::Handle handle(device);
+    const Handle handle(device);
     std::uint64_t id = 0;
-    support::check(miopenGetSolverIdByName(solver.c_str(), &id));
-    support::check(tandemSetOnlySolver(handle, id));
+    client::check(miopenGetSolverIdByName(solver.c_str(), &id));
+    client::check(tandemSetOnlySolver(handle, id));
     for (const Check& output : run_once(handle, pass)->verify()) {
         if (output.comparison.passed()) continue;
         throw std::runtime_error(

@@ -7,8 +7,8 @@
 #include <fmt/core.h>
 
 #include "driver/operation.hpp"
+#include "driver/stopwatch.hpp"
 #include "driver/workload.hpp"
-#include "support/stopwatch.hpp"
 
 namespace tandem::driver::check {
 namespace {
@@ -33,19 +33,19 @@ struct Limits {
     double bytes = 0;
 };
 
-std::string measure(const support::Handle& handle, Limits& limits) {
+std::string measure(const Handle& handle, Limits& limits) {
     constexpr std::size_t beyond_any_cache = std::size_t{256} << 20;
     const std::size_t bytes = std::min(beyond_any_cache, handle.device().memoryBytes / 16);
-    const support::Buffer source(handle, bytes);
-    const support::Buffer destination(handle, bytes);
+    const Buffer source(handle, bytes);
+    const Buffer destination(handle, bytes);
     source.write(reference::Bytes(bytes, std::byte{1}));
     const auto copy = [&] {
-        support::check(tandemCopy(handle, destination.get(), source.get(), bytes));
+        client::check(tandemCopy(handle, destination.get(), source.get(), bytes));
     };
     copy();
-    const double milliseconds = support::median_milliseconds(copy, [&] { handle.wait(); });
+    const double milliseconds = median_milliseconds(copy, [&] { handle.wait(); });
     double peak = 0;
-    support::check(tandemMeasurePeak(handle, &peak));
+    client::check(tandemMeasurePeak(handle, &peak));
     limits = {.flops = peak / 1e3, .bytes = 2 * static_cast<double>(bytes) / milliseconds};
     return fmt::format(
         "Limits: {:.0f} GFLOP/s of plain fp32 arithmetic, and {:.1f} GB/s in a copy.\n"
@@ -55,7 +55,7 @@ std::string measure(const support::Handle& handle, Limits& limits) {
         "GFLOP/s", "GB/s", "share");
 }
 
-std::string time_layer(const support::Handle& handle, const Layer& layer, const Limits& limits) {
+std::string time_layer(const Handle& handle, const Layer& layer, const Limits& limits) {
     const tandemDevice_t& device = handle.device();
     const Overrides overrides{.batch = std::clamp(device.computeUnits, 2, 64),
                               .type = device.isGpu ? layer.type_on_gpu : miopenFloat,
@@ -71,7 +71,7 @@ std::string time_layer(const support::Handle& handle, const Layer& layer, const 
             ? fmt::format("{:.0f}%", 100 * std::max(flops / limits.flops, bytes / limits.bytes))
             : "-";
     return fmt::format("{:16} {:4} {:5}  {:22} {:9.3f} {:9.0f} {:7.1f} {:>6}", layer.name,
-                       problem.type(), *overrides.batch, support::solver_name(operation->solver()),
+                       problem.type(), *overrides.batch, solver_name(operation->solver()),
                        milliseconds, flops / 1e6, bytes / 1e6, share);
 }
 
@@ -80,10 +80,10 @@ std::string time_layer(const support::Handle& handle, const Layer& layer, const 
 std::vector<Step> speed_steps(const std::string& device) {
     const auto limits = std::make_shared<Limits>();
     std::vector<Step> steps{
-        {"measuring the limits", [=] { return measure(support::Handle(device), *limits); }}};
+        {"measuring the limits", [=] { return measure(Handle(device), *limits); }}};
     for (const Layer& layer : layers) {
         steps.push_back({fmt::format("timing {}", layer.command),
-                         [=] { return time_layer(support::Handle(device), layer, *limits); }});
+                         [=] { return time_layer(Handle(device), layer, *limits); }});
     }
     return steps;
 }

@@ -14,7 +14,7 @@
 
 #include "driver/check/child.hpp"
 #include "driver/check/parts.hpp"
-#include "support/owned.hpp"
+#include "driver/library.hpp"
 
 namespace tandem::driver::check {
 namespace {
@@ -43,7 +43,7 @@ void set_switches() {
 std::pair<Outcome, std::string> outcome_of(const Step& step) {
     try {
         return {Outcome::right, step.run()};
-    } catch (const support::Error& error) {
+    } catch (const client::Error& error) {
         const bool applies =
             error.status() != miopenStatusNotImplemented ||
             std::string_view(error.what()).find(" needs ") == std::string_view::npos;

@@ -5,33 +5,40 @@
 #include "driver/families/families.hpp"
 #include "driver/families/parts/one_tensor.hpp"
 #include "driver/families/parts/plain.hpp"
-#include "support/descriptors.hpp"
+#include "reference/activation.hpp"
 
 namespace tandem::driver {
 namespace {
 
 class ActivationOperation final : public Operation {
 public:
-    ActivationOperation(const support::Handle& handle, const Command& command)
+    ActivationOperation(const Handle& handle, const Command& command)
         : Operation(handle, command),
           function_{static_cast<miopenActivationMode_t>(command.integer("mode")),
                     command.real("alpha"), command.real("beta"), command.real("gamma")},
-          descriptor_(function_),
+          activation_(function_.mode, function_.alpha, function_.beta, function_.gamma),
           x_(input("x", tensor_of(command), {-2, 2})),
           y_(output("y", x_.description)) {
         if (!is_backward(command)) return;
         dy_ = &input("dy", x_.description);
         dx_ = &output("dx", x_.description);
-        support::check(activate());
+        activation_.forward(x_, y_);
     }
 
-    void launch() override { call(dy_ == nullptr ? activate() : differentiate()); }
+    void launch() override {
+        if (dy_ == nullptr) {
+            activation_.forward(x_, y_);
+        } else {
+            activation_.backward(*dy_, x_, y_, *dx_);
+        }
+        record_call();
+    }
 
     std::vector<Check> verify() const override {
         if (dy_ != nullptr) {
             return {check_output(
                 name(), *dx_,
-                activation_backward(function_, x_.initial(), y_.read(), dy_->initial()))};
+                activation_backward(function_, x_.initial(), y_.values(), dy_->initial()))};
         }
         reference::Expected y = exactly(x_.initial());
         reference::activate(y, function_);
@@ -53,20 +60,8 @@ private:
         return dy_ == nullptr ? "Forward Activation" : "Backward Activation";
     }
 
-    miopenStatus_t activate() const {
-        return miopenActivationForward(handle(), descriptor_, factor(miopenFloat, 1), x_.descriptor,
-                                       x_.data(), factor(miopenFloat, 0), y_.descriptor, y_.data());
-    }
-
-    miopenStatus_t differentiate() const {
-        return miopenActivationBackward(handle(), descriptor_, factor(miopenFloat, 1),
-                                        y_.descriptor, y_.data(), dy_->descriptor, dy_->data(),
-                                        x_.descriptor, x_.data(), factor(miopenFloat, 0),
-                                        dx_->descriptor, dx_->data());
-    }
-
     reference::Activation function_;
-    support::ActivationDescriptor descriptor_;
+    client::Activation activation_;
     const Operand& x_;
     const Operand& y_;
     const Operand* dy_ = nullptr;

@@ -5,15 +5,14 @@
 #include <fmt/core.h>
 
 #include "driver/families/families.hpp"
+#include "driver/families/parts/batch_norm_call.hpp"
 #include "driver/families/parts/one_tensor.hpp"
 #include "driver/layouts.hpp"
-#include "support/batch_norm_call.hpp"
-#include "support/descriptors.hpp"
 
 namespace tandem::driver {
 namespace {
 
-using Function = support::BatchNormFunction;
+using Function = BatchNormFunction;
 
 constexpr double epsilon = 1e-3;
 
@@ -25,7 +24,7 @@ Pass pass_of(const Command& command) {
 }
 
 Function function_of(const Command& command) {
-    using enum support::BatchNormFunction;
+    using enum BatchNormFunction;
     const bool activates = command.integer("activ_mode") != miopenActivationPASTHRU;
     if (pass_of(command) == Pass::backward) return activates ? backward_activation : backward_v2;
     if (command.integer("inverse_variance") != 0)
@@ -38,14 +37,14 @@ Function function_of(const Command& command) {
 
 class BatchNormOperation final : public Operation {
 public:
-    BatchNormOperation(const support::Handle& handle, const Command& command)
+    BatchNormOperation(const Handle& handle, const Command& command)
         : Operation(handle, command),
           pass_(pass_of(command)),
           function_(function_of(command)),
           activation_{static_cast<miopenActivationMode_t>(command.integer("activ_mode")),
                       command.real("activ_alpha"), command.real("activ_beta"),
                       command.real("activ_gamma")},
-          descriptor_(activation_),
+          descriptor_(activation_.mode, activation_.alpha, activation_.beta, activation_.gamma),
           call_{.mode = static_cast<miopenBatchNormMode_t>(command.integer("mode")),
                 .alpha = static_cast<float>(command.real("alpha")),
                 .beta = static_cast<float>(command.real("beta")),
@@ -66,7 +65,10 @@ public:
         }
     }
 
-    void launch() override { call(call_(handle(), function_)); }
+    void launch() override {
+        client::check(call_(handle(), function_));
+        record_call();
+    }
 
     std::vector<Check> verify() const override {
         const reference::HostTensor x = x_->initial();
@@ -108,8 +110,8 @@ public:
         print_least_and_average(command(), times,
                                 is_backward ? "Backwards Batch Normalization" : forward,
                                 is_backward ? "Backward Batch Normalization" : forward);
-        const std::size_t written = output_->buffer.size();
-        const std::size_t read = x_->buffer.size() + (is_backward ? dy_->buffer.size() : 0);
+        const std::size_t written = output_->buffer().size();
+        const std::size_t read = x_->buffer().size() + (is_backward ? dy_->buffer().size() : 0);
         fmt::print("stats: {}, 0, {}, {}, 0, {:f}, {:f}\n", is_backward ? "bnormb" : "bnormf", read,
                    written, static_cast<double>(read + written) / times.kernel_average / 1e6,
                    times.kernel_average);
@@ -121,8 +123,8 @@ public:
     }
 
 private:
-    static const Operand* bind(support::BatchNormCall::Tensor& argument, const Operand& operand) {
-        argument = {operand.descriptor, operand.data()};
+    static const Operand* bind(BatchNormCall::Tensor& argument, const Operand& operand) {
+        argument = {operand, operand.data()};
         return &operand;
     }
 
@@ -181,8 +183,8 @@ private:
     Pass pass_;
     Function function_;
     reference::Activation activation_;
-    support::ActivationDescriptor descriptor_;
-    support::BatchNormCall call_;
+    client::Activation descriptor_;
+    BatchNormCall call_;
     const Operand* x_;
     const Operand* output_ = nullptr;
     const Operand* dy_ = nullptr;

@@ -9,7 +9,7 @@
 #include "driver/families/parts/convolution_calls.hpp"
 #include "driver/families/parts/convolution_shape.hpp"
 #include "driver/number.hpp"
-#include "support/stopwatch.hpp"
+#include "driver/stopwatch.hpp"
 
 namespace tandem::driver {
 namespace {
@@ -42,14 +42,14 @@ std::optional<std::uint64_t> requested_solver(const Command& command) {
         return *number < 0 ? std::nullopt : std::optional<std::uint64_t>(*number);
     }
     std::uint64_t id = 0;
-    support::check(miopenGetSolverIdByName(text.c_str(), &id));
+    client::check(miopenGetSolverIdByName(text.c_str(), &id));
     if (id == 0) throw UsageError(fmt::format("--solution: no solver is named '{}'", text));
     return id;
 }
 
 class ConvolutionOperation final : public Operation {
 public:
-    ConvolutionOperation(const support::Handle& handle, const Command& command)
+    ConvolutionOperation(const Handle& handle, const Command& command)
         : Operation(handle, command),
           pass_(pass_of(command)),
           shape_(command),
@@ -68,7 +68,7 @@ public:
                                              is(Direction::forward) ? x_ : y_,
                                              is(Direction::backward_weights) ? x_ : w_,
                                              result()};
-        const support::Stopwatch stopwatch;
+        const Stopwatch stopwatch;
         const auto solver = requested_solver(command);
         launcher_ = solver ? launcher_by_solver(arguments, *solver)
                            : launcher_by_find(arguments, command.integer("search") != 0);
@@ -77,19 +77,21 @@ public:
     }
 
     void launch() override {
-        call(launcher_.launch(launcher_.workspace));
+        client::check(launcher_.launch(launcher_.workspace));
+        record_call();
         if (bias_ == nullptr) return;
         const void* one = factor(shape_.y.type, 1);
         const void* zero = factor(shape_.y.type, 0);
         if (is(Direction::forward)) {
             // Unlike the convolutions, this call takes floats whatever the type.
-            call(miopenConvolutionForwardBias(handle(), factor(miopenFloat, 1), bias_->descriptor,
-                                              bias_->data(), factor(miopenFloat, 0), y_.descriptor,
-                                              y_.data()));
+            client::check(miopenConvolutionForwardBias(handle(), factor(miopenFloat, 1), *bias_,
+                                                       bias_->data(), factor(miopenFloat, 0), y_,
+                                                       y_.data()));
         } else {
-            call(miopenConvolutionBackwardBias(handle(), one, y_.descriptor, y_.data(), zero,
-                                               bias_->descriptor, bias_->data()));
+            client::check(miopenConvolutionBackwardBias(handle(), one, y_, y_.data(), zero, *bias_,
+                                                        bias_->data()));
         }
+        record_call();
     }
 
     std::vector<Check> verify() const override {
@@ -111,7 +113,7 @@ public:
                 launcher_.query_milliseconds);
         }
         fmt::print("MIOpen {} Conv. Algorithm: {}, Solution: {}/{}\n", pass_.in_times,
-                   launcher_.algorithm, solver(), support::solver_name(solver()));
+                   launcher_.algorithm, solver(), solver_name(solver()));
         fmt::print("GPU Kernel Time {} Conv. Elapsed: {:f} ms (average)\n", pass_.in_times,
                    times.kernel_average);
         if (command().integer("printconv") != 0) print_stats(times.kernel_average);
@@ -171,7 +173,7 @@ private:
         const Summary summary = shape_.summary(pass_.name);
         const bool counts_bytes = !is(Direction::backward_weights);
         const double bytes = counts_bytes ? summary.bytes : 0;
-        const double written = counts_bytes ? static_cast<double>(result().buffer.size()) : 0;
+        const double written = counts_bytes ? static_cast<double>(result().buffer().size()) : 0;
         const reference::Lengths& strides = shape_.geometry.strides;
 
         fmt::print(
@@ -188,7 +190,7 @@ private:
 
     const Pass& pass_;
     ConvolutionShape shape_;
-    support::ConvolutionDescriptor descriptor_;
+    client::Convolution descriptor_;
     const Operand& x_; /**< Each of the three is the tensor or its gradient, as the pass needs. */
     const Operand& w_;
     const Operand& y_;

@@ -1,19 +1,20 @@
 /** @file
  * The `ctc` commands. */
+#include "reference/ctc.hpp"
+
 #include <algorithm>
 
 #include <fmt/core.h>
 
 #include "driver/families/families.hpp"
 #include "driver/families/parts/plain.hpp"
-#include "support/operators.hpp"
 
 namespace tandem::driver {
 namespace {
 
 /** One number for each sample. The last that was given stands for the rest. */
 std::vector<int> per_sample(const Command& pass, std::string_view flag, std::int64_t least) {
-    std::vector<int> numbers = support::to_ints(numbers_in(pass.text(flag), flag, least));
+    std::vector<int> numbers = reference::to_ints(numbers_in(pass.text(flag), flag, least));
     numbers.resize(pass.integer("batchsize"), numbers.back());
     return numbers;
 }
@@ -43,24 +44,26 @@ reference::Description input_of(const Command& pass) {
 
 class CtcOperation final : public PlainOperation {
 public:
-    CtcOperation(const support::Handle& handle, const Command& pass)
-        : PlainOperation(handle, pass, "CTC"), ctc_(ctc_of(pass)), descriptor_(pass.type(), ctc_) {
+    CtcOperation(const Handle& handle, const Command& pass)
+        : PlainOperation(handle, pass, "CTC"),
+          ctc_(ctc_of(pass)),
+          descriptor_(pass.type(), ctc_.blank, ctc_.takes_logits) {
         const Operand& probs = input("probs", input_of(pass), {-4, 0});
         const Operand& gradients = output("gradients", probs.description);
         const Operand& losses =
             output("losses", reference::packed(pass.type(), {pass.integer("batchsize")}));
         std::size_t bytes = 0;
-        support::check(miopenGetCTCLossWorkspaceSize(
-            handle, probs.descriptor, gradients.descriptor, ctc_.labels.data(),
-            ctc_.label_lengths.data(), ctc_.input_lengths.data(),
-            MIOPEN_CTC_LOSS_ALGO_DETERMINISTIC, descriptor_, &bytes));
-        workspace_ = support::Buffer(handle, bytes);
+        client::check(miopenGetCTCLossWorkspaceSize(
+            handle, probs, gradients, ctc_.labels.data(), ctc_.label_lengths.data(),
+            ctc_.input_lengths.data(), MIOPEN_CTC_LOSS_ALGO_DETERMINISTIC, descriptor_, &bytes));
+        workspace_ = Buffer(handle, bytes);
+        // Ctc::loss would time the query too.
         launch_ = [&] {
-            return miopenCTCLoss(this->handle(), probs.descriptor, probs.data(), ctc_.labels.data(),
-                                 ctc_.label_lengths.data(), ctc_.input_lengths.data(),
-                                 losses.data(), gradients.descriptor, gradients.data(),
-                                 MIOPEN_CTC_LOSS_ALGO_DETERMINISTIC, descriptor_, workspace_.get(),
-                                 workspace_.size());
+            client::check(miopenCTCLoss(this->handle(), probs, probs.data(), ctc_.labels.data(),
+                                        ctc_.label_lengths.data(), ctc_.input_lengths.data(),
+                                        losses.data(), gradients, gradients.data(),
+                                        MIOPEN_CTC_LOSS_ALGO_DETERMINISTIC, descriptor_,
+                                        workspace_.get(), workspace_.size()));
         };
         verify_ = [&] {
             const reference::CtcResult expected = ctc_loss(ctc_, probs.initial());
@@ -73,8 +76,8 @@ public:
 
 private:
     reference::Ctc ctc_;
-    support::CtcDescriptor descriptor_;
-    support::Buffer workspace_;
+    client::Ctc descriptor_;
+    Buffer workspace_;
 };
 
 Summary summarize(const Command& pass) {

@@ -4,18 +4,17 @@
 
 #include "driver/families/families.hpp"
 #include "driver/families/parts/plain.hpp"
-#include "support/operators.hpp"
 
 namespace tandem::driver {
 namespace {
 
 class DropoutOperation final : public PlainOperation {
 public:
-    DropoutOperation(const support::Handle& handle, const Command& pass)
+    DropoutOperation(const Handle& handle, const Command& pass)
         : PlainOperation(handle, pass, "Dropout"),
           probability_(static_cast<float>(pass.real("dropout"))),
-          descriptor_(handle, probability_, seed_of(pass), pass.integer("use_mask") != 0,
-                      pass.integer("state_evo") != 0) {
+          dropout_(handle, probability_, seed_of(pass), pass.integer("state_evo") != 0,
+                   pass.integer("use_mask") != 0) {
         const Operand& source = input("input", listed_tensor(pass, "input_dim"));
         const Operand& result = output("output", source.description);
         const Operand& mask =
@@ -26,12 +25,10 @@ public:
                                            command().integer("state_evo") != 0 ? 1 : 0);
         };
         if (is_backward(pass) || pass.integer("use_mask") != 0)
-            mask.buffer.write(to_bytes(expected_mask()));
-        launch_ = [&, apply = is_backward(pass) ? miopenDropoutBackward : miopenDropoutForward] {
-            return apply(this->handle(), descriptor_, source.descriptor, source.descriptor,
-                         source.data(), result.descriptor, result.data(), mask.data(),
-                         mask.buffer.size());
-        };
+            mask.buffer().write(to_bytes(expected_mask()));
+        mask_ = mask.buffer();
+        launch_ = [&] { dropout_.forward(source, result, &mask_); };
+        if (is_backward(pass)) launch_ = [&] { dropout_.backward(source, result, mask_); };
         verify_ = [&, expected_mask] {
             const reference::HostTensor kept = expected_mask();
             return std::vector{compared(result, drop_out(source.initial(), kept, probability_)),
@@ -41,7 +38,8 @@ public:
 
 private:
     float probability_;
-    support::DropoutDescriptor descriptor_;
+    client::Dropout dropout_;
+    Buffer mask_;
 };
 
 Summary summarize(const Command& pass) {

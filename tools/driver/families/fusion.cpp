@@ -9,12 +9,11 @@
 #include "driver/families/families.hpp"
 #include "driver/families/parts/convolution_shape.hpp"
 #include "driver/layouts.hpp"
+#include "reference/activation.hpp"
 #include "reference/batch_norm.hpp"
 
 namespace tandem::driver {
 namespace {
-
-using support::check;
 
 /** The operators of each `fusion_mode`: convolution, bias, normalisation, activation. */
 constexpr std::array<std::string_view, 7> chains{"cbna", "cna", "na", "cn", "cba", "ca", "cb"};
@@ -27,8 +26,10 @@ bool chain_has(const Command& command, char stage) {
 
 class FusionOperation final : public Operation {
 public:
-    FusionOperation(const support::Handle& handle, const Command& command)
-        : Operation(handle, command), x_(input("x", input_of(command))), plan_(x_.descriptor) {
+    FusionOperation(const Handle& handle, const Command& command)
+        : Operation(handle, command),
+          x_(input("x", input_of(command))),
+          plan_(miopenCreateFusionPlan, miopenVerticalFusion, x_) {
         if (chain_has(command, 'c')) append_convolution(shape_.emplace(command));
         y_ = &output("y", shape_ ? shape_->y : x_.description);
         if (shape_ && chain_has(command, 'b')) append_bias(shape_->bias());
@@ -38,17 +39,17 @@ public:
             append_activation({static_cast<miopenActivationMode_t>(command.integer("activMode")),
                                command.real("alpha"), command.real("beta"), command.real("gamma")});
         }
-        check(miopenCompileFusionPlan(handle, plan_));
+        client::check(miopenCompileFusionPlan(handle, plan_));
         std::size_t bytes = 0;
-        check(miopenFusionPlanGetWorkSpaceSize(handle, plan_, &bytes,
-                                               miopenConvolutionFwdAlgoDirect));
-        workspace_ = support::Buffer(handle, bytes);
+        client::check(miopenFusionPlanGetWorkSpaceSize(handle, plan_, &bytes,
+                                                       miopenConvolutionFwdAlgoDirect));
+        workspace_ = Buffer(handle, bytes);
     }
 
     void launch() override {
-        call(miopenExecuteFusionPlan_v2(handle(), plan_, x_.descriptor, x_.data(), y_->descriptor,
-                                        y_->data(), arguments_, workspace_.get(),
-                                        workspace_.size()));
+        client::check(miopenExecuteFusionPlan_v2(handle(), plan_, x_, x_.data(), *y_, y_->data(),
+                                                 arguments_, workspace_.get(), workspace_.size()));
+        record_call();
     }
 
     std::vector<Check> verify() const override {
@@ -79,15 +80,15 @@ private:
     void append_convolution(const ConvolutionShape& shape) {
         w_ = &input("w", shape.w, shape.weight_fill());
         miopenFusionOpDescriptor_t stage = nullptr;
-        check(miopenCreateOpConvForward(plan_, &stage, shape.descriptor(), w_->descriptor));
-        check(miopenSetOpArgsConvForward(arguments_, stage, nullptr, nullptr, w_->data()));
+        client::check(miopenCreateOpConvForward(plan_, &stage, shape.descriptor(), *w_));
+        client::check(miopenSetOpArgsConvForward(arguments_, stage, nullptr, nullptr, w_->data()));
     }
 
     void append_bias(const reference::Description& description) {
         const Operand& bias = input("b", description);
         miopenFusionOpDescriptor_t stage = nullptr;
-        check(miopenCreateOpBiasForward(plan_, &stage, bias.descriptor));
-        check(miopenSetOpArgsBiasForward(arguments_, stage, nullptr, nullptr, bias.data()));
+        client::check(miopenCreateOpBiasForward(plan_, &stage, bias));
+        client::check(miopenSetOpArgsBiasForward(arguments_, stage, nullptr, nullptr, bias.data()));
         later_stages_.emplace_back([&](reference::Expected& y) { add(y, bias.initial()); });
     }
 
@@ -101,10 +102,10 @@ private:
         const Operand& mean = input("mean", description);
         const Operand& variance = input("variance", description, {0.5, 2});
         miopenFusionOpDescriptor_t stage = nullptr;
-        check(miopenCreateOpBatchNormInference(plan_, &stage, mode, scale.descriptor));
-        check(miopenSetOpArgsBatchNormInference(arguments_, stage, nullptr, nullptr, scale.data(),
-                                                bias.data(), mean.data(), variance.data(),
-                                                epsilon));
+        client::check(miopenCreateOpBatchNormInference(plan_, &stage, mode, scale));
+        client::check(miopenSetOpArgsBatchNormInference(arguments_, stage, nullptr, nullptr,
+                                                        scale.data(), bias.data(), mean.data(),
+                                                        variance.data(), epsilon));
         later_stages_.emplace_back([&](reference::Expected& y) {
             normalize(
                 y, {scale.initial(), bias.initial(), mean.initial(), variance.initial(), epsilon});
@@ -113,9 +114,10 @@ private:
 
     void append_activation(const reference::Activation& activation) {
         miopenFusionOpDescriptor_t stage = nullptr;
-        check(miopenCreateOpActivationForward(plan_, &stage, activation.mode));
-        check(miopenSetOpArgsActivForward(arguments_, stage, nullptr, nullptr, activation.alpha,
-                                          activation.beta, activation.gamma));
+        client::check(miopenCreateOpActivationForward(plan_, &stage, activation.mode));
+        client::check(miopenSetOpArgsActivForward(arguments_, stage, nullptr, nullptr,
+                                                  activation.alpha, activation.beta,
+                                                  activation.gamma));
         later_stages_.emplace_back(
             [activation](reference::Expected& y) { activate(y, activation); });
     }
@@ -124,9 +126,10 @@ private:
     const Operand* w_ = nullptr;
     const Operand* y_ = nullptr;
     std::optional<ConvolutionShape> shape_;
-    support::FusionPlan plan_;
-    support::OperatorArgs arguments_;
-    support::Buffer workspace_;
+    client::Owned<miopenFusionPlanDescriptor, miopenDestroyFusionPlan> plan_;
+    client::Owned<miopenOperatorArgs, miopenDestroyOperatorArgs> arguments_{
+        miopenCreateOperatorArgs};
+    Buffer workspace_;
     /** The reference of each operator after the convolution. */
     std::vector<std::function<void(reference::Expected&)>> later_stages_;
 };

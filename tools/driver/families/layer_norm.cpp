@@ -1,9 +1,5 @@
 /** @file
  * The `layernorm`, `addlayernorm`, `groupnorm` and `t5layernorm` commands. */
-#ifndef MIOPEN_BETA_API
-#define MIOPEN_BETA_API
-#endif
-
 #include "reference/layer_norm.hpp"
 
 #include <array>
@@ -50,7 +46,7 @@ reference::LayerNorm norm_of(const Command& pass, const reference::Lengths& x) {
 
 class LayerNormOperation final : public PlainOperation {
 public:
-    LayerNormOperation(const support::Handle& handle, const Command& pass)
+    LayerNormOperation(const Handle& handle, const Command& pass)
         : PlainOperation(handle, pass, title_of(kind_of(pass))),
           kind_(kind_of(pass)),
           is_affine_(pass.integer("mode") != 0),
@@ -65,45 +61,27 @@ public:
           mean_(output("mean", reference::packed(pass.type(), {norm_.rows}))),
           rstd_(output("rstd", mean_.description)) {
         norm_.epsilon = static_cast<float>(pass.real("eps"));
+        call_ = {.epsilon = static_cast<float>(norm_.epsilon), .rstd = rstd_};
+        if (norm_.centres) call_.mean = mean_;
+        if (is_affine_) call_.weight = weight_;
+        if (is_affine_ && norm_.centres) call_.bias = bias_;
         if (kind_ == Kind::add) addend_ = &input("x2", x_.description);
-        launch_ = [this] { return forward(); };
+        launch_ = [this] { forward(); };
         verify_ = [this] { return verify_forward(); };
         if (is_backward(pass)) turn_backward();
     }
 
 private:
-    miopenNormMode_t mode() const {
-        const int pair = kind_ == Kind::group ? 0 : static_cast<int>(kind_);
-        return static_cast<miopenNormMode_t>(2 * pair + (is_affine_ ? 1 : 0));
-    }
-
     HostTensor weights() const {
         return is_affine_ ? weight_.initial() : filled(weight_.description, 1);
     }
 
-    miopenStatus_t forward() const {
-        const auto epsilon = static_cast<float>(norm_.epsilon);
+    void forward() const {
         switch (kind_) {
-            case Kind::layer:
-                return miopenLayerNormForward(
-                    handle(), mode(), x_.descriptor, x_.data(), weight_.descriptor, weight_.data(),
-                    bias_.descriptor, bias_.data(), epsilon, split_, result_.descriptor,
-                    result_.data(), mean_.descriptor, mean_.data(), rstd_.descriptor, rstd_.data());
-            case Kind::add:
-                return miopenAddLayerNormForward(
-                    handle(), mode(), x_.descriptor, x_.data(), addend_->descriptor,
-                    addend_->data(), weight_.descriptor, weight_.data(), bias_.descriptor,
-                    bias_.data(), epsilon, split_, result_.descriptor, result_.data(),
-                    mean_.descriptor, mean_.data(), rstd_.descriptor, rstd_.data());
-            case Kind::group:
-                return miopenGroupNormForward(
-                    handle(), mode(), x_.descriptor, x_.data(), weight_.descriptor, weight_.data(),
-                    bias_.descriptor, bias_.data(), split_, epsilon, result_.descriptor,
-                    result_.data(), mean_.descriptor, mean_.data(), rstd_.descriptor, rstd_.data());
-            default:
-                return miopenT5LayerNormForward(
-                    handle(), mode(), x_.descriptor, x_.data(), weight_.descriptor, weight_.data(),
-                    epsilon, result_.descriptor, result_.data(), rstd_.descriptor, rstd_.data());
+            case Kind::layer: return call_.layer(x_, result_, split_);
+            case Kind::add: return call_.add_layer(x_, *addend_, result_, split_);
+            case Kind::group: return call_.group(x_, result_, split_);
+            case Kind::t5: return call_.rms(x_, result_);
         }
     }
 
@@ -119,38 +97,38 @@ private:
         return checks;
     }
 
+    /** The C functions are called here, since Norm's would time the workspace query too. */
     void turn_backward() {
-        support::check(forward());
+        forward();
+        const auto mode =
+            static_cast<miopenNormMode_t>(2 * static_cast<int>(kind_) + (is_affine_ ? 1 : 0));
         result_.poison();
         const Operand& dy = input("dy", x_.description);
         const Operand& dw = output("dw", weight_.description);
         const Operand& db = output("db", weight_.description);
         std::size_t bytes = 0;
-        support::check(norm_.centres
-                           ? miopenGetLayerNormBackwardWorkspaceSize(
-                                 handle(), mode(), dy.descriptor, x_.descriptor, weight_.descriptor,
-                                 mean_.descriptor, rstd_.descriptor, split_, result_.descriptor,
-                                 dw.descriptor, db.descriptor, &bytes)
-                           : miopenGetT5LayerNormBackwardWorkspaceSize(
-                                 handle(), mode(), dy.descriptor, x_.descriptor, weight_.descriptor,
-                                 rstd_.descriptor, result_.descriptor, dw.descriptor, &bytes));
-        workspace_ = support::Buffer(handle(), bytes);
-        launch_ = [&] {
+        client::check(norm_.centres
+                          ? miopenGetLayerNormBackwardWorkspaceSize(handle(), mode, dy, x_, weight_,
+                                                                    mean_, rstd_, split_, result_,
+                                                                    dw, db, &bytes)
+                          : miopenGetT5LayerNormBackwardWorkspaceSize(
+                                handle(), mode, dy, x_, weight_, rstd_, result_, dw, &bytes));
+        workspace_ = Buffer(handle(), bytes);
+        launch_ = [&, mode] {
             if (!norm_.centres) {
-                return miopenT5LayerNormBackward(
-                    handle(), mode(), workspace_.get(), workspace_.size(), dy.descriptor, dy.data(),
-                    x_.descriptor, x_.data(), weight_.descriptor, weight_.data(), rstd_.descriptor,
-                    rstd_.data(), result_.descriptor, result_.data(), dw.descriptor, dw.data());
+                return client::check(miopenT5LayerNormBackward(
+                    handle(), mode, workspace_.get(), workspace_.size(), dy, dy.data(), x_,
+                    x_.data(), weight_, weight_.data(), rstd_, rstd_.data(), result_,
+                    result_.data(), dw, dw.data()));
             }
-            return miopenLayerNormBackward(
-                handle(), mode(), workspace_.get(), workspace_.size(), dy.descriptor, dy.data(),
-                x_.descriptor, x_.data(), weight_.descriptor, weight_.data(), mean_.descriptor,
-                mean_.data(), rstd_.descriptor, rstd_.data(), split_, result_.descriptor,
-                result_.data(), dw.descriptor, dw.data(), db.descriptor, db.data());
+            client::check(miopenLayerNormBackward(
+                handle(), mode, workspace_.get(), workspace_.size(), dy, dy.data(), x_, x_.data(),
+                weight_, weight_.data(), mean_, mean_.data(), rstd_, rstd_.data(), split_, result_,
+                result_.data(), dw, dw.data(), db, db.data()));
         };
         verify_ = [&] {
             const reference::RowGradients expected = layer_norm_backward(
-                norm_, x_.initial(), dy.initial(), weights(), mean_.read(), rstd_.read());
+                norm_, x_.initial(), dy.initial(), weights(), mean_.values(), rstd_.values());
             std::vector checks{compared(result_, expected.dx), compared(dw, expected.dw, "dw")};
             if (norm_.centres) checks.push_back(compared(db, expected.db, "db"));
             return checks;
@@ -168,7 +146,8 @@ private:
     const Operand& mean_;
     const Operand& rstd_;
     const Operand* addend_ = nullptr;
-    support::Buffer workspace_;
+    client::Norm call_;
+    Buffer workspace_;
 };
 
 Summary summarize(const Command& pass) {

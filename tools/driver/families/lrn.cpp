@@ -1,26 +1,26 @@
 /** @file
  * The `lrn` commands. */
+#include "reference/lrn.hpp"
+
 #include "driver/families/families.hpp"
 #include "driver/families/parts/plain.hpp"
-#include "support/operators.hpp"
 
 namespace tandem::driver {
 namespace {
 
 class LrnOperation final : public PlainOperation {
 public:
-    LrnOperation(const support::Handle& handle, const Command& pass)
+    LrnOperation(const Handle& handle, const Command& pass)
         : PlainOperation(handle, pass, "LRN"),
           lrn_{static_cast<miopenLRNMode_t>(position_of(pass, "mode")),
                static_cast<int>(pass.integer("lrnN")), pass.real("alpha"), pass.real("beta"),
                pass.real("lrnK")},
-          descriptor_(lrn_),
+          call_(lrn_.mode, lrn_.window, lrn_.alpha, lrn_.beta, lrn_.offset),
           x_(input("x", image_of(pass))),
           y_(output("y", x_.description)),
-          scales_(output("scales", x_.description)) {
-        launch_ = [this, keeps = does_backward(pass)] {
-            return miopenLRNForward(this->handle(), descriptor_, nullptr, x_.descriptor, x_.data(),
-                                    nullptr, y_.descriptor, y_.data(), keeps, scales_.data());
+          scales_(output("scales", x_.description).buffer()) {
+        launch_ = [this, saved = does_backward(pass) ? &scales_ : nullptr] {
+            call_.forward(x_, y_, saved);
         };
         verify_ = [this] { return std::vector{compared(y_, lrn_forward(lrn_, x_.initial()).y)}; };
         if (is_backward(pass)) turn_backward();
@@ -28,24 +28,20 @@ public:
 
 private:
     void turn_backward() {
-        support::check(launch_());
+        launch_();
         const Operand& dy = input("dy", x_.description);
         const Operand& dx = output("dx", x_.description);
-        launch_ = [&] {
-            return miopenLRNBackward(handle(), descriptor_, nullptr, y_.descriptor, y_.data(),
-                                     dy.descriptor, dy.data(), x_.descriptor, x_.data(), nullptr,
-                                     dx.descriptor, dx.data(), scales_.data());
-        };
+        launch_ = [&] { call_.backward(dy, x_, y_, dx, scales_); };
         verify_ = [&] {
             return std::vector{compared(dx, lrn_backward(lrn_, x_.initial(), dy.initial()))};
         };
     }
 
     reference::Lrn lrn_;
-    support::LrnDescriptor descriptor_;
+    client::Lrn call_;
     const Operand& x_;
     const Operand& y_;
-    const Operand& scales_;
+    Buffer scales_;
 };
 
 Summary summarize(const Command& pass) {

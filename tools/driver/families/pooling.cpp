@@ -1,18 +1,19 @@
 /** @file
  * The `pool` commands. */
+#include "reference/pooling.hpp"
+
 #include <fmt/core.h>
 
 #include "driver/families/families.hpp"
 #include "driver/families/parts/plain.hpp"
 #include "driver/layouts.hpp"
-#include "support/descriptors.hpp"
 
 namespace tandem::driver {
 namespace {
 
 using reference::Description;
 using reference::Lengths;
-using support::check;
+using reference::to_ints;
 
 /** Reads lengths, which a comma and a layout or strides may follow. */
 Description tensor_in(const Command& command, std::string_view flag) {
@@ -86,21 +87,19 @@ miopenIndexType_t index_type_of(const Command& pass, const Shape& shape) {
 
 class PoolingOperation final : public PlainOperation {
 public:
-    PoolingOperation(const support::Handle& handle, const Command& pass)
+    PoolingOperation(const Handle& handle, const Command& pass)
         : PlainOperation(handle, pass, "Pooling"),
           shape_(pass),
-          descriptor_(shape_.pooling),
+          call_(shape_.pooling.mode, to_ints(shape_.pooling.window), to_ints(shape_.pooling.pads),
+                to_ints(shape_.pooling.strides)),
           x_(input("x", shape_.x, {.file = pass.text("in_data")})),
-          y_(output("y", shape_.y)),
-          keeps_indices_(does_backward(pass)) {
-        check(miopenSetPoolingIndexType(descriptor_, index_type_of(pass, shape_)));
-        check(miopenSetPoolingWorkSpaceIndexMode(
-            descriptor_,
-            static_cast<miopenPoolingWorkspaceIndexMode_t>(pass.integer("index_position"))));
-        std::size_t bytes = 0;
-        check(miopenPoolingGetWorkSpaceSizeV2(descriptor_, y_.descriptor, &bytes));
-        indices_ = support::Buffer(handle, bytes);
-        launch_ = [this] { return forward(); };
+          y_(output("y", shape_.y)) {
+        client::check(miopenSetPoolingIndexType(call_, index_type_of(pass, shape_)));
+        client::check(miopenSetPoolingWorkSpaceIndexMode(
+            call_, static_cast<miopenPoolingWorkspaceIndexMode_t>(pass.integer("index_position"))));
+        launch_ = [this, saved = does_backward(pass) ? &indices_ : nullptr] {
+            call_.forward(x_, y_, saved);
+        };
         verify_ = [this] {
             return std::vector{
                 compared(y_, pool_forward(shape_.pooling, x_.initial(), shape_.y.lengths).y)};
@@ -109,22 +108,11 @@ public:
     }
 
 private:
-    miopenStatus_t forward() {
-        return miopenPoolingForward(handle(), descriptor_, factor(miopenFloat, 1), x_.descriptor,
-                                    x_.data(), factor(miopenFloat, 0), y_.descriptor, y_.data(),
-                                    keeps_indices_, indices_.get(), indices_.size());
-    }
-
     void turn_backward() {
-        check(forward());
+        launch_();
         const Operand& dy = input("dy", shape_.dy, {.file = command().text("out_data")});
         const Operand& dx = output("dx", shape_.dx);
-        launch_ = [&] {
-            return miopenPoolingBackward(handle(), descriptor_, factor(miopenFloat, 1),
-                                         y_.descriptor, y_.data(), dy.descriptor, dy.data(),
-                                         x_.descriptor, x_.data(), factor(miopenFloat, 0),
-                                         dx.descriptor, dx.data(), indices_.get());
-        };
+        launch_ = [&] { call_.backward(dy, y_, dx, indices_); };
         verify_ = [&] {
             return std::vector{
                 compared(dx, pool_backward(shape_.pooling, x_.initial(), dy.initial()))};
@@ -132,11 +120,10 @@ private:
     }
 
     Shape shape_;
-    support::PoolingDescriptor descriptor_;
+    client::Pooling call_;
     const Operand& x_;
     const Operand& y_;
-    bool keeps_indices_;
-    support::Buffer indices_;
+    Buffer indices_;
 };
 
 /** As in MIOpenDriver, a forward pass alone keeps no indices, unless the flags ask for them. */

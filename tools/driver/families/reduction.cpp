@@ -2,13 +2,10 @@
  * The `reduce` commands. */
 #include "reference/reduction.hpp"
 
-#include <array>
-
 #include <fmt/core.h>
 
 #include "driver/families/families.hpp"
 #include "driver/families/parts/plain.hpp"
-#include "support/operators.hpp"
 
 namespace tandem::driver {
 namespace {
@@ -29,14 +26,12 @@ Description reduced(const Command& pass, const Description& input) {
 
 class ReductionOperation final : public PlainOperation {
 public:
-    ReductionOperation(const support::Handle& handle, const Command& pass)
+    ReductionOperation(const Handle& handle, const Command& pass)
         : PlainOperation(handle, pass, "Reduction"),
           operation_(static_cast<miopenReduceTensorOp_t>(pass.integer("ReduceOp"))),
-          descriptor_(operation_, static_cast<miopenDataType_t>(pass.integer("CompType")),
-                      static_cast<miopenNanPropagation_t>(pass.integer("NanPropagation")),
-                      pass.integer("IndicesUsed") != 0),
-          factors_{pass.real("alpha"), pass.real("beta")},
-          narrow_factors_{static_cast<float>(factors_[0]), static_cast<float>(factors_[1])} {
+          call_(operation_, pass.integer("IndicesUsed") != 0,
+                static_cast<miopenNanPropagation_t>(pass.integer("NanPropagation")),
+                static_cast<miopenDataType_t>(pass.integer("CompType"))) {
         // A long product stays in range only if its terms are near 1.
         const bool multiplies = operation_ == MIOPEN_REDUCE_TENSOR_MUL;
         const Operand& a =
@@ -46,12 +41,10 @@ public:
         Description positions = c.description;
         positions.type = miopenInt32;
         const Operand& indices = output("indices", positions);
-        support::check(miopenGetReductionIndicesSize(handle, descriptor_, a.descriptor,
-                                                     c.descriptor, &index_bytes_));
-        launch_ = [&] {
-            return miopenReduceTensor(this->handle(), descriptor_, indices.data(), index_bytes_,
-                                      nullptr, 0, factor_at(0), a.descriptor, a.data(),
-                                      factor_at(1), c.descriptor, c.data());
+        client::check(miopenGetReductionIndicesSize(handle, call_, a, c, &index_bytes_));
+        launch_ = [&, written = index_bytes_ > 0 ? View(indices) : View(),
+                   blend = client::Blend{pass.real("alpha"), pass.real("beta")}] {
+            call_.forward(a, c, written, blend);
         };
         verify_ = [&] {
             const reference::Reduced expected = reduce(operation_, a.initial(), c.description);
@@ -62,15 +55,8 @@ public:
     }
 
 private:
-    const void* factor_at(std::size_t index) const {
-        if (command().type() == miopenDouble) return &factors_[index];
-        return &narrow_factors_[index];
-    }
-
     miopenReduceTensorOp_t operation_;
-    support::ReductionDescriptor descriptor_;
-    std::array<double, 2> factors_;
-    std::array<float, 2> narrow_factors_;
+    client::Reduction call_;
     std::size_t index_bytes_ = 0;
 };
 

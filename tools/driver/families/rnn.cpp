@@ -1,6 +1,7 @@
 /** @file
- * The `rnn` commands. */
-#include "support/rnn.hpp"
+ * The `rnn` commands. They call the C functions, which alone take sequences without padding and
+ * run the two gradients apart. */
+#include "reference/rnn.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -14,7 +15,6 @@ namespace tandem::driver {
 namespace {
 
 using reference::Description;
-using support::check;
 
 // The bits of `forw`.
 constexpr int forward_bit = 1;
@@ -70,12 +70,29 @@ struct Shape {
     Description state;
 };
 
+client::Rnn network_of(const Handle& handle, const reference::Rnn& rnn, miopenDataType_t type) {
+    return {type,
+            {rnn.cell, rnn.units, rnn.layers, rnn.directions == 2, rnn.has_biases, rnn.skips_input,
+             client::Dropout(handle, rnn.dropout, rnn.seed, false)}};
+}
+
+struct Sequences : client::Owned<miopenSeqTensorDescriptor, miopenDestroySeqTensorDescriptor> {
+    /** `dense` has the axes step, sample and element. */
+    Sequences(const Description& dense, const std::vector<int>& lengths,
+              miopenRNNBaseLayout_t layout)
+        : Owned(miopenCreateSeqTensorDescriptor) {
+        const std::vector<int> sizes = reference::to_ints(dense.lengths);
+        client::check(miopenSetRNNDataSeqTensorDescriptor(
+            *this, dense.type, layout, sizes[0], sizes[1], sizes[2], lengths.data(), nullptr));
+    }
+};
+
 class RnnOperation final : public PlainOperation {
 public:
-    RnnOperation(const support::Handle& handle, const Command& pass)
+    RnnOperation(const Handle& handle, const Command& pass)
         : PlainOperation(handle, pass, pass.integer("forw") == weights_bit ? "RNN Weights" : "RNN"),
           shape_(pass),
-          descriptor_(handle, shape_.rnn, pass.type()),
+          descriptor_(network_of(handle, shape_.rnn, pass.type())),
           x_descriptor_(shape_.x, shape_.lengths, shape_.layout),
           y_descriptor_(shape_.y, shape_.lengths, shape_.layout),
           w_(input("w", reference::packed(pass.type(), {shape_.rnn.weight_count()}),
@@ -85,18 +102,18 @@ public:
           down_(tensors("d", shape_.y, shape_.x, 2)) {
         std::size_t work = 0;
         std::size_t reserve = 0;
-        check(miopenGetRNNTempSpaceSizes(handle, descriptor_, x_descriptor_, mode(), &work,
-                                         &reserve));
-        work_ = support::Buffer(handle, work);
-        reserve_ = support::Buffer(handle, reserve);
+        client::check(miopenGetRNNTempSpaceSizes(handle, descriptor_, x_descriptor_, mode(), &work,
+                                                 &reserve));
+        work_ = Buffer(handle, work);
+        reserve_ = Buffer(handle, reserve);
 
         const std::int64_t bit = pass.integer("forw");
-        if (bit > forward_bit) check(forward());
-        if (bit > data_bit) check(backward_data());
+        if (bit > forward_bit) client::check(forward());
+        if (bit > data_bit) client::check(backward_data());
         launch_ = [this, bit] {
-            return bit == forward_bit ? forward()
-                   : bit == data_bit  ? backward_data()
-                                      : backward_weights();
+            client::check(bit == forward_bit ? forward()
+                          : bit == data_bit  ? backward_data()
+                                             : backward_weights());
         };
         verify_ = [this, bit] { return verify_pass(bit); };
     }
@@ -127,7 +144,7 @@ private:
         const reference::HostTensor dense = random_reals(in, seed);
         const reference::HostTensor matrix = laid(exactly(dense)).tensor;
         const Operand& sequences = output(prefix + "in", matrix.description);
-        sequences.buffer.write(to_bytes(matrix));
+        sequences.buffer().write(to_bytes(matrix));
         return {dense,
                 sequences,
                 input(prefix + "hidden_in", shape_.state),
@@ -143,28 +160,28 @@ private:
     }
 
     miopenStatus_t forward() const {
-        miopenTensorDescriptor_t state = up_.hidden_in.descriptor;
+        miopenTensorDescriptor_t state = up_.hidden_in;
         return miopenRNNForward(handle(), descriptor_, mode(), x_descriptor_, up_.in.data(), state,
                                 up_.hidden_in.data(), up_.hidden_out.data(), state,
                                 up_.cell_in.data(), up_.cell_out.data(), y_descriptor_,
-                                up_.out.data(), w_.data(), w_.buffer.size(), work_.get(),
+                                up_.out.data(), w_.data(), w_.buffer().size(), work_.get(),
                                 work_.size(), reserve_.get(), reserve_.size());
     }
 
     miopenStatus_t backward_data() const {
-        miopenTensorDescriptor_t state = up_.hidden_in.descriptor;
+        miopenTensorDescriptor_t state = up_.hidden_in;
         return miopenRNNBackwardSeqData(
             handle(), descriptor_, y_descriptor_, up_.out.data(), down_.in.data(), state,
             up_.hidden_in.data(), down_.hidden_in.data(), down_.hidden_out.data(), state,
             up_.cell_in.data(), down_.cell_in.data(), down_.cell_out.data(), x_descriptor_,
-            down_.out.data(), w_.data(), w_.buffer.size(), work_.get(), work_.size(),
+            down_.out.data(), w_.data(), w_.buffer().size(), work_.get(), work_.size(),
             reserve_.get(), reserve_.size());
     }
 
     miopenStatus_t backward_weights() const {
         return miopenRNNBackwardWeightsSeqTensor(
-            handle(), descriptor_, x_descriptor_, up_.in.data(), up_.hidden_in.descriptor,
-            up_.hidden_in.data(), y_descriptor_, up_.out.data(), dw_.data(), dw_.buffer.size(),
+            handle(), descriptor_, x_descriptor_, up_.in.data(), up_.hidden_in,
+            up_.hidden_in.data(), y_descriptor_, up_.out.data(), dw_.data(), dw_.buffer().size(),
             work_.get(), work_.size(), reserve_.get(), reserve_.size());
     }
 
@@ -173,21 +190,18 @@ private:
     reference::HostTensor output_after(int layers) const {
         reference::Rnn cut = shape_.rnn;
         cut.layers = layers;
-        const support::RnnDescriptor network(handle(), cut, shape_.x.type);
-        const support::DeviceTensor w(handle(), first_layers(shape_.rnn, w_.initial(), layers));
-        const support::TensorDescriptor state(reference::packed(
-            shape_.x.type,
-            {std::int64_t{layers} * cut.directions, shape_.x.lengths[1], cut.units}));
-        const support::SequenceDescriptor dense(shape_.y, shape_.lengths,
-                                                miopenRNNDataSeqMajorPadded);
-        const support::DeviceTensor y(handle(), shape_.y);
-        const support::Buffer work(handle(), work_.size());
-        const support::Buffer reserve(handle(), reserve_.size());
-        check(miopenRNNForward(handle(), network, mode(), x_descriptor_, up_.in.data(), state,
-                               up_.hidden_in.data(), nullptr, state, nullptr, nullptr, dense,
-                               y.data(), w.data(), w.buffer.size(), work.get(), work.size(),
-                               reserve.get(), reserve.size()));
-        return y.read();
+        const Operand w(handle(), "w", reference::packed(shape_.x.type, {cut.weight_count()}));
+        w.buffer().write(to_bytes(first_layers(shape_.rnn, w_.initial(), layers)));
+        const View state = up_.hidden_in.slice(0, 0, layers * cut.directions);
+        const Operand y(handle(), "y", shape_.y);
+        const Buffer work(handle(), work_.size());
+        const Buffer reserve(handle(), reserve_.size());
+        client::check(miopenRNNForward(
+            handle(), network_of(handle(), cut, shape_.x.type), mode(), x_descriptor_,
+            up_.in.data(), state, state.data(), nullptr, state, nullptr, nullptr,
+            Sequences(shape_.y, shape_.lengths, miopenRNNDataSeqMajorPadded), y.data(), w.data(),
+            w.bytes(), work.get(), work.size(), reserve.get(), reserve.size()));
+        return y.values();
     }
 
     std::vector<Check> verify_pass(std::int64_t bit) const {
@@ -212,15 +226,15 @@ private:
     }
 
     Shape shape_;
-    support::RnnDescriptor descriptor_;
-    support::SequenceDescriptor x_descriptor_;
-    support::SequenceDescriptor y_descriptor_;
+    client::Rnn descriptor_;
+    Sequences x_descriptor_;
+    Sequences y_descriptor_;
     const Operand& w_;
     const Operand& dw_;
     Tensors up_;
     Tensors down_;
-    support::Buffer work_;
-    support::Buffer reserve_;
+    Buffer work_;
+    Buffer reserve_;
 };
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): Family::passes has this signature.

@@ -12,12 +12,15 @@ using reference::Description;
 
 class SoftmaxOperation final : public PlainOperation {
 public:
-    SoftmaxOperation(const support::Handle& handle, const Command& pass)
+    SoftmaxOperation(const Handle& handle, const Command& pass)
         : PlainOperation(handle, pass, "Softmax"),
           softmax_{static_cast<miopenSoftmaxAlgorithm_t>(pass.integer("algorithm")),
                    static_cast<miopenSoftmaxMode_t>(pass.integer("mode"))},
-          alpha_(static_cast<float>(pass.real("alpha"))),
-          beta_(static_cast<float>(pass.real("beta"))) {
+          call_{.axis =
+                    softmax_.mode == MIOPEN_SOFTMAX_MODE_CHANNEL ? std::optional(1) : std::nullopt,
+                .algorithm = softmax_.algorithm,
+                .alpha = static_cast<float>(pass.real("alpha")),
+                .beta = static_cast<float>(pass.real("beta"))} {
         is_backward(pass) ? prepare_backward(image_of(pass)) : prepare_forward(image_of(pass));
     }
 
@@ -25,11 +28,7 @@ private:
     void prepare_forward(const Description& data) {
         const Operand& x = input("x", data, {-5, 5});
         const Operand& y = blended_output("y", data);
-        launch_ = [&] {
-            return miopenSoftmaxForward_V2(handle(), &alpha_, x.descriptor, x.data(), &beta_,
-                                           y.descriptor, y.data(), softmax_.algorithm,
-                                           softmax_.mode);
-        };
+        launch_ = [&] { call_.forward(x, y); };
         verify_ = [&] {
             return std::vector{compared(y, blended(softmax_forward(softmax_, x.initial()), y))};
         };
@@ -40,11 +39,7 @@ private:
             "y", data, softmax_.algorithm == MIOPEN_SOFTMAX_LOG ? Fill{-9, -3} : Fill{0, 0.1});
         const Operand& dy = input("dy", data);
         const Operand& dx = blended_output("dx", data);
-        launch_ = [&] {
-            return miopenSoftmaxBackward_V2(handle(), &alpha_, y.descriptor, y.data(),
-                                            dy.descriptor, dy.data(), &beta_, dx.descriptor,
-                                            dx.data(), softmax_.algorithm, softmax_.mode);
-        };
+        launch_ = [&] { call_.backward(dy, y, dx); };
         verify_ = [&] {
             return std::vector{
                 compared(dx, blended(softmax_backward(softmax_, y.initial(), dy.initial()), dx))};
@@ -52,8 +47,7 @@ private:
     }
 
     reference::Softmax softmax_;
-    float alpha_;
-    float beta_;
+    client::Softmax call_;
 };
 
 Summary summarize(const Command& pass) {

@@ -31,31 +31,22 @@ reference::Description output_of(const Command& command) {
     return tensor_of(command, command.is_default("out_layout") ? "layout" : "out_layout");
 }
 
-/** A flag's value as the library gets it: a tensor of one element. */
-class Factor {
-public:
-    Factor(const Command& command, std::string_view flag)
-        : described_(
-              reference::packed(combines(op_of(command)) ? miopenFloat : command.type(), {1})),
-          bytes_(to_bytes(filled(described_, command.real(flag)))) {}
-
-    const void* data() const { return bytes_.data(); }
-    double value() const { return from_bytes(described_, bytes_).values.front(); }
-
-private:
-    reference::Description described_;
-    reference::Bytes bytes_;
-};
+/** A flag's value, rounded to the type in which the library gets it. */
+double factor_of(const Command& command, std::string_view flag) {
+    const auto one =
+        reference::packed(combines(op_of(command)) ? miopenFloat : command.type(), {1});
+    return from_bytes(one, to_bytes(filled(one, command.real(flag)))).values.front();
+}
 
 class TensorOperation final : public Operation {
 public:
-    TensorOperation(const support::Handle& handle, const Command& command)
+    TensorOperation(const Handle& handle, const Command& command)
         : Operation(handle, command),
           op_(op_of(command)),
-          value_(command, "tensor_val"),
-          alpha1_(command, "alpha1"),
-          alpha2_(command, "alpha2"),
-          beta_(command, "beta"),
+          value_(factor_of(command, "tensor_val")),
+          alpha1_(factor_of(command, "alpha1")),
+          alpha2_(factor_of(command, "alpha2")),
+          beta_(factor_of(command, "beta")),
           c_(input("c", output_of(command))) {
         if (op_ >= Op::add) a_ = &input("a", tensor_of(command));
         if (!combines(op_)) return;
@@ -68,17 +59,16 @@ public:
 
     void launch() override {
         if (op_ == Op::set) {
-            call(miopenSetTensor(handle(), c_.descriptor, c_.data(), value_.data()));
+            fill(c_, value_);
         } else if (op_ == Op::scale) {
-            call(miopenScaleTensor(handle(), c_.descriptor, c_.data(), value_.data()));
+            scale(c_, value_);
         } else if (op_ == Op::transform) {
-            call(miopenTransformTensor(handle(), alpha1_.data(), a_->descriptor, a_->data(),
-                                       beta_.data(), c_.descriptor, c_.data()));
+            transform(*a_, c_, {alpha1_, beta_});
         } else {
-            call(miopenOpTensor(handle(), combination(), alpha1_.data(), a_->descriptor, a_->data(),
-                                alpha2_.data(), b_->descriptor, b_->data(), beta_.data(),
-                                c_.descriptor, c_.data()));
+            combine(combination(), *a_, *b_, c_, static_cast<float>(alpha1_),
+                    static_cast<float>(alpha2_), static_cast<float>(beta_));
         }
+        record_call();
     }
 
     std::vector<Check> verify() const override {
@@ -103,21 +93,20 @@ private:
     reference::Expected expected() const {
         const reference::HostTensor old = c_.initial();
         switch (op_) {
-            case Op::set: return exactly(filled(old.description, value_.value()));
-            case Op::scale: return reference::transform({old, value_.value()}, {old, 0});
-            case Op::transform:
-                return reference::transform({a_->initial(), alpha1_.value()}, {old, beta_.value()});
+            case Op::set: return exactly(filled(old.description, value_));
+            case Op::scale: return reference::transform({old, value_}, {old, 0});
+            case Op::transform: return reference::transform({a_->initial(), alpha1_}, {old, beta_});
             default:
-                return reference::combine(combination(), {a_->initial(), alpha1_.value()},
-                                          {b_->initial(), alpha2_.value()}, {old, beta_.value()});
+                return reference::combine(combination(), {a_->initial(), alpha1_},
+                                          {b_->initial(), alpha2_}, {old, beta_});
         }
     }
 
     Op op_;
-    Factor value_;
-    Factor alpha1_;
-    Factor alpha2_;
-    Factor beta_;
+    double value_;
+    double alpha1_;
+    double alpha2_;
+    double beta_;
     const Operand& c_;
     const Operand* a_ = nullptr;
     const Operand* b_ = nullptr;

@@ -10,7 +10,7 @@ add_library(tandem_classify_parts STATIC
             layers.cpp orientation.cpp photo.cpp preprocess.cpp resnet50.cpp safetensors.cpp)
 target_include_directories(tandem_classify_parts SYSTEM PUBLIC ${STB_INCLUDE_DIR})
 target_link_libraries(tandem_classify_parts
-                      PUBLIC tandem_support fmt::fmt nlohmann_json::nlohmann_json ${STB_LIBRARY})
+                      PUBLIC tandem_driver fmt::fmt nlohmann_json::nlohmann_json ${STB_LIBRARY})
 
 add_executable(tandem_classify main.cpp)
 tandem_unoptimised(tandem_classify)

@@ -1,15 +1,18 @@
 /** @file
- * A network's layers as calls to MIOpen's API. Each queues its work and gives a new tensor. All
+ * A network's layers as calls to the C++ layer. Each queues its work and gives a new tensor. All
  * tensors keep their channels last, which is where the fastest kernels want them. */
 #pragma once
 
+#include <tandem/tandem.hpp>
+
 #include "reference/expected.hpp"
-#include "support/tensor.hpp"
 
 namespace tandem::classify {
 
 using reference::HostTensor;
-using support::DeviceTensor;
+
+/** Waits for a tensor that the layers gave. */
+HostTensor download(const Tensor& tensor);
 
 /** Square filters, padded to keep the image's size at stride 1. */
 struct Filters {
@@ -20,30 +23,29 @@ struct Filters {
 
 /** What follows a convolution and its bias in the same kernel. */
 struct Epilogue {
-    const DeviceTensor* residual = nullptr;
+    const Tensor* residual = nullptr;
     bool relu = true;
 };
 
 class Layers {
 public:
-    Layers(const support::Handle& handle, miopenDataType_t type) : handle_(handle), type_(type) {}
+    Layers(const Handle& handle, miopenDataType_t type) : handle_(handle), type_(type) {}
 
-    DeviceTensor upload(HostTensor tensor) const;
+    Tensor upload(HostTensor values) const;
 
-    DeviceTensor convolution(const DeviceTensor& x, const Filters& filters) const;
-    DeviceTensor fused_convolution(const DeviceTensor& x, const Filters& filters,
-                                   const Epilogue& epilogue) const;
-    DeviceTensor batch_norm(const DeviceTensor& x,
-                            const reference::BatchNormEstimates& estimates) const;
-    DeviceTensor relu(const DeviceTensor& x) const;
-    DeviceTensor pooling(const DeviceTensor& x, miopenPoolingMode_t mode, int window, int pad,
-                         int stride) const;
-    DeviceTensor softmax(const DeviceTensor& x) const;
+    Tensor convolution(const Tensor& x, const Filters& filters) const;
+    Tensor fused_convolution(const Tensor& x, const Filters& filters,
+                             const Epilogue& epilogue) const;
+    Tensor batch_norm(const Tensor& x, const reference::BatchNormEstimates& estimates) const;
+    Tensor relu(const Tensor& x) const;
+    Tensor pooling(const Tensor& x, miopenPoolingMode_t mode, int window, int pad,
+                   int stride) const;
+    Tensor softmax(const Tensor& x) const;
 
 private:
-    DeviceTensor allocate(const reference::Lengths& lengths) const;
+    Tensor allocate(const Lengths& lengths) const;
 
-    const support::Handle& handle_;
+    const Handle& handle_;
     miopenDataType_t type_;
 };
 

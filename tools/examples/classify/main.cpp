@@ -11,9 +11,9 @@
 #include <CLI/CLI.hpp>
 #include <nlohmann/json.hpp>
 
+#include "driver/files.hpp"
 #include "examples/classify/preprocess.hpp"
 #include "examples/classify/resnet50.hpp"
-#include "support/files.hpp"
 
 namespace tandem::classify {
 namespace {
@@ -35,7 +35,7 @@ struct Options {
 std::map<std::string, std::string> read_labels(const std::filesystem::path& path) {
     if (!exists(path)) return {};
     try {
-        return Json::parse(support::read_file(path, labels_limit)).at("id2label");
+        return Json::parse(driver::read_file(path, labels_limit)).at("id2label");
     } catch (const Json::exception& error) {
         throw std::runtime_error(fmt::format("cannot use {}: {}", path.string(), error.what()));
     }
@@ -58,16 +58,16 @@ void print_likeliest(const std::vector<double>& probabilities,
 }
 
 void classify(const Options& options) {
-    const HostTensor image = preprocess(
-        decode_photo(support::read_file(options.photo, photo_file_limit), options.photo));
+    const HostTensor image =
+        preprocess(decode_photo(driver::read_file(options.photo, photo_file_limit), options.photo));
     const std::string file = options.weights / "model.safetensors";
-    const Safetensors weights(support::read_file(file, Safetensors::file_limit), file);
+    const Safetensors weights(driver::read_file(file, Safetensors::file_limit), file);
     const auto labels = read_labels(options.weights / "labels.json");
 
-    const support::Handle handle(options.device);
+    const Handle handle(options.device);
     const Layers layers(handle, options.type == "fp16" ? miopenHalf : miopenFloat);
-    const DeviceTensor logits = resnet50(layers, weights, image);
-    const std::vector<double> probabilities = layers.softmax(logits).read().values;
+    const Tensor logits = resnet50(layers, weights, image);
+    const std::vector<double> probabilities = download(layers.softmax(logits)).values;
     if (!std::ranges::all_of(probabilities, [](double each) { return std::isfinite(each); })) {
         throw std::runtime_error(
             fmt::format("the network overflows {} with these weights", options.type));
@@ -76,7 +76,7 @@ void classify(const Options& options) {
     const Json report{{"device", handle.device().name},
                       {"model", handle.device().model},
                       {"input", image.values},
-                      {"logits", logits.read().values},
+                      {"logits", download(logits).values},
                       {"probabilities", probabilities}};
     fmt::print("{}\n", report.dump());
 }

@@ -59,8 +59,8 @@ Filters folded(HostTensor weights, const reference::BatchNormEstimates& norm, in
 }
 
 /** The stem makes one call for each operator, as a framework does that fuses nothing. */
-DeviceTensor stem(const Layers& layers, const Safetensors& weights, const HostTensor& image) {
-    DeviceTensor x = layers.upload(image);
+Tensor stem(const Layers& layers, const Safetensors& weights, const HostTensor& image) {
+    Tensor x = layers.upload(image);
     x = layers.convolution(x,
                            {.weights = weights.tensor("conv1.weight", {64, 3, 7, 7}), .stride = 2});
     x = layers.relu(layers.batch_norm(x, estimates(weights, "bn1", 64)));
@@ -68,31 +68,31 @@ DeviceTensor stem(const Layers& layers, const Safetensors& weights, const HostTe
 }
 
 /** Each convolution of a block is one kernel, with its batch norm, residual and ReLU. */
-DeviceTensor bottleneck(const Layers& layers, const Safetensors& weights, const DeviceTensor& x,
-                        const Stage& stage, int block) {
+Tensor bottleneck(const Layers& layers, const Safetensors& weights, const Tensor& x,
+                  const Stage& stage, int block) {
     const std::string prefix = stage.name + std::to_string(block) + ".";
-    const auto convolve = [&](const DeviceTensor& input, const char* convolution, const char* norm,
+    const auto convolve = [&](const Tensor& input, const char* convolution, const char* norm,
                               int channels, int side, int stride, const Epilogue& epilogue = {}) {
-        const reference::Lengths lengths{channels, input.description.lengths[1], side, side};
+        const reference::Lengths lengths{channels, input.length(1), side, side};
         const Filters filters = folded(weights.tensor(prefix + convolution + ".weight", lengths),
                                        estimates(weights, prefix + norm, channels), stride);
         return layers.fused_convolution(input, filters, epilogue);
     };
     const int stride = block == 0 ? stage.stride : 1;
-    std::optional<DeviceTensor> projected;
+    std::optional<Tensor> projected;
     if (block == 0)
         projected = convolve(x, "downsample.0", "downsample.1", 4 * stage.width, 1, stride,
                              {.relu = false});
-    DeviceTensor y = convolve(x, "conv1", "bn1", stage.width, 1, 1);
+    Tensor y = convolve(x, "conv1", "bn1", stage.width, 1, 1);
     y = convolve(y, "conv2", "bn2", stage.width, 3, stride);
     return convolve(y, "conv3", "bn3", 4 * stage.width, 1, 1,
                     {.residual = projected ? &*projected : &x});
 }
 
 /** The fully connected layer is a convolution of a 1x1 image. */
-DeviceTensor head(const Layers& layers, const Safetensors& weights, const DeviceTensor& x) {
-    const std::int64_t channels = x.description.lengths[1];
-    const auto side = static_cast<int>(x.description.lengths[2]);
+Tensor head(const Layers& layers, const Safetensors& weights, const Tensor& x) {
+    const std::int64_t channels = x.length(1);
+    const int side = x.length(2);
     const Filters filters{
         reshaped(weights.tensor("fc.weight", {classes, channels}), {classes, channels, 1, 1}),
         per_channel(weights, "fc.bias", classes)};
@@ -102,8 +102,8 @@ DeviceTensor head(const Layers& layers, const Safetensors& weights, const Device
 
 }  // namespace
 
-DeviceTensor resnet50(const Layers& layers, const Safetensors& weights, const HostTensor& image) {
-    DeviceTensor x = stem(layers, weights, image);
+Tensor resnet50(const Layers& layers, const Safetensors& weights, const HostTensor& image) {
+    Tensor x = stem(layers, weights, image);
     for (const Stage& stage : stages) {
         for (int block = 0; block < stage.blocks; ++block)
             x = bottleneck(layers, weights, x, stage, block);

@@ -8,6 +8,6 @@
 namespace tandem::classify {
 
 /** Gives the logits of ImageNet's 1000 classes, for an image of 1x3x224x224. */
-DeviceTensor resnet50(const Layers& layers, const Safetensors& weights, const HostTensor& image);
+Tensor resnet50(const Layers& layers, const Safetensors& weights, const HostTensor& image);
 
 }  // namespace tandem::classify

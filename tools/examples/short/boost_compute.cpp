@@ -16,14 +16,8 @@ int main() try {
     compute::iota(values.begin(), values.end(), -3.0F, queue);
 
     const tandem::Handle handle(tandemBackendOpenCL, queue.get());
-    const tandem::Owned<miopenTensorDescriptor, miopenDestroyTensorDescriptor> shape(
-        miopenCreateTensorDescriptor);
-    tandem::check(miopenSet4dTensorDescriptor(shape, miopenFloat, 1, 1, 1, 8));
-    const float one = 1;
-    const float zero = 0;
-    cl_mem buffer = values.get_buffer().get();
-    tandem::check(miopenActivationForward(handle, tandem::Activation(miopenActivationRELU), &one,
-                                          shape, buffer, &zero, shape, buffer));
+    const tandem::View view(handle, values.get_buffer().get(), miopenFloat, {8});
+    tandem::Activation(miopenActivationRELU).forward(view, view);
 
     std::cout << "The positive numbers from -3 to 4 sum to "
               << compute::accumulate(values.begin(), values.end(), 0.0F, queue) << '\n';

@@ -6,10 +6,6 @@
 namespace tandem::train {
 namespace {
 
-constexpr float one = 1;
-constexpr float zero = 0;
-constexpr double epsilon = 1e-5;
-
 std::vector<int> convolved(const std::vector<int>& x, ConvolutionLayer::Shape shape) {
     const int growth = 2 * shape.pad - shape.window + 1;
     return {x[0], shape.filters, x[2] + growth, x[3] + growth};
@@ -21,14 +17,10 @@ std::vector<int> halved(const std::vector<int>& x) {
 
 }  // namespace
 
-Tensor zeros(miopenHandle_t handle, const std::vector<int>& lengths) {
+Tensor zeros(const Handle& handle, const std::vector<int>& lengths) {
     Tensor tensor(handle, miopenFloat, lengths, miopenTensorNHWC);
-    check(miopenSetTensor(handle, tensor, tensor.data(), &zero));
+    fill(tensor, 0);
     return tensor;
-}
-
-void blend(float a, const Tensor& x, float b, const Tensor& y) {
-    check(miopenTransformTensor(x.buffer().handle(), &a, x, x.data(), &b, y, y.data()));
 }
 
 ConvolutionLayer::ConvolutionLayer(const Variable& input, Shape shape, std::mt19937& random)
@@ -56,57 +48,30 @@ void ConvolutionLayer::backward_parameters() const {
 }
 
 BatchNormRelu::BatchNormRelu(const Variable& input) : Layer(input, input.value.lengths()) {
-    for (const Tensor* tensor : {&scale_.value, &variance_}) {
-        check(miopenSetTensor(handle_, *tensor, tensor->data(), &one));
-    }
+    fill(scale_.value, 1);
+    fill(variance_, 1);
 }
 
 void BatchNormRelu::forward(Phase phase) const {
-    constexpr double share_of_this_batch = 0.1;
-    float alpha = 1;
-    float beta = 0;
-    const Tensor& x = x_.value;
-    const Tensor& y = y_.value;
     if (phase == Phase::training) {
-        check(miopenBatchNormForwardTrainingActivation(
-            handle_, miopenBNSpatial, &alpha, &beta, x, x.data(), y, y.data(), scale_.value,
-            bias_.value, mean_, variance_, scale_.value.data(), bias_.value.data(),
-            share_of_this_batch, mean_.data(), variance_.data(), epsilon, batch_mean_.data(),
-            batch_inverse_deviation_.data(), relu_));
+        norm_.training(x_.value, y_.value);
     } else {
-        check(miopenBatchNormForwardInferenceActivation(
-            handle_, miopenBNSpatial, &alpha, &beta, x, x.data(), y, y.data(), scale_.value,
-            bias_.value, mean_, variance_, scale_.value.data(), bias_.value.data(), mean_.data(),
-            variance_.data(), epsilon, relu_));
+        norm_.inference(x_.value, y_.value);
     }
 }
 
 void BatchNormRelu::backward() const {
-    check(miopenBatchNormBackwardActivation(
-        handle_, miopenBNSpatial, &one, &zero, &one, &zero, x_.value, x_.value.data(), y_.gradient,
-        y_.gradient.data(), x_.gradient, x_.gradient.data(), scale_.value, bias_.value, mean_,
-        variance_, scale_.value.data(), bias_.value.data(), scale_.gradient.data(),
-        bias_.gradient.data(), epsilon, batch_mean_.data(), batch_inverse_deviation_.data(),
-        relu_));
+    norm_.backward(y_.gradient, x_.value, x_.gradient, scale_.gradient, bias_.gradient);
 }
 
-MaxPooling::MaxPooling(const Variable& input) : Layer(input, halved(input.value.lengths())) {
-    check(miopenSet2dPoolingDescriptor(pooling_, miopenPoolingMax, 2, 2, 0, 0, 2, 2));
-    std::size_t bytes = 0;
-    check(miopenPoolingGetWorkSpaceSizeV2(pooling_, y_.value, &bytes));
-    indices_ = Buffer(handle_, bytes);
-}
+MaxPooling::MaxPooling(const Variable& input) : Layer(input, halved(input.value.lengths())) {}
 
 void MaxPooling::forward(Phase phase) const {
-    check(miopenPoolingForward(handle_, pooling_, &one, x_.value, x_.value.data(), &zero, y_.value,
-                               y_.value.data(), phase == Phase::training, indices_.get(),
-                               indices_.size()));
+    pooling_.forward(x_.value, y_.value, phase == Phase::training ? &indices_ : nullptr);
 }
 
 void MaxPooling::backward() const {
-    check(miopenPoolingBackward(handle_, pooling_, &one, y_.value, y_.value.data(), y_.gradient,
-                                y_.gradient.data(), x_.value, x_.value.data(), &zero, x_.gradient,
-                                x_.gradient.data(), indices_.get()));
+    pooling_.backward(y_.gradient, y_.value, x_.gradient, indices_);
 }
 
 }  // namespace tandem::train

@@ -9,14 +9,11 @@
 namespace tandem::train {
 
 /** A tensor of zeros in fp32, with channels last. */
-Tensor zeros(miopenHandle_t handle, const std::vector<int>& lengths);
-
-/** y = a * x + b * y. */
-void blend(float a, const Tensor& x, float b, const Tensor& y);
+Tensor zeros(const Handle& handle, const std::vector<int>& lengths);
 
 /** A tensor, and the loss's gradient with respect to it. */
 struct Variable {
-    Variable(miopenHandle_t handle, const std::vector<int>& lengths)
+    Variable(const Handle& handle, const std::vector<int>& lengths)
         : value(zeros(handle, lengths)), gradient(zeros(handle, lengths)) {}
 
     Tensor value;
@@ -45,9 +42,9 @@ public:
 
 protected:
     Layer(const Variable& input, const std::vector<int>& output_lengths)
-        : handle_(input.value.buffer().handle()), x_(input), y_(handle_, output_lengths) {}
+        : handle_(input.value.handle()), x_(input), y_(handle_, output_lengths) {}
 
-    miopenHandle_t handle_;
+    Handle handle_;
     const Variable& x_;
     Variable y_;
 };
@@ -83,14 +80,20 @@ public:
     std::vector<const Tensor*> statistics() const override { return {&mean_, &variance_}; }
 
 private:
-    Activation relu_{miopenActivationRELU};
     std::vector<int> channels_{1, x_.value.lengths()[1], 1, 1};
     Variable scale_{handle_, channels_};
     Variable bias_{handle_, channels_};
     Tensor mean_ = zeros(handle_, channels_);
     Tensor variance_ = zeros(handle_, channels_);
     Tensor batch_mean_ = zeros(handle_, channels_);
-    Tensor batch_inverse_deviation_ = zeros(handle_, channels_);
+    Tensor batch_rstd_ = zeros(handle_, channels_);
+    BatchNorm norm_{.weight = scale_.value,
+                    .bias = bias_.value,
+                    .running_mean = mean_,
+                    .running_variance = variance_,
+                    .mean = batch_mean_,
+                    .rstd = batch_rstd_,
+                    .activation = miopenActivationRELU};
 };
 
 /** Keeps the largest of each two by two pixels. */
@@ -102,9 +105,8 @@ public:
     void backward() const override;
 
 private:
-    Owned<miopenPoolingDescriptor, miopenDestroyPoolingDescriptor> pooling_{
-        miopenCreatePoolingDescriptor};
-    Buffer indices_;
+    Pooling pooling_{miopenPoolingMax, {2, 2}, {0, 0}, {2, 2}};
+    mutable Buffer indices_;
 };
 
 }  // namespace tandem::train

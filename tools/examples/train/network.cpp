@@ -13,7 +13,7 @@ void Network::add(Arguments&&... arguments) {
     }
 }
 
-Network::Network(miopenHandle_t handle, const Ranks& ranks, int batch, unsigned seed)
+Network::Network(const Handle& handle, const Ranks& ranks, int batch, unsigned seed)
     : handle_(handle),
       ranks_(ranks),
       images_(handle, {batch, 1, image_side, image_side}),
@@ -31,11 +31,7 @@ Network::Network(miopenHandle_t handle, const Ranks& ranks, int batch, unsigned 
 std::vector<float> Network::classify(const std::vector<float>& pixels, Phase phase) const {
     images_.value.write(pixels);
     for (const auto& layer : layers_) layer->forward(phase);
-    const float one = 1;
-    const float zero = 0;
-    const Tensor& logits = output().value;
-    check(miopenSoftmaxForward(handle_, &one, logits, logits.data(), &zero, probabilities_,
-                               probabilities_.data()));
+    Softmax{.axis = 1}.forward(output().value, probabilities_);
     return probabilities_.read<float>();
 }
 
@@ -43,8 +39,8 @@ void Network::learn(const std::vector<int>& labels, float rate) const {
     constexpr float momentum = 0.9F;
     differentiate(labels);
     for (std::size_t index = 0; index < parameters_.size(); ++index) {
-        blend(1, parameters_[index]->gradient, momentum, velocities_[index]);
-        blend(-rate, velocities_[index], 1, parameters_[index]->value);
+        transform(parameters_[index]->gradient, velocities_[index], {.beta = momentum});
+        transform(velocities_[index], parameters_[index]->value, {.alpha = -rate, .beta = 1});
     }
 }
 
@@ -60,7 +56,7 @@ void Network::differentiate(const std::vector<int>& labels) const {
     }
     const float share = 1 / static_cast<float>(labels.size());
     output().gradient.write(truth);
-    blend(share, probabilities_, -share, output().gradient);
+    transform(probabilities_, output().gradient, {.alpha = share, .beta = -share});
 
     for (const auto& layer : std::views::reverse(layers_)) {
         layer->backward_parameters();

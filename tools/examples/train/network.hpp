@@ -12,7 +12,7 @@ namespace tandem::train {
 
 class Network {
 public:
-    Network(miopenHandle_t handle, const Ranks& ranks, int batch, unsigned seed);
+    Network(const Handle& handle, const Ranks& ranks, int batch, unsigned seed);
 
     /** Gives each class's probability for each image. */
     std::vector<float> classify(const std::vector<float>& pixels, Phase phase) const;
@@ -32,7 +32,7 @@ private:
     void differentiate(const std::vector<int>& labels) const;
     void average(const std::vector<const Tensor*>& tensors) const;
 
-    miopenHandle_t handle_;
+    Handle handle_;
     const Ranks& ranks_;
     Variable images_;
     Tensor probabilities_;

@@ -9,7 +9,7 @@
 
 #include <fmt/core.h>
 
-#include "support/stopwatch.hpp"
+#include "driver/stopwatch.hpp"
 
 namespace tandem::train {
 namespace {
@@ -46,7 +46,7 @@ void show_progress(int epoch, int done, int steps, float loss) {
 
 class Trainer {
 public:
-    Trainer(miopenHandle_t handle, const Ranks& ranks, const Schedule& schedule)
+    Trainer(const Handle& handle, const Ranks& ranks, const Schedule& schedule)
         : ranks_(ranks),
           schedule_(schedule),
           share_((schedule.batch + ranks.count() - 1) / ranks.count()),
@@ -121,9 +121,9 @@ private:
 
 }  // namespace
 
-void train(miopenHandle_t handle, const Ranks& ranks, const Schedule& schedule,
+void train(const Handle& handle, const Ranks& ranks, const Schedule& schedule,
            const Dataset& training_set, const Dataset& test_set) {
-    const support::Stopwatch clock;
+    const driver::Stopwatch clock;
     Trainer trainer(handle, ranks, schedule);
     for (int epoch = 1; epoch <= schedule.epochs; ++epoch) {
         const float loss = trainer.learn_from(training_set, epoch);

@@ -16,7 +16,7 @@ struct Schedule {
 };
 
 /** Rank 0 prints a line for each epoch, and its progress on stderr. */
-void train(miopenHandle_t handle, const Ranks& ranks, const Schedule& schedule,
+void train(const Handle& handle, const Ranks& ranks, const Schedule& schedule,
            const Dataset& training_set, const Dataset& test_set);
 
 }  // namespace tandem::train

@@ -17,7 +17,7 @@ from ..memory_bound import OneTensor
 
 HERE = Path(__file__).resolve().parent
 TOOLS = HERE.parents[2]
-SOURCES = [HERE / "main.cpp", *sorted(HERE.glob("*.hpp")), TOOLS / "support/stopwatch.hpp"]
+SOURCES = [HERE / "main.cpp", *sorted(HERE.glob("*.hpp")), TOOLS / "driver/stopwatch.hpp"]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tandem"
 
 SHAPES: dict[str, Callable[[Problem], Any]] = {

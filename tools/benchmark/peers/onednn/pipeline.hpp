@@ -13,7 +13,7 @@
 #include <nlohmann/json.hpp>
 #include <oneapi/dnnl/dnnl.hpp>
 
-#include "support/stopwatch.hpp"
+#include "driver/stopwatch.hpp"
 
 namespace tandem::peer {
 
@@ -48,7 +48,7 @@ public:
             for (const auto& [step, arguments] : after_) step.execute(stream_, arguments);
         };
         launch();
-        return tandem::support::median_milliseconds(launch, [&] { stream_.wait(); });
+        return tandem::driver::median_milliseconds(launch, [&] { stream_.wait(); });
     }
 
 private:

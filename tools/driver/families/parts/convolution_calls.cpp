@@ -6,12 +6,10 @@
 #include <fmt/core.h>
 
 #include "driver/operation.hpp"
-#include "support/stopwatch.hpp"
+#include "driver/stopwatch.hpp"
 
 namespace tandem::driver {
 namespace {
-
-using support::check;
 
 /** The functions of one direction, whose algorithms have a type of their own. */
 template <class Algorithm>
@@ -71,16 +69,14 @@ ConvolutionArguments in_query_order(const ConvolutionArguments& in) {
 template <class Function, class... Rest>
 void query(Function function, const ConvolutionArguments& arguments, Rest... rest) {
     const ConvolutionArguments in = in_query_order(arguments);
-    check(function(in.handle, in.first.descriptor, in.second.descriptor, in.convolution,
-                   in.result.descriptor, rest...));
+    client::check(function(in.handle, in.first, in.second, in.convolution, in.result, rest...));
 }
 
 /** Says why a solver is not among the solutions of the handle's latest problem. */
-std::string refusal(const support::Handle& handle, std::uint64_t solver) {
+std::string refusal(const Handle& handle, std::uint64_t solver) {
     const std::vector<ConsideredSolver> considered = considered_by(handle);
     const auto found = std::ranges::find(considered, solver, &ConsideredSolver::id);
-    std::string text =
-        fmt::format("{} does not apply to this problem", support::solver_name(solver));
+    std::string text = fmt::format("{} does not apply to this problem", solver_name(solver));
     if (found == considered.end()) return text + ": it is not a solver of convolutions";
     return found->need.empty() ? text : text + ": it needs " + found->need;
 }
@@ -91,25 +87,23 @@ ConvolutionLauncher launcher_by_find(const ConvolutionArguments& arguments, bool
     return with_functions(arguments.direction, [&, &in = arguments](const auto& functions) {
         ConvolutionLauncher launcher;
         std::size_t bytes = 0;
-        const support::Stopwatch stopwatch;
+        const Stopwatch stopwatch;
         query(functions.workspace_size, in, &bytes);
         launcher.query_milliseconds = stopwatch.milliseconds();
-        launcher.workspace = support::Buffer(in.handle, bytes);
+        launcher.workspace = Buffer(in.handle, bytes);
 
         int count = 0;
         miopenConvAlgoPerf_t best{};
-        check(functions.find(in.handle, in.first.descriptor, in.first.data(), in.second.descriptor,
-                             in.second.data(), in.convolution, in.result.descriptor,
-                             in.result.data(), 1, &count, &best, launcher.workspace.get(), bytes,
-                             search));
+        client::check(functions.find(in.handle, in.first, in.first.data(), in.second,
+                                     in.second.data(), in.convolution, in.result, in.result.data(),
+                                     1, &count, &best, launcher.workspace.get(), bytes, search));
         const auto algorithm = best.*functions.algorithm;
         launcher.algorithm = algorithm;
-        launcher.launch = [in, algorithm, run = functions.run](const support::Buffer& workspace) {
-            const miopenDataType_t type = in.result.description.type;
-            return run(in.handle, factor(type, 1), in.first.descriptor, in.first.data(),
-                       in.second.descriptor, in.second.data(), in.convolution, algorithm,
-                       factor(type, 0), in.result.descriptor, in.result.data(), workspace.get(),
-                       workspace.size());
+        launcher.launch = [in, algorithm, run = functions.run,
+                           type = in.result.type()](const Buffer& workspace) {
+            return run(in.handle, factor(type, 1), in.first, in.first.data(), in.second,
+                       in.second.data(), in.convolution, algorithm, factor(type, 0), in.result,
+                       in.result.data(), workspace.get(), workspace.size());
         };
         return launcher;
     });
@@ -118,7 +112,7 @@ ConvolutionLauncher launcher_by_find(const ConvolutionArguments& arguments, bool
 ConvolutionLauncher launcher_by_solver(const ConvolutionArguments& arguments,
                                        std::uint64_t solver) {
     return with_functions(arguments.direction, [&](const auto& functions) {
-        const support::Stopwatch stopwatch;
+        const Stopwatch stopwatch;
         std::size_t count = 0;
         query(functions.solution_count, arguments, &count);
         std::vector<miopenConvSolution_t> solutions(count);
@@ -131,13 +125,12 @@ ConvolutionLauncher launcher_by_solver(const ConvolutionArguments& arguments,
         });
         if (chosen == solutions.end()) throw UsageError(refusal(arguments.handle, solver));
         const auto launch = [in = in_query_order(arguments), id = chosen->solution_id,
-                             run = functions.immediate](const support::Buffer& workspace) {
-            return run(in.handle, in.first.descriptor, in.first.data(), in.second.descriptor,
-                       in.second.data(), in.convolution, in.result.descriptor, in.result.data(),
-                       workspace.get(), workspace.size(), id);
+                             run = functions.immediate](const Buffer& workspace) {
+            return run(in.handle, in.first, in.first.data(), in.second, in.second.data(),
+                       in.convolution, in.result, in.result.data(), workspace.get(),
+                       workspace.size(), id);
         };
-        return ConvolutionLauncher{launch,
-                                   support::Buffer(arguments.handle, chosen->workspace_size),
+        return ConvolutionLauncher{launch, Buffer(arguments.handle, chosen->workspace_size),
                                    chosen->algorithm, query_milliseconds};
     });
 }

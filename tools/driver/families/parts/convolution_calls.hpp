@@ -8,23 +8,22 @@
 #include <functional>
 
 #include "driver/family.hpp"
-#include "support/descriptors.hpp"
 
 namespace tandem::driver {
 
 /** The tensors are in the order in which the direction's Find call takes them. */
 struct ConvolutionArguments {
     Direction direction;
-    const support::Handle& handle;
-    const support::ConvolutionDescriptor& convolution;
-    const support::DeviceTensor& first;
-    const support::DeviceTensor& second;
-    const support::DeviceTensor& result;
+    const Handle& handle;
+    const client::Convolution& convolution;
+    const View& first;
+    const View& second;
+    const View& result;
 };
 
 struct ConvolutionLauncher {
-    std::function<miopenStatus_t(const support::Buffer& workspace)> launch;
-    support::Buffer workspace;
+    std::function<miopenStatus_t(const Buffer& workspace)> launch;
+    Buffer workspace;
     int algorithm = 0;
     double query_milliseconds = 0; /**< What the workspace query took. */
 };

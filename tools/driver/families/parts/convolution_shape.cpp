@@ -190,10 +190,14 @@ Summary ConvolutionShape::summary(std::string_view direction) const {
     return summary;
 }
 
-support::ConvolutionDescriptor ConvolutionShape::descriptor() const {
-    support::ConvolutionDescriptor convolution(geometry);
+client::Convolution ConvolutionShape::descriptor() const {
+    using reference::to_ints;
+    client::Convolution convolution(
+        {to_ints(geometry.pads), to_ints(geometry.strides), to_ints(geometry.dilations),
+         static_cast<int>(geometry.groups), geometry.transposed,
+         geometry.transposed ? to_ints(geometry.output_pads) : client::Lengths()});
     if (math_type >= 0) {
-        support::check(miopenSetConvolutionAttribute(
+        client::check(miopenSetConvolutionAttribute(
             convolution, MIOPEN_CONVOLUTION_ATTRIB_MATH_TYPE, math_type));
     }
     return convolution;
@@ -213,12 +217,12 @@ Fill ConvolutionShape::weight_fill() const {
 reference::Convolution ConvolutionShape::as_computed_by(std::uint64_t solver) const {
     // The descriptor is asked, because the environment can change its default.
     int math = miopenMathPedantic;
-    support::check(
+    client::check(
         miopenGetConvolutionAttribute(descriptor(), MIOPEN_CONVOLUTION_ATTRIB_MATH_TYPE, &math));
     reference::Convolution computed = geometry;
     if (x.type == miopenFloat && math == miopenMathDefault) {
         computed.operand_roundoff = reference::tf32_roundoff;
-    } else if (support::solver_name(solver).find("Winograd") != std::string::npos) {
+    } else if (solver_name(solver).find("Winograd") != std::string::npos) {
         computed.operand_roundoff = reference::unit_roundoff(x.type);
     }
     return computed;

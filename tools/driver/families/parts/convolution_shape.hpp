@@ -7,7 +7,7 @@
 
 #include "driver/family.hpp"
 #include "driver/operation.hpp"
-#include "support/descriptors.hpp"
+#include "reference/convolution.hpp"
 
 namespace tandem::driver {
 
@@ -26,7 +26,7 @@ struct ConvolutionShape {
 
     Summary summary(std::string_view direction) const;
 
-    support::ConvolutionDescriptor descriptor() const;
+    client::Convolution descriptor() const;
 
     /** One value for each channel of y. */
     reference::Description bias() const;

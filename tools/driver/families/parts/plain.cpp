@@ -6,7 +6,7 @@
 
 namespace tandem::driver {
 
-PlainOperation::PlainOperation(const support::Handle& handle, const Command& pass,
+PlainOperation::PlainOperation(const Handle& handle, const Command& pass,
                                std::string_view operator_name)
     : Operation(handle, pass),
       title_(fmt::format("{} {}", is_backward(pass) ? "Backward" : "Forward", operator_name)) {}

@@ -15,10 +15,12 @@ namespace tandem::driver {
 class PlainOperation : public Operation {
 public:
     /** `operator_name` is the word of MIOpenDriver's lines, such as "Pooling". */
-    PlainOperation(const support::Handle& handle, const Command& pass,
-                   std::string_view operator_name);
+    PlainOperation(const Handle& handle, const Command& pass, std::string_view operator_name);
 
-    void launch() override { call(launch_()); }
+    void launch() override {
+        launch_();
+        record_call();
+    }
     std::vector<Check> verify() const override { return verify_(); }
     void print_times(const Times& times) const override;
     void print_verdict(const Check& check) const override;
@@ -32,7 +34,7 @@ protected:
     const Operand& blended_output(std::string_view name, const reference::Description& description);
     reference::Expected blended(reference::Expected result, const Operand& output) const;
 
-    std::function<miopenStatus_t()> launch_;
+    std::function<void()> launch_;
     std::function<std::vector<Check>()> verify_;
 
 private:

@@ -1,8 +1,8 @@
-#include "support/batch_norm_call.hpp"
+#include "driver/families/parts/batch_norm_call.hpp"
 
 #include <tuple>
 
-namespace tandem::support {
+namespace tandem::driver {
 
 miopenStatus_t BatchNormCall::operator()(miopenHandle_t handle, BatchNormFunction function) {
     // The functions' parameters are made of these runs.
@@ -71,4 +71,4 @@ miopenStatus_t BatchNormCall::operator()(miopenHandle_t handle, BatchNormFunctio
     return miopenStatusBadParm;
 }
 
-}  // namespace tandem::support
+}  // namespace tandem::driver

@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-namespace tandem::support {
+namespace tandem::driver {
 
 /** Reads a file, or standard input for "-". One of more than `limit` bytes is refused. */
 std::string read_file(const std::string& path, std::size_t limit);
@@ -14,4 +14,4 @@ std::string read_file(const std::string& path, std::size_t limit);
 /** Replaces a file by renaming a complete copy, so that a failure leaves the old one. */
 void write_file(const std::string& path, std::span<const std::byte> contents);
 
-}  // namespace tandem::support
+}  // namespace tandem::driver

@@ -1,4 +1,4 @@
-#include "support/files.hpp"
+#include "driver/files.hpp"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,7 +10,7 @@
 #include <stdexcept>
 #include <system_error>
 
-namespace tandem::support {
+namespace tandem::driver {
 namespace {
 
 struct Close {
@@ -62,4 +62,4 @@ void write_file(const std::string& path, std::span<const std::byte> contents) {
     throw std::system_error(cause, std::generic_category(), "cannot write " + path);
 }
 
-}  // namespace tandem::support
+}  // namespace tandem::driver

@@ -7,7 +7,7 @@
 #include <chrono>
 #include <vector>
 
-namespace tandem::support {
+namespace tandem::driver {
 
 class Stopwatch {
 public:
@@ -50,4 +50,4 @@ double median_milliseconds(Launch launch, Wait wait) {
     return batches[batches.size() / 2];
 }
 
-}  // namespace tandem::support
+}  // namespace tandem::driver

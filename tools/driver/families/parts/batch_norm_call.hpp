@@ -6,7 +6,7 @@
 
 #include <miopen/batch_norm.h>
 
-namespace tandem::support {
+namespace tandem::driver {
 
 enum class BatchNormFunction : std::uint8_t {
     inference,
@@ -55,4 +55,4 @@ struct BatchNormCall {
     void* bias_gradient = nullptr;
 };
 
-}  // namespace tandem::support
+}  // namespace tandem::driver
