@@ -1,7 +1,7 @@
 // Writes a tensor map from its recipe, all but the address. OpenCL has no call that makes one, so
 // it is written on the device, with the instruction that PTX offers for editing maps.
 //
-// The words after the map are for the kernel that uses it (bind_tensor_map in the prelude): notes
+// The words after the map are for the kernel that uses it (open_tensor_map in the prelude): notes
 // of the address that the map points at, at first none.
 
 #define REPLACE(field, operands) \

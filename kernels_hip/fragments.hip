@@ -1,58 +1,59 @@
 // The fragments of AMD's matrix instructions, and their order in local memory, for
-// kernels_cl/portable/convolution/matrix.cl.
+// kernels_cl/portable/gemm/warp_tile.cl.
 //
-// In all of them lane L holds OPERANDS_PER_LANE depths of line L % 16 of an operand, and sums of
-// filter L % 16. Its section, L / 16, says which depths and which rows.
+// In each instruction, lane L holds OPERANDS_PER_LANE elements of row L % 16 of A, as many of
+// column L % 16 of B, and accumulators of that column. Its section, L / 16, says which k and which
+// rows.
 #pragma once
 
-#include "kernels_cl/portable/convolution/bands.cl"
+#include "kernels_cl/portable/gemm/bands.cl"
 
-#define SUMS_PER_LANE (16 * 16 / WAVE_WIDTH)
+#define ACCUMULATORS_PER_LANE (16 * 16 / WAVE_WIDTH)
 
 // The instructions take bf16 as shorts, and fp16 by its own type.
 typedef short Fragment __attribute__((vector_size(OPERANDS_PER_LANE * 2)));
 typedef _Float16 HalfFragment __attribute__((vector_size(OPERANDS_PER_LANE * 2)));
 
-struct SumFragment {
-    typedef float Values __attribute__((vector_size(SUMS_PER_LANE * 4)));
+struct AccumulatorFragment {
+    typedef float Values __attribute__((vector_size(ACCUMULATORS_PER_LANE * 4)));
     Values values;
 };
 
-FUNCTION int line_of_lane() {
+FUNCTION int mn_of_lane() {
     return (int)((uint)local_id() % 16);
 }
 FUNCTION int section_of_lane() {
     return (int)((uint)local_id() % WAVE_WIDTH / 16);
 }
 
-FUNCTION int sum_filter(int /*index*/) {
-    return line_of_lane();
+FUNCTION int accumulator_column(int /*index*/) {
+    return mn_of_lane();
 }
 
 // The elements in 16 bytes, which are four of the 32 banks.
-#define PACK 8
+#define VECTOR 8
 
-#define STAGED_SIZE(lines, along_depth) ((lines) * TILE_DEPTH)
+#define STAGED_SIZE(mn_length, along_k) ((mn_length) * TILE_K)
 
-// The order of packs is shuffled so that lanes which are served together meet different banks.
+// Vectors are swizzled so that lanes which are served together meet different banks.
 // Padding cannot do that on CDNA, whose writes serve lanes 0 to 7 together, but whose reads serve
 // 0 to 3 with 20 to 23.
-FUNCTION int staged_index(Operand operand, int line, int depth) {
-    static_assert(TILE_DEPTH == 4 * PACK, "two lines must span the banks");
-    if (operand.along_depth) return line * TILE_DEPTH + (depth ^ (line >> 1 & 3) * PACK);
-    const int shift = operand.lines < 8 * PACK ? operand.lines / 2 : 4 * PACK;
-    return depth * operand.lines + (line ^ (depth & PACK ? shift : 0));
+FUNCTION int staged_index(Operand operand, int mn, int k) {
+    static_assert(TILE_K == 4 * VECTOR, "two rows must span the banks");
+    if (operand.along_k) return mn * TILE_K + (k ^ (mn >> 1 & 3) * VECTOR);
+    const int shift = operand.mn_length < 8 * VECTOR ? operand.mn_length / 2 : 4 * VECTOR;
+    return k * operand.mn_length + (mn ^ (k & VECTOR ? shift : 0));
 }
 
-// There is no transposing read. So where an operand's lines are neighbours, a band deals them to
-// its fragments in turn, and one read fetches a depth of all of them.
-FUNCTION int line_in(Band band, int fragment, int line) {
-    if (band.operand.along_depth) return start_of(band, fragment) + line;
-    return start_of(band, 0) + line * band.fragments + fragment;
+// There is no transposing read. So where an operand is MN-major, a band deals its rows to its
+// fragments in turn, and one read fetches a k of all of them.
+FUNCTION int mn_in(Band band, int fragment, int mn) {
+    if (band.operand.along_k) return start_of(band, fragment) + mn;
+    return start_of(band, 0) + mn * band.fragments + fragment;
 }
 
-// Eight depths of one line.
-typedef short DepthPack __attribute__((vector_size(PACK * 2)));
+// Eight neighbours along K.
+typedef short KVector __attribute__((vector_size(VECTOR * 2)));
 
 // The fragments of a band all make the same read, which the compiler then makes once.
 FUNCTION short read_share(const ushort* neighbours, int fragments, int fragment) {
@@ -61,26 +62,26 @@ FUNCTION short read_share(const ushort* neighbours, int fragments, int fragment)
     return (short)(*(const ulong*)neighbours >> 16 * fragment);
 }
 
-FUNCTION DepthPack read_pack(const ushort* tile, Band band, int fragment, int depth) {
+FUNCTION KVector read_vector(const ushort* tile, Band band, int fragment, int k) {
     const Operand operand = band.operand;
-    const int line = line_in(band, operand.along_depth ? fragment : 0, line_of_lane());
-    const ushort* first = tile + staged_index(operand, line, depth);
-    if (operand.along_depth) return *(const DepthPack*)first;
-    DepthPack pack = {};
+    const int mn = mn_in(band, operand.along_k ? fragment : 0, mn_of_lane());
+    const ushort* first = tile + staged_index(operand, mn, k);
+    if (operand.along_k) return *(const KVector*)first;
+    KVector vector = {};
     UNROLL
-    for (int i = 0; i < PACK; ++i)
-        pack[i] = read_share(first + i * operand.lines, band.fragments, fragment);
-    return pack;
+    for (int i = 0; i < VECTOR; ++i)
+        vector[i] = read_share(first + i * operand.mn_length, band.fragments, fragment);
+    return vector;
 }
 
-// The sections take runs of depths in turn; where one run is all that there are, each takes it.
-FUNCTION Fragment load_fragment(const ushort* tile, Band band, int fragment, int depth) {
-    const int first = depth + section_of_lane() * OPERANDS_PER_LANE % FRAGMENT_DEPTH;
+// The sections take stretches of K in turn; where a fragment has only one, each takes it.
+FUNCTION Fragment load_fragment(const ushort* tile, Band band, int fragment, int k) {
+    const int first = k + section_of_lane() * OPERANDS_PER_LANE % FRAGMENT_K;
     struct {
-        DepthPack each[OPERANDS_PER_LANE / PACK];
-    } packs;
+        KVector each[OPERANDS_PER_LANE / VECTOR];
+    } vectors;
     UNROLL
-    for (int i = 0; i < OPERANDS_PER_LANE / PACK; ++i)
-        packs.each[i] = read_pack(tile, band, fragment, first + i * PACK);
-    return reinterpret<Fragment>(packs);
+    for (int i = 0; i < OPERANDS_PER_LANE / VECTOR; ++i)
+        vectors.each[i] = read_vector(tile, band, fragment, first + i * VECTOR);
+    return reinterpret<Fragment>(vectors);
 }

@@ -10,7 +10,7 @@
 #if defined(__gfx90a__) && ELEMENT_TYPE == TYPE_F16
 #define MULTIPLIES_BANDS 1
 #define OPERAND_SCALE 1024
-#define SUM_SCALE (1.0f / OPERAND_SCALE / OPERAND_SCALE)
+#define ACCUMULATOR_SCALE (1.0f / OPERAND_SCALE / OPERAND_SCALE)
 
 // `probe` stays zero until a value overflows, or was not finite.
 FUNCTION void scale_band(Fragment* scaled, HalfFragment* probe, const Fragment* band, int count) {
@@ -22,29 +22,29 @@ FUNCTION void scale_band(Fragment* scaled, HalfFragment* probe, const Fragment* 
     }
 }
 
-FUNCTION void multiply_as_floats(SumFragment* sums, Fragment rows, Fragment filters) {
+FUNCTION void multiply_as_floats(AccumulatorFragment* acc, Fragment a, Fragment b) {
     UNROLL
     for (int i = 0; i < OPERANDS_PER_LANE; ++i) {
-        sums->values = __builtin_amdgcn_mfma_f32_16x16x4f32(
-            half_to_float(rows[i]) * OPERAND_SCALE, half_to_float(filters[i]) * OPERAND_SCALE,
-            sums->values, 0, 0, 0);
+        acc->values = __builtin_amdgcn_mfma_f32_16x16x4f32(half_to_float(a[i]) * OPERAND_SCALE,
+                                                           half_to_float(b[i]) * OPERAND_SCALE,
+                                                           acc->values, 0, 0, 0);
     }
 }
 
-FUNCTION void multiply_bands(SumFragment sums[ROW_FRAGMENTS][FILTER_FRAGMENTS],
-                             const Fragment* rows, const Fragment* filters) {
-    Fragment scaled_rows[ROW_FRAGMENTS];
-    Fragment scaled_filters[FILTER_FRAGMENTS];
+FUNCTION void multiply_bands(AccumulatorFragment acc[M_FRAGMENTS][N_FRAGMENTS], const Fragment* a,
+                             const Fragment* b) {
+    Fragment scaled_a[M_FRAGMENTS];
+    Fragment scaled_b[N_FRAGMENTS];
     HalfFragment probe = {};
-    scale_band(scaled_rows, &probe, rows, ROW_FRAGMENTS);
-    scale_band(scaled_filters, &probe, filters, FILTER_FRAGMENTS);
+    scale_band(scaled_a, &probe, a, M_FRAGMENTS);
+    scale_band(scaled_b, &probe, b, N_FRAGMENTS);
     const uint4 words = reinterpret<uint4>(probe);
     if (__any((words.x | words.y | words.z | words.w) != 0)) {
-        FOR_EACH_FRAGMENT(row, filter)
-        multiply_as_floats(&sums[row][filter], rows[row], filters[filter]);
+        FOR_EACH_FRAGMENT(m, n)
+        multiply_as_floats(&acc[m][n], a[m], b[n]);
     } else {
-        FOR_EACH_FRAGMENT(row, filter)
-        multiply_fragments(&sums[row][filter], scaled_rows[row], scaled_filters[filter]);
+        FOR_EACH_FRAGMENT(m, n)
+        mma(&acc[m][n], scaled_a[m], scaled_b[n]);
     }
 }
 #endif

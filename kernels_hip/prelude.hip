@@ -6,6 +6,7 @@
 #define KERNEL(threads) extern "C" __global__ __launch_bounds__(threads) void
 #define FUNCTION __device__ __forceinline__
 #define OUT_OF_LINE static __device__ __attribute__((noinline))
+#define STATIC_ASSERT static_assert
 #define NO_UNROLL _Pragma("unroll 1")
 
 // A pointer's type does not say what it points into.

@@ -41,7 +41,7 @@ FUNCTION uint local_address(const void* pointer) {
     return (uint)__cvta_generic_to_shared(pointer);
 }
 
-// The host encodes a tensor map, and the copy engine reads it among the kernel's parameters.
+// The host encodes a tensor map, and TMA reads it among the kernel's parameters.
 struct alignas(128) TensorMap {
     ulong words[16];
 };
@@ -49,5 +49,10 @@ struct alignas(128) TensorMap {
 #define SOLE_KERNEL(threads) extern "C" __global__ __launch_bounds__(threads, 1) void
 
 #define TENSOR_MAP(name) const __grid_constant__ TensorMap name
-#define expect_tensor_map(name)
-#define open_tensor_map(name) ((ulong)(&(name)))
+#define TENSOR_MAP_OF(name) {&(name)}
+#define expect_tensor_map(handle)
+#define open_tensor_map(handle) ((ulong)(handle).map)
+
+struct TensorMapHandle {
+    const TensorMap* map;
+};

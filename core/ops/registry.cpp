@@ -1,12 +1,13 @@
 #include "core/ops/registry.hpp"
 
 #include "core/ops/batch_norm/solvers.hpp"
-#include "core/ops/convolution/solvers.hpp"
+#include "core/ops/convolution/problem.hpp"
 #include "core/ops/ctc/problem.hpp"
 #include "core/ops/dropout/problem.hpp"
 #include "core/ops/elementwise/solvers.hpp"
 #include "core/ops/layer_norm/problem.hpp"
 #include "core/ops/lrn/problem.hpp"
+#include "core/ops/matmul/problem.hpp"
 #include "core/ops/pooling/problem.hpp"
 #include "core/ops/reduction/problem.hpp"
 #include "core/ops/rnn/problem.hpp"
@@ -29,6 +30,7 @@ std::vector<const Solver*> gather() {
              layer_norm::solvers(),
              ctc::solvers(),
              rnn::solvers(),
+             matmul::solvers(),
          }) {
         solvers.insert(solvers.end(), list.begin(), list.end());
     }

@@ -47,10 +47,21 @@ FUNCTION Activation make_activation(int mode, int type, Lane alpha, Lane beta, L
 
 // Unlike fmax and fmin, these two let a NaN through, which loss scaling must see.
 FUNCTION Value at_least(Value x, Lane bound) {
+#if PTX_ARCHITECTURE >= 80 && ACTIVATION_CLAMPS
+    asm("max.NaN.f32 %0, %0, %1;" : "+f"(x) : "f"(bound));
+    return x;
+#else
     return x < bound ? bound : x;
+#endif
 }
+
 FUNCTION Value at_most(Value x, Lane bound) {
+#if PTX_ARCHITECTURE >= 80 && ACTIVATION_CLAMPS
+    asm("min.NaN.f32 %0, %0, %1;" : "+f"(x) : "f"(bound));
+    return x;
+#else
     return x > bound ? bound : x;
+#endif
 }
 
 FUNCTION Value logistic(Value x) {

@@ -1,41 +1,15 @@
-// Finding elements in the tensors of a correlation.
+// What every convolution kernel starts from: the correlation, and its epilogue.
 #pragma once
 
-#include "kernels_cl/common/elements.cl"
+#include "kernels_cl/common/epilogue.cl"
 // After the type `real`, which it uses.
 #include "kernels_cl/common/correlation.h"
 
-// A place in a view, or a step from one place to another.
-typedef struct {
-    int group;
-    int outer;
-    int inner;
-    int spatial[SPATIAL_AXES];
-} Position;
-
-FUNCTION index_t step_in(const View* view, Position step) {
-    index_t offset = step.group * (index_t)view->group + step.outer * (index_t)view->outer +
-                     step.inner * (index_t)view->inner;
+// Where an output's first tap reads the input, which may be in the padding.
+FUNCTION Position window_origin(const Correlation* shape, Position at) {
     UNROLL
     for (int axis = 0; axis < SPATIAL_AXES; ++axis) {
-        offset += step.spatial[axis] * (index_t)view->spatial[axis];
+        at.spatial[axis] = at.spatial[axis] * shape->axes[axis].stride - shape->axes[axis].padding;
     }
-    return offset;
-}
-
-FUNCTION index_t offset_in(const View* view, Position at) {
-    index_t offset = (index_t)view->offset + step_in(view, at);
-#if VECTORISED_TENSORS
-    const Lanes lanes = view->lanes;
-    const index_t channel =
-        at.group * (index_t)lanes.per_group + (lanes.is_outer ? at.outer : at.inner);
-    offset +=
-        (channel >> lanes.bits) * (index_t)lanes.block_stride + (channel & ((1 << lanes.bits) - 1));
-#endif
-    return offset;
-}
-
-// One comparison serves for both ends, because a negative coordinate wraps to a huge one.
-FUNCTION bool is_within(int coordinate, int length) {
-    return (uint)coordinate < (uint)length;
+    return at;
 }

@@ -11,6 +11,14 @@
 #define TYPE_I8 3
 #define TYPE_BF16 5
 #define TYPE_F64 6
+#define TYPE_I64 9
+
+#define IS_16_BIT(type) ((type) == TYPE_F16 || (type) == TYPE_BF16)
+#define BYTES_OF(type)                              \
+    ((type) == TYPE_F64 || (type) == TYPE_I64   ? 8 \
+     : (type) == TYPE_F32 || (type) == TYPE_I32 ? 4 \
+     : IS_16_BIT(type)                          ? 2 \
+                                                : 1)
 
 // The type that kernels compute in. Programs for double tensors define COMPUTE_IN_DOUBLE.
 #if COMPUTE_IN_DOUBLE
@@ -66,13 +74,17 @@ FUNCTION uint narrow_pair(int type, float first, float second) {
 #endif
 }
 
+FUNCTION int load_integer(int type, GLOBAL const void* base, index_t index) {
+    if (type == TYPE_I32) return ((GLOBAL const int*)base)[index];
+    return ((GLOBAL const signed char*)base)[index];
+}
+
 FUNCTION real load_element(int type, GLOBAL const void* base, index_t index) {
 #if COMPUTE_IN_DOUBLE
     if (type == TYPE_F64) return ((GLOBAL const double*)base)[index];
 #endif
     if (type == TYPE_F32) return ((GLOBAL const float*)base)[index];
-    if (type == TYPE_I32) return (real)((GLOBAL const int*)base)[index];
-    if (type == TYPE_I8) return (real)((GLOBAL const signed char*)base)[index];
+    if (type == TYPE_I32 || type == TYPE_I8) return (real)load_integer(type, base, index);
     return widen(type, ((GLOBAL const ushort*)base)[index]);
 }
 
@@ -98,31 +110,5 @@ FUNCTION void store_element(int type, GLOBAL void* base, index_t index, real val
         store_integer(type, base, index, (int)rint(value));
     } else {
         ((GLOBAL ushort*)base)[index] = narrow(type, (float)value);
-    }
-}
-
-// Four neighbouring fp32, fp16 or bf16 elements in one access, which must be aligned to its size.
-FUNCTION float4 load_four(int type, GLOBAL const void* base, index_t index) {
-    if (type == TYPE_F32) return *(GLOBAL const float4*)((GLOBAL const float*)base + index);
-    const uint2 pairs = *(GLOBAL const uint2*)((GLOBAL const ushort*)base + index);
-    const float2 low = widen_pair(type, pairs.x);
-    const float2 high = widen_pair(type, pairs.y);
-    return make_float4(low.x, low.y, high.x, high.y);
-}
-
-FUNCTION void store_four(int type, GLOBAL void* base, index_t index, float4 values) {
-    if (type == TYPE_F32) {
-        *(GLOBAL float4*)((GLOBAL float*)base + index) = values;
-    } else {
-        *(GLOBAL uint2*)((GLOBAL ushort*)base + index) = make_uint2(
-            narrow_pair(type, values.x, values.y), narrow_pair(type, values.z, values.w));
-    }
-}
-
-FUNCTION void store_two(int type, GLOBAL void* base, index_t index, float first, float second) {
-    if (type == TYPE_F32) {
-        *(GLOBAL float2*)((GLOBAL float*)base + index) = make_float2(first, second);
-    } else {
-        *(GLOBAL uint*)((GLOBAL ushort*)base + index) = narrow_pair(type, first, second);
     }
 }

@@ -1,28 +1,31 @@
-// What happens to a convolution's sum on its way to memory: scaling, residual, bias, batch-norm
-// inference and activation. Every convolution kernel stores through here, so every one is fused.
+// The epilogue in general: what happens to a GEMM's accumulator on its way to memory (epilogue.h),
+// with operands of any shape and type. folded_epilogue.cl has the faster form of the usual cases.
 //
 // A program may fix the steps and the activation by defining EPILOGUE_STEPS and
-// EPILOGUE_ACTIVATION. Otherwise they are read at run time.
+// EPILOGUE_ACTIVATION. Otherwise they are read at run time, and ACTIVATION_CLAMPS may promise that
+// the activation only keeps a value between two bounds. EPILOGUE_IN_INTEGERS makes it exact, for
+// tensors and factors that are all integers.
 #pragma once
 
 #include "kernels_cl/common/activation.cl"
-#include "kernels_cl/common/correlation.cl"
+#include "kernels_cl/common/epilogue.h"
 #include "kernels_cl/common/normalization.cl"
+#include "kernels_cl/common/view.cl"
 
-// A kernel's last parameters, in the order of append_epilogue_arguments() on the host.
+// In the order of gemm::append_epilogue_arguments() on the host.
 #define EPILOGUE_PARAMETERS                                                                       \
     BUFFER(void, output), BUFFER(const void, residual), BUFFER(const void, bias),                 \
         BUFFER(const void, norm_scale), BUFFER(const void, norm_shift), BUFFER(const void, mean), \
         BUFFER(const void, variance), const EpilogueScalars scalars
 
-// Gathers those parameters: `const Epilogue epilogue = EPILOGUE_OF(&shape);`
-#define EPILOGUE_OF(shape)                                       \
-    {shape,          START_OF(output),     START_OF(residual),   \
+// Gathers those parameters: `const Epilogue epilogue = EPILOGUE_OF(&layout);`
+#define EPILOGUE_OF(layout)                                      \
+    {layout,         START_OF(output),     START_OF(residual),   \
      START_OF(bias), START_OF(norm_scale), START_OF(norm_shift), \
      START_OF(mean), START_OF(variance),   scalars}
 
 typedef struct {
-    const Correlation* shape;
+    const EpilogueLayout* layout;
     GLOBAL void* output;
     GLOBAL const void* residual;
     GLOBAL const void* bias;
@@ -33,11 +36,11 @@ typedef struct {
     EpilogueScalars scalars;
 } Epilogue;
 
-FUNCTION bool has_step(const Epilogue* epilogue, int step) {
+FUNCTION int steps_of(const Epilogue* epilogue) {
 #ifdef EPILOGUE_STEPS
-    return (EPILOGUE_STEPS & step) != 0;
+    return EPILOGUE_STEPS;
 #else
-    return (epilogue->shape->steps & step) != 0;
+    return epilogue->layout->steps;
 #endif
 }
 
@@ -45,15 +48,32 @@ FUNCTION Activation activation_of(const Epilogue* epilogue) {
 #ifdef EPILOGUE_ACTIVATION
     const int mode = EPILOGUE_ACTIVATION;
 #else
-    const int mode = epilogue->shape->activation;
+    const int mode = epilogue->layout->activation;
 #endif
     const EpilogueScalars* scalars = &epilogue->scalars;
-    return make_activation(mode, epilogue->shape->output_type, scalars->activation_alpha,
+    return make_activation(mode, epilogue->layout->output_type, scalars->activation_alpha,
                            scalars->activation_beta, scalars->activation_gamma);
 }
 
+// The activations that clamp share one program, at two instructions a value.
+FUNCTION Value activate_output(Activation activation, Value value) {
+#if ACTIVATION_CLAMPS && !defined(EPILOGUE_ACTIVATION)
+    const int mode = activation.mode;
+    const real upper = mode == ACTIVATION_CLIPPED_RELU ? activation.alpha
+                       : mode == ACTIVATION_CLAMP      ? activation.beta
+                                                       : INFINITY;
+    const real lower = mode == ACTIVATION_IDENTITY ? -INFINITY
+                       : mode == ACTIVATION_CLAMP  ? activation.alpha
+                       : upper < 0                 ? upper
+                                                   : 0;
+    return at_least(at_most(value, upper), lower);
+#else
+    return activate(activation, value);
+#endif
+}
+
 FUNCTION Normalization normalization_at(const Epilogue* epilogue, index_t offset) {
-    const int type = epilogue->shape->statistics_type;
+    const int type = epilogue->layout->statistics_type;
     const real variance = fabs(load_element(type, epilogue->variance, offset));
     const Normalization normalization = {load_element(type, epilogue->mean, offset),
                                          load_element(type, epilogue->norm_scale, offset) /
@@ -62,85 +82,66 @@ FUNCTION Normalization normalization_at(const Epilogue* epilogue, index_t offset
     return normalization;
 }
 
+#if EPILOGUE_IN_INTEGERS
+typedef long Result;
+#define load_result load_integer
+#define activate_result(activation, x) (activation.mode == ACTIVATION_RELU && x < 0 ? 0 : x)
+#define ROUNDED(x) (int)(x)
+#else
+typedef real Result;
+#define load_result load_element
+#define activate_result(activation, x) FIRST_LANE(activate_output(activation, x))
+#define ROUNDED(x) (int)rint(x)
+#endif
+
 // `count` outputs: the first at `start`, and each a `step` from the one before.
 typedef struct {
     Position start;
     Position step;
     int count;
-} Run;
+} Outputs;
 
-FUNCTION void add_scaled(real* values, Run run, real scale, int type, GLOBAL const void* buffer,
-                         const View* view) {
-    const index_t first = offset_in(view, run.start);
-    const index_t stride = step_in(view, run.step);
+FUNCTION void add_scaled(Result* values, Outputs outputs, real scale, int type,
+                         GLOBAL const void* buffer, const View* view) {
+    const index_t first = offset_in(view, outputs.start);
+    const index_t stride = step_in(view, outputs.step);
     UNROLL
-    for (int i = 0; i < run.count; ++i)
-        values[i] += scale * load_element(type, buffer, first + i * stride);
+    for (int i = 0; i < outputs.count; ++i)
+        values[i] += (Result)scale * load_result(type, buffer, first + i * stride);
 }
 
-FUNCTION void normalize_run(const Epilogue* epilogue, real* values, Run run) {
-    const index_t first = offset_in(&epilogue->shape->statistics, run.start);
-    const index_t stride = step_in(&epilogue->shape->statistics, run.step);
-    UNROLL
-    for (int i = 0; i < run.count; ++i) {
-        values[i] = normalized(normalization_at(epilogue, first + i * stride), values[i]);
-    }
-}
-
-// Turns the sums of a run into its results, for operands of any shape. The run's count should be a
-// constant, so that the values stay in registers.
-FUNCTION void finish_run(const Epilogue* epilogue, real* values, Run run) {
-    const Correlation* shape = epilogue->shape;
+// Turns accumulators into results. Their count should be a constant, to keep them in registers.
+FUNCTION void apply_epilogue(const Epilogue* epilogue, Result* values, Outputs outputs) {
+    const EpilogueLayout* layout = epilogue->layout;
     const EpilogueScalars* scalars = &epilogue->scalars;
+    const int steps = steps_of(epilogue);
     UNROLL
-    for (int i = 0; i < run.count; ++i) values[i] *= scalars->alpha;
-    if (has_step(epilogue, STEP_BLEND)) {
-        add_scaled(values, run, scalars->beta, shape->output_type, epilogue->output,
-                   &shape->output);
+    for (int i = 0; i < outputs.count; ++i) values[i] *= (Result)scalars->alpha;
+    if (steps & STEP_BLEND) {
+        add_scaled(values, outputs, scalars->beta, layout->output_type, epilogue->output,
+                   &layout->output);
     }
-    if (has_step(epilogue, STEP_RESIDUAL)) {
-        add_scaled(values, run, scalars->residual_scale, shape->residual_type, epilogue->residual,
-                   &shape->residual);
+    if (steps & STEP_RESIDUAL) {
+        add_scaled(values, outputs, scalars->residual_scale, layout->residual_type,
+                   epilogue->residual, &layout->residual);
     }
-    if (has_step(epilogue, STEP_BIAS)) {
-        add_scaled(values, run, 1, shape->bias_type, epilogue->bias, &shape->bias);
+    if (steps & STEP_BIAS)
+        add_scaled(values, outputs, 1, layout->bias_type, epilogue->bias, &layout->bias);
+    if (steps & STEP_NORMALIZE) {
+        const index_t first = offset_in(&layout->statistics, outputs.start);
+        const index_t stride = step_in(&layout->statistics, outputs.step);
+        UNROLL
+        for (int i = 0; i < outputs.count; ++i)
+            values[i] = normalized(normalization_at(epilogue, first + i * stride), values[i]);
     }
-    if (has_step(epilogue, STEP_NORMALIZE)) normalize_run(epilogue, values, run);
     const Activation activation = activation_of(epilogue);
     UNROLL
-    for (int i = 0; i < run.count; ++i) values[i] = activate(activation, values[i]);
+    for (int i = 0; i < outputs.count; ++i) values[i] = activate_result(activation, values[i]);
 }
 
-FUNCTION void store_sum(const Epilogue* epilogue, Position at, real sum) {
-    const Run run = {at, {0, 0, 0, {0, 0, 0}}, 1};
-    finish_run(epilogue, &sum, run);
-    const Correlation* shape = epilogue->shape;
-    store_element(shape->output_type, epilogue->output, offset_in(&shape->output, at), sum);
-}
-
-// Where bias and batch norm depend on the filter alone (Epilogue::is_per_filter on the host), all
-// before the activation folds into a few numbers a filter, which a kernel can keep at hand:
-//
-//   sum * scale + shift + gain * (beta * old output + residual_scale * residual)
-typedef struct {
-    real scale;
-    real shift;
-    real gain;
-} FilterTerms;
-
-FUNCTION FilterTerms filter_terms(const Epilogue* epilogue, int group, int filter) {
-    const Correlation* shape = epilogue->shape;
-    const Position at = {group, 0, filter, {0, 0, 0}};
-    FilterTerms terms = {epilogue->scalars.alpha, 0, 1};
-    if (has_step(epilogue, STEP_BIAS)) {
-        terms.shift = load_element(shape->bias_type, epilogue->bias, offset_in(&shape->bias, at));
-    }
-    if (has_step(epilogue, STEP_NORMALIZE)) {
-        const Normalization normalization =
-            normalization_at(epilogue, offset_in(&shape->statistics, at));
-        terms.scale *= normalization.gain;
-        terms.shift = (terms.shift - normalization.mean) * normalization.gain + normalization.shift;
-        terms.gain = normalization.gain;
-    }
-    return terms;
+FUNCTION void store_output(const Epilogue* epilogue, Position at, Result value) {
+    const Outputs one = {at, {0, 0, 0, {0, 0, 0}}, 1};
+    apply_epilogue(epilogue, &value, one);
+    const EpilogueLayout* layout = epilogue->layout;
+    store_element(layout->output_type, epilogue->output, offset_in(&layout->output, at), value);
 }

@@ -1,26 +1,26 @@
-// Shared by host and kernels: a correlation seen as a matrix product, one for each group.
+// Shared by host and kernels: a batch of GEMMs, each an M x K matrix A times a K x N matrix B.
 //
-// A row is an image and an output position, a column is a filter, and the depth that is summed over
-// is a channel and a tap. The matrices are implicit: they are gathered from the tensors tile by
-// tile.
+// A row of the result decomposes into several axes of the output, and so may the batch. Where the
+// elements of A and B lie is known to a loader alone.
 #pragma once
 
-#include "kernels_cl/common/divisor.h"
+#include "kernels_cl/common/view.h"
 
-// How a row or a depth splits into a plane (an image, or a channel) and three spatial coordinates.
-// The plane is the fastest digit where that makes neighbours adjacent in memory, else the slowest.
-typedef struct {
-    int count;
-    Divisor fast_planes;  // The number of planes, or 1.
-    Divisor spatial[3];
-} Digits;
+// Equal terms all round the same way, so a chain of n additions can drift by n / 4 roundoffs. This
+// many stay within 1e-5, or 1e-4 on matrix cores, where each adds 8 or 16 terms and truncates.
+// Longer chains are promoted (promotion.cl).
+#define MAX_CHAIN 576
 
 typedef struct {
-    Digits rows;
-    Digits depth;
-    Divisor filter_tiles;
-    // A product with few tiles is split along its depth, to fill the device. The splits then store
-    // partial sums, and a second kernel adds them in a fixed order.
+    IndexShape rows;  // Its count is M.
+    int n;
+    int k;
+    int batch;
+    // The lengths of the batch's two inner axes, which take the place of the first two spatial
+    // ones.
+    Divisor inner_batch[2];
+    // Split-K fills the device when there are few tiles. Each split stores partial sums, and a
+    // second kernel adds them in a fixed order.
     int splits;
-    int depth_per_split;
-} Gemm;
+    int k_per_split;
+} GemmShape;

@@ -7,22 +7,15 @@
 
 #include "kernels_cl/common/elements.cl"
 
-#define TYPE_I64 9
 #define PACK_WORDS (LANES < 2 ? 4 : 2 * LANES)
 
 typedef struct {
     uint words[PACK_WORDS];
 } Pack;
 
-FUNCTION int element_bytes(int type) {
-    if (type == TYPE_F64 || type == TYPE_I64) return 8;
-    if (type == TYPE_F32 || type == TYPE_I32) return 4;
-    return type == TYPE_F16 || type == TYPE_BF16 ? 2 : 1;
-}
-
 FUNCTION Pack load_pack(int type, int lanes, GLOBAL const void* base, index_t index) {
-    GLOBAL const uchar* address = (GLOBAL const uchar*)base + (long)index * element_bytes(type);
-    const int bytes = lanes * element_bytes(type);
+    GLOBAL const uchar* address = (GLOBAL const uchar*)base + (long)index * BYTES_OF(type);
+    const int bytes = lanes * BYTES_OF(type);
     Pack pack = {{0}};
     if (bytes == 1) pack.words[0] = *address;
     if (bytes == 2) pack.words[0] = *(GLOBAL const ushort*)address;
@@ -45,8 +38,8 @@ FUNCTION Pack load_pack(int type, int lanes, GLOBAL const void* base, index_t in
 }
 
 FUNCTION void store_pack(int type, int lanes, GLOBAL void* base, index_t index, const Pack* pack) {
-    GLOBAL uchar* address = (GLOBAL uchar*)base + (long)index * element_bytes(type);
-    const int bytes = lanes * element_bytes(type);
+    GLOBAL uchar* address = (GLOBAL uchar*)base + (long)index * BYTES_OF(type);
+    const int bytes = lanes * BYTES_OF(type);
     const uint* words = pack->words;
     if (bytes == 1) *address = (uchar)words[0];
     if (bytes == 2) *(GLOBAL ushort*)address = (ushort)words[0];

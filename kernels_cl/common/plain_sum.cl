@@ -43,8 +43,8 @@ FUNCTION bool is_nan(sum_t value) {
 // The element that a tap reads, or -1 if it falls in the padding or between two elements.
 FUNCTION int input_coordinate(Axis axis, int position, int tap) {
     int coordinate = position * axis.stride - axis.padding + tap * axis.dilation;
-    if (axis.spacing > 1)
-        coordinate = coordinate % axis.spacing == 0 ? coordinate / axis.spacing : -1;
+    if (axis.input_dilation > 1)
+        coordinate = coordinate % axis.input_dilation == 0 ? coordinate / axis.input_dilation : -1;
     return is_within(coordinate, axis.input) ? coordinate : -1;
 }
 

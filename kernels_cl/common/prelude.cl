@@ -12,6 +12,7 @@
 #define SOLE_KERNEL(threads) KERNEL(threads)
 #define FUNCTION static inline __attribute__((always_inline))
 #define OUT_OF_LINE static __attribute__((noinline))
+#define STATIC_ASSERT _Static_assert
 #define UNROLL _Pragma("unroll")
 #define NO_UNROLL _Pragma("unroll 1")
 
@@ -76,7 +77,12 @@ FUNCTION uint local_address(LOCAL const void* pointer) {
 // A cl_mem has no address on the host, so a tensor map arrives with the buffer that it describes
 // and is pointed at it here, on the device (backend_opencl/tensor_map.cl).
 #define TENSOR_MAP(name) GLOBAL volatile ulong *name, BUFFER(const char, name##_tensor)
-#define open_tensor_map(name) bind_tensor_map(name, START_OF(name##_tensor))
+#define TENSOR_MAP_OF(name) {name, (ulong)START_OF(name##_tensor)}
+
+typedef struct {
+    GLOBAL volatile ulong* words;
+    ulong address;
+} TensorMapHandle;
 
 enum { MAP_BOUND_WORD = 16, MAP_FIRST_NOTE = 32, MAP_NOTED_UNITS = 224 };
 
@@ -93,7 +99,8 @@ FUNCTION void prefetch_word(GLOBAL volatile ulong* word) {
 // Launches do not overlap here, so the second wave fetches what opening a map will read while the
 // first sets up the group's barriers. The map must stay out of the multiprocessor's own cache,
 // since it may still point at other buffers than its note says.
-FUNCTION void expect_tensor_map(GLOBAL volatile ulong* map) {
+FUNCTION void expect_tensor_map(TensorMapHandle handle) {
+    GLOBAL volatile ulong* map = handle.words;
     if (local_id() != WAVE_WIDTH) return;
     prefetch_word(map);
     prefetch_word(map + MAP_BOUND_WORD);
@@ -106,27 +113,28 @@ FUNCTION void expect_tensor_map(GLOBAL volatile ulong* map) {
 // A multiprocessor caches maps, and the fence that refreshes its copy takes 2 us on an H100. So
 // each notes the buffer for which it last did that, and in a loop over the same buffers nothing is
 // written or fenced at all.
-FUNCTION ulong bind_tensor_map(GLOBAL volatile ulong* map, GLOBAL const char* buffer) {
+FUNCTION ulong open_tensor_map(TensorMapHandle handle) {
+    GLOBAL volatile ulong* map = handle.words;
     const uint unit = own_multiprocessor();
     const bool is_noted = unit < MAP_NOTED_UNITS;
     GLOBAL volatile ulong* note = map + MAP_FIRST_NOTE + unit % MAP_NOTED_UNITS;
     const ulong bound = map[MAP_BOUND_WORD];
     const ulong fenced = *note;
-    if (bound != (ulong)buffer) {
+    if (bound != handle.address) {
         asm volatile(SM_90A "tensormap.replace.tile.global_address.global.b1024.b64 [%0], %1;"
                      :
-                     : "l"((ulong)map), "l"((ulong)buffer)
+                     : "l"((ulong)map), "l"(handle.address)
                      : "memory");
         asm volatile("fence.proxy.tensormap::generic.release.gpu;" : : : "memory");
         asm volatile("fence.acq_rel.gpu;" : : : "memory");
-        map[MAP_BOUND_WORD] = (ulong)buffer;
+        map[MAP_BOUND_WORD] = handle.address;
     }
-    if (bound != (ulong)buffer || fenced != (ulong)buffer || !is_noted) {
+    if (bound != handle.address || fenced != handle.address || !is_noted) {
         asm volatile("fence.proxy.tensormap::generic.acquire.gpu [%0], 128;"
                      :
                      : "l"((ulong)map)
                      : "memory");
-        if (is_noted) *note = (ulong)buffer;
+        if (is_noted) *note = handle.address;
     }
     return (ulong)map;
 }

@@ -5,10 +5,10 @@
 // The totals stay in private memory, being touched too rarely to be worth as many registers again.
 //
 // Defined by the solver: PROMOTES, which is 0 if no chain of the launch is that long. The including
-// file names the type Accumulator: a float, or a vector of them.
+// file names the type Accumulator, which may be a vector.
 #pragma once
 
-#include "kernels_cl/common/promotion.h"
+#include "kernels_cl/common/gemm.h"
 
 typedef struct {
     Accumulator* accumulators;
@@ -51,7 +51,8 @@ FUNCTION void add_to_totals(const Promoter* promoter) {
         const Accumulator total = before + promoter->accumulators[i];
         const Accumulator remainder = promoter->accumulators[i] - (total - before);
         promoter->totals[i] = total;
-        promoter->accumulators[i] = fabs(remainder) < INFINITY ? remainder : (Accumulator)0;
+        promoter->accumulators[i] =
+            remainder > -INFINITY && remainder < INFINITY ? remainder : (Accumulator)0;
     }
 }
 
@@ -87,8 +88,8 @@ FUNCTION int start_chain(Promoter* promoter, int step, int count, int additions)
     return min(step + MAX_CHAIN / additions, count);
 }
 
-// Leaves the whole sums in the accumulators.
-FUNCTION void restore_sums(const Promoter* promoter) {
+// Leaves the totals in the accumulators.
+FUNCTION void restore_totals(const Promoter* promoter) {
     if (!promoter->has_totals) return;
     UNROLL
     for (int i = 0; i < promoter->count; ++i) promoter->accumulators[i] += promoter->totals[i];

@@ -4,7 +4,7 @@
 // The including file names the type Transformed: a float, or a vector of them.
 #pragma once
 
-#include "kernels_cl/common/digits.cl"
+#include "kernels_cl/common/correlation.cl"
 
 #define SIDE 4
 
@@ -78,8 +78,8 @@ FUNCTION Transformed limit_of_squares(const Transformed* outputs) {
 }
 
 // A tile's first output. Tiles past the end repeat the last.
-FUNCTION Position corner_of_tile(const Digits* tiles, int group, int tile) {
-    Position at = split_digits(min(tile, tiles->count - 1), tiles);
+FUNCTION Position corner_of_tile(const IndexShape* tiles, int group, int tile) {
+    Position at = decompose(min(tile, tiles->count - 1), tiles);
     at.group = group;
     at.spatial[1] *= 2;
     at.spatial[2] *= 2;

@@ -22,7 +22,9 @@
 
 typedef WIDE(float) Vector;
 
-#define ELEMENT_BYTES (TYPE == TYPE_F32 ? 4 : 2)
+#ifndef OUTPUT_TYPE
+#define OUTPUT_TYPE TYPE
+#endif
 
 // A vector at any address. PoCL's vstore() writes one in several pieces.
 typedef struct __attribute__((packed)) {
@@ -34,22 +36,23 @@ FUNCTION void* as_private(global const void* pointer) {
     return (void*)(size_t)pointer;
 }
 
-// Neither needs more alignment than an element has.
-FUNCTION Vector load_vector(global const void* base, index_t index) {
-#if TYPE == TYPE_F32
-    return ((global const LooseVector*)((global const float*)base + index))->lanes;
-#elif TYPE == TYPE_F16
-    return WIDE(vload_half)(0, (global const half*)base + index);
-#else
+// Neither needs more alignment than an element has. The type should be a constant.
+FUNCTION Vector load_vector_of(int type, global const void* base, index_t index) {
+    if (type == TYPE_F32)
+        return ((global const LooseVector*)((global const float*)base + index))->lanes;
+    if (type == TYPE_F16) return WIDE(vload_half)(0, (global const half*)base + index);
     const WIDE(ushort) bits = WIDE(vload)(0, (global const ushort*)base + index);
     return WIDE(as_float)(WIDE(convert_uint)(bits) << 16);
-#endif
+}
+
+FUNCTION Vector load_vector(global const void* base, index_t index) {
+    return load_vector_of(TYPE, base, index);
 }
 
 FUNCTION void store_vector(global void* base, index_t index, Vector values) {
-#if TYPE == TYPE_F32
+#if OUTPUT_TYPE == TYPE_F32
     ((global LooseVector*)((global float*)base + index))->lanes = values;
-#elif TYPE == TYPE_F16
+#elif OUTPUT_TYPE == TYPE_F16
     store_halves(values, 0, (global half*)base + index);
 #else
     // As float_to_bfloat() does.
@@ -81,13 +84,14 @@ FUNCTION Vector load_spaced(global const void* base, index_t index, index_t step
     return WIDE(vload)(0, lanes);
 }
 
-// Lanes from `count` on get those of `filler`.
+// These two take the OUTPUT_TYPE. Lanes from `count` on get those of `filler`.
 FUNCTION Vector load_some(global const void* base, index_t index, int count, Vector filler) {
-    if (count == WIDTH) return load_vector(base, index);
+    if (count == WIDTH) return load_vector_of(OUTPUT_TYPE, base, index);
     float lanes[WIDTH];
     WIDE(vstore)(filler, 0, lanes);
     NO_UNROLL
-    for (int lane = 0; lane < count; ++lane) lanes[lane] = load_element(TYPE, base, index + lane);
+    for (int lane = 0; lane < count; ++lane)
+        lanes[lane] = load_element(OUTPUT_TYPE, base, index + lane);
     return WIDE(vload)(0, lanes);
 }
 
@@ -102,18 +106,20 @@ FUNCTION void store_some(global void* base, index_t index, int count, Vector val
     NO_UNROLL
     for (; lane + 4 <= count; lane += 4) {
         UNROLL
-        for (int i = lane; i < lane + 4; ++i) store_element(TYPE, base, index + i, lanes[i]);
+        for (int i = lane; i < lane + 4; ++i) store_element(OUTPUT_TYPE, base, index + i, lanes[i]);
     }
     NO_UNROLL
-    for (; lane < count; ++lane) store_element(TYPE, base, index + lane, lanes[lane]);
+    for (; lane < count; ++lane) store_element(OUTPUT_TYPE, base, index + lane, lanes[lane]);
 }
 
 // Starts an element on its way to the cache. OpenCL's own prefetch() does nothing on PoCL.
-FUNCTION void fetch_ahead(global const void* base, index_t index) {
 #if defined(__x86_64__) || defined(__aarch64__)
-    __builtin_prefetch((const void*)((size_t)base + index * ELEMENT_BYTES));
+#define PREFETCH(base, bytes, locality) \
+    __builtin_prefetch((const char*)(size_t)(base) + (bytes), 0, locality)
+#else
+#define PREFETCH(base, bytes, locality)
 #endif
-}
+#define fetch_ahead(base, index) PREFETCH(base, (index) * BYTES_OF(TYPE), 3)
 
 #define CACHE_LINE_ELEMENTS 16
 
@@ -121,9 +127,21 @@ FUNCTION void fetch_ahead(global const void* base, index_t index) {
 // prefetching.
 #define LINES_AHEAD 6
 
+// Numbers from `first` on.
+typedef struct {
+    int first;
+    int count;
+} Range;
+
 // Where a part starts, when `total` things are dealt out as evenly as can be.
 FUNCTION int share_start(int part, int parts, int total) {
     return (int)((long)part * total / parts);
+}
+
+// The item's share of `total` things, which are dealt out along an axis of the grid.
+FUNCTION Range own_range(int axis, int total) {
+    const int first = share_start(group_id(axis), group_count(axis), total);
+    return (Range){first, share_start(group_id(axis) + 1, group_count(axis), total) - first};
 }
 
 // Exchanges the rows and the columns of WIDTH vectors.

@@ -4,11 +4,12 @@
 // store runs from its registers in either layout.
 //
 // Defined by the solver: CHANNELS, TILE_FILTERS, OWN_POINTS (a thread's share of a patch), and what
-// terms_store.cl needs.
+// register_store.cl needs.
 #include "kernels_cl/nvidia/few_channels.h"
 
+#include "kernels_cl/common/correlation.cl"
 #include "kernels_cl/nvidia/mma.cl"
-#include "kernels_cl/portable/convolution/terms_store.cl"
+#include "kernels_cl/portable/gemm/register_store.cl"
 
 #define THREADS FEW_CHANNELS_THREADS
 #define OWN_STRIPS (TILE_STRIPS * WAVE_WIDTH / THREADS)
@@ -19,12 +20,12 @@ typedef struct {
     uint4 weights[MAX_WEIGHT_POINTS / 2];
     uint2 patch[MAX_PATCH_POINTS + 1];  // The last is all zeros.
     int tap_places[MAX_TAPS];
-    FilterTerms terms[TILE_FILTERS];
+    ScaleBias scales[TILE_FILTERS];
 } Memory;
 
 typedef struct {
-    SumFragment of[OWN_STRIPS][FRAGMENTS];
-} Sums;
+    AccumulatorFragment of[OWN_STRIPS][FRAGMENTS];
+} Accumulators;
 
 // Which filter and which position stand where in a product is ours to choose. These give each lane
 // four neighbours of both.
@@ -65,7 +66,7 @@ FUNCTION void stage_weights(LOCAL Memory* memory, GLOBAL const ushort* weights,
     const int count = product_count(tiling) * FRAGMENTS * WAVE_WIDTH;
     _Pragma("unroll 4") for (int index = local_id(); index < count; index += THREADS) {
         const int tap = index / WAVE_WIDTH / FRAGMENTS * TAPS_PER_PRODUCT + lane() % 4;
-        Position at = split_digits(tap, &tiling->taps);
+        Position at = decompose(tap, &tiling->taps);
         uint2 points[2];
         UNROLL
         for (int which = 0; which < 2; ++which) {
@@ -84,10 +85,9 @@ FUNCTION int place_in_patch(const FewChannelsTiling* tiling, const int* spatial)
 }
 
 // A tap past the last reads zeros, since an infinity times its zero weight would be a NaN.
-FUNCTION void stage_tables(LOCAL Memory* memory, const Epilogue* epilogue,
+FUNCTION void stage_tables(const Correlation* shape, LOCAL Memory* memory, const Epilogue* epilogue,
                            const FewChannelsTiling* tiling) {
-    const Correlation* shape = epilogue->shape;
-    Position tap = split_digits(local_id(), &tiling->taps);
+    Position tap = decompose(local_id(), &tiling->taps);
     UNROLL
     for (int axis = 0; axis < SPATIAL_AXES; ++axis) tap.spatial[axis] *= shape->axes[axis].dilation;
     if (local_id() < MAX_TAPS) {
@@ -98,12 +98,12 @@ FUNCTION void stage_tables(LOCAL Memory* memory, const Epilogue* epilogue,
     if (local_id() == 0) memory->patch[MAX_PATCH_POINTS] = make_uint2(0, 0);
     if (local_id() < TILE_FILTERS) {
         const int filter = min(group_id(1) * TILE_FILTERS + local_id(), shape->filters - 1);
-        memory->terms[local_id()] = filter_terms(epilogue, 0, filter);
+        memory->scales[local_id()] = scale_bias_of(epilogue, 0, filter);
     }
 }
 
 FUNCTION Position tile_corner(const FewChannelsTiling* tiling, int tile) {
-    Position corner = split_digits(tile, &tiling->tiles);
+    Position corner = decompose(tile, &tiling->tiles);
     corner.spatial[1] *= TILE_STRIPS >> tiling->across_bits;
     corner.spatial[2] *= STRIP_POSITIONS << tiling->across_bits;
     return corner;
@@ -159,8 +159,8 @@ FUNCTION Fragment gather_strip(LOCAL const Memory* memory, const int* windows, i
     return fragment;
 }
 
-FUNCTION void multiply_tile(Sums* sums, LOCAL const Memory* memory, const Correlation* shape,
-                            const FewChannelsTiling* tiling) {
+FUNCTION void multiply_tile(Accumulators* sums, LOCAL const Memory* memory,
+                            const Correlation* shape, const FewChannelsTiling* tiling) {
     int windows[OWN_STRIPS][2];
     UNROLL
     for (int i = 0; i < 2 * OWN_STRIPS; ++i)
@@ -179,49 +179,50 @@ FUNCTION void multiply_tile(Sums* sums, LOCAL const Memory* memory, const Correl
             const Fragment filters = {{words.x, words.y, words.z, words.w}};
             UNROLL
             for (int own = 0; own < OWN_STRIPS; ++own) {
-                multiply_fragments(&sums->of[own][fragment], filters, strips[own]);
+                mma(&sums->of[own][fragment], filters, strips[own]);
             }
         }
     }
 }
 
 // Stores a lane's square of four filters by four positions, which two fragments hold.
-FUNCTION void store_square(const Epilogue* epilogue, const FilterTerms* terms, Position corner,
-                           const SumFragment* fragments) {
-    const Correlation* shape = epilogue->shape;
-    const int first = offset_in(&shape->output, corner);
+FUNCTION void store_square(const Correlation* shape, const Epilogue* epilogue,
+                           const ScaleBias* scales, Position corner,
+                           const AccumulatorFragment* fragments) {
+    const int first = offset_in(&shape->epilogue.output, corner);
     UNROLL
-    for (int run = 0; run < 16; run += OUTPUT_RUN) {
-        float values[OUTPUT_RUN];
-        FilterTerms each[OUTPUT_RUN];
+    for (int run = 0; run < 16; run += OUTPUT_WIDTH) {
+        float values[OUTPUT_WIDTH];
+        ScaleBias each[OUTPUT_WIDTH];
         UNROLL
-        for (int i = 0; i < OUTPUT_RUN; ++i) {
-            const int filter = OUTPUT_ALONG_FILTERS ? (run + i) % 4 : run / 4;
-            const int position = OUTPUT_ALONG_FILTERS ? run / 4 : (run + i) % 4;
+        for (int i = 0; i < OUTPUT_WIDTH; ++i) {
+            const int filter = OUTPUT_ALONG_N ? (run + i) % 4 : run / 4;
+            const int position = OUTPUT_ALONG_N ? run / 4 : (run + i) % 4;
             values[i] =
                 fragments[filter / 2].values[position / 2 * 4 + filter % 2 * 2 + position % 2];
-            each[i] = terms[filter];
+            each[i] = scales[filter];
         }
-        const int filter = OUTPUT_ALONG_FILTERS ? run % 4 : run / 4;
-        const int position = OUTPUT_ALONG_FILTERS ? run / 4 : run % 4;
+        const int filter = OUTPUT_ALONG_N ? run % 4 : run / 4;
+        const int position = OUTPUT_ALONG_N ? run / 4 : run % 4;
         if (corner.inner + filter < shape->filters &&
             corner.spatial[2] + position < shape->axes[2].output) {
-            store_by_terms(epilogue,
-                           first + filter * (int)shape->output.inner +
-                               position * (int)shape->output.spatial[2],
-                           values, each);
+            store_folded(epilogue,
+                         first + filter * (int)shape->epilogue.output.inner +
+                             position * (int)shape->epilogue.output.spatial[2],
+                         values, each);
         }
     }
 }
 
-FUNCTION void store_tile(const Epilogue* epilogue, LOCAL const Memory* memory,
-                         const FewChannelsTiling* tiling, Position corner, const Sums* sums) {
+FUNCTION void store_tile(const Correlation* shape, const Epilogue* epilogue,
+                         LOCAL const Memory* memory, const FewChannelsTiling* tiling,
+                         Position corner, const Accumulators* sums) {
     UNROLL
     for (int fragment = 0; fragment < FRAGMENTS; fragment += 2) {
         const int filter = filter_of(fragment, lane() / 4);
-        FilterTerms terms[4];
+        ScaleBias scales[4];
         UNROLL
-        for (int i = 0; i < 4; ++i) terms[i] = memory->terms[filter + i];
+        for (int i = 0; i < 4; ++i) scales[i] = memory->scales[filter + i];
         UNROLL
         for (int own = 0; own < OWN_STRIPS; ++own) {
             const Position strip = strip_corner(tiling, own);
@@ -229,8 +230,8 @@ FUNCTION void store_tile(const Epilogue* epilogue, LOCAL const Memory* memory,
             at.inner = group_id(1) * TILE_FILTERS + filter;
             at.spatial[1] += strip.spatial[1];
             at.spatial[2] += strip.spatial[2] + position_of(lane() % 4 * 2);
-            if (at.spatial[1] >= epilogue->shape->axes[1].output) continue;
-            store_square(epilogue, terms, at, &sums->of[own][fragment]);
+            if (at.spatial[1] >= shape->axes[1].output) continue;
+            store_square(shape, epilogue, scales, at, &sums->of[own][fragment]);
         }
     }
 }
@@ -240,11 +241,11 @@ convolve_few_channels(const Correlation shape, const FewChannelsTiling tiling,
                       BUFFER(const ushort, input), BUFFER(const ushort, weights),
                       EPILOGUE_PARAMETERS) {
     LOCAL_STORAGE Memory memory;
-    const Epilogue epilogue = EPILOGUE_OF(&shape);
+    const Epilogue epilogue = EPILOGUE_OF(&shape.epilogue);
     await_earlier_kernels();
     OwnPoints points = fetch_patch(START_OF(input), &shape, &tiling, group_id(0));
     stage_weights(&memory, START_OF(weights), &shape, &tiling);
-    stage_tables(&memory, &epilogue, &tiling);
+    stage_tables(&shape, &memory, &epilogue, &tiling);
     NO_UNROLL
     for (int tile = group_id(0); tile < tiling.tiles.count; tile += group_count(0)) {
         UNROLL
@@ -254,9 +255,9 @@ convolve_few_channels(const Correlation shape, const FewChannelsTiling tiling,
         group_barrier();
         // The next patch arrives while this one is multiplied.
         points = fetch_patch(START_OF(input), &shape, &tiling, tile + group_count(0));
-        Sums sums = {0};
+        Accumulators sums = {0};
         multiply_tile(&sums, &memory, &shape, &tiling);
         group_barrier();
-        store_tile(&epilogue, &memory, &tiling, tile_corner(&tiling, tile), &sums);
+        store_tile(&shape, &epilogue, &memory, &tiling, tile_corner(&tiling, tile), &sums);
     }
 }

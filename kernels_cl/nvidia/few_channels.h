@@ -21,8 +21,8 @@
 #define MAX_PATCH_POINTS 2560
 
 typedef struct {
-    Digits tiles;
-    Digits taps;
+    IndexShape tiles;
+    IndexShape taps;
     // The patch of input that a tile reads.
     Divisor rows;
     Divisor columns;

@@ -8,6 +8,7 @@
 #include "core/ops/dropout/problem.hpp"
 #include "core/ops/layer_norm/problem.hpp"
 #include "core/ops/lrn/problem.hpp"
+#include "core/ops/matmul/problem.hpp"
 #include "core/ops/pooling/problem.hpp"
 #include "core/ops/reduction/problem.hpp"
 #include "core/ops/rnn/problem.hpp"
@@ -57,6 +58,20 @@ void add_convolutions(Problems& problems, Format format, const Layer& layer) {
     const Tensor per_filter = format.tensor({1, layer.w[0], 1, 1});
     const Epilogue everything{true, y, per_filter, per_filter, miopenActivationTANH};
     add(problems, convolution::Problem(descriptor, Direction::forward, {x, w, y}, everything));
+}
+
+void add_matmuls(Problems& problems, DataType type, DataType result) {
+    for (const int64_t rows : {3, 500}) {
+        const Tensor a = Tensor::packed(type, {rows, 1024});
+        const Tensor c = Tensor::packed(result, {rows, 512});
+        const Tensor bias = Tensor::packed(result, {512});
+        add(problems, matmul::Problem(a, Tensor::packed(type, {1024, 512}), c));
+        matmul::Problem fused(a, {type, {1024, 512}, {1, 1024}}, c,
+                              {false, c, bias, {}, miopenActivationRELU});
+        fused.has_integer_epilogue = fused.has_only_integers();
+        fused.has_packed_weights = true;
+        add(problems, fused);
+    }
 }
 
 void add_elementwise(Problems& problems, Format format, const Extents& lengths) {
@@ -196,6 +211,10 @@ Problems problems_of_every_operator() {
     add_streaming_operators(problems, {miopenInt8, first}, usual);
     add_streaming_operators(problems, {miopenInt32, last}, usual);
     for (const DataType type : {miopenFloat, miopenHalf}) add_sequence_operators(problems, type);
+    for (const DataType type : {miopenFloat, miopenBFloat16, miopenDouble})
+        add_matmuls(problems, type, type);
+    add_matmuls(problems, miopenHalf, miopenFloat);
+    add_matmuls(problems, miopenInt8, miopenInt32);
 
     const Tensor bytes = Tensor::packed(miopenInt8, {8, 8, 1, 1});
     add(problems, convolution::Problem({}, convolution::Direction::forward,

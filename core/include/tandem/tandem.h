@@ -105,6 +105,33 @@ MIOPEN_EXPORT miopenStatus_t tandemCopy(miopenHandle_t handle, void* destination
 /** Waits for all the work queued on the handle. */
 MIOPEN_EXPORT miopenStatus_t tandemWait(miopenHandle_t handle);
 
+/** c = activation(alpha * a b + beta * c + bias + residual).
+ *
+ * The last two axes of a, b and c are M x K, K x N and M x N, and up to three axes before them are
+ * the batch. Any strides will do, so a transpose is a descriptor with two strides exchanged. As in
+ * NumPy, the batches of a and b broadcast to that of c, and the bias and the residual to c itself.
+ *
+ * | a and b | Sums in | c |
+ * |---|---|---|
+ * | fp32, fp16 or bf16 | fp32 | fp32, fp16 or bf16 |
+ * | fp64 | fp64 | fp64 |
+ * | int8 | int32 | int32, int8, fp32, fp16 or bf16; integers are rounded, and saturate |
+ *
+ * The call needs no workspace. With a beta of 0 it never reads c. The residual may be c itself.
+ * @param alpha,beta Host floats, or doubles for fp64.
+ * @param biasDesc,residualDesc,activDesc Null leaves that step out. The two tensors are fp32, fp16,
+ * bf16, int32 or of c's type.
+ * @param allowTF32 Lets fp32 operands be rounded to TF32, where the device multiplies that faster.
+ */
+MIOPEN_EXPORT miopenStatus_t tandemMatmul(miopenHandle_t handle, const void* alpha,
+                                          miopenTensorDescriptor_t aDesc, const void* a,
+                                          miopenTensorDescriptor_t bDesc, const void* b,
+                                          const void* beta, miopenTensorDescriptor_t biasDesc,
+                                          const void* bias, miopenTensorDescriptor_t residualDesc,
+                                          const void* residual,
+                                          miopenActivationDescriptor_t activDesc, bool allowTF32,
+                                          miopenTensorDescriptor_t cDesc, void* c);
+
 /** Copies a convolution's w or a matmul's b into a new read-only buffer, which stands for them in
  * any call. Since it cannot change, the handle keeps each form into which a kernel rearranges it,
  * and later calls skip that work. Use it with the same lengths and strides, and an offset of 0.

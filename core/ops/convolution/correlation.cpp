@@ -37,18 +37,11 @@ void set_views(Correlation& shape, const Problem& problem) {
         const int64_t per_group = sized_like.lengths[role.grouped_axis] / problem.groups;
         return view_of(tensor, role, problem.groups > 1 ? per_group : 0);
     };
-    const auto like_output = [&](const std::optional<Tensor>& tensor) {
-        return tensor ? view(*tensor, to_weights ? filter : data, problem.output()) : View{};
-    };
     shape.input = view(problem.input(), data, problem.input());
     shape.weights = view(problem.weights(), to_weights ? data : filter, problem.weights());
-    shape.output = like_output(problem.output());
-    shape.residual = like_output(problem.epilogue.residual);
-    shape.bias = like_output(problem.epilogue.bias);
-    shape.statistics = like_output(problem.epilogue.statistics);
-    shape.input.offset = problem.origin_of(problem.input());
-    shape.weights.offset = problem.origin_of(problem.weights());
-    shape.output.offset = problem.origin_of(problem.output());
+    shape.epilogue = problem.epilogue.layout(problem.output(), [&](const Tensor& tensor) {
+        return view(tensor, to_weights ? filter : data, problem.output());
+    });
 }
 
 Axis axis_of(const Problem& problem, int index) {
@@ -61,10 +54,10 @@ Axis axis_of(const Problem& problem, int index) {
               .stride = static_cast<int>(problem.window.strides[index]),
               .dilation = static_cast<int>(problem.window.dilations[index]),
               .padding = static_cast<int>(problem.window.pads[index]),
-              .spacing = 1};
+              .input_dilation = 1};
     if (problem.direction == Direction::backward_weights) std::swap(axis.stride, axis.dilation);
     if (problem.direction == Direction::backward_data) {
-        std::swap(axis.stride, axis.spacing);
+        std::swap(axis.stride, axis.input_dilation);
         axis.padding = (axis.taps - 1) * axis.dilation - axis.padding;
     }
     return axis;
@@ -75,10 +68,6 @@ void reverse_filter(Correlation& shape) {
         shape.weights.offset += (shape.axes[axis].taps - 1) * shape.weights.spatial[axis];
         shape.weights.spatial[axis] = -shape.weights.spatial[axis];
     }
-}
-
-DataType type_of(const std::optional<Tensor>& operand) {
-    return operand ? operand->type : miopenFloat;
 }
 
 }  // namespace
@@ -92,13 +81,7 @@ Correlation lower(const Problem& problem) {
                       .channels = x_channels,
                       .filters = y_channels,
                       .axes = {unit_axis, unit_axis, unit_axis},
-                      .steps = steps_of(problem.epilogue),
-                      .activation = problem.epilogue.activation,
-                      .input_type = problem.input().type,
-                      .output_type = problem.output().type,
-                      .residual_type = type_of(problem.epilogue.residual),
-                      .bias_type = type_of(problem.epilogue.bias),
-                      .statistics_type = type_of(problem.epilogue.statistics)};
+                      .input_type = problem.input().type};
     const int rank = problem.window.rank();
     for (int axis = 0; axis < rank; ++axis)
         shape.axes[SPATIAL_AXES - rank + axis] = axis_of(problem, axis);
@@ -138,10 +121,10 @@ bool is_depthwise(const Problem& problem) {
 
 bool is_unstrided_3x3(const Correlation& shape) {
     const auto is_plain = [](const Axis& axis) {
-        return axis.taps == 3 && axis.stride == 1 && axis.dilation == 1 && axis.spacing == 1;
+        return axis.taps == 3 && axis.stride == 1 && axis.dilation == 1 && axis.input_dilation == 1;
     };
     const auto& [layers, rows, columns] = shape.axes;
-    return layers.taps == 1 && layers.spacing == 1 && is_plain(rows) && is_plain(columns);
+    return layers.taps == 1 && layers.input_dilation == 1 && is_plain(rows) && is_plain(columns);
 }
 
 bool windows_meet_input(const Correlation& shape) {
@@ -150,21 +133,6 @@ bool windows_meet_input(const Correlation& shape) {
                                   (axis.output - 1) * axis.stride - axis.padding < axis.input);
     };
     return meets(shape.axes[1]) && meets(shape.axes[2]);
-}
-
-int steps_of(const Epilogue& epilogue) {
-    return (epilogue.blends ? STEP_BLEND : 0) + (epilogue.residual ? STEP_RESIDUAL : 0) +
-           (epilogue.bias ? STEP_BIAS : 0) + (epilogue.statistics ? STEP_NORMALIZE : 0);
-}
-
-void append_epilogue_arguments(std::vector<Argument>& arguments, const Problem& problem,
-                               int alignment) {
-    arguments.insert(arguments.end(),
-                     {BufferArgument{slot::output, alignment},
-                      BufferArgument{slot::residual, alignment}, BufferArgument{slot::bias},
-                      BufferArgument{slot::norm_scale}, BufferArgument{slot::norm_shift},
-                      BufferArgument{slot::mean}, BufferArgument{slot::variance},
-                      scalars_as<EpilogueScalars>(computing_type(problem.output().type))});
 }
 
 }  // namespace tandem::convolution

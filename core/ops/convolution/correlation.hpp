@@ -6,15 +6,12 @@
 //   backward data     dy     w        dx      N       K         C        the filter, reversed
 //   backward weights  x      dy       dw      C       N         K        dy's positions
 //
-// For backward data the convolution's stride spaces the input out; for backward weights, stride and
+// For backward data the convolution's stride dilates the input; for backward weights, stride and
 // dilation change places.
 #pragma once
 
-#include <vector>
-
 #include "core/ops/convolution/problem.hpp"
-#include "core/runtime/kernel_types.hpp"
-#include "core/runtime/plan.hpp"
+#include "core/ops/gemm/gemm.hpp"
 
 namespace tandem::kernel {
 #include "kernels_cl/common/correlation.h"
@@ -24,13 +21,12 @@ namespace tandem::convolution {
 
 using kernel::Axis;
 using kernel::Correlation;
-using kernel::EpilogueScalars;
 using kernel::View;
 
 inline constexpr Axis unit_axis{
-    .input = 1, .taps = 1, .output = 1, .stride = 1, .dilation = 1, .spacing = 1};
+    .input = 1, .taps = 1, .output = 1, .stride = 1, .dilation = 1, .input_dilation = 1};
 
-/// The problem as one correlation, whose input may be spaced out.
+/// The problem as one correlation, whose input may be dilated.
 Correlation lower(const Problem& problem);
 
 /// The forward pass over the same tensors, in which `output` is y or its gradient.
@@ -46,19 +42,11 @@ bool stays_inside(const Axis& axis);
 bool is_depthwise(const Problem& problem);
 
 /// Whether the filter is 3x3, with no stride or dilation along its rows and columns, and no
-/// spacing.
+/// input_dilation.
 bool is_unstrided_3x3(const Correlation& shape);
 
 /// Whether, along rows and columns that are not dilated, every window of several taps meets the
 /// input. Elsewhere Winograd's transforms would leave rounding noise in what is exactly zero.
 bool windows_meet_input(const Correlation& shape);
-
-/// The STEP_ bits.
-int steps_of(const Epilogue& epilogue);
-
-/// Appends what EPILOGUE_PARAMETERS stands for. The alignment is that assumed of the output and of
-/// any residual.
-void append_epilogue_arguments(std::vector<Argument>& arguments, const Problem& problem,
-                               int alignment = 1);
 
 }  // namespace tandem::convolution

@@ -1,81 +1,26 @@
 #include "core/ops/convolution/gemm.hpp"
 
-#include <cstdlib>
-
-#include "core/ops/convolution/digits.hpp"
-
 namespace tandem::convolution {
 namespace {
 
-using kernel::Digits;
-using kernel::make_divisor;
-
-/// One digit of an index, as it moves through a tensor.
-struct Stride {
-    int64_t length;
-    int64_t stride;
-    bool meets_padding = false;
-};
-
-/// The digits of an index that take more than one value, fastest first.
-using Walk = std::vector<Stride>;
-
-Walk walk_of(const Digits& digits, Stride planes, const std::array<Stride, SPATIAL_AXES>& spatial) {
-    Walk walk(spatial.rbegin(), spatial.rend());
-    walk.insert(digits.fast_planes.value > 1 ? walk.begin() : walk.end(), planes);
-    std::erase_if(walk, [](const Stride& digit) { return digit.length <= 1; });
-    return walk;
-}
-
-std::array<Stride, SPATIAL_AXES> strides_in(const View& view, const Correlation& shape,
-                                            int Axis::* length) {
-    std::array<Stride, SPATIAL_AXES> strides{};
-    for (int axis = 0; axis < SPATIAL_AXES; ++axis)
-        strides[axis] = {shape.axes[axis].*length, view.spatial[axis]};
-    return strides;
-}
-
-std::array<Stride, SPATIAL_AXES> input_strides(const Correlation& shape, int Axis::* length,
-                                               int Axis::* step) {
-    std::array<Stride, SPATIAL_AXES> strides = strides_in(shape.input, shape, length);
-    for (int axis = 0; axis < SPATIAL_AXES; ++axis) {
-        strides[axis].stride *= shape.axes[axis].*step;
-        strides[axis].meets_padding = !stays_inside(shape.axes[axis]);
+/// With a `step`, the modes move through the input by so much, and may meet its padding.
+std::array<gemm::Mode, SPATIAL_AXES> spatial_modes(const View& view, const Correlation& shape,
+                                                   int Axis::* length, int Axis::* step = nullptr) {
+    std::array<gemm::Mode, SPATIAL_AXES> modes{};
+    for (int index = 0; index < SPATIAL_AXES; ++index) {
+        const Axis& axis = shape.axes[index];
+        modes[index] = {axis.*length, view.spatial[index] * (step != nullptr ? axis.*step : 1),
+                        step != nullptr && !stays_inside(axis)};
     }
-    return strides;
-}
-
-/// Whether `along` falls into aligned runs of `vector` neighbours, wherever `across` stands.
-bool runs_in_vectors(const Walk& along, const Walk& across, int vector) {
-    int64_t contiguous = 1;
-    auto digit = along.begin();
-    for (; digit != along.end() && digit->stride == contiguous && !digit->meets_padding; ++digit) {
-        contiguous *= digit->length;
-    }
-    const auto keeps_alignment = [&](const Stride& other) {
-        return other.length <= 1 || other.stride % vector == 0;
-    };
-    return contiguous % vector == 0 && std::all_of(digit, along.end(), keeps_alignment) &&
-           std::ranges::all_of(across, keeps_alignment);
-}
-
-int64_t first_step(const Walk& walk) {
-    return walk.empty() || walk.front().length <= 1 ? std::numeric_limits<int64_t>::max()
-                                                    : std::abs(walk.front().stride);
-}
-
-MatrixAccess access_of(const Walk& first, const Walk& second, const View& view, int vector) {
-    const bool along_second = first_step(second) <= first_step(first);
-    const bool aligned = view.offset % vector == 0 && view.group % vector == 0 &&
-                         (along_second ? runs_in_vectors(second, first, vector)
-                                       : runs_in_vectors(first, second, vector));
-    return {along_second, aligned ? vector : 1};
+    return modes;
 }
 
 }  // namespace
 
-int64_t sum_count(const Correlation& shape) {
-    return position_count(shape) * shape.images * shape.filters * shape.groups;
+IndexShape output_blocks(const Correlation& shape, int height, int width) {
+    const auto& [layers, rows, columns] = shape.axes;
+    return index_shape(shape.images, {layers.output, divide_up(rows.output, height),
+                                      divide_up(columns.output, width)});
 }
 
 bool fits_gemm_indices(const Problem& problem) {
@@ -84,69 +29,63 @@ bool fits_gemm_indices(const Problem& problem) {
                      int64_t{shape.filters}}) <= kernel::max_narrow_index / 2;
 }
 
-Gemm gemm_of(const Correlation& shape, int tile_filters) {
-    const bool channels_are_fast = shape.input.inner == 1 || shape.weights.inner == 1;
-    Gemm gemm{
-        .rows = make_digits(shape.images, lengths_of(shape, &Axis::output), shape.input.outer == 1),
-        .depth = make_digits(shape.channels, lengths_of(shape, &Axis::taps), channels_are_fast),
-        .filter_tiles = make_divisor(divide_up(shape.filters, tile_filters)),
-        .splits = 1};
-    gemm.depth_per_split = gemm.depth.count;
+IndexShape rows_of(const Correlation& shape) {
+    return index_shape(shape.images, lengths_of(shape, &Axis::output), shape.input.outer == 1);
+}
+
+IndexShape k_of(const Correlation& shape) {
+    return index_shape(shape.channels, lengths_of(shape, &Axis::taps),
+                       shape.input.inner == 1 || shape.weights.inner == 1);
+}
+
+gemm::Gemm gemm_of(const Problem& problem, const Correlation& shape) {
+    gemm::Gemm gemm(shape.groups, rows_of(shape), shape.filters, k_of(shape).count, problem.w.type,
+                    shape.epilogue);
+    gemm.folds = problem.folds();
+    gemm.has_wide_index = problem.needs_wide_index();
+    gemm.has_packed_b = problem.has_packed_weights;
     return gemm;
 }
 
-void split_depth(Gemm& gemm, int splits, int step) {
-    const int depth = gemm.depth.count;
-    if (depth == 0) return;
-    gemm.depth_per_split = static_cast<int>(round_up(divide_up(depth, splits), step));
-    gemm.splits = static_cast<int>(divide_up(depth, gemm.depth_per_split));
+Correlation weights_alone(Correlation shape) {
+    for (Axis& axis : shape.axes) axis.input = axis.output = axis.padding = 0;
+    shape.images = 0;
+    shape.input = {};
+    shape.epilogue = {};
+    return shape;
 }
 
 int max_splits(const Correlation& shape) {
-    const int64_t fitting = Plan::max_scratch_bytes / size_of(miopenFloat) / sum_count(shape);
-    return static_cast<int>(std::clamp<int64_t>(fitting, 1, Grid::max_outer_groups));
+    return gemm::max_splits(position_count(shape) * shape.images * shape.filters * shape.groups);
 }
 
-MatrixAccess input_access(const Correlation& shape, const Gemm& gemm, int vector) {
-    View view = shape.input;
+MatrixAccess input_access(const Correlation& shape, int vector) {
+    const View& view = shape.input;
+    int64_t start = view.offset;
     for (int axis = 0; axis < SPATIAL_AXES; ++axis)
-        view.offset -= shape.axes[axis].padding * view.spatial[axis];
-    return access_of(walk_of(gemm.rows, {shape.images, view.outer},
-                             input_strides(shape, &Axis::output, &Axis::stride)),
-                     walk_of(gemm.depth, {shape.channels, view.inner},
-                             input_strides(shape, &Axis::taps, &Axis::dilation)),
-                     view, vector);
+        start -= shape.axes[axis].padding * view.spatial[axis];
+    return gemm::access_of(gemm::modes_of(rows_of(shape), {shape.images, view.outer},
+                                          spatial_modes(view, shape, &Axis::output, &Axis::stride)),
+                           gemm::modes_of(k_of(shape), {shape.channels, view.inner},
+                                          spatial_modes(view, shape, &Axis::taps, &Axis::dilation)),
+                           start | view.group, vector);
 }
 
-MatrixAccess weights_access(const Correlation& shape, const Gemm& gemm, int vector) {
+MatrixAccess weights_access(const Correlation& shape, int vector) {
     const View& view = shape.weights;
-    return access_of(
-        {{shape.filters, view.outer}},
-        walk_of(gemm.depth, {shape.channels, view.inner}, strides_in(view, shape, &Axis::taps)),
-        view, vector);
+    return gemm::access_of({{shape.filters, view.outer}},
+                           gemm::modes_of(k_of(shape), {shape.channels, view.inner},
+                                          spatial_modes(view, shape, &Axis::taps)),
+                           view.offset | view.group, vector);
 }
 
-MatrixAccess output_access(const Correlation& shape, const Gemm& gemm) {
-    constexpr int vector = 4;
-    const View& view = shape.output;
-    MatrixAccess access = access_of(
-        walk_of(gemm.rows, {shape.images, view.outer}, strides_in(view, shape, &Axis::output)),
-        {{shape.filters, view.inner}}, view, vector);
-    // The epilogue steps through a run along one axis, so a run must not cross the end of that
-    // axis.
-    const bool along_images = gemm.rows.fast_planes.value > 1;
-    const int length = along_images ? shape.images : shape.axes[SPATIAL_AXES - 1].output;
-    if (!access.along_second && length % vector != 0) access.run = 1;
-    return access;
-}
-
-std::vector<ProgramSpec::Definition> output_definitions(const Problem& problem,
-                                                        MatrixAccess output) {
-    return {{"ELEMENT_TYPE", problem.w.type},
-            {"WIDE_INDEX", problem.needs_wide_index()},
-            {"EPILOGUE_ACTIVATION", problem.epilogue.activation},
-            {"OUTPUT_ALONG_FILTERS", output.along_second},
-            {"OUTPUT_RUN", output.run}};
+Plan with_reduction(Launch launch, const Problem& problem, const DeviceFacts& device) {
+    gemm::Gemm gemm = gemm_of(problem, lower(problem));
+    gemm.shape.splits = static_cast<int>(launch.grid.groups[0]);
+    launch.arguments.emplace_back(BufferArgument{temporary_slot});
+    Plan plan{.launches = {std::move(launch)}};
+    gemm.append_reduction(plan, {.along_second = false, .width = 1}, device);
+    return plan;
 }
 
 }  // namespace tandem::convolution

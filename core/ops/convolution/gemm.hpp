@@ -1,45 +1,56 @@
-// A correlation as an implicit matrix product (kernels_cl/common/gemm.h): how its indices walk
-// memory, and so which way and how widely a kernel should load and store.
+// A correlation as an implicit GEMM, one for each group. A row is an image and an output position,
+// a column is a filter, and K is the channels and the taps.
 #pragma once
 
 #include "core/ops/convolution/correlation.hpp"
 
-namespace tandem::kernel {
-#include "kernels_cl/common/gemm.h"
-}
-
 namespace tandem::convolution {
 
-using kernel::Gemm;
+using gemm::index_shape;
+using gemm::IndexShape;
+using gemm::MatrixAccess;
+using gemm::promotion_for;
 
-/// The elements of all the groups' products.
-int64_t sum_count(const Correlation& shape);
+/// One of the lengths that each axis has, such as that of the output.
+inline gemm::SpatialLengths lengths_of(const Correlation& shape, int Axis::* length) {
+    return {shape.axes[0].*length, shape.axes[1].*length, shape.axes[2].*length};
+}
 
-/// Whether rows and depths can be counted in an int, with room for tiles that overhang.
+/// The images, and blocks of so many rows and columns of their outputs.
+IndexShape output_blocks(const Correlation& shape, int height, int width);
+
+/// Whether M, N and K can be counted in an int, with room for tiles that overhang.
 bool fits_gemm_indices(const Problem& problem);
 
-/// The product in one piece, in tiles of so many filters.
-Gemm gemm_of(const Correlation& shape, int tile_filters);
+inline Requirement folded_epilogue(const Problem& problem) {
+    return {problem.folds(),
+            "a bias and a batch norm for each filter, and a residual laid out like the output"};
+}
 
-/// Splits the depth into at most `splits` equal parts, each a multiple of `step`.
-void split_depth(Gemm& gemm, int splits, int step);
+/// These two put the images or the channels fastest where they are neighbours in memory.
+IndexShape rows_of(const Correlation& shape);
+IndexShape k_of(const Correlation& shape);
 
-/// The most splits whose partial sums fit in the handle's scratch.
+/// `shape` is the problem's correlation, or a phase of it.
+gemm::Gemm gemm_of(const Problem& problem, const Correlation& shape);
+
+/// The correlation without all that changes with the input. A set-up launch is given this, so that
+/// one packed form serves any batch and any size of image.
+Correlation weights_alone(Correlation shape);
+
 int max_splits(const Correlation& shape);
 
-/// How a kernel reads or writes one of the three matrices.
-struct MatrixAccess {
-    bool along_second;  ///< Neighbours in memory run along the depth; in the output, the filters.
-    int run;            ///< How many of them one aligned access takes.
-};
+/// Widths are 1, or else `vector` elements.
+MatrixAccess input_access(const Correlation& shape, int vector);
+MatrixAccess weights_access(const Correlation& shape, int vector);
 
-/// Runs are 1, or else `vector` elements.
-MatrixAccess input_access(const Correlation& shape, const Gemm& gemm, int vector);
-MatrixAccess weights_access(const Correlation& shape, const Gemm& gemm, int vector);
-MatrixAccess output_access(const Correlation& shape, const Gemm& gemm);
+/// Completes the plan of a weight gradient whose launch stores partial sums, a split for each group
+/// along its grid's first axis.
+Plan with_reduction(Launch launch, const Problem& problem, const DeviceFacts& device);
 
-/// What kernels_cl/common/gemm.cl expects.
-std::vector<ProgramSpec::Definition> output_definitions(const Problem& problem,
-                                                        MatrixAccess output);
+inline void append_epilogue_arguments(std::vector<Argument>& arguments, const Problem& problem,
+                                      int alignment = 1) {
+    gemm::append_epilogue_arguments(arguments, problem.output().type, alignment);
+}
 
 }  // namespace tandem::convolution

@@ -2,8 +2,6 @@
 
 #include <utility>
 
-#include "core/ops/convolution/correlation.hpp"
-#include "core/ops/convolution/solvers.hpp"
 #include "core/runtime/environment.hpp"
 
 namespace tandem::convolution {
@@ -53,21 +51,6 @@ void require_types(Direction requested, const ForwardNames<Tensor>& given) {
     if (!is_real(x)) fail(miopenStatusNotImplemented, "there is no {} convolution", name_of(x));
 }
 
-void require_operand(const std::optional<Tensor>& operand, std::string_view name,
-                     const Tensor& output) {
-    if (!operand) return;
-    require(operand->broadcasts_to(output), "the {} ({}) does not fit the output ({})", name,
-            operand->lengths, output.lengths);
-    const DataType type = operand->type;
-    const bool is_narrow = is_16_bit(type) || type == miopenFloat || type == miopenInt32;
-    require(is_narrow || type == output.type, "the {} is {}, but the output is {}", name,
-            name_of(type), name_of(output.type));
-}
-
-void describe_operand(Key& key, std::string_view name, const std::optional<Tensor>& operand) {
-    if (operand) key.field(name, *operand);
-}
-
 bool wants_determinism(const Descriptor& descriptor) {
     static const auto imposed = environment::flag("MIOPEN_DEBUG_CONVOLUTION_DETERMINISTIC");
     return imposed.value_or(descriptor.deterministic != 0);
@@ -89,9 +72,7 @@ Problem::Problem(const Descriptor& descriptor, Direction requested,
       exchanged_(descriptor.transposed) {
     require_lengths(*this, descriptor, tensors);
     require_types(requested, tensors);
-    require_operand(epilogue.residual, "residual", output());
-    require_operand(epilogue.bias, "bias", output());
-    require_operand(epilogue.statistics, "batch norm's parameter", output());
+    epilogue.require_fit(output());
 }
 
 std::span<const Solver* const> Problem::solvers() const {
@@ -110,29 +91,14 @@ void Problem::describe(Key& key) const {
     key.field("dilations", window.dilations);
     key.field("tf32", allows_tf32 ? 1 : 0);
     key.field("deterministic", deterministic ? 1 : 0);
-    key.field("activation", epilogue.activation);
-    key.field("steps", steps_of(epilogue));
-    describe_operand(key, "residual", epilogue.residual);
-    describe_operand(key, "bias", epilogue.bias);
-    describe_operand(key, "statistics", epilogue.statistics);
+    epilogue.describe(key);
     if (has_packed_weights) key.field("packed", 1);
 }
 
 std::vector<Operand> Problem::operands() const {
-    std::vector<Operand> list{
-        {slot::input, "input", input(), Access::read},
-        {slot::weights, "weights", weights(), Access::read},
-        {slot::output, "output", output(), epilogue.blends ? Access::read_write : Access::write}};
-    const auto add = [&](Slot place, std::string_view name, const std::optional<Tensor>& tensor) {
-        if (tensor) list.push_back({place, name, *tensor, Access::read});
-    };
-    add(slot::residual, "residual", epilogue.residual);
-    add(slot::bias, "bias", epilogue.bias);
-    add(slot::norm_scale, "batch-norm scale", epilogue.statistics);
-    add(slot::norm_shift, "batch-norm bias", epilogue.statistics);
-    add(slot::mean, "mean", epilogue.statistics);
-    add(slot::variance, "variance", epilogue.statistics);
-    list.back().is_positive = epilogue.statistics.has_value();
+    std::vector<Operand> list{{slot::input, "input", input(), Access::read},
+                              {slot::weights, "weights", weights(), Access::read}};
+    epilogue.list(list, "output", output());
     return list;
 }
 
@@ -146,11 +112,6 @@ Call Problem::call_on(ForwardNames<Buffer> buffers) const {
     }
     call.set_scalars(EpilogueScalars{.alpha = 1});
     return call;
-}
-
-int64_t Problem::origin_of(const Tensor& own) const {
-    if (&own == &x) return origins.x;
-    return &own == &w ? origins.w : origins.y;
 }
 
 const Tensor& Problem::input() const {

@@ -2,17 +2,20 @@
 #pragma once
 
 #include "core/ops/convolution/descriptor.hpp"
-#include "core/ops/convolution/epilogue.hpp"
-#include "core/solver/problem.hpp"
+#include "core/ops/gemm/epilogue.hpp"
 
 namespace tandem::convolution {
+
+using gemm::Epilogue;
+using gemm::EpilogueScalars;
 
 enum class Direction { forward, backward_data, backward_weights };
 
 /// Buffers go by their role in the correlation (correlation.hpp), which depends on the direction.
 namespace slot {
-enum : Slot { input, weights, output, residual, bias, norm_scale, norm_shift, mean, variance };
-}
+using namespace gemm::slot;
+inline constexpr Slot input = a, weights = b, output = c;
+}  // namespace slot
 
 /// Three of anything, by their names in the forward pass: dy is `y`, and so on.
 template <class Value>
@@ -21,6 +24,9 @@ struct ForwardNames {
     Value w;
     Value y;
 };
+
+/// They have the ids 1 to 99.
+std::span<const Solver* const> solvers();
 
 /// A transposed convolution is held as the ordinary one with x and y exchanged, so its forward pass
 /// is a backward-data problem here, and solvers never meet the difference.
@@ -46,8 +52,8 @@ struct Problem final : tandem::Problem {
     [[nodiscard]] const Tensor& input() const;
     [[nodiscard]] const Tensor& weights() const;
     [[nodiscard]] const Tensor& output() const;
-    /// Takes one of the members x, w and y.
-    [[nodiscard]] int64_t origin_of(const Tensor& own) const;
+    /// Whether the epilogue depends on the filter alone, as most tuned kernels need.
+    [[nodiscard]] bool folds() const { return epilogue.folds(output(), 1); }
 
     Direction direction;
     Tensor x;
@@ -59,9 +65,6 @@ struct Problem final : tandem::Problem {
     bool deterministic;
     Epilogue epilogue;
     bool has_packed_weights = false;  ///< w is from tandemPackWeights, so a plan may have a set-up.
-    /// The elements at which the three tensors above start in their own buffers. They are no part
-    /// of the key, being 0 except where another operator's plan takes in a product.
-    ForwardNames<int64_t> origins{};
 
 private:
     bool exchanged_;

@@ -56,10 +56,7 @@ std::unique_ptr<tandem::Problem> Problem::resized(const Extents& lengths) const 
     other->x = x.resized(x_lengths);
     other->w = w.resized(w_lengths);
     other->y = y.resized(y_lengths);
-    Epilogue& steps = other->epilogue;
-    for (std::optional<Tensor>* operand : {&steps.residual, &steps.bias, &steps.statistics}) {
-        if (*operand) *operand = (*operand)->resized(other->output().lengths);
-    }
+    other->epilogue.resize(other->output().lengths);
     // Vectorised channels may have been rounded up.
     const bool is_as_asked = other->x.lengths == x_lengths && other->w.lengths == w_lengths &&
                              other->y.lengths == y_lengths;

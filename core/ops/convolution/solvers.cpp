@@ -1,4 +1,5 @@
-#include "core/ops/convolution/solvers.hpp"
+#include "core/ops/convolution/problem.hpp"
+#include "core/solver/solver.hpp"
 
 namespace tandem::convolution {
 

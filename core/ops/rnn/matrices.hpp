@@ -1,10 +1,24 @@
 // The arrays of a pass, seen as the matrices of its products.
 #pragma once
 
+#include "core/ops/common/variants.hpp"
 #include "core/ops/rnn/problem.hpp"
-#include "core/ops/rnn/product.hpp"
 
 namespace tandem::rnn {
+
+/// Row-major, some elements into a buffer.
+struct Matrix {
+    Slot slot;
+    int64_t origin;
+    int64_t rows;
+    int64_t columns;
+    int64_t row_stride = columns;
+
+    [[nodiscard]] streaming::Located located(DataType type) const {
+        return {{slot, 1, origin * size_of(type)},
+                {type, {rows, columns}, {rows > 1 ? row_stride : 0, columns > 1 ? 1 : 0}}};
+    }
+};
 
 class Matrices {
 protected:

@@ -59,8 +59,9 @@ struct Problem : tandem::Problem {
     [[nodiscard]] std::vector<Size> sizes() const override;
     [[nodiscard]] std::unique_ptr<tandem::Problem> resized(const Extents& lengths) const override;
     [[nodiscard]] double multiplications() const override;
-    /// A search would run it on a random table.
-    [[nodiscard]] bool is_deterministic() const override { return true; }
+    /// A search would run a ragged batch on a random table, and would advance a dropout's
+    /// generator.
+    [[nodiscard]] bool is_deterministic() const override { return is_ragged || dropout > 0; }
 
     [[nodiscard]] bool is_forward() const { return pass <= Pass::training; }
     [[nodiscard]] int64_t rows() const { return schedule.rows(); }

@@ -1,6 +1,7 @@
 // The recurrent networks' solvers. What does not depend on the state is one large product for all
 // steps, so each step is left with a small product for each direction and one kernel for the cells.
 #include "core/ops/dropout/problem.hpp"
+#include "core/ops/matmul/nested.hpp"
 #include "core/ops/reduction/problem.hpp"
 #include "core/ops/rnn/matrices.hpp"
 
@@ -11,7 +12,6 @@ namespace tandem::kernel {
 namespace tandem::rnn {
 namespace {
 
-using convolution::Direction;
 using streaming::Variant;
 
 struct PlacedState {
@@ -21,8 +21,10 @@ struct PlacedState {
 
 class Planner : Matrices {
 public:
-    Planner(const Problem& problem, const DeviceFacts& device, Variant variant)
+    Planner(const Problem& problem, const DeviceFacts& device, Variant variant,
+            matmul::Nester gemms)
         : Matrices(problem),
+          gemms_(std::move(gemms)),
           device_(device),
           variant_(variant),
           threads_(streaming::independent_threads(device)),
@@ -54,8 +56,8 @@ public:
 private:
     void forward(int layer) {
         if (!network_.skips(layer)) {
-            multiply(Direction::forward, {input_of(layer), input_weights(layer),
-                                          all_gates(slot::reserve, memory_.layers[layer].gates)});
+            multiply(of(input_of(layer)), matmul::transposed(of(input_weights(layer))),
+                     all_gates(slot::reserve, memory_.layers[layer].gates));
         }
         move_states(layer, slot::hidden_in, slot::cell_in);
         if (problem_.is_ragged) {
@@ -64,10 +66,9 @@ private:
         }
         for (int done = 0; done < problem_.steps && problem_.schedule.running(done) > 0; ++done) {
             for (int direction = 0; direction < network_.directions; ++direction) {
-                multiply(Direction::forward,
-                         {step_operand(earlier_states(layer, direction), direction, done),
-                          recurrent_weights(layer, direction),
-                          step_product(direction, done, network_.gate_units())});
+                multiply(of(step_operand(earlier_states(layer, direction), direction, done)),
+                         matmul::transposed(of(recurrent_weights(layer, direction))),
+                         step_product(direction, done, network_.gate_units()));
             }
             step("step_forward", layer, done);
         }
@@ -87,10 +88,9 @@ private:
             if (problem_.schedule.running(done) == 0) continue;
             step("step_backward", layer, done);
             for (int direction = 0; direction < network_.directions; ++direction) {
-                multiply(Direction::backward_data,
-                         {step_product(direction, done, network_.units),
-                          recurrent_weights(layer, direction),
-                          step_operand(recurrent_gradients(layer, direction), direction, done)});
+                multiply(of(step_operand(recurrent_gradients(layer, direction), direction, done)),
+                         of(recurrent_weights(layer, direction)),
+                         step_product(direction, done, network_.units));
             }
         }
         move_states(layer, slot::hidden_out, slot::cell_out);
@@ -106,21 +106,19 @@ private:
                  by_gate(gradients.columns / network_.units)},
                 {flow_into(layer).located(network_.type).buffer, by_gate(1)});
         } else {
-            multiply(Direction::backward_data, {flow_into(layer), input_weights(layer), gradients});
+            multiply(of(gradients), of(input_weights(layer)), flow_into(layer));
         }
     }
 
     void backward_weights(int layer) {
         const Memory::Layer& arrays = memory_.layers[layer];
         if (!network_.skips(layer)) {
-            multiply(Direction::backward_weights,
-                     {input_of(layer), input_weights(layer),
-                      all_gates(slot::workspace, arrays.gate_gradients)});
+            multiply(matmul::transposed(of(all_gates(slot::workspace, arrays.gate_gradients))),
+                     of(input_of(layer)), input_weights(layer));
         }
         for (int direction = 0; direction < network_.directions; ++direction) {
-            multiply(Direction::backward_weights,
-                     {earlier_states(layer, direction), recurrent_weights(layer, direction),
-                      recurrent_gradients(layer, direction)});
+            multiply(matmul::transposed(of(recurrent_gradients(layer, direction))),
+                     of(earlier_states(layer, direction)), recurrent_weights(layer, direction));
         }
         if (!network_.has_biases) return;
         for (const Side side : {Side::input, Side::recurrent}) {
@@ -133,8 +131,12 @@ private:
         }
     }
 
-    void multiply(Direction direction, const convolution::ForwardNames<Matrix>& matrices) {
-        append_product(plan_, direction, matrices, network_.type, device_, variant_);
+    [[nodiscard]] streaming::Located of(const Matrix& matrix) const {
+        return matrix.located(network_.type);
+    }
+
+    void multiply(const matmul::Located& a, const matmul::Located& b, const Matrix& c) {
+        gemms_.append(plan_, a, b, of(c), device_);
     }
 
     /// Planned alone, so that it shares the products' temporary memory.
@@ -283,6 +285,7 @@ private:
         plan_.launches.push_back(std::move(launch));
     }
 
+    matmul::Nester gemms_;
     const DeviceFacts& device_;
     Variant variant_;
     int threads_;
@@ -294,14 +297,25 @@ struct Kernels {
     using Problem = rnn::Problem;
 
     static Plan plan(const Problem& problem, const DeviceFacts& device, Variant variant) {
-        return Planner(problem, device, variant).plan();
+        return Planner(problem, device, variant, matmul::Nester(std::nullopt)).plan();
     }
 };
+
+struct Tuned : streaming::VariantOf<Kernels, Variant::tuned> {
+    static Plan plan(const Problem& problem, const DeviceFacts& device, matmul::Nester gemms) {
+        return Planner(problem, device, Variant::tuned, std::move(gemms)).plan();
+    }
+};
+
+constexpr Solver general_solver =
+    make_solver<streaming::VariantOf<Kernels, Variant::general>>({1000, "RnnGeneral"});
+constexpr Solver tuned_solver = matmul::make_nesting_solver<Tuned>({1001, "RnnTuned"});
 
 }  // namespace
 
 std::span<const Solver* const> solvers() {
-    return streaming::solvers_of<Kernels>({1000, "RnnGeneral"}, {1001, "RnnTuned"});
+    static constexpr std::array in_order_of_preference{&tuned_solver, &general_solver};
+    return in_order_of_preference;
 }
 
 }  // namespace tandem::rnn

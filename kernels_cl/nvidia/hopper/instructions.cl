@@ -2,8 +2,8 @@
 // memory are 32-bit numbers (local_address in the prelude).
 #pragma once
 
-#include "kernels_cl/common/correlation.cl"
-#include "kernels_cl/nvidia/hopper/tiling.h"
+#include "kernels_cl/common/elements.cl"
+#include "kernels_cl/nvidia/hopper/layout.h"
 
 #define WARPGROUP_THREADS 128
 
@@ -18,7 +18,7 @@ FUNCTION int value_of_lane(int value, int source) {
 }
 
 // The shuffle shows the compiler that a wave agrees on it, so what follows from it can stay in the
-// wave's shared registers, from which the tensor cores take their addresses.
+// wave's uniform registers, from which the tensor cores take their addresses.
 FUNCTION int warpgroup() {
     return value_of_lane(local_id() / WARPGROUP_THREADS, 0);
 }
@@ -31,16 +31,19 @@ FUNCTION void wave_barrier() {
     asm volatile("bar.warp.sync -1;" : : : "memory");
 }
 
-// Barrier 0 is the whole group's.
+// Named barrier 0 is the whole group's. Each consumer has one after that, and then all share one.
 FUNCTION void warpgroup_barrier() {
     asm volatile("bar.sync %0, 128;" : : "r"(local_id() / WARPGROUP_THREADS + 1) : "memory");
 }
 
-FUNCTION void multipliers_barrier() {
-    asm volatile("bar.sync 3, 256;" : : : "memory");
+FUNCTION void consumers_barrier() {
+    asm volatile("bar.sync %0, %1;"
+                 :
+                 : "n"(CONSUMERS + 1), "n"(CONSUMERS * WARPGROUP_THREADS)
+                 : "memory");
 }
 
-// A barrier in local memory completes a phase when all its arrivals, and all the bytes that were
+// An mbarrier completes a phase when all its arrivals, and all the bytes that were
 // announced to it, have come. Phases are told apart by their parity.
 FUNCTION void init_mbarrier(uint mbarrier, int arrivals) {
     asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;"
@@ -77,57 +80,62 @@ FUNCTION void await_phase(uint mbarrier, uint parity) {
     }
 }
 
-// Lets the copy engine and the tensor cores see this thread's writes to local memory.
-FUNCTION void publish_local_writes() {
+// Lets TMA and the tensor cores see this thread's writes to local memory.
+FUNCTION void fence_async_proxy() {
     asm volatile("fence.proxy.async.shared::cta;" : : : "memory");
 }
 
-FUNCTION ulong prefetched(ulong map) {
+// Gives the address of a tensor map, for the calling thread's TMA instructions.
+FUNCTION ulong prefetch_tensor_map(TensorMapHandle handle) {
+    const ulong map = open_tensor_map(handle);
     asm volatile("prefetch.tensormap [%0];" : : "l"(map) : "memory");
     return map;
 }
 
-// Every map here has five axes, in the order of a box's lines (tiling.h).
-#define BOX_CORNER(at) \
-    "r"(at.inner), "r"(at.spatial[2]), "r"(at.outer), "r"(at.spatial[0]), "r"(at.spatial[1])
+// Where a box starts. Every tensor map here has five axes, of which the first is contiguous.
+typedef struct {
+    int of[5];
+} TmaCoord;
 
-#define LOAD_BOX "cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes"
+#define BOX_CORNER(at) "r"(at.of[0]), "r"(at.of[1]), "r"(at.of[2]), "r"(at.of[3]), "r"(at.of[4])
 
-// What lies outside the tensor arrives as zeros, which gives a convolution its padding.
-FUNCTION void load_box(uint destination, ulong map, Position corner, uint mbarrier) {
-    asm volatile(LOAD_BOX " [%0], [%1, {%3, %4, %5, %6, %7}], [%2];"
+#define TMA_LOAD "cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes"
+
+// What lies outside the tensor arrives as zeros.
+FUNCTION void tma_load(uint destination, ulong map, TmaCoord corner, uint mbarrier) {
+    asm volatile(TMA_LOAD " [%0], [%1, {%3, %4, %5, %6, %7}], [%2];"
                  :
                  : "r"(destination), "l"(map), "r"(mbarrier), BOX_CORNER(corner)
                  : "memory");
 }
 
-FUNCTION ulong policy_to_leave_first() {
+FUNCTION ulong evict_first_policy() {
     ulong policy;
     asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
     return policy;
 }
 
-// The same for a box that is not wanted again, whose lines the cache should drop first. Other boxes
+// For a box that is not wanted again, which L2 should drop first. Other boxes
 // name no policy at all, because `evict_normal` is much slower.
-FUNCTION void stream_box(uint destination, ulong map, Position corner, uint mbarrier) {
-    asm volatile(LOAD_BOX ".L2::cache_hint [%0], [%1, {%3, %4, %5, %6, %7}], [%2], %8;"
+FUNCTION void tma_load_evict_first(uint destination, ulong map, TmaCoord corner, uint mbarrier) {
+    asm volatile(TMA_LOAD ".L2::cache_hint [%0], [%1, {%3, %4, %5, %6, %7}], [%2], %8;"
                  :
                  : "r"(destination), "l"(map), "r"(mbarrier), BOX_CORNER(corner),
-                   "l"(policy_to_leave_first())
+                   "l"(evict_first_policy())
                  : "memory");
 }
 
-#define STORE_BOX "cp.async.bulk.tensor.5d.global.shared::cta.bulk_group"
+#define TMA_STORE "cp.async.bulk.tensor.5d.global.shared::cta.bulk_group"
 
 // What lies outside the tensor is dropped.
-FUNCTION void store_box(ulong map, Position corner, uint source, bool is_streamed) {
-    if (is_streamed) {
-        asm volatile(STORE_BOX ".L2::cache_hint [%0, {%2, %3, %4, %5, %6}], [%1], %7;"
+FUNCTION void tma_store(ulong map, TmaCoord corner, uint source, bool evicts_first) {
+    if (evicts_first) {
+        asm volatile(TMA_STORE ".L2::cache_hint [%0, {%2, %3, %4, %5, %6}], [%1], %7;"
                      :
-                     : "l"(map), "r"(source), BOX_CORNER(corner), "l"(policy_to_leave_first())
+                     : "l"(map), "r"(source), BOX_CORNER(corner), "l"(evict_first_policy())
                      : "memory");
     } else {
-        asm volatile(STORE_BOX " [%0, {%2, %3, %4, %5, %6}], [%1];"
+        asm volatile(TMA_STORE " [%0, {%2, %3, %4, %5, %6}], [%1];"
                      :
                      : "l"(map), "r"(source), BOX_CORNER(corner)
                      : "memory");
@@ -136,7 +144,7 @@ FUNCTION void store_box(ulong map, Position corner, uint source, bool is_streame
 }
 
 // The bytes and both addresses must be multiples of 16.
-FUNCTION void store_bytes(GLOBAL void* destination, uint source, int bytes) {
+FUNCTION void tma_store_bytes(GLOBAL void* destination, uint source, int bytes) {
     asm volatile("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], %2;"
                  :
                  : "l"((ulong)destination), "r"(source), "r"(bytes)
@@ -145,25 +153,25 @@ FUNCTION void store_bytes(GLOBAL void* destination, uint source, int bytes) {
 }
 
 // Waits until the boxes that this thread stored have been read out of local memory.
-FUNCTION void await_stored_boxes() {
+FUNCTION void await_tma_stores() {
     asm volatile("cp.async.bulk.wait_group.read 0;" : : : "memory");
 }
 
-#define START_COPY(caches, bytes)                                                   \
+#define CP_ASYNC(caches, bytes)                                                     \
     asm volatile("{ .reg .pred absent; setp.eq.u32 absent, %2, 0; cp.async." caches \
                  ".shared.global.L2::128B [%0], [%1], " #bytes ", absent; }"        \
                  :                                                                  \
                  : "r"(destination), "l"((ulong)source), "r"((uint)exists)          \
                  : "memory")
 
-// Copies a piece or half of one without the copy engine, or else fills it with zeros. Only a whole
-// piece can pass the nearest cache by. It takes no cache policy: with one, some of the assemblers
-// of CUDA 13 emit an illegal instruction.
-FUNCTION void start_copy(uint destination, GLOBAL const void* source, int bytes, bool exists) {
-    if (bytes == PIECE_BYTES) {
-        START_COPY("cg", 16);
+// Copies 16 or 8 bytes without TMA, or else fills it with zeros. Only 16 bytes can bypass L1. The
+// copy takes no cache policy: with one, some of the assemblers of CUDA 13 emit an illegal
+// instruction.
+FUNCTION void cp_async(uint destination, GLOBAL const void* source, int bytes, bool exists) {
+    if (bytes == VECTOR_BYTES) {
+        CP_ASYNC("cg", 16);
     } else {
-        START_COPY("ca", 8);
+        CP_ASYNC("ca", 8);
     }
 }
 
@@ -178,16 +186,16 @@ FUNCTION void await_copies() {
     asm volatile("cp.async.wait_all;" : : : "memory");
 }
 
-// These two move four 8 x 8 matrices of 16-bit elements, held as a matrix product leaves them, and
+// These two move four 8 x 8 matrices of 16-bit elements, held as an MMA leaves them, and
 // transpose them on the way. Lanes 8m to 8m + 7 give the addresses of matrix m's columns.
-FUNCTION void store_transposed(uint address, const uint* words) {
+FUNCTION void stmatrix_transposed(uint address, const uint* words) {
     asm volatile("stmatrix.sync.aligned.m8n8.x4.trans.shared.b16 [%0], {%1, %2, %3, %4};"
                  :
                  : "r"(address), "r"(words[0]), "r"(words[1]), "r"(words[2]), "r"(words[3])
                  : "memory");
 }
 
-FUNCTION void load_transposed(uint* words, uint address) {
+FUNCTION void ldmatrix_transposed(uint* words, uint address) {
     asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
                  : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
                  : "r"(address)
@@ -226,21 +234,21 @@ FUNCTION void store_local_elements(uint address, uint bits, int count) {
     }
 }
 
-FUNCTION void store_piece(uint address, const uint* words) {
+FUNCTION void store_local_vector(uint address, const uint* words) {
     asm volatile("st.shared.v4.b32 [%0], {%1, %2, %3, %4};"
                  :
                  : "r"(address), "r"(words[0]), "r"(words[1]), "r"(words[2]), "r"(words[3])
                  : "memory");
 }
 
-FUNCTION void load_piece(uint* words, uint address) {
+FUNCTION void load_local_vector(uint* words, uint address) {
     asm volatile("ld.shared.v4.b32 {%0, %1, %2, %3}, [%4];"
                  : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
                  : "r"(address)
                  : "memory");
 }
 
-// The tensor cores would cut the extra bits off, and the copy engine rounds.
+// The tensor cores would cut the extra bits off, and TMA rounds.
 FUNCTION uint round_to_tf32(uint bits) {
     uint rounded;
     asm("cvt.rn.tf32.f32 %0, %1;" : "=r"(rounded) : "f"(as_float(bits)));

@@ -1,84 +1,95 @@
-// The pipeline that Hopper's convolutions share. A group stays on its multiprocessor and takes tile
-// after tile. Loaders keep a ring of filters and a ring of input filled, and the warpgroups
-// multiply them. The loaders run ahead into the next tile while this one is stored.
-//
-// Each role works out its first tile before it awaits the earlier kernels, which hides that work.
-//
-// Defined by the solver: LOCAL_BYTES, WARPGROUPS, and LOADING_WARPGROUPS, which is 2 if each ring
-// has its own.
+// A pipeline: a ring of stages in local memory, which a producer fills and the consumer warpgroups
+// empty. Each stage has an mbarrier that says it is full, and one that says it is empty.
 #pragma once
 
-#include "kernels_cl/nvidia/hopper/boxes.cl"
-#include "kernels_cl/nvidia/hopper/ring.cl"
-#include "kernels_cl/nvidia/hopper/wgmma.cl"
+#include "kernels_cl/nvidia/hopper/instructions.cl"
 
-typedef float Accumulator;
-#include "kernels_cl/common/promotion.cl"
+#define MBARRIER_BYTES 8
+#define PIPELINE_MBARRIER_BYTES (2 * MBARRIER_BYTES * MAX_STAGES)
 
-// A ring has a warpgroup to itself only so that its threads can copy.
-#define LOADERS_COPY (LOADING_WARPGROUPS > 1)
-
-#define FILTER_LOADER (WARPGROUPS * WARPGROUP_THREADS)
-#define INPUT_LOADER (FILTER_LOADER + (LOADERS_COPY ? WARPGROUP_THREADS : WAVE_WIDTH))
-#define THREADS (FILTER_LOADER + LOADING_WARPGROUPS * WARPGROUP_THREADS)
-
-// The warpgroups start with equal shares of the registers. The loaders need few, and hand the rest
-// over.
-#define LOADER_REGISTERS (LOADERS_COPY ? 48 : 56)
-#define MULTIPLIER_REGISTERS (WARPGROUPS > 2 ? 152 : LOADERS_COPY ? 208 : 224)
-
-FUNCTION void give_up_registers() {
-    asm volatile(SM_90A "setmaxnreg.dec.sync.aligned.u32 %0;" : : "n"(LOADER_REGISTERS));
-}
-
-FUNCTION void take_up_registers() {
-    asm volatile(SM_90A "setmaxnreg.inc.sync.aligned.u32 %0;" : : "n"(MULTIPLIER_REGISTERS));
-}
-
+// One thread's place in a pipeline.
 typedef struct {
-    Ring filters;
-    Ring input;
-    uint staging;
-    uint staging_mbarriers;  // One for each warpgroup.
+    PipelineLayout layout;
+    uint stages;
+    uint mbarriers;
+    int stage;
+    uint parity;
 } Pipeline;
 
-// The barriers come first, then padding: the swizzle repeats every 1024 bytes of address. The whole
-// group must call this.
-FUNCTION Pipeline open_pipeline(const LocalLayout* layout, uint memory, int filter_loaders,
-                                int input_loaders) {
-    const uint staging_mbarriers = memory + 2 * RING_MBARRIER_BYTES;
-    const uint storage = (staging_mbarriers + WARPGROUPS * MBARRIER_BYTES + 1023) & ~1023u;
-    if (local_id() < WARPGROUPS) init_mbarrier(staging_mbarriers + local_id() * MBARRIER_BYTES, 1);
-    const Pipeline pipeline = {
-        open_ring(layout->filters, storage, memory, filter_loaders),
-        open_ring(layout->input, storage, memory + RING_MBARRIER_BYTES, input_loaders),
-        storage + layout->staging_offset, staging_mbarriers};
-    group_barrier();
+FUNCTION uint full_mbarrier(const Pipeline* pipeline, int stage) {
+    return pipeline->mbarriers + 2 * MBARRIER_BYTES * stage;
+}
+
+FUNCTION uint empty_mbarrier(const Pipeline* pipeline, int stage) {
+    return full_mbarrier(pipeline, stage) + MBARRIER_BYTES;
+}
+
+// A stage is full after so many `arrivals`. The whole group must call this, and pass a barrier
+// before it uses the pipeline.
+FUNCTION Pipeline open_pipeline(PipelineLayout layout, uint storage, uint mbarriers, int arrivals) {
+    const Pipeline pipeline = {layout, storage + layout.offset, mbarriers, 0, 0};
+    if (local_id() < MAX_STAGES) {
+        init_mbarrier(full_mbarrier(&pipeline, local_id()), arrivals);
+        init_mbarrier(empty_mbarrier(&pipeline, local_id()),
+                      CONSUMERS * WARPGROUP_THREADS / WAVE_WIDTH);
+        publish_mbarriers();
+    }
     return pipeline;
 }
 
-// The number of the group's tile in each round. The longest tiles come first, so every other round
-// is dealt backwards, to even out the groups' totals. A group that keeps its filters must keep its
-// place too.
-FUNCTION int tile_in_round(const LocalLayout* layout, int round) {
-    const bool is_backwards = round % 2 != 0 && !layout->filters.is_kept;
-    return round * group_count(0) + (is_backwards ? group_count(0) - 1 - group_id(0) : group_id(0));
+FUNCTION uint stage_address(const Pipeline* pipeline) {
+    return pipeline->stages + pipeline->stage * pipeline->layout.stage_bytes;
 }
 
-#define FOR_OWN_TILES(index, tiling)                                       \
-    NO_UNROLL                                                              \
-    for (int round = 0, index = group_id(0); index < (tiling).tiles.count; \
-         index = tile_in_round(&(tiling).layout, ++round))
-
-// Fills a slot with one tap of the filters.
-FUNCTION void load_tap(Ring* ring, ulong map, const LocalLayout* layout, Position corner) {
-    const uint full = claim_slot(ring);
-    UNROLL
-    for (int block = 0; block < MAX_FILTER_BLOCKS; ++block) {
-        if (block == layout->filter_blocks) break;
-        load_box(slot_address(ring) + block * layout->block_bytes, map,
-                 FILTERS_TRANSPOSED ? along_outer(corner) : corner, full);
-        corner.outer += BLOCK_FILTERS;
+// A resident pipeline stays in its first lap, whose stages are full for good.
+FUNCTION void advance(Pipeline* pipeline) {
+    if (++pipeline->stage == pipeline->layout.stages) {
+        pipeline->stage = 0;
+        pipeline->parity ^= !pipeline->layout.is_resident;
     }
-    advance(ring);
+}
+
+// On the first lap this waits for the phase before the first, which counts as complete.
+FUNCTION void await_empty_stage(const Pipeline* pipeline) {
+    await_phase(empty_mbarrier(pipeline, pipeline->stage), pipeline->parity ^ 1);
+}
+
+// For a TMA producer: waits for the current stage, and gives the mbarrier that its loads report to.
+FUNCTION uint producer_acquire(const Pipeline* pipeline) {
+    await_empty_stage(pipeline);
+    arrive_expecting(full_mbarrier(pipeline, pipeline->stage), pipeline->layout.loaded_bytes);
+    return full_mbarrier(pipeline, pipeline->stage);
+}
+
+FUNCTION void load_into_stage(const Pipeline* pipeline, int offset, ulong map, TmaCoord corner,
+                              uint full) {
+    if (pipeline->layout.evicts_first) {
+        tma_load_evict_first(stage_address(pipeline) + offset, map, corner, full);
+    } else {
+        tma_load(stage_address(pipeline) + offset, map, corner, full);
+    }
+}
+
+// For a cp.async producer: the stage is full once the copies that each thread has started are done.
+FUNCTION void producer_commit_copies(Pipeline* pipeline) {
+    arrive_after_copies(full_mbarrier(pipeline, pipeline->stage));
+    advance(pipeline);
+}
+
+FUNCTION void consumer_wait(const Pipeline* pipeline) {
+    await_phase(full_mbarrier(pipeline, pipeline->stage), pipeline->parity);
+}
+
+// Releases the stage before the current one. No producer waits for a resident pipeline, and PTX
+// forbids arriving after a phase that nothing awaited.
+FUNCTION void consumer_release(const Pipeline* pipeline) {
+    const int previous = (pipeline->stage == 0 ? pipeline->layout.stages : pipeline->stage) - 1;
+    if (lane() == 0 && !pipeline->layout.is_resident) arrive(empty_mbarrier(pipeline, previous));
+}
+
+// For a stage that the threads have read themselves. One lane speaks for its wave, and PTX orders
+// the other lanes' reads before that only through a barrier.
+FUNCTION void consumer_release_gathered(const Pipeline* pipeline) {
+    wave_barrier();
+    consumer_release(pipeline);
 }

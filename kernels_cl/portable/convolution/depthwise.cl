@@ -1,6 +1,7 @@
 // Depthwise convolution and its data gradient. A group first copies its channels' weights into
 // local memory, with the channels side by side as they are in a slice.
 #include "kernels_cl/portable/convolution/depthwise_strip.cl"
+#include "kernels_cl/portable/gemm/fma.cl"
 
 FUNCTION void stage_weights(LOCAL float* staged, const Correlation* shape,
                             const DepthwiseLayout* layout, GLOBAL const void* weights) {
@@ -9,22 +10,22 @@ FUNCTION void stage_weights(LOCAL float* staged, const Correlation* shape,
     // A thread for each channel, whose loads are all in flight together.
     if (local_id() >= channels) return;
     const int channel = min(first_channel_of_group(layout) + local_id(), shape->groups - 1);
-    Packed taps[TAP_BLOCK * TAP_BLOCK];
+    Bits taps[TAP_BLOCK * TAP_BLOCK];
     UNROLL
     for (int tap = 0; tap < TAP_BLOCK * TAP_BLOCK; ++tap) {
         const Position at = {channel, 0, 0, {0, tap / TAP_BLOCK, tap % TAP_BLOCK}};
-        taps[tap] = load_packed(weights, offset_in(&shape->weights, at), 1);
+        taps[tap] = load_bits(ELEMENT_TYPE, weights, offset_in(&shape->weights, at), 1);
     }
     UNROLL
     for (int tap = 0; tap < TAP_BLOCK * TAP_BLOCK; ++tap) {
-        staged[tap * channels + local_id()] = unpack(taps[tap], 0);
+        staged[tap * channels + local_id()] = unpack(ELEMENT_TYPE, taps[tap], 0);
     }
 #else
     for (int index = local_id(); index < layout->taps.count * channels;
          index += DEPTHWISE_THREADS) {
         int tap = index / SLICE;
         const int channel = take_digit(&tap, layout->slices) * SLICE + index % SLICE;
-        Position at = split_digits(tap, &layout->taps);
+        Position at = decompose(tap, &layout->taps);
         at.group = min(first_channel_of_group(layout) + channel, shape->groups - 1);
         staged[index] = load_element(ELEMENT_TYPE, weights, offset_in(&shape->weights, at));
     }
@@ -32,18 +33,20 @@ FUNCTION void stage_weights(LOCAL float* staged, const Correlation* shape,
 }
 
 // `weights` are those of the first row, and `row_step` apart.
-FUNCTION void add_rows(float sums[STRIP][SLICE], const Packed* window, LOCAL const float* weights,
+FUNCTION void add_rows(float sums[STRIP][SLICE], const Bits* window, LOCAL const float* weights,
                        int row_step, int rows) {
     UNROLL
     for (int row = 0; row < TAP_BLOCK; ++row) {
         if (row >= rows) break;
         float factors[SLICE];
-        read_local(factors, weights + row * row_step, SLICE);
+        if (SLICE == 4) read_four(factors, weights + row * row_step);
+        if (SLICE == 1) factors[0] = weights[row * row_step];
         UNROLL
         for (int i = 0; i < STRIP; ++i) {
             UNROLL
             for (int lane = 0; lane < SLICE; ++lane) {
-                sums[i][lane] += unpack(window[i * STRIP_STRIDE + row], lane) * factors[lane];
+                sums[i][lane] +=
+                    unpack(ELEMENT_TYPE, window[i * STRIP_STRIDE + row], lane) * factors[lane];
             }
         }
     }
@@ -54,7 +57,7 @@ FUNCTION void sum_strip(float sums[STRIP][SLICE], Promoter* promoter, const Corr
                         GLOBAL const void* input, Position strip, LOCAL const float* weights,
                         int tap_step) {
 #if ONE_BLOCK
-    Packed windows[TAP_BLOCK][WINDOW];
+    Bits windows[TAP_BLOCK][WINDOW];
     UNROLL
     for (int column = 0; column < TAP_BLOCK; ++column) {
         const Position tap = {0, 0, 0, {0, 0, column}};
@@ -78,33 +81,33 @@ FUNCTION void sum_strip(float sums[STRIP][SLICE], Promoter* promoter, const Corr
                 const Position tap = {0, 0, 0, {layer, row, column}};
                 const int tap_number = (layer * height + row) * width + column;
                 promote_before(promoter, rows);
-                Packed window[WINDOW];
+                Bits window[WINDOW];
                 load_window(window, shape, input, strip, tap, rows);
                 add_rows(sums, window, weights + tap_number * tap_step, width * tap_step, rows);
             }
         }
     }
-    restore_sums(promoter);
+    restore_totals(promoter);
 #endif
 }
 
-FUNCTION void store_strip(const Epilogue* epilogue, Position strip, float sums[STRIP][SLICE],
-                          LOCAL const FilterTerms* slice_terms) {
-    const Correlation* shape = epilogue->shape;
-    FilterTerms terms[SLICE];
+FUNCTION void store_strip(const Correlation* shape, const Epilogue* epilogue, Position strip,
+                          float sums[STRIP][SLICE], LOCAL const ScaleBias* slice_scales) {
+    ScaleBias scales[SLICE];
     UNROLL
-    for (int lane = 0; lane < SLICE; ++lane) terms[lane] = slice_terms[lane];
-    const index_t first = offset_in(&shape->output, strip);
+    for (int lane = 0; lane < SLICE; ++lane) scales[lane] = slice_scales[lane];
+    const index_t first = offset_in(&shape->epilogue.output, strip);
     UNROLL
     for (int i = 0; i < STRIP; ++i) {
         if (strip.spatial[1] + i >= shape->axes[1].output) continue;
-        store_by_terms(epilogue, first + i * (index_t)shape->output.spatial[1], sums[i], terms);
+        store_folded(epilogue, first + i * (index_t)shape->epilogue.output.spatial[1], sums[i],
+                     scales);
     }
 }
 
 typedef struct __attribute__((aligned(16))) {
     float weights[MAX_STAGED_WEIGHTS];
-    FilterTerms terms[DEPTHWISE_THREADS];
+    ScaleBias scales[DEPTHWISE_THREADS];
 } DepthwiseMemory;
 
 // The grid is shares of the strips by channels.
@@ -112,13 +115,13 @@ KERNEL(DEPTHWISE_THREADS)
 convolve_depthwise(const Correlation shape, const DepthwiseLayout layout, BUFFER(const void, input),
                    BUFFER(const void, weights), EPILOGUE_PARAMETERS) {
     LOCAL_STORAGE DepthwiseMemory memory;
-    const Epilogue epilogue = EPILOGUE_OF(&shape);
+    const Epilogue epilogue = EPILOGUE_OF(&shape.epilogue);
     const int channels = (int)layout.slices.value * SLICE;
-    // The last threads take the terms, while the first take the weights.
+    // The last threads take the scales and biases, while the first take the weights.
     const int from_last = DEPTHWISE_THREADS - 1 - local_id();
     if (from_last < channels) {
         const int channel = min(first_channel_of_group(&layout) + from_last, shape.groups - 1);
-        memory.terms[from_last] = terms_of(&epilogue, channel, 0);
+        memory.scales[from_last] = load_scale_bias(&epilogue, channel, 0);
     }
     stage_weights(memory.weights, &shape, &layout, START_OF(weights));
     group_barrier();
@@ -131,6 +134,6 @@ convolve_depthwise(const Correlation shape, const DepthwiseLayout layout, BUFFER
         PROMOTER(promoter, sums);
         sum_strip(sums, &promoter, &shape, START_OF(input), strip,
                   memory.weights + seat.slice * SLICE, channels);
-        store_strip(&epilogue, strip, sums, memory.terms + seat.slice * SLICE);
+        store_strip(&shape, &epilogue, strip, sums, memory.scales + seat.slice * SLICE);
     }
 }

@@ -13,8 +13,8 @@
 // above another. A group takes a few slices of as many strips as its threads allow, and then
 // goes on to further strips, a grid's worth apart.
 typedef struct {
-    Digits strips;
+    IndexShape strips;
     Divisor slices;  // In a group.
     int strips_per_group;
-    Digits taps;  // For the weight gradient, their blocks.
+    IndexShape taps;  // For the weight gradient, their blocks.
 } DepthwiseLayout;

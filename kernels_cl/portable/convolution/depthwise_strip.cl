@@ -5,18 +5,19 @@
 // several products. Its neighbours take the next channels or the next columns, whichever are next
 // in memory. Shapes here are always those of a forward convolution, or of a data gradient's phase.
 //
-// Defined by the solver: STRIP (its length), STRIP_STRIDE, OUTPUT_RUN (the channels of a slice),
+// Defined by the solver: STRIP (its length), STRIP_STRIDE, OUTPUT_WIDTH (the channels of a slice),
 // and ONE_BLOCK (the filter is 3x3, so that all of a strip's loads can be in flight together). A
 // strip of 1 has no overlap to use, and takes any stride and dilation.
 #pragma once
 
+#include "kernels_cl/common/correlation.cl"
 #include "kernels_cl/portable/convolution/depthwise.h"
-#include "kernels_cl/portable/convolution/terms_store.cl"
+#include "kernels_cl/portable/gemm/register_store.cl"
 
 typedef float Accumulator;
 #include "kernels_cl/common/promotion.cl"
 
-#define SLICE OUTPUT_RUN
+#define SLICE OUTPUT_WIDTH
 // The inputs that a strip reads for a block of filter rows.
 #define WINDOW ((STRIP - 1) * STRIP_STRIDE + TAP_BLOCK)
 
@@ -47,14 +48,14 @@ FUNCTION int strip_step(const DepthwiseLayout* layout) {
 
 // Its first output.
 FUNCTION Position locate_strip(const DepthwiseLayout* layout, int strip, int channel) {
-    Position at = split_digits(strip, &layout->strips);
+    Position at = decompose(strip, &layout->strips);
     at.group = channel;
     at.spatial[1] *= STRIP;
     return at;
 }
 
 // Loads what a strip reads through `rows` taps, from `tap` downwards. The padding reads as zero.
-FUNCTION void load_window(Packed* window, const Correlation* shape, GLOBAL const void* input,
+FUNCTION void load_window(Bits* window, const Correlation* shape, GLOBAL const void* input,
                           Position strip, Position tap, int rows) {
     Position at = strip;
     UNROLL
@@ -73,6 +74,6 @@ FUNCTION void load_window(Packed* window, const Correlation* shape, GLOBAL const
         const bool is_read =
             (i < WINDOW - TAP_BLOCK + rows) & is_within(at.spatial[1] + i * step, height);
         const index_t offset = first + i * step * (index_t)shape->input.spatial[1];
-        window[i] = is_read ? load_packed(input, offset, SLICE) : packed_zeros();
+        window[i] = is_read ? load_bits(ELEMENT_TYPE, input, offset, SLICE) : no_bits();
     }
 }

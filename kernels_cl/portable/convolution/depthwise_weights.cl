@@ -11,18 +11,19 @@ typedef struct {
 FUNCTION void add_strip(TapSums* sums, const Correlation* shape, GLOBAL const void* x,
                         GLOBAL const void* dy, Position strip, Position corner) {
     const int length = shape->axes[1].output - strip.spatial[1];
-    const index_t first = offset_in(&shape->output, strip);
-    Packed gradients[STRIP];
+    const index_t first = offset_in(&shape->epilogue.output, strip);
+    Bits gradients[STRIP];
     UNROLL
     for (int i = 0; i < STRIP; ++i) {
-        const index_t offset = first + min(i, length - 1) * (index_t)shape->output.spatial[1];
-        gradients[i] = load_packed(dy, offset, SLICE);
+        const index_t offset =
+            first + min(i, length - 1) * (index_t)shape->epilogue.output.spatial[1];
+        gradients[i] = load_bits(ELEMENT_TYPE, dy, offset, SLICE);
     }
     UNROLL
     for (int column = 0; column < TAP_BLOCK; ++column) {
         Position tap = corner;
         tap.spatial[2] += column;
-        Packed window[WINDOW];
+        Bits window[WINDOW];
         load_window(window, shape, x, strip, tap, TAP_BLOCK);
         UNROLL
         for (int i = 0; i < STRIP; ++i) {
@@ -32,7 +33,8 @@ FUNCTION void add_strip(TapSums* sums, const Correlation* shape, GLOBAL const vo
                 const int row = product / SLICE;
                 const int lane = product % SLICE;
                 sums->values[row][column][lane] +=
-                    unpack(window[i * STRIP_STRIDE + row], lane) * unpack(gradients[i], lane);
+                    unpack(ELEMENT_TYPE, window[i * STRIP_STRIDE + row], lane) *
+                    unpack(ELEMENT_TYPE, gradients[i], lane);
             }
         }
     }
@@ -67,7 +69,7 @@ sum_depthwise_gradient(const Correlation shape, const DepthwiseLayout layout, BU
                        BUFFER(const void, dy), BUFFER(float, partials)) {
     LOCAL_STORAGE float gathered[BLOCK_TAPS * DEPTHWISE_THREADS * SLICE];
     const Seat seat = seat_of_thread(&shape, &layout);
-    Position corner = split_digits(group_id(2), &layout.taps);
+    Position corner = decompose(group_id(2), &layout.taps);
     corner.spatial[1] *= TAP_BLOCK;
     corner.spatial[2] *= TAP_BLOCK;
 
@@ -79,7 +81,7 @@ sum_depthwise_gradient(const Correlation shape, const DepthwiseLayout layout, BU
         add_strip(&sums, &shape, START_OF(x), START_OF(dy),
                   locate_strip(&layout, number, seat.channel), corner);
     }
-    restore_sums(&promoter);
+    restore_totals(&promoter);
 
     UNROLL
     for (int tap = 0; tap < BLOCK_TAPS; ++tap) {

@@ -8,7 +8,7 @@
 
 // The tile's first output.
 FUNCTION Position locate_tile(const Rectangles* rectangles, Seat seat) {
-    Position at = split_digits(seat.pixel_tile, &rectangles->tiles);
+    Position at = decompose(seat.pixel_tile, &rectangles->tiles);
     at.group = group_id(1);
     at.spatial[1] *= rectangles->height;
     at.spatial[2] *= (int)rectangles->width.value;
@@ -18,12 +18,12 @@ FUNCTION Position locate_tile(const Rectangles* rectangles, Seat seat) {
 // Stages a row of weights for each channel and tap of a chunk. Filters past the end repeat the
 // last.
 FUNCTION void stage_weights(LOCAL float* stage, const Correlation* shape, const TeamTile* tile,
-                            const Digits* taps, GLOBAL const void* weights, Position first) {
+                            const IndexShape* taps, GLOBAL const void* weights, Position first) {
     // Runs of this many threads read along the taps, and each takes a few filters at a time.
     enum { READERS = 32 };
     NO_UNROLL
     for (int index = local_id() % READERS; index < taps->count; index += READERS) {
-        const Position tap = split_digits(index, taps);
+        const Position tap = decompose(index, taps);
         Position at = {first.group,
                        0,
                        first.inner + tap.outer,
@@ -51,8 +51,8 @@ FUNCTION int patch_index(const Rectangles* rectangles, int channel, int row, int
 }
 
 // `corner` is the tile's first output, with the chunk's first channel.
-LARGE_FUNCTION Packed load_for_patch(const Correlation* shape, GLOBAL const void* input,
-                                     Position corner, int layer, Position within) {
+LARGE_FUNCTION Bits load_for_patch(const Correlation* shape, GLOBAL const void* input,
+                                   Position corner, int layer, Position within) {
     Position at = {corner.group,
                    corner.outer,
                    corner.inner + within.outer,
@@ -64,7 +64,7 @@ LARGE_FUNCTION Packed load_for_patch(const Correlation* shape, GLOBAL const void
         at.spatial[axis] += corner.spatial[axis] * along.stride - along.padding;
         exists &= is_within(at.spatial[axis], along.input);
     }
-    return exists ? load_packed(input, offset_in(&shape->input, at), 1) : packed_zeros();
+    return exists ? load_bits(ELEMENT_TYPE, input, offset_in(&shape->input, at), 1) : no_bits();
 }
 
 // Elements past the end stand for the last.
@@ -74,18 +74,19 @@ FUNCTION void stage_patch(LOCAL float* patch, const Correlation* shape,
     const int count = rectangles->patch.count;
     NO_UNROLL
     for (int first = local_id(); first < count; first += BATCH * TEAM_TILE_THREADS) {
-        Packed batch[BATCH];
+        Bits batch[BATCH];
         int places[BATCH];
         UNROLL
         for (int i = 0; i < BATCH; ++i) {
             const int index = min(first + i * TEAM_TILE_THREADS, count - 1);
-            const Position within = split_digits(index, &rectangles->patch);
+            const Position within = decompose(index, &rectangles->patch);
             places[i] = patch_index(rectangles, within.outer, within.spatial[1], within.spatial[2]);
             batch[i] = load_for_patch(shape, input, corner, layer, within);
         }
         UNROLL
         for (int i = 0; i < BATCH; ++i) {
-            if (first + i * TEAM_TILE_THREADS < count) patch[places[i]] = unpack(batch[i], 0);
+            if (first + i * TEAM_TILE_THREADS < count)
+                patch[places[i]] = unpack(ELEMENT_TYPE, batch[i], 0);
         }
     }
 }
@@ -111,14 +112,15 @@ FUNCTION Pixels locate_pixels(const Correlation* shape, const TeamTile* tile,
                             at.spatial[2] < axes[2].output;
         pixels.windows[i] =
             exists ? patch_index(rectangles, 0, row * axes[1].stride, column * axes[2].stride) : 0;
-        pixels.outputs[i] = exists ? offset_in(&shape->output, at) : NO_PIXEL;
+        pixels.outputs[i] = exists ? offset_in(&shape->epilogue.output, at) : NO_PIXEL;
     }
     return pixels;
 }
 
-FUNCTION void slide_filter(Sums* sums, const Correlation* shape, const Rectangles* rectangles,
-                           const Pixels* pixels, LOCAL const float* patch, int channels,
-                           LOCAL const float* weights, int pitch) {
+FUNCTION void slide_filter(Accumulators* sums, const Correlation* shape,
+                           const Rectangles* rectangles, const Pixels* pixels,
+                           LOCAL const float* patch, int channels, LOCAL const float* weights,
+                           int pitch) {
     const Axis* axes = shape->axes;
     for (int channel = 0; channel < channels; ++channel) {
         for (int row = 0; row < axes[1].taps; ++row) {
@@ -139,7 +141,7 @@ FUNCTION void slide_filter(Sums* sums, const Correlation* shape, const Rectangle
 
 typedef struct __attribute__((aligned(16))) {
     float stage[STAGE_FLOATS];
-    FilterTerms terms[MAX_TILE_FILTERS];
+    ScaleBias scales[MAX_TILE_FILTERS];
 } DirectMemory;
 
 KERNEL(TEAM_TILE_THREADS)
@@ -148,12 +150,12 @@ convolve_directly(const Correlation shape, const TeamTile tile, const Rectangles
     LOCAL_STORAGE DirectMemory memory;
     const int pitch = tile.filters + WEIGHTS_PADDING;
     LOCAL float* patch = memory.stage + rectangles.taps.count * pitch;
-    const Epilogue epilogue = EPILOGUE_OF(&shape);
+    const Epilogue epilogue = EPILOGUE_OF(&shape.epilogue);
     const Seat seat = seat_of_thread(&tile);
     Position corner = locate_tile(&rectangles, seat);
     const Pixels pixels = locate_pixels(&shape, &tile, &rectangles, seat, corner);
 
-    Sums sums = {{{0}}};
+    Accumulators sums = {{{0}}};
     PROMOTER(promoter, sums);
     const int layers = shape.axes[0].taps;
     const int steps = (shape.channels + rectangles.chunk - 1) / rectangles.chunk * layers;
@@ -171,8 +173,8 @@ convolve_directly(const Correlation shape, const TeamTile tile, const Rectangles
                      memory.stage + seat.team_filter, pitch);
         group_barrier();
     }
-    restore_sums(&promoter);
-    stage_terms(memory.terms, &epilogue, &tile, seat);
+    restore_totals(&promoter);
+    stage_scales(&shape, memory.scales, &epilogue, &tile, seat);
     group_barrier();
-    store_pixels(&epilogue, memory.terms, seat, pixels.outputs, &sums);
+    store_pixels(&shape, &epilogue, memory.scales, seat, pixels.outputs, &sums);
 }

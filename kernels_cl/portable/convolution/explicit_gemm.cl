@@ -1,8 +1,7 @@
 // What comes before and after a library's matrix product: unfolding the input, copying the weights,
 // and the epilogue. In each kernel a thread takes one element, and the grid's second axis is
 // groups, or their slices.
-#include "kernels_cl/common/digits.cl"
-#include "kernels_cl/common/epilogue.cl"
+#include "kernels_cl/common/correlation.cl"
 #include "kernels_cl/common/long_sum.cl"
 #include "kernels_cl/portable/convolution/explicit_gemm.h"
 
@@ -27,7 +26,7 @@ FUNCTION int depth_of(const ProductBlock* block, int column) {
 }
 
 FUNCTION Position position_of_row(const ProductBlock* block, int group, int row) {
-    Position at = split_digits(block->first_row + row, &block->all_rows);
+    Position at = decompose(block->first_row + row, &block->all_rows);
     at.group = group;
     return at;
 }
@@ -39,7 +38,7 @@ unfold_input(const Correlation shape, const ProductBlock block, BUFFER(real, mat
     const Element element = element_of_thread(block.rows, block.depth, block.rows_run_fastest);
     if (!element.exists) return;
     const int depth = depth_of(&block, element.column);
-    const Position tap = split_digits(depth, &block.all_depth);
+    const Position tap = decompose(depth, &block.all_depth);
     Position at = position_of_row(&block, group_id(1) / block.slices, element.line);
     at.inner = tap.outer;
     bool is_inside = depth < block.all_depth.count;
@@ -61,7 +60,7 @@ copy_weights(const Correlation shape, const ProductBlock block, BUFFER(real, mat
     const Element element = element_of_thread(shape.filters, block.depth, false);
     if (!element.exists) return;
     const int depth = depth_of(&block, element.column);
-    Position at = split_digits(depth, &block.all_depth);
+    Position at = decompose(depth, &block.all_depth);
     at.group = group_id(1) / block.slices;
     at.inner = at.outer;
     at.outer = element.line;
@@ -77,7 +76,7 @@ store_product(const Correlation shape, const ProductBlock block, BUFFER(const re
     GLOBAL const real* matrices = START_OF(matrices);
     const Element element = element_of_thread(block.rows, shape.filters, block.rows_run_fastest);
     if (!element.exists) return;
-    const Epilogue epilogue = EPILOGUE_OF(&shape);
+    const Epilogue epilogue = EPILOGUE_OF(&shape.epilogue);
     Position at = position_of_row(&block, group_id(1), element.line);
     at.inner = element.column;
     LongSum sum = {0, 0};
@@ -86,5 +85,5 @@ store_product(const Correlation shape, const ProductBlock block, BUFFER(const re
         long_sum_add(&sum,
                      matrices[block.sums + matrix * block.rows * shape.filters + element.index]);
     }
-    store_sum(&epilogue, at, long_sum_total(sum));
+    store_output(&epilogue, at, long_sum_total(sum));
 }

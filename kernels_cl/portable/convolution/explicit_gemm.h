@@ -7,8 +7,8 @@
 #define EXPLICIT_GEMM_THREADS 64
 
 typedef struct {
-    Digits all_rows;
-    Digits all_depth;
+    IndexShape all_rows;
+    IndexShape all_depth;
     int first_row;
     int rows;
     int first_depth;

@@ -2,7 +2,7 @@
 // It is the plain statement of what the faster kernels compute.
 //
 // Defined by the solver: THREADS, VECTORISED_TENSORS, SUM_INTEGERS, COMPUTE_IN_DOUBLE, WIDE_INDEX.
-#include "kernels_cl/common/epilogue.cl"
+#include "kernels_cl/common/correlation.cl"
 #include "kernels_cl/common/plain_sum.cl"
 
 FUNCTION int take_remainder(index_t* number, int radix) {
@@ -13,7 +13,7 @@ FUNCTION int take_remainder(index_t* number, int radix) {
 
 // Neighbouring threads take neighbouring outputs, whether those are filters or positions.
 FUNCTION Position output_position(const Correlation* shape, index_t index) {
-    const bool filters_innermost = shape->output.inner == 1;
+    const bool filters_innermost = shape->epilogue.output.inner == 1;
     Position at = {0, 0, 0, {0, 0, 0}};
     if (filters_innermost) {
         at.inner = take_remainder(&index, shape->filters);
@@ -33,15 +33,15 @@ FUNCTION Position output_position(const Correlation* shape, index_t index) {
 
 // An integer sum that nothing changes must not pass through a float, which would round it.
 FUNCTION bool stays_integer(const Epilogue* epilogue) {
-    const Correlation* shape = epilogue->shape;
-    return SUM_INTEGERS && shape->output_type != TYPE_F32 && epilogue->scalars.alpha == 1 &&
-           shape->steps == 0 && shape->activation == ACTIVATION_IDENTITY;
+    const EpilogueLayout* layout = epilogue->layout;
+    return SUM_INTEGERS && layout->output_type != TYPE_F32 && epilogue->scalars.alpha == 1 &&
+           layout->steps == 0 && layout->activation == ACTIVATION_IDENTITY;
 }
 
 KERNEL(THREADS)
 convolve_general(const Correlation shape, const long output_count, BUFFER(const void, input),
                  BUFFER(const void, weights), EPILOGUE_PARAMETERS) {
-    const Epilogue epilogue = EPILOGUE_OF(&shape);
+    const Epilogue epilogue = EPILOGUE_OF(&shape.epilogue);
     const PlainOperands operands = {&shape, shape.input_type, START_OF(input), START_OF(weights)};
     const index_t stride = (index_t)group_count(0) * THREADS;
     for (index_t index = (index_t)group_id(0) * THREADS + local_id(); index < output_count;
@@ -49,10 +49,10 @@ convolve_general(const Correlation shape, const long output_count, BUFFER(const 
         const Position at = output_position(&shape, index);
         const sum_t sum = plain_sum(&operands, at);
         if (stays_integer(&epilogue)) {
-            store_integer(shape.output_type, epilogue.output, offset_in(&shape.output, at),
-                          (int)sum);
+            store_integer(shape.epilogue.output_type, epilogue.output,
+                          offset_in(&shape.epilogue.output, at), (int)sum);
         } else {
-            store_sum(&epilogue, at, (real)sum);
+            store_output(&epilogue, at, (real)sum);
         }
     }
 }

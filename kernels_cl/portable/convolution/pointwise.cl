@@ -9,8 +9,8 @@
 #define WEIGHTS_PER_THREAD (CHUNK_CHANNELS * MAX_TILE_FILTERS / TEAM_TILE_THREADS)
 
 // Rows past the end stand for the last run.
-FUNCTION Position locate_row(const Digits* rows, int row) {
-    Position at = split_digits(min(row, rows->count - PIXEL_RUN), rows);
+FUNCTION Position locate_row(const IndexShape* rows, int row) {
+    Position at = decompose(min(row, rows->count - PIXEL_WIDTH), rows);
     at.group = group_id(1);
     return at;
 }
@@ -26,56 +26,53 @@ typedef struct {
     index_t starts[THREAD_PIXELS];
 } Sources;
 
-FUNCTION Sources locate_sources(const Correlation* shape, const TeamTile* tile, const Digits* rows,
-                                Seat seat, GLOBAL const void* input) {
+FUNCTION Sources locate_sources(const Correlation* shape, const TeamTile* tile,
+                                const IndexShape* rows, Seat seat, GLOBAL const void* input) {
     Sources sources;
     sources.input = input;
     UNROLL
-    for (int i = 0; i < THREAD_PIXELS; i += PIXEL_RUN) {
-        Position at = locate_row(rows, row_of(tile, seat, i));
-        UNROLL
-        for (int axis = 0; axis < SPATIAL_AXES; ++axis) {
-            const Axis along = shape->axes[axis];
-            at.spatial[axis] = at.spatial[axis] * along.stride - along.padding;
-        }
+    for (int i = 0; i < THREAD_PIXELS; i += PIXEL_WIDTH) {
+        const Position at = window_origin(shape, locate_row(rows, row_of(tile, seat, i)));
         sources.starts[i] = offset_in(&shape->input, at);
     }
     return sources;
 }
 
 typedef struct {
-    Packed runs[THREAD_PIXELS / PIXEL_RUN][STEP_CHANNELS / FILTER_RUN];
+    Bits runs[THREAD_PIXELS / PIXEL_WIDTH][STEP_CHANNELS / FILTER_WIDTH];
 } Step;
 
 // Channels past the end stand for the last run, and are never multiplied.
 LARGE_FUNCTION void load_step(Step* step, const Correlation* shape, const Sources* sources,
                               int first) {
     UNROLL
-    for (int i = 0; i < STEP_CHANNELS; i += FILTER_RUN) {
-        const int channel = min(first + i, shape->channels - FILTER_RUN);
+    for (int i = 0; i < STEP_CHANNELS; i += FILTER_WIDTH) {
+        const int channel = min(first + i, shape->channels - FILTER_WIDTH);
         UNROLL
-        for (int pixel = 0; pixel < THREAD_PIXELS; pixel += PIXEL_RUN) {
+        for (int pixel = 0; pixel < THREAD_PIXELS; pixel += PIXEL_WIDTH) {
             const index_t offset = sources->starts[pixel] + channel * (index_t)shape->input.inner;
-            step->runs[pixel / PIXEL_RUN][i / FILTER_RUN] =
-                load_packed(sources->input, offset, OUTPUT_RUN);
+            step->runs[pixel / PIXEL_WIDTH][i / FILTER_WIDTH] =
+                load_bits(ELEMENT_TYPE, sources->input, offset, OUTPUT_WIDTH);
         }
     }
 }
 
-FUNCTION void add_channel(Sums* sums, const Step* step, int channel, LOCAL const float* weights) {
+FUNCTION void add_channel(Accumulators* sums, const Step* step, int channel,
+                          LOCAL const float* weights) {
     float inputs[THREAD_PIXELS];
     UNROLL
     for (int pixel = 0; pixel < THREAD_PIXELS; ++pixel) {
-        inputs[pixel] = unpack(step->runs[pixel / PIXEL_RUN][channel / FILTER_RUN],
-                               pixel % PIXEL_RUN + channel % FILTER_RUN);
+        inputs[pixel] =
+            unpack(ELEMENT_TYPE, step->runs[pixel / PIXEL_WIDTH][channel / FILTER_WIDTH],
+                   pixel % PIXEL_WIDTH + channel % FILTER_WIDTH);
     }
     add_products(sums, inputs, weights + channel * PITCH);
 }
 
 // `steps[0]` holds the chunk's first step, and then the next chunk's. A branch in here would let
 // the compiler put the loads off until they are needed.
-FUNCTION void add_chunk(Sums* sums, Step* steps, const Correlation* shape, const Sources* sources,
-                        int first, LOCAL const float* weights) {
+FUNCTION void add_chunk(Accumulators* sums, Step* steps, const Correlation* shape,
+                        const Sources* sources, int first, LOCAL const float* weights) {
     UNROLL
     for (int turn = 0; turn < CHUNK_CHANNELS / STEP_CHANNELS; ++turn) {
         load_step(&steps[(turn + 1) % 2], shape, sources, first + (turn + 1) * STEP_CHANNELS);
@@ -87,15 +84,15 @@ FUNCTION void add_chunk(Sums* sums, Step* steps, const Correlation* shape, const
 }
 
 // Multiplies the channels from `first` on, which do not fill a chunk.
-FUNCTION void add_rest(Sums* sums, const Correlation* shape, const Sources* sources, int first,
-                       LOCAL const float* weights) {
+FUNCTION void add_rest(Accumulators* sums, const Correlation* shape, const Sources* sources,
+                       int first, LOCAL const float* weights) {
     NO_UNROLL
     for (int done = 0; first + done < shape->channels; done += STEP_CHANNELS) {
         Step step;
         load_step(&step, shape, sources, first + done);
         UNROLL
         for (int i = 0; i < STEP_CHANNELS; ++i) {
-            if (FILTER_RUN == 1 && first + done + i >= shape->channels) continue;
+            if (FILTER_WIDTH == 1 && first + done + i >= shape->channels) continue;
             add_channel(sums, &step, i, weights + done * PITCH);
         }
     }
@@ -105,31 +102,32 @@ FUNCTION void add_rest(Sums* sums, const Correlation* shape, const Sources* sour
 #define FILTER_SPREAD (TEAM_TILE_THREADS / CHUNK_CHANNELS)
 
 // Channels and filters past the end repeat the last.
-FUNCTION void fetch_weights(Packed* fetched, const Correlation* shape, GLOBAL const void* weights,
+FUNCTION void fetch_weights(Bits* fetched, const Correlation* shape, GLOBAL const void* weights,
                             Seat seat, int first) {
     const int channel = min(first + local_id() % CHUNK_CHANNELS, shape->channels - 1);
     UNROLL
     for (int i = 0; i < WEIGHTS_PER_THREAD; ++i) {
         const int filter = seat.tile_filter + local_id() / CHUNK_CHANNELS + i * FILTER_SPREAD;
         const Position at = {group_id(1), min(filter, shape->filters - 1), channel, {0, 0, 0}};
-        fetched[i] = load_packed(weights, offset_in(&shape->weights, at), 1);
+        fetched[i] = load_bits(ELEMENT_TYPE, weights, offset_in(&shape->weights, at), 1);
     }
 }
 
-FUNCTION void stage_weights(LOCAL float* stage, const Packed* fetched) {
+FUNCTION void stage_weights(LOCAL float* stage, const Bits* fetched) {
     LOCAL float* first = stage + local_id() % CHUNK_CHANNELS * PITCH + local_id() / CHUNK_CHANNELS;
     UNROLL
-    for (int i = 0; i < WEIGHTS_PER_THREAD; ++i) first[i * FILTER_SPREAD] = unpack(fetched[i], 0);
+    for (int i = 0; i < WEIGHTS_PER_THREAD; ++i)
+        first[i * FILTER_SPREAD] = unpack(ELEMENT_TYPE, fetched[i], 0);
 }
 
 typedef struct __attribute__((aligned(16))) {
     float stages[2][CHUNK_CHANNELS * PITCH];
-    FilterTerms terms[MAX_TILE_FILTERS];
+    ScaleBias scales[MAX_TILE_FILTERS];
 } PointwiseMemory;
 
 // Multiplies the whole chunks, and leaves the weights of the remaining channels staged. `steps` and
 // `fetched` hold the first chunk's loads.
-FUNCTION void add_chunks(Sums* sums, Promoter* promoter, Step* steps, Packed* fetched,
+FUNCTION void add_chunks(Accumulators* sums, Promoter* promoter, Step* steps, Bits* fetched,
                          LOCAL PointwiseMemory* memory, const Correlation* shape,
                          const Sources* sources, GLOBAL const void* weights, Seat seat) {
     int first = 0;
@@ -146,35 +144,36 @@ FUNCTION void add_chunks(Sums* sums, Promoter* promoter, Step* steps, Packed* fe
 }
 
 KERNEL(TEAM_TILE_THREADS)
-convolve_pointwise(const Correlation shape, const TeamTile tile, const Digits rows,
+convolve_pointwise(const Correlation shape, const TeamTile tile, const IndexShape rows,
                    BUFFER(const void, input), BUFFER(const void, weights), EPILOGUE_PARAMETERS) {
     LOCAL_STORAGE PointwiseMemory memory;
-    const Epilogue epilogue = EPILOGUE_OF(&shape);
+    const Epilogue epilogue = EPILOGUE_OF(&shape.epilogue);
     const Seat seat = seat_of_thread(&tile);
     const Sources sources = locate_sources(&shape, &tile, &rows, seat, START_OF(input));
-    Packed fetched[WEIGHTS_PER_THREAD] = {packed_zeros()};
+    Bits fetched[WEIGHTS_PER_THREAD] = {no_bits()};
     Step steps[2];
     // A phase that meets no tap has no channels.
     if (shape.channels > 0) {
         fetch_weights(fetched, &shape, START_OF(weights), seat, 0);
         load_step(&steps[0], &shape, &sources, 0);
     }
-    stage_terms(memory.terms, &epilogue, &tile, seat);
+    stage_scales(&shape, memory.scales, &epilogue, &tile, seat);
 
-    Sums sums = {{{0}}};
+    Accumulators sums = {{{0}}};
     PROMOTER(promoter, sums);
     const int chunks = shape.channels / CHUNK_CHANNELS;
     add_chunks(&sums, &promoter, steps, fetched, &memory, &shape, &sources, START_OF(weights),
                seat);
     add_rest(&sums, &shape, &sources, chunks * CHUNK_CHANNELS,
              memory.stages[chunks & 1] + seat.team_filter);
-    restore_sums(&promoter);
+    restore_totals(&promoter);
 
     index_t pixels[THREAD_PIXELS];
     UNROLL
-    for (int i = 0; i < THREAD_PIXELS; i += PIXEL_RUN) {
+    for (int i = 0; i < THREAD_PIXELS; i += PIXEL_WIDTH) {
         const int row = row_of(&tile, seat, i);
-        pixels[i] = row < rows.count ? offset_in(&shape.output, locate_row(&rows, row)) : NO_PIXEL;
+        pixels[i] =
+            row < rows.count ? offset_in(&shape.epilogue.output, locate_row(&rows, row)) : NO_PIXEL;
     }
-    store_pixels(&epilogue, memory.terms, seat, pixels, &sums);
+    store_pixels(&shape, &epilogue, memory.scales, seat, pixels, &sums);
 }

@@ -5,16 +5,17 @@
 // same weights, which local memory broadcasts, and each input serves many products.
 #pragma once
 
-#include "kernels_cl/common/pairs.cl"
+#include "kernels_cl/common/correlation.cl"
 #include "kernels_cl/portable/convolution/team_tile.h"
-#include "kernels_cl/portable/convolution/terms_store.cl"
+#include "kernels_cl/portable/gemm/fma.cl"
+#include "kernels_cl/portable/gemm/register_store.cl"
 
 typedef float Accumulator;
 #include "kernels_cl/common/promotion.cl"
 
 // One access takes neighbouring pixels or neighbouring filters, as the layout has them.
-#define PIXEL_RUN (OUTPUT_ALONG_FILTERS ? 1 : OUTPUT_RUN)
-#define FILTER_RUN (OUTPUT_ALONG_FILTERS ? OUTPUT_RUN : 1)
+#define PIXEL_WIDTH (OUTPUT_ALONG_N ? 1 : OUTPUT_WIDTH)
+#define FILTER_WIDTH (OUTPUT_ALONG_N ? OUTPUT_WIDTH : 1)
 
 typedef struct {
     int pixel_tile;
@@ -35,26 +36,26 @@ FUNCTION Seat seat_of_thread(const TeamTile* tile) {
 
 // Counted within the tile. Neighbouring threads have neighbouring runs.
 FUNCTION int pixel_of(const TeamTile* tile, Seat seat, int index) {
-    return index * (int)tile->team_threads.value + seat.member * PIXEL_RUN;
+    return index * (int)tile->team_threads.value + seat.member * PIXEL_WIDTH;
 }
 
-FUNCTION void stage_terms(LOCAL FilterTerms* terms, const Epilogue* epilogue, const TeamTile* tile,
-                          Seat seat) {
+FUNCTION void stage_scales(const Correlation* shape, LOCAL ScaleBias* scales,
+                           const Epilogue* epilogue, const TeamTile* tile, Seat seat) {
     const int filter = seat.tile_filter + local_id();
-    if (local_id() < tile->filters && filter < epilogue->shape->filters) {
-        terms[local_id()] = terms_of(epilogue, group_id(1), filter);
+    if (local_id() < tile->filters && filter < shape->filters) {
+        scales[local_id()] = load_scale_bias(epilogue, group_id(1), filter);
     }
 }
 
 typedef struct {
     float values[THREAD_PIXELS][THREAD_FILTERS];
-} Sums;
+} Accumulators;
 
-FUNCTION void add_products(Sums* sums, const float* inputs, LOCAL const float* weights) {
+FUNCTION void add_products(Accumulators* sums, const float* inputs, LOCAL const float* weights) {
     UNROLL
     for (int first = 0; first < THREAD_FILTERS; first += 4) {
         float factors[4];
-        read_local(factors, weights + first, 4);
+        read_four(factors, weights + first);
         UNROLL
         for (int i = 0; i < THREAD_PIXELS * 4; i += 2) {
             add_to_pair(&sums->values[i / 4][first + i % 4], inputs[i / 4], &factors[i % 4]);
@@ -66,28 +67,28 @@ FUNCTION void add_products(Sums* sums, const float* inputs, LOCAL const float* w
 #define NO_PIXEL (-1)
 
 // `pixels` are offsets in the output, for the first filter.
-FUNCTION void store_pixels(const Epilogue* epilogue, LOCAL const FilterTerms* tile_terms, Seat seat,
-                           const index_t* pixels, const Sums* sums) {
-    const Correlation* shape = epilogue->shape;
+FUNCTION void store_pixels(const Correlation* shape, const Epilogue* epilogue,
+                           LOCAL const ScaleBias* tile_scales, Seat seat, const index_t* pixels,
+                           const Accumulators* sums) {
     UNROLL
-    for (int column = 0; column < THREAD_FILTERS; column += FILTER_RUN) {
+    for (int column = 0; column < THREAD_FILTERS; column += FILTER_WIDTH) {
         const int filter = seat.tile_filter + seat.team_filter + column;
         if (filter >= shape->filters) continue;
-        FilterTerms terms[OUTPUT_RUN];
+        ScaleBias scales[OUTPUT_WIDTH];
         UNROLL
-        for (int i = 0; i < OUTPUT_RUN; ++i) {
-            terms[i] = tile_terms[seat.team_filter + column + i % FILTER_RUN];
+        for (int i = 0; i < OUTPUT_WIDTH; ++i) {
+            scales[i] = tile_scales[seat.team_filter + column + i % FILTER_WIDTH];
         }
         UNROLL
-        for (int pixel = 0; pixel < THREAD_PIXELS; pixel += PIXEL_RUN) {
+        for (int pixel = 0; pixel < THREAD_PIXELS; pixel += PIXEL_WIDTH) {
             if (pixels[pixel] == NO_PIXEL) continue;
-            float run[OUTPUT_RUN];
+            float run[OUTPUT_WIDTH];
             UNROLL
-            for (int i = 0; i < OUTPUT_RUN; ++i) {
-                run[i] = sums->values[pixel + i % PIXEL_RUN][column + i % FILTER_RUN];
+            for (int i = 0; i < OUTPUT_WIDTH; ++i) {
+                run[i] = sums->values[pixel + i % PIXEL_WIDTH][column + i % FILTER_WIDTH];
             }
-            store_by_terms(epilogue, pixels[pixel] + filter * (index_t)shape->output.inner, run,
-                           terms);
+            store_folded(epilogue, pixels[pixel] + filter * (index_t)shape->epilogue.output.inner,
+                         run, scales);
         }
     }
 }

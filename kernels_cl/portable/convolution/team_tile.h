@@ -22,10 +22,10 @@ typedef struct {
 
 // The pixels of a direct convolution's tile are a rectangle, and read a larger one.
 typedef struct {
-    Digits tiles;
+    IndexShape tiles;
     Divisor width;
     int height;
-    int chunk;     // The channels that are staged at a time.
-    Digits taps;   // Of a chunk: its channels, and the taps of one layer of the filter.
-    Digits patch;  // Of a chunk: its channels, and the rectangle that is read.
+    int chunk;         // The channels that are staged at a time.
+    IndexShape taps;   // Of a chunk: its channels, and the taps of one layer of the filter.
+    IndexShape patch;  // Of a chunk: its channels, and the rectangle that is read.
 } Rectangles;

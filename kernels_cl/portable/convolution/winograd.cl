@@ -6,11 +6,11 @@
 // The transforms are kept in fp32 whatever the data's type.
 //
 // Defined by the solver: IN_PIECES (0 for a single 3x3 piece, whose padding is then found once).
-#include "kernels_cl/common/pairs.cl"
+#include "kernels_cl/common/correlation.cl"
 #include "kernels_cl/common/plain_sum.cl"
-#include "kernels_cl/portable/convolution/terms_store.cl"
 #include "kernels_cl/portable/convolution/winograd.h"
-#include "kernels_cl/portable/convolution/z_order.cl"
+#include "kernels_cl/portable/gemm/fma.cl"
+#include "kernels_cl/portable/gemm/register_store.cl"
 
 typedef float Accumulator;
 #include "kernels_cl/common/promotion.cl"
@@ -25,7 +25,7 @@ typedef float Transformed;
 FUNCTION Position piece_of(const Winograd* plan, int depth) {
     Position piece = {0, 0, depth, {0, 0, 0}};
 #if IN_PIECES
-    const Position digits = split_digits(depth, &plan->depth);
+    const Position digits = decompose(depth, &plan->depth);
     piece.inner = digits.outer;
     piece.spatial[0] = digits.spatial[0];
     UNROLL
@@ -100,7 +100,7 @@ FUNCTION bool line_is_read(Axis axis, int first, int first_tap, int line) {
     return meets_tap && is_within(first + line * axis.stride, axis.input);
 }
 
-LARGE_FUNCTION void load_patch(Packed* square, const Correlation* shape, const Winograd* plan,
+LARGE_FUNCTION void load_patch(Bits* square, const Correlation* shape, const Winograd* plan,
                                GLOBAL const void* input, Position tile, int depth) {
     const Axis* axes = shape->axes;
     const Position piece = piece_of(plan, depth);
@@ -124,7 +124,8 @@ LARGE_FUNCTION void load_patch(Packed* square, const Correlation* shape, const W
         const bool is_read = exists & line_is_read(axes[1], at.spatial[1], piece.spatial[1], row) &
                              line_is_read(axes[2], at.spatial[2], piece.spatial[2], column);
         square[point] =
-            is_read ? load_packed(input, first + row * down + column * across, 1) : packed_zeros();
+            is_read ? load_bits(ELEMENT_TYPE, input, first + row * down + column * across, 1)
+                    : no_bits();
     }
 }
 
@@ -144,7 +145,7 @@ FUNCTION Duty duty_of(const Winograd* plan, int thread) {
 
 // A thread's share of a step, held in registers while the step before is multiplied.
 typedef struct {
-    Packed patch[POINTS];
+    Bits patch[POINTS];
     float4 weights[WEIGHT_RUNS];
 } Fetched;
 
@@ -163,7 +164,8 @@ FUNCTION void stage_step(LOCAL WinogradMemory* memory, const Fetched* fetched, D
     }
     float square[POINTS];
     UNROLL
-    for (int point = 0; point < POINTS; ++point) square[point] = unpack(fetched->patch[point], 0);
+    for (int point = 0; point < POINTS; ++point)
+        square[point] = unpack(ELEMENT_TYPE, fetched->patch[point], 0);
     TRANSFORM(transform_input_line, square);
     UNROLL
     for (int point = 0; point < POINTS; ++point) {
@@ -188,9 +190,9 @@ FUNCTION Seat seat_of(int thread) {
 
 typedef struct {
     float values[BLOCK_FILTERS][BLOCK_TILES];
-} Sums;
+} Accumulators;
 
-FUNCTION void multiply_step(Sums* sums, LOCAL const WinogradMemory* memory, Seat seat) {
+FUNCTION void multiply_step(Accumulators* sums, LOCAL const WinogradMemory* memory, Seat seat) {
     UNROLL
     for (int line = 0; line < STEP_DEPTH; ++line) {
         float patches[BLOCK_TILES];
@@ -198,12 +200,11 @@ FUNCTION void multiply_step(Sums* sums, LOCAL const WinogradMemory* memory, Seat
         UNROLL
         for (int i = 0; i < BLOCK_TILES; i += 4) {
             const int place = place_in_line(line, seat.tile + i * 4);
-            read_local(patches + i, &memory->step.patches[seat.point][line][place], 4);
+            read_four(patches + i, &memory->step.patches[seat.point][line][place]);
         }
         UNROLL
         for (int i = 0; i < BLOCK_FILTERS; i += 4) {
-            read_local(weights + i, &memory->step.weights[seat.point][line][seat.filter + i * 4],
-                       4);
+            read_four(weights + i, &memory->step.weights[seat.point][line][seat.filter + i * 4]);
         }
         UNROLL
         for (int i = 0; i < BLOCK_FILTERS * BLOCK_TILES; i += 2) {
@@ -215,7 +216,7 @@ FUNCTION void multiply_step(Sums* sums, LOCAL const WinogradMemory* memory, Seat
 
 // Puts the first four filters, and moves the others up. Picking them by the part's number would
 // index the sums at run time, which takes them out of registers.
-FUNCTION void put_next_part(LOCAL WinogradMemory* memory, Sums* sums, Seat seat) {
+FUNCTION void put_next_part(LOCAL WinogradMemory* memory, Accumulators* sums, Seat seat) {
     UNROLL
     for (int filter = 0; filter < 4; ++filter) {
         UNROLL
@@ -232,29 +233,29 @@ FUNCTION void put_next_part(LOCAL WinogradMemory* memory, Sums* sums, Seat seat)
     }
 }
 
-// Says false if the tile is left for recompute_tile().
-LARGE_FUNCTION bool store_tile(const Epilogue* epilogue, Position at, float* square) {
-    const Correlation* shape = epilogue->shape;
+// Says false if the tile is left for recompute_tile(shape, ).
+LARGE_FUNCTION bool store_tile(const Correlation* shape, const Epilogue* epilogue, Position at,
+                               float* square) {
     const float squares = sum_of_squares(square);
     TRANSFORM(transform_output_line, square);
     const bool is_sound = squares < limit_of_squares(square);
-    const FilterTerms terms = filter_terms(epilogue, at.group, at.inner);
-    const index_t first = offset_in(&shape->output, at);
+    const ScaleBias scales = scale_bias_of(epilogue, at.group, at.inner);
+    const index_t first = offset_in(&shape->epilogue.output, at);
     UNROLL
     for (int i = 0; i < 4; ++i) {
         const Position step = {0, 0, 0, {0, i / 2, i % 2}};
         if (has_output(shape, at, step) & is_sound) {
-            store_by_terms(epilogue, first + step_in(&shape->output, step),
-                           &square[i / 2 * SIDE + i % 2], &terms);
+            store_folded(epilogue, first + step_in(&shape->epilogue.output, step),
+                         &square[i / 2 * SIDE + i % 2], &scales);
         }
     }
     return is_sound;
 }
 
 // `corner` is that of the thread's tile, at the part's first filter. Gives a bit for each of the
-// thread's filters, which is set if it was left for recompute_tile().
-FUNCTION uint store_part(LOCAL const WinogradMemory* memory, const Epilogue* epilogue,
-                         Position corner, Duty duty) {
+// thread's filters, which is set if it was left for recompute_tile(shape, ).
+FUNCTION uint store_part(const Correlation* shape, LOCAL const WinogradMemory* memory,
+                         const Epilogue* epilogue, Position corner, Duty duty) {
     uint left = 0;
     UNROLL
     for (int turn = 0; turn < PART_TURNS; ++turn) {
@@ -266,27 +267,27 @@ FUNCTION uint store_part(LOCAL const WinogradMemory* memory, const Epilogue* epi
         }
         Position at = corner;
         at.inner += column;
-        if (at.inner < epilogue->shape->filters)
-            left |= (uint)!store_tile(epilogue, at, square) << turn;
+        if (at.inner < shape->filters)
+            left |= (uint)!store_tile(shape, epilogue, at, square) << turn;
     }
     return left;
 }
 
 // `filters` has a bit for every STEP_DEPTH-th filter from the corner's on.
-LARGE_FUNCTION void recompute_tile(const Epilogue* epilogue, const PlainOperands* operands,
-                                   Position corner, uint filters) {
+LARGE_FUNCTION void recompute_tile(const Correlation* shape, const Epilogue* epilogue,
+                                   const PlainOperands* operands, Position corner, uint filters) {
     NO_UNROLL
     for (int i = 0; i < 4; ++i) {
         const Position step = {0, 0, 0, {0, i / 2, i % 2}};
-        if (!has_output(epilogue->shape, corner, step)) continue;
+        if (!has_output(shape, corner, step)) continue;
         Position at = moved_in_tile(corner, step);
         const bool reads_nan = window_holds_nan(operands, at);
         NO_UNROLL
         for (uint left = filters; left != 0; left >>= 1, at.inner += STEP_DEPTH) {
             if ((left & 1) == 0) continue;
             const float sum = reads_nan ? NAN : plain_sum(operands, at);
-            const FilterTerms terms = terms_of(epilogue, at.group, at.inner);
-            store_by_terms(epilogue, offset_in(&epilogue->shape->output, at), &sum, &terms);
+            const ScaleBias scales = load_scale_bias(epilogue, at.group, at.inner);
+            store_folded(epilogue, offset_in(&epilogue->layout->output, at), &sum, &scales);
         }
     }
 }
@@ -311,7 +312,7 @@ convolve_winograd(const Correlation shape, const Winograd plan, BUFFER(const voi
     load_patch(fetched.patch, &shape, &plan, input, corner, duty.line);
     fetch_weights(&fetched, weights, thread);
 
-    Sums sums = {{{0}}};
+    Accumulators sums = {{{0}}};
     PROMOTER(promoter, sums);
     int step = 0;
     NO_UNROLL
@@ -326,9 +327,9 @@ convolve_winograd(const Correlation shape, const Winograd plan, BUFFER(const voi
         multiply_step(&sums, &memory, seat_of(thread));
         group_barrier();
     } while (++step < plan.steps);
-    restore_sums(&promoter);
+    restore_totals(&promoter);
 
-    const Epilogue epilogue = EPILOGUE_OF(&shape);
+    const Epilogue epilogue = EPILOGUE_OF(&shape.epilogue);
     uint left = 0;
     NO_UNROLL
     for (int part = 0; part < PARTS; ++part) {
@@ -336,10 +337,10 @@ convolve_winograd(const Correlation shape, const Winograd plan, BUFFER(const voi
         group_barrier();
         corner.inner = filter_tile * GROUP_FILTERS + part * PART_FILTERS;
         if (tile < plan.tiles.count)
-            left |= store_part(&memory, &epilogue, corner, duty) << part * PART_TURNS;
+            left |= store_part(&shape, &memory, &epilogue, corner, duty) << part * PART_TURNS;
         group_barrier();
     }
     const PlainOperands operands = {&shape, ELEMENT_TYPE, input, START_OF(plain_weights)};
     corner.inner = filter_tile * GROUP_FILTERS + duty.line;
-    if (left != 0) recompute_tile(&epilogue, &operands, corner, left);
+    if (left != 0) recompute_tile(&shape, &epilogue, &operands, corner, left);
 }

@@ -18,8 +18,8 @@
 // A larger or strided filter is a sum of 3x3 pieces, each made of taps that lie a stride apart.
 // The depth is a channel and a piece; along the first axis, every tap is a piece.
 typedef struct {
-    Digits tiles;
-    Digits depth;
+    IndexShape tiles;
+    IndexShape depth;
     Divisor strides[3];
     Divisor filter_tiles;
     int steps;

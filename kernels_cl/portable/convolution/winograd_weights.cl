@@ -1,7 +1,7 @@
 // The transforms around a 3x3 weight gradient's 16 matrix products.
 //
 // Defined by the solver: ELEMENT_TYPE.
-#include "kernels_cl/common/epilogue.cl"
+#include "kernels_cl/common/correlation.cl"
 #include "kernels_cl/common/plain_sum.cl"
 #include "kernels_cl/portable/convolution/winograd_weights.h"
 
@@ -49,8 +49,7 @@ transform_tiles(const TileTransform job, BUFFER(const void, source), BUFFER(floa
     const int first = job.planes_are_fast ? slow * POINTS * planes + fast : index;
     const int step = job.planes_are_fast ? planes : job.count;
     UNROLL
-    for (int point = 0; point < POINTS; ++point)
-        temporary[job.origin + first + point * step] = square[point];
+    for (int point = 0; point < POINTS; ++point) temporary[first + point * step] = square[point];
 }
 
 // A thread has a filter and a channel, which in the gradient's correlation is an image.
@@ -60,29 +59,29 @@ FUNCTION Position weight_at(const Correlation* shape, int thread, int tap) {
 }
 
 KERNEL(TRANSFORMING_THREADS)
-transform_to_weights(const Correlation shape, const int origin, BUFFER(const float, temporary),
-                     BUFFER(const void, x), BUFFER(const void, dy), EPILOGUE_PARAMETERS) {
+transform_to_weights(const Correlation shape, BUFFER(const float, temporary), BUFFER(const void, x),
+                     BUFFER(const void, dy), EPILOGUE_PARAMETERS) {
     GLOBAL const float* temporary = START_OF(temporary);
     const int index = group_id(0) * TRANSFORMING_THREADS + local_id();
     const int count = shape.filters * shape.images;
     if (index >= count) return;
     float square[POINTS];
     UNROLL
-    for (int point = 0; point < POINTS; ++point)
-        square[point] = temporary[origin + point * count + index];
+    for (int point = 0; point < POINTS; ++point) square[point] = temporary[point * count + index];
 
-    const Epilogue epilogue = EPILOGUE_OF(&shape);
+    const Epilogue epilogue = EPILOGUE_OF(&shape.epilogue);
     if (sum_of_squares(square) < INFINITY) {
         TRANSFORM(transform_to_filter_line, square);
         UNROLL
         for (int tap = 0; tap < 9; ++tap)
-            store_sum(&epilogue, weight_at(&shape, index, tap), square[tap / 3 * SIDE + tap % 3]);
+            store_output(&epilogue, weight_at(&shape, index, tap),
+                         square[tap / 3 * SIDE + tap % 3]);
     } else {
         const PlainOperands operands = {&shape, ELEMENT_TYPE, START_OF(x), START_OF(dy)};
         NO_UNROLL
         for (int tap = 0; tap < 9; ++tap) {
             const Position at = weight_at(&shape, index, tap);
-            store_sum(&epilogue, at, plain_sum(&operands, at));
+            store_output(&epilogue, at, plain_sum(&operands, at));
         }
     }
 }

@@ -14,11 +14,11 @@ typedef struct {
     int row_padding;
     int column_padding;
     int is_gradient;
-    Digits tiles;  // The matrices may have a few more, which are zeros.
+    IndexShape tiles;  // The matrices may have a few more, which are zeros.
     // Threads count through the planes and the tiles, with whichever is denser in the source
     // fastest. The matrices have the same order.
     int planes_are_fast;
     Divisor fastest;
     int count;
-    int origin;  // In the temporary memory.
+    int unused;
 } TileTransform;

@@ -1,17 +1,11 @@
 // What plans alone show of recurrent networks too large to run: their offsets, space and work.
-#include <cstring>
-
 #include <gtest/gtest.h>
 
-#include "core/ops/convolution/correlation.hpp"
 #include "core/ops/rnn/problem.hpp"
-#include "core/ops/rnn/product.hpp"
 #include "tests/compile/targets.hpp"
 
 namespace tandem::test {
 namespace {
-
-using convolution::Direction;
 
 rnn::Problem problem_of(const rnn::Network& network, rnn::Pass pass, int64_t width,
                         const std::vector<int>& lengths,
@@ -22,81 +16,20 @@ rnn::Problem problem_of(const rnn::Network& network, rnn::Pass pass, int64_t wid
     return {network, pass, x, y};
 }
 
-template <class Kind>
-bool has_argument(const Launch& launch, const auto& is_wanted) {
-    return std::ranges::any_of(launch.arguments, [&](const Argument& argument) {
-        const Kind* typed = std::get_if<Kind>(&argument);
-        return typed != nullptr && is_wanted(*typed);
-    });
-}
-
-bool has_wide_index(const Launch& launch) {
-    return std::ranges::count(launch.program.definitions,
-                              ProgramSpec::Definition{"WIDE_INDEX", 1}) > 0;
-}
-
-/// A tensor map holds a 64-bit address, so a kernel that uses one needs no offsets of its own.
-void expect_reach(const Plan& plan, Slot far) {
-    const auto is_far = [&](const BufferArgument& buffer) { return buffer.slot == far; };
-    const auto maps_far = [&](const TensorMapArgument& map) { return is_far(map.buffer); };
-    for (const Launch& launch : plan.launches) {
-        EXPECT_TRUE(has_wide_index(launch) || has_argument<TensorMapArgument>(launch, maps_far) ||
-                    !has_argument<BufferArgument>(launch, is_far))
-            << launch.program.file << " cannot reach matrix " << far;
-    }
-}
-
-TEST(RnnPlans, ProductsReachMatricesFarIntoTheirBuffers) {
-    const auto check = [](const DeviceFacts& device, Direction direction, int64_t rows,
-                          int64_t width) {
-        for (const Slot far : {0, 1, 2}) {
-            std::array<rnn::Matrix, 3> matrices{
-                {{0, 0, rows, width}, {1, 0, 4096, width}, {2, 0, rows, 4096}}};
-            matrices.at(far).origin = int64_t{1} << 31;
-            Plan plan;
-            rnn::append_product(plan, direction, {matrices[0], matrices[1], matrices[2]},
-                                miopenHalf, device, streaming::Variant::tuned);
-            expect_reach(plan, far);
-        }
-    };
-    for (const DeviceFacts& device : made_up_gpus()) {
-        SCOPED_TRACE(device.architecture);
-        for (const Direction direction :
-             {Direction::forward, Direction::backward_data, Direction::backward_weights}) {
-            for (const int64_t rows : {64, 8192}) {
-                for (const int64_t width : {300, 1024}) check(device, direction, rows, width);
-            }
-        }
-    }
-}
-
-/// Where a launch of a convolution's kernel starts to write, in elements; 0 for another launch.
-int64_t output_offset(const Launch& launch) {
-    kernel::Correlation shape{};
-    for (const Argument& argument : launch.arguments) {
-        const auto* value = std::get_if<ConstantArgument>(&argument);
-        if (value != nullptr && value->bytes.size() == sizeof(shape))
-            std::memcpy(&shape, value->bytes.data(), sizeof(shape));
-    }
-    return shape.output.offset;
-}
-
-TEST(RnnPlans, ALargeNetworkStoresItsDataGradient) {
+TEST(RnnPlans, ALargeNetworkReachesTheFarEndOfItsWorkspace) {
     const rnn::Problem problem = problem_of({miopenLSTM, miopenHalf, 4, 1, 1024},
                                             rnn::Pass::backward_data, 300, std::vector(256, 512));
-    const Plan plan = problem.solvers().front()->plan(problem, made_up_gpus().back(), {});
-    int far_stores = 0;
-    for (const Launch& launch : plan.launches) {
-        const int64_t offset = output_offset(launch);
-        if (offset <= kernel::max_narrow_index) continue;
-        ++far_stores;
-        const auto is_output = [&](const TensorMapArgument& map) {
-            return map.buffer.offset == offset * size_of(miopenHalf);
-        };
-        EXPECT_TRUE(has_wide_index(launch) || has_argument<TensorMapArgument>(launch, is_output))
-            << launch.program.file;
+    const int64_t flow = problem.memory().flow * size_of(miopenHalf);
+    ASSERT_GT(flow, int64_t{1} << 32);
+    for (const DeviceFacts& device : made_up_gpus()) {
+        int far_stores = 0;
+        for (const Launch& launch : problem.solvers().front()->plan(problem, device, {}).launches) {
+            for_each_buffer(launch, [&](const BufferArgument& buffer) {
+                far_stores += buffer.slot == rnn::slot::workspace && buffer.offset == flow ? 1 : 0;
+            });
+        }
+        EXPECT_GE(far_stores, problem.network.layers) << device.model;
     }
-    EXPECT_GT(far_stores, 0);
 }
 
 const rnn::Network bidirectional{miopenLSTM, miopenFloat, 2, 2, 256};

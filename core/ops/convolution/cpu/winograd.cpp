@@ -1,15 +1,16 @@
-// Winograd's F(2x2, 3x3) on a CPU (kernels_cl/cpu/convolution_winograd.cl).
-#include "core/ops/convolution/cpu/common.hpp"
-#include "core/ops/convolution/digits.hpp"
-#include "core/ops/convolution/solvers.hpp"
+// Winograd's F(2x2, 3x3) on a CPU (kernels_cl/cpu/convolution/winograd.cl).
+#include "core/ops/convolution/gemm.hpp"
+#include "core/ops/convolution/phases.hpp"
+#include "core/ops/gemm/cpu.hpp"
 
 namespace tandem::kernel {
-#include "kernels_cl/cpu/convolution_winograd.h"
+#include "kernels_cl/cpu/convolution/winograd.h"
 }
 
 namespace tandem::convolution {
 namespace {
 
+namespace cpu = gemm::cpu;
 using cpu::RegisterTile;
 
 /// How many tiles an item has room for, with all their channels.
@@ -41,19 +42,21 @@ struct CpuWinograd {
     };
 
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
-        if (const Refusal reason = cpu::refusal(problem, device); !reason.empty()) return reason;
+        if (const Refusal reason = cpu::refusal(problem.w.type, device); !reason.empty())
+            return reason;
         const Correlation shape = lower(problem);
         const RegisterTile tile(device);
         return first_unmet({
             {problem.direction != Direction::backward_weights, "a forward pass or a data gradient"},
             {is_unstrided_3x3(shape), "a 3x3 filter with a stride of 1"},
             {windows_meet_input(shape), "less padding than the filter is long"},
-            {shape.input.inner == 1 && shape.output.inner == 1 &&
+            {shape.input.inner == 1 && shape.epilogue.output.inner == 1 &&
                  (shape.weights.inner == 1 || shape.weights.outer == 1),
              "channels last"},
             {shape.channels % tile.width == 0 && shape.filters % tile.width == 0,
              "channels and filters that fill whole vectors"},
-            {cpu::has_vector_epilogue(problem), cpu::vector_epilogue_needs},
+            plain_phases(problem),
+            folded_epilogue(problem),
             {max_tiles(shape) > 0 && fits_gemm_indices(problem),
              "at most 2048 channels in a group, and fewer than 2^30 positions"},
             {row_bytes(shape, tile) * shape.channels * POINTS < Plan::max_scratch_bytes,
@@ -65,7 +68,7 @@ struct CpuWinograd {
     /// sums, and transforming a filter, cost what was measured with AVX2.
     static bool suits(const Problem& problem, const DeviceFacts& /*device*/) {
         constexpr double tile_cost = 500;
-        constexpr double filter_cost = 250;
+        const double filter_cost = problem.has_packed_weights ? 100 : 250;
         const Correlation shape = lower(problem);
         const double per_tile = POINTS + tile_cost / shape.filters + tile_cost / shape.channels;
         return output_blocks(shape, 2, 2).count * per_tile + filter_cost <
@@ -86,26 +89,27 @@ struct CpuWinograd {
         const Correlation shape = lower(problem);
         const RegisterTile tile(device);
         Plan plan;
-        plan.reserve(row_bytes(shape, tile) * shape.channels * POINTS);
+        const BufferArgument transformed = gemm::reserve_for_b(
+            plan, row_bytes(shape, tile) * shape.channels * POINTS, problem.has_packed_weights);
         const int64_t panels = divide_up(shape.filters, tile.columns());
-        const kernel::VectorWinograd layout{
-            .tiles = output_blocks(shape, 2, 2),
-            .panels = static_cast<int>(panels),
-            .terms_offset = plan.reserve(row_bytes(shape, tile) * 3)};
-        const ProgramSpec program =
-            cpu::program("kernels_cl/cpu/convolution_winograd.cl", problem, tile, {});
+        const kernel::VectorWinograd layout{.tiles = output_blocks(shape, 2, 2),
+                                            .panels = static_cast<int>(panels)};
+        const ProgramSpec program = cpu::program("kernels_cl/cpu/convolution/winograd.cl",
+                                                 problem.w.type, shape.epilogue, device);
         const BufferArgument weights{slot::weights};
-        const BufferArgument transformed{temporary_slot};
-        plan.launches = {{program,
-                          "transform_weights",
-                          {1, {panels, 1, shape.groups}},
-                          {constant(shape), constant(layout), weights, transformed}},
-                         {program,
-                          "convolve_winograd",
-                          grid_of(layout, shape.groups, config.tiles, device),
-                          {constant(shape), constant(layout), BufferArgument{slot::input}, weights,
-                           transformed}}};
-        for (Launch& launch : plan.launches) append_epilogue_arguments(launch.arguments, problem);
+        plan.launches = {
+            {program,
+             "transform_weights",
+             {1, {panels, 1, shape.groups}},
+             {constant(weights_alone(shape)),
+              constant(kernel::VectorWinograd{.panels = layout.panels}), weights, transformed}},
+            {program,
+             "convolve_winograd",
+             grid_of(layout, shape.groups, config.tiles, device),
+             {constant(shape), constant(layout), BufferArgument{slot::input}, weights,
+              transformed}}};
+        plan.launches.front().is_set_up = problem.has_packed_weights;
+        append_epilogue_arguments(plan.launches.back().arguments, problem);
         return plan;
     }
 };

@@ -1,6 +1,5 @@
 // A correlation of up to four channels on `mma.sync` (kernels_cl/nvidia/few_channels.cl).
-#include "core/ops/convolution/portable/terms_store.hpp"
-#include "core/ops/convolution/solvers.hpp"
+#include "core/ops/convolution/portable/register_store.hpp"
 
 namespace tandem::kernel {
 #include "kernels_cl/nvidia/few_channels.h"
@@ -18,14 +17,14 @@ struct FewChannelsConfig {
 };
 
 /// The outputs along each axis that a tile has.
-BoxLengths tile_of(int across_bits) {
+gemm::SpatialLengths tile_of(int across_bits) {
     return {1, TILE_STRIPS >> across_bits, STRIP_POSITIONS << across_bits};
 }
 
 /// Nothing, if a tile's input does not fit in local memory.
 std::optional<kernel::FewChannelsTiling> tiling_of(const Correlation& shape, int across_bits) {
-    const BoxLengths tile = tile_of(across_bits);
-    BoxLengths patch{};
+    const gemm::SpatialLengths tile = tile_of(across_bits);
+    gemm::SpatialLengths patch{};
     for (int index = 0; index < SPATIAL_AXES; ++index) {
         const Axis& axis = shape.axes[index];
         patch[index] = (tile[index] - 1) * axis.stride + int64_t{axis.taps - 1} * axis.dilation + 1;
@@ -34,7 +33,7 @@ std::optional<kernel::FewChannelsTiling> tiling_of(const Correlation& shape, int
     if (patch[0] * patch[1] * patch[2] > MAX_PATCH_POINTS) return std::nullopt;
     return kernel::FewChannelsTiling{
         .tiles = output_blocks(shape, static_cast<int>(tile[1]), static_cast<int>(tile[2])),
-        .taps = make_digits(1, lengths_of(shape, &Axis::taps)),
+        .taps = index_shape(1, lengths_of(shape, &Axis::taps)),
         .rows = kernel::make_divisor(patch[1]),
         .columns = kernel::make_divisor(patch[2]),
         .patch_points = static_cast<int>(patch[0] * patch[1] * patch[2]),
@@ -48,15 +47,15 @@ Correlation shape_of(const Problem& problem) {
 }
 
 MatrixAccess output_access_of(const Correlation& shape) {
-    const View& view = shape.output;
+    const View& view = shape.epilogue.output;
     const bool along_filters = view.inner == 1;
     const int64_t rest =
         along_filters ? shape.filters | view.spatial[2] : shape.axes[2].output | view.inner;
-    const bool has_runs =
-        (along_filters || view.spatial[2] == 1) &&
-        (rest | view.offset | view.outer | view.spatial[0] | view.spatial[1]) % terms_store::run ==
-            0;
-    return {along_filters, has_runs ? terms_store::run : 1};
+    const bool has_runs = (along_filters || view.spatial[2] == 1) &&
+                          (rest | view.offset | view.outer | view.spatial[0] | view.spatial[1]) %
+                                  register_store::width ==
+                              0;
+    return {along_filters, has_runs ? register_store::width : 1};
 }
 
 struct FewChannels {
@@ -65,11 +64,11 @@ struct FewChannels {
 
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
         if (device.matrix_unit != MatrixUnit::nvidia_mma) return "a device with NVIDIA's mma.sync";
-        if (const Refusal reason = terms_store::refusal(problem, device); !reason.empty())
+        if (const Refusal reason = register_store::refusal(problem, device); !reason.empty())
             return reason;
         const Correlation shape = shape_of(problem);
         const auto is_plain = [](const Axis& axis) {
-            return axis.spacing == 1 && axis.dilation > 0;
+            return axis.input_dilation == 1 && axis.dilation > 0;
         };
         const Refusal reason = first_unmet({
             {is_16_bit(problem.w.type), "fp16 or bf16 data"},
@@ -124,19 +123,19 @@ struct FewChannels {
         const int64_t own_points =
             round_up(divide_up(tiling.patch_points, FEW_CHANNELS_THREADS), 2);
         Launch launch{
-            .program =
-                terms_store::program("kernels_cl/nvidia/few_channels.cl", problem, device, output,
-                                     {{"TILE_FILTERS", config.filters},
-                                      {"OWN_POINTS", own_points},
-                                      {"CHANNELS", shape.channels},
-                                      {"EPILOGUE_STEPS", shape.steps},
-                                      {"EPILOGUE_ACTIVATION", shape.activation}}),
+            .program = register_store::program("kernels_cl/nvidia/few_channels.cl", problem, device,
+                                               output,
+                                               {{"TILE_FILTERS", config.filters},
+                                                {"OWN_POINTS", own_points},
+                                                {"CHANNELS", shape.channels},
+                                                {"EPILOGUE_STEPS", shape.epilogue.steps}}),
             .kernel = "convolve_few_channels",
             .grid = {FEW_CHANNELS_THREADS, {groups, filter_tiles, 1}},
             .arguments = {constant(shape), constant(tiling), BufferArgument{slot::input, 2},
                           BufferArgument{slot::weights, 2}},
             .is_dependent_launch = true};
-        append_epilogue_arguments(launch.arguments, problem, output.run * size_of(problem.w.type));
+        append_epilogue_arguments(launch.arguments, problem,
+                                  output.width * size_of(problem.w.type));
         return {.launches = {std::move(launch)}};
     }
 };

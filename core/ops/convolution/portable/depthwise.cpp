@@ -1,9 +1,6 @@
 // Depthwise convolution on a GPU, in all three directions
 // (kernels_cl/portable/convolution/depthwise_strip.cl).
-#include "core/ops/convolution/finish.hpp"
-#include "core/ops/convolution/portable/terms_store.hpp"
-#include "core/ops/convolution/promotion.hpp"
-#include "core/ops/convolution/solvers.hpp"
+#include "core/ops/convolution/portable/register_store.hpp"
 
 namespace tandem::kernel {
 #include "kernels_cl/portable/convolution/depthwise.h"
@@ -20,11 +17,11 @@ struct Strips {
 /// Channels are read in runs where both tensors have them side by side, and aligned.
 int slice_of(const Correlation& shape) {
     const auto has_runs = [&](const View& view) {
-        const auto is_aligned = [](int64_t stride) { return stride % terms_store::run == 0; };
+        const auto is_aligned = [](int64_t stride) { return stride % register_store::width == 0; };
         return view.group == 1 && is_aligned(shape.groups) && is_aligned(view.offset) &&
                is_aligned(view.outer) && std::ranges::all_of(view.spatial, is_aligned);
     };
-    return has_runs(shape.input) && has_runs(shape.output) ? terms_store::run : 1;
+    return has_runs(shape.input) && has_runs(shape.epilogue.output) ? register_store::width : 1;
 }
 
 /// Enough slices for long runs of memory, and such a number that few are left over.
@@ -43,7 +40,7 @@ kernel::DepthwiseLayout layout_of(const Correlation& shape, int length, int tap_
     return {.strips = output_blocks(shape, length, 1),
             .slices = kernel::make_divisor(slices),
             .strips_per_group = static_cast<int>(DEPTHWISE_THREADS / slices),
-            .taps = make_digits(1, {layers.taps, divide_up(rows.taps, tap_block),
+            .taps = index_shape(1, {layers.taps, divide_up(rows.taps, tap_block),
                                     divide_up(columns.taps, tap_block)})};
 }
 
@@ -62,12 +59,12 @@ ProgramSpec program_of(std::string_view file, const Problem& problem, const Devi
     const auto& [layers, rows, columns] = shape.axes;
     const bool is_one_block =
         layers.taps == 1 && rows.taps == TAP_BLOCK && columns.taps == TAP_BLOCK;
-    return terms_store::program(file, problem, device,
-                                {.along_second = true, .run = slice_of(shape)},
-                                {{"STRIP", length},
-                                 {"STRIP_STRIDE", length > 1 ? rows.stride : 1},
-                                 {"ONE_BLOCK", is_one_block && device.is_gpu},
-                                 promotion_for(additions)});
+    return register_store::program(file, problem, device,
+                                   {.along_second = true, .width = slice_of(shape)},
+                                   {{"STRIP", length},
+                                    {"STRIP_STRIDE", length > 1 ? rows.stride : 1},
+                                    {"ONE_BLOCK", is_one_block && device.is_gpu},
+                                    promotion_for(additions)});
 }
 
 /// Long strips save loads, as long as their windows overlap and there are threads enough.
@@ -89,11 +86,11 @@ std::vector<Strips> strip_choices(const Correlation& shape, const DeviceFacts& d
 }
 
 Refusal common_refusal(const Problem& problem, const DeviceFacts& device) {
-    if (const Refusal reason = terms_store::refusal(problem, device); !reason.empty())
+    if (const Refusal reason = register_store::refusal(problem, device); !reason.empty())
         return reason;
     return first_unmet({
         {is_depthwise(problem), "one channel and one filter in each of several groups"},
-        {problem.w.element_count() / problem.groups * terms_store::run <= MAX_STAGED_WEIGHTS,
+        {problem.w.element_count() / problem.groups * register_store::width <= MAX_STAGED_WEIGHTS,
          "a filter of at most 800 taps"},
     });
 }
@@ -167,18 +164,14 @@ struct DepthwiseWeights {
         const int64_t own_strips =
             divide_up(layout.strips.count, grid.groups[0] * layout.strips_per_group);
 
-        Plan plan{
-            .launches = {
-                {program_of("kernels_cl/portable/convolution/depthwise_weights.cl", problem, device,
-                            shape, strips.length, own_strips * strips.length),
-                 "sum_depthwise_gradient",
-                 grid,
-                 {constant(shape), constant(layout), BufferArgument{slot::input, alignment},
-                  BufferArgument{slot::weights, alignment}, BufferArgument{temporary_slot}}}}};
-        Gemm sums = gemm_of(gradient, 1);
-        sums.splits = static_cast<int>(grid.groups[0]);
-        append_finish(plan, problem, device, gradient, sums, {.along_second = false, .run = 1});
-        return plan;
+        return with_reduction(
+            {program_of("kernels_cl/portable/convolution/depthwise_weights.cl", problem, device,
+                        shape, strips.length, own_strips * strips.length),
+             "sum_depthwise_gradient",
+             grid,
+             {constant(shape), constant(layout), BufferArgument{slot::input, alignment},
+              BufferArgument{slot::weights, alignment}}},
+            problem, device);
     }
 };
 

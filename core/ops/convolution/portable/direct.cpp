@@ -1,7 +1,5 @@
 // Direct convolution and its data gradient (kernels_cl/portable/convolution/direct.cl).
 #include "core/ops/convolution/portable/team_tile.hpp"
-#include "core/ops/convolution/promotion.hpp"
-#include "core/ops/convolution/solvers.hpp"
 
 namespace tandem::convolution {
 namespace {
@@ -20,7 +18,7 @@ struct Rectangle {
     }
 
     /// The input that a tile reads from one channel and layer.
-    [[nodiscard]] BoxLengths patch(const Correlation& shape) const {
+    [[nodiscard]] gemm::SpatialLengths patch(const Correlation& shape) const {
         const auto reach = [](const Axis& axis, int64_t outputs) {
             return (outputs - 1) * axis.stride + std::max(axis.taps - 1L, 0L) * axis.dilation + 1;
         };
@@ -66,22 +64,22 @@ Launch launch_of(const Problem& problem, const DeviceFacts& device, const Correl
         .width = kernel::make_divisor(tile.width),
         .height = tile.height(shape),
         .chunk = chunk,
-        .taps = make_digits(chunk, {1, shape.axes[1].taps, shape.axes[2].taps},
+        .taps = index_shape(chunk, {1, shape.axes[1].taps, shape.axes[2].taps},
                             shape.weights.inner == 1),
-        .patch = make_digits(chunk, tile.patch(shape), shape.input.inner == 1)};
-    MatrixAccess output = output_access(shape, gemm_of(shape, tile.teams.filters()));
+        .patch = index_shape(chunk, tile.patch(shape), shape.input.inner == 1)};
+    MatrixAccess output = gemm_of(problem, shape).output_access();
     // A thread's pixels are not neighbours, because their windows would meet in the same banks.
-    if (!output.along_second) output.run = 1;
+    if (!output.along_second) output.width = 1;
 
     Launch launch{
         .program =
-            terms_store::program("kernels_cl/portable/convolution/direct.cl", problem, device,
-                                 output, {promotion_for(tap_count(shape) * shape.channels)}),
+            register_store::program("kernels_cl/portable/convolution/direct.cl", problem, device,
+                                    output, {promotion_for(tap_count(shape) * shape.channels)}),
         .kernel = "convolve_directly",
         .grid = tile.teams.grid(shape, tile.tile_count(shape)),
         .arguments = {constant(shape), constant(tile.teams.tile(shape)), constant(rectangles),
                       BufferArgument{slot::input}, BufferArgument{slot::weights}}};
-    append_epilogue_arguments(launch.arguments, problem, output.run * size_of(problem.w.type));
+    append_epilogue_arguments(launch.arguments, problem, output.width * size_of(problem.w.type));
     return launch;
 }
 
@@ -90,7 +88,7 @@ struct Direct {
     using Config = Rectangle;
 
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
-        if (const Refusal reason = terms_store::refusal(problem, device); !reason.empty())
+        if (const Refusal reason = register_store::refusal(problem, device); !reason.empty())
             return reason;
         if (problem.direction == Direction::backward_weights)
             return "a forward pass or a data gradient";

@@ -5,8 +5,6 @@
 
 #include "core/ops/convolution/gemm.hpp"
 #include "core/ops/convolution/phases.hpp"
-#include "core/ops/convolution/promotion.hpp"
-#include "core/ops/convolution/solvers.hpp"
 
 namespace tandem::kernel {
 #include "kernels_cl/portable/convolution/explicit_gemm.h"
@@ -25,10 +23,11 @@ int64_t matrix_room(const Correlation& shape) {
 
 /// The first block, which none of the others exceeds. A phase that meets no tap has no slices.
 ProductBlock first_block(const Correlation& shape) {
-    const Gemm gemm = gemm_of(shape, 1);
+    const IndexShape all_rows = rows_of(shape);
+    const IndexShape all_depth = k_of(shape);
     const int64_t room = matrix_room(shape);
-    const int64_t terms = std::max(gemm.depth.count, 1);
-    const int64_t lines = std::max<int64_t>(shape.filters, std::min(gemm.rows.count, 1024));
+    const int64_t terms = std::max(all_depth.count, 1);
+    const int64_t lines = std::max<int64_t>(shape.filters, std::min(all_rows.count, 1024));
     // The other half of a chain is left for adding up the blocks.
     const int64_t deepest = std::clamp<int64_t>(room / lines, 1, MAX_CHAIN / 2);
     const int64_t most_slices =
@@ -37,13 +36,13 @@ ProductBlock first_block(const Correlation& shape) {
     const int64_t slices = divide_up(terms, blocks * deepest);
     const int64_t depth = divide_up(terms, blocks * slices);
     const int64_t rows =
-        std::min<int64_t>(room / slices / std::max<int64_t>(depth, shape.filters), gemm.rows.count);
+        std::min<int64_t>(room / slices / std::max<int64_t>(depth, shape.filters), all_rows.count);
     const int64_t matrices = shape.groups * slices;
-    return {.all_rows = gemm.rows,
-            .all_depth = gemm.depth,
+    return {.all_rows = all_rows,
+            .all_depth = all_depth,
             .rows = static_cast<int>(rows),
             .depth = static_cast<int>(depth),
-            .slices = gemm.depth.count > 0 ? static_cast<int>(slices) : 0,
+            .slices = all_depth.count > 0 ? static_cast<int>(slices) : 0,
             .rows_run_fastest = shape.input.inner != 1,
             .weights = static_cast<int>(matrices * rows * depth),
             .sums = static_cast<int>(matrices * (rows + shape.filters) * depth)};
@@ -130,8 +129,7 @@ struct ExplicitGemm {
             {device.max_group_size >= EXPLICIT_GEMM_THREADS, "a device with groups of 64 threads"},
             {problem.w.type == miopenFloat || (problem.w.type == miopenDouble && device.has_double),
              "fp32 data, or fp64 where the device has it"},
-            {has_plain_phases(problem),
-             "unvectorised tensors, and a data gradient's strides to multiply to at most 256"},
+            plain_phases(problem),
             {fits_gemm_indices(problem) && problem.groups <= Grid::max_outer_groups,
              "fewer than 2^30 positions and terms in a sum, and at most 65535 groups"},
         });

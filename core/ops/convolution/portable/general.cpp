@@ -1,6 +1,5 @@
 // The solver that takes every convolution. The others only have to beat it.
-#include "core/ops/convolution/correlation.hpp"
-#include "core/ops/convolution/solvers.hpp"
+#include "core/ops/convolution/gemm.hpp"
 
 namespace tandem::convolution {
 namespace {
@@ -35,7 +34,7 @@ struct General {
         };
         // Every cold start builds this program for the self-check, and the epilogue is much of
         // it.
-        if (steps_of(problem.epilogue) == 0 &&
+        if (problem.epilogue.steps() == 0 &&
             problem.epilogue.activation == miopenActivationPASTHRU) {
             launch.program.define(
                 {{"EPILOGUE_STEPS", 0}, {"EPILOGUE_ACTIVATION", miopenActivationPASTHRU}});

@@ -1,24 +1,22 @@
 // The 1x1 convolution and its data gradient (kernels_cl/portable/convolution/pointwise.cl).
 #include "core/ops/convolution/portable/team_tile.hpp"
-#include "core/ops/convolution/promotion.hpp"
-#include "core/ops/convolution/solvers.hpp"
 
 namespace tandem::convolution {
 namespace {
 
 bool is_pointwise(const Problem& problem) {
-    if (tap_count(lower(problem)) != 1 || !has_plain_phases(problem)) return false;
+    if (tap_count(lower(problem)) != 1 || !plain_phases(problem).met) return false;
     return std::ranges::all_of(lower_to_phases(problem), [](const Correlation& phase) {
         return tap_count(phase) == 0 || std::ranges::all_of(phase.axes, stays_inside);
     });
 }
 
-/// Runs are used only where the input and the output have the same.
-MatrixAccess access_of(const Correlation& shape, const Gemm& gemm) {
-    const MatrixAccess input = input_access(shape, gemm, terms_store::run);
-    const MatrixAccess output = output_access(shape, gemm);
-    const bool agree = input.along_second == output.along_second && input.run == output.run;
-    return {output.along_second, agree || tap_count(shape) == 0 ? output.run : 1};
+/// Vectors are used only where the input and the output have the same.
+MatrixAccess access_of(const Problem& problem, const Correlation& shape) {
+    const MatrixAccess input = input_access(shape, register_store::width);
+    const MatrixAccess output = gemm_of(problem, shape).output_access();
+    const bool agree = input.along_second == output.along_second && input.width == output.width;
+    return {output.along_second, agree || tap_count(shape) == 0 ? output.width : 1};
 }
 
 int64_t pixel_tiles(const Correlation& shape, Teams teams) {
@@ -27,17 +25,16 @@ int64_t pixel_tiles(const Correlation& shape, Teams teams) {
 
 Launch launch_of(const Problem& problem, const DeviceFacts& device, Correlation shape,
                  Teams teams) {
-    const Gemm gemm = gemm_of(shape, teams.filters());
-    const MatrixAccess access = access_of(shape, gemm);
-    const int alignment = access.run * size_of(problem.w.type);
+    const MatrixAccess access = access_of(problem, shape);
+    const int alignment = access.width * size_of(problem.w.type);
     if (tap_count(shape) == 0) shape.channels = 0;
 
     Launch launch{
-        .program = terms_store::program("kernels_cl/portable/convolution/pointwise.cl", problem,
-                                        device, access, {promotion_for(shape.channels)}),
+        .program = register_store::program("kernels_cl/portable/convolution/pointwise.cl", problem,
+                                           device, access, {promotion_for(shape.channels)}),
         .kernel = "convolve_pointwise",
         .grid = teams.grid(shape, pixel_tiles(shape, teams)),
-        .arguments = {constant(shape), constant(teams.tile(shape)), constant(gemm.rows),
+        .arguments = {constant(shape), constant(teams.tile(shape)), constant(rows_of(shape)),
                       BufferArgument{slot::input, alignment}, BufferArgument{slot::weights}}};
     append_epilogue_arguments(launch.arguments, problem, alignment);
     return launch;
@@ -48,7 +45,7 @@ struct Pointwise {
     using Config = Teams;
 
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
-        if (const Refusal reason = terms_store::refusal(problem, device); !reason.empty())
+        if (const Refusal reason = register_store::refusal(problem, device); !reason.empty())
             return reason;
         return first_unmet({
             {problem.direction != Direction::backward_weights, "a forward pass or a data gradient"},
@@ -62,9 +59,8 @@ struct Pointwise {
         const Correlation shape = lower_to_phases(problem).front();
         const Teams teams = configs(problem, device).front();
         const int64_t groups = pixel_tiles(shape, teams) * teams.filter_tiles(shape) * shape.groups;
-        return device.is_gpu && !terms_store::has_matrix_rival(problem, device) &&
-               shape.input.inner != 1 &&
-               access_of(shape, gemm_of(shape, teams.filters())).run > 1 &&
+        return device.is_gpu && !register_store::has_matrix_rival(problem, device) &&
+               shape.input.inner != 1 && access_of(problem, shape).width > 1 &&
                groups >= 2 * device.compute_units;
     }
 

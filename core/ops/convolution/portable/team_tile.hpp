@@ -2,7 +2,7 @@
 // convolution.
 #pragma once
 
-#include "core/ops/convolution/portable/terms_store.hpp"
+#include "core/ops/convolution/portable/register_store.hpp"
 
 namespace tandem::kernel {
 #include "kernels_cl/portable/convolution/team_tile.h"

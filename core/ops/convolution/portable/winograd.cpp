@@ -1,8 +1,6 @@
 // Winograd's F(2x2, 3x3) in one kernel (kernels_cl/portable/convolution/winograd.cl): for 3x3
 // filters, and for any other as a sum of 3x3 pieces.
-#include "core/ops/convolution/portable/terms_store.hpp"
-#include "core/ops/convolution/promotion.hpp"
-#include "core/ops/convolution/solvers.hpp"
+#include "core/ops/convolution/portable/register_store.hpp"
 
 namespace tandem::kernel {
 #include "kernels_cl/portable/convolution/winograd.h"
@@ -20,8 +18,8 @@ int64_t pieces_along(const Axis& axis) {
 kernel::Winograd layout_of(const Correlation& shape) {
     const auto& [layers, rows, columns] = shape.axes;
     const bool channels_are_neighbours = shape.input.inner == 1;
-    const kernel::Digits depth =
-        make_digits(shape.channels, {layers.taps, pieces_along(rows), pieces_along(columns)},
+    const IndexShape depth =
+        index_shape(shape.channels, {layers.taps, pieces_along(rows), pieces_along(columns)},
                     channels_are_neighbours);
     return {.tiles = output_blocks(shape, 2, 2),
             .depth = depth,
@@ -45,7 +43,7 @@ Refusal common_refusal(const Problem& problem, const DeviceFacts& device) {
     constexpr int64_t local_bytes = 48L * 1024;
     if (device.max_group_size < WINOGRAD_THREADS || device.local_bytes < local_bytes)
         return "a device with groups of 256 threads and 48 KB of local memory";
-    if (const Refusal reason = terms_store::refusal(problem, device); !reason.empty())
+    if (const Refusal reason = register_store::refusal(problem, device); !reason.empty())
         return reason;
     if (problem.direction == Direction::backward_weights)
         return "a forward pass or a data gradient";
@@ -78,7 +76,7 @@ bool saves_products(const Problem& problem, const DeviceFacts& device) {
                        STEP_DEPTH * (layout.steps + 2);
     const double plain = static_cast<double>(position_count(shape) * shape.images) * shape.groups *
                          shape.filters * static_cast<double>(tap_count(shape) * shape.channels);
-    return device.is_gpu && !terms_store::has_matrix_rival(problem, device) &&
+    return device.is_gpu && !register_store::has_matrix_rival(problem, device) &&
            own * product_cost < plain;
 }
 
@@ -86,18 +84,25 @@ void append_phase(Plan& plan, const Problem& problem, const DeviceFacts& device,
                   const Correlation& shape, bool in_pieces) {
     const kernel::Winograd layout = layout_of(shape);
     const ProgramSpec program =
-        terms_store::program("kernels_cl/portable/convolution/winograd.cl", problem, device,
-                             {.along_second = false, .run = 1},
-                             {{"IN_PIECES", in_pieces}, promotion_for(layout.depth.count)});
-    const BufferArgument transformed{temporary_slot, 16};
-    // The phases run one after another, so they share the room.
-    plan.temporary_bytes = std::max(plan.temporary_bytes, transformed_bytes(shape));
+        register_store::program("kernels_cl/portable/convolution/winograd.cl", problem, device,
+                                {.along_second = false, .width = 1},
+                                {{"IN_PIECES", in_pieces}, promotion_for(layout.depth.count)});
+    // The phases run one after another, so they share the temporary memory.
+    Plan alone;
+    const BufferArgument transformed =
+        gemm::reserve_for_b(problem.has_packed_weights ? plan : alone, transformed_bytes(shape),
+                            problem.has_packed_weights);
+    plan.temporary_bytes = std::max(plan.temporary_bytes, alone.temporary_bytes);
+    kernel::Winograd of_weights = layout;
+    of_weights.tiles = {};
     const int64_t blocks = int64_t{layout.steps} * layout.filter_tiles.value;
     plan.launches.push_back(
         {program,
          "transform_weights",
          {WINOGRAD_THREADS, {blocks, shape.groups, GROUP_FILTERS / TRANSFORM_FILTERS}},
-         {constant(shape), constant(layout), BufferArgument{slot::weights}, transformed}});
+         {constant(weights_alone(shape)), constant(of_weights), BufferArgument{slot::weights},
+          transformed}});
+    plan.launches.back().is_set_up = problem.has_packed_weights;
     Launch launch{program,
                   "convolve_winograd",
                   {WINOGRAD_THREADS, {tile_groups(layout), shape.groups, 1}},

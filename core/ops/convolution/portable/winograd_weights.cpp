@@ -1,9 +1,8 @@
 // The weight gradient of a 3x3 convolution by Winograd's F(2x2, 3x3), run backwards. Its sums are
 // far too long for one group, so the transforms are launches of their own
-// (kernels_cl/portable/convolution/winograd_weights.cl), and ConvTiled multiplies between them.
-#include "core/ops/convolution/nested.hpp"
-#include "core/ops/convolution/portable/terms_store.hpp"
-#include "core/ops/convolution/solvers.hpp"
+// (kernels_cl/portable/convolution/winograd_weights.cl), with a batched matmul between them.
+#include "core/ops/convolution/portable/register_store.hpp"
+#include "core/ops/matmul/nested.hpp"
 
 namespace tandem::kernel {
 #include "kernels_cl/portable/convolution/winograd_weights.h"
@@ -35,7 +34,7 @@ double transformed_count(const Correlation& forward) {
 
 TileTransform transform_of(const Correlation& forward, bool is_gradient) {
     const auto& [layers, rows, columns] = forward.axes;
-    const View& view = is_gradient ? forward.output : forward.input;
+    const View& view = is_gradient ? forward.epilogue.output : forward.input;
     const int planes = is_gradient ? forward.filters : forward.channels;
     return {.source = view,
             .rows = is_gradient ? rows.output : rows.input,
@@ -49,23 +48,11 @@ TileTransform transform_of(const Correlation& forward, bool is_gradient) {
             .count = static_cast<int>(planes * tile_count(forward))};
 }
 
-/// The matrices as one image of a row of tiles, with a group of planes for each point.
+/// A matrix for each point, of planes by tiles.
 Tensor matrices_of(const TileTransform& job, int64_t tiles) {
-    const int64_t planes = points * (job.count / tiles);
-    const bool planes_are_fast = job.planes_are_fast != 0;
-    return {miopenFloat,
-            {1, planes, 1, tiles},
-            {0, planes_are_fast ? 1 : tiles, 0, planes_are_fast ? planes : 1}};
-}
-
-/// The 16 products are the weight gradient of a 1x1 convolution in as many groups.
-Problem products_of(const Correlation& forward, const TileTransform& x, const TileTransform& dy) {
-    Descriptor grouped;
-    grouped.groups = points;
-    return Problem(grouped, Direction::backward_weights,
-                   {matrices_of(x, tile_count(forward)),
-                    Tensor::packed(miopenFloat, {points * forward.filters, forward.channels, 1, 1}),
-                    matrices_of(dy, tile_count(forward))});
+    const int64_t planes = job.count / tiles;
+    if (job.planes_are_fast == 0) return Tensor::packed(miopenFloat, {points, planes, tiles});
+    return {miopenFloat, {points, planes, tiles}, {planes, planes > 1 ? 1 : 0, points * planes}};
 }
 
 Launch launch_of(std::string_view kernel, const Problem& problem, int64_t threads,
@@ -115,37 +102,32 @@ struct WinogradWeights {
         const double plain =
             static_cast<double>(tap_count(forward) * forward.images * position_count(forward)) *
             pairs;
-        return device.is_gpu && !terms_store::has_matrix_rival(problem, device) && own < plain;
+        return device.is_gpu && !register_store::has_matrix_rival(problem, device) && own < plain;
     }
 
-    static Plan plan(const Problem& problem, const DeviceFacts& device) {
+    static Plan plan(const Problem& problem, const DeviceFacts& device, matmul::Nester gemms) {
         const Correlation forward = lower_forward(problem);
-        TileTransform x = transform_of(forward, false);
-        TileTransform dy = transform_of(forward, true);
-        Problem products = products_of(forward, x, dy);
-        const Config config = tiled_solver.configs(products, device).front();
-
         Plan plan;
-        plan.reserve(tiled_solver.plan(products, device, config).temporary_bytes);
         const auto place = [&](const Tensor& tensor) {
-            return static_cast<int>(plan.reserve(tensor.bytes()) / size_of(miopenFloat));
+            return matmul::Located{{temporary_slot, 1, plan.reserve(tensor.bytes())}, tensor};
         };
-        x.origin = place(products.x);
-        dy.origin = place(products.y);
-        const int sums = place(products.w);
-        products.origins = {x.origin, sums, dy.origin};
-
-        for (const auto& [job, source] : {std::pair{x, slot::input}, {dy, slot::weights}}) {
+        const auto transform = [&](Slot source) {
+            const TileTransform job = transform_of(forward, source == slot::weights);
+            const matmul::Located matrices = place(matrices_of(job, tile_count(forward)));
             plan.launches.push_back(
                 launch_of("transform_tiles", problem, job.count,
-                          {constant(job), BufferArgument{source}, BufferArgument{temporary_slot}}));
-        }
-        append_nested(plan, products, tiled_solver.plan(products, device, config),
-                      {temporary_slot, temporary_slot, temporary_slot});
+                          {constant(job), BufferArgument{source}, matrices.buffer}));
+            return matrices;
+        };
+        const matmul::Located x = transform(slot::input);
+        const matmul::Located dy = transform(slot::weights);
+        const matmul::Located dw =
+            place(Tensor::packed(miopenFloat, {points, forward.filters, forward.channels}));
+        gemms.append(plan, dy, matmul::transposed(x), dw, device);
         plan.launches.push_back(
             launch_of("transform_to_weights", problem, int64_t{forward.channels} * forward.filters,
-                      {constant(lower(problem)), constant(sums), BufferArgument{temporary_slot},
-                       BufferArgument{slot::input}, BufferArgument{slot::weights}}));
+                      {constant(lower(problem)), dw.buffer, BufferArgument{slot::input},
+                       BufferArgument{slot::weights}}));
         append_epilogue_arguments(plan.launches.back().arguments, problem);
         return plan;
     }
@@ -153,7 +135,7 @@ struct WinogradWeights {
 
 }  // namespace
 
-extern constexpr Solver winograd_weights_solver =
-    make_solver<WinogradWeights>({27, "ConvWinogradWeights", miopenConvolutionAlgoWinograd});
+extern constexpr Solver winograd_weights_solver = matmul::make_nesting_solver<WinogradWeights>(
+    {27, "ConvWinogradWeights", miopenConvolutionAlgoWinograd});
 
 }  // namespace tandem::convolution

@@ -14,7 +14,7 @@ constexpr int max_reach = 256;
 constexpr int swizzle_lines = 8;
 
 int points_along(const Axis& axis) {
-    return static_cast<int>(divide_up(axis.output, axis.spacing));
+    return static_cast<int>(divide_up(axis.output, axis.input_dilation));
 }
 
 Spatial box_counts(const Correlation& shape, const Box& box) {
@@ -33,8 +33,8 @@ int tightened(int extent, int length) {
 
 class Search {
 public:
-    Search(const Correlation& shape, const BoxWish& wish) : shape_(shape), wish_(wish) {
-        try_extents(width, wish.points, {});
+    Search(const Correlation& shape, const BoxRequest& request) : shape_(shape), request_(request) {
+        try_extents(width, request.points, {});
     }
 
     std::optional<Box> best;
@@ -48,26 +48,26 @@ private:
         }
         const Axis& axis = shape_.axes[index];
         const int length = points_along(axis);
-        const int reach = max_reach / std::max(axis.stride, axis.spacing);
-        const int most = std::min({room, reach - (index == height ? wish_.reach : 0),
-                                   wish_.exact ? 2 * length - 1 : length});
+        const int reach = max_reach / std::max(axis.stride, axis.input_dilation);
+        const int most = std::min({room, reach - (index == height ? request_.reach : 0),
+                                   request_.exact ? 2 * length - 1 : length});
         for (int extent = most; extent > 0; --extent) {
             const bool is_worth_trying =
-                wish_.exact ? room % extent == 0
-                            : extent == tightened(extent, length) || extent % swizzle_lines == 0;
+                request_.exact ? room % extent == 0
+                               : extent == tightened(extent, length) || extent % swizzle_lines == 0;
             box.extents[index] = extent;
             if (is_worth_trying) try_extents(index - 1, room / extent, box);
         }
     }
 
     void try_images(int room, Box box) {
-        if (box.extents[width] % wish_.width_multiple != 0) return;
-        if (wish_.accepts != nullptr && !wish_.accepts(shape_, box)) return;
+        if (box.extents[width] % request_.width_multiple != 0) return;
+        if (request_.accepts != nullptr && !request_.accepts(shape_, box)) return;
         const int multiple =
-            wish_.reach > 0 ? swizzle_lines / std::gcd(swizzle_lines, box.row_lines()) : 1;
+            request_.reach > 0 ? swizzle_lines / std::gcd(swizzle_lines, box.row_lines()) : 1;
         box.images = room / multiple * multiple;
-        if (box.images == 0 || (wish_.exact && box.images != room)) return;
-        if (!wish_.exact) {
+        if (box.images == 0 || (request_.exact && box.images != room)) return;
+        if (!request_.exact) {
             box.images = static_cast<int>(round_up(tightened(box.images, shape_.images), multiple));
         }
         if (const double cost = cost_of(box); !best || cost < best_cost_) {
@@ -76,19 +76,19 @@ private:
         }
     }
 
-    /// A box costs its products, which do not depend on how full it is, and the lines it fetches.
+    /// A box costs its MMAs, which do not depend on how full it is, and the lines it fetches.
     [[nodiscard]] double cost_of(const Box& box) const {
         const auto [depths, rows, columns] = box_counts(shape_, box);
         const double count =
             static_cast<double>(divide_up(shape_.images, box.images)) * depths * rows * columns;
-        const double taps = wish_.reach > 0 ? shape_.axes[height].taps : 1;
-        const double narrowness = (wish_.prefers_wide ? 2 : 0.01) / box.extents[width];
-        return count * (2 * wish_.points + box.taller(wish_.reach).lines() / taps) *
+        const double taps = request_.reach > 0 ? shape_.axes[height].taps : 1;
+        const double narrowness = (request_.prefers_wide ? 2 : 0.01) / box.extents[width];
+        return count * (2 * request_.points + box.taller(request_.reach).lines() / taps) *
                (1 + narrowness);
     }
 
     const Correlation& shape_;
-    const BoxWish& wish_;
+    const BoxRequest& request_;
     double best_cost_ = 0;
 };
 
@@ -101,26 +101,27 @@ Spatial spatial_of(const Correlation& shape, int Axis::* member) {
 bool has_small_steps(const Correlation& shape) {
     constexpr int max_step = 8;
     return std::ranges::all_of(shape.axes, [](const Axis& axis) {
-        return std::max(axis.stride, axis.spacing) <= max_step &&
-               (axis.spacing == 1 || std::abs(axis.dilation) == 1);
+        return std::max(axis.stride, axis.input_dilation) <= max_step &&
+               (axis.input_dilation == 1 || std::abs(axis.dilation) == 1);
     });
 }
 
 std::optional<int> column_reach(const Correlation& shape) {
     const Axis& axis = shape.axes[height];
-    const int64_t reach = (divide_up(axis.taps, axis.spacing) - 1) * std::abs(axis.dilation);
-    if (axis.stride != 1 || reach == 0 || reach >= max_reach / axis.spacing) return std::nullopt;
+    const int64_t reach = (divide_up(axis.taps, axis.input_dilation) - 1) * std::abs(axis.dilation);
+    if (axis.stride != 1 || reach == 0 || reach >= max_reach / axis.input_dilation)
+        return std::nullopt;
     return static_cast<int>(reach);
 }
 
-std::optional<Box> best_box(const Correlation& shape, const BoxWish& wish) {
-    return Search(shape, wish).best;
+std::optional<Box> best_box(const Correlation& shape, const BoxRequest& request) {
+    return Search(shape, request).best;
 }
 
 kernel::Boxes cover(const Correlation& shape, const Box& box) {
     const auto [depths, rows, columns] = box_counts(shape, box);
     kernel::Boxes boxes{
-        .grid = make_digits(divide_up(shape.images, box.images), {depths, rows, columns}),
+        .grid = index_shape(divide_up(shape.images, box.images), {depths, rows, columns}),
         .images = make_divisor(box.images)};
     std::ranges::transform(box.extents, boxes.extents, make_divisor);
     return boxes;

@@ -1,16 +1,19 @@
-// Cuts a convolution's output positions into boxes for the copy engine
-// (kernels_cl/nvidia/hopper/tiling.h).
+// Cuts a convolution's output positions into boxes for TMA
+// (kernels_cl/nvidia/hopper/convolution/tiling.h).
 #pragma once
 
 #include <optional>
 
-#include "core/ops/convolution/digits.hpp"
+#include "core/ops/convolution/gemm.hpp"
+#include "core/ops/gemm/hopper.hpp"
 
 namespace tandem::kernel {
-#include "kernels_cl/nvidia/hopper/tiling.h"
+#include "kernels_cl/nvidia/hopper/convolution/tiling.h"
 }
 
 namespace tandem::convolution::hopper {
+
+using namespace gemm::hopper;
 
 using Spatial = std::array<int, SPATIAL_AXES>;
 
@@ -32,13 +35,13 @@ struct Box {
     }
 };
 
-/// Whether the copy engine and the phases can step through the input and the output.
+/// Whether TMA and the phases can step through the input and the output.
 bool has_small_steps(const Correlation& shape);
 
 /// How many rows beyond a box a column of the filter reaches, if one patch can serve the column.
 std::optional<int> column_reach(const Correlation& shape);
 
-struct BoxWish {
+struct BoxRequest {
     int points;
     bool exact = false;         ///< Lines that no copy wrote would be summed.
     int reach = 0;              ///< From column_reach, if a patch is to serve a column.
@@ -47,8 +50,8 @@ struct BoxWish {
     bool (*accepts)(const Correlation&, const Box&) = nullptr;
 };
 
-/// The box that covers the outputs (of one phase) most cheaply, if any meets the wish.
-std::optional<Box> best_box(const Correlation& shape, const BoxWish& wish);
+/// The box that covers the outputs (of one phase) most cheaply, if any meets the request.
+std::optional<Box> best_box(const Correlation& shape, const BoxRequest& request);
 
 kernel::Boxes cover(const Correlation& shape, const Box& box);
 

@@ -3,25 +3,14 @@
 #include <numeric>
 #include <utility>
 
-#include "core/ops/convolution/nvidia/hopper/pack_launch.hpp"
-
 namespace tandem::convolution::hopper {
 namespace {
 
 using kernel::make_divisor;
 
-static_assert(PIECE_BYTES == TensorMapArgument::alignment);
-
-struct MapAxis {
-    int length;
-    int64_t stride;
-    int extent;
-    int step;
-};
-
 /// In the order that the kernels' coordinates have.
-std::array<MapAxis, 5> map_axes(const MappedTensor& tensor, const Box& box, const Spatial& steps,
-                                int inner_bytes) {
+MapAxes map_axes(const MappedTensor& tensor, const Box& box, const Spatial& steps,
+                 int inner_bytes) {
     const auto spatial = [&](int axis) {
         return MapAxis{tensor.lengths[axis], tensor.view.spatial[axis], box.extents[axis],
                        steps[axis]};
@@ -35,48 +24,93 @@ std::array<MapAxis, 5> map_axes(const MappedTensor& tensor, const Box& box, cons
     return axes;
 }
 
+bool has_pairs_of_points(const Packing& packing, DataType type) {
+    const View& view = packing.source;
+    const PackedAxis& along = packing.axes[width];
+    const int64_t all = view.offset | view.outer | view.inner | view.spatial[0] |
+                        view.spatial[height] | along.length | along.padding |
+                        packing.points.spatial[width].value;
+    return is_16_bit(type) && view.spatial[width] == 1 && along.step == 1 &&
+           along.fold.value == 1 && all % 2 == 0;
+}
+
+/// A launch that packs nothing yet, or the plan's last if that can take a second tensor.
+Launch& packing_launch(Plan& plan, ProgramSpec program, bool is_set_up) {
+    if (!plan.launches.empty()) {
+        Launch& last = plan.launches.back();
+        if (last.program == program && last.kernel == "pack" && last.is_set_up == is_set_up) {
+            last.kernel = "pack_two";
+            return last;
+        }
+    }
+    plan.launches.push_back(
+        {.program = std::move(program),
+         .kernel = "pack",
+         .grid = {PACKING_THREADS, {0, 1, 1}},
+         .arguments = {BufferArgument{is_set_up ? packed_slot : temporary_slot}},
+         .is_dependent_launch = true,
+         .is_set_up = is_set_up});
+    return plan.launches.back();
+}
+
+int64_t packed_points(const MappedTensor& tensor) {
+    return tensor.view.outer / tensor.packing->line.value * tensor.outer_length;
+}
+
+/// Gives the place of the copy.
+BufferArgument append_pack(Plan& plan, const MappedTensor& tensor) {
+    Packing packing = *tensor.packing;
+    packing.points.count = static_cast<int>(packed_points(tensor));
+    const unsigned line_vectors = packing.line.value / vector_elements(tensor.type);
+    const unsigned across = std::min<unsigned>(std::bit_ceil(line_vectors), MAX_VECTORS_ACROSS);
+    const int64_t tiles_across = divide_up(line_vectors, across);
+    const int64_t tiles = tiles_across * divide_up(packing.points.count, TILE_VECTORS / across);
+    const BufferArgument copy = gemm::reserve_for_b(
+        plan, packed_points(tensor) * line_vectors * VECTOR_BYTES, tensor.is_constant);
+    const int together = has_pairs_of_points(packing, tensor.type) ? 2 : 1;
+
+    Launch& launch = packing_launch(plan,
+                                    {"kernels_cl/nvidia/hopper/convolution/pack.cl",
+                                     {{"ELEMENT_BYTES", size_of(tensor.type)},
+                                      {"FOLDS", packing.folds},
+                                      {"POINTS_TOGETHER", together}}},
+                                    tensor.is_constant);
+    launch.grid.groups[0] += tiles;
+    launch.arguments.emplace_back(
+        constant(kernel::PackingJob{.first_vector = copy.offset / VECTOR_BYTES,
+                                    .packing = packing,
+                                    .across_bits = std::countr_zero(across),
+                                    .tiles_across = kernel::make_divisor(tiles_across),
+                                    .tiles = static_cast<int>(tiles)}));
+    launch.arguments.emplace_back(BufferArgument{tensor.slot, together * size_of(tensor.type)});
+    return copy;
+}
+
 }  // namespace
 
-int piece_elements(DataType type) {
-    return PIECE_BYTES / size_of(type);
-}
-
-int line_elements(DataType type) {
-    return LINE_BYTES / size_of(type);
-}
-
-bool copy_if_in_runs(MappedTensor& tensor) {
+bool copy_if_in_vectors(MappedTensor& tensor) {
     const View& view = tensor.view;
     const int row = tensor.lengths[width];
     int64_t all = view.offset | view.outer | view.inner | row;
     for (int axis = 0; axis < width; ++axis) {
         all |= tensor.lengths[axis] > 1 ? view.spatial[axis] : 0;
     }
-    const int piece = piece_elements(tensor.type);
-    const auto run = static_cast<int>(std::gcd(all, piece));
-    if (!is_16_bit(tensor.type) || view.spatial[width] != 1 || 2 * run < piece) return false;
+    const int vector = vector_elements(tensor.type);
+    const auto run = static_cast<int>(std::gcd(all, vector));
+    if (!is_16_bit(tensor.type) || view.spatial[width] != 1 || 2 * run < vector) return false;
     tensor.lines = Lines::along_width;
     tensor.copied = {run, {view, tensor.inner_length, make_divisor(row)}};
     return true;
 }
 
 bool MappedTensor::is_mappable() const {
-    constexpr int64_t max_stride = int64_t{1} << 35;
-    const auto is_legal = [&](const MapAxis& axis) {
-        return axis.length == 1 || (axis.stride > 0 && axis.stride < max_stride &&
-                                    axis.stride % piece_elements(type) == 0);
-    };
-    const auto axes = map_axes(*this, {}, {1, 1, 1}, LINE_BYTES);
-    return view.offset % piece_elements(type) == 0 && axes[0].stride == 1 &&
-           std::all_of(axes.begin() + 1, axes.end(), is_legal);
+    return view.offset % vector_elements(type) == 0 &&
+           gemm::hopper::is_mappable(map_axes(*this, {}, {1, 1, 1}, LINE_BYTES), type);
 }
 
 bool MappedTensor::outgrows_cache() const {
-    // Of Hopper's 50 MB, each half also holds copies of the other's lines.
-    constexpr int64_t kept_bytes = 40 << 20;
-    int64_t bytes = int64_t{outer_length} * inner_length * size_of(type);
-    for (const int length : lengths) bytes *= length;
-    return bytes > kept_bytes;
+    return gemm::hopper::outgrows_cache(int64_t{outer_length} * inner_length * size_of(type) *
+                                        lengths[0] * lengths[height] * lengths[width]);
 }
 
 bool MappedTensor::fits_packing() const {
@@ -85,21 +119,9 @@ bool MappedTensor::fits_packing() const {
 
 TensorMapArgument MappedTensor::map(Plan& plan, const Box& box, const Spatial& steps,
                                     int inner_bytes) const {
-    TensorMapArgument map{
-        .buffer = {packing ? temporary_slot : slot, PIECE_BYTES,
-                   packing ? append_pack(plan, *this) : view.offset * size_of(type)},
-        .type = type};
-    for (const MapAxis& axis : map_axes(*this, box, steps, inner_bytes)) {
-        // An axis of one element has the stride 0, which a map may not.
-        if (map.lengths.size() > 0) {
-            map.byte_strides.push_back(axis.length > 1 ? axis.stride * size_of(type) : PIECE_BYTES);
-        }
-        map.lengths.push_back(axis.length);
-        map.box.push_back(int64_t{axis.extent} * axis.step);
-        map.steps.push_back(axis.step);
-    }
-    map.swizzle_bytes = static_cast<int>(map.box[0]) * size_of(type);
-    return map;
+    return tensor_map(
+        packing ? append_pack(plan, *this) : BufferArgument{slot, 1, view.offset * size_of(type)},
+        map_axes(*this, box, steps, inner_bytes), type);
 }
 
 Packing packing_of(const MappedTensor& source, const std::array<PackedAxis, SPATIAL_AXES>& axes,
@@ -107,11 +129,11 @@ Packing packing_of(const MappedTensor& source, const std::array<PackedAxis, SPAT
     Packing packing{.source = source.view, .planes = make_divisor(source.inner_length)};
     std::ranges::copy(axes, packing.axes);
     // The count may not fit yet: see MappedTensor::fits_packing.
-    packing.points = make_digits(0, {lengths[0], lengths[height], lengths[width]});
+    packing.points = index_shape(0, {lengths[0], lengths[height], lengths[width]});
     int64_t line = source.inner_length;
     for (const PackedAxis& axis : axes) line *= axis.fold.value;
     packing.folds = line > source.inner_length ? FOLDS_INTO_LINE : FOLDS_NOTHING;
-    packing.line = make_divisor(round_up(line, piece_elements(source.type)));
+    packing.line = make_divisor(round_up(line, vector_elements(source.type)));
     return packing;
 }
 

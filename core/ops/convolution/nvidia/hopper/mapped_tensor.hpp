@@ -1,13 +1,14 @@
-// A tensor within reach of the copy engine, which wants one contiguous axis and strides that are
+// A tensor within reach of TMA, which wants one contiguous axis and strides that are
 // multiples of 16 bytes. One that lacks either is packed into temporary memory first
-// (kernels_cl/nvidia/hopper/packing.h), or else is left to a weight gradient's threads to copy.
+// (kernels_cl/nvidia/hopper/convolution/packing.h), or else is left to a weight gradient's threads
+// to copy.
 #pragma once
 
 #include "core/ops/convolution/nvidia/hopper/boxes.hpp"
 
 namespace tandem::kernel {
-#include "kernels_cl/nvidia/hopper/packing.h"
-#include "kernels_cl/nvidia/hopper/weights/copier.h"
+#include "kernels_cl/nvidia/hopper/convolution/packing.h"
+#include "kernels_cl/nvidia/hopper/convolution/wgrad/cp_async.h"
 }  // namespace tandem::kernel
 
 namespace tandem::convolution::hopper {
@@ -18,9 +19,9 @@ using kernel::Packing;
 /// The axis of a tensor that is contiguous, and along which a box's lines therefore run.
 enum class Lines { along_inner, along_width, along_outer };
 
-/// How threads copy a tensor's boxes (kernels_cl/nvidia/hopper/weights/copier.cl).
+/// How threads copy a tensor's boxes (kernels_cl/nvidia/hopper/convolution/wgrad/cp_async.cl).
 struct Copying {
-    int run;
+    int width;
     kernel::CopiedTensor tensor;
 };
 
@@ -34,14 +35,13 @@ struct MappedTensor {
     Lines lines = Lines::along_inner;
     std::optional<Packing> packing;
     std::optional<Copying> copied;  ///< Never as well as `packing`.
+    bool is_constant = false;       ///< It is packed weights, so a set-up launch packs it.
 
     /// 0 if threads do not copy it.
-    [[nodiscard]] int copied_run() const { return copied ? copied->run : 0; }
+    [[nodiscard]] int copy_width() const { return copied ? copied->width : 0; }
 
     [[nodiscard]] bool is_mappable() const;
 
-    /// Whether the cache cannot keep it for whatever reads it next. Passing through, it would only
-    /// push out what can be kept: smaller tensors, the kernel's code and its maps.
     [[nodiscard]] bool outgrows_cache() const;
 
     /// Whether the kernel that packs it, if any, can count its points.
@@ -53,11 +53,8 @@ struct MappedTensor {
                           int inner_bytes = LINE_BYTES) const;
 };
 
-int piece_elements(DataType type);
-int line_elements(DataType type);
-
-/// Leaves a tensor to the copying threads, if its rows consist of aligned runs.
-bool copy_if_in_runs(MappedTensor& tensor);
+/// Leaves a tensor to the copying threads, if its rows consist of aligned vectors.
+bool copy_if_in_vectors(MappedTensor& tensor);
 
 /// A copy whose points have these `lengths`.
 Packing packing_of(const MappedTensor& source, const std::array<PackedAxis, SPATIAL_AXES>& axes,

@@ -19,7 +19,7 @@ bool turn_if_mappable(MappedTensor& operand, Lines lines) {
 
 bool is_pointwise(const Correlation& shape) {
     return tap_count(shape) == 1 && std::ranges::all_of(shape.axes, [](const Axis& axis) {
-               return axis.input == axis.output && axis.stride == 1 && axis.spacing == 1 &&
+               return axis.input == axis.output && axis.stride == 1 && axis.input_dilation == 1 &&
                       axis.padding == 0;
            });
 }
@@ -27,7 +27,8 @@ bool is_pointwise(const Correlation& shape) {
 /// Lines along the width cannot be shifted by a tap, and waste their ends on a narrow image.
 bool suits_lines_along_width(const Correlation& shape, DataType type) {
     const Axis& axis = shape.axes[width];
-    return tap_count(shape) == 1 && axis.padding == 0 && axis.stride == 1 && axis.spacing == 1 &&
+    return tap_count(shape) == 1 && axis.padding == 0 && axis.stride == 1 &&
+           axis.input_dilation == 1 &&
            4 * round_up(axis.output, line_elements(type)) <= 5 * int64_t{axis.output};
 }
 
@@ -36,7 +37,7 @@ bool has_few_channels(const Correlation& shape) {
     constexpr int few = 8;
     return shape.channels <= few && shape.axes[width].taps > 1 &&
            std::ranges::all_of(shape.axes, [](const Axis& axis) {
-               return axis.spacing == 1 && (axis.taps == 1 || axis.dilation == 1);
+               return axis.input_dilation == 1 && (axis.taps == 1 || axis.dilation == 1);
            });
 }
 
@@ -45,7 +46,7 @@ bool has_few_channels(const Correlation& shape) {
 void absorb_strides(Correlation& shape) {
     for (int index = 0; index < SPATIAL_AXES; ++index) {
         Axis& axis = shape.axes[index];
-        if (axis.taps != 1 || axis.spacing != 1 || axis.padding != 0 || !stays_inside(axis))
+        if (axis.taps != 1 || axis.input_dilation != 1 || axis.padding != 0 || !stays_inside(axis))
             continue;
         shape.input.spatial[index] *= axis.stride;
         axis.input = axis.output;
@@ -61,7 +62,7 @@ void merge_images(Correlation& shape) {
         return view.outer == view.spatial[width] * row.output;
     };
     if (!is_one_row(shape) || row.output == 1 || !continues(shape.input) ||
-        !continues(shape.output))
+        !continues(shape.epilogue.output))
         return;
     row.input = row.output *= std::exchange(shape.images, 1);
 }
@@ -80,6 +81,16 @@ bool folds_evenly(const Axis& axis) {
 }
 
 }  // namespace
+
+Refusal common_refusal(const Problem& problem, const DeviceFacts& device) {
+    const Refusal of_hopper = refusal(problem.w.type, problem.allows_tf32, device);
+    return first_unmet({
+        {of_hopper.empty(), of_hopper},
+        {problem.groups == 1, "one group"},
+        plain_phases(problem),
+        {fits_gemm_indices(problem), "fewer than 2^30 output positions and terms in a sum"},
+    });
+}
 
 bool is_one_row(const Correlation& shape) {
     return is_pointwise(shape) && position_count(shape) == shape.axes[width].output;
@@ -155,7 +166,7 @@ bool Operands::use_input_in_place() {
     const bool usable = input.is_mappable() ||
                         (may_turn_ && suits_lines_along_width(absorbed, type_) &&
                          turn_if_mappable(input, Lines::along_width)) ||
-                        (may_copy_ && is_pointwise(absorbed) && copy_if_in_runs(input));
+                        (may_copy_ && is_pointwise(absorbed) && copy_if_in_vectors(input));
     if (usable) shape = absorbed;
     return usable;
 }
@@ -167,7 +178,7 @@ void Operands::pack_input() {
     for (int index = 0; index < SPATIAL_AXES; ++index) {
         Axis& axis = shape.axes[index];
         axes[index] = verbatim(axis.input);
-        if (axis.spacing > 1 || (axis.taps > 1 && !folds_along(index))) continue;
+        if (axis.input_dilation > 1 || (axis.taps > 1 && !folds_along(index))) continue;
         axes[index] = {axis.input, axis.stride, axis.padding, make_divisor(fold_of(axis))};
         axis.taps = static_cast<int>(divide_up(axis.taps, fold_of(axis)));
         axis.input = axis.output + axis.taps - 1;
@@ -202,7 +213,7 @@ MappedTensor Operands::weights() const {
 }
 
 MappedTensor Operands::output(Slot slot) const {
-    return {slot,         type_,         shape.output,
+    return {slot,         type_,         shape.epilogue.output,
             shape.images, shape.filters, spatial_of(shape, &Axis::output)};
 }
 
@@ -211,7 +222,7 @@ MappedTensor Operands::output_gradient(Slot slot) const {
     const bool usable =
         gradient.is_mappable() ||
         (suits_lines_along_width(shape, type_) && turn_if_mappable(gradient, Lines::along_width)) ||
-        (may_copy_ && copy_if_in_runs(gradient));
+        (may_copy_ && copy_if_in_vectors(gradient));
     return usable ? gradient : packed(gradient, verbatim_packing(gradient));
 }
 

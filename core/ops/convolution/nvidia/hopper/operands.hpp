@@ -1,4 +1,4 @@
-// Rewrites a correlation to suit the copy engine, and decides which of its tensors are used where
+// Rewrites a correlation to suit TMA, and decides which of its tensors are used where
 // they lie and which are packed.
 #pragma once
 
@@ -6,12 +6,20 @@
 
 namespace tandem::convolution::hopper {
 
+/// What all the Hopper convolutions need of a problem.
+Refusal common_refusal(const Problem& problem, const DeviceFacts& device);
+
+/// How many rows a configuration's patch of input has beyond its box.
+int reach_of(const Correlation& shape, const auto& config) {
+    return config.patch_serves_column != 0 ? *column_reach(shape) : 0;
+}
+
 MappedTensor weights_of(const Correlation& shape, DataType type);
 
 /// A map's strides cannot be negative, so a reversed filter is walked from its other end.
 void make_weights_ascend(Correlation& shape);
 
-/// Weights that ascend: where they lie if the copy engine can reach them, and otherwise packed.
+/// Weights that ascend: where they lie if TMA can reach them, and otherwise packed.
 MappedTensor mapped_weights(const Correlation& shape, DataType type);
 
 /// Whether each image of a pointwise convolution is one row, which the input and output share.

@@ -5,7 +5,7 @@
 
 namespace tandem::convolution::hopper {
 
-enum class Store { boxed, planar, scattered, direct };
+enum class Store { tma, nchw, scattered, direct };
 
 std::string_view file_of(Store store);
 
@@ -15,7 +15,7 @@ Store usual_store(const Operands& operands);
 /// Whether the epilogue reads a residual or the old output.
 bool has_addend(const Correlation& shape);
 
-/// Whether the planar store would do better, for boxes that lie in runs.
+/// Whether the nchw store would do better, for boxes that lie in runs.
 bool could_store_runs(const Operands& operands);
 
 /// Whether each image and filter of a box is one aligned run of the output.
@@ -26,8 +26,8 @@ bool stores_pairs(Store store, const Correlation& shape, const Box& box);
 
 int staging_bytes(Store store, const Correlation& shape, const Box& box, int columns);
 
-/// Appends what the store's OUTLET_PARAMETERS stands for.
-void append_outlet(Launch& launch, Plan& plan, Store store, const Operands& operands,
-                   const Box& box);
+/// Appends what the store's STORE_PARAMETERS stands for.
+void append_store_arguments(Launch& launch, Plan& plan, Store store, const Operands& operands,
+                            const Box& box);
 
 }  // namespace tandem::convolution::hopper

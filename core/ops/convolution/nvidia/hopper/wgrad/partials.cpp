@@ -1,0 +1,44 @@
+#include "core/ops/convolution/nvidia/hopper/wgrad/partials.hpp"
+
+#include <utility>
+
+namespace tandem::convolution::hopper {
+
+std::vector<int> likely_splits(const Problem& problem, int unsplit_tiles, int boxes,
+                               const DeviceFacts& device) {
+    constexpr int least_steps = 4;
+    constexpr int most_rounds = 3;
+    const int most = std::clamp(boxes / least_steps, 1, max_splits(lower(problem)));
+    std::vector<int> choices;
+    for (int rounds = 1; rounds <= most_rounds; ++rounds) {
+        const int splits = std::clamp(rounds * device.compute_units / unsplit_tiles, 1, most);
+        if (choices.empty() || choices.back() != splits) choices.push_back(splits);
+    }
+    return choices;
+}
+
+PartialWeights::PartialWeights(const Problem& problem, int splits)
+    : gemm_(gemm_of(problem, lower(problem))) {
+    gemm_.shape.rows.fast_outer = kernel::make_divisor(problem.w.lengths[1]);
+    gemm_.shape.splits = splits;
+    access_ = gemm_.output_access();
+    if (access_.along_second) access_ = {false, 1};
+}
+
+View PartialWeights::view() const {
+    View view = gemm_.partials_view(false);
+    std::swap(view.outer, view.inner);
+    return view;
+}
+
+void PartialWeights::append_sum(Plan& plan, const Problem& problem, const DeviceFacts& device,
+                                bool overhangs) const {
+    Launch& launch = gemm_.append_reduction(plan, access_, device);
+    if (!overhangs) return;
+    launch.program.parts = {"kernels_cl/portable/convolution/recompute_nans.cl"};
+    launch.arguments.insert(launch.arguments.end(),
+                            {constant(lower(problem)), constant(gemm_.shape.rows),
+                             BufferArgument{slot::input}, BufferArgument{slot::weights}});
+}
+
+}  // namespace tandem::convolution::hopper

@@ -1,0 +1,79 @@
+// Plans for a CPU's mainloop (kernels_cl/cpu/gemm/mainloop.cl), and what its other kernels share.
+#pragma once
+
+#include "core/ops/gemm/gemm.hpp"
+
+namespace tandem::gemm::cpu {
+
+/// The accumulators that the inner loop keeps in registers.
+struct RegisterTile {
+    static constexpr int rows = 6;
+
+    // AVX2, with its 8 floats, has 16 registers. AVX-512 and NEON have 32.
+    explicit RegisterTile(const DeviceFacts& device)
+        : width(std::clamp(device.vector_width, 4, 16)), vectors(width == 8 ? 2 : 4) {}
+
+    [[nodiscard]] int columns() const { return vectors * width; }
+
+    int width;  ///< Floats in a vector.
+    int vectors;
+};
+
+/// What every kernel for a CPU needs.
+Refusal refusal(DataType type, const DeviceFacts& device);
+
+/// With the definitions that the atom and the epilogue need.
+ProgramSpec program(std::string_view file, DataType type, const EpilogueLayout& epilogue,
+                    const DeviceFacts& device);
+
+/// Into how many parts to cut `total` things, so that none has more than `most`, and so that with
+/// `other_parts` of each the cores get equal shares.
+int64_t balanced_parts(int64_t total, int64_t most, int64_t other_parts, const DeviceFacts& device);
+
+/// The most that an item holds, so that what it works on fits a second-level cache of 1 MB.
+struct ItemRoom {
+    static constexpr int rows = 432;
+    static constexpr int columns = 2048;
+    static constexpr int packed_floats = 128 * 1024;
+    static constexpr int accumulators = 256 * rows;
+
+    static_assert(rows % RegisterTile::rows == 0, "a block's last tile may overhang");
+    static_assert(accumulators / 2 / columns >= RegisterTile::rows,
+                  "the widest block needs a tile");
+};
+
+/// The most of each that an item takes at a time.
+struct Blocking {
+    int rows;  ///< If it keeps its panels. Otherwise it takes all that it has room for.
+    int columns;
+    int chunk;
+};
+
+std::vector<Blocking> blockings(const DeviceFacts& device);
+
+struct Sharing {
+    int64_t row_shares;
+    int64_t panel_shares;
+    int64_t blocks;
+    bool keeps_panels;
+};
+
+/// How to deal a GEMM out to the items, so that a model of the device expects it to end first.
+Sharing share_out(const Gemm& gemm, const Blocking& blocking, const DeviceFacts& device);
+
+/// An operator's kernels, which hold its loader. The set-up kernel is called `pack_weights`.
+struct Loader {
+    std::string_view file;
+    std::string_view kernel;
+    std::vector<Argument> arguments;         ///< Those before the mainloop's.
+    std::vector<Argument> set_up_arguments;  ///< The same, with nothing that depends on A.
+    bool copies_a_along_m;
+    bool reads_a_in_place;
+    int b_matrices;  ///< 1 if the whole batch shares B.
+    std::array<Slot, 2> slots{slot::a, slot::b};
+};
+
+void append(Plan& plan, const Gemm& gemm, const Loader& loader, const Blocking& blocking,
+            const DeviceFacts& device);
+
+}  // namespace tandem::gemm::cpu

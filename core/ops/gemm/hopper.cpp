@@ -1,0 +1,169 @@
+#include "core/ops/gemm/hopper.hpp"
+
+namespace tandem::gemm::hopper {
+namespace {
+
+/// For the mbarriers, and for aligning the stages.
+constexpr int header_bytes = 512 + 1024;
+
+int local_bytes(const DeviceFacts& device) {
+    return static_cast<int>(device.large_local_bytes / 16 * 16);
+}
+
+}  // namespace
+
+Refusal refusal(DataType type, bool allows_tf32, const DeviceFacts& device) {
+    return first_unmet({
+        {device.has_warpgroup_unit, "a device with Hopper's wgmma and TMA"},
+        {is_16_bit(type) || (type == miopenFloat && allows_tf32),
+         "fp16 or bf16 data, or fp32 with TF32 allowed"},
+    });
+}
+
+bool is_mappable(const MapAxes& axes, DataType type) {
+    constexpr int64_t max_stride = int64_t{1} << 35;
+    return axes[0].stride == 1 &&
+           std::all_of(axes.begin() + 1, axes.end(), [&](const MapAxis& axis) {
+               return axis.length == 1 || (axis.stride > 0 && axis.stride < max_stride &&
+                                           axis.stride % vector_elements(type) == 0);
+           });
+}
+
+TensorMapArgument tensor_map(BufferArgument buffer, const MapAxes& axes, DataType type) {
+    TensorMapArgument map{.buffer = buffer.aligned(VECTOR_BYTES), .type = type};
+    for (const MapAxis& axis : axes) {
+        // An axis of one element has the stride 0, which a map may not.
+        if (map.lengths.size() > 0)
+            map.byte_strides.push_back(axis.length > 1 ? axis.stride * size_of(type)
+                                                       : VECTOR_BYTES);
+        map.lengths.push_back(axis.length);
+        map.box.push_back(int64_t{axis.box} * axis.step);
+        map.steps.push_back(axis.step);
+    }
+    map.swizzle_bytes = static_cast<int>(map.box[0]) * size_of(type);
+    return map;
+}
+
+std::optional<LocalLayout> fit_pipelines(PipelineLayout a, PipelineLayout b, int b_reuses,
+                                         int staging_bytes, const DeviceFacts& device) {
+    constexpr int least_steps_ahead = 2;
+    a.stages = b.stages = 1;
+    int room = local_bytes(device) - header_bytes - staging_bytes - a.stage_bytes - b.stage_bytes;
+    const auto grow = [&](PipelineLayout& pipeline) {
+        if (pipeline.stages == MAX_STAGES || pipeline.stage_bytes > room) return false;
+        room -= pipeline.stage_bytes;
+        ++pipeline.stages;
+        return true;
+    };
+    const auto a_ahead = [&] { return a.stages - 1; };
+    const auto b_ahead = [&] { return (b.stages - 1) * b_reuses; };
+    while (b_ahead() <= a_ahead() ? grow(b) || grow(a) : grow(a) || grow(b)) {
+    }
+    if (std::min(a_ahead(), b_ahead()) < least_steps_ahead) return std::nullopt;
+
+    b.offset = a.stages * a.stage_bytes;
+    return LocalLayout{.pipelines = {a, b}, .staging_offset = b.offset + b.stages * b.stage_bytes};
+}
+
+LocalLayout with_resident_a(const LocalLayout& layout, const kernel::TileGrid& tiles, int64_t steps,
+                            int staging_bytes, const DeviceFacts& device) {
+    const bool a_recurs =
+        tiles.count > device.compute_units && device.compute_units % tiles.m.value == 0;
+    if (!a_recurs || steps > MAX_STAGES) return layout;
+
+    LocalLayout resident = layout;
+    auto& [a, b] = resident.pipelines;
+    a.is_resident = 1;
+    a.stages = static_cast<int>(steps);
+    b.offset = a.stages * a.stage_bytes;
+    const int room = local_bytes(device) - header_bytes - staging_bytes - b.offset;
+    b.stages = std::min(room / b.stage_bytes, MAX_STAGES);
+    resident.staging_offset = b.offset + b.stages * b.stage_bytes;
+    return b.stages < layout.pipelines[PIPELINE_B].stages ? layout : resident;
+}
+
+double step_cycles(const StepCosts& costs, int64_t tiles, const DeviceFacts& device) {
+    // The rates of the tensor cores and of local memory are the data sheet's. The others were
+    // fitted to the workloads on an H100.
+    constexpr double local_bytes_per_cycle = 160;
+    constexpr double unit_bytes_per_cycle = 60;
+    constexpr double cache_bytes_per_cycle = 6000;
+    const auto busy_units = static_cast<double>(std::min<int64_t>(tiles, device.compute_units));
+    return std::max(
+        {costs.multiplying, (costs.read + costs.fetched) / local_bytes_per_cycle,
+         costs.fetched / std::min(unit_bytes_per_cycle, cache_bytes_per_cycle / busy_units)});
+}
+
+double reduction_cycles(int64_t partial_sums) {
+    constexpr double launch_cycles = 3000;
+    constexpr double sums_per_cycle = 250;
+    return launch_cycles + static_cast<double>(partial_sums) / sums_per_cycle;
+}
+
+std::optional<LocalLayout> TileShape::layout(const DeviceFacts& device) const {
+    constexpr int swizzle_bytes = 8 * LINE_BYTES;
+    const auto part = static_cast<int>(round_up(b_part_bytes, swizzle_bytes));
+    const int a_bytes = a_blocks * a_block_bytes;
+    std::optional<LocalLayout> layout = fit_pipelines(
+        {.stage_bytes = a_bytes, .loaded_bytes = a_bytes},
+        {.stage_bytes = loaded_parts() * part, .loaded_bytes = loaded_parts() * loaded_part_bytes},
+        b_reuses, stages_over_pipelines ? 0 : staging_bytes, device);
+    if (!layout || staging_bytes > local_bytes(device) - header_bytes) return std::nullopt;
+    layout->a_blocks = a_blocks;
+    layout->b_part_bytes = part;
+    layout->a_block_bytes = layout->b_chunk_bytes = a_block_bytes;
+    layout->stages_over_pipelines = stages_over_pipelines;
+    if (stages_over_pipelines) layout->staging_offset = 0;
+    return layout;
+}
+
+StepCosts TileShape::step_costs() const {
+    const double mmas = a_blocks * parts() * step_mmas;
+    return {.multiplying = mmas * n / 2,
+            .read = mmas * (WGMMA_M + n) * WGMMA_K_BYTES,
+            .fetched = a_blocks * a_block_bytes +
+                       static_cast<double>(loaded_parts()) * loaded_part_bytes / b_reuses};
+}
+
+kernel::TileGrid TileShape::grid(int64_t m, int64_t b_parts, int splits, int64_t batch) const {
+    const int64_t along_m = divide_up(m, a_blocks * WGMMA_M);
+    const int64_t along_n = divide_up(b_parts, parts());
+    return {kernel::make_divisor(along_m), kernel::make_divisor(along_n),
+            kernel::make_divisor(splits), static_cast<int>(along_m * along_n * splits * batch)};
+}
+
+Launch launch_of(ProgramSpec program, std::string_view kernel, const Work& work,
+                 const DeviceFacts& device) {
+    const int threads = (work.consumers + work.producer_warpgroups) * 128;
+    program.define({{"WGMMA_N", work.n},
+                    {"STEP_MMAS", work.step_mmas},
+                    promotion_for(work.steps * work.step_mmas),
+                    {"CONSUMERS", work.consumers},
+                    {"PRODUCER_WARPGROUPS", work.producer_warpgroups},
+                    {"LOCAL_BYTES", local_bytes(device)}});
+    program.uses_warpgroup_unit = true;
+    return {.program = std::move(program),
+            .kernel = kernel,
+            .grid = {threads, {std::min(work.tiles, device.compute_units), 1, 1}},
+            .large_local_bytes = local_bytes(device),
+            .is_dependent_launch = true};
+}
+
+void append_epilogue(Launch& launch, DataType type, const EpilogueLayout& epilogue, bool is_split,
+                     int output_width) {
+    std::vector<Argument>& arguments = launch.arguments;
+    const std::size_t output = arguments.size();
+    append_epilogue_arguments(arguments, miopenFloat, VECTOR_BYTES);
+    if (is_split) {
+        constexpr std::array<float, sizeof(EpilogueScalars) / sizeof(double)> alpha_of_one{1};
+        arguments[output] = BufferArgument{temporary_slot, VECTOR_BYTES};
+        arguments.back() = constant(alpha_of_one);
+    }
+    launch.program.define({{"ELEMENT_TYPE", type},
+                           {"OUTPUT_TYPE", is_split ? miopenFloat : epilogue.output_type},
+                           {"OUTPUT_WIDTH", output_width},
+                           {"EPILOGUE_STEPS", is_split ? 0 : epilogue.steps},
+                           {"EPILOGUE_ACTIVATION", is_split ? 0 : epilogue.activation}});
+}
+
+}  // namespace tandem::gemm::hopper

@@ -1,0 +1,126 @@
+// What the Hopper solvers share: fitting the pipelines (kernels_cl/nvidia/hopper/persistent.cl)
+// into local memory, guessing their speed, and launching them. A, B, M and N are wgmma's.
+#pragma once
+
+#include "core/ops/gemm/gemm.hpp"
+
+namespace tandem::kernel {
+#include "kernels_cl/nvidia/hopper/layout.h"
+}
+
+namespace tandem::gemm::hopper {
+
+using kernel::LocalLayout;
+using kernel::PipelineLayout;
+
+static_assert(VECTOR_BYTES == TensorMapArgument::alignment);
+
+Refusal refusal(DataType type, bool allows_tf32, const DeviceFacts& device);
+
+inline int vector_elements(DataType type) {
+    return VECTOR_BYTES / size_of(type);
+}
+
+inline int line_elements(DataType type) {
+    return LINE_BYTES / size_of(type);
+}
+
+/// Whether L2 cannot keep a tensor for whatever reads it next. Passing through, it would only push
+/// out what can be kept. Of the 50 MB, each half also holds copies of the other's lines.
+inline bool outgrows_cache(int64_t bytes) {
+    return bytes > 40 << 20;
+}
+
+/// One axis of a tensor map, in elements.
+struct MapAxis {
+    int64_t length;
+    int64_t stride;
+    int box = 1;
+    int step = 1;
+};
+using MapAxes = std::array<MapAxis, 5>;
+
+/// Whether TMA can address a tensor: it wants the first axis contiguous, and the others' strides in
+/// multiples of 16 bytes.
+bool is_mappable(const MapAxes& axes, DataType type);
+
+TensorMapArgument tensor_map(BufferArgument buffer, const MapAxes& axes, DataType type);
+
+/// Gives the pipelines as many stages as fit beside the staged results. Nothing, if they would be
+/// too short to keep the tensor cores fed. A stage of B serves `b_reuses` steps.
+std::optional<LocalLayout> fit_pipelines(PipelineLayout a, PipelineLayout b, int b_reuses,
+                                         int staging_bytes, const DeviceFacts& device);
+
+/// Lets each group load its A once, if all its tiles have the same and a stage can be spared for
+/// each of a tile's steps. Otherwise the layout is returned as it is. The tiles must not be split.
+LocalLayout with_resident_a(const LocalLayout& layout, const kernel::TileGrid& tiles, int64_t steps,
+                            int staging_bytes, const DeviceFacts& device);
+
+struct StepCosts {
+    double multiplying;  ///< In cycles of the tensor cores.
+    double read;         ///< In bytes, from local memory.
+    double fetched;      ///< In bytes, into it.
+};
+
+/// The cycles that one step takes, while so many tiles share the cache.
+double step_cycles(const StepCosts& costs, int64_t tiles, const DeviceFacts& device);
+
+/// The cycles that writing so many partial sums and adding them up takes.
+double reduction_cycles(int64_t partial_sums);
+
+/// What one tile asks of the mainloop (mainloop.cl).
+struct TileShape {
+    int n;         ///< Of one wgmma.
+    int a_blocks;  ///< See LocalLayout.
+    int step_mmas;
+    int b_reuses = 1;
+    int a_block_bytes;
+    int b_part_bytes;       ///< What the MMAs may read of one part of B.
+    int loaded_part_bytes;  ///< What is fetched into it.
+    int staging_bytes = 0;
+    bool stages_over_pipelines = false;
+    bool parts_overlap = false;  ///< They lie in one box.
+    int consumers = CONSUMERS;
+
+    [[nodiscard]] int parts() const { return a_blocks == 1 ? consumers : 1; }
+    [[nodiscard]] int loaded_parts() const { return parts_overlap ? 1 : parts(); }
+
+    [[nodiscard]] std::optional<LocalLayout> layout(const DeviceFacts& device) const;
+    [[nodiscard]] StepCosts step_costs() const;
+
+    /// For so many rows, and parts of B.
+    [[nodiscard]] kernel::TileGrid grid(int64_t m, int64_t b_parts, int splits,
+                                        int64_t batch = 1) const;
+};
+
+/// The best few by their estimates, which leaves the tuner room to correct those.
+template <class Config>
+std::vector<Config> likeliest(std::vector<std::pair<double, Config>> estimates) {
+    constexpr std::size_t most = 12;
+    std::ranges::stable_sort(estimates, {}, &std::pair<double, Config>::first);
+    std::vector<Config> configs;
+    for (const auto& [cycles, config] : estimates) {
+        if (configs.size() < most) configs.push_back(config);
+    }
+    return configs;
+}
+
+struct Work {
+    int n;
+    int step_mmas;
+    int tiles;
+    int64_t steps;  ///< Of the longest tile.
+    int producer_warpgroups = 1;
+    int consumers = CONSUMERS;
+};
+
+/// The persistent launch, as yet without arguments.
+Launch launch_of(ProgramSpec program, std::string_view kernel, const Work& work,
+                 const DeviceFacts& device);
+
+/// Appends the epilogue's arguments and definitions, or for split-K those that store the
+/// accumulators as they are, at the start of the temporary memory.
+void append_epilogue(Launch& launch, DataType type, const EpilogueLayout& epilogue, bool is_split,
+                     int output_width);
+
+}  // namespace tandem::gemm::hopper

@@ -1,0 +1,62 @@
+// Finding elements in a view (view.h).
+#pragma once
+
+#include "kernels_cl/common/divisor.cl"
+#include "kernels_cl/common/elements.cl"
+#include "kernels_cl/common/view.h"
+
+// A place in a view, or a step from one place to another.
+typedef struct {
+    int group;
+    int outer;
+    int inner;
+    int spatial[SPATIAL_AXES];
+} Position;
+
+FUNCTION index_t step_in(const View* view, Position step) {
+    index_t offset = step.group * (index_t)view->group + step.outer * (index_t)view->outer +
+                     step.inner * (index_t)view->inner;
+    UNROLL
+    for (int axis = 0; axis < SPATIAL_AXES; ++axis) {
+        offset += step.spatial[axis] * (index_t)view->spatial[axis];
+    }
+    return offset;
+}
+
+FUNCTION index_t offset_in(const View* view, Position at) {
+    index_t offset = (index_t)view->offset + step_in(view, at);
+#if VECTORISED_TENSORS
+    const Lanes lanes = view->lanes;
+    const index_t blocked =
+        at.group * (index_t)lanes.per_group + (lanes.is_outer ? at.outer : at.inner);
+    offset +=
+        (blocked >> lanes.bits) * (index_t)lanes.block_stride + (blocked & ((1 << lanes.bits) - 1));
+#endif
+    return offset;
+}
+
+// One comparison serves for both ends, because a negative coordinate wraps to a huge one.
+FUNCTION bool is_within(int coordinate, int length) {
+    return (uint)coordinate < (uint)length;
+}
+
+FUNCTION Position decompose(int index, const IndexShape* shape) {
+    Position at = {0, 0, 0, {0, 0, 0}};
+    at.outer = take_digit(&index, shape->fast_outer);
+    UNROLL
+    for (int axis = SPATIAL_AXES - 1; axis >= 0; --axis) {
+        at.spatial[axis] = take_digit(&index, shape->spatial[axis]);
+    }
+    at.outer += index;
+    return at;
+}
+
+FUNCTION bool has_fast_outer(const IndexShape* shape) {
+    return shape->fast_outer.value > 1;
+}
+
+// How many indices, from the one at `at` on, differ in the fastest coordinate alone.
+FUNCTION int rest_of_run(const IndexShape* shape, Position at) {
+    return has_fast_outer(shape) ? (int)shape->fast_outer.value - at.outer
+                                 : (int)shape->spatial[2].value - at.spatial[2];
+}

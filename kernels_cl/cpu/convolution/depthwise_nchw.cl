@@ -1,0 +1,194 @@
+// Depthwise convolution on a CPU, one plane at a time, for tensors with their channels first.
+// Shapes here are always those of a forward convolution, or of a data gradient's phase.
+#include "kernels_cl/cpu/gemm/epilogue.cl"
+// After the choice of Value.
+#include "kernels_cl/common/correlation.cl"
+#include "kernels_cl/cpu/convolution/padded_tiles.cl"
+
+#define SUM_VECTORS (PLANE_SUM_FLOATS / WIDTH + STRIP)
+
+typedef struct {
+    Position at;
+    Patch outputs;
+    int vectors;  // Of its sums, in whole strips.
+} Block;
+
+FUNCTION Block block_of(const Correlation* shape, const PlaneBlocks* cut, int channel, int number) {
+    Position at = decompose(number, &cut->blocks);
+    at.group = channel;
+    at.spatial[1] *= cut->height;
+    at.spatial[2] *= cut->width;
+    const View* view = &shape->epilogue.output;
+    const Patch outputs = {offset_in(view, at), view->spatial[1], view->spatial[2],
+                           min(cut->height, shape->axes[1].output - at.spatial[1]),
+                           min(cut->width, shape->axes[2].output - at.spatial[2])};
+    const int last = (outputs.rows - 1) * cut->pitch + outputs.columns - 1;
+    const Block block = {at, outputs, (last / (STRIP * WIDTH) + 1) * STRIP};
+    return block;
+}
+
+// Fills the sheets for one layer of the filter, unless that meets only padding.
+FUNCTION bool meet_layer(Sheets* sheets, global const void* input, const Block* block, int tap) {
+    const Axis axis = sheets->shape->axes[0];
+    const int layer = block->at.spatial[0] * axis.stride - axis.padding + tap * axis.dilation;
+    if (!is_within(layer, axis.input)) return false;
+    fill_sheets(sheets, input, &block->at, layer);
+    return true;
+}
+
+// A tensor that is laid out like the output, with zeros between the rows.
+FUNCTION void gather_like_sums(Vector* to, int pitch, global const void* base, const Block* block) {
+    clear_vectors(to, block->vectors);
+    gather_patch((float*)to, pitch, base, &block->outputs);
+}
+
+STAGE void add_taps(Vector* sums, int vectors, const Sheets* sheets, const float* weights,
+                    int first_tap, int end_tap) {
+    for (int first = 0; first < vectors; first += STRIP) {
+        Vector strip[STRIP];
+        UNROLL
+        for (int i = 0; i < STRIP; ++i) strip[i] = sums[first + i];
+        NO_UNROLL
+        for (int tap = first_tap; tap < end_tap; ++tap) {
+            UNROLL
+            for (int i = 0; i < STRIP; ++i)
+                strip[i] += weights[tap] * read_tap(sheets, tap, first + i);
+        }
+        UNROLL
+        for (int i = 0; i < STRIP; ++i) sums[first + i] = strip[i];
+    }
+}
+
+FUNCTION void add_layer(Promoter* sums, const Sheets* sheets, const float* weights) {
+    for (int first = 0; first < sheets->taps; first += MAX_CHAIN) {
+        const int end = min(first + MAX_CHAIN, sheets->taps);
+        promote_before(sums, end - first);
+        add_taps(sums->accumulators, sums->count, sheets, weights, first, end);
+    }
+}
+
+STAGE void store_block(const FoldedEpilogue* given, const ScaleBias* scales, Vector* sums,
+                       int pitch, const Block* block) {
+    const FoldedEpilogue epilogue = *given;
+    Vector old[SUM_VECTORS];
+    Vector residual[SUM_VECTORS];
+    if (epilogue.blends) gather_like_sums(old, pitch, epilogue.output, block);
+    if (epilogue.has_residual) gather_like_sums(residual, pitch, epilogue.residual, block);
+    for (int i = 0; i < block->vectors; ++i)
+        sums[i] = apply_folded(epilogue, *scales, sums[i], old[i], residual[i]);
+    scatter_patch((const float*)sums, pitch, epilogue.output, &block->outputs);
+}
+
+FUNCTION void load_filter(float* filter, const View* view, const IndexShape* taps,
+                          global const void* weights, int channel) {
+    NO_UNROLL
+    for (int tap = 0; tap < taps->count; ++tap) {
+        Position at = decompose(tap, taps);
+        at.group = channel;
+        filter[tap] = load_element(TYPE, weights, offset_in(view, at));
+    }
+}
+
+// The grid is shares of the blocks by shares of the channels.
+CPU_KERNEL convolve_planes(const Correlation shape, const PlaneBlocks cut,
+                           BUFFER(const void, input), BUFFER(const void, weights),
+                           EPILOGUE_PARAMETERS) {
+    const Epilogue epilogue = EPILOGUE_OF(&shape.epilogue);
+    const FoldedEpilogue folded = fold(&epilogue, true);
+    const Range blocks = own_range(0, cut.blocks.count);
+    const Range channels = own_range(1, shape.groups);
+    Sheets sheets;
+    open_sheets(&sheets, &shape, &cut);
+    for (int channel = channels.first; channel < channels.first + channels.count; ++channel) {
+        float filter[PLANE_MAX_TAPS];
+        load_filter(filter, &shape.weights, &cut.filter, START_OF(weights), channel);
+        const ScaleBias scales = scale_bias_of(&epilogue, channel, 0);
+        for (int number = blocks.first; number < blocks.first + blocks.count; ++number) {
+            const Block block = block_of(&shape, &cut, channel, number);
+            Vector sums[SUM_VECTORS];
+            clear_vectors(sums, block.vectors);
+            PROMOTER(promoter, sums);
+            promoter.count = block.vectors;
+            for (int layer = 0; layer < shape.axes[0].taps; ++layer) {
+                if (meet_layer(&sheets, START_OF(input), &block, layer))
+                    add_layer(&promoter, &sheets, filter + layer * sheets.taps);
+            }
+            restore_totals(&promoter);
+            store_block(&folded, &scales, sums, cut.pitch, &block);
+        }
+    }
+}
+
+FUNCTION WIDE(int) lane_numbers() {
+    const int numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return WIDE(vload)(0, numbers);
+}
+
+// The lanes between the rows are left out, though their gradients are zeros: an infinity that they
+// meet would make a NaN.
+STAGE void add_products(Vector* sums, const Sheets* sheets, const Vector* gradients,
+                        const Block* block, const WIDE(int) * first_columns) {
+    const int pitch = sheets->cut->pitch;
+    const int advance = WIDTH % pitch;
+    WIDE(int) columns = *first_columns;
+    for (int first = 0; first < block->vectors; first += STRIP) {
+        WIDE(int) is_output[STRIP];
+        UNROLL
+        for (int i = 0; i < STRIP; ++i) {
+            is_output[i] = (columns < block->outputs.columns) &
+                           (lane_numbers() + (first + i) * WIDTH < block->outputs.rows * pitch);
+            columns += advance;
+            columns -= (columns >= pitch) & pitch;
+        }
+        NO_UNROLL
+        for (int tap = 0; tap < sheets->taps; ++tap) {
+            Vector sum = 0;
+            UNROLL
+            for (int i = 0; i < STRIP; ++i) {
+                const Vector inputs = read_tap(sheets, tap, first + i);
+                sum += gradients[first + i] * (is_output[i] ? inputs : (Vector)0);
+            }
+            sums[tap] += sum;
+        }
+    }
+}
+
+FUNCTION float sum_of_lanes(const Vector* vector) {
+    float sum = 0;
+    NO_UNROLL
+    for (int lane = 0; lane < WIDTH; ++lane) sum += ((const float*)vector)[lane];
+    return sum;
+}
+
+// Each share of the blocks leaves partial sums for gemm_finish.cl.
+CPU_KERNEL sum_planes_gradient(const Correlation shape, const PlaneBlocks cut,
+                               BUFFER(const void, x), BUFFER(const void, dy),
+                               BUFFER(float, partials)) {
+    global float* partials = START_OF(partials);
+    const Range blocks = own_range(0, cut.blocks.count);
+    const Range channels = own_range(1, shape.groups);
+    Sheets sheets;
+    open_sheets(&sheets, &shape, &cut);
+    const WIDE(int) first_columns = lane_numbers() % cut.pitch;
+    for (int channel = channels.first; channel < channels.first + channels.count; ++channel) {
+        Vector sums[PLANE_MAX_TAPS];
+        clear_vectors(sums, cut.filter.count);
+        PROMOTER(promoter, sums);
+        promoter.count = cut.filter.count;
+        for (int number = blocks.first; number < blocks.first + blocks.count; ++number) {
+            const Block block = block_of(&shape, &cut, channel, number);
+            promote_before(&promoter, block.vectors / STRIP);
+            Vector gradients[SUM_VECTORS];
+            gather_like_sums(gradients, cut.pitch, START_OF(dy), &block);
+            for (int layer = 0; layer < shape.axes[0].taps; ++layer) {
+                if (meet_layer(&sheets, START_OF(x), &block, layer))
+                    add_products(sums + layer * sheets.taps, &sheets, gradients, &block,
+                                 &first_columns);
+            }
+        }
+        restore_totals(&promoter);
+        global float* to =
+            partials + ((long)group_id(0) * shape.groups + channel) * cut.filter.count;
+        for (int tap = 0; tap < cut.filter.count; ++tap) to[tap] = sum_of_lanes(sums + tap);
+    }
+}

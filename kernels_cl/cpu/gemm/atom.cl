@@ -1,0 +1,41 @@
+// The CPU's atom: a tile of a GEMM, accumulated in vector registers.
+//
+// B comes as a panel: PANEL columns, stored a row after another. Each k loads one row of it, and
+// multiplies that by TILE_ROWS broadcast elements of A.
+//
+// Defined by the solver: TILE_ROWS and TILE_VECTORS, whose product must leave a few registers free.
+#pragma once
+
+#include "kernels_cl/cpu/vectors.cl"
+
+#define PANEL (TILE_VECTORS * WIDTH)
+
+// Each function takes how many `vectors` of a row count, which should be a constant: a last panel
+// that N does not fill has fewer than TILE_VECTORS.
+typedef Vector Tile[TILE_ROWS][TILE_VECTORS];
+
+// clang-format off
+#define FOR_EACH_ACCUMULATOR(row, i, vectors)         \
+    UNROLL for (int row = 0; row < TILE_ROWS; ++row)  \
+        UNROLL for (int i = 0; i < TILE_VECTORS; ++i) if (i < (vectors))
+// clang-format on
+
+// `k_stride` should be a constant, so that every address is a row's pointer and a displacement.
+FUNCTION void multiply_tile(Tile tile, int vectors, const float* const* rows, int k_stride,
+                            const Vector* panel, int k_count) {
+    FOR_EACH_ACCUMULATOR(row, i, vectors) tile[row][i] = 0;
+#pragma unroll 4
+    for (long k = 0; k < k_count; ++k) {
+        FOR_EACH_ACCUMULATOR(row, i, vectors)
+        tile[row][i] += rows[row][k * k_stride] * panel[k * TILE_VECTORS + i];
+    }
+}
+
+// Adds what keep_tile() wrote for the chunks before. Loaded first, those would delay the multiply.
+FUNCTION void add_kept(Tile tile, int vectors, const Vector* kept) {
+    FOR_EACH_ACCUMULATOR(row, i, vectors) tile[row][i] += kept[row * TILE_VECTORS + i];
+}
+
+FUNCTION void keep_tile(Tile tile, int vectors, Vector* kept) {
+    FOR_EACH_ACCUMULATOR(row, i, vectors) kept[row * TILE_VECTORS + i] = tile[row][i];
+}

@@ -1,0 +1,21 @@
+// Shared by host and kernels: how a CPU's GEMM is blocked for its caches.
+#pragma once
+
+// Which outputs lie side by side in memory, and can be stored as a vector.
+#define STORE_SINGLY 0
+#define STORE_ALONG_N 1
+#define STORE_ALONG_M 2
+
+// What a chunk counts for in a chain of additions. Its own sum may drift by half of what is
+// allowed, which leaves the other half for the chain of chunks.
+#define CHUNK_ADDITIONS 2
+
+typedef struct {
+    int blocks;  // Of rows.
+    int panels;  // Of columns.
+    int chunk;   // How much of K is multiplied at a time.
+    int store;
+    int reads_in_place;  // Whether the rows of A are multiplied where they lie, with no copy.
+    int keeps_panels;    // Whether an item has room for its panels' whole K, and packs them once.
+    int packed_batch;    // How many matrices B a set-up launch has packed: 0, 1 or the whole batch.
+} CpuBlocking;

@@ -1,0 +1,74 @@
+// Where the boxes of a tiling lie in the tensors.
+#pragma once
+
+#include "kernels_cl/common/correlation.cl"
+#include "kernels_cl/nvidia/hopper/convolution/tiling.h"
+#include "kernels_cl/nvidia/hopper/persistent.cl"
+
+FUNCTION int point_count(const Boxes* boxes) {
+    return (int)(boxes->extents[0].value * boxes->extents[1].value * boxes->extents[2].value *
+                 boxes->images.value);
+}
+
+// The first point of a box. Past the last box it is outside the tensor, where nothing is moved.
+FUNCTION Position box_corner(const Boxes* boxes, int index) {
+    Position corner = decompose(index, &boxes->grid);
+    corner.outer *= (int)boxes->images.value;
+    UNROLL
+    for (int axis = 0; axis < SPATIAL_AXES; ++axis) {
+        corner.spatial[axis] *= (int)boxes->extents[axis].value;
+    }
+    return corner;
+}
+
+// Moves from a box's corner to one of its points, and says whether the output has that. In a phase
+// of a data gradient, the points of a box stand apart.
+FUNCTION bool move_to_point(const Correlation* shape, const Boxes* boxes, Position* at, int point) {
+    at->spatial[2] += take_digit(&point, boxes->extents[2]) * shape->axes[2].input_dilation;
+    at->outer += take_digit(&point, boxes->images);
+    at->spatial[0] += take_digit(&point, boxes->extents[0]) * shape->axes[0].input_dilation;
+    at->spatial[1] += take_digit(&point, boxes->extents[1]) * shape->axes[1].input_dilation;
+    bool inside = point == 0 && at->outer < shape->images;
+    UNROLL
+    for (int axis = 0; axis < SPATIAL_AXES; ++axis) {
+        inside &= at->spatial[axis] < shape->axes[axis].output;
+    }
+    return inside;
+}
+
+// The offset in the output of a box's line, or -1 if it is outside.
+FUNCTION int line_offset(const Correlation* shape, const Boxes* boxes, Position corner, int line) {
+    const bool inside = move_to_point(shape, boxes, &corner, line);
+    return inside ? (int)offset_in(&shape->epilogue.output, corner) : -1;
+}
+
+// These three order a place as a tensor map does, by the axis along which the tensor's lines run.
+FUNCTION TmaCoord along_inner(Position at) {
+    const TmaCoord corner = {{at.inner, at.spatial[2], at.outer, at.spatial[0], at.spatial[1]}};
+    return corner;
+}
+
+// For a tensor in NCHW.
+FUNCTION TmaCoord along_width(Position at) {
+    const TmaCoord corner = {{at.spatial[2], at.inner, at.outer, at.spatial[0], at.spatial[1]}};
+    return corner;
+}
+
+// For the data gradient, whose weights in NHWC have lines that run along its filters.
+FUNCTION TmaCoord along_outer(Position at) {
+    const TmaCoord corner = {{at.outer, at.spatial[2], at.inner, at.spatial[0], at.spatial[1]}};
+    return corner;
+}
+
+// Fills a stage with one tap of the filters.
+FUNCTION void load_tap(Pipeline* pipeline, ulong map, const LocalLayout* layout, Position corner) {
+    const uint full = producer_acquire(pipeline);
+    UNROLL
+    for (int block = 0; block < MAX_FILTER_BLOCKS; ++block) {
+        if (block == layout->a_blocks) break;
+        tma_load(stage_address(pipeline) + block * layout->a_block_bytes, map,
+                 A_TRANSPOSED ? along_outer(corner) : along_inner(corner), full);
+        corner.outer += BLOCK_FILTERS;
+    }
+    advance(pipeline);
+}

@@ -1,0 +1,188 @@
+// A correlation on Hopper as an implicit GEMM: the forward pass and the data gradient. wgmma's rows
+// are filters, its columns are a box of output positions, and each step takes a line of channels at
+// one tap.
+#include "kernels_cl/nvidia/hopper/convolution/nhwc/store.cl"
+#include "kernels_cl/nvidia/hopper/convolution/phases.cl"
+#include "kernels_cl/nvidia/hopper/mainloop.cl"
+
+struct Work {
+    const Correlation* shape;
+    const HopperTiling* tiling;
+    Epilogue epilogue;
+    Store store;
+};
+
+typedef struct {
+    int first_filter;
+    int first_box;
+    int split;
+    Phase phase;
+    int taps_per_patch;
+    int first_patch;
+    int patches;
+} Tile;
+
+// How many patches a tile takes along one axis of the filter.
+FUNCTION int patches_along(const HopperTiling* tiling, const Phase* phase, int axis) {
+    const int taps = phase->axes[axis].taps;
+    return axis == 1 && tiling->patch.serves_column ? min(taps, 1) : taps;
+}
+
+FUNCTION Tile tile_at(const Correlation* shape, const HopperTiling* tiling, int index) {
+    const LocalLayout* layout = &tiling->layout;
+    Tile tile;
+    tile.first_filter = take_digit(&index, tiling->tiles.m) * layout->a_blocks * BLOCK_FILTERS;
+    tile.first_box = take_digit(&index, tiling->tiles.n) * b_parts(layout);
+    tile.split = take_digit(&index, tiling->tiles.splits);
+    tile.phase = phase_at(shape, index);
+    tile.taps_per_patch = tiling->patch.serves_column ? tile.phase.axes[1].taps : 1;
+
+    int patches = tiling->slices;
+    UNROLL
+    for (int axis = 0; axis < SPATIAL_AXES; ++axis) {
+        patches *= patches_along(tiling, &tile.phase, axis);
+    }
+    const int per_split = divide(patches + tiling->tiles.splits.value - 1, tiling->tiles.splits);
+    tile.first_patch = tile.split * per_split;
+    tile.patches = clamp(patches - tile.first_patch, 0, per_split);
+    return tile;
+}
+
+// A patch is named by its first channel and by its taps within the phase. Channels vary fastest.
+FUNCTION Position first_patch_of(const HopperTiling* tiling, const Tile* tile) {
+    Position patch = {0, 0, 0, {0, 0, 0}};
+    if (tile->first_patch == 0 || tile->patches == 0) return patch;
+    patch.inner = tile->first_patch % tiling->slices * LINE_ELEMENTS;
+    int rest = tile->first_patch / tiling->slices;
+    UNROLL
+    for (int axis = SPATIAL_AXES - 1; axis >= 0; --axis) {
+        patch.spatial[axis] = rest % patches_along(tiling, &tile->phase, axis);
+        rest /= patches_along(tiling, &tile->phase, axis);
+    }
+    return patch;
+}
+
+FUNCTION void next_patch(Position* patch, const HopperTiling* tiling, const Tile* tile) {
+    patch->inner += LINE_ELEMENTS;
+    bool carries = patch->inner == tiling->slices * LINE_ELEMENTS;
+    if (carries) patch->inner = 0;
+    UNROLL
+    for (int axis = SPATIAL_AXES - 1; axis >= 0; --axis) {
+        patch->spatial[axis] += carries;
+        carries = patch->spatial[axis] == patches_along(tiling, &tile->phase, axis);
+        if (carries) patch->spatial[axis] = 0;
+    }
+}
+
+FUNCTION void load_filters(Pipeline* pipeline, ulong map, const Correlation* shape,
+                           const HopperTiling* tiling, const Tile* tile) {
+    Position patch = first_patch_of(tiling, tile);
+    await_earlier_kernels();
+    NO_UNROLL
+    for (int count = 0; count < tile->patches; ++count) {
+        Position corner = {0, tile->first_filter, patch.inner, {0, 0, 0}};
+        UNROLL
+        for (int axis = 0; axis < SPATIAL_AXES; ++axis) {
+            corner.spatial[axis] = tile->phase.axes[axis].first_tap +
+                                   patch.spatial[axis] * shape->axes[axis].input_dilation;
+        }
+        NO_UNROLL
+        for (int tap = 0; tap < tile->taps_per_patch; ++tap) {
+            load_tap(pipeline, map, &tiling->layout, corner);
+            corner.spatial[1] += shape->axes[1].input_dilation;
+        }
+        next_patch(&patch, tiling, tile);
+    }
+}
+
+// Where a box's first patch lies in the input.
+FUNCTION Position input_origin(const Correlation* shape, const HopperTiling* tiling,
+                               const Phase* phase, int box) {
+    Position origin = box_corner(&tiling->boxes, box);
+    UNROLL
+    for (int axis = 0; axis < SPATIAL_AXES; ++axis) {
+        origin.spatial[axis] =
+            origin.spatial[axis] * shape->axes[axis].stride + phase->axes[axis].first_input;
+    }
+    origin.spatial[1] += tiling->patch.first_row;
+    return origin;
+}
+
+FUNCTION void load_input(Pipeline* pipeline, ulong map, const Correlation* shape,
+                         const HopperTiling* tiling, const Tile* tile) {
+    const Position origins[2] = {input_origin(shape, tiling, &tile->phase, tile->first_box),
+                                 input_origin(shape, tiling, &tile->phase, tile->first_box + 1)};
+    Position patch = first_patch_of(tiling, tile);
+    await_earlier_kernels();
+    NO_UNROLL
+    for (int count = 0; count < tile->patches; ++count) {
+        const uint full = producer_acquire(pipeline);
+        UNROLL
+        for (int part = 0; part < 2; ++part) {
+            if (part == b_parts(&tiling->layout)) break;
+            Position corner = origins[part];
+            corner.inner = patch.inner;
+            UNROLL
+            for (int axis = 0; axis < SPATIAL_AXES; ++axis) {
+                corner.spatial[axis] += patch.spatial[axis] * shape->axes[axis].dilation;
+            }
+            load_into_stage(pipeline, part * tiling->layout.b_part_bytes, map,
+                            B_TRANSPOSED ? along_width(corner) : along_inner(corner), full);
+        }
+        advance(pipeline);
+        next_patch(&patch, tiling, tile);
+    }
+}
+
+FUNCTION Position output_corner(const Correlation* shape, const HopperTiling* tiling,
+                                const Tile* tile, Subtile own) {
+    Position corner = box_corner(&tiling->boxes, tile->first_box + own.part);
+    corner.inner = tile->first_filter + own.block * BLOCK_FILTERS;
+    UNROLL
+    for (int axis = 0; axis < SPATIAL_AXES; ++axis) {
+        corner.spatial[axis] = corner.spatial[axis] * shape->axes[axis].input_dilation +
+                               tile->phase.axes[axis].first_output;
+    }
+    return corner;
+}
+
+FUNCTION void produce_tile(const Work* work, int which, Pipeline* pipeline, ulong map, int index) {
+    const Tile tile = tile_at(work->shape, work->tiling, index);
+    if (which == FILTERS) load_filters(pipeline, map, work->shape, work->tiling, &tile);
+    if (which == INPUT) load_input(pipeline, map, work->shape, work->tiling, &tile);
+}
+
+FUNCTION void start_consumer(Work* work, const Pipelines* pipelines) {
+    start_store(&work->store, pipelines);
+}
+
+FUNCTION void consume_tile(Work* work, Pipelines* pipelines, int index) {
+    const Correlation* shape = work->shape;
+    const HopperTiling* tiling = work->tiling;
+    const Tile tile = tile_at(shape, tiling, index);
+    const Subtile own = own_subtile(&tiling->layout);
+    Destination to = {shape, &tiling->boxes, output_corner(shape, tiling, &tile, own),
+                      tile.split * tiling->partials_per_split};
+    await_earlier_kernels();
+    expect_tile(&work->store, &to);
+
+    Accumulators acc;
+    PROMOTER(promoter, acc);
+    start_mainloop(&acc, &promoter, pipelines, &tiling->layout, own, tile.patches,
+                   tile.taps_per_patch, tiling->patch.taps);
+    to.scales = load_row_scales(&work->epilogue, 0, to.corner.inner, shape->filters);
+    finish_mainloop(&acc, &promoter, pipelines, tile.patches);
+
+    if (tiling->layout.stages_over_pipelines) consumers_barrier();
+    store_tile(&work->store, &work->epilogue, &to, &acc);
+}
+
+SOLE_KERNEL(THREADS)
+convolve_hopper(TENSOR_MAP(input), TENSOR_MAP(weights), const Correlation shape,
+                const HopperTiling tiling, EPILOGUE_PARAMETERS STORE_PARAMETERS) {
+    LARGE_LOCAL_STORAGE(memory, LOCAL_BYTES);
+    Work work = {&shape, &tiling, EPILOGUE_OF(&shape.epilogue), STORE_OF_PARAMETERS};
+    const Producer producers[PIPELINES] = {{1, true, TENSOR_MAP_OF(weights)},
+                                           {1, true, TENSOR_MAP_OF(input)}};
+    run_persistent(&work, producers, &tiling.layout, tiling.tiles.count, local_address(memory));
+}

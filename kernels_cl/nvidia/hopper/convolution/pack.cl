@@ -1,0 +1,153 @@
+// Makes a packed copy (packing.h). Neighbouring threads read neighbouring points, which are
+// contiguous in a tensor with its channels first, and write neighbouring vectors of a line. Local
+// memory turns the one order into the other.
+//
+// Defined by the solver: ELEMENT_BYTES, FOLDS, and POINTS_TOGETHER, which is 2 if each two points
+// are an aligned pair of 16-bit elements in the source.
+#include "kernels_cl/common/correlation.cl"
+#include "kernels_cl/nvidia/hopper/convolution/packing.cl"
+
+#define LANES 32
+#define VECTORS_PER_THREAD (TILE_VECTORS / PACKING_THREADS)
+#define VECTOR_ELEMENTS (VECTOR_BYTES / ELEMENT_BYTES)
+
+#if ELEMENT_BYTES == 2
+typedef ushort Element;
+#else
+typedef uint Element;
+#endif
+
+// Where the elements of a vector lie, counted from their point's first position. All of a wave has
+// the same vector.
+typedef struct {
+    Position steps[VECTOR_ELEMENTS];
+    bool exist[VECTOR_ELEMENTS];
+} VectorSource;
+
+FUNCTION VectorSource source_of(const Packing* packing, int number) {
+    VectorSource vector;
+    UNROLL
+    for (int i = 0; i < VECTOR_ELEMENTS; ++i) {
+        int element = number * VECTOR_ELEMENTS + i;
+        Position step = {0, 0, element, {0, 0, 0}};
+        vector.exist[i] = element < (int)packing->planes.value;
+        if (FOLDS == FOLDS_INTO_LINE) {
+            step.inner = take_digit(&element, packing->planes);
+            step = unfold(packing, step, &element);
+            vector.exist[i] = element == 0;
+        }
+        vector.steps[i] = step;
+    }
+    return vector;
+}
+
+FUNCTION Position first_position(const Packing* packing, int point) {
+    Position at = first_of_point(
+        packing, decompose(min(point, packing->points.count - POINTS_TOGETHER), &packing->points));
+    if (FOLDS != FOLDS_INTO_OUTER) return at;
+    int outer = at.outer;
+    at = unfold(packing, at, &outer);
+    at.outer = outer;
+    return at;
+}
+
+// Where the copy holds a zero another element is loaded, so that no branch parts the loads.
+FUNCTION uint load_element_of(const Packing* packing, GLOBAL const Element* source, Position first,
+                              const VectorSource* vector, int index) {
+    const Position step = vector->steps[index];
+    Position at = first;
+    UNROLL
+    for (int axis = 0; axis < SPATIAL_AXES; ++axis) at.spatial[axis] += step.spatial[axis];
+    const bool exists = vector->exist[index] & is_in_source(packing, at);
+    const int offset = offset_in(&packing->source, first) + step_in(&packing->source, step);
+    GLOBAL const Element* address = source + (uint)(exists ? offset : 0);
+    const uint bits = POINTS_TOGETHER == 2 ? *(GLOBAL const uint*)address : *address;
+    return exists ? bits : 0;
+}
+
+FUNCTION uint word_of(const uint* loaded, int word, int point) {
+#if ELEMENT_BYTES == 2
+    return (loaded[2 * word] >> 16 * point & 0xffff) | loaded[2 * word + 1] >> 16 * point << 16;
+#else
+    return loaded[word];
+#endif
+}
+
+// The same vector of POINTS_TOGETHER neighbouring points.
+FUNCTION void gather_vectors(uint4* vectors, const Packing* packing, GLOBAL const Element* source,
+                             int point, const VectorSource* vector) {
+    const Position first = first_position(packing, point);
+    uint loaded[VECTOR_ELEMENTS];
+    UNROLL
+    for (int i = 0; i < VECTOR_ELEMENTS; ++i)
+        loaded[i] = load_element_of(packing, source, first, vector, i);
+    UNROLL
+    for (int which = 0; which < POINTS_TOGETHER; ++which) {
+        vectors[which] = make_uint4(word_of(loaded, 0, which), word_of(loaded, 1, which),
+                                    word_of(loaded, 2, which), word_of(loaded, 3, which));
+    }
+}
+
+FUNCTION void pack_tile(LOCAL uint4* tile, const PackingJob* job, GLOBAL const Element* source,
+                        GLOBAL uint4* temporary, int tile_index) {
+    const Packing* packing = &job->packing;
+    const int across_bits = job->across_bits;
+    const int across = 1 << across_bits;
+    const int points = TILE_VECTORS >> across_bits;
+    // The MMA starts with the first points, which are still in the cache if they come last.
+    tile_index = job->tiles - 1 - tile_index;
+    const int tile_vector = take_digit(&tile_index, job->tiles_across) * across;
+    const int tile_point = tile_index * points;
+    await_earlier_kernels();
+
+    const int row = local_id() / LANES;
+    uint4 gathered[VECTORS_PER_THREAD];
+    const int own_vector = row & (across - 1);
+    const VectorSource vector = source_of(packing, tile_vector + own_vector);
+    const int own_point =
+        (row >> across_bits) * VECTORS_PER_THREAD * LANES + local_id() % LANES * POINTS_TOGETHER;
+    UNROLL
+    for (int i = 0; i < VECTORS_PER_THREAD; i += POINTS_TOGETHER) {
+        gather_vectors(&gathered[i], packing, source, tile_point + own_point + i * LANES, &vector);
+    }
+    UNROLL
+    for (int i = 0; i < VECTORS_PER_THREAD; ++i) {
+        const int which = i % POINTS_TOGETHER;
+        tile[own_vector * (points + 1) + own_point + (i - which) * LANES + which] = gathered[i];
+    }
+    group_barrier();
+
+    const int line_vectors = (int)packing->line.value / VECTOR_ELEMENTS;
+    const int written = local_id() & (across - 1);
+    UNROLL
+    for (int turn = 0; turn < VECTORS_PER_THREAD; ++turn) {
+        const int point = (turn * PACKING_THREADS + local_id()) >> across_bits;
+        const uint4 bits = tile[written * (points + 1) + point];
+        if (tile_vector + written < line_vectors && tile_point + point < packing->points.count) {
+            temporary[job->first_vector + (long)(tile_point + point) * line_vectors + tile_vector +
+                      written] = bits;
+        }
+    }
+}
+
+// Each vector's row is one longer than it need be, so that a column meets every bank.
+#define DECLARE_TILE LOCAL_STORAGE uint4 tile[TILE_VECTORS + MAX_VECTORS_ACROSS]
+
+KERNEL(PACKING_THREADS)
+pack(BUFFER(uint4, temporary), const PackingJob job, BUFFER(const Element, source)) {
+    DECLARE_TILE;
+    pack_tile(tile, &job, START_OF(source), START_OF(temporary), group_id(0));
+}
+
+// A small tensor does not fill the device, and a launch costs about as much as packing it.
+KERNEL(PACKING_THREADS)
+pack_two(BUFFER(uint4, temporary), const PackingJob first, BUFFER(const Element, first_source),
+         const PackingJob second, BUFFER(const Element, second_source)) {
+    DECLARE_TILE;
+    if (group_id(0) < first.tiles) {
+        pack_tile(tile, &first, START_OF(first_source), START_OF(temporary), group_id(0));
+    } else {
+        pack_tile(tile, &second, START_OF(second_source), START_OF(temporary),
+                  group_id(0) - first.tiles);
+    }
+}

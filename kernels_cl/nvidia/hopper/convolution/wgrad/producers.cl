@@ -1,0 +1,163 @@
+// The weight gradient's tiles, and the producers of its two operands: dy for pipeline A, and x for
+// B. A producer either issues TMA loads, or is a whole warpgroup that copies with cp.async.
+//
+// Defined by the solver: GRADIENT_COPY_WIDTH and INPUT_COPY_WIDTH, the elements of one cp.async, or
+// 0 for TMA.
+#pragma once
+
+#include "kernels_cl/nvidia/hopper/convolution/wgrad/cp_async.cl"
+#include "kernels_cl/nvidia/hopper/mainloop.cl"
+
+#define CHUNKS (WGMMA_N / CHUNK_COLUMNS)
+
+// The splits take the boxes in turn, so that those in flight together are neighbours in memory. But
+// lines that start inside a vector share sectors with the next box's, and pass through L1. A split
+// that takes a stretch of such boxes fetches those sectors once.
+#define TAKES_A_STRETCH (INPUT_COPY_WIDTH != 0 && INPUT_COPY_WIDTH < VECTOR_ELEMENTS)
+
+typedef struct {
+    int first_filter;
+    int first_chunk;
+    int split;
+    int first_box;
+    int boxes;
+} Tile;
+
+FUNCTION Tile tile_at(const HopperTiling* tiling, int index) {
+    const LocalLayout* layout = &tiling->layout;
+    const Divisor splits = tiling->tiles.splits;
+    Tile tile;
+    tile.first_filter = take_digit(&index, tiling->tiles.m) * layout->a_blocks * BLOCK_FILTERS;
+    tile.first_chunk = take_digit(&index, tiling->tiles.n) * b_parts(layout) * CHUNKS;
+    tile.split = index;
+    int fewest = tiling->boxes.grid.count;
+    const int longer_splits = take_digit(&fewest, splits);
+    tile.boxes = fewest + (tile.split < longer_splits);
+    tile.first_box =
+        TAKES_A_STRETCH ? tile.split * fewest + min(tile.split, longer_splits) : tile.split;
+    return tile;
+}
+
+#define FOR_BOXES_OF(tile, tiling, box)                             \
+    NO_UNROLL                                                       \
+    for (int box = (tile).first_box, left = (tile).boxes; left > 0; \
+         --left, box += TAKES_A_STRETCH ? 1 : (tiling)->tiles.splits.value)
+
+// A chunk's tap and first channel. The taps of a column are neighbours, so that they can share a
+// patch. Chunks past the last have a tap outside the filter, and their accumulators are dropped.
+FUNCTION Position chunk_at(const Correlation* shape, const HopperTiling* tiling, int index) {
+    Position chunk = {0, 0, 0, {0, index % shape->axes[1].taps, 0}};
+    index /= shape->axes[1].taps;
+    chunk.inner = index % tiling->slices * CHUNK_COLUMNS;
+    index /= tiling->slices;
+    chunk.spatial[2] = index % shape->axes[2].taps;
+    chunk.spatial[0] = index / shape->axes[2].taps;
+    return chunk;
+}
+
+#if GRADIENT_COPY_WIDTH
+#define GRADIENT_PARAMETERS BUFFER(const ushort, gradient), const CopiedTensor gradient_tensor
+#define GRADIENT_COPIER {START_OF(gradient), &gradient_tensor, GRADIENT_COPY_WIDTH}
+#define GRADIENT_PRODUCER {COPYING_THREADS, false}
+
+// A box of more than one line's points takes a second block of lines after the first.
+FUNCTION void load_gradient(Pipeline* pipeline, ulong map, Copier copier, const Correlation* shape,
+                            const HopperTiling* tiling, Tile tile) {
+    const LocalLayout* layout = &tiling->layout;
+    await_earlier_kernels();
+    FOR_BOXES_OF(tile, tiling, box) {
+        const Position corner = box_corner(&tiling->boxes, box);
+        await_empty_stage(pipeline);
+        NO_UNROLL
+        for (int line = 0; line * LINE_BYTES < STEP_MMAS * WGMMA_K_BYTES; ++line) {
+            const OwnVector vector =
+                own_vector(&copier, shape, &tiling->boxes, corner, line * LINE_ELEMENTS);
+            const uint lines = stage_address(pipeline) + line * BLOCK_FILTERS * LINE_BYTES;
+            NO_UNROLL
+            for (int block = 0; block < layout->a_blocks; ++block) {
+                copy_lines(&copier, lines + block * layout->a_block_bytes, vector,
+                           tile.first_filter + block * BLOCK_FILTERS);
+            }
+        }
+        producer_commit_copies(pipeline);
+    }
+}
+#else
+#define GRADIENT_PARAMETERS TENSOR_MAP(gradient)
+#define GRADIENT_COPIER {0}
+#define GRADIENT_PRODUCER {1, true, TENSOR_MAP_OF(gradient)}
+
+FUNCTION void load_gradient(Pipeline* pipeline, ulong map, Copier copier, const Correlation* shape,
+                            const HopperTiling* tiling, Tile tile) {
+    await_earlier_kernels();
+    FOR_BOXES_OF(tile, tiling, box) {
+        Position corner = box_corner(&tiling->boxes, box);
+        const uint full = producer_acquire(pipeline);
+        UNROLL
+        for (int block = 0; block < CONSUMERS; ++block) {
+            if (block == tiling->layout.a_blocks) break;
+            corner.inner = tile.first_filter + block * BLOCK_FILTERS;
+            load_into_stage(pipeline, block * tiling->layout.a_block_bytes, map,
+                            A_TRANSPOSED ? along_inner(corner) : along_width(corner), full);
+        }
+        advance(pipeline);
+    }
+}
+#endif
+
+#if INPUT_COPY_WIDTH
+#define INPUT_PARAMETERS BUFFER(const ushort, input), const CopiedTensor input_tensor
+#define INPUT_COPIER {START_OF(input), &input_tensor, INPUT_COPY_WIDTH}
+#define INPUT_PRODUCER {COPYING_THREADS, false}
+
+// The filter has one tap here, so the input's points are those of the gradient.
+FUNCTION void load_input(Pipeline* pipeline, ulong map, Copier copier, const Correlation* shape,
+                         const HopperTiling* tiling, Tile tile) {
+    await_earlier_kernels();
+    FOR_BOXES_OF(tile, tiling, box) {
+        const OwnVector vector =
+            own_vector(&copier, shape, &tiling->boxes, box_corner(&tiling->boxes, box), 0);
+        await_empty_stage(pipeline);
+        NO_UNROLL
+        for (int chunk = 0; chunk < b_parts(&tiling->layout) * CHUNKS; ++chunk) {
+            copy_lines(&copier, stage_address(pipeline) + chunk * CHUNK_COLUMNS * LINE_BYTES,
+                       vector, (tile.first_chunk + chunk) * CHUNK_COLUMNS);
+        }
+        producer_commit_copies(pipeline);
+    }
+}
+#else
+#define INPUT_PARAMETERS TENSOR_MAP(input)
+#define INPUT_COPIER {0}
+#define INPUT_PRODUCER {WAVE_WIDTH, true, TENSOR_MAP_OF(input)}
+
+FUNCTION TmaCoord input_corner(const Correlation* shape, Position point, Position chunk) {
+    point.inner = chunk.inner;
+    UNROLL
+    for (int axis = 0; axis < SPATIAL_AXES; ++axis) {
+        const Axis along = shape->axes[axis];
+        point.spatial[axis] = point.spatial[axis] * along.stride - along.padding +
+                              chunk.spatial[axis] * along.dilation;
+    }
+    return B_TRANSPOSED ? along_inner(point) : along_width(point);
+}
+
+// Each lane of the producer has one chunk of the tile to fetch, or none if another's patch
+// holds it.
+FUNCTION void load_input(Pipeline* pipeline, ulong map, Copier copier, const Correlation* shape,
+                         const HopperTiling* tiling, Tile tile) {
+    const LocalLayout* layout = &tiling->layout;
+    const int part = lane() / CHUNKS;
+    const int chunks_of_patch = tiling->patch.serves_column ? shape->axes[1].taps : 1;
+    const bool fetches = part < b_parts(layout) && lane() % chunks_of_patch == 0;
+    const int offset = part * layout->b_part_bytes + lane() % CHUNKS * layout->b_chunk_bytes;
+    const Position chunk = chunk_at(shape, tiling, tile.first_chunk + lane());
+    await_earlier_kernels();
+    FOR_BOXES_OF(tile, tiling, box) {
+        const TmaCoord corner = input_corner(shape, box_corner(&tiling->boxes, box), chunk);
+        const uint full = value_of_lane(lane() == 0 ? producer_acquire(pipeline) : 0, 0);
+        if (fetches) load_into_stage(pipeline, offset, map, corner, full);
+        advance(pipeline);
+    }
+}
+#endif

@@ -1,0 +1,60 @@
+// Stores 16-bit results whose rows are neighbours in memory. TMA stores a tile while the next is
+// multiplied, and fetches a tile's addend while its own MMAs run.
+#pragma once
+
+#include "kernels_cl/nvidia/hopper/epilogue/staging.cl"
+
+// A kernel's last parameters, and the Store that they make.
+#if HAS_ADDEND
+#define STORE_PARAMETERS , const int evicts_first, TENSOR_MAP(results), TENSOR_MAP(addend)
+#define STORE_OF_PARAMETERS {evicts_first != 0, TENSOR_MAP_OF(results), TENSOR_MAP_OF(addend)}
+#else
+#define STORE_PARAMETERS , const int evicts_first, TENSOR_MAP(results)
+#define STORE_OF_PARAMETERS {evicts_first != 0, TENSOR_MAP_OF(results)}
+#endif
+
+typedef struct {
+    bool evicts_first;
+    TensorMapHandle results;
+    TensorMapHandle addend;
+    ulong results_map;
+    ulong addend_map;
+    uint lines;
+    uint mbarrier;
+    uint parity;
+} Store;
+
+// One thread of each consumer issues its TMA instructions.
+#define LEADS (local_id() % WARPGROUP_THREADS == 0)
+
+FUNCTION void start_store(Store* store, const Pipelines* pipelines) {
+    store->results_map = LEADS ? prefetch_tensor_map(store->results) : 0;
+    store->addend_map = HAS_ADDEND && LEADS ? prefetch_tensor_map(store->addend) : 0;
+    store->lines = own_staging(pipelines);
+    store->mbarrier =
+        pipelines->staging_mbarriers + local_id() / WARPGROUP_THREADS * MBARRIER_BYTES;
+}
+
+// Comes before each store_by_tma(), as early as can be. A box may have fewer `columns` than are
+// staged.
+FUNCTION void fetch_addend(const Store* store, TmaCoord corner, int columns) {
+    if (!HAS_ADDEND || !LEADS) return;
+    await_tma_stores();
+    arrive_expecting(store->mbarrier, columns * LINE_BYTES);
+    tma_load(store->lines, store->addend_map, corner, store->mbarrier);
+}
+
+FUNCTION void store_by_tma(Store* store, const Epilogue* epilogue, const RowScales* scales,
+                           const float* acc, TmaCoord corner) {
+    if (HAS_ADDEND) {
+        await_phase(store->mbarrier, store->parity);
+        store->parity ^= 1;
+    } else {
+        if (LEADS) await_tma_stores();
+        warpgroup_barrier();
+    }
+    stage_results(store->lines, epilogue, scales, acc);
+    fence_async_proxy();
+    warpgroup_barrier();
+    if (LEADS) tma_store(store->results_map, corner, store->lines, store->evicts_first);
+}

@@ -1,0 +1,169 @@
+// Matmul on Hopper. The kernel computes the transpose: wgmma's A is the caller's B, and its M the
+// caller's columns. So a thread needs two values of the bias, and a few rows get a narrow wgmma.
+//
+// Defined by the solver: STORES_BY_TMA.
+#include "kernels_cl/common/matmul.cl"
+#include "kernels_cl/nvidia/hopper/epilogue/direct_store.cl"
+#include "kernels_cl/nvidia/hopper/mainloop.cl"
+#include "kernels_cl/nvidia/hopper/matmul.h"
+
+#if STORES_BY_TMA
+#include "kernels_cl/nvidia/hopper/epilogue/tma_store.cl"
+#else
+#define STORE_PARAMETERS
+#define STORE_OF_PARAMETERS 0
+typedef int Store;
+#endif
+
+#define STEP_K (STEP_MMAS * WGMMA_K_BYTES / ELEMENT_BYTES)
+#define A_BLOCKS (CONSUMERS * M_BLOCKS)
+
+struct Work {
+    const Matmul* matmul;
+    const GemmShape* gemm;
+    const MatmulTiling* tiling;
+    Epilogue epilogue;
+    Store store;
+};
+
+typedef struct {
+    Position corner;  // In the caller's result.
+    int split;
+    int steps;
+} Tile;
+
+FUNCTION Tile tile_at(const Work* work, int index) {
+    const TileGrid* tiles = &work->tiling->tiles;
+    const GemmShape* gemm = work->gemm;
+    const int band = work->tiling->band;
+    const int fast = take_digit(&index, tiles->m);
+    const int in_matrix = take_digit(&index, tiles->n) * (int)tiles->m.value + fast;
+    const int first = in_matrix / (band * (int)tiles->n.value) * band;
+    const int in_band = in_matrix - first * (int)tiles->n.value;
+    const int width = min(band, (int)tiles->m.value - first);
+
+    Tile tile;
+    tile.split = take_digit(&index, tiles->splits);
+    const GemmCoord corner = {index, in_band / width * WGMMA_N,
+                              (first + in_band % width) * A_BLOCKS * WGMMA_M};
+    tile.corner = position_of(gemm, corner);
+    tile.steps =
+        (min(gemm->k_per_split, gemm->k - tile.split * gemm->k_per_split) - 1) / STEP_K + 1;
+    return tile;
+}
+
+// Where a matrix broadcasts, its tensor map has one element along that axis of the batch.
+FUNCTION TmaCoord box_at(const MatrixStrides* strides, Position at, bool is_transposed, int mn,
+                         int k) {
+    const TmaCoord corner = {
+        {is_transposed ? mn : k, is_transposed ? k : mn, strides->batch[2] != 0 ? at.spatial[1] : 0,
+         strides->batch[1] != 0 ? at.spatial[0] : 0, strides->batch[0] != 0 ? at.group : 0}};
+    return corner;
+}
+
+// A stage is blocks of rows or columns, each of boxes along K. A transposed box is 64 wide and
+// takes the whole step, and any other is a line deep.
+FUNCTION void produce_tile(const Work* work, int which, Pipeline* pipeline, ulong map, int index) {
+    const Tile tile = tile_at(work, index);
+    const bool is_a = which == PIPELINE_A;
+    const bool is_transposed = is_a ? A_TRANSPOSED : B_TRANSPOSED;
+    const int tile_mn = is_a ? A_BLOCKS * WGMMA_M : WGMMA_N;
+    const int box_mn = is_a || is_transposed ? CHUNK_COLUMNS : WGMMA_N;
+    const int box_k = is_transposed ? STEP_K : LINE_ELEMENTS;
+    const int first_mn = is_a ? tile.corner.inner : tile.corner.spatial[2];
+    await_earlier_kernels();
+    NO_UNROLL
+    for (int step = 0; step < tile.steps; ++step) {
+        const int first_k = tile.split * work->gemm->k_per_split + step * STEP_K;
+        const uint full = producer_acquire(pipeline);
+        UNROLL
+        for (int box = 0; box < tile_mn / box_mn * (STEP_K / box_k); ++box) {
+            const TmaCoord corner =
+                box_at(is_a ? &work->matmul->b : &work->matmul->a, tile.corner, is_transposed,
+                       first_mn + box / (STEP_K / box_k) * box_mn,
+                       first_k + box % (STEP_K / box_k) * box_k);
+            load_into_stage(pipeline, box * box_mn * box_k * ELEMENT_BYTES, map, corner, full);
+        }
+        advance(pipeline);
+    }
+}
+
+#if STORES_BY_TMA
+FUNCTION void start_consumer(Work* work, const Pipelines* pipelines) {
+    start_store(&work->store, pipelines);
+}
+
+FUNCTION TmaCoord result_box(Position at, int column) {
+    const TmaCoord corner = {
+        {at.inner, at.spatial[2] + column, at.spatial[1], at.spatial[0], at.group}};
+    return corner;
+}
+
+FUNCTION void expect_tile(const Work* work, Position at) {
+    fetch_addend(&work->store, result_box(at, 0), STAGED_N);
+}
+
+FUNCTION void store_block(Work* work, const RowScales* scales, const Accumulators* acc, Position at,
+                          int split, int block) {
+    UNROLL
+    for (int column = 0; column < WGMMA_N; column += STAGED_N) {
+        if (block + column > 0) fetch_addend(&work->store, result_box(at, column), STAGED_N);
+        store_by_tma(&work->store, &work->epilogue, scales, &acc->values[column / 2],
+                     result_box(at, column));
+    }
+}
+#else
+FUNCTION void start_consumer(Work* work, const Pipelines* pipelines) {}
+
+FUNCTION void expect_tile(const Work* work, Position at) {}
+
+FUNCTION void store_block(Work* work, const RowScales* scales, const Accumulators* acc, Position at,
+                          int split, int block) {
+    const View* view = &work->matmul->epilogue.output;
+    OutputBlock output = {split * work->tiling->partials_per_split + offset_in(view, at),
+                          (int)view->inner, work->gemm->n - at.inner};
+    UNROLL
+    for (int i = 0; i < OFFSETS_PER_LANE; ++i) {
+        const int column = i * WAVE_WIDTH + lane();
+        output.column_offsets[i] =
+            at.spatial[2] + column < work->gemm->rows.count ? column * (int)view->spatial[2] : -1;
+    }
+    store_directly(&work->epilogue, scales, &output, acc);
+}
+#endif
+
+FUNCTION void consume_tile(Work* work, Pipelines* pipelines, int index) {
+    const LocalLayout* layout = &work->tiling->layout;
+    const Tile tile = tile_at(work, index);
+    const Subtile own = {warpgroup() * M_BLOCKS, 0};
+    Position at = tile.corner;
+    at.inner += own.block * WGMMA_M;
+    await_earlier_kernels();
+    expect_tile(work, at);
+
+    Accumulators acc[M_BLOCKS];
+    PROMOTER(promoter, acc);
+    const SlidingWindow still = {0, 0};
+    start_mainloop(acc, &promoter, pipelines, layout, own, tile.steps, 1, still);
+    RowScales scales[M_BLOCKS];
+    UNROLL
+    for (int block = 0; block < M_BLOCKS; ++block)
+        scales[block] =
+            load_row_scales(&work->epilogue, at.group, at.inner + block * WGMMA_M, work->gemm->n);
+    finish_mainloop(acc, &promoter, pipelines, tile.steps);
+
+    if (layout->stages_over_pipelines) consumers_barrier();
+    UNROLL
+    for (int block = 0; block < M_BLOCKS; ++block, at.inner += WGMMA_M)
+        store_block(work, &scales[block], &acc[block], at, tile.split, block);
+}
+
+SOLE_KERNEL(THREADS)
+multiply_hopper(TENSOR_MAP(a), TENSOR_MAP(b), const Matmul matmul, const GemmShape gemm,
+                const MatmulTiling tiling, EPILOGUE_PARAMETERS STORE_PARAMETERS) {
+    LARGE_LOCAL_STORAGE(memory, LOCAL_BYTES);
+    Work work = {&matmul, &gemm, &tiling, EPILOGUE_OF(&matmul.epilogue), STORE_OF_PARAMETERS};
+    const Producer producers[PIPELINES] = {{1, true, TENSOR_MAP_OF(b)},
+                                           {1, true, TENSOR_MAP_OF(a)}};
+    run_persistent(&work, producers, &tiling.layout, tiling.tiles.count, local_address(memory));
+}

@@ -1,0 +1,111 @@
+// The skeleton of every Hopper kernel: persistent and warp-specialised. A group stays on its
+// multiprocessor and takes tile after tile. A producer for each pipeline keeps it filled, and runs
+// ahead into the next tile while the consumer warpgroups multiply and store this one.
+//
+// A kernel gathers its parameters in a Work, defines the three hooks below, and calls
+// run_persistent(). A hook works out its tile before it awaits the earlier kernels, which hides
+// that.
+//
+// Defined by the solver: LOCAL_BYTES, CONSUMERS, and PRODUCER_WARPGROUPS, which is 1 if each
+// producer has a wave, and PIPELINES if each has a warpgroup.
+#pragma once
+
+#include "kernels_cl/nvidia/hopper/pipeline.cl"
+#include "kernels_cl/nvidia/hopper/wgmma.cl"
+
+#define CONSUMER_THREADS (CONSUMERS * WARPGROUP_THREADS)
+#define THREADS (CONSUMER_THREADS + PRODUCER_WARPGROUPS * WARPGROUP_THREADS)
+#define FIRST_PRODUCER(pipeline) \
+    (CONSUMER_THREADS + (pipeline) * (PRODUCER_WARPGROUPS > 1 ? WARPGROUP_THREADS : WAVE_WIDTH))
+
+typedef struct {
+    Pipeline of[PIPELINES];
+    uint staging;
+    uint staging_mbarriers;  // One for each consumer.
+} Pipelines;
+
+// One thread leads a TMA producer's loads. In a cp.async producer, all copy.
+typedef struct {
+    int threads;
+    bool uses_tma;
+    TensorMapHandle map;
+} Producer;
+
+typedef struct Work Work;
+
+// Fills pipeline number `which` for one tile. `map` is the producer's own tensor map, if it has
+// one.
+FUNCTION void produce_tile(const Work* work, int which, Pipeline* pipeline, ulong map, int tile);
+FUNCTION void start_consumer(Work* work, const Pipelines* pipelines);
+FUNCTION void consume_tile(Work* work, Pipelines* pipelines, int tile);
+
+// The warpgroups start with equal shares of the registers. The producers need few, and hand the
+// rest over. A lone consumer has enough already.
+#define PRODUCER_REGISTERS (M_BLOCKS > 1 ? 40 : PRODUCER_WARPGROUPS > 1 ? 48 : 56)
+#define CONSUMER_REGISTERS \
+    (CONSUMERS > 2 ? 152 : M_BLOCKS > 1 ? 232 : PRODUCER_WARPGROUPS > 1 ? 208 : 224)
+#if CONSUMERS > 1
+#define SET_REGISTERS(change, count) \
+    asm volatile(SM_90A "setmaxnreg." change ".sync.aligned.u32 %0;" : : "n"(count))
+#else
+#define SET_REGISTERS(change, count)
+#endif
+
+// The mbarriers come first, then padding: the swizzle repeats every 1024 bytes of address.
+FUNCTION Pipelines open_pipelines(const LocalLayout* layout, const Producer* producers,
+                                  uint memory) {
+    Pipelines pipelines;
+    pipelines.staging_mbarriers = memory + PIPELINES * PIPELINE_MBARRIER_BYTES;
+    const uint storage = (pipelines.staging_mbarriers + CONSUMERS * MBARRIER_BYTES + 1023) & ~1023u;
+    pipelines.staging = storage + layout->staging_offset;
+    if (local_id() < CONSUMERS)
+        init_mbarrier(pipelines.staging_mbarriers + local_id() * MBARRIER_BYTES, 1);
+    UNROLL
+    for (int i = 0; i < PIPELINES; ++i) {
+        pipelines.of[i] =
+            open_pipeline(layout->pipelines[i], storage, memory + i * PIPELINE_MBARRIER_BYTES,
+                          producers[i].uses_tma ? 1 : producers[i].threads);
+    }
+    group_barrier();
+    return pipelines;
+}
+
+// The tile scheduler. The longest tiles come first, so every other round is dealt backwards, to
+// even out the groups' totals. A group whose A is resident must keep its place.
+FUNCTION int tile_in_round(const LocalLayout* layout, int round) {
+    const bool is_backwards = round % 2 != 0 && !layout->pipelines[PIPELINE_A].is_resident;
+    return round * group_count(0) + (is_backwards ? group_count(0) - 1 - group_id(0) : group_id(0));
+}
+
+#define FOR_OWN_TILES(tile, count, layout) \
+    NO_UNROLL                              \
+    for (int round = 0, tile = group_id(0); tile < (count); tile = tile_in_round(layout, ++round))
+
+FUNCTION void run_persistent(Work* work, const Producer* producers, const LocalLayout* layout,
+                             int tiles, uint memory) {
+    UNROLL
+    for (int i = 0; i < PIPELINES; ++i) {
+        if (producers[i].uses_tma) expect_tensor_map(producers[i].map);
+    }
+    Pipelines pipelines = open_pipelines(layout, producers, memory);
+
+    if (local_id() >= CONSUMER_THREADS) {
+        SET_REGISTERS("dec", PRODUCER_REGISTERS);
+        UNROLL
+        for (int i = 0; i < PIPELINES; ++i) {
+            if ((uint)(local_id() - FIRST_PRODUCER(i)) >= (uint)producers[i].threads) continue;
+            const ulong map = producers[i].uses_tma ? prefetch_tensor_map(producers[i].map) : 0;
+            FOR_OWN_TILES(tile, tiles, layout) {
+                produce_tile(work, i, &pipelines.of[i], map, tile);
+                if (layout->pipelines[i].is_resident) break;
+            }
+            if (!producers[i].uses_tma) await_copies();
+        }
+    } else {
+        SET_REGISTERS("inc", CONSUMER_REGISTERS);
+        start_consumer(work, &pipelines);
+        FOR_OWN_TILES(tile, tiles, layout) consume_tile(work, &pipelines, tile);
+        // Local memory must outlive the copies out of it.
+        await_tma_stores();
+    }
+}

@@ -1,0 +1,90 @@
+// The atom on plain multiply-adds, which any GPU has, for any type. A thread keeps blocks of 4 x 4
+// accumulators in registers, and each k adds an outer product to them.
+#pragma once
+
+#include "kernels_cl/portable/gemm/fma.cl"
+#include "kernels_cl/portable/gemm/tile.cl"
+
+#define BLOCK 4
+#define ACCUMULATES_FLOATS (ELEMENT_TYPE != TYPE_I8 && ELEMENT_TYPE != TYPE_F64)
+
+// A thread's blocks lie a whole spread of threads apart, so that a wave reads consecutive vectors.
+#define N_THREADS (TILE_N < 128 ? 8 : 16)
+#define M_THREADS (THREADS / N_THREADS)
+#define THREAD_M (TILE_M / M_THREADS)
+#define THREAD_N (TILE_N / N_THREADS)
+
+STATIC_ASSERT(THREAD_M % BLOCK == 0 && THREAD_N % BLOCK == 0, "a thread has whole blocks");
+
+// Padded so that a thread which stages along K meets several banks.
+typedef struct __attribute__((aligned(16))) {
+    Accumulator a[TILE_K][TILE_M + BLOCK];
+    Accumulator b[TILE_K][TILE_N + BLOCK];
+} Stage;
+
+typedef struct {
+    Accumulator values[THREAD_M][THREAD_N];
+} Accumulators;
+
+// Each 64 threads form a square.
+#define SQUARES_ACROSS (N_THREADS / 8)
+
+FUNCTION int row_of(int index) {
+    const int thread = local_id() / 64 / SQUARES_ACROSS * 8 + odd_bits(local_id() % 64);
+    return (index / BLOCK * M_THREADS + thread) * BLOCK + index % BLOCK;
+}
+
+FUNCTION int column_of(int index) {
+    const int thread = local_id() / 64 % SQUARES_ACROSS * 8 + even_bits(local_id() % 64);
+    return (index / BLOCK * N_THREADS + thread) * BLOCK + index % BLOCK;
+}
+
+FUNCTION void stage_access(LOCAL Stage* stage, Operand operand, Access access, Bits bits) {
+    LOCAL Accumulator* first =
+        operand.is_a ? &stage->a[access.k][access.mn] : &stage->b[access.k][access.mn];
+    const int stride = operand.along_k ? operand.mn_length + BLOCK : 1;
+    UNROLL
+    for (int i = 0; i < operand.width; ++i)
+        first[i * stride] = (Accumulator)unpack(ELEMENT_TYPE, bits, i);
+}
+
+FUNCTION void add_outer_product(Accumulators* acc, LOCAL const Stage* stage, int k) {
+#if ACCUMULATES_FLOATS
+    float a[THREAD_M];
+    float b[THREAD_N];
+    UNROLL
+    for (int m = 0; m < THREAD_M; m += BLOCK) read_four(&a[m], &stage->a[k][row_of(m)]);
+    UNROLL
+    for (int n = 0; n < THREAD_N; n += BLOCK) read_four(&b[n], &stage->b[k][column_of(n)]);
+    UNROLL
+    for (int m = 0; m < THREAD_M; ++m) {
+        UNROLL
+        for (int n = 0; n < THREAD_N; n += 2) add_to_pair(&acc->values[m][n], a[m], &b[n]);
+    }
+#else
+    UNROLL
+    for (int i = 0; i < THREAD_M * THREAD_N; ++i) {
+        const int m = i / THREAD_N, n = i % THREAD_N;
+        acc->values[m][n] += stage->a[k][row_of(m)] * stage->b[k][column_of(n)];
+    }
+#endif
+}
+
+FUNCTION void multiply_stage(Accumulators* acc, LOCAL const Stage* stage) {
+    // On a CPU, unrolling would only multiply the time that the program takes to build.
+#if DEVICE_IS_GPU
+    UNROLL
+#else
+    NO_UNROLL
+#endif
+    for (int k = 0; k < TILE_K; ++k) add_outer_product(acc, stage, k);
+}
+
+FUNCTION void put_accumulators(LOCAL Slab* slab, int part, const Accumulators* acc) {
+    UNROLL
+    for (int m = 0; m < THREAD_M; ++m) {
+        UNROLL
+        for (int n = 0; n < THREAD_N; ++n)
+            put_in_slab(slab, part, row_of(m), column_of(n), acc->values[m][n]);
+    }
+}

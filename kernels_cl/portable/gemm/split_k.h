@@ -1,0 +1,21 @@
+// Shared by host and kernels: the partial sums of split-K.
+#pragma once
+
+#include "kernels_cl/common/divisor.h"
+
+// Where the partial sums and the output differ in their order, the threads follow one of the two.
+#define TRANSPOSES_NOTHING 0
+#define TRANSPOSES_READS 1
+#define TRANSPOSES_WRITES 2
+
+typedef struct {
+    int splits;
+    int per_split;
+    // 2^this threads share the splits of each vector, since a small result may have a hundred of
+    // them.
+    int sharing_bits;
+    // Where the partial sums have `outer` fastest and the output has it slowest: the length of that
+    // axis, and of the spatial ones together. Otherwise both are 1.
+    Divisor fast_length;
+    Divisor slow_length;
+} PartialSums;
