@@ -16,6 +16,7 @@ target_link_libraries(tandem_reference PUBLIC tandem_headers PRIVATE Threads::Th
 add_subdirectory(driver)
 add_subdirectory(benchmark)
 add_subdirectory(examples/classify)
+add_subdirectory(examples/dinov2)
 add_subdirectory(examples/short)
 add_subdirectory(examples/train)
 add_subdirectory(reference_check)

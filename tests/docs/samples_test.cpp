@@ -25,6 +25,12 @@ TEST(Samples, TheCppLayerConvolves) {
     EXPECT_EQ(values[9], 12);
 }
 
+TEST(Samples, HeadsAreViewsOfOneProduct) {
+#include "linking-2.inc"
+    EXPECT_EQ(qk.read<float>(), std::vector(qk.size(), 8.5F));
+    for (const float score : scores.read<float>()) EXPECT_NEAR(score, 0.2, 1e-6);
+}
+
 TEST(Samples, AViewIsSetAtAnOffset) {
     const tandem::Handle handle;
     const tandem::Tensor whole(handle, miopenFloat, {32 * 256});

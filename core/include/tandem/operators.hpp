@@ -7,6 +7,7 @@
 #pragma once
 
 #include <cmath>
+#include <numeric>
 #include <optional>
 
 #include <tandem/view.hpp>
@@ -39,6 +40,11 @@ inline void* whole(const View& view, miopenDataType_t type, const char* name) {
     require(view.empty() || (view.type() == type && view.is_packed() && view.offset() == 0), name,
             " must be of the call's type, have no gaps, and start its buffer");
     return view.data();
+}
+
+/** An optional owner as the C functions take it. The plus converts an owner to its pointer. */
+auto pointer(const auto& owner) {
+    return owner ? +*owner : nullptr;
 }
 
 inline void* reserve(Buffer* saved, const Handle& handle, std::size_t bytes) {
@@ -100,6 +106,7 @@ struct Blend {
     double beta = 0;
 };
 
+/** Sets every element to the nearest value of its type. */
 inline void fill(const View& y, double value) {
     check(miopenSetTensor(y.handle(), y, y.data(), detail::Scalar(value, y.type())));
 }
@@ -148,12 +155,25 @@ public:
                                        y.data(), dy, dy.data(), x, x.data(), &detail::zero, dx,
                                        dx.data()));
     }
-
-    /** The descriptor of a fused activation, which is null for none. */
-    static miopenActivationDescriptor_t of(const std::optional<Activation>& fused) {
-        return fused ? miopenActivationDescriptor_t{*fused} : nullptr;
-    }
 };
+
+/** What a matmul does to its product: c = activation(alpha * a b + beta * c + bias + residual). */
+struct Epilogue {
+    View bias = {};
+    View residual = {};
+    std::optional<Activation> activation = {};
+    double alpha = 1;
+    double beta = 0;
+    bool allow_tf32 = false;
+};
+
+/** Multiplies the last two axes. The batches, the bias and the residual broadcast as in NumPy. */
+inline void matmul(const View& a, const View& b, const View& c, const Epilogue& epilogue = {}) {
+    const auto& [bias, residual, activation, alpha, beta, allow_tf32] = epilogue;
+    check(tandemMatmul(detail::handle_of(a, b, c, bias, residual), detail::factor(alpha, a), a,
+                       a.data(), b, b.data(), detail::factor(beta, a), bias, bias.data(), residual,
+                       residual.data(), detail::pointer(activation), allow_tf32, c, c.data()));
+}
 
 /** A convolution in two or three dimensions. */
 class Convolution : public Owned<miopenConvolutionDescriptor, miopenDestroyConvolutionDescriptor> {
@@ -332,7 +352,7 @@ struct BatchNorm {
         check(miopenBatchNormForwardInferenceActivation(
             handle(x, y), mode, &alpha, &beta, x, x.data(), y, y.data(), weight, bias, running_mean,
             running_variance, weight.data(), bias.data(), running_mean.data(),
-            running_variance.data(), epsilon, Activation::of(activation)));
+            running_variance.data(), epsilon, detail::pointer(activation)));
     }
 
     void training(const View& x, const View& y) const {
@@ -343,7 +363,7 @@ struct BatchNorm {
             or_weight(detail::either(mean, running_mean, "mean and running_mean")),
             or_weight(detail::either(rstd, running_variance, "rstd and running_variance")),
             weight.data(), bias.data(), momentum, running_mean.data(), running_variance.data(),
-            epsilon, mean.data(), rstd.data(), Activation::of(activation)));
+            epsilon, mean.data(), rstd.data(), detail::pointer(activation)));
     }
 
     void backward(const View& dy, const View& x, const View& dx, const View& dweight,
@@ -354,7 +374,7 @@ struct BatchNorm {
             &detail::zero, x, x.data(), dy, dy.data(), dx, dx.data(), weight,
             detail::either(bias, detail::either(dweight, dbias, names), names), or_weight(mean),
             or_weight(rstd), weight.data(), bias.data(), dweight.data(), dbias.data(), epsilon,
-            mean.data(), rstd.data(), Activation::of(activation)));
+            mean.data(), rstd.data(), detail::pointer(activation)));
     }
 
 private:
@@ -371,6 +391,7 @@ private:
     }
 };
 
+/** The maximum or mean of a window. */
 class Pooling : public Owned<miopenPoolingDescriptor, miopenDestroyPoolingDescriptor> {
 public:
     Pooling(miopenPoolingMode_t mode, const Lengths& window, const Lengths& pads,
@@ -407,32 +428,33 @@ public:
     }
 };
 
+/** Softmax along one axis. The C functions take axis 1, so any other is exchanged with it. */
 struct Softmax {
-    std::optional<int> axis = -1; /**< None means all axes but the first, together. */
+    int axis = -1;
     miopenSoftmaxAlgorithm_t algorithm = MIOPEN_SOFTMAX_ACCURATE;
-    float alpha = 1; /**< As in Blend. */
+    miopenSoftmaxMode_t mode = MIOPEN_SOFTMAX_MODE_CHANNEL; /**< INSTANCE wants an axis of 1. */
+    float alpha = 1;                                        /**< As in Blend. */
     float beta = 0;
 
     void forward(const View& x, const View& y) const {
-        check(miopenSoftmaxForward_V2(detail::handle_of(x, y), &alpha, as_channels(x), x.data(),
-                                      &beta, as_channels(y), y.data(), algorithm, mode()));
+        if (axis != 1)
+            return Softmax{1, algorithm, mode, alpha, beta}.forward(turned(x), turned(y));
+        check(miopenSoftmaxForward_V2(detail::handle_of(x, y), &alpha, x, x.data(), &beta, y,
+                                      y.data(), algorithm, mode));
     }
 
     void backward(const View& dy, const View& y, const View& dx) const {
-        check(miopenSoftmaxBackward_V2(detail::handle_of(dy, y, dx), &alpha, as_channels(y),
-                                       y.data(), as_channels(dy), dy.data(), &beta, as_channels(dx),
-                                       dx.data(), algorithm, mode()));
+        if (axis != 1)
+            return Softmax{1, algorithm, mode, alpha, beta}.backward(turned(dy), turned(y),
+                                                                     turned(dx));
+        check(miopenSoftmaxBackward_V2(detail::handle_of(dy, y, dx), &alpha, y, y.data(), dy,
+                                       dy.data(), &beta, dx, dx.data(), algorithm, mode));
     }
 
 private:
-    miopenSoftmaxMode_t mode() const {
-        return axis ? MIOPEN_SOFTMAX_MODE_CHANNEL : MIOPEN_SOFTMAX_MODE_INSTANCE;
-    }
-
-    /** The C functions work along axis 1. */
-    View as_channels(const View& view) const {
-        if (!axis || view.index_of(*axis) == 1) return view;
-        return view.rank() == 1 ? view.reshape({1, -1}) : view.transpose(1, *axis);
+    View turned(const View& view) const {
+        const int index = view.index_of(axis);
+        return view.rank() == 1 ? view.reshape({1, -1}) : view.transpose(1, index);
     }
 };
 
@@ -457,6 +479,7 @@ public:
     }
 };
 
+/** A sum, product, norm or extreme along some axes. */
 class Reduction : public Owned<miopenReduceTensorDescriptor, miopenDestroyReduceTensorDescriptor> {
 public:
     /** An `indexed` extreme also gives its position. */
@@ -576,8 +599,7 @@ public:
     Rnn(miopenDataType_t type, const Network& network)
         : Owned(miopenCreateRNNDescriptor), dropout_(network.dropout) {
         check(miopenSetRNNDescriptor_V2(
-            *this, network.hidden_size, network.layers,
-            dropout_ ? miopenDropoutDescriptor_t{*dropout_} : nullptr,
+            *this, network.hidden_size, network.layers, detail::pointer(dropout_),
             network.skips_input ? miopenRNNskip : miopenRNNlinear,
             network.bidirectional ? miopenRNNbidirection : miopenRNNunidirection, network.cell,
             network.has_biases ? miopenRNNwithBias : miopenRNNNoBias, miopenRNNdefault, type));

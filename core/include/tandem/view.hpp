@@ -4,7 +4,6 @@
 #pragma once
 
 #include <climits>
-#include <numeric>
 #include <ranges>
 #include <type_traits>
 #include <utility>
@@ -114,10 +113,11 @@ public:
 
     /** Exchanges two axes, by default those of a matrix. */
     View transpose(int first = -2, int second = -1) const {
-        std::vector<int> order(lengths().size());
-        std::iota(order.begin(), order.end(), 0);
-        std::swap(order[index_of(first)], order[index_of(second)]);
-        return permute(order);
+        Lengths moved = lengths();
+        Strides steps = strides();
+        std::swap(moved[index_of(first)], moved[index_of(second)]);
+        std::swap(steps[index_of(first)], steps[index_of(second)]);
+        return derived(moved, steps, offset());
     }
 
     /** The same elements in the same row-major order. One length may be -1, for what remains.

@@ -16,9 +16,9 @@ public:
         : PlainOperation(handle, pass, "Softmax"),
           softmax_{static_cast<miopenSoftmaxAlgorithm_t>(pass.integer("algorithm")),
                    static_cast<miopenSoftmaxMode_t>(pass.integer("mode"))},
-          call_{.axis =
-                    softmax_.mode == MIOPEN_SOFTMAX_MODE_CHANNEL ? std::optional(1) : std::nullopt,
+          call_{.axis = 1,
                 .algorithm = softmax_.algorithm,
+                .mode = softmax_.mode,
                 .alpha = static_cast<float>(pass.real("alpha")),
                 .beta = static_cast<float>(pass.real("beta"))} {
         is_backward(pass) ? prepare_backward(image_of(pass)) : prepare_forward(image_of(pass));
