@@ -65,7 +65,7 @@ FUNCTION Value at_most(Value x, Lane bound) {
 }
 
 FUNCTION Value logistic(Value x) {
-    return quick_reciprocal(1 + exp(-x));
+    return quick_reciprocal(1 + quick_exp(-x));
 }
 
 // The standard normal distribution function. In fp32 its tail beyond a is e^(-a^2 / 2) t p(t), with
@@ -82,7 +82,7 @@ FUNCTION Value normal_cdf(Value x) {
     Value series = coefficients[0];
     UNROLL
     for (int i = 1; i < 9; ++i) series = series * t + coefficients[i];
-    const Value tail = exp(-0.5f * x * x) * t * series;
+    const Value tail = quick_exp(-0.5f * x * x) * t * series;
     return x < 0 ? tail : 1 - tail;
 #endif
 }

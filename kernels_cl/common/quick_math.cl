@@ -12,6 +12,13 @@ FUNCTION float quick_reciprocal(float x) {
     return reciprocal;
 }
 
+// Rounding the argument's product costs as much as the argument's own rounding did.
+FUNCTION float quick_exp(float x) {
+    float power;
+    asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(x * 1.44269504f));
+    return power;
+}
+
 FUNCTION float quick_sqrt(float x) {
     float root;
     asm("sqrt.approx.f32 %0, %1;" : "=f"(root) : "f"(x));
@@ -37,6 +44,7 @@ FUNCTION float quick_pow(float base, float exponent) {
 }
 #else
 #define quick_reciprocal(x) (1 / (x))
+#define quick_exp exp
 #define quick_sqrt sqrt
 #define quick_log1p log1p
 #define quick_pow pow

@@ -55,21 +55,14 @@ public:
     }
 
 private:
-    static std::string name_of(const ProgramSpec& program) {
-        std::string name(program.file);
-        for (const auto& [macro, value] : program.definitions)
-            name += fmt::format(" {}={}", macro, value);
-        return name;
-    }
-
     [[nodiscard]] bool has_new_program(const Plan& plan) const {
         return std::ranges::any_of(plan.launches, [&](const Launch& launch) {
-            return !paths_.contains(name_of(launch.program));
+            return !paths_.contains(launch.program.text());
         });
     }
 
     const std::string& path_of(const ProgramSpec& program) {
-        const std::string name = name_of(program);
+        const std::string name = program.text();
         std::string& path = paths_[name];
         if (!path.empty()) return path;
         path = fmt::format("{}/{}{}-{:016x}.{}", folder_, device_.model,

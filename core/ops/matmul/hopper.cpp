@@ -2,6 +2,8 @@
 // along the columns of c, and its N along the rows.
 #include "core/ops/gemm/hopper.hpp"
 
+#include <utility>
+
 #include "core/ops/matmul/lowering.hpp"
 
 namespace tandem::kernel {
@@ -14,12 +16,9 @@ namespace {
 using namespace gemm::hopper;
 
 struct HopperConfig {
-    int n;         ///< Of one wgmma.
-    int a_blocks;  ///< 1 for one consumer, 2 for two, and 4 for two that each stack two wgmmas.
-    int step_mmas;
-    int store_rounds;  ///< In which a block's results are staged.
+    int n;  ///< Of one wgmma.
+    int consumers;
     int splits;
-    int band;
 };
 
 /// A matrix as TMA sees it. Its boxes are `mn_box` by `k_box`.
@@ -73,23 +72,32 @@ struct Operands : Lowered {
     Mapped c;
 };
 
+/// A step has a fixed cost, so a narrow tile takes a deep one, of up to 48 KB.
+int step_mmas(const HopperConfig& config, int64_t k_bytes) {
+    const int lines = config.consumers * WGMMA_M + config.n;
+    int mmas = lines <= 96 ? 16 : lines <= 192 ? 8 : 4;
+    while (mmas > 4 && mmas * WGMMA_K_BYTES >= k_bytes) mmas /= 2;
+    return mmas;
+}
+
 /// A configuration worked out for a problem.
 struct Design {
     Design(const Operands& operands, const HopperConfig& config, const DeviceFacts& device)
         : gemm(operands.gemm) {
-        const int k_bytes = config.step_mmas * WGMMA_K_BYTES;
+        const int mmas =
+            step_mmas(config, divide_up(gemm.shape.k, config.splits) * size_of(gemm.type));
+        const int k_bytes = mmas * WGMMA_K_BYTES;
         step_k = k_bytes / size_of(gemm.type);
         gemm.split_k(config.splits, step_k);
         stores_by_tma = operands.can_store_by_tma() && gemm.shape.splits == 1;
         tile = {.n = config.n,
-                .a_blocks = config.a_blocks,
-                .step_mmas = config.step_mmas,
+                .a_blocks = config.consumers,
+                .step_mmas = mmas,
                 .a_block_bytes = WGMMA_M * k_bytes,
                 .b_part_bytes = config.n * k_bytes,
                 .loaded_part_bytes = config.n * k_bytes,
-                .consumers = std::min(config.a_blocks, 2)};
-        tile.staging_bytes =
-            stores_by_tma ? tile.consumers * config.n / config.store_rounds * LINE_BYTES : 0;
+                .staging_bytes = stores_by_tma ? config.consumers * config.n * LINE_BYTES : 0,
+                .consumers = config.consumers};
         tiles = tile.grid(gemm.shape.n, divide_up(gemm.m(), config.n), gemm.shape.splits,
                           gemm.shape.batch);
         tile.stages_over_pipelines = tiles.count <= device.compute_units && !operands.has_addend();
@@ -97,19 +105,26 @@ struct Design {
 
     [[nodiscard]] int64_t steps() const { return divide_up(gemm.shape.k_per_split, step_k); }
 
-    [[nodiscard]] double estimated_cycles(const LocalLayout& layout, const HopperConfig& config,
-                                          const DeviceFacts& device) const {
+    /// The constants were read off an H200.
+    [[nodiscard]] double estimated_cycles(const DeviceFacts& device) const {
+        // A narrow wgmma reads more for each product, which costs power and so clock speed.
+        constexpr double columns_of_overhead = 24;
+        constexpr double cycles_between_steps = 300;
+        constexpr double least_cycles_per_mma = 24;
+        constexpr double fetched_bytes_per_cycle = 60;
         constexpr double cycles_between_tiles = 500;
-        constexpr double load_latency = 1500;
-        const double cycles_per_column = stores_by_tma ? 3 * config.store_rounds : 24;
-        const int ahead =
-            std::min(layout.pipelines[PIPELINE_A].stages, layout.pipelines[PIPELINE_B].stages) - 1;
-        const double step = std::max(step_cycles(tile.step_costs(), tiles.count, device),
-                                     load_latency / (ahead - 0.5));
+        // A launch that leaves half of the device free lets the next one start early.
+        constexpr double exposed_start_cycles = 2500;
+        const StepCosts costs = tile.step_costs();
+        const double step =
+            std::max({costs.multiplying * (1 + columns_of_overhead / tile.n),
+                      costs.fetched / fetched_bytes_per_cycle,
+                      cycles_between_steps + least_cycles_per_mma * tile.step_mmas});
         const double storing =
-            cycles_between_tiles + cycles_per_column * tile.n * tile.a_blocks / tile.consumers;
+            cycles_between_tiles + (stores_by_tma ? 3 : 12) * tile.consumers * tile.n;
         return static_cast<double>(divide_up(tiles.count, device.compute_units)) *
                    (static_cast<double>(steps()) * step + storing) +
+               (2 * tiles.count > device.compute_units ? exposed_start_cycles : 0) +
                (gemm.shape.splits > 1 ? reduction_cycles(gemm.shape.splits * gemm.results()) : 0);
     }
 
@@ -122,24 +137,12 @@ struct Design {
 
 /// Every shape of tile that the problem can use, as yet unsplit.
 std::vector<HopperConfig> tile_configs(const Operands& operands) {
-    constexpr int most_accumulators = 384;
     std::vector<HopperConfig> configs;
-    int narrower = 0;
     for (const int n : {16, 32, 64, 96, 128, 160, 192, 224, 256}) {
-        if (narrower >= operands.gemm.m()) break;
         if (operands.b.is_transposed() && n % CHUNK_COLUMNS != 0) continue;
-        narrower = n;
-        for (const int blocks : {1, 2, 4}) {
-            if (blocks / 2 * WGMMA_M >= operands.gemm.shape.n ||
-                (blocks == 4 && (n < 128 || 2 * n > most_accumulators)))
-                continue;
-            // A narrow tile needs a deeper step to keep enough bytes in flight.
-            const int step_mmas = blocks * WGMMA_M + n <= 160 ? 8 : 4;
-            for (int rounds = 1;
-                 rounds <= (n >= 192 && blocks > 1 && operands.can_store_by_tma() ? 2 : 1);
-                 ++rounds)
-                configs.push_back({n, blocks, step_mmas, rounds, 1, 2048 / (blocks * WGMMA_M)});
-        }
+        configs.push_back({n, 1, 1});
+        if (operands.gemm.shape.n > WGMMA_M) configs.push_back({n, 2, 1});
+        if (n >= operands.gemm.m()) break;
     }
     return configs;
 }
@@ -170,24 +173,31 @@ struct Hopper {
         });
     }
 
+    /// MatmulFewRows streams a matrix past a single vector a little faster.
+    static bool suits(const Problem& problem, const DeviceFacts& /*device*/) {
+        return std::min(problem.m(), problem.n()) > 1;
+    }
+
     static std::vector<Config> configs(const Problem& problem, const DeviceFacts& device) {
-        constexpr int least_steps = 3;
+        constexpr int least_steps = 2;
         const Operands operands(problem);
         std::vector<std::pair<double, Config>> estimates;
-        const auto consider = [&](const Config& config) {
-            const Design design(operands, config, device);
-            const std::optional<LocalLayout> layout = design.tile.layout(device);
-            if (layout)
-                estimates.emplace_back(design.estimated_cycles(*layout, config, device), config);
-            return design;
-        };
-        for (Config config : tile_configs(operands)) {
-            const Design whole = consider(config);
-            config.splits = static_cast<int>(std::min<int64_t>(
-                {device.compute_units / whole.tiles.count, whole.steps() / least_steps,
-                 gemm::max_splits(whole.gemm.results())}));
-            if (config.splits > 1 && config.store_rounds == 1 && !whole.gemm.has_wide_index)
-                consider(config);
+        for (const Config& config : tile_configs(operands)) {
+            const Design whole(operands, config, device);
+            const int64_t most = whole.gemm.has_wide_index
+                                     ? 1
+                                     : std::clamp<int64_t>(whole.steps() / least_steps, 1,
+                                                           gemm::max_splits(whole.gemm.results()));
+            // No split, and those that fill half of the device or all of it.
+            int splits = 0;
+            for (const int units : {0, device.compute_units / 2, device.compute_units}) {
+                const auto filling =
+                    static_cast<int>(std::clamp<int64_t>(units / whole.tiles.count, 1, most));
+                if (std::exchange(splits, filling) == filling) continue;
+                const Config split{config.n, config.consumers, splits};
+                estimates.emplace_back(Design(operands, split, device).estimated_cycles(device),
+                                       split);
+            }
         }
         return likeliest(std::move(estimates));
     }
@@ -198,7 +208,7 @@ struct Hopper {
         const gemm::Gemm& gemm = design.gemm;
         const bool is_split = gemm.shape.splits > 1;
         if (is_split) operands.matmul.epilogue.output = gemm.partials_view(true);
-        const kernel::MatmulTiling tiling{design.tiles, *design.tile.layout(device), config.band,
+        const kernel::MatmulTiling tiling{design.tiles, design.tile.layout(device).value(),
                                           is_split ? static_cast<int>(gemm.results()) : 0};
         const auto operand_map = [&](const Mapped& matrix, Slot place, int mn_box) {
             const MapAxes axes = matrix.is_transposed()
@@ -210,20 +220,17 @@ struct Hopper {
         Launch launch = launch_of({"kernels_cl/nvidia/hopper/matmul.cl",
                                    {{"A_TRANSPOSED", operands.a.is_transposed()},
                                     {"B_TRANSPOSED", operands.b.is_transposed()},
-                                    {"M_BLOCKS", config.a_blocks / design.tile.consumers},
-                                    {"STORES_BY_TMA", design.stores_by_tma},
-                                    {"STAGED_N", config.n / config.store_rounds}}},
+                                    {"STORES_BY_TMA", design.stores_by_tma}}},
                                   "multiply_hopper",
-                                  {config.n, config.step_mmas, design.tiles.count, design.steps(),
-                                   1, design.tile.consumers},
+                                  {config.n, design.tile.step_mmas, design.tiles.count,
+                                   design.steps(), 1, design.tile.consumers},
                                   device);
         launch.arguments = {operand_map(operands.b, operands.slots[0], config.n),
                             operand_map(operands.a, operands.slots[1], WGMMA_M),
                             constant(operands.matmul), constant(gemm.shape), constant(tiling)};
         append_epilogue(launch, gemm.type, gemm.epilogue, is_split, 1);
         if (design.stores_by_tma) {
-            const MapAxes axes =
-                operands.c.axes(gemm.shape, config.n / config.store_rounds, WGMMA_M);
+            const MapAxes axes = operands.c.axes(gemm.shape, config.n, WGMMA_M);
             launch.arguments.insert(launch.arguments.end(),
                                     {constant(int{outgrows_cache(problem.c.bytes())}),
                                      tensor_map({slot::c}, axes, problem.c.type)});

@@ -1,5 +1,4 @@
-// The mainloop of a tile whose two operands both lie in the pipelines. A consumer has M_BLOCKS
-// Accumulators.
+// The mainloop of a tile whose two operands both lie in the pipelines.
 //
 // Defined by the solver: A_TRANSPOSED and B_TRANSPOSED.
 #pragma once
@@ -10,7 +9,7 @@ FUNCTION int b_parts(const LocalLayout* layout) {
     return layout->a_blocks == 1 ? CONSUMERS : 1;
 }
 
-// A consumer's first block of A, and its part of B.
+// A consumer's block of A, and its part of B.
 typedef struct {
     int block;
     int part;
@@ -18,8 +17,7 @@ typedef struct {
 
 FUNCTION Subtile own_subtile(const LocalLayout* layout) {
     const int own = warpgroup();
-    const Subtile subtile = {layout->a_blocks == 1 ? 0 : own * M_BLOCKS,
-                             layout->a_blocks == 1 ? own : 0};
+    const Subtile subtile = {layout->a_blocks == 1 ? 0 : own, layout->a_blocks == 1 ? own : 0};
     return subtile;
 }
 
@@ -27,12 +25,10 @@ FUNCTION void multiply_step(Accumulators* acc, const LocalLayout* layout, uint a
                             uint b_lines) {
     wgmma_fence();
     UNROLL
-    for (int i = 0; i < STEP_MMAS * M_BLOCKS; ++i) {
-        const int block = i % M_BLOCKS, mma = i / M_BLOCKS;
-        ulong a = matrix_descriptor(a_lines + block * layout->a_block_bytes, WGMMA_M, A_TRANSPOSED,
-                                    mma, layout->a_block_bytes);
+    for (int mma = 0; mma < STEP_MMAS; ++mma) {
+        ulong a = matrix_descriptor(a_lines, WGMMA_M, A_TRANSPOSED, mma, layout->a_block_bytes);
         ulong b = matrix_descriptor(b_lines, WGMMA_N, B_TRANSPOSED, mma, layout->b_chunk_bytes);
-        WGMMA(WGMMA_N, acc[block].values, a, A_TRANSPOSED, b, B_TRANSPOSED);
+        WGMMA(WGMMA_N, acc->values, a, A_TRANSPOSED, b, B_TRANSPOSED);
     }
     wgmma_commit();
 }
@@ -46,16 +42,16 @@ FUNCTION void start_mainloop(Accumulators* acc, Promoter* promoter, Pipelines* p
     Pipeline* b = &pipelines->of[PIPELINE_B];
     const int a_offset = own.block * layout->a_block_bytes;
     const int b_offset = own.part * layout->b_part_bytes + window.first_bytes;
-    clear_accumulators(acc, M_BLOCKS);
+    clear_accumulators(acc, 1);
 
     // Unrolled, a long loop that holds inline PTX takes the driver minutes to build.
     NO_UNROLL
     for (int step = 0, use = 0; step < b_stages * reuses; ++step) {
         if (is_promotion_due(promoter, STEP_MMAS)) {
             wgmma_wait_all();
-            pin_accumulators(acc, M_BLOCKS);
+            pin_accumulators(acc, 1);
             promote(promoter);
-            pin_accumulators(acc, M_BLOCKS);
+            pin_accumulators(acc, 1);
         }
         if (use == 0) consumer_wait(b);
         consumer_wait(a);
@@ -82,6 +78,6 @@ FUNCTION void finish_mainloop(Accumulators* acc, const Promoter* promoter,
         consumer_release(&pipelines->of[PIPELINE_A]);
         consumer_release(&pipelines->of[PIPELINE_B]);
     }
-    pin_accumulators(acc, M_BLOCKS);
+    pin_accumulators(acc, 1);
     restore_totals(promoter);
 }

@@ -16,7 +16,10 @@ typedef int Store;
 #endif
 
 #define STEP_K (STEP_MMAS * WGMMA_K_BYTES / ELEMENT_BYTES)
-#define A_BLOCKS (CONSUMERS * M_BLOCKS)
+
+// Tiles go through a band of so many along wgmma's M before they move along its N. The band's part
+// of the caller's B then stays in L2. On an H200, bands twice as wide were about 5% slower.
+#define BAND (1024 / CONSUMERS / WGMMA_M)
 
 struct Work {
     const Matmul* matmul;
@@ -35,17 +38,16 @@ typedef struct {
 FUNCTION Tile tile_at(const Work* work, int index) {
     const TileGrid* tiles = &work->tiling->tiles;
     const GemmShape* gemm = work->gemm;
-    const int band = work->tiling->band;
     const int fast = take_digit(&index, tiles->m);
     const int in_matrix = take_digit(&index, tiles->n) * (int)tiles->m.value + fast;
-    const int first = in_matrix / (band * (int)tiles->n.value) * band;
+    const int first = in_matrix / (BAND * (int)tiles->n.value) * BAND;
     const int in_band = in_matrix - first * (int)tiles->n.value;
-    const int width = min(band, (int)tiles->m.value - first);
+    const int width = min(BAND, (int)tiles->m.value - first);
 
     Tile tile;
     tile.split = take_digit(&index, tiles->splits);
     const GemmCoord corner = {index, in_band / width * WGMMA_N,
-                              (first + in_band % width) * A_BLOCKS * WGMMA_M};
+                              (first + in_band % width) * CONSUMERS * WGMMA_M};
     tile.corner = position_of(gemm, corner);
     tile.steps =
         (min(gemm->k_per_split, gemm->k - tile.split * gemm->k_per_split) - 1) / STEP_K + 1;
@@ -67,7 +69,7 @@ FUNCTION void produce_tile(const Work* work, int which, Pipeline* pipeline, ulon
     const Tile tile = tile_at(work, index);
     const bool is_a = which == PIPELINE_A;
     const bool is_transposed = is_a ? A_TRANSPOSED : B_TRANSPOSED;
-    const int tile_mn = is_a ? A_BLOCKS * WGMMA_M : WGMMA_N;
+    const int tile_mn = is_a ? CONSUMERS * WGMMA_M : WGMMA_N;
     const int box_mn = is_a || is_transposed ? CHUNK_COLUMNS : WGMMA_N;
     const int box_k = is_transposed ? STEP_K : LINE_ELEMENTS;
     const int first_mn = is_a ? tile.corner.inner : tile.corner.spatial[2];
@@ -88,74 +90,51 @@ FUNCTION void produce_tile(const Work* work, int which, Pipeline* pipeline, ulon
     }
 }
 
-#if STORES_BY_TMA
 FUNCTION void start_consumer(Work* work, const Pipelines* pipelines) {
+#if STORES_BY_TMA
     start_store(&work->store, pipelines);
+#endif
 }
 
-FUNCTION TmaCoord result_box(Position at, int column) {
-    const TmaCoord corner = {
-        {at.inner, at.spatial[2] + column, at.spatial[1], at.spatial[0], at.group}};
-    return corner;
-}
-
-FUNCTION void expect_tile(const Work* work, Position at) {
-    fetch_addend(&work->store, result_box(at, 0), STAGED_N);
-}
-
-FUNCTION void store_block(Work* work, const RowScales* scales, const Accumulators* acc, Position at,
-                          int split, int block) {
-    UNROLL
-    for (int column = 0; column < WGMMA_N; column += STAGED_N) {
-        if (block + column > 0) fetch_addend(&work->store, result_box(at, column), STAGED_N);
-        store_by_tma(&work->store, &work->epilogue, scales, &acc->values[column / 2],
-                     result_box(at, column));
-    }
-}
-#else
-FUNCTION void start_consumer(Work* work, const Pipelines* pipelines) {}
-
-FUNCTION void expect_tile(const Work* work, Position at) {}
-
-FUNCTION void store_block(Work* work, const RowScales* scales, const Accumulators* acc, Position at,
-                          int split, int block) {
+FUNCTION OutputBlock output_block(const Work* work, Position at, int split) {
     const View* view = &work->matmul->epilogue.output;
-    OutputBlock output = {split * work->tiling->partials_per_split + offset_in(view, at),
-                          (int)view->inner, work->gemm->n - at.inner};
+    OutputBlock block = {split * work->tiling->partials_per_split + offset_in(view, at),
+                         (int)view->inner, work->gemm->n - at.inner};
     UNROLL
     for (int i = 0; i < OFFSETS_PER_LANE; ++i) {
         const int column = i * WAVE_WIDTH + lane();
-        output.column_offsets[i] =
+        block.column_offsets[i] =
             at.spatial[2] + column < work->gemm->rows.count ? column * (int)view->spatial[2] : -1;
     }
-    store_directly(&work->epilogue, scales, &output, acc);
+    return block;
 }
-#endif
 
 FUNCTION void consume_tile(Work* work, Pipelines* pipelines, int index) {
     const LocalLayout* layout = &work->tiling->layout;
     const Tile tile = tile_at(work, index);
-    const Subtile own = {warpgroup() * M_BLOCKS, 0};
+    const Subtile own = {warpgroup(), 0};
     Position at = tile.corner;
     at.inner += own.block * WGMMA_M;
     await_earlier_kernels();
-    expect_tile(work, at);
+#if STORES_BY_TMA
+    const TmaCoord box = {{at.inner, at.spatial[2], at.spatial[1], at.spatial[0], at.group}};
+    fetch_addend(&work->store, box, WGMMA_N);
+#endif
 
-    Accumulators acc[M_BLOCKS];
+    Accumulators acc;
     PROMOTER(promoter, acc);
     const SlidingWindow still = {0, 0};
-    start_mainloop(acc, &promoter, pipelines, layout, own, tile.steps, 1, still);
-    RowScales scales[M_BLOCKS];
-    UNROLL
-    for (int block = 0; block < M_BLOCKS; ++block)
-        scales[block] =
-            load_row_scales(&work->epilogue, at.group, at.inner + block * WGMMA_M, work->gemm->n);
-    finish_mainloop(acc, &promoter, pipelines, tile.steps);
+    start_mainloop(&acc, &promoter, pipelines, layout, own, tile.steps, 1, still);
+    const RowScales scales = load_row_scales(&work->epilogue, at.group, at.inner, work->gemm->n);
+    finish_mainloop(&acc, &promoter, pipelines, tile.steps);
 
+#if STORES_BY_TMA
     if (layout->stages_over_pipelines) consumers_barrier();
-    UNROLL
-    for (int block = 0; block < M_BLOCKS; ++block, at.inner += WGMMA_M)
-        store_block(work, &scales[block], &acc[block], at, tile.split, block);
+    store_by_tma(&work->store, &work->epilogue, &scales, &acc, box);
+#else
+    const OutputBlock block = output_block(work, at, tile.split);
+    store_directly(&work->epilogue, &scales, &block, &acc);
+#endif
 }
 
 SOLE_KERNEL(THREADS)

@@ -6,8 +6,5 @@
 typedef struct {
     TileGrid tiles;
     LocalLayout layout;
-    // The tiles go through a band of so many along wgmma's M before they move along its N, so that
-    // those in flight together form a compact block, and share their operands in L2.
-    int band;
     int partials_per_split;
 } MatmulTiling;

@@ -41,9 +41,8 @@ FUNCTION void consume_tile(Work* work, Pipelines* pipelines, int tile);
 
 // The warpgroups start with equal shares of the registers. The producers need few, and hand the
 // rest over. A lone consumer has enough already.
-#define PRODUCER_REGISTERS (M_BLOCKS > 1 ? 40 : PRODUCER_WARPGROUPS > 1 ? 48 : 56)
-#define CONSUMER_REGISTERS \
-    (CONSUMERS > 2 ? 152 : M_BLOCKS > 1 ? 232 : PRODUCER_WARPGROUPS > 1 ? 208 : 224)
+#define PRODUCER_REGISTERS (PRODUCER_WARPGROUPS > 1 ? 48 : 56)
+#define CONSUMER_REGISTERS (CONSUMERS > 2 ? 152 : PRODUCER_WARPGROUPS > 1 ? 208 : 224)
 #if CONSUMERS > 1
 #define SET_REGISTERS(change, count) \
     asm volatile(SM_90A "setmaxnreg." change ".sync.aligned.u32 %0;" : : "n"(count))

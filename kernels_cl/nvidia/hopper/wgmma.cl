@@ -17,11 +17,6 @@ typedef float Accumulator;
 STATIC_ASSERT(IS_16_BIT(ELEMENT_TYPE) || ELEMENT_TYPE == TYPE_F32,
               "wgmma takes fp16, bf16 or TF32");
 
-// The instructions that a consumer stacks along M.
-#ifndef M_BLOCKS
-#define M_BLOCKS 1
-#endif
-
 #define ELEMENT_BYTES BYTES_OF(ELEMENT_TYPE)
 #define LINE_ELEMENTS (LINE_BYTES / ELEMENT_BYTES)
 #define VECTOR_ELEMENTS (VECTOR_BYTES / ELEMENT_BYTES)

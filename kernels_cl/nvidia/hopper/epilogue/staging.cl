@@ -1,17 +1,13 @@
 // Stages a consumer's 16-bit results in local memory, transposed into a TMA box: a line of its 64
-// rows for each of STAGED_N columns. An addend is brought into the same lines first.
+// rows for each column. An addend is brought into the same lines first.
 #pragma once
 
 #include "kernels_cl/nvidia/hopper/epilogue/rows.cl"
 
-#ifndef STAGED_N
-#define STAGED_N WGMMA_N
-#endif
-
-STATIC_ASSERT(IS_16_BIT(OUTPUT_TYPE) && STAGED_N % 16 == 0, "stmatrix takes 16 columns of 16 bits");
+STATIC_ASSERT(IS_16_BIT(OUTPUT_TYPE) && WGMMA_N % 16 == 0, "stmatrix takes 16 columns of 16 bits");
 
 FUNCTION uint own_staging(const Pipelines* pipelines) {
-    return pipelines->staging + local_id() / WARPGROUP_THREADS * STAGED_N * LINE_BYTES;
+    return pipelines->staging + local_id() / WARPGROUP_THREADS * WGMMA_N * LINE_BYTES;
 }
 
 FUNCTION uint vector_address(uint lines, int line, int vector) {
@@ -20,17 +16,18 @@ FUNCTION uint vector_address(uint lines, int line, int vector) {
 
 // Each turn takes a wave's 16 rows at 16 columns.
 FUNCTION void stage_results(uint lines, const Epilogue* epilogue, const RowScales* scales,
-                            const float* acc) {
+                            const Accumulators* acc) {
     const uint first = vector_address(lines, lane() / 16 * 8 + lane() % 8,
                                       2 * wave_in_warpgroup() + lane() / 8 % 2);
     UNROLL
-    for (int column = 0; column < STAGED_N; column += 16) {
+    for (int column = 0; column < WGMMA_N; column += 16) {
         uint words[4] = {0, 0, 0, 0};
         if (HAS_ADDEND) ldmatrix_transposed(words, first + column * LINE_BYTES);
         UNROLL
         for (int word = 0; word < 4; ++word) {
-            words[word] = result_pair(epilogue, scales->of[word % 2], &acc[column / 2 + 2 * word],
-                                      widen_pair(OUTPUT_TYPE, words[word]));
+            words[word] =
+                result_pair(epilogue, scales->of[word % 2], &acc->values[column / 2 + 2 * word],
+                            widen_pair(OUTPUT_TYPE, words[word]));
         }
         stmatrix_transposed(first + column * LINE_BYTES, words);
     }

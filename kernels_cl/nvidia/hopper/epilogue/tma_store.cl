@@ -45,7 +45,7 @@ FUNCTION void fetch_addend(const Store* store, TmaCoord corner, int columns) {
 }
 
 FUNCTION void store_by_tma(Store* store, const Epilogue* epilogue, const RowScales* scales,
-                           const float* acc, TmaCoord corner) {
+                           const Accumulators* acc, TmaCoord corner) {
     if (HAS_ADDEND) {
         await_phase(store->mbarrier, store->parity);
         store->parity ^= 1;

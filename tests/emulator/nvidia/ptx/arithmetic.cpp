@@ -74,6 +74,7 @@ InstructionSet arithmetic_instructions() {
         {"rcp.approx.ftz.f32", computing(+[](float value) { return 1 / value; })},
         {"sqrt.approx.f32", computing(+[](float value) { return std::sqrt(value); })},
         {"lg2.approx.ftz.f32", computing(+[](float value) { return std::log2(value); })},
+        {"ex2.approx.ftz.f32", computing(+[](float value) { return std::exp2(value); })},
         {"max.NaN.f32", computing(extreme<true>)},
         {"min.NaN.f32", computing(extreme<false>)},
         {"prmt.b32", computing(pick_bytes)},

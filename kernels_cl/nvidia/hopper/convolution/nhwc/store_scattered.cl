@@ -60,7 +60,7 @@ FUNCTION void store_tile(const Store* lines, const Epilogue* epilogue, const Des
                          const Accumulators* acc) {
     if (HAS_ADDEND) move_lines(*lines, epilogue, to, true);
     warpgroup_barrier();
-    stage_results(*lines, epilogue, &to->scales, acc->values);
+    stage_results(*lines, epilogue, &to->scales, acc);
     warpgroup_barrier();
     move_lines(*lines, epilogue, to, false);
 }

@@ -8,5 +8,5 @@ FUNCTION void expect_tile(const Store* store, const Destination* to) {
 
 FUNCTION void store_tile(Store* store, const Epilogue* epilogue, const Destination* to,
                          const Accumulators* acc) {
-    store_by_tma(store, epilogue, &to->scales, acc->values, along_inner(to->corner));
+    store_by_tma(store, epilogue, &to->scales, acc, along_inner(to->corner));
 }
