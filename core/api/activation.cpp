@@ -1,9 +1,8 @@
 // Activations and their descriptors.
-#include "core/api/activation.hpp"
-
 #include <tuple>
+#include "core/api/descriptors.hpp"
 
-#include "core/api/factors.hpp"
+#include "core/api/entry_point.hpp"
 #include "core/api/handle.hpp"
 #include "core/ops/activation/problems.hpp"
 

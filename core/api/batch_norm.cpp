@@ -1,9 +1,8 @@
 // Batch normalisation. The many entry points differ only in which arguments they spell out, so each
 // gathers them for one of three functions.
-#include "core/api/activation.hpp"
-#include "core/api/factors.hpp"
+#include "core/api/descriptors.hpp"
+#include "core/api/entry_point.hpp"
 #include "core/api/handle.hpp"
-#include "core/ops/batch_norm/inference.hpp"
 #include "core/ops/batch_norm/problem.hpp"
 
 using namespace tandem;
@@ -68,11 +67,13 @@ struct Statistics {
 };
 
 struct Backward {
-    miopenBatchNormMode_t mode;
-    std::array<const void*, 4> factors;  ///< Alpha and beta of the data, then of the parameters.
     Described x;
     Described dy;
     Described dx;
+};
+
+/// What the backward pass reads and writes for each channel.
+struct Channels {
     const void* scale;
     void* scale_gradient;
     void* bias_gradient;
@@ -87,6 +88,20 @@ void perform(miopenHandle_t handle, batch_norm::Problem problem, const batch_nor
     run(handle, problem, make_call(buffers, settings));
 }
 
+batch_norm::Buffers buffers_of(const Forward& given, const Descriptors& of,
+                               const Statistics& statistics) {
+    return {.x = buffer(given.x.descriptor, given.x.memory, "x"),
+            .output = buffer(given.y.descriptor, given.y.memory, "y"),
+            .scale = buffer(of.scale, given.scale, "bnScale"),
+            .bias = buffer(of.bias, given.bias, "bnBias"),
+            .saved_mean = optional_buffer(of.mean, statistics.saved_mean),
+            .saved_inverse = optional_buffer(of.variance, statistics.saved_inverse),
+            .old_mean = optional_buffer(of.mean, statistics.old_mean),
+            .old_variance = optional_buffer(of.variance, statistics.old_variance),
+            .new_mean = optional_buffer(of.mean, statistics.new_mean),
+            .new_variance = optional_buffer(of.variance, statistics.new_variance)};
+}
+
 void train(miopenHandle_t handle, const Forward& given, const Descriptors& of,
            const Statistics& statistics, const Settings& settings) {
     require_plain_factors(given.alpha, given.beta, miopenStatusUnknownError);
@@ -94,17 +109,7 @@ void train(miopenHandle_t handle, const Forward& given, const Descriptors& of,
             batch_norm::Problem::training(given.mode, tensor(given.x.descriptor, "xDesc"),
                                           tensor(given.y.descriptor, "yDesc"), of.tensors(),
                                           settings.activation.mode),
-            {.x = buffer(given.x.descriptor, given.x.memory, "x"),
-             .output = buffer(given.y.descriptor, given.y.memory, "y"),
-             .scale = buffer(of.scale, given.scale, "bnScale"),
-             .bias = buffer(of.bias, given.bias, "bnBias"),
-             .saved_mean = optional_buffer(of.mean, statistics.saved_mean),
-             .saved_inverse = optional_buffer(of.variance, statistics.saved_inverse),
-             .old_mean = optional_buffer(of.mean, statistics.old_mean),
-             .old_variance = optional_buffer(of.variance, statistics.old_variance),
-             .new_mean = optional_buffer(of.mean, statistics.new_mean),
-             .new_variance = optional_buffer(of.variance, statistics.new_variance)},
-            settings);
+            buffers_of(given, of, statistics), settings);
 }
 
 void infer(miopenHandle_t handle, const Forward& given, const Descriptors& of,
@@ -118,34 +123,29 @@ void infer(miopenHandle_t handle, const Forward& given, const Descriptors& of,
         batch_norm::inference(given.mode, tensor(given.x.descriptor, "xDesc"),
                               tensor(given.y.descriptor, "yDesc"), of.tensors(),
                               settings.activation.mode, estimates.spread),
-        batch_norm::inference_call(
-            {buffer(given.x.descriptor, given.x.memory, "x"),
-             buffer(given.y.descriptor, given.y.memory, "y"),
-             buffer(of.scale, given.scale, "bnScale"), buffer(of.bias, given.bias, "bnBias"),
-             optional_buffer(of.mean, estimates.mean),
-             optional_buffer(of.variance, estimates.variance)},
-            settings.epsilon, settings.activation));
+        inference_call(buffers_of(given, of, {estimates.mean, estimates.variance}), settings));
 }
 
-void differentiate(miopenHandle_t handle, const Backward& given, const Descriptors& of,
-                   const Settings& settings) {
-    require_plain_factors(given.factors[0], given.factors[1], miopenStatusBadParm, "DataDiff");
-    require_plain_factors(given.factors[2], given.factors[3], miopenStatusBadParm, "ParamDiff");
-    if (settings.activation.mode != miopenActivationPASTHRU) not_null(given.bias, "bnBias");
+/// `factors` are alpha and beta of the data, then of the parameters.
+void differentiate(miopenHandle_t handle, const miopenBatchNormMode_t& mode,
+                   std::array<const void*, 4> factors, const Backward& given,
+                   const Channels& channels, const Descriptors& of, const Settings& settings) {
+    require_plain_factors(factors[0], factors[1], miopenStatusBadParm, "DataDiff");
+    require_plain_factors(factors[2], factors[3], miopenStatusBadParm, "ParamDiff");
+    if (settings.activation.mode != miopenActivationPASTHRU) not_null(channels.bias, "bnBias");
     perform(handle,
-            batch_norm::Problem::backward(given.mode, tensor(given.x.descriptor, "xDesc"),
-                                          tensor(given.dy.descriptor, "dyDesc"),
-                                          tensor(given.dx.descriptor, "dxDesc"), of.tensors(),
-                                          settings.activation.mode),
+            batch_norm::Problem::backward(
+                mode, tensor(given.x.descriptor, "xDesc"), tensor(given.dy.descriptor, "dyDesc"),
+                tensor(given.dx.descriptor, "dxDesc"), of.tensors(), settings.activation.mode),
             {.x = buffer(given.x.descriptor, given.x.memory, "x"),
              .output = buffer(given.dx.descriptor, given.dx.memory, "dx"),
              .dy = buffer(given.dy.descriptor, given.dy.memory, "dy"),
-             .scale = buffer(of.scale, given.scale, "bnScale"),
-             .bias = optional_buffer(of.bias, given.bias),
-             .saved_mean = optional_buffer(of.mean, given.saved_mean),
-             .saved_inverse = optional_buffer(of.variance, given.saved_inverse),
-             .scale_gradient = buffer(of.bias, given.scale_gradient, "resultBnScaleDiff"),
-             .bias_gradient = buffer(of.bias, given.bias_gradient, "resultBnBiasDiff")},
+             .scale = buffer(of.scale, channels.scale, "bnScale"),
+             .bias = optional_buffer(of.bias, channels.bias),
+             .saved_mean = optional_buffer(of.mean, channels.saved_mean),
+             .saved_inverse = optional_buffer(of.variance, channels.saved_inverse),
+             .scale_gradient = buffer(of.bias, channels.scale_gradient, "resultBnScaleDiff"),
+             .bias_gradient = buffer(of.bias, channels.bias_gradient, "resultBnBiasDiff")},
             settings);
 }
 
@@ -316,17 +316,9 @@ miopenStatus_t miopenBatchNormalizationBackward(
     const void* bnScale, void* resultBnScaleDiff, void* resultBnBiasDiff, double epsilon,
     const void* savedMean, const void* savedInvVariance) {
     return guard(__func__, [&] {
-        differentiate(handle,
-                      {bn_mode,
-                       {alphaDataDiff, betaDataDiff, alphaParamDiff, betaParamDiff},
-                       {xDesc, x},
-                       {dyDesc, dy},
-                       {dxDesc, dx},
-                       bnScale,
-                       resultBnScaleDiff,
-                       resultBnBiasDiff,
-                       savedMean,
-                       savedInvVariance},
+        differentiate(handle, bn_mode, {alphaDataDiff, betaDataDiff, alphaParamDiff, betaParamDiff},
+                      {{xDesc, x}, {dyDesc, dy}, {dxDesc, dx}},
+                      {bnScale, resultBnScaleDiff, resultBnBiasDiff, savedMean, savedInvVariance},
                       {bnScaleBiasDiffDesc}, {epsilon, 0});
     });
 }
@@ -340,17 +332,9 @@ miopenStatus_t miopenBatchNormalizationBackward_V2(
     miopenTensorDescriptor_t savedVarDesc, const void* bnScale, void* resultBnScaleDiff,
     void* resultBnBiasDiff, double epsilon, const void* savedMean, const void* savedInvVariance) {
     return guard(__func__, [&] {
-        differentiate(handle,
-                      {bn_mode,
-                       {alphaDataDiff, betaDataDiff, alphaParamDiff, betaParamDiff},
-                       {xDesc, x},
-                       {dyDesc, dy},
-                       {dxDesc, dx},
-                       bnScale,
-                       resultBnScaleDiff,
-                       resultBnBiasDiff,
-                       savedMean,
-                       savedInvVariance},
+        differentiate(handle, bn_mode, {alphaDataDiff, betaDataDiff, alphaParamDiff, betaParamDiff},
+                      {{xDesc, x}, {dyDesc, dy}, {dxDesc, dx}},
+                      {bnScale, resultBnScaleDiff, resultBnBiasDiff, savedMean, savedInvVariance},
                       {scaleDesc, biasDesc, savedMeanDesc, savedVarDesc}, {epsilon, 0});
     });
 }
@@ -365,19 +349,11 @@ miopenStatus_t miopenBatchNormBackwardActivation(
     void* resultBnScaleDiff, void* resultBnBiasDiff, double epsilon, const void* savedMean,
     const void* savedInvVariance, miopenActivationDescriptor_t activDesc) {
     return guard(__func__, [&] {
-        differentiate(handle,
-                      {bn_mode,
-                       {alphaDataDiff, betaDataDiff, alphaParamDiff, betaParamDiff},
-                       {xDesc, x},
-                       {dyDesc, dy},
-                       {dxDesc, dx},
-                       bnScale,
-                       resultBnScaleDiff,
-                       resultBnBiasDiff,
-                       savedMean,
-                       savedInvVariance,
-                       bnBias},
-                      {scaleDesc, biasDesc, savedMeanDesc, savedVarianceDesc},
-                      {epsilon, 0, function_of(activDesc)});
+        differentiate(
+            handle, bn_mode, {alphaDataDiff, betaDataDiff, alphaParamDiff, betaParamDiff},
+            {{xDesc, x}, {dyDesc, dy}, {dxDesc, dx}},
+            {bnScale, resultBnScaleDiff, resultBnBiasDiff, savedMean, savedInvVariance, bnBias},
+            {scaleDesc, biasDesc, savedMeanDesc, savedVarianceDesc},
+            {epsilon, 0, function_of(activDesc)});
     });
 }

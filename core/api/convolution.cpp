@@ -1,12 +1,15 @@
-// Convolution by algorithm (Find 1.0), in all three directions.
+// Convolution by algorithm (Find 1.0) in all three directions, the bias's gradient, and the fused
+// forward pass that needs no plan.
 #include "core/api/convolution.hpp"
-
 #include <miopen/convolution.h>
-
+#include <miopen/fusion.h>
+#include "core/api/descriptors.hpp"
 #include "core/ops/convolution/correlation.hpp"
+#include "core/ops/reduction/problem.hpp"
 
 using namespace tandem;
 using namespace tandem::api;
+
 using enum convolution::Direction;
 
 convolution::Problem ConvolutionRequest::problem(const convolution::Epilogue& epilogue) const {
@@ -55,7 +58,7 @@ void find(const ConvolutionRequest& request, const ConvolutionBuffers& buffers,
 
     count = 0;
     for (const Candidate& candidate : shortlist.candidates) {
-        if (!request.selector().can_take(candidate, call)) continue;
+        if (!candidate.can_take(handle_of(request.handle).executor(), call)) continue;
         // In the Fast mode, the best guess may never have been timed.
         if (!candidate.has_time() && count > 0) continue;
         const auto algorithm = static_cast<miopenConvFwdAlgorithm_t>(
@@ -187,5 +190,60 @@ miopenStatus_t miopenConvolutionBackwardWeights(miopenHandle_t handle, const voi
     return guard(__func__, [&] {
         convolve({handle, backward_weights, convDesc, {xDesc, dwDesc, dyDesc}},
                  {{x, dw, dy}, workSpace, workSpaceSize}, alpha, beta, algo);
+    });
+}
+
+// A sum over every axis but the channels.
+miopenStatus_t miopenConvolutionBackwardBias(miopenHandle_t handle, const void* alpha,
+                                             miopenTensorDescriptor_t dyDesc, const void* dy,
+                                             const void* beta, miopenTensorDescriptor_t dbDesc,
+                                             void* db) {
+    return guard(__func__, [&] {
+        const Tensor& gradient = tensor(dyDesc, "dyDesc");
+        const Tensor& bias = tensor(dbDesc, "dbDesc");
+        require(gradient.rank() >= 2 && bias.broadcasts_to(gradient) &&
+                    bias.lengths[1] == gradient.lengths[1] &&
+                    bias.element_count() == bias.lengths[1],
+                "db ({}) must have one value for each channel of dy ({})", bias.lengths,
+                gradient.lengths);
+        const reduction::Scalars scalars{factor(alpha, bias.type, "alpha"),
+                                         factor(beta, bias.type, "beta")};
+        Call call{.buffers = {buffer(dyDesc, dy, "dy"), buffer(dbDesc, db, "db")}};
+        call.set_scalars(scalars);
+        run(handle, reduction::Problem({}, gradient, bias, scalars), call);
+    });
+}
+
+miopenStatus_t miopenConvolutionBiasActivationForward(
+    miopenHandle_t handle, const void* alpha1, miopenTensorDescriptor_t xDesc, const void* x,
+    miopenTensorDescriptor_t wDesc, const void* w, miopenConvolutionDescriptor_t convDesc,
+    miopenConvFwdAlgorithm_t /*algo*/, void* workspace, size_t workspaceSizeInBytes,
+    const void* alpha2, miopenTensorDescriptor_t zDesc, const void* z,
+    miopenTensorDescriptor_t biasDesc, const void* bias,
+    miopenActivationDescriptor_t activationDesc, miopenTensorDescriptor_t yDesc, void* y) {
+    return guard(__func__, [&] {
+        const Tensor& output = tensor(yDesc, "yDesc");
+        require(tensor(zDesc, "zDesc") == output, "zDesc must equal yDesc");
+        const ActivationDescriptor& activation = object(activationDesc, "activationDesc");
+        const convolution::EpilogueScalars scalars{
+            .alpha = factor_or(1, alpha1, output.type),
+            .residual_scale = factor_or(1, alpha2, output.type),
+            .activation_alpha = activation.alpha,
+            .activation_beta = activation.beta,
+            .activation_gamma = activation.gamma};
+
+        // Callers with nothing to add pass y, uninitialised, as z.
+        const bool reads_z = scalars.residual_scale != 0;
+        const ConvolutionRequest request{
+            handle, convolution::Direction::forward, convDesc, {xDesc, wDesc, yDesc}};
+        convolution::Epilogue epilogue{.activation = activation.mode};
+        if (reads_z) epilogue.residual = output;
+        if (bias != nullptr) epilogue.bias = tensor(biasDesc, "biasDesc");
+
+        auto [problem, call] = request.on({{x, w, y}, workspace, workspaceSizeInBytes}, epilogue);
+        call.buffers[convolution::slot::bias] = optional_buffer(biasDesc, bias);
+        if (reads_z) call.buffers[convolution::slot::residual] = buffer(zDesc, z, "z");
+        call.set_scalars(scalars);
+        run(handle, problem, call);
     });
 }

@@ -1,7 +1,7 @@
 // The CTC loss and its descriptor.
 #include <miopen/ctc.h>
 
-#include "core/api/checks.hpp"
+#include "core/api/entry_point.hpp"
 #include "core/api/handle.hpp"
 #include "core/ops/ctc/problem.hpp"
 

@@ -1,7 +1,6 @@
 // Dropout and its descriptor.
-#include "core/api/dropout.hpp"
-
-#include "core/api/checks.hpp"
+#include "core/api/descriptors.hpp"
+#include "core/api/entry_point.hpp"
 #include "core/api/handle.hpp"
 
 using namespace tandem;

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "core/api/door.hpp"
+#include "core/api/entry_point.hpp"
 #include "core/solver/selector.hpp"
 
 namespace tandem::api {

@@ -1,7 +1,7 @@
 // The layer, group and T5 norms.
 #include <miopen/layer_norm.h>
 
-#include "core/api/checks.hpp"
+#include "core/api/entry_point.hpp"
 #include "core/api/handle.hpp"
 #include "core/ops/layer_norm/problem.hpp"
 
@@ -120,13 +120,9 @@ miopenStatus_t miopenLayerNormForward(miopenHandle_t handle, miopenNormMode_t mo
                                       miopenTensorDescriptor_t rstdDesc, void* rstd) {
     return guard(__func__, [&] {
         Arguments arguments(mode, MIOPEN_ELEMENTWISE_AFFINE);
-        const Tensors tensors = gather(arguments, Kind::layer,
-                                       Forward{{xDesc, x},
-                                               {weightDesc, weight},
-                                               {biasDesc, bias},
-                                               {yDesc, y},
-                                               {meanDesc, mean},
-                                               {rstdDesc, rstd}});
+        const Forward given{{xDesc, x}, {weightDesc, weight}, {biasDesc, bias},
+                            {yDesc, y}, {meanDesc, mean},     {rstdDesc, rstd}};
+        const Tensors tensors = gather(arguments, Kind::layer, given);
         arguments.run_forward(handle, Kind::layer, normalized_dim, epsilon, tensors);
     });
 }
@@ -139,13 +135,9 @@ miopenStatus_t miopenAddLayerNormForward(
     miopenTensorDescriptor_t meanDesc, void* mean, miopenTensorDescriptor_t rstdDesc, void* rstd) {
     return guard(__func__, [&] {
         Arguments arguments(mode, MIOPEN_ELEMENTWISE_AFFINE_FUSED_ADD);
-        Tensors tensors = gather(arguments, Kind::layer,
-                                 Forward{{xDesc, x},
-                                         {weightDesc, weight},
-                                         {biasDesc, bias},
-                                         {yDesc, y},
-                                         {meanDesc, mean},
-                                         {rstdDesc, rstd}});
+        const Forward given{{xDesc, x}, {weightDesc, weight}, {biasDesc, bias},
+                            {yDesc, y}, {meanDesc, mean},     {rstdDesc, rstd}};
+        Tensors tensors = gather(arguments, Kind::layer, given);
         tensors.second = arguments.required(slot::second, "x2", {x2Desc, x2});
         arguments.run_forward(handle, Kind::layer, normalized_dim, epsilon, tensors);
     });
@@ -158,13 +150,9 @@ miopenStatus_t miopenGroupNormForward(
     miopenTensorDescriptor_t meanDesc, void* mean, miopenTensorDescriptor_t rstdDesc, void* rstd) {
     return guard(__func__, [&] {
         Arguments arguments(mode, MIOPEN_ELEMENTWISE_AFFINE);
-        const Tensors tensors = gather(arguments, Kind::group,
-                                       Forward{{xDesc, x},
-                                               {weightDesc, weight},
-                                               {biasDesc, bias},
-                                               {yDesc, y},
-                                               {meanDesc, mean},
-                                               {rstdDesc, rstd}});
+        const Forward given{{xDesc, x}, {weightDesc, weight}, {biasDesc, bias},
+                            {yDesc, y}, {meanDesc, mean},     {rstdDesc, rstd}};
+        const Tensors tensors = gather(arguments, Kind::group, given);
         arguments.run_forward(handle, Kind::group, static_cast<int64_t>(num_groups), epsilon,
                               tensors);
     });

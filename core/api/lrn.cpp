@@ -1,5 +1,5 @@
 // Local response normalisation and its descriptor.
-#include "core/api/checks.hpp"
+#include "core/api/entry_point.hpp"
 #include "core/api/handle.hpp"
 #include "core/ops/lrn/problem.hpp"
 

@@ -3,7 +3,7 @@
 
 #include <tandem/tandem.h>
 
-#include "core/api/activation.hpp"
+#include "core/api/descriptors.hpp"
 #include "core/api/handle.hpp"
 #include "core/ops/matmul/problem.hpp"
 

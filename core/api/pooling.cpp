@@ -1,10 +1,9 @@
 // Pooling and its descriptors.
 #include <utility>
 
-#include "core/api/checks.hpp"
-#include "core/api/factors.hpp"
+#include "core/api/entry_point.hpp"
 #include "core/api/handle.hpp"
-#include "core/ops/common/tensors.hpp"
+#include "core/ops/common/variants.hpp"
 #include "core/ops/pooling/problem.hpp"
 
 using namespace tandem;

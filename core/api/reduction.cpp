@@ -1,5 +1,5 @@
 // Reductions and their descriptor.
-#include "core/api/checks.hpp"
+#include "core/api/entry_point.hpp"
 #include "core/api/handle.hpp"
 #include "core/ops/reduction/problem.hpp"
 

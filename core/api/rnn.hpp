@@ -1,8 +1,8 @@
 // The objects behind the recurrent networks' descriptors.
 #pragma once
 
-#include "core/api/door.hpp"
-#include "core/api/dropout.hpp"
+#include "core/api/descriptors.hpp"
+#include "core/api/entry_point.hpp"
 #include "core/ops/rnn/network.hpp"
 
 namespace tandem::api {

@@ -1,7 +1,7 @@
 // The descriptors of recurrent networks and of sequences.
-#include "core/api/checks.hpp"
+#include "core/api/entry_point.hpp"
 #include "core/api/rnn.hpp"
-#include "core/ops/common/tensors.hpp"
+#include "core/ops/common/variants.hpp"
 
 using namespace tandem;
 using namespace tandem::api;

@@ -1,7 +1,6 @@
 // Softmax and its descriptor.
-#include "core/api/softmax.hpp"
-
 #include <tandem/tandem.h>
+#include "core/api/descriptors.hpp"
 
 #include "core/api/handle.hpp"
 

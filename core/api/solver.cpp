@@ -4,7 +4,7 @@
 
 #include "core/api/handle.hpp"
 #include "core/ops/registry.hpp"
-#include "core/solver/peak.hpp"
+#include "core/solver/tuning/timing.hpp"
 
 using namespace tandem;
 using namespace tandem::api;

@@ -1,7 +1,7 @@
 // Setting and reading tensor descriptors.
 #include <tandem/tandem.h>
 
-#include "core/api/door.hpp"
+#include "core/api/entry_point.hpp"
 #include "core/tensor/layout.hpp"
 
 using namespace tandem;

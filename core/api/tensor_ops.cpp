@@ -1,8 +1,8 @@
-// Filling, scaling, combining and copying tensors. MIOpen's functions are the forms with offsets,
-// at offsets of 0.
+// Filling, scaling, combining and copying tensors. The `tandem...At` functions add an offset to
+// each descriptor's own.
 #include <tandem/tandem.h>
 
-#include "core/api/factors.hpp"
+#include "core/api/entry_point.hpp"
 #include "core/api/handle.hpp"
 #include "core/ops/tensor_ops/problems.hpp"
 

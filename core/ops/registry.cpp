@@ -1,10 +1,10 @@
 #include "core/ops/registry.hpp"
 
-#include "core/ops/batch_norm/solvers.hpp"
+#include "core/ops/batch_norm/problem.hpp"
 #include "core/ops/convolution/problem.hpp"
 #include "core/ops/ctc/problem.hpp"
 #include "core/ops/dropout/problem.hpp"
-#include "core/ops/elementwise/solvers.hpp"
+#include "core/ops/elementwise/problem.hpp"
 #include "core/ops/layer_norm/problem.hpp"
 #include "core/ops/lrn/problem.hpp"
 #include "core/ops/matmul/problem.hpp"

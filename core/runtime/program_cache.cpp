@@ -1,15 +1,14 @@
 #include "core/runtime/program_cache.hpp"
-
 #include <chrono>
 #include <set>
 #include <thread>
 #include <tuple>
-
+#include <utility>
 #include "core/runtime/environment.hpp"
 #include "core/runtime/kernel_source.hpp"
 #include "core/runtime/log.hpp"
-#include "core/runtime/sealed_entry.hpp"
 #include "core/runtime/stack.hpp"
+#include "core/runtime/store.hpp"
 
 namespace tandem {
 namespace {
@@ -26,6 +25,18 @@ void run_on_threads(int64_t count, const std::function<void()>& work) {
 }
 
 }  // namespace
+
+std::optional<bool> Verdicts::recall(std::uint64_t key) const {
+    const std::scoped_lock lock(mutex_);
+    const auto found = passes_.find(key);
+    return found != passes_.end() ? std::optional(found->second) : std::nullopt;
+}
+
+bool Verdicts::remember(std::uint64_t key, bool passes) {
+    const std::scoped_lock lock(mutex_);
+    const auto [place, is_new] = passes_.try_emplace(key, passes);
+    return is_new || (!passes && std::exchange(place->second, false));
+}
 
 /// A compiler takes some hundred megabytes, and a large host is shared by one process for each GPU.
 int64_t ProgramCache::compiler_threads() const {

@@ -8,12 +8,26 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
-
 #include "core/runtime/backend.hpp"
-#include "core/runtime/verdicts.hpp"
 
 namespace tandem {
+
+/// What the self-check (core/solver/self_check.hpp) has found of a device's kernels in this
+/// process.
+class Verdicts {
+public:
+    /// Whether the kernels are to be used, if this process has decided.
+    [[nodiscard]] std::optional<bool> recall(std::uint64_t key) const;
+
+    /// Says whether that is news. A rejection is final.
+    bool remember(std::uint64_t key, bool passes);
+
+private:
+    mutable std::mutex mutex_;
+    std::map<std::uint64_t, bool> passes_;
+};
 
 class ProgramCache {
 public:

@@ -2,8 +2,6 @@
 
 #include <bit>
 
-#include "core/runtime/located_call.hpp"
-
 namespace tandem {
 
 DeviceBuffer allocate_with(const Allocator& allocator, Queue& queue, std::size_t bytes) {
@@ -21,9 +19,9 @@ DeviceBuffer allocate_with(const Allocator& allocator, Queue& queue, std::size_t
                            deallocate(context, memory);
                        }};
     const backend::Region region = queue.locate(buffer, "the allocator's buffer", bytes);
-    if (region.bytes < bytes || region.start % Alignments::of_temporary_memory != 0) {
+    if (region.bytes < bytes || region.start % temporary_alignment != 0) {
         fail(miopenStatusAllocFailed, "the handle's allocator did not give {} bytes aligned to {}",
-             bytes, Alignments::of_temporary_memory);
+             bytes, temporary_alignment);
     }
     return owned;
 }

@@ -12,6 +12,9 @@
 
 namespace tandem {
 
+/// What any kernel may assume of temporary memory, in bytes.
+inline constexpr int temporary_alignment = 16;
+
 /// The caller's own way to allocate device memory. Null functions mean the backend's.
 struct Allocator {
     miopenAllocatorFunction allocate = nullptr;

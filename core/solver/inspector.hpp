@@ -2,9 +2,8 @@
 #pragma once
 
 #include <limits>
-
 #include "core/runtime/executor.hpp"
-#include "core/tensor/tensor.hpp"
+#include "core/solver/problem.hpp"
 
 namespace tandem {
 
@@ -14,8 +13,7 @@ struct Summary {
     float highest = -std::numeric_limits<float>::infinity();
     double sum = 0;
     double squares = 0;
-    double squared_error =
-        0;  ///< Against another tensor; infinite if only one of a pair is finite.
+    double squared_error = 0;  ///< Against another tensor; infinite if one of a pair is not finite.
     int64_t nans = 0;
     int64_t infinities = 0;
 };
@@ -45,5 +43,11 @@ private:
     Executor& executor_;
     DeviceBuffer partial_summaries_;
 };
+
+/// MIOPEN_CHECK_NUMERICS looks for NaN and infinity in what a call reads and writes.
+bool checks_numerics();
+
+/// Checks the operands that are read (before a run) or written (after it), and waits to do so.
+void check_numerics(Executor& executor, const Problem& problem, const Call& call, Access access);
 
 }  // namespace tandem

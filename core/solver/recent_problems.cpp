@@ -1,7 +1,5 @@
 #include "core/solver/recent_problems.hpp"
 
-#include "core/solver/long_plans.hpp"
-
 namespace tandem {
 
 RecentProblems::Entry* RecentProblems::find(std::string_view key) {
@@ -27,7 +25,7 @@ RecentProblems::Entry& RecentProblems::insert(Entry entry) {
 
 void RecentProblems::count_latest() {
     Entry& entry = entries_.front();
-    drop_long_plans(entry.shortlist);
+    entry.shortlist.drop_long_plans();
     bytes_ -= entry.counted_bytes;
     entry.counted_bytes =
         sizeof(Entry) + entry.key.size() + entry.rules.host_bytes() + entry.shortlist.host_bytes();

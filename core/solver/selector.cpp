@@ -1,9 +1,8 @@
 #include "core/solver/selector.hpp"
 
 #include "core/runtime/log.hpp"
-#include "core/solver/long_plans.hpp"
-#include "core/solver/numerics.hpp"
-#include "core/solver/tuning/record_file.hpp"
+#include "core/solver/inspector.hpp"
+#include "core/solver/tuning/record.hpp"
 #include "core/solver/tuning/tuner.hpp"
 
 namespace tandem {
@@ -20,7 +19,7 @@ std::size_t usable_workspace(const Shortlist& shortlist, const LocatedCall& call
 }
 
 void restore_plans(Shortlist& shortlist, const Problem& problem, const DeviceFacts& device) {
-    for (Candidate& candidate : shortlist.candidates) restore_plan(candidate, problem, device);
+    for (Candidate& candidate : shortlist.candidates) candidate.restore_plan(problem, device);
 }
 
 /// Whether a search chose the way in which the call would run. One that was narrowed to other
@@ -74,7 +73,7 @@ RecentProblems::Entry& Selector::entry_for(const Problem& problem) {
     return recent_.insert({key_storage_, std::move(list), BufferRules(problem)});
 }
 
-void Selector::run(const Problem& problem, const Call& call, const Wish& wish) {
+void Selector::run(const Problem& problem, const Call& call, const Request& request) {
     RecentProblems::Entry& entry = entry_for(problem);
     Shortlist& list = entry.shortlist;
     LocatedCall located(executor_.queue(), call);
@@ -91,14 +90,15 @@ void Selector::run(const Problem& problem, const Call& call, const Wish& wish) {
         follow(policy, list, problem, call, {});
     }
     for (;;) {
-        Candidate& chosen = choose(list, problem, located, wish);
+        Candidate& chosen = choose(list, problem, located, request);
         entry.rules.check_workspace(located, chosen.plan.workspace_bytes());
         try {
             launch(problem, chosen, call);
             return;
         } catch (const RefusedLaunch& refusal) {
             if (!chosen.recover(refusal, executor_.queue(), problem)) throw;
-            if (refusal.follows_others && !Workbench(executor_, problem, call).can_repeat()) throw;
+            if (refusal.follows_others && !TrialBuffers(executor_, problem, call).can_repeat())
+                throw;
         }
     }
 }
@@ -138,10 +138,6 @@ const Shortlist& Selector::find(const Problem& problem, const Call& call,
         if (policy != miopenTuningPolicyDbClean) RecordFile(executor_.queue(), problem).save(list);
     }
     return list;
-}
-
-bool Selector::can_take(const Candidate& candidate, const Call& call) const {
-    return candidate.can_take(executor_, call);
 }
 
 bool Selector::follow(miopenTuningPolicy_t policy, Shortlist& shortlist, const Problem& problem,
@@ -186,28 +182,28 @@ Shortlist Selector::guess(const Problem& problem) const {
 }
 
 Candidate& Selector::choose(Shortlist& shortlist, const Problem& problem, LocatedCall& call,
-                            const Wish& wish) {
+                            const Request& request) {
     const auto serves = [&](Candidate& candidate) {
         if (!candidate.can_take(call)) return false;
         if (candidate.executable) return true;
-        restore_plan(candidate, problem, executor_.queue().device());
+        candidate.restore_plan(problem, executor_.queue().device());
         return candidate.try_to_build(executor_, problem);
     };
-    if (wish.solver) {
-        Candidate& named =
-            wish.config != nullptr
-                ? shortlist.variant(*wish.solver, *wish.config, problem, executor_.queue().device())
-                : shortlist.candidate(*wish.solver);
+    if (request.solver) {
+        Candidate& named = request.config != nullptr
+                               ? shortlist.variant(*request.solver, *request.config, problem,
+                                                   executor_.queue().device())
+                               : shortlist.candidate(*request.solver);
         require(named.plan.workspace_bytes() <= call.workspace_bytes(),
                 "the solver {} needs a workspace of {} bytes, but has {}", named.solver->name,
                 named.plan.workspace_bytes(), call.workspace_bytes());
         if (serves(named)) return named;
     }
-    if (wish.algorithm) {
+    if (request.algorithm) {
         for (Candidate& candidate : shortlist.candidates) {
-            const bool wished =
-                candidate.has_time() && candidate.solver->algorithm == wish.algorithm;
-            if (wished && serves(candidate)) return candidate;
+            const bool is_requested =
+                candidate.has_time() && candidate.solver->algorithm == request.algorithm;
+            if (is_requested && serves(candidate)) return candidate;
         }
     }
     for (Candidate& candidate : shortlist.candidates) {

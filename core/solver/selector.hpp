@@ -13,7 +13,7 @@
 namespace tandem {
 
 /// What the caller asked for, if anything.
-struct Wish {
+struct Request {
     /// Binding, unless the call's pointers are not aligned for it.
     std::optional<SolverId> solver;
     /// That solver's, as a saved solution names it. Ignored if the solver no longer offers it.
@@ -46,7 +46,7 @@ public:
     /// Valid until the selector is next given a problem.
     Shortlist& shortlist(const Problem& problem) { return entry_for(problem).shortlist; }
 
-    void run(const Problem& problem, const Call& call, const Wish& wish = {});
+    void run(const Problem& problem, const Call& call, const Request& request = {});
 
     /// Builds ahead of a run: the named solver, or else the best that needs no workspace. The
     /// tuning policy applies, and without a name so does the find mode for fusion plans.
@@ -57,9 +57,6 @@ public:
     /// lose its contents, the tuner's own buffers serve.
     const Shortlist& find(const Problem& problem, const Call& call,
                           const FindOptions& options = {});
-
-    /// Whether a candidate can take a call, with its workspace and its pointers.
-    [[nodiscard]] bool can_take(const Candidate& candidate, const Call& call) const;
 
     /// The shortlist of the latest problem and the solver that ran last; null before the first.
     [[nodiscard]] const Shortlist* latest_shortlist() const;
@@ -79,7 +76,7 @@ private:
                 const Call& call, const FindOptions& options);
     [[nodiscard]] Shortlist guess(const Problem& problem) const;
     Candidate& choose(Shortlist& shortlist, const Problem& problem, LocatedCall& call,
-                      const Wish& wish);
+                      const Request& request);
     void launch(const Problem& problem, Candidate& candidate, const Call& call);
 
     Executor& executor_;

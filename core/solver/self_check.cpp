@@ -7,7 +7,6 @@
 #include "core/runtime/program_cache.hpp"
 #include "core/runtime/store.hpp"
 #include "core/solver/sample.hpp"
-#include "core/solver/sample_data.hpp"
 
 namespace tandem {
 namespace {
@@ -62,11 +61,13 @@ bool SelfCheck::passes() {
     Verdicts& verdicts = queue_.programs().verdicts();
     if (const std::optional<bool> known = verdicts.recall(key_)) return *known;
 
-    std::optional<std::string> fault = Verdicts::load(key_);
+    // A stored verdict is the fault that was found, which is empty for kernels that are right.
+    const SealedEntry stored{SealedEntry::verdict_format, key_};
+    std::optional<std::string> fault = stored.read(Store::kernels().verdicts());
     if (!fault) {
         try {
             fault = find_fault();
-            Verdicts::save(key_, *fault);
+            stored.write(Store::kernels().verdicts(), *fault);
         } catch (const Error& error) {
             const miopenStatus_t status = error.status();
             if (status == miopenStatusAllocFailed || status == miopenStatusInvalidValue) throw;

@@ -1,7 +1,6 @@
 #include "core/solver/shortlist.hpp"
 
 #include "core/runtime/log.hpp"
-#include "core/solver/long_plans.hpp"
 #include "core/solver/self_check.hpp"
 
 namespace tandem {
@@ -57,6 +56,12 @@ bool Candidate::can_take(LocatedCall& call) const {
            call.is_aligned(alignments);
 }
 
+void Candidate::restore_plan(const Problem& problem, const DeviceFacts& device) {
+    if (!plan.launches.empty()) return;
+    plan = solver->plan(problem, device, config);
+    footprint = plan.footprint();
+}
+
 const Executable& Candidate::build(Executor& executor) {
     if (!executable) executable = executor.prepare(plan);
     return *executable;
@@ -84,7 +89,7 @@ bool Candidate::try_to_build(Executor& executor, const Problem& problem) {
 bool Candidate::recover(const RefusedLaunch& refusal, Queue& queue, const Problem& problem) {
     DeviceFacts device = queue.device();
     if (!is_general) {
-        restore_plan(*this, problem, device);
+        restore_plan(problem, device);
         SelfCheck(queue, problem, *this).reject(refusal.what());
         has_failed = true;
         return true;
@@ -204,6 +209,15 @@ std::size_t Shortlist::host_bytes() const {
     add(variants);
     for (const auto& [solver, configs] : all_configs) add(configs);
     return bytes;
+}
+
+void Shortlist::drop_long_plans() {
+    constexpr std::size_t most_kept_bytes = std::size_t{128} << 10U;
+    for (Candidate& candidate : candidates) {
+        if (candidate.footprint.plan_bytes <= most_kept_bytes) continue;
+        candidate.plan.launches = std::vector<Launch>();
+        candidate.footprint.plan_bytes = 0;
+    }
 }
 
 void Shortlist::rank_by_time() {

@@ -9,7 +9,7 @@
 #include <miopen/tuning.h>
 
 #include "core/runtime/executor.hpp"
-#include "core/runtime/located_call.hpp"
+#include "core/solver/buffer_rules.hpp"
 #include "core/solver/solver.hpp"
 
 namespace tandem {
@@ -18,7 +18,7 @@ struct Candidate {
     const Solver* solver;
     Config config;
     int config_count = 1;   ///< How many the solver offers for this problem.
-    Plan plan;              ///< Its launches may have been dropped (long_plans.hpp).
+    Plan plan;              ///< Its launches may have been dropped (`drop_long_plans`).
     Alignments alignments;  ///< These two are the plan's, which may have thousands of launches.
     Plan::Footprint footprint;
     std::optional<Executable> executable;  ///< Made when it is first needed.
@@ -43,6 +43,9 @@ struct Candidate {
     /// Whether it can work with the call's workspace and pointers.
     [[nodiscard]] bool can_take(const Executor& executor, const Call& call) const;
     [[nodiscard]] bool can_take(LocatedCall& call) const;
+
+    /// Precedes building or timing a candidate whose launches may have been dropped.
+    void restore_plan(const Problem& problem, const DeviceFacts& device);
 
     const Executable& build(Executor& executor);
 
@@ -98,6 +101,11 @@ struct Shortlist {
 
     /// About how much host memory all its plans and kernel objects take.
     [[nodiscard]] std::size_t host_bytes() const;
+
+    /// An RNN's plan has thousands of launches, which take several times the memory of their kernel
+    /// objects. A warm call needs only those objects, so a list that is put aside drops the
+    /// launches.
+    void drop_long_plans();
 
     /// Sorts the timed candidates among their own places. One that could not be timed, perhaps for
     /// lack of a workspace, has not lost to them, and keeps its place.

@@ -13,6 +13,9 @@ using DataType = miopenDataType_t;
 int size_of(DataType type);
 std::string_view name_of(DataType type);
 
+/// The element at any address. Of a type without arithmetic, gives the first byte.
+double value_at(const void* element, DataType type);
+
 constexpr bool is_16_bit(DataType type) {
     return type == miopenHalf || type == miopenBFloat16;
 }

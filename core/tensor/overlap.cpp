@@ -1,7 +1,7 @@
 // A byte's offset in a tensor is a sum of strides, each taken a bounded number of times. So a
 // collision is a solution of one linear equation in bounded integers, which a depth-first search
 // finds. From the largest stride down, nested layouts leave it a choice of one or two at each axis.
-#include "core/tensor/overlap.hpp"
+#include "core/tensor/tensor.hpp"
 
 #include <numeric>
 #include <span>

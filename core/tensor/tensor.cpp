@@ -1,5 +1,4 @@
 #include "core/tensor/tensor.hpp"
-
 #include <numeric>
 #include <vector>
 
@@ -76,6 +75,15 @@ Tensor Tensor::resized(const Extents& other_lengths) const {
 bool Tensor::broadcasts_to(const Tensor& target) const {
     return std::ranges::equal(lengths, target.lengths,
                               [](int64_t own, int64_t other) { return own == 1 || own == other; });
+}
+
+std::string to_string(const Extents& extents) {
+    std::string text;
+    for (const int64_t value : extents) {
+        if (!text.empty()) text += 'x';
+        text += std::to_string(value);
+    }
+    return text;
 }
 
 }  // namespace tandem

@@ -40,4 +40,11 @@ struct Tensor {
     bool operator==(const Tensor&) const = default;
 };
 
+/// Whether a byte belongs to an element of each, when `second` starts `distance` bytes after
+/// `first`. The distance may be negative. The answer is exact, so views may interleave.
+bool overlap(const Tensor& first, const Tensor& second, int64_t distance);
+
+/// Whether two elements of the tensor lie in the same place.
+bool overlaps_itself(const Tensor& tensor);
+
 }  // namespace tandem

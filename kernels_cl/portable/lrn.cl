@@ -172,7 +172,7 @@ normalize_responses(const Lrn job, const LrnScalars scalars, BUFFER(void, y), BU
         scale.is_root = true;
     }
     store_element(job.type, START_OF(y), at.in[LRN_OUTPUT],
-                  normalized(&pass, load_element(job.type, START_OF(x), at.in[LRN_X]), scale));
+                  normalized(&pass, load_element(job.type, pass.x, at.in[LRN_X]), scale));
     if (job.keeps_scales)
         store_element(job.type, START_OF(scales), at.in[LRN_Y],
                       scale.is_root ? -scale.value : scale.value);
@@ -185,14 +185,10 @@ differentiate_responses(const Lrn job, const LrnScalars scalars, BUFFER(void, dx
     const index_t place = group_in_grid() * THREADS + local_id();
     if (place >= job.elements.count) return;
     const Offsets at = locate(&job.elements, job.elements.rank, place);
-    const Pass pass = {&job,
-                       scalars,
-                       START_OF(x),
-                       START_OF(y),
-                       START_OF(dy),
-                       START_OF(scales),
-                       START_OF(dx) == START_OF(x)};
+    GLOBAL const void* x = START_OF(x);
+    GLOBAL void* dx = START_OF(dx);
+    const Pass pass = {&job, scalars, x, START_OF(y), START_OF(dy), START_OF(scales), dx == x};
     Gradient gradient = gradient_at(&pass, at, false);
     if (gradient.needs_restoring) gradient = gradient_at(&pass, at, true);
-    store_element(job.type, START_OF(dx), at.in[LRN_OUTPUT], gradient.value);
+    store_element(job.type, dx, at.in[LRN_OUTPUT], gradient.value);
 }

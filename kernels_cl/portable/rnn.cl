@@ -6,8 +6,39 @@
 // Defined by the solver: THREADS, WIDE_INDEX, RAGGED; and TYPE and CELL, unless they are arguments.
 #include "kernels_cl/common/long_sum.cl"
 #include "kernels_cl/common/walk.cl"
+#include "kernels_cl/portable/rnn.h"
 #include "kernels_cl/portable/rnn_cells.cl"
-#include "kernels_cl/portable/rnn_rows.cl"
+
+// The next functions say where the vectors of a batch lie among the library's rows (RnnBatch).
+#define SPARE_ROW (-1)
+
+// The row's step * batch + sample, or SPARE_ROW.
+FUNCTION int place_of_row(RnnBatch batch, GLOBAL const int* table, int row) {
+    return RAGGED ? table[row] : row;
+}
+
+// The caller's number for a sequence.
+FUNCTION int sample_of(RnnBatch batch, GLOBAL const int* table, int rank) {
+    return RAGGED ? table[batch.rows + rank] : rank;
+}
+
+FUNCTION int length_of(RnnBatch batch, GLOBAL const int* table, int rank) {
+    return RAGGED ? table[batch.rows + batch.batch + rank] : batch.steps;
+}
+
+// The row that a sequence takes after `done` steps. Past its end, that is the row which its final
+// state has in the histories.
+FUNCTION int row_of(RnnBatch batch, GLOBAL const int* table, int rank, int direction, int done) {
+    const int length = length_of(batch, table, rank);
+    if (done >= length) return batch.rows + rank;
+    const int step = direction == 0 ? done : length - 1 - done;
+    return rank + (RAGGED ? table[batch.rows + 2 * batch.batch + step] : step * batch.batch);
+}
+
+// Where a row starts in a history, in vectors.
+FUNCTION int in_history(RnnBatch batch, int direction, int row) {
+    return direction * (batch.rows + batch.batch) + row;
+}
 
 #define FOR_OWN_COLUMNS(column, job) \
     for (int column = local_id(); column < (job).width; column += THREADS)
@@ -23,6 +54,8 @@ FUNCTION index_t padded_offset(const SequenceMove* job, int step, int sample) {
 KERNEL(THREADS)
 move_sequences(const SequenceMove job, BUFFER(const int, table), BUFFER(void, outside),
                BUFFER(void, inside)) {
+    GLOBAL void* outside = START_OF(outside);
+    GLOBAL void* inside = START_OF(inside);
     const RnnBatch batch = job.batch;
     const int row = (int)group_in_grid();
     const int place = row < batch.rows ? place_of_row(batch, START_OF(table), row) : SPARE_ROW;
@@ -33,11 +66,11 @@ move_sequences(const SequenceMove job, BUFFER(const int, table), BUFFER(void, ou
                               : padded_offset(&job, place / batch.batch, place % batch.batch);
     FOR_OWN_COLUMNS(column, job) {
         if (job.is_inward) {
-            store_element(batch.type, START_OF(inside), inner + column,
-                          load_element(batch.type, START_OF(outside), outer + column));
+            store_element(batch.type, inside, inner + column,
+                          load_element(batch.type, outside, outer + column));
         } else {
-            store_element(batch.type, START_OF(outside), outer + column,
-                          load_element(batch.type, START_OF(inside), inner + column));
+            store_element(batch.type, outside, outer + column,
+                          load_element(batch.type, inside, inner + column));
         }
     }
 }
@@ -48,8 +81,9 @@ fill_padding(const SequenceMove job, const float padding, BUFFER(const int, tabl
              BUFFER(void, outside)) {
     const int step = (int)(group_in_grid() / job.batch.batch);
     const int rank = (int)(group_in_grid() % job.batch.batch);
-    if (step >= job.batch.steps || step < length_of(job.batch, START_OF(table), rank)) return;
-    const index_t outer = padded_offset(&job, step, sample_of(job.batch, START_OF(table), rank));
+    GLOBAL const int* table = START_OF(table);
+    if (step >= job.batch.steps || step < length_of(job.batch, table, rank)) return;
+    const index_t outer = padded_offset(&job, step, sample_of(job.batch, table, rank));
     FOR_OWN_COLUMNS(column, job)
     store_element(job.batch.type, START_OF(outside), outer + column, padding);
 }

@@ -18,7 +18,7 @@
 
 #define RNN_ABSENT (-1)
 
-// If the batch is ragged, the workspace starts with a table of ints (rnn_rows.cl): each row's
+// If the batch is ragged, the workspace starts with a table of ints (rnn.cl): each row's
 // step * batch + sample, each rank's sample, each rank's length, and each step's first row.
 typedef struct {
     int steps;

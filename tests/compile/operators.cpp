@@ -1,7 +1,6 @@
 #include "tests/compile/operators.hpp"
 
 #include "core/ops/activation/problems.hpp"
-#include "core/ops/batch_norm/inference.hpp"
 #include "core/ops/batch_norm/problem.hpp"
 #include "core/ops/convolution/problem.hpp"
 #include "core/ops/ctc/problem.hpp"

@@ -1,12 +1,11 @@
 # A libFuzzer target for each parser; tests/fuzz/run builds and runs one. An ordinary build only
 # compiles the entry points, so that they cannot decay unseen.
 
-# NAME.cpp holds the entry point. SOURCES, from the project's root, are all else that it needs.
+# NAME.cpp holds the entry point. LIBRARIES are all else that it needs.
 function(tandem_fuzzer name)
-  cmake_parse_arguments(PARSE_ARGV 1 fuzzer "" "" "SOURCES;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 fuzzer "" "" LIBRARIES)
   if(TANDEM_FUZZ)
-    list(TRANSFORM fuzzer_SOURCES PREPEND ${PROJECT_SOURCE_DIR}/)
-    add_executable(fuzz_${name} ${name}.cpp ${fuzzer_SOURCES})
+    add_executable(fuzz_${name} ${name}.cpp)
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
   else()
     add_library(fuzz_${name} OBJECT ${name}.cpp)
@@ -15,12 +14,9 @@ function(tandem_fuzzer name)
 endfunction()
 
 find_package(nlohmann_json REQUIRED)
-set(store core/runtime/devices.cpp core/runtime/environment.cpp core/runtime/log.cpp
-          core/runtime/store.cpp)
-tandem_fuzzer(record SOURCES core/solver/tuning/record.cpp ${store}
-              LIBRARIES nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
-tandem_fuzzer(kernel SOURCES core/runtime/sealed_entry.cpp ${store} LIBRARIES ${CMAKE_DL_LIBS})
-tandem_fuzzer(solution LIBRARIES tandem_core nlohmann_json::nlohmann_json)
+foreach(name record kernel solution)
+  tandem_fuzzer(${name} LIBRARIES tandem_core nlohmann_json::nlohmann_json)
+endforeach()
 tandem_fuzzer(workload LIBRARIES tandem_driver tandem::tandem)
 if(TARGET tandem_classify_parts)
   tandem_fuzzer(weights LIBRARIES tandem_classify_parts tandem::tandem)

@@ -1,7 +1,7 @@
 // Only a file that the cache would have written is accepted, and any binary comes back as it was.
 #include <cstdlib>
 
-#include "core/runtime/sealed_entry.hpp"
+#include "core/runtime/store.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
     constexpr tandem::SealedEntry entry{tandem::SealedEntry::kernel_format, 0x0123456789abcdef};

@@ -55,7 +55,7 @@ add_sanitized(tandem_opencl address,undefined MODULE)
 add_sanitized_program(tandem_tests address)
 
 # The state that threads share is here. Operators' problems and solvers are pure.
-set(shared "/(runtime/|solver/|api/(door|handle|portable)[.]|ops/registry[.])[a-z_.]+$")
+set(shared "/(runtime/|solver/|api/(entry_point|handle|portable)[.]|ops/registry[.])[a-z_.]+$")
 add_sanitized(tandem_core thread OBJECT ${shared})
 add_sanitized(tandem_opencl thread MODULE)
 add_sanitized_program(first_use thread $<FILTER:$<TARGET_OBJECTS:tandem_core>,EXCLUDE,${shared}>)

@@ -1,5 +1,5 @@
 // The search for shared bytes, against a list of every byte.
-#include "core/tensor/overlap.hpp"
+#include "core/tensor/tensor.hpp"
 
 #include <random>
 #include <set>

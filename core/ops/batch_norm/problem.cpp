@@ -1,16 +1,46 @@
 #include "core/ops/batch_norm/problem.hpp"
-
 #include "core/ops/activation/problems.hpp"
-#include "core/ops/batch_norm/solvers.hpp"
 #include "core/ops/batch_norm/table.hpp"
-#include "core/ops/elementwise/command.hpp"
+#include "core/ops/elementwise/problem.hpp"
 
 namespace tandem::batch_norm {
 namespace {
 
+void require_real(std::string_view name, const Tensor& tensor) {
+    require(is_real(tensor.type), "{} is {}, but must be fp16, bf16, fp32 or fp64", name,
+            name_of(tensor.type));
+}
+
+void require_parameter(std::string_view name, const Tensor& tensor, const Extents& lengths) {
+    require(tensor.lengths == lengths, "{} has the lengths {}, but x and the mode give {}", name,
+            tensor.lengths, lengths);
+    require_real(name, tensor);
+}
+
+void require_valid_input(miopenBatchNormMode_t mode, const Tensor& x,
+                         const Parameters& parameters) {
+    const Extents lengths = parameter_lengths(mode, x);
+    require_real("x", x);
+    require_parameter("the scale", parameters.scale, lengths);
+    require_parameter("the bias", parameters.bias, lengths);
+    require_parameter("the mean", parameters.mean, lengths);
+    require_parameter("the variance", parameters.variance, lengths);
+}
+
+void require_shaped_like(std::string_view name, const Tensor& tensor, const Tensor& x) {
+    require(tensor.lengths == x.lengths, "{} has the lengths {}, but x has {}", name,
+            tensor.lengths, x.lengths);
+    require_real(name, tensor);
+}
+
+void require_valid_output(const Tensor& y, const Tensor& x) {
+    require_shaped_like("y", y, x);
+    require(y.type == x.type, "y is {}, but x is {}", name_of(y.type), name_of(x.type));
+}
+
 Problem checked(miopenBatchNormMode_t mode, const Tensor& x, const Parameters& parameters,
                 miopenActivationMode_t activation) {
-    require_valid(mode, x, parameters);
+    require_valid_input(mode, x, parameters);
     require(x.element_count() > parameters.scale.element_count(),
             "x has the lengths {}, and so only one value for each mean, which gives no variance",
             x.lengths);
@@ -22,6 +52,25 @@ Problem checked(miopenBatchNormMode_t mode, const Tensor& x, const Parameters& p
 }
 
 }  // namespace
+
+void require_valid(miopenBatchNormMode_t mode) {
+    const auto value = static_cast<int>(mode);
+    require(value == miopenBNSpatial || value == miopenBNPerActivation,
+            "{} is not a batch-norm mode", value);
+}
+
+Extents parameter_lengths(miopenBatchNormMode_t mode, const Tensor& x) {
+    require_valid(mode);
+    require(x.rank() == 4 || x.rank() == 5, "x has {} axes, but must have 4 or 5", x.rank());
+    Extents lengths = mode == miopenBNSpatial ? Extents::filled(x.rank(), 1) : x.lengths;
+    lengths[0] = 1;
+    lengths[1] = x.lengths[1];
+    return lengths;
+}
+
+Tensor derive_parameters(miopenBatchNormMode_t mode, const Tensor& x) {
+    return Tensor::packed(miopenFloat, parameter_lengths(mode, x));
+}
 
 Problem Problem::training(miopenBatchNormMode_t mode, const Tensor& x, const Tensor& y,
                           const Parameters& parameters, miopenActivationMode_t activation) {
@@ -124,6 +173,42 @@ Call make_call(const Buffers& buffers, const Settings& settings) {
     call.set_scalars(kernel::BatchNormScalars{settings.epsilon, settings.average_factor,
                                               function.alpha, function.beta, function.gamma});
     return call;
+}
+
+std::span<const Solver* const> solvers() {
+    static constexpr std::array in_order_of_preference{
+        TANDEM_SOLVER(cpu_solver),
+        TANDEM_SOLVER(packed_solver),
+        TANDEM_SOLVER(general_solver),
+    };
+    return in_order_of_preference;
+}
+
+elementwise::Problem inference(miopenBatchNormMode_t mode, const Tensor& x, const Tensor& y,
+                               const Parameters& parameters, miopenActivationMode_t activation,
+                               Spread spread) {
+    using elementwise::Formula;
+    require_valid_input(mode, x, parameters);
+    require_valid_output(y, x);
+    elementwise::Problem problem(
+        spread == Spread::variance ? Formula::normalize : Formula::normalize_by_inverse,
+        {{"y", y},
+         {"x", x},
+         {"scale", parameters.scale},
+         {"bias", parameters.bias},
+         {"mean", parameters.mean},
+         {"variance", parameters.variance}});
+    problem.activation = tandem::activation::as_clamp_if_possible({activation}).mode;
+    return problem;
+}
+
+Call inference_call(const Buffers& buffers, const Settings& settings) {
+    elementwise::Scalars scalars =
+        activation::scalars_of(activation::as_clamp_if_possible(settings.activation));
+    scalars.epsilon = settings.epsilon;
+    return make_call({buffers.output, buffers.x, buffers.scale, buffers.bias, buffers.saved_mean,
+                      buffers.saved_inverse},
+                     scalars);
 }
 
 }  // namespace tandem::batch_norm

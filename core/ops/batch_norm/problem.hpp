@@ -1,11 +1,30 @@
-// The batch norms that must reduce over the batch: training, and backward.
+// Batch norm. Training and backward must reduce over the batch, and are a problem of their own.
+// With given statistics it is an element-wise problem.
 #pragma once
 
+#include <miopen/batch_norm.h>
 #include "core/ops/activation/descriptor.hpp"
-#include "core/ops/batch_norm/tensors.hpp"
-#include "core/solver/problem.hpp"
+#include "core/ops/elementwise/problem.hpp"
+#include "core/solver/solver.hpp"
 
 namespace tandem::batch_norm {
+
+struct Parameters {
+    Tensor scale;
+    Tensor bias;      ///< In backward, also both gradients.
+    Tensor mean;      ///< Estimated, saved and running alike.
+    Tensor variance;  ///< Likewise, and the inverse deviation.
+
+    static Parameters all(const Tensor& tensor) { return {tensor, tensor, tensor, tensor}; }
+};
+
+void require_valid(miopenBatchNormMode_t mode);
+
+/// Those of x, with 1 on each axis that the mode averages over.
+Extents parameter_lengths(miopenBatchNormMode_t mode, const Tensor& x);
+
+/// The parameters of a batch norm that was given no descriptor for them.
+Tensor derive_parameters(miopenBatchNormMode_t mode, const Tensor& x);
 
 /// In the order of their slots. Those that a pass does not use stay null.
 struct Buffers {
@@ -98,5 +117,19 @@ struct Settings {
 };
 
 Call make_call(const Buffers& buffers, const Settings& settings);
+
+/// They have the ids 200 to 299.
+std::span<const Solver* const> solvers();
+
+/// What the tensor called the variance holds.
+enum class Spread { variance, inverse_deviation };
+
+elementwise::Problem inference(miopenBatchNormMode_t mode, const Tensor& x, const Tensor& y,
+                               const Parameters& parameters,
+                               miopenActivationMode_t activation = miopenActivationPASTHRU,
+                               Spread spread = Spread::variance);
+
+/// The estimates stand in the place of the saved statistics.
+Call inference_call(const Buffers& buffers, const Settings& settings);
 
 }  // namespace tandem::batch_norm

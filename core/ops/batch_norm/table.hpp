@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/ops/batch_norm/problem.hpp"
-#include "core/ops/elementwise/solvers.hpp"
+#include "core/ops/elementwise/problem.hpp"
 
 namespace tandem::kernel {
 #include "kernels_cl/common/batch_norm/shape.h"

@@ -1,4 +1,5 @@
 #include "core/ops/common/variants.hpp"
+#include <utility>
 
 namespace tandem::streaming {
 
@@ -16,6 +17,44 @@ ProgramSpec Program::with(const std::vector<ProgramSpec::Definition>& fixed) con
         spec.definitions.insert(spec.definitions.end(), fixed.begin(), fixed.end());
     }
     return spec;
+}
+
+void require_supported(const Tensor& tensor, std::string_view name) {
+    if (tensor.type != miopenFloat && !is_16_bit(tensor.type)) {
+        fail(miopenStatusNotImplemented, "{} is {}, and not fp32, fp16 or bf16", name,
+             name_of(tensor.type));
+    }
+    if (tensor.vector_length > 1) {
+        fail(miopenStatusNotImplemented, "{} has vectorised channels", name);
+    }
+}
+
+void require_alike(const Tensor& tensor, std::string_view name, const Tensor& model,
+                   std::string_view model_name) {
+    require(tensor.lengths == model.lengths, "{} has the lengths {}, but {} has {}", model_name,
+            model.lengths, name, tensor.lengths);
+    require(tensor.type == model.type, "{} is {}, but {} is {}", model_name, name_of(model.type),
+            name, name_of(tensor.type));
+    require_supported(tensor, name);
+}
+
+Tensor without_gaps(const Tensor& tensor) {
+    Tensor dense = tensor;
+    for (int axis = 0; axis < tensor.rank(); ++axis) {
+        dense.strides[axis] = tensor.lengths[axis] > 1 ? 1 : 0;
+        for (int other = 0; other < tensor.rank(); ++other) {
+            if (std::pair(tensor.strides[other], axis) < std::pair(tensor.strides[axis], other)) {
+                dense.strides[axis] *= tensor.lengths[other];
+            }
+        }
+    }
+    return dense;
+}
+
+std::string with_commas(const Extents& values) {
+    std::string text = to_string(values);
+    std::ranges::replace(text, 'x', ',');
+    return text;
 }
 
 }  // namespace tandem::streaming

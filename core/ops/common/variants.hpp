@@ -9,7 +9,6 @@
 //     static Refusal refusal(const Problem&, const DeviceFacts&);      // Optional.
 #pragma once
 
-#include "core/ops/common/tensors.hpp"
 #include "core/ops/common/walk.hpp"
 #include "core/solver/solver.hpp"
 
@@ -75,5 +74,18 @@ std::span<const Solver* const> solvers_of(SolverIdentity general, SolverIdentity
     static const std::array list{&solvers.front(), &solvers.back()};
     return list;
 }
+
+/// Fails with NotImplemented unless the kernels can address the tensor and compute on it in fp32.
+void require_supported(const Tensor& tensor, std::string_view name);
+
+/// Fails with BadParm unless both have the same lengths and type.
+void require_alike(const Tensor& tensor, std::string_view name, const Tensor& model,
+                   std::string_view model_name);
+
+/// The tensor without its gaps, in the same order in memory.
+Tensor without_gaps(const Tensor& tensor);
+
+/// A list as the driver's flags take it, such as "8,3,224".
+std::string with_commas(const Extents& values);
 
 }  // namespace tandem::streaming

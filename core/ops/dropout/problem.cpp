@@ -1,8 +1,50 @@
+// Dropout and its solvers (kernels_cl/portable/dropout.cl).
 #include "core/ops/dropout/problem.hpp"
-
+#include <cmath>
+#include <numeric>
 #include "core/solver/driver_command.hpp"
 
 namespace tandem::dropout {
+namespace {
+
+using streaming::Variant;
+
+/// The lanes of a thread are neighbours in the mask, whatever the layout of the data.
+struct Packs {
+    Packs(const Places& places, int most_lanes) {
+        const Tensor mask = Tensor::packed(miopenInt8, places.input.tensor.lengths);
+        axes =
+            elementwise::merged_axes(std::array{places.input.tensor, places.output.tensor, mask});
+        const auto widest = [&](int tensor, int most) {
+            return elementwise::widest_pack(axes, tensor, most);
+        };
+        lanes = widest(DROPOUT_MASK, static_cast<int>(std::gcd(places.first_draw, most_lanes)));
+        elementwise::Axis& along = *std::ranges::min_element(
+            axes, {}, [](const elementwise::Axis& axis) { return axis.strides[DROPOUT_MASK]; });
+        lane_steps = along.strides;
+        holds_data = lane_steps[DROPOUT_INPUT] == 1 && lane_steps[DROPOUT_OUTPUT] == 1 &&
+                     widest(DROPOUT_INPUT, widest(DROPOUT_OUTPUT, lanes)) == lanes;
+        along = along.in_steps_of(lanes);
+    }
+
+    elementwise::Steps lane_steps{};
+    elementwise::Axes axes;
+    int lanes = 1;
+    bool holds_data = false;  ///< Whether the lanes are aligned neighbours in the data too.
+};
+
+struct Kernels {
+    using Problem = dropout::Problem;
+
+    static Plan plan(const Problem& problem, const DeviceFacts& device, Variant variant) {
+        Plan plan;
+        append(plan, problem.rule,
+               {{{slot::input}, problem.input}, {{slot::output}, problem.output}}, device, variant);
+        return plan;
+    }
+};
+
+}  // namespace
 
 Problem::Problem(const Rule& applied, const Tensor& read, const Tensor& written)
     : rule(applied), input(read), output(written) {
@@ -46,6 +88,56 @@ std::string Problem::driver_command() const {
         .add("-e", rule.mask == Mask::given ? 1 : 0)
         .add("-F", 1)
         .text();
+}
+
+std::span<const Solver* const> solvers() {
+    return streaming::solvers_of<Kernels>({700, "DropoutGeneral"}, {701, "DropoutTuned"});
+}
+
+void append(Plan& plan, const Rule& rule, const Places& places, const DeviceFacts& device,
+            Variant variant) {
+    constexpr int tuned_lanes = 8;
+    const int64_t gathered_width = places.source_rows ? places.input.tensor.lengths[1] : 0;
+    const Packs packs(places, static_cast<int>(std::gcd(
+                                  gathered_width, variant == Variant::tuned ? tuned_lanes : 1)));
+    const DataType type = places.input.tensor.type;
+    const kernel::Dropout job{.packs = elementwise::make_walk(packs.axes),
+                              .first_draw = places.first_draw,
+                              .input_step = packs.lane_steps[DROPOUT_INPUT],
+                              .output_step = packs.lane_steps[DROPOUT_OUTPUT],
+                              .gathered_width = gathered_width,
+                              .least_kept = static_cast<unsigned>(std::ldexp(rule.probability, 31)),
+                              .scale = rule.probability < 1 ? 1 / (1 - rule.probability) : 0,
+                              .type = type,
+                              .reads_mask = rule.mask == Mask::given,
+                              .writes_mask = rule.mask == Mask::drawn_and_stored};
+    const streaming::Program program{
+        "kernels_cl/portable/dropout.cl", variant, streaming::independent_threads(device),
+        packs.lanes,
+        places.input.needs_wide_index() || places.output.needs_wide_index() ||
+            places.input.tensor.element_count() > kernel::max_narrow_index / 2};
+    const ProgramSpec spec = program.with({{"TYPE", type},
+                                           {"RANK", job.packs.rank},
+                                           {"IN_PACKS", packs.holds_data},
+                                           {"GATHERED", gathered_width > 0},
+                                           {"READS_MASK", job.reads_mask},
+                                           {"WRITES_MASK", job.writes_mask}});
+    const BufferArgument generator{places.generator, alignof(kernel::Generator)};
+    if (rule.advances && job.least_kept > 0) {
+        plan.launches.push_back({spec, "advance_generator", {}, {generator}});
+    }
+    const int moved = packs.holds_data ? packs.lanes : 1;
+    plan.launches.push_back(
+        {spec,
+         "drop_out",
+         elementwise::grid_of(program.threads, divide_up(job.packs.count, program.threads)),
+         {constant(job),
+          elementwise::packed_buffer(places.input.buffer.slot, type, moved) +
+              places.input.buffer.offset,
+          elementwise::packed_buffer(places.output.buffer.slot, type, moved) +
+              places.output.buffer.offset,
+          places.mask.aligned(packs.lanes), generator,
+          BufferArgument{places.source_rows.value_or(empty_slot)}}});
 }
 
 }  // namespace tandem::dropout

@@ -4,9 +4,9 @@
 #pragma once
 
 #include <miopen/activation.h>
-
 #include "core/ops/common/walk.hpp"
-#include "core/solver/problem.hpp"
+#include "core/solver/driver_command.hpp"
+#include "core/solver/solver.hpp"
 
 namespace tandem::kernel {
 #include "kernels_cl/common/elementwise.h"
@@ -41,6 +41,14 @@ struct Term {
     std::string_view name;
     Tensor tensor;
 };
+
+/// They have the ids 100 to 199.
+std::span<const Solver* const> solvers();
+
+/// What a solver needs that builds a program for each variant.
+inline Requirement worth_a_program(const Tensor& data) {
+    return {data.element_count() >= least_tuned_elements, "at least 16384 elements"};
+}
 
 class Problem : public tandem::Problem {
 public:
@@ -77,5 +85,9 @@ Call make_call(std::initializer_list<Buffer> buffers, const Scalars& scalars);
 /// Fails with `refusal` unless both have the same lengths and type.
 void require_alike(const Term& term, const Term& model, miopenStatus_t refusal);
 void require_same_type(const Term& term, const Term& model, miopenStatus_t refusal);
+
+/// A `bnorm` command with all the flags that do not depend on the pass.
+DriverCommand batch_norm_command(const Tensor& x, const Tensor& scale,
+                                 miopenActivationMode_t activation);
 
 }  // namespace tandem::elementwise

@@ -72,31 +72,31 @@ private:
         const Tensor& shape = shared.tensor();
         const auto needed = [&](Role role) { return buffer(role, alike(role, shared)); };
         const auto optional = [&](Role role) { return find(role) ? needed(role) : nullptr; };
-        const Buffer scale = needed(ROLE(miopenTensorBatchnormScale));
-        const Buffer shift = needed(ROLE(miopenTensorBatchnormBias));
-        const Buffer saved_mean = optional(ROLE(miopenTensorBatchnormSavedMean));
-        const Buffer saved_spread = optional(ROLE(miopenTensorBatchnormSavedVariance));
-
+        BatchNormArguments values{
+            {.scale = needed(ROLE(miopenTensorBatchnormScale)),
+             .bias = needed(ROLE(miopenTensorBatchnormBias)),
+             .saved_mean = optional(ROLE(miopenTensorBatchnormSavedMean)),
+             .saved_inverse = optional(ROLE(miopenTensorBatchnormSavedVariance))}};
+        batch_norm::Buffers& buffers = values.buffers;
         if (is_backward()) {
             constexpr Role x = ROLE(miopenTensorBatchnormX);
-            append(BatchNormBackward{norm.mode, shape},
-                   {buffer(x, alike(x, input_.described)), scale, shift,
-                    needed(ROLE(miopenTensorBatchnormScaleDiff)),
-                    needed(ROLE(miopenTensorBatchnormBiasDiff)), saved_mean, saved_spread});
-        } else if (step_->direction == miopenProblemDirectionInference) {
-            append(BatchNormInference{norm.mode, shape},
-                   {scale, shift, needed(ROLE(miopenTensorBatchnormEstimatedMean)),
-                    needed(ROLE(miopenTensorBatchnormEstimatedVariance)),
-                    scalar(ROLE(miopenScalarBatchnormEpsilon))});
-        } else {
-            const bool runs = norm.has_running_statistics;
-            append(BatchNormTraining{norm.mode, shape, runs},
-                   {scale, shift, saved_mean, saved_spread,
-                    runs ? needed(ROLE(miopenTensorBatchnormRunningMean)) : nullptr,
-                    runs ? needed(ROLE(miopenTensorBatchnormRunningVariance)) : nullptr,
-                    runs ? scalar(ROLE(miopenScalarBatchnormExpAvgFactor)) : 0,
-                    scalar(ROLE(miopenScalarBatchnormEpsilon))});
+            buffers.x = buffer(x, alike(x, input_.described));
+            buffers.scale_gradient = needed(ROLE(miopenTensorBatchnormScaleDiff));
+            buffers.bias_gradient = needed(ROLE(miopenTensorBatchnormBiasDiff));
+            return append(BatchNormBackward{norm.mode, shape}, {values});
         }
+        values.epsilon = scalar(ROLE(miopenScalarBatchnormEpsilon));
+        if (step_->direction == miopenProblemDirectionInference) {
+            buffers.saved_mean = needed(ROLE(miopenTensorBatchnormEstimatedMean));
+            buffers.saved_inverse = needed(ROLE(miopenTensorBatchnormEstimatedVariance));
+            return append(BatchNormInference{norm.mode, shape}, {values});
+        }
+        if (norm.has_running_statistics) {
+            buffers.old_mean = needed(ROLE(miopenTensorBatchnormRunningMean));
+            buffers.old_variance = needed(ROLE(miopenTensorBatchnormRunningVariance));
+            values.average_factor = scalar(ROLE(miopenScalarBatchnormExpAvgFactor));
+        }
+        append(BatchNormTraining{norm.mode, shape, norm.has_running_statistics}, {values});
     }
 
     void add_operator(const ActivationDescriptor& activation) {

@@ -38,17 +38,19 @@ struct Bias {
     };
 };
 
+/// The chain itself supplies the data that passes through it.
+struct BatchNormArguments {
+    batch_norm::Buffers buffers;
+    double epsilon = 1e-5;  ///< Backward takes none, and recomputes statistics with this one.
+    double average_factor = 0;
+};
+
 struct BatchNormInference {
     miopenBatchNormMode_t mode;
     Tensor parameters;
 
-    struct Arguments {
-        Buffer scale;
-        Buffer shift;
-        Buffer mean;
-        Buffer variance;
-        double epsilon = 0;
-    };
+    /// The estimates are the buffers' saved statistics.
+    struct Arguments : BatchNormArguments {};
 };
 
 struct BatchNormTraining {
@@ -56,16 +58,7 @@ struct BatchNormTraining {
     Tensor parameters;
     bool has_running_statistics;
 
-    struct Arguments {
-        Buffer scale;
-        Buffer shift;
-        Buffer saved_mean;
-        Buffer saved_inverse_deviation;
-        Buffer running_mean;
-        Buffer running_variance;
-        double average_factor = 0;
-        double epsilon = 0;
-    };
+    struct Arguments : BatchNormArguments {};
 };
 
 /// The chain's input is dy, and its output dx.
@@ -73,15 +66,7 @@ struct BatchNormBackward {
     miopenBatchNormMode_t mode;
     Tensor parameters;
 
-    struct Arguments {
-        Buffer x;
-        Buffer scale;
-        Buffer shift;
-        Buffer scale_gradient;
-        Buffer shift_gradient;
-        Buffer saved_mean;
-        Buffer saved_inverse_deviation;
-    };
+    struct Arguments : BatchNormArguments {};
 };
 
 struct Activation {

@@ -1,8 +1,13 @@
+// The reduction's solvers take one stage where there are rows enough to fill the device, and else
+// two.
 #include "core/ops/reduction/problem.hpp"
-
 #include <utility>
-
+#include "core/ops/common/rows.hpp"
 #include "core/solver/driver_command.hpp"
+
+namespace tandem::kernel {
+#include "kernels_cl/portable/reduction.h"
+}  // namespace tandem::kernel
 
 namespace tandem::reduction {
 namespace {
@@ -17,6 +22,159 @@ void require_supported(const Tensor& tensor, std::string_view name) {
              "{} must be fp16, bf16, fp32 or fp64, with channels that are not vectorised", name);
     }
 }
+
+using streaming::Rows;
+using streaming::Teams;
+using streaming::Variant;
+
+/// Nothing is kept for a second pass, so a thread can take many chunks for each merge.
+constexpr streaming::Needs needs{.chunks = 4, .most_threads = 256};
+
+struct Stage {
+    Rows rows;
+    kernel::Reduction job;
+    BufferArgument input{slot::a};
+    BufferArgument input_indices{empty_slot};
+    BufferArgument output{slot::c};
+    BufferArgument indices{slot::indices};
+};
+
+kernel::Reduction job_of(const Problem& problem) {
+    // In the order of miopenReduceTensorOp_t.
+    constexpr std::array<std::pair<int, int>, 8> formulas{{{TERM_VALUE, COMBINE_SUM},
+                                                           {TERM_VALUE, COMBINE_PRODUCT},
+                                                           {TERM_VALUE, COMBINE_LEAST},
+                                                           {TERM_VALUE, COMBINE_LARGEST},
+                                                           {TERM_MAGNITUDE, COMBINE_LARGEST},
+                                                           {TERM_VALUE, COMBINE_SUM},
+                                                           {TERM_MAGNITUDE, COMBINE_SUM},
+                                                           {TERM_VALUE, COMBINE_NORM}}};
+    return {.divisor = problem.operation == MIOPEN_REDUCE_TENSOR_AVG ? problem.terms() : 1,
+            .term = formulas[problem.operation].first,
+            .combination = formulas[problem.operation].second,
+            .propagates_nan = problem.propagates_nan,
+            .is_indexed = problem.is_indexed,
+            .is_last = true,
+            .scales = problem.scales,
+            .blends = problem.blends,
+            .output_type = problem.c.type};
+}
+
+Rows rows_of(const Problem& problem) {
+    // Positions would keep the axes of another layout from merging, so they are there only if used.
+    Extents reduced = Extents::filled(problem.a.rank(), 1);
+    for (int axis = 0; problem.is_indexed && axis < problem.a.rank(); ++axis) {
+        reduced[axis] = problem.a.lengths[axis] / problem.c.lengths[axis];
+    }
+    const std::array tensors{problem.a, problem.c, streaming::without_gaps(problem.c),
+                             Tensor::packed(miopenInt32, reduced)};
+    return Rows::of(tensors, REDUCTION_INDEX);
+}
+
+/// Each factor of a product adds its rounding error, in whatever order they come. So a long product
+/// is taken in fp64 where the device has it.
+DataType number_type(const Problem& problem, const DeviceFacts& device) {
+    constexpr int64_t most_fp32_factors = 128;
+    const bool is_long_product =
+        problem.operation == MIOPEN_REDUCE_TENSOR_MUL && problem.terms() > most_fp32_factors;
+    return is_long_product && device.has_double ? miopenDouble : problem.computing_type;
+}
+
+class Planner {
+public:
+    Planner(Plan& plan, const Problem& problem, const DeviceFacts& device)
+        : plan_(plan), problem_(problem), device_(device) {}
+
+    void append(Stage stage, Variant variant) {
+        const Teams teams(stage.rows, needs, device_, variant);
+        const int64_t packs = teams.shape.elements.count;
+        const int64_t spare = 2 * streaming::threads_to_fill(device_) /
+                              (teams.shape.rows.count * teams.shape.team_size);
+        const int64_t least_part = needs.chunks * teams.packs_of_chunks();
+        constexpr int64_t least_worth_a_launch = 256;
+        const int64_t parts = packs < least_worth_a_launch
+                                  ? 1
+                                  : std::clamp<int64_t>(packs / least_part, 1, std::max(spare, 1L));
+        if (parts == 1) {
+            launch(stage, variant, 1);
+            return;
+        }
+        const Stage second = divert_to_scratch(stage, parts);
+        launch(stage, variant, parts);
+        launch(second, Variant::general, 1);
+    }
+
+private:
+    /// Makes a stage leave a result for each part, and gives the stage that combines those.
+    Stage divert_to_scratch(Stage& first, int64_t parts) {
+        const DataType type = number_type(problem_, device_);
+        const int64_t rows = elementwise::count_of(first.rows.rows);
+        const BufferArgument temporary{temporary_slot};
+
+        Stage second = first;
+        second.input = temporary + plan_.reserve(parts * rows * size_of(type));
+        second.input_indices = temporary + plan_.reserve(problem_.index_bytes() * parts);
+        second.job.reads_indices = problem_.is_indexed;
+        second.rows.type = type;
+        second.rows.elements = {{parts, {rows, 0, 0, rows}}};
+        for (elementwise::Axis& axis : second.rows.rows) {
+            axis.strides[REDUCTION_INPUT] = axis.strides[REDUCTION_INDEX];
+            axis.strides[REDUCTION_POSITION] = axis.strides[REDUCTION_INDEX];
+        }
+
+        first.output = second.input;
+        first.indices = second.input_indices;
+        first.job.is_last = false;
+        first.job.output_type = type;
+        first.job.part_stride = rows;
+        for (elementwise::Axis& axis : first.rows.rows) {
+            axis.strides[REDUCTION_OUTPUT] = axis.strides[REDUCTION_INDEX];
+        }
+        return second;
+    }
+
+    void launch(const Stage& stage, Variant variant, int64_t parts) {
+        const Teams teams(stage.rows, needs, device_, variant);
+        const DataType numbers = number_type(problem_, device_);
+        kernel::Reduction job = stage.job;
+        job.shape = teams.shape;
+        job.part_packs = divide_up(teams.shape.elements.count, parts);
+        Launch added{
+            .program =
+                teams.program("kernels_cl/portable/reduction.cl", problem_.needs_wide_index(),
+                              {{"TERM", job.term},
+                               {"COMBINATION", job.combination},
+                               {"NAN_PROPAGATES", job.propagates_nan},
+                               {"IS_INDEXED", job.is_indexed}}),
+            .kernel = "reduce",
+            .grid = elementwise::grid_of(teams.threads, teams.groups()),
+            .arguments = {constant(job), scalars_as<Scalars>(numbers),
+                          teams.packed(stage.input.slot) + stage.input.offset, stage.input_indices,
+                          stage.output.aligned(size_of(static_cast<DataType>(job.output_type))),
+                          stage.indices.aligned(problem_.is_indexed ? 4 : 1)}};
+        added.program.definitions.push_back({"COMPUTE_IN_DOUBLE", numbers == miopenDouble});
+        added.grid.groups[2] = parts;
+        plan_.launches.push_back(std::move(added));
+    }
+
+    Plan& plan_;
+    const Problem& problem_;
+    const DeviceFacts& device_;
+};
+
+struct Kernels {
+    using Problem = reduction::Problem;
+
+    static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
+        return first_unmet({arithmetic_in(problem.computing_type, device)});
+    }
+
+    static Plan plan(const Problem& problem, const DeviceFacts& device, Variant variant) {
+        Plan plan;
+        Planner(plan, problem, device).append({rows_of(problem), job_of(problem)}, variant);
+        return plan;
+    }
+};
 
 }  // namespace
 
@@ -102,6 +260,17 @@ std::string Problem::driver_command() const {
         .add("-A", scales ? 2 : 1)
         .add("-B", blends ? 1 : 0)
         .text();
+}
+
+std::span<const Solver* const> solvers() {
+    return streaming::solvers_of<Kernels>({500, "ReduceGeneral"}, {501, "ReduceTuned"});
+}
+
+void append_sum(Plan& plan, const streaming::Located& input, const streaming::Located& output,
+                const DeviceFacts& device, Variant of_plan) {
+    const Problem problem({}, input.tensor, output.tensor);
+    const Variant variant = streaming::variant_for(input.tensor.element_count(), of_plan);
+    plan.append(Kernels::plan(problem, device, variant), {input.buffer, output.buffer});
 }
 
 }  // namespace tandem::reduction

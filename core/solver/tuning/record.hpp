@@ -6,8 +6,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
-
-#include "core/solver/solver.hpp"
+#include "core/solver/shortlist.hpp"
 
 namespace tandem {
 
@@ -37,6 +36,31 @@ struct Record {
 
     /// Whether a later version of the library wrote this text.
     static bool is_newer(std::string_view text);
+};
+
+class Store;
+
+/// A problem's record on disk, and how it bears on the problem's shortlist.
+class RecordFile {
+public:
+    RecordFile(const Queue& queue, const Problem& problem);
+
+    /// Gives candidates the configurations and times of the system's record and, over it, the
+    /// user's. What this version's solvers no longer offer is ignored.
+    void load_into(Shortlist& shortlist) const;
+
+    /// Both leave alone a record that a later version wrote.
+    void save(const Shortlist& shortlist) const;
+    void remove() const;
+
+private:
+    [[nodiscard]] std::optional<Record> read(const Store& store) const;
+    [[nodiscard]] bool is_newer(const Store& store) const;
+
+    const DeviceFacts& device_;
+    const Problem& problem_;
+    Record blank_;
+    std::uint64_t key_;
 };
 
 }  // namespace tandem

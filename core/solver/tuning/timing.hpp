@@ -5,7 +5,6 @@
 
 #include <limits>
 #include <optional>
-
 #include "core/runtime/executor.hpp"
 
 namespace tandem {
@@ -35,5 +34,9 @@ private:
     Executor& executor_;
     std::optional<Executable> delay_;
 };
+
+/// The device's peak in plain fp32 operations a second, a multiply-add being two. No driver reports
+/// it.
+double measure_peak(Executor& executor);
 
 }  // namespace tandem

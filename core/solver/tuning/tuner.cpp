@@ -22,10 +22,10 @@ Tuner::Tuner(Executor& executor, const Problem& problem, Shortlist& shortlist, c
     : executor_(executor),
       problem_(problem),
       shortlist_(shortlist),
-      workbench_(executor, problem, call),
+      buffers_(executor, problem, call),
       timer_(executor) {
     if (workspace_limit) {
-        workbench_.use_own_workspace(std::min(*workspace_limit, shortlist.workspace_bytes()));
+        buffers_.use_own_workspace(std::min(*workspace_limit, shortlist.workspace_bytes()));
     }
 }
 
@@ -40,12 +40,12 @@ bool Tuner::time_candidates(miopenConvolutionFindMode_t mode) {
     std::vector<const Plan*> plans;
     plans.reserve(wanted.size());
     for (const Candidate* candidate : wanted) plans.push_back(&candidate->plan);
-    build(plans, !workbench_.can_repeat());
-    if (!workbench_.can_repeat()) workbench_.use_own_buffers();
+    build(plans, !buffers_.can_repeat());
+    if (!buffers_.can_repeat()) buffers_.use_own_buffers();
     for (Candidate* candidate : wanted) {
         if (!candidate->try_to_build(executor_, problem_)) continue;
         try {
-            candidate->milliseconds = timer_.time(candidate->build(executor_), workbench_.call());
+            candidate->milliseconds = timer_.time(candidate->build(executor_), buffers_.call());
         } catch (const RefusedLaunch& refusal) {
             if (!candidate->recover(refusal, executor_.queue(), problem_)) throw;
             continue;
@@ -92,7 +92,7 @@ void Tuner::search(const SearchLimits& limits) {
 std::vector<Candidate*> Tuner::eligible(bool only_likely) {
     std::vector<Candidate*> found;
     for (Candidate& candidate : shortlist_.candidates) {
-        if (candidate.can_take(executor_, workbench_.call())) found.push_back(&candidate);
+        if (candidate.can_take(executor_, buffers_.call())) found.push_back(&candidate);
     }
     const auto is_unlikely = [](const Candidate* candidate) { return !candidate->is_likely; };
     const auto uses_library = [](const Candidate* candidate) {
@@ -125,7 +125,7 @@ std::vector<Tuner::Trial> Tuner::trials_at(std::size_t config_index) {
         if (contender.best && contender.best->milliseconds > hopeless_ratio * fastest()) continue;
         std::optional<Candidate> candidate = contender.guess->in_config(
             problem_, executor_.queue().device(), contender.configs[config_index]);
-        if (candidate && candidate->can_take(executor_, workbench_.call())) {
+        if (candidate && candidate->can_take(executor_, buffers_.call())) {
             trials.push_back({&contender, std::move(*candidate)});
         }
     }
@@ -137,7 +137,7 @@ void Tuner::try_out(std::vector<Trial>& round, bool is_first) {
     plans.reserve(round.size());
     for (const Trial& trial : round) plans.push_back(&trial.candidate.plan);
     build(plans, is_first);
-    if (is_first) workbench_.use_own_buffers();
+    if (is_first) buffers_.use_own_buffers();
     for (Trial& trial : round) attempt(trial);
     round.clear();
 }
@@ -151,8 +151,7 @@ void Tuner::attempt(Trial& trial) {
         contender->was_wrong = true;
         return;
     }
-    const float milliseconds =
-        timer_.time(candidate.build(executor_), workbench_.call(), fastest());
+    const float milliseconds = timer_.time(candidate.build(executor_), buffers_.call(), fastest());
     log(LogLevel::info, "tried {} at {:.4f} ms", name_of(candidate), milliseconds);
     candidate.milliseconds = milliseconds;
     if (!contender->best || milliseconds < contender->best->milliseconds) {
@@ -163,23 +162,23 @@ void Tuner::attempt(Trial& trial) {
 /// Trials vouch for each other, so the slow general solver runs only when two of them disagree.
 bool Tuner::is_right(const Executable& executable) {
     if (reference_ == Reference::none) {
-        workbench_.take_as_reference(executable);
+        buffers_.take_as_reference(executable);
         reference_ = Reference::first_trial;
         return true;
     }
-    if (workbench_.agrees_with_reference(executable)) return true;
+    if (buffers_.agrees_with_reference(executable)) return true;
     if (reference_ == Reference::general_solver) return false;
     arbitrate();
-    return workbench_.agrees_with_reference(executable);
+    return buffers_.agrees_with_reference(executable);
 }
 
 void Tuner::arbitrate() {
     Candidate general =
         Candidate::of(*problem_.solvers().back(), problem_, executor_.queue().device());
-    workbench_.take_as_reference(general.build(executor_));
+    buffers_.take_as_reference(general.build(executor_));
     reference_ = Reference::general_solver;
     for (Contender& contender : contenders_) {
-        if (contender.best && !workbench_.agrees_with_reference(contender.best->build(executor_))) {
+        if (contender.best && !buffers_.agrees_with_reference(contender.best->build(executor_))) {
             log(LogLevel::warning, "rejecting {}, whose output is wrong for {}",
                 name_of(*contender.best), problem_.text());
             contender.best.reset();

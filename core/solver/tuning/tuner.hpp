@@ -3,7 +3,7 @@
 
 #include "core/solver/tuning/policy.hpp"
 #include "core/solver/tuning/timing.hpp"
-#include "core/solver/tuning/workbench.hpp"
+#include "core/solver/tuning/trial_buffers.hpp"
 
 namespace tandem {
 
@@ -51,7 +51,7 @@ private:
     Executor& executor_;
     const Problem& problem_;
     Shortlist& shortlist_;
-    Workbench workbench_;
+    TrialBuffers buffers_;
     Timer timer_;
     std::vector<Contender> contenders_;
     Reference reference_ = Reference::none;

@@ -133,9 +133,10 @@ pool_forward(const Pooling shape, BUFFER(const void, x), BUFFER(void, y), BUFFER
     const index_t thread = group_in_grid() * THREADS + local_id();
     if (thread >= shape.thread_count) return;
     const Point output = point_of(&shape, thread, LANES);
-    if (pool_window(&shape, output, 1, START_OF(x), START_OF(y), START_OF(indices)))
-        pool_window(&shape, output, shrinkage_of(&shape), START_OF(x), START_OF(y),
-                    START_OF(indices));
+    GLOBAL const void* x = START_OF(x);
+    GLOBAL void* y = START_OF(y);
+    if (pool_window(&shape, output, 1, x, y, START_OF(indices)))
+        pool_window(&shape, output, shrinkage_of(&shape), x, y, START_OF(indices));
 }
 
 KERNEL(THREADS)

@@ -192,9 +192,10 @@ pool_forward(const Pooling shape, BUFFER(const void, x), BUFFER(void, y), BUFFER
     const index_t thread = group_in_grid() * THREADS + local_id();
     if (thread >= shape.thread_count) return;
     const Point strip = strip_of(&shape, thread);
-    if (pool_strip(&shape, strip, 1, START_OF(x), START_OF(y), START_OF(indices)))
-        pool_strip(&shape, strip, shrinkage_of(&shape), START_OF(x), START_OF(y),
-                   START_OF(indices));
+    GLOBAL const void* x = START_OF(x);
+    GLOBAL void* y = START_OF(y);
+    if (pool_strip(&shape, strip, 1, x, y, START_OF(indices)))
+        pool_strip(&shape, strip, shrinkage_of(&shape), x, y, START_OF(indices));
 }
 
 KERNEL(THREADS)

@@ -112,7 +112,8 @@ Expected Trial::sums(const reference::Convolution& geometry) const {
 
 testing::AssertionResult Trial::is_right(miopenHandle_t ran_on) const {
     std::uint64_t id = 0;
-    check(tandemGetLastSolver(ran_on != nullptr ? ran_on : handle_, &id));
+    check(tandemGetLastSolver(ran_on != nullptr ? ran_on : static_cast<miopenHandle_t>(handle_),
+                              &id));
     const Solver* solver = find_solver(id);
     if (solver == nullptr) return testing::AssertionFailure() << "nothing ran";
 

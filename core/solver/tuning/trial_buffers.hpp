@@ -8,12 +8,12 @@
 
 namespace tandem {
 
-class Workbench {
+class TrialBuffers {
 public:
-    explicit Workbench(Executor& executor, const Problem& problem, const Call& callers);
-    Workbench(const Workbench&) = delete;
-    Workbench& operator=(const Workbench&) = delete;
-    ~Workbench();
+    explicit TrialBuffers(Executor& executor, const Problem& problem, const Call& callers);
+    TrialBuffers(const TrialBuffers&) = delete;
+    TrialBuffers& operator=(const TrialBuffers&) = delete;
+    ~TrialBuffers();
 
     /// At first it is the caller's.
     [[nodiscard]] const Call& call() const { return call_; }

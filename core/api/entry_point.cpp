@@ -1,8 +1,6 @@
-#include "core/api/door.hpp"
-
+#include "core/api/entry_point.hpp"
 #include <new>
 #include <utility>
-
 #include "core/runtime/log.hpp"
 
 namespace tandem::api {
@@ -96,6 +94,16 @@ void write_each(const Extents& values, std::initializer_list<int*> outputs) {
     for (const int* output : outputs) not_null(output, "one of the pointers for the results");
     std::ranges::for_each(values, to_int);
     for (int index = 0; int* output : outputs) *output = to_int(values[index++]);
+}
+
+void require_plain_factors(const void* alpha, const void* beta, miopenStatus_t refusal,
+                           std::string_view suffix) {
+    const double scale = factor(alpha, miopenFloat, "alpha");
+    const double blend = factor(beta, miopenFloat, "beta");
+    if (scale != 1 || blend != 0) {
+        fail(refusal, "alpha{} and beta{} must be the floats 1 and 0, but are {} and {}", suffix,
+             suffix, scale, blend);
+    }
 }
 
 }  // namespace tandem::api

@@ -1,7 +1,7 @@
-#include "core/solver/tuning/workbench.hpp"
+#include "core/solver/tuning/trial_buffers.hpp"
 
-#include "core/runtime/located_call.hpp"
 #include "core/runtime/log.hpp"
+#include "core/solver/buffer_rules.hpp"
 
 namespace tandem {
 namespace {
@@ -28,7 +28,7 @@ double tolerance(DataType output, bool has_16_bit_data) {
 
 }  // namespace
 
-Workbench::Workbench(Executor& executor, const Problem& problem, const Call& callers)
+TrialBuffers::TrialBuffers(Executor& executor, const Problem& problem, const Call& callers)
     : executor_(executor), inspector_(executor), call_(callers) {
     LocatedCall located(executor.queue(), callers);
     for (const Operand& operand : problem.operands()) {
@@ -40,7 +40,7 @@ Workbench::Workbench(Executor& executor, const Problem& problem, const Call& cal
 }
 
 // Memory from the caller's allocator must be idle when it is given back, even after a failure.
-Workbench::~Workbench() {
+TrialBuffers::~TrialBuffers() {
     try {
         executor_.queue().finish();
     } catch (const std::exception& error) {
@@ -48,7 +48,7 @@ Workbench::~Workbench() {
     }
 }
 
-bool Workbench::can_repeat() const {
+bool TrialBuffers::can_repeat() const {
     return std::ranges::all_of(buffers_, [&](const Buffer& buffer) {
         const auto overwrites_it = [&](const Buffer& other) {
             return is_written(other.operand) && is_same_memory(buffer, other);
@@ -59,7 +59,7 @@ bool Workbench::can_repeat() const {
     });
 }
 
-void Workbench::use_own_buffers() {
+void TrialBuffers::use_own_buffers() {
     for (Buffer& buffer : buffers_) {
         const Operand& operand = buffer.operand;
         // Integers may be indices, which random values would send out of bounds.
@@ -71,13 +71,13 @@ void Workbench::use_own_buffers() {
     }
 }
 
-void Workbench::use_own_workspace(std::size_t bytes) {
+void TrialBuffers::use_own_workspace(std::size_t bytes) {
     workspace_ = executor_.allocate(bytes);
     call_.workspace = workspace_.get();
     call_.workspace_bytes = bytes;
 }
 
-void Workbench::take_as_reference(const Executable& executable) {
+void TrialBuffers::take_as_reference(const Executable& executable) {
     run_afresh(executable);
     for (Buffer& buffer : buffers_) {
         if (!is_written(buffer.operand)) continue;
@@ -87,7 +87,7 @@ void Workbench::take_as_reference(const Executable& executable) {
     }
 }
 
-bool Workbench::agrees_with_reference(const Executable& executable) {
+bool TrialBuffers::agrees_with_reference(const Executable& executable) {
     run_afresh(executable);
     const bool has_16_bit_data = std::ranges::any_of(
         buffers_, [](const Buffer& buffer) { return is_16_bit(buffer.operand.tensor.type); });
@@ -101,12 +101,12 @@ bool Workbench::agrees_with_reference(const Executable& executable) {
     });
 }
 
-bool Workbench::is_same_memory(const Buffer& first, const Buffer& second) {
+bool TrialBuffers::is_same_memory(const Buffer& first, const Buffer& second) {
     return &first == &second || (first.place && first.place == second.place);
 }
 
 /// Where the caller works in place, so do the trials.
-DeviceBuffer Workbench::memory_for(const Buffer& buffer) {
+DeviceBuffer TrialBuffers::memory_for(const Buffer& buffer) {
     int64_t bytes = 0;
     for (const Buffer& other : buffers_) {
         if (!is_same_memory(buffer, other)) continue;
@@ -116,7 +116,7 @@ DeviceBuffer Workbench::memory_for(const Buffer& buffer) {
     return executor_.allocate(bytes);
 }
 
-void Workbench::fill(const Buffer& buffer) {
+void TrialBuffers::fill(const Buffer& buffer) {
     const auto is_input_there = [&](const Buffer& other) {
         return other.operand.access != Access::write && is_same_memory(buffer, other);
     };
@@ -125,7 +125,7 @@ void Workbench::fill(const Buffer& buffer) {
     inspector_.fill(operand.tensor, buffer.own.get(), range_for(operand), operand.slot);
 }
 
-void Workbench::run_afresh(const Executable& executable) {
+void TrialBuffers::run_afresh(const Executable& executable) {
     for (const Buffer& buffer : buffers_) {
         if (is_written(buffer.operand)) fill(buffer);
     }

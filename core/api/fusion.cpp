@@ -1,11 +1,49 @@
-// Fusion plans: building one operator by operator, compiling it and executing it.
+// Fusion plans: building one operator by operator, compiling it and executing it. The operators'
+// arguments are stored by position, and most buffers that are missing show only in an execution.
+#include <miopen/fusion.h>
+#include <atomic>
+#include <deque>
+#include <vector>
 #include "core/api/convolution.hpp"
-#include "core/api/fusion.hpp"
+#include "core/api/entry_point.hpp"
 #include "core/ops/activation/descriptor.hpp"
+#include "core/ops/fusion/chain.hpp"
 #include "core/tensor/layout.hpp"
 
 using namespace tandem;
 using namespace tandem::api;
+
+/// All that setting an operator's arguments needs to know, which may happen before the plan is
+/// complete.
+struct FusionOperator {
+    std::size_t position;
+    fusion::Stage stage;
+    int64_t offset = 0;  ///< In bytes, of the descriptor that it was made with, if any.
+};
+
+template <>
+struct api::Object<miopenFusionOpDescriptor> : Holding<miopenFusionOpDescriptor, FusionOperator> {};
+
+/// It holds no handle and no kernel, so it runs on any handle, and from many threads at once.
+struct FusionPlan {
+    TensorDescriptor input;
+    TensorDescriptor output;
+    std::vector<fusion::Stage> stages;
+    std::deque<Object<miopenFusionOpDescriptor>> operators;  ///< Clients hold their addresses.
+    /// Clients compile a shared plan once for each handle, while other threads execute it.
+    mutable bool compiled = false;
+
+    [[nodiscard]] std::atomic_ref<bool> is_compiled() const { return std::atomic_ref(compiled); }
+
+    [[nodiscard]] fusion::Chain chain() const { return {input.tensor(), output.tensor(), stages}; }
+};
+
+template <>
+struct api::Object<miopenFusionPlanDescriptor> : Holding<miopenFusionPlanDescriptor, FusionPlan> {};
+
+template <>
+struct api::Object<miopenOperatorArgs>
+    : Holding<miopenOperatorArgs, std::vector<fusion::StageArguments>> {};
 
 namespace {
 
@@ -78,6 +116,30 @@ void execute(miopenHandle_t handle, const FusionPlan& plan, Described input, Des
     lowered.call.workspace = workspace;
     lowered.call.workspace_bytes = workspace_bytes;
     run(handle, lowered.problem(), lowered.call);
+}
+
+template <class Kind>
+const Kind& stage_of(miopenFusionOpDescriptor_t given) {
+    const FusionOperator& target = object(given, "the operator");
+    const Kind* stage = std::get_if<Kind>(&target.stage);
+    if (stage == nullptr) {
+        fail(miopenStatusUnknownError, "operator {} is of another kind", target.position);
+    }
+    return *stage;
+}
+
+Buffer placed(miopenFusionOpDescriptor_t target, const void* memory) {
+    return Buffer(memory) + object(target, "the operator").offset;
+}
+
+template <class Kind>
+void store(miopenOperatorArgs_t args, miopenFusionOpDescriptor_t target,
+           const typename Kind::Arguments& values) {
+    auto& stored = object(args, "args");
+    stage_of<Kind>(target);
+    const std::size_t position = object(target, "the operator").position;
+    if (stored.size() <= position) stored.resize(position + 1);
+    stored[position] = values;
 }
 
 }  // namespace
@@ -247,5 +309,104 @@ miopenStatus_t miopenExecuteFusionPlan_v2(miopenHandle_t handle,
     return guard(__func__, [&] {
         execute(handle, plan_of(fusePlanDesc), {inputDesc, input}, {outputDesc, output}, args,
                 workspace, workspaceSize);
+    });
+}
+
+miopenStatus_t miopenCreateOperatorArgs(miopenOperatorArgs_t* args) {
+    return guard(__func__, [&] { create(args, "args"); });
+}
+
+miopenStatus_t miopenDestroyOperatorArgs(miopenOperatorArgs_t args) {
+    return guard(__func__, [&] { destroy(args); });
+}
+
+miopenStatus_t miopenSetOpArgsConvForward(miopenOperatorArgs_t args,
+                                          miopenFusionOpDescriptor_t convOp, const void* alpha,
+                                          const void* beta, const void* w) {
+    return guard(__func__, [&] {
+        const DataType type = stage_of<fusion::Convolution>(convOp).operand.type;
+        store<fusion::Convolution>(
+            args, convOp, {placed(convOp, w), factor_or(1, alpha, type), factor_or(0, beta, type)});
+    });
+}
+
+miopenStatus_t miopenSetOpArgsBiasForward(miopenOperatorArgs_t args,
+                                          miopenFusionOpDescriptor_t biasOp, const void* /*alpha*/,
+                                          const void* /*beta*/, const void* bias) {
+    return guard(__func__, [&] { store<fusion::Bias>(args, biasOp, {placed(biasOp, bias)}); });
+}
+
+miopenStatus_t miopenSetOpArgsBatchNormInference(miopenOperatorArgs_t args,
+                                                 miopenFusionOpDescriptor_t bnOp,
+                                                 const void* /*alpha*/, const void* /*beta*/,
+                                                 const void* bnScale, const void* bnBias,
+                                                 const void* estimatedMean,
+                                                 const void* estimatedVariance, double epsilon) {
+    return guard(__func__, [&] {
+        const batch_norm::Buffers buffers{.scale = placed(bnOp, bnScale),
+                                          .bias = placed(bnOp, bnBias),
+                                          .saved_mean = placed(bnOp, estimatedMean),
+                                          .saved_inverse = placed(bnOp, estimatedVariance)};
+        store<fusion::BatchNormInference>(args, bnOp, {{buffers, epsilon}});
+    });
+}
+
+miopenStatus_t miopenSetOpArgsActivForward(miopenOperatorArgs_t args,
+                                           miopenFusionOpDescriptor_t activFwdOp,
+                                           const void* /*alpha*/, const void* /*beta*/,
+                                           double activAlpha, double activBeta, double activGamma) {
+    return guard(__func__, [&] {
+        store<fusion::Activation>(args, activFwdOp, {activAlpha, activBeta, activGamma});
+    });
+}
+
+miopenStatus_t miopenSetOpArgsBatchNormForward(miopenOperatorArgs_t args,
+                                               miopenFusionOpDescriptor_t bnOp,
+                                               const void* /*alpha*/, const void* /*beta*/,
+                                               const void* bnScale, const void* bnBias,
+                                               void* savedMean, void* savedInvVariance,
+                                               void* runningMean, void* runningVariance,
+                                               double expAvgFactor, double epsilon) {
+    return guard(__func__, [&] {
+        require(!stage_of<fusion::BatchNormTraining>(bnOp).has_running_statistics ||
+                    (runningMean != nullptr && runningVariance != nullptr),
+                "the operator has running statistics, but runningMean or runningVariance is null");
+        const batch_norm::Buffers buffers{.scale = bnScale,
+                                          .bias = bnBias,
+                                          .saved_mean = savedMean,
+                                          .saved_inverse = savedInvVariance,
+                                          .old_mean = runningMean,
+                                          .old_variance = runningVariance};
+        store<fusion::BatchNormTraining>(args, bnOp, {{buffers, epsilon, expAvgFactor}});
+    });
+}
+
+miopenStatus_t miopenSetOpArgsBatchNormBackward(miopenOperatorArgs_t args,
+                                                miopenFusionOpDescriptor_t bnOp,
+                                                const void* /*alpha*/, const void* /*beta*/,
+                                                const void* x, const void* bnScale,
+                                                const void* bnBias, void* resultBnScaleDiff,
+                                                void* resultBnBiasDiff, const void* savedMean,
+                                                const void* savedInvVariance) {
+    return guard(__func__, [&] {
+        const batch_norm::Buffers buffers{.x = x,
+                                          .scale = bnScale,
+                                          .bias = bnBias,
+                                          .saved_mean = savedMean,
+                                          .saved_inverse = savedInvVariance,
+                                          .scale_gradient = resultBnScaleDiff,
+                                          .bias_gradient = resultBnBiasDiff};
+        store<fusion::BatchNormBackward>(args, bnOp, {{buffers}});
+    });
+}
+
+miopenStatus_t miopenSetOpArgsActivBackward(miopenOperatorArgs_t args,
+                                            miopenFusionOpDescriptor_t activBwdOp,
+                                            const void* /*alpha*/, const void* /*beta*/,
+                                            const void* /*y*/, const void* /*reserved*/,
+                                            double activAlpha, double activBeta,
+                                            double activGamma) {
+    return guard(__func__, [&] {
+        store<fusion::ActivationBackward>(args, activBwdOp, {{activAlpha, activBeta, activGamma}});
     });
 }

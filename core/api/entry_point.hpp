@@ -1,11 +1,13 @@
-// What every C entry point shares. Arguments are settled here, at the door: pointers are checked
-// and turned into values, and exceptions become a status and one line on stderr. Behind it, code
-// trusts its inputs.
+// What every C entry point shares. Arguments are validated here: pointers are checked and turned
+// into values, and exceptions become a status and one line on stderr. The code behind an entry
+// point trusts its inputs.
 #pragma once
 
+#include <cstdint>
+#include <cstring>
 #include <mutex>
 #include <string_view>
-
+#include <utility>
 #include "core/runtime/call.hpp"
 #include "core/tensor/descriptor.hpp"
 
@@ -128,5 +130,36 @@ void write_ints(const Extents& values, int* array);
 
 /// The same into an output each, none of which may be null.
 void write_each(const Extents& values, std::initializer_list<int*> outputs);
+
+/// An argument of an enumeration whose values run from 0 to `last`.
+template <class Enumeration>
+Enumeration up_to(Enumeration last, const Enumeration& value, std::string_view name) {
+    // A C caller may pass any int, which C++ may not read as the enumeration.
+    int number = 0;
+    std::memcpy(&number, &value, sizeof(number));
+    require(number >= 0 && number <= static_cast<int>(last), "{} is {}, which has no meaning", name,
+            number);
+    return value;
+}
+
+/// Fails with `refusal` unless a buffer of the caller's holds the bytes that are needed, if any.
+inline void require_room(miopenStatus_t refusal, std::string_view name, const void* buffer,
+                         std::size_t bytes, std::int64_t needed) {
+    if (needed == 0) return;
+    if (buffer == nullptr) fail(refusal, "{} is null, but {} bytes are needed", name, needed);
+    if (std::cmp_less(bytes, needed)) {
+        fail(refusal, "{} has {} bytes, but {} are needed", name, bytes, needed);
+    }
+}
+
+/// For functions that take only the floats 1 and 0. They differ in how they refuse others.
+/// `suffix` ends the parameters' names, where a function has two pairs.
+void require_plain_factors(const void* alpha, const void* beta, miopenStatus_t refusal,
+                           std::string_view suffix = "");
+
+/// Reads a factor that has the type of the tensor's elements.
+inline double element_factor(const void* pointer, DataType type, std::string_view name) {
+    return value_at(not_null(pointer, name), type);
+}
 
 }  // namespace tandem::api
