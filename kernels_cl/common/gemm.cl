@@ -12,8 +12,8 @@ typedef struct {
 
 FUNCTION Position position_of(const GemmShape* gemm, GemmCoord coord) {
     Position at = decompose(coord.m, &gemm->rows);
-    at.spatial[1] += take_digit(&coord.batch, gemm->inner_batch[1]);
-    at.spatial[0] += take_digit(&coord.batch, gemm->inner_batch[0]);
+    at.spatial[1] += divmod(&coord.batch, gemm->inner_batch[1]);
+    at.spatial[0] += divmod(&coord.batch, gemm->inner_batch[0]);
     at.group = coord.batch;
     at.inner = coord.n;
     return at;

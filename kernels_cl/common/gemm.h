@@ -18,7 +18,7 @@ typedef struct {
     int batch;
     // The lengths of the batch's two inner axes, which take the place of the first two spatial
     // ones.
-    Divisor inner_batch[2];
+    FastDivmod inner_batch[2];
     // Split-K fills the device when there are few tiles. Each split stores partial sums, and a
     // second kernel adds them in a fixed order.
     int splits;

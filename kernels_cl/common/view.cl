@@ -1,8 +1,8 @@
 // Finding elements in a view (view.h).
 #pragma once
 
-#include "kernels_cl/common/divisor.cl"
 #include "kernels_cl/common/elements.cl"
+#include "kernels_cl/common/fast_divmod.cl"
 #include "kernels_cl/common/view.h"
 
 // A place in a view, or a step from one place to another.
@@ -42,10 +42,10 @@ FUNCTION bool is_within(int coordinate, int length) {
 
 FUNCTION Position decompose(int index, const IndexShape* shape) {
     Position at = {0, 0, 0, {0, 0, 0}};
-    at.outer = take_digit(&index, shape->fast_outer);
+    at.outer = divmod(&index, shape->fast_outer);
     UNROLL
     for (int axis = SPATIAL_AXES - 1; axis >= 0; --axis) {
-        at.spatial[axis] = take_digit(&index, shape->spatial[axis]);
+        at.spatial[axis] = divmod(&index, shape->spatial[axis]);
     }
     at.outer += index;
     return at;

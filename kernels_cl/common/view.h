@@ -2,7 +2,7 @@
 // into coordinates in it. Each operator says what its six axes stand for.
 #pragma once
 
-#include "kernels_cl/common/divisor.h"
+#include "kernels_cl/common/fast_divmod.h"
 
 #define SPATIAL_AXES 3
 
@@ -28,6 +28,6 @@ typedef struct {
 // coordinate varies fastest where that makes neighbours adjacent in memory, and otherwise slowest.
 typedef struct {
     int count;
-    Divisor fast_outer;  // The outer length if it varies fastest, or else 1.
-    Divisor spatial[SPATIAL_AXES];
+    FastDivmod fast_outer;  // The outer length if it varies fastest, or else 1.
+    FastDivmod spatial[SPATIAL_AXES];
 } IndexShape;

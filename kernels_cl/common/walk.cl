@@ -1,8 +1,8 @@
 // Finding the n-th place of a walk in each of its tensors.
 #pragma once
 
-#include "kernels_cl/common/divisor.cl"
 #include "kernels_cl/common/elements.cl"
+#include "kernels_cl/common/fast_divmod.cl"
 #include "kernels_cl/common/walk.h"
 
 typedef struct {
@@ -15,8 +15,8 @@ FUNCTION index_t take_coordinate(index_t* place, const WalkAxis* axis) {
     *place /= axis->length;
     return coordinate;
 #else
-    const Divisor length = {(unsigned)axis->length, axis->multiplier, axis->shift};
-    return take_digit(place, length);
+    const FastDivmod length = {(unsigned)axis->length, axis->multiplier, axis->shift};
+    return divmod(place, length);
 #endif
 }
 

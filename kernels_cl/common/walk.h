@@ -1,7 +1,7 @@
 // Shared by host and kernels: a nest of loops that visits the same places in several tensors.
 #pragma once
 
-#include "kernels_cl/common/divisor.h"
+#include "kernels_cl/common/fast_divmod.h"
 
 #define WALK_AXES 8
 #define WALK_TENSORS 7
@@ -9,7 +9,8 @@
 typedef struct {
     long length;
     long strides[WALK_TENSORS];  // In elements; 0 where a tensor broadcasts.
-    unsigned multiplier;  // These two make the length a Divisor, for programs without WIDE_INDEX.
+    unsigned
+        multiplier;  // These two make the length a FastDivmod, for programs without WIDE_INDEX.
     unsigned shift;
 } WalkAxis;
 

@@ -121,8 +121,8 @@ FUNCTION OwnPoints fetch_patch(GLOBAL const ushort* input, const Correlation* sh
     for (int turn = 0; turn < OWN_POINTS; ++turn) {
         Position at = {0, corner.outer, 0, {turn * THREADS + local_id(), 0, 0}};
         bool exists = at.spatial[0] < tiling->patch_points && tile < tiling->tiles.count;
-        at.spatial[2] = take_digit(&at.spatial[0], tiling->columns);
-        at.spatial[1] = take_digit(&at.spatial[0], tiling->rows);
+        at.spatial[2] = divmod(&at.spatial[0], tiling->columns);
+        at.spatial[1] = divmod(&at.spatial[0], tiling->rows);
         UNROLL
         for (int axis = 0; axis < SPATIAL_AXES; ++axis) {
             const Axis along = shape->axes[axis];

@@ -24,8 +24,8 @@ typedef struct {
     IndexShape tiles;
     IndexShape taps;
     // The patch of input that a tile reads.
-    Divisor rows;
-    Divisor columns;
+    FastDivmod rows;
+    FastDivmod columns;
     int patch_points;
     int across_bits;  // 2^this strips lie side by side in a tile.
 } FewChannelsTiling;

@@ -35,8 +35,8 @@ Axes plain_axes(std::span<const Tensor> tensors) {
 }
 
 kernel::WalkAxis lower(const Axis& axis) {
-    const kernel::Divisor length =
-        kernel::make_divisor(std::min(axis.length, kernel::max_narrow_index));
+    const kernel::FastDivmod length =
+        kernel::fast_divmod(std::min(axis.length, kernel::max_narrow_index));
     kernel::WalkAxis lowered{
         .length = axis.length, .multiplier = length.multiplier, .shift = length.shift};
     std::ranges::copy(axis.strides, lowered.strides);

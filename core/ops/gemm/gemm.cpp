@@ -12,7 +12,7 @@ namespace tandem::kernel {
 namespace tandem::gemm {
 namespace {
 
-using kernel::make_divisor;
+using kernel::fast_divmod;
 
 constexpr int widest_store = 4;
 
@@ -64,7 +64,7 @@ bool is_dense_copy(const Gemm& gemm, bool along_n) {
 
 /// Whether that would be so if the rows' outer coordinate varied slowest.
 bool is_dense_transpose(Gemm gemm, bool along_n) {
-    gemm.shape.rows.fast_outer = make_divisor(1);
+    gemm.shape.rows.fast_outer = fast_divmod(1);
     return !along_n && is_dense_copy(gemm, along_n);
 }
 
@@ -89,9 +89,9 @@ int sharing_bits(int64_t vectors, int splits, int threads) {
 
 IndexShape index_shape(int64_t outer, const SpatialLengths& spatial, bool outer_is_fast) {
     IndexShape shape{.count = static_cast<int>(outer * spatial[0] * spatial[1] * spatial[2]),
-                     .fast_outer = make_divisor(outer_is_fast ? outer : 1)};
+                     .fast_outer = fast_divmod(outer_is_fast ? outer : 1)};
     for (int axis = 0; axis < SPATIAL_AXES; ++axis)
-        shape.spatial[axis] = make_divisor(std::max<int64_t>(spatial[axis], 1));
+        shape.spatial[axis] = fast_divmod(std::max<int64_t>(spatial[axis], 1));
     return shape;
 }
 
@@ -126,7 +126,7 @@ BufferArgument reserve_for_b(Plan& plan, int64_t bytes, bool is_set_up) {
 
 Gemm::Gemm(int batch, const IndexShape& rows, int n, int k, DataType of_operands,
            const EpilogueLayout& layout)
-    : shape{rows, n, k, batch, {make_divisor(1), make_divisor(1)}, 1, k},
+    : shape{rows, n, k, batch, {fast_divmod(1), fast_divmod(1)}, 1, k},
       type(of_operands),
       epilogue(layout) {}
 
@@ -195,8 +195,8 @@ Launch& Gemm::append_reduction(Plan& plan, MatrixAccess output, const DeviceFact
         .splits = shape.splits,
         .per_split = static_cast<int>(results()),
         .sharing_bits = sharing_bits(vectors, shape.splits, threads),
-        .fast_length = make_divisor(fast_length),
-        .slow_length = make_divisor(transposes ? m() / fast_length : 1)};
+        .fast_length = fast_divmod(fast_length),
+        .slow_length = fast_divmod(transposes ? m() / fast_length : 1)};
 
     Launch launch{
         .program = program("kernels_cl/portable/gemm/split_k.cl", output),

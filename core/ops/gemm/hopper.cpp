@@ -128,8 +128,8 @@ StepCosts TileShape::step_costs() const {
 kernel::TileGrid TileShape::grid(int64_t m, int64_t b_parts, int splits, int64_t batch) const {
     const int64_t along_m = divide_up(m, a_blocks * WGMMA_M);
     const int64_t along_n = divide_up(b_parts, parts());
-    return {kernel::make_divisor(along_m), kernel::make_divisor(along_n),
-            kernel::make_divisor(splits), static_cast<int>(along_m * along_n * splits * batch)};
+    return {kernel::fast_divmod(along_m), kernel::fast_divmod(along_n), kernel::fast_divmod(splits),
+            static_cast<int>(along_m * along_n * splits * batch)};
 }
 
 Launch launch_of(ProgramSpec program, std::string_view kernel, const Work& work,

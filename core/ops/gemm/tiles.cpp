@@ -145,7 +145,7 @@ void Atom::append(Plan& plan, Gemm gemm, TileLoader loader, const TileConfig& ti
          {"B_WIDTH", loader.b.width}});
     launch.arguments.insert(
         launch.arguments.end(),
-        {constant(gemm.shape), constant(kernel::make_divisor(divide_up(gemm.shape.n, tile.n))),
+        {constant(gemm.shape), constant(kernel::fast_divmod(divide_up(gemm.shape.n, tile.n))),
          BufferArgument{loader.slots[0], loader.a.width * size_of(gemm.type)},
          BufferArgument{loader.slots[1], loader.b.width * size_of(gemm.type)},
          BufferArgument{temporary_slot}});

@@ -25,7 +25,7 @@ gemm::Gemm gemm_of(const Problem& problem, int m_axis, int n_axis) {
                     static_cast<int>(lengths[n_axis]), static_cast<int>(problem.k()),
                     problem.a.type, problem.epilogue.layout(problem.c, view_of));
     for (const int axis : {0, 1})
-        gemm.shape.inner_batch[axis] = kernel::make_divisor(lengths[axis + 1]);
+        gemm.shape.inner_batch[axis] = kernel::fast_divmod(lengths[axis + 1]);
     gemm.folds = problem.epilogue.folds(problem.c, n_axis);
     gemm.has_wide_index = problem.needs_wide_index();
     gemm.has_integer_epilogue = problem.has_integer_epilogue;

@@ -22,7 +22,7 @@ kernel::Pooling lower(const Problem& problem) {
         .indexes_window = problem.pooling.index_mode == miopenPoolingWorkspaceIndexMask};
     const int rank = problem.x.rank();
     shape.axes[POOLING_DEPTH] = {
-        .input = 1, .output = 1, .window = 1, .stride = kernel::make_divisor(1)};
+        .input = 1, .output = 1, .window = 1, .stride = kernel::fast_divmod(1)};
     for (int axis = 0; axis < rank; ++axis) {
         const auto spatial = [axis](const Extents& values, int otherwise) {
             return axis >= 2 ? static_cast<int>(values[axis - 2]) : otherwise;
@@ -35,7 +35,7 @@ kernel::Pooling lower(const Problem& problem) {
             .output = static_cast<int>(problem.y.lengths[axis]),
             .window = spatial(problem.pooling.window, 1),
             .padding = spatial(problem.pooling.pads, 0),
-            .stride = kernel::make_divisor(spatial(problem.pooling.strides, 1))};
+            .stride = kernel::fast_divmod(spatial(problem.pooling.strides, 1))};
     }
     return shape;
 }
@@ -64,7 +64,7 @@ void number_threads(kernel::Pooling& shape, Direction direction, const Sharing& 
         } else if (axis >= POOLING_HEIGHT) {
             length = divide_up(length + along.padding % side, side);
         }
-        shape.radices[place++] = kernel::make_divisor(length);
+        shape.radices[place++] = kernel::fast_divmod(length);
         shape.thread_count *= length;
     }
 }

@@ -5,7 +5,7 @@
 // columns.
 #pragma once
 
-#include "kernels_cl/common/divisor.h"
+#include "kernels_cl/common/fast_divmod.h"
 
 #define LINE_BYTES 128
 #define VECTOR_BYTES 16  // The least that TMA copies, and what its addresses are multiples of.
@@ -53,8 +53,8 @@ typedef struct {
 
 // The tiles along each axis, fastest first. Groups that run together then share B in the cache.
 typedef struct {
-    Divisor m;
-    Divisor n;
-    Divisor splits;
+    FastDivmod m;
+    FastDivmod n;
+    FastDivmod splits;
     int count;
 } TileGrid;

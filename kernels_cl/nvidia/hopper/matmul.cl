@@ -38,14 +38,14 @@ typedef struct {
 FUNCTION Tile tile_at(const Work* work, int index) {
     const TileGrid* tiles = &work->tiling->tiles;
     const GemmShape* gemm = work->gemm;
-    const int fast = take_digit(&index, tiles->m);
-    const int in_matrix = take_digit(&index, tiles->n) * (int)tiles->m.value + fast;
+    const int fast = divmod(&index, tiles->m);
+    const int in_matrix = divmod(&index, tiles->n) * (int)tiles->m.value + fast;
     const int first = in_matrix / (BAND * (int)tiles->n.value) * BAND;
     const int in_band = in_matrix - first * (int)tiles->n.value;
     const int width = min(BAND, (int)tiles->m.value - first);
 
     Tile tile;
-    tile.split = take_digit(&index, tiles->splits);
+    tile.split = divmod(&index, tiles->splits);
     const GemmCoord corner = {index, in_band / width * WGMMA_N,
                               (first + in_band % width) * CONSUMERS * WGMMA_M};
     tile.corner = position_of(gemm, corner);

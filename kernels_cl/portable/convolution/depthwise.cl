@@ -24,7 +24,7 @@ FUNCTION void stage_weights(LOCAL float* staged, const Correlation* shape,
     for (int index = local_id(); index < layout->taps.count * channels;
          index += DEPTHWISE_THREADS) {
         int tap = index / SLICE;
-        const int channel = take_digit(&tap, layout->slices) * SLICE + index % SLICE;
+        const int channel = divmod(&tap, layout->slices) * SLICE + index % SLICE;
         Position at = decompose(tap, &layout->taps);
         at.group = min(first_channel_of_group(layout) + channel, shape->groups - 1);
         staged[index] = load_element(ELEMENT_TYPE, weights, offset_in(&shape->weights, at));

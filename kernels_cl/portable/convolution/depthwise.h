@@ -14,7 +14,7 @@
 // goes on to further strips, a grid's worth apart.
 typedef struct {
     IndexShape strips;
-    Divisor slices;  // In a group.
+    FastDivmod slices;  // In a group.
     int strips_per_group;
     IndexShape taps;  // For the weight gradient, their blocks.
 } DepthwiseLayout;

@@ -34,7 +34,7 @@ FUNCTION int first_channel_of_group(const DepthwiseLayout* layout) {
 FUNCTION Seat seat_of_thread(const Correlation* shape, const DepthwiseLayout* layout) {
     Seat seat;
     seat.strip = local_id();
-    seat.slice = take_digit(&seat.strip, layout->slices);
+    seat.slice = divmod(&seat.strip, layout->slices);
     seat.channel = first_channel_of_group(layout) + seat.slice * SLICE;
     const bool is_idle = seat.strip >= layout->strips_per_group || seat.channel >= shape->groups;
     seat.strip =

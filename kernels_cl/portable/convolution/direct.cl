@@ -46,7 +46,7 @@ FUNCTION void stage_weights(LOCAL float* stage, const Correlation* shape, const 
 }
 
 FUNCTION int patch_index(const Rectangles* rectangles, int channel, int row, int column) {
-    const Divisor* lengths = rectangles->patch.spatial;
+    const FastDivmod* lengths = rectangles->patch.spatial;
     return (channel * (int)lengths[1].value + row) * (int)lengths[2].value + column;
 }
 
@@ -104,7 +104,7 @@ FUNCTION Pixels locate_pixels(const Correlation* shape, const TeamTile* tile,
     UNROLL
     for (int i = 0; i < THREAD_PIXELS; ++i) {
         int row = pixel_of(tile, seat, i);
-        const int column = take_digit(&row, rectangles->width);
+        const int column = divmod(&row, rectangles->width);
         Position at = corner;
         at.spatial[1] += row;
         at.spatial[2] += column;

@@ -90,7 +90,7 @@ FUNCTION Bits load_access(const Loader* loader, LOCAL const LoaderTables* tables
 
 TILE_KERNEL(THREADS)
 convolve_tile(const Correlation shape, const IndexShape k, const GemmShape gemm,
-              const Divisor column_tiles, BUFFER(const void, input), BUFFER(const void, weights),
+              const FastDivmod column_tiles, BUFFER(const void, input), BUFFER(const void, weights),
               BUFFER(float, partials), EPILOGUE_PARAMETERS) {
     LOCAL_STORAGE TileMemory memory;
     Loader loader = {&shape, &gemm.rows, &k, START_OF(input), START_OF(weights)};

@@ -27,9 +27,9 @@ typedef struct {
 FUNCTION Seat seat_of_thread(const TeamTile* tile) {
     Seat seat;
     seat.pixel_tile = group_id(0);
-    seat.tile_filter = take_digit(&seat.pixel_tile, tile->filter_tiles) * tile->filters;
+    seat.tile_filter = divmod(&seat.pixel_tile, tile->filter_tiles) * tile->filters;
     int team = local_id();
-    seat.member = take_digit(&team, tile->team_threads);
+    seat.member = divmod(&team, tile->team_threads);
     seat.team_filter = team * THREAD_FILTERS;
     return seat;
 }

@@ -12,9 +12,9 @@
 
 // A group's threads form teams. All teams take the same pixels, and each its own few filters.
 typedef struct {
-    Divisor team_threads;
+    FastDivmod team_threads;
     int filters;
-    Divisor filter_tiles;
+    FastDivmod filter_tiles;
 } TeamTile;
 
 // The floats of local memory in which the direct convolution stages a chunk's weights and input.
@@ -23,7 +23,7 @@ typedef struct {
 // The pixels of a direct convolution's tile are a rectangle, and read a larger one.
 typedef struct {
     IndexShape tiles;
-    Divisor width;
+    FastDivmod width;
     int height;
     int chunk;         // The channels that are staged at a time.
     IndexShape taps;   // Of a chunk: its channels, and the taps of one layer of the filter.

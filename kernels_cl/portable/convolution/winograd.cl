@@ -31,7 +31,7 @@ FUNCTION Position piece_of(const Winograd* plan, int depth) {
     UNROLL
     for (int axis = 1; axis < SPATIAL_AXES; ++axis) {
         int block = digits.spatial[axis];
-        const int phase = take_digit(&block, plan->strides[axis]);
+        const int phase = divmod(&block, plan->strides[axis]);
         piece.spatial[axis] = phase + block * 3 * (int)plan->strides[axis].value;
     }
 #endif
@@ -48,7 +48,7 @@ transform_weights(const Correlation shape, const Winograd plan, BUFFER(const voi
                   BUFFER(float, transformed)) {
     GLOBAL float* transformed = START_OF(transformed);
     int step = group_id(0);
-    const int filter_tile = take_digit(&step, plan.filter_tiles);
+    const int filter_tile = divmod(&step, plan.filter_tiles);
     const int column = group_id(2) * TRANSFORM_FILTERS + local_id() / STEP_DEPTH;
     const int line = local_id() % STEP_DEPTH;
     const int depth = step * STEP_DEPTH + line;
@@ -300,7 +300,7 @@ convolve_winograd(const Correlation shape, const Winograd plan, BUFFER(const voi
     GLOBAL const float* transformed = START_OF(transformed);
     LOCAL_STORAGE WinogradMemory memory;
     int tile_block = group_id(0);
-    const int filter_tile = take_digit(&tile_block, plan.filter_tiles);
+    const int filter_tile = divmod(&tile_block, plan.filter_tiles);
     const int thread = local_id();
     const Duty duty = duty_of(&plan, thread);
     const int tile = tile_block * GROUP_TILES + duty.tile;

@@ -20,8 +20,8 @@
 typedef struct {
     IndexShape tiles;
     IndexShape depth;
-    Divisor strides[3];
-    Divisor filter_tiles;
+    FastDivmod strides[3];
+    FastDivmod filter_tiles;
     int steps;
     int channels_are_neighbours;  // In the input.
 } Winograd;

@@ -35,7 +35,7 @@ transform_tiles(const TileTransform job, BUFFER(const void, source), BUFFER(floa
     const int index = group_id(0) * TRANSFORMING_THREADS + local_id();
     if (index >= job.count) return;
     int slow = index;
-    const int fast = take_digit(&slow, job.fastest);
+    const int fast = divmod(&slow, job.fastest);
     float square[POINTS];
     load_square(square, &job, START_OF(source), job.planes_are_fast ? fast : slow,
                 job.planes_are_fast ? slow : fast);

@@ -18,7 +18,7 @@ typedef struct {
     // Threads count through the planes and the tiles, with whichever is denser in the source
     // fastest. The matrices have the same order.
     int planes_are_fast;
-    Divisor fastest;
+    FastDivmod fastest;
     int count;
     int unused;
 } TileTransform;

@@ -58,9 +58,10 @@ FUNCTION void stage_fetched(const Bits* fetched, int count, Operand operand, LOC
 
 // The grid is tiles, with the columns fastest, by the batch, by the splits.
 FUNCTION void compute_tile(LOCAL TileMemory* memory, Loader* loader, const GemmShape* gemm,
-                           Divisor column_tiles, const Epilogue* epilogue, GLOBAL float* partials) {
+                           FastDivmod column_tiles, const Epilogue* epilogue,
+                           GLOBAL float* partials) {
     int row_tile = group_id(0);
-    const int column_tile = take_digit(&row_tile, column_tiles);
+    const int column_tile = divmod(&row_tile, column_tiles);
     const GemmCoord corner = {group_id(1), row_tile * TILE_M, column_tile * TILE_N};
     const int first_k = group_id(2) * gemm->k_per_split;
     const int steps = (min(gemm->k_per_split, gemm->k - first_k) + TILE_K - 1) / TILE_K;

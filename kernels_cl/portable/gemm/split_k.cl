@@ -28,9 +28,9 @@ FUNCTION int own_index(const PartialSums* partials) {
 }
 
 // The index with its two fastest coordinates exchanged.
-FUNCTION int transposed(int index, Divisor fastest, Divisor next) {
-    const int first = take_digit(&index, fastest);
-    const int second = take_digit(&index, next);
+FUNCTION int transposed(int index, FastDivmod fastest, FastDivmod next) {
+    const int first = divmod(&index, fastest);
+    const int second = divmod(&index, next);
     return (index * (int)fastest.value + first) * (int)next.value + second;
 }
 

@@ -1,7 +1,7 @@
 // Shared by host and kernels: the partial sums of split-K.
 #pragma once
 
-#include "kernels_cl/common/divisor.h"
+#include "kernels_cl/common/fast_divmod.h"
 
 // Where the partial sums and the output differ in their order, the threads follow one of the two.
 #define TRANSPOSES_NOTHING 0
@@ -16,6 +16,6 @@ typedef struct {
     int sharing_bits;
     // Where the partial sums have `outer` fastest and the output has it slowest: the length of that
     // axis, and of the spatial ones together. Otherwise both are 1.
-    Divisor fast_length;
-    Divisor slow_length;
+    FastDivmod fast_length;
+    FastDivmod slow_length;
 } PartialSums;

@@ -36,7 +36,7 @@ FUNCTION Bits load_access(const Loader* loader, LOCAL const LoaderTables* tables
 #include "kernels_cl/portable/gemm/mainloop.cl"
 
 TILE_KERNEL(THREADS)
-multiply_tile(const Matmul matmul, const GemmShape gemm, const Divisor column_tiles,
+multiply_tile(const Matmul matmul, const GemmShape gemm, const FastDivmod column_tiles,
               BUFFER(const void, a), BUFFER(const void, b), BUFFER(float, partials),
               EPILOGUE_PARAMETERS) {
     LOCAL_STORAGE TileMemory memory;

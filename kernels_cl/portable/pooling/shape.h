@@ -1,7 +1,7 @@
 // Shared by host and kernels: a pooling in either direction. A 2-D one has a depth of 1.
 #pragma once
 
-#include "kernels_cl/common/divisor.h"
+#include "kernels_cl/common/fast_divmod.h"
 
 // Images and channels are axes too, whose window is one element.
 #define POOLING_AXES 5
@@ -24,14 +24,14 @@ typedef struct {
     int output;
     int window;
     int padding;
-    Divisor stride;
+    FastDivmod stride;
     int unused;
 } PoolingAxis;
 
 typedef struct {
     PoolingAxis axes[POOLING_AXES];
     // Threads count through the tensor that is written, with these lengths from the innermost.
-    Divisor radices[POOLING_AXES];
+    FastDivmod radices[POOLING_AXES];
     long thread_count;
     int has_channels_last;  // Which says whose lengths they are.
     int type;

@@ -52,7 +52,7 @@ FUNCTION Point point_of(const Pooling* shape, index_t thread, int channels) {
     const bool channels_last = FIXED_OR(CHANNELS_LAST, shape->has_channels_last);
     UNROLL
     for (int place = 0; place < POOLING_AXES - 1; ++place) {
-        const Divisor length = shape->radices[place];
+        const FastDivmod length = shape->radices[place];
         const WalkAxis radix = {length.value, {0}, length.multiplier, length.shift};
         const bool is_depth = place == (channels_last ? 3 : 2);
         digits[place] =

@@ -34,8 +34,8 @@ std::optional<kernel::FewChannelsTiling> tiling_of(const Correlation& shape, int
     return kernel::FewChannelsTiling{
         .tiles = output_blocks(shape, static_cast<int>(tile[1]), static_cast<int>(tile[2])),
         .taps = index_shape(1, lengths_of(shape, &Axis::taps)),
-        .rows = kernel::make_divisor(patch[1]),
-        .columns = kernel::make_divisor(patch[2]),
+        .rows = kernel::fast_divmod(patch[1]),
+        .columns = kernel::fast_divmod(patch[2]),
         .patch_points = static_cast<int>(patch[0] * patch[1] * patch[2]),
         .across_bits = across_bits};
 }

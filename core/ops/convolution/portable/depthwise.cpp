@@ -38,7 +38,7 @@ kernel::DepthwiseLayout layout_of(const Correlation& shape, int length, int tap_
     const auto& [layers, rows, columns] = shape.axes;
     const int64_t slices = slices_per_group(shape);
     return {.strips = output_blocks(shape, length, 1),
-            .slices = kernel::make_divisor(slices),
+            .slices = kernel::fast_divmod(slices),
             .strips_per_group = static_cast<int>(DEPTHWISE_THREADS / slices),
             .taps = index_shape(1, {layers.taps, divide_up(rows.taps, tap_block),
                                     divide_up(columns.taps, tap_block)})};

@@ -61,7 +61,7 @@ Launch launch_of(const Problem& problem, const DeviceFacts& device, const Correl
     const int chunk = tile.chunk(shape);
     const kernel::Rectangles rectangles{
         .tiles = output_blocks(shape, tile.height(shape), tile.width),
-        .width = kernel::make_divisor(tile.width),
+        .width = kernel::fast_divmod(tile.width),
         .height = tile.height(shape),
         .chunk = chunk,
         .taps = index_shape(chunk, {1, shape.axes[1].taps, shape.axes[2].taps},

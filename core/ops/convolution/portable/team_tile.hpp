@@ -21,9 +21,9 @@ struct Teams {
     }
 
     [[nodiscard]] kernel::TeamTile tile(const Correlation& shape) const {
-        return {.team_threads = kernel::make_divisor(TEAM_TILE_THREADS / count),
+        return {.team_threads = kernel::fast_divmod(TEAM_TILE_THREADS / count),
                 .filters = filters(),
-                .filter_tiles = kernel::make_divisor(filter_tiles(shape))};
+                .filter_tiles = kernel::fast_divmod(filter_tiles(shape))};
     }
 
     [[nodiscard]] Grid grid(const Correlation& shape, int64_t pixel_tiles) const {

@@ -23,9 +23,9 @@ kernel::Winograd layout_of(const Correlation& shape) {
                     channels_are_neighbours);
     return {.tiles = output_blocks(shape, 2, 2),
             .depth = depth,
-            .strides = {kernel::make_divisor(1), kernel::make_divisor(rows.stride),
-                        kernel::make_divisor(columns.stride)},
-            .filter_tiles = kernel::make_divisor(divide_up(shape.filters, GROUP_FILTERS)),
+            .strides = {kernel::fast_divmod(1), kernel::fast_divmod(rows.stride),
+                        kernel::fast_divmod(columns.stride)},
+            .filter_tiles = kernel::fast_divmod(divide_up(shape.filters, GROUP_FILTERS)),
             .steps = static_cast<int>(divide_up(std::max(depth.count, 1), STEP_DEPTH)),
             .channels_are_neighbours = channels_are_neighbours};
 }

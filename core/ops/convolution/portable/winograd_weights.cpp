@@ -44,7 +44,7 @@ TileTransform transform_of(const Correlation& forward, bool is_gradient) {
             .is_gradient = is_gradient,
             .tiles = output_blocks(forward, 2, 2),
             .planes_are_fast = view.inner == 1,
-            .fastest = kernel::make_divisor(view.inner == 1 ? planes : tile_count(forward)),
+            .fastest = kernel::fast_divmod(view.inner == 1 ? planes : tile_count(forward)),
             .count = static_cast<int>(planes * tile_count(forward))};
 }
 

@@ -24,10 +24,10 @@ FUNCTION Position box_corner(const Boxes* boxes, int index) {
 // Moves from a box's corner to one of its points, and says whether the output has that. In a phase
 // of a data gradient, the points of a box stand apart.
 FUNCTION bool move_to_point(const Correlation* shape, const Boxes* boxes, Position* at, int point) {
-    at->spatial[2] += take_digit(&point, boxes->extents[2]) * shape->axes[2].input_dilation;
-    at->outer += take_digit(&point, boxes->images);
-    at->spatial[0] += take_digit(&point, boxes->extents[0]) * shape->axes[0].input_dilation;
-    at->spatial[1] += take_digit(&point, boxes->extents[1]) * shape->axes[1].input_dilation;
+    at->spatial[2] += divmod(&point, boxes->extents[2]) * shape->axes[2].input_dilation;
+    at->outer += divmod(&point, boxes->images);
+    at->spatial[0] += divmod(&point, boxes->extents[0]) * shape->axes[0].input_dilation;
+    at->spatial[1] += divmod(&point, boxes->extents[1]) * shape->axes[1].input_dilation;
     bool inside = point == 0 && at->outer < shape->images;
     UNROLL
     for (int axis = 0; axis < SPATIAL_AXES; ++axis) {

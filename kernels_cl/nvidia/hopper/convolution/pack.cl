@@ -32,7 +32,7 @@ FUNCTION VectorSource source_of(const Packing* packing, int number) {
         Position step = {0, 0, element, {0, 0, 0}};
         vector.exist[i] = element < (int)packing->planes.value;
         if (FOLDS == FOLDS_INTO_LINE) {
-            step.inner = take_digit(&element, packing->planes);
+            step.inner = divmod(&element, packing->planes);
             step = unfold(packing, step, &element);
             vector.exist[i] = element == 0;
         }
@@ -96,7 +96,7 @@ FUNCTION void pack_tile(LOCAL uint4* tile, const PackingJob* job, GLOBAL const E
     const int points = TILE_VECTORS >> across_bits;
     // The MMA starts with the first points, which are still in the cache if they come last.
     tile_index = job->tiles - 1 - tile_index;
-    const int tile_vector = take_digit(&tile_index, job->tiles_across) * across;
+    const int tile_vector = divmod(&tile_index, job->tiles_across) * across;
     const int tile_point = tile_index * points;
     await_earlier_kernels();
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels_cl/common/correlation.cl"
-#include "kernels_cl/common/divisor.cl"
+#include "kernels_cl/common/fast_divmod.cl"
 #include "kernels_cl/nvidia/hopper/convolution/packing.h"
 
 // Where the positions that fold into a point start.
@@ -19,7 +19,7 @@ FUNCTION Position first_of_point(const Packing* packing, Position point) {
 FUNCTION Position unfold(const Packing* packing, Position at, int* number) {
     UNROLL
     for (int axis = SPATIAL_AXES - 1; axis >= 0; --axis) {
-        at.spatial[axis] += take_digit(number, packing->axes[axis].fold);
+        at.spatial[axis] += divmod(number, packing->axes[axis].fold);
     }
     return at;
 }
@@ -36,7 +36,7 @@ FUNCTION bool is_in_source(const Packing* packing, Position at) {
 // Takes a point, with an element of its line as `inner`. Gives -1 where the copy holds a zero.
 FUNCTION int source_offset(const Packing* packing, Position at) {
     int element = at.inner;
-    at.inner = take_digit(&element, packing->planes);
+    at.inner = divmod(&element, packing->planes);
     at = unfold(packing, first_of_point(packing, at), &element);
     return is_in_source(packing, at) && element == 0 ? (int)offset_in(&packing->source, at) : -1;
 }

@@ -24,15 +24,15 @@ typedef struct {
     int length;
     int step;
     int padding;
-    Divisor fold;
+    FastDivmod fold;
 } PackedAxis;
 
 typedef struct {
     View source;  // Its planes are `inner`.
     PackedAxis axes[SPATIAL_AXES];
-    Divisor planes;
+    FastDivmod planes;
     IndexShape points;
-    Divisor line;  // Elements at each point, with zeros to fill up 16 bytes.
+    FastDivmod line;  // Elements at each point, with zeros to fill up 16 bytes.
     int folds;
 } Packing;
 
@@ -41,6 +41,6 @@ typedef struct {
     long first_vector;  // Of the copy, in the temporary memory.
     Packing packing;
     int across_bits;
-    Divisor tiles_across;
+    FastDivmod tiles_across;
     int tiles;
 } PackingJob;

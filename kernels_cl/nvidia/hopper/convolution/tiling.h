@@ -17,8 +17,8 @@
 // height last, a step down is the same number of lines on from every point.
 typedef struct {
     IndexShape grid;  // Of all the boxes.
-    Divisor extents[3];
-    Divisor images;
+    FastDivmod extents[3];
+    FastDivmod images;
 } Boxes;
 
 // A box of the input, which may be taller than the output's by the filter's reach. All the taps of

@@ -5,7 +5,7 @@
 namespace tandem::convolution::hopper {
 namespace {
 
-using kernel::make_divisor;
+using kernel::fast_divmod;
 
 /// How far one copy may reach along an axis.
 constexpr int max_reach = 256;
@@ -122,8 +122,8 @@ kernel::Boxes cover(const Correlation& shape, const Box& box) {
     const auto [depths, rows, columns] = box_counts(shape, box);
     kernel::Boxes boxes{
         .grid = index_shape(divide_up(shape.images, box.images), {depths, rows, columns}),
-        .images = make_divisor(box.images)};
-    std::ranges::transform(box.extents, boxes.extents, make_divisor);
+        .images = fast_divmod(box.images)};
+    std::ranges::transform(box.extents, boxes.extents, fast_divmod);
     return boxes;
 }
 

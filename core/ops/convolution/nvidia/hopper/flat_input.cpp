@@ -8,7 +8,7 @@
 namespace tandem::convolution::hopper {
 namespace {
 
-using kernel::make_divisor;
+using kernel::fast_divmod;
 
 /// Rewrites an axis whose input is spaced out as one over the input itself, whose taps are those
 /// that any output of a position meets. Returns which of the weights each of these is.
@@ -19,7 +19,7 @@ PackedAxis close_up(Axis& axis) {
     const PackedAxis packed{.length = axis.taps,
                             .step = input_dilation,
                             .padding = input_dilation * before - axis.padding + input_dilation - 1,
-                            .fold = make_divisor(input_dilation)};
+                            .fold = fast_divmod(input_dilation)};
     axis.taps =
         before + static_cast<int>(divide_up(axis.taps - 1 - axis.padding, input_dilation)) + 1;
     axis.padding = before;
@@ -127,7 +127,7 @@ std::optional<kernel::Spans> FlatInput::spans(int positions) const {
     const int64_t vectors =
         divide_up(length + (starts_aligned ? 0 : vector_ - 1) + most_skew_, vector_);
     return kernel::Spans{
-        .plane = make_divisor(plane_),
+        .plane = fast_divmod(plane_),
         .lead = static_cast<int>(-std::min<int64_t>(down, 0) - std::min<int64_t>(across, 0)),
         .vectors = static_cast<int>(vectors),
         .pitch = static_cast<int>(pitch_for(vectors * vector_) + grid.input.inner % vector_),

@@ -6,7 +6,7 @@
 namespace tandem::convolution::hopper {
 namespace {
 
-using kernel::make_divisor;
+using kernel::fast_divmod;
 
 /// In the order that the kernels' coordinates have.
 MapAxes map_axes(const MappedTensor& tensor, const Box& box, const Spatial& steps,
@@ -80,7 +80,7 @@ BufferArgument append_pack(Plan& plan, const MappedTensor& tensor) {
         constant(kernel::PackingJob{.first_vector = copy.offset / VECTOR_BYTES,
                                     .packing = packing,
                                     .across_bits = std::countr_zero(across),
-                                    .tiles_across = kernel::make_divisor(tiles_across),
+                                    .tiles_across = kernel::fast_divmod(tiles_across),
                                     .tiles = static_cast<int>(tiles)}));
     launch.arguments.emplace_back(BufferArgument{tensor.slot, together * size_of(tensor.type)});
     return copy;
@@ -99,7 +99,7 @@ bool copy_if_in_vectors(MappedTensor& tensor) {
     const auto run = static_cast<int>(std::gcd(all, vector));
     if (!is_16_bit(tensor.type) || view.spatial[width] != 1 || 2 * run < vector) return false;
     tensor.lines = Lines::along_width;
-    tensor.copied = {run, {view, tensor.inner_length, make_divisor(row)}};
+    tensor.copied = {run, {view, tensor.inner_length, fast_divmod(row)}};
     return true;
 }
 
@@ -126,19 +126,19 @@ TensorMapArgument MappedTensor::map(Plan& plan, const Box& box, const Spatial& s
 
 Packing packing_of(const MappedTensor& source, const std::array<PackedAxis, SPATIAL_AXES>& axes,
                    const Spatial& lengths) {
-    Packing packing{.source = source.view, .planes = make_divisor(source.inner_length)};
+    Packing packing{.source = source.view, .planes = fast_divmod(source.inner_length)};
     std::ranges::copy(axes, packing.axes);
     // The count may not fit yet: see MappedTensor::fits_packing.
     packing.points = index_shape(0, {lengths[0], lengths[height], lengths[width]});
     int64_t line = source.inner_length;
     for (const PackedAxis& axis : axes) line *= axis.fold.value;
     packing.folds = line > source.inner_length ? FOLDS_INTO_LINE : FOLDS_NOTHING;
-    packing.line = make_divisor(round_up(line, vector_elements(source.type)));
+    packing.line = fast_divmod(round_up(line, vector_elements(source.type)));
     return packing;
 }
 
 PackedAxis verbatim(int length) {
-    return {.length = length, .step = 1, .fold = make_divisor(1)};
+    return {.length = length, .step = 1, .fold = fast_divmod(1)};
 }
 
 Packing verbatim_packing(const MappedTensor& source) {

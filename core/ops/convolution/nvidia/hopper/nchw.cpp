@@ -9,7 +9,7 @@ namespace tandem::convolution {
 namespace {
 
 using namespace hopper;
-using kernel::make_divisor;
+using kernel::fast_divmod;
 
 struct NchwConfig {
     int columns;
@@ -35,7 +35,7 @@ std::optional<kernel::NchwTiling> tiling_of(const FlatInput& input, const NchwCo
     const IndexShape positions = index_shape(shape.images, lengths_of(shape, &Axis::output));
     const int64_t filter_tiles = divide_up(input.weights.outer_length, config.columns);
     const kernel::TileGrid tiles{
-        .m = make_divisor(filter_tiles),
+        .m = fast_divmod(filter_tiles),
         .count = static_cast<int>(filter_tiles * divide_up(positions.count, config.positions()))};
     const int64_t slices =
         divide_up(int64_t{shape.channels} * size_of(input.weights.type), k_bytes);

@@ -7,7 +7,7 @@
 namespace tandem::convolution::hopper {
 namespace {
 
-using kernel::make_divisor;
+using kernel::fast_divmod;
 
 bool turn_if_mappable(MappedTensor& operand, Lines lines) {
     MappedTensor turned = operand;
@@ -153,7 +153,7 @@ Packing Operands::folded_weights_packing() const {
     for (int index = 0; index < SPATIAL_AXES; ++index) {
         const Axis& axis = shape.axes[index];
         const int fold = folds_along(index) ? fold_of(axis) : 1;
-        axes[index] = {.length = axis.taps, .step = fold, .fold = make_divisor(fold)};
+        axes[index] = {.length = axis.taps, .step = fold, .fold = fast_divmod(fold)};
         lengths[index] = static_cast<int>(divide_up(axis.taps, fold));
     }
     return packing_of(weights_of(shape, type_), axes, lengths);
@@ -179,7 +179,7 @@ void Operands::pack_input() {
         Axis& axis = shape.axes[index];
         axes[index] = verbatim(axis.input);
         if (axis.input_dilation > 1 || (axis.taps > 1 && !folds_along(index))) continue;
-        axes[index] = {axis.input, axis.stride, axis.padding, make_divisor(fold_of(axis))};
+        axes[index] = {axis.input, axis.stride, axis.padding, fast_divmod(fold_of(axis))};
         axis.taps = static_cast<int>(divide_up(axis.taps, fold_of(axis)));
         axis.input = axis.output + axis.taps - 1;
         axis.stride = axis.dilation = 1;

@@ -24,7 +24,7 @@ typedef struct {
 
 FUNCTION Tile tile_at(const NchwTiling* tiling, int index) {
     Tile tile;
-    tile.first_filter = take_digit(&index, tiling->tiles.m) * TILE_FILTERS;
+    tile.first_filter = divmod(&index, tiling->tiles.m) * TILE_FILTERS;
     tile.first_position = index * CONSUMERS * WARPGROUP_POSITIONS;
     return tile;
 }

@@ -44,7 +44,7 @@ FUNCTION int span_start(const Correlation* shape, const NchwTiling* tiling, int 
 FUNCTION void copy_vectors(uint destination, GLOBAL const char* input, const Correlation* shape,
                            const Spans* spans, int channel, int on_line) {
     int image = on_line;
-    const int within = take_digit(&image, spans->plane);
+    const int within = divmod(&image, spans->plane);
     const uint stride = (uint)shape->input.inner;
     const uint first = (uint)shape->input.offset + image * (uint)shape->input.outer + within +
                        (channel * stride & -VECTOR_ELEMENTS);

@@ -16,8 +16,8 @@
 #define STAGED_SCALE_BYTES 16
 
 typedef struct {
-    Divisor plane;  // The distance between images on the line: a whole number of vectors.
-    int lead;       // How far before its first tap a window starts, if it is walked backwards.
+    FastDivmod plane;  // The distance between images on the line: a whole number of vectors.
+    int lead;          // How far before its first tap a window starts, if it is walked backwards.
     int vectors;
     // The elements between channels in a stage. It leaves the same part of a vector over as their
     // stride in the tensor, so aligned copies serve planes of any size.

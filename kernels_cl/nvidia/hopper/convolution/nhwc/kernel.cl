@@ -31,9 +31,9 @@ FUNCTION int patches_along(const HopperTiling* tiling, const Phase* phase, int a
 FUNCTION Tile tile_at(const Correlation* shape, const HopperTiling* tiling, int index) {
     const LocalLayout* layout = &tiling->layout;
     Tile tile;
-    tile.first_filter = take_digit(&index, tiling->tiles.m) * layout->a_blocks * BLOCK_FILTERS;
-    tile.first_box = take_digit(&index, tiling->tiles.n) * b_parts(layout);
-    tile.split = take_digit(&index, tiling->tiles.splits);
+    tile.first_filter = divmod(&index, tiling->tiles.m) * layout->a_blocks * BLOCK_FILTERS;
+    tile.first_box = divmod(&index, tiling->tiles.n) * b_parts(layout);
+    tile.split = divmod(&index, tiling->tiles.splits);
     tile.phase = phase_at(shape, index);
     tile.taps_per_patch = tiling->patch.serves_column ? tile.phase.axes[1].taps : 1;
 

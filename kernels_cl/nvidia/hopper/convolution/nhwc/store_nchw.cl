@@ -22,8 +22,8 @@ FUNCTION void start_store(Store* store, const Pipelines* pipelines) {
     UNROLL
     for (int i = 0; i < OFFSETS_PER_LANE; ++i) {
         int row = i * WAVE_WIDTH + lane();
-        const int column = take_digit(&row, boxes->extents[2]);
-        const int image = take_digit(&row, boxes->images);
+        const int column = divmod(&row, boxes->extents[2]);
+        const int image = divmod(&row, boxes->images);
         const int place = image * image_bytes + 2 * (row * (int)boxes->extents[2].value + column);
         store->places[i] = row < (int)boxes->extents[1].value ? place : -1;
     }

@@ -37,7 +37,7 @@ FUNCTION OwnVector own_vector(const Copier* copier, const Correlation* shape, co
     OwnVector vector;
     vector.exists = move_to_point(shape, boxes, &at, first_point + first_own_point(copier));
     int later_images = at.spatial[2];
-    at.spatial[2] = take_digit(&later_images, copier->tensor->row);
+    at.spatial[2] = divmod(&later_images, copier->tensor->row);
     at.outer += later_images;
     vector.offset = vector.exists ? (int)offset_in(&copier->tensor->view, at) : 0;
     return vector;

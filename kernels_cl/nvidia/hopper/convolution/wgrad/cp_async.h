@@ -2,11 +2,11 @@
 #pragma once
 
 #include "kernels_cl/common/correlation.h"
-#include "kernels_cl/common/divisor.h"
+#include "kernels_cl/common/fast_divmod.h"
 
 typedef struct {
     View view;  // Its planes are `inner`.
     int planes;
     // The boxes may see the rows of all the images as one, so this is the length of a real row.
-    Divisor row;
+    FastDivmod row;
 } CopiedTensor;

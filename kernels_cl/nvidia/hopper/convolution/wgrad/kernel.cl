@@ -19,7 +19,7 @@ FUNCTION int column_offset(const Correlation* shape, const Packing* result, Posi
                            int column) {
     int element = chunk.inner + column;
     if (element >= shape->channels) return -1;
-    chunk.inner = take_digit(&element, result->line);
+    chunk.inner = divmod(&element, result->line);
     chunk.spatial[2] += element;
     return source_offset(result, chunk);
 }

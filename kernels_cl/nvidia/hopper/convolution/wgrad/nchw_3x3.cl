@@ -21,8 +21,8 @@ typedef struct {
 
 FUNCTION Tile tile_at(const Wgrad3x3Tiling* tiling, int index) {
     Tile tile;
-    tile.first_filter = take_digit(&index, tiling->tiles.m) * TILE_SIDE;
-    tile.first_channel = take_digit(&index, tiling->tiles.n) * TILE_SIDE;
+    tile.first_filter = divmod(&index, tiling->tiles.m) * TILE_SIDE;
+    tile.first_channel = divmod(&index, tiling->tiles.n) * TILE_SIDE;
     tile.split = index;
     return tile;
 }
@@ -33,7 +33,7 @@ FUNCTION Tile tile_at(const Wgrad3x3Tiling* tiling, int index) {
     for (int box = (tile).split; box < (tiling)->boxes; box += (tiling)->tiles.splits.value)
 
 FUNCTION int first_point_of(const Wgrad3x3Tiling* tiling, int box) {
-    return take_digit(&box, tiling->boxes_in_plane) * BOX_POINTS;
+    return divmod(&box, tiling->boxes_in_plane) * BOX_POINTS;
 }
 
 FUNCTION TmaCoord corner_of(const Wgrad3x3Tiling* tiling, int box, int plane, int ahead) {
@@ -95,7 +95,7 @@ FUNCTION Cursor cursor_in(const Wgrad3x3Tiling* tiling, uint stage, int row, int
     const int element = shift_of_row(tiling, row) - span_start(tiling, span) + own_column();
     int point = first_point_of(tiling, box) + own_column();
     Cursor cursor;
-    cursor.column = take_digit(&point, tiling->width);
+    cursor.column = divmod(&point, tiling->width);
     UNROLL
     for (int which = 0; which < 2; ++which) {
         cursor.addresses[which] = stage + span_offset(tiling, span) +

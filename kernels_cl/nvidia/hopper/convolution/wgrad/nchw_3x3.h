@@ -12,8 +12,8 @@
 typedef struct {
     TileGrid tiles;  // Along M are the filters, and along N the channels.
     LocalLayout layout;
-    Divisor boxes_in_plane;
-    Divisor width;
+    FastDivmod boxes_in_plane;
+    FastDivmod width;
     int boxes;
     int channels;
     int filters;

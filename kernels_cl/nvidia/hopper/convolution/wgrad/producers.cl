@@ -25,13 +25,13 @@ typedef struct {
 
 FUNCTION Tile tile_at(const HopperTiling* tiling, int index) {
     const LocalLayout* layout = &tiling->layout;
-    const Divisor splits = tiling->tiles.splits;
+    const FastDivmod splits = tiling->tiles.splits;
     Tile tile;
-    tile.first_filter = take_digit(&index, tiling->tiles.m) * layout->a_blocks * BLOCK_FILTERS;
-    tile.first_chunk = take_digit(&index, tiling->tiles.n) * b_parts(layout) * CHUNKS;
+    tile.first_filter = divmod(&index, tiling->tiles.m) * layout->a_blocks * BLOCK_FILTERS;
+    tile.first_chunk = divmod(&index, tiling->tiles.n) * b_parts(layout) * CHUNKS;
     tile.split = index;
     int fewest = tiling->boxes.grid.count;
-    const int longer_splits = take_digit(&fewest, splits);
+    const int longer_splits = divmod(&fewest, splits);
     tile.boxes = fewest + (tile.split < longer_splits);
     tile.first_box =
         TAKES_A_STRETCH ? tile.split * fewest + min(tile.split, longer_splits) : tile.split;

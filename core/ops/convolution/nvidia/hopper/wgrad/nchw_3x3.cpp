@@ -13,7 +13,7 @@ namespace tandem::convolution {
 namespace {
 
 using namespace hopper;
-using kernel::make_divisor;
+using kernel::fast_divmod;
 
 constexpr int element_bytes = 2;
 constexpr int vector_points = VECTOR_BYTES / element_bytes;
@@ -77,12 +77,11 @@ std::optional<kernel::Wgrad3x3Tiling> tiling_of(const Correlation& shape,
     const int64_t channel_tiles = divide_up(shape.channels, TILE_SIDE);
     const int64_t boxes_in_plane = divide_up(position_count(shape), config.points());
     return kernel::Wgrad3x3Tiling{
-        .tiles = {make_divisor(filter_tiles), make_divisor(channel_tiles),
-                  make_divisor(config.splits),
+        .tiles = {fast_divmod(filter_tiles), fast_divmod(channel_tiles), fast_divmod(config.splits),
                   static_cast<int>(filter_tiles * channel_tiles * config.splits)},
         .layout = *layout,
-        .boxes_in_plane = make_divisor(boxes_in_plane),
-        .width = make_divisor(row),
+        .boxes_in_plane = fast_divmod(boxes_in_plane),
+        .width = fast_divmod(row),
         .boxes = static_cast<int>(shape.images * boxes_in_plane),
         .channels = shape.channels,
         .filters = shape.filters,

@@ -19,7 +19,7 @@ std::vector<int> likely_splits(const Problem& problem, int unsplit_tiles, int bo
 
 PartialWeights::PartialWeights(const Problem& problem, int splits)
     : gemm_(gemm_of(problem, lower(problem))) {
-    gemm_.shape.rows.fast_outer = kernel::make_divisor(problem.w.lengths[1]);
+    gemm_.shape.rows.fast_outer = kernel::fast_divmod(problem.w.lengths[1]);
     gemm_.shape.splits = splits;
     access_ = gemm_.output_access();
     if (access_.along_second) access_ = {false, 1};

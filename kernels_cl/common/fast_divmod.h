@@ -6,4 +6,4 @@ typedef struct {
     unsigned value;
     unsigned multiplier;
     unsigned shift;
-} Divisor;
+} FastDivmod;
