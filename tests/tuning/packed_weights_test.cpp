@@ -108,8 +108,10 @@ TEST_P(PackedWeights, AreReadOnly) {
 }
 
 TEST_P(PackedWeights, StandForAConvolutionsWithEverySolver) {
+    // The solvers that repack weights need this many channels.
+    const ConvolutionCase wide{.x = {2, 32, 14, 14}, .w = {48, 32, 3, 3}, .pads = {1}};
     for (const Direction direction : {Direction::forward, Direction::backward_data}) {
-        const Trial trial(handle, ordinary, direction);
+        const Trial trial(handle, wide, direction);
         const Packed packed = pack(trial[Trial::w]);
         ConvolutionCalls calls = trial.calls();
         calls.w.data = const_cast<void*>(packed.get());
