@@ -108,7 +108,7 @@ TEST_P(PackedWeights, AreReadOnly) {
 }
 
 TEST_P(PackedWeights, StandForAConvolutionsWithEverySolver) {
-    // The solvers that repack weights need this many channels.
+    // A layer of this width reaches solvers that have set-up launches.
     const ConvolutionCase wide{.x = {2, 32, 14, 14}, .w = {48, 32, 3, 3}, .pads = {1}};
     for (const Direction direction : {Direction::forward, Direction::backward_data}) {
         const Trial trial(handle, wide, direction);
