@@ -52,7 +52,8 @@ add_stand_in_test(corpus.hip.gfx90a COMMAND tandem_tests --gtest_filter=-Full*
                   ENVIRONMENT TANDEM_TEST_DEVICES=hip0)
 add_stand_in_test(corpus.hip.gfx1100 COMMAND tandem_tests --gtest_filter=-Full*
                   ENVIRONMENT TANDEM_TEST_DEVICES=hip1)
-add_stand_in_test(corpus.hip.gfx1201 COMMAND tandem_tests --gtest_filter=Smoke/*Convolution*
+add_stand_in_test(corpus.hip.gfx1201
+                  COMMAND tandem_tests --gtest_filter=Smoke/*Convolution*:Smoke/Matmul.*fp16*
                   ENVIRONMENT TANDEM_TEST_DEVICES=hip2)
 
 if(TANDEM_OPENCL)

@@ -35,6 +35,29 @@ tandem rnn -m gru -c 1 -k 3 -q 1 -n 3,2
     }
 }
 
+TEST_F(OperatorCommands, VerifyMatrixProducts) {
+    const Outcome plain = run("tandem gemm -m 70 -k 40 -n 72 -v 1 -V 1 -t 1");
+    EXPECT_EQ(plain.status, 0) << plain.out << plain.err;
+    EXPECT_TRUE(matches(plain.out, "\nGPU Kernel Time Gemm Elapsed: [0-9.]+ ms\n"));
+    EXPECT_TRUE(holds(plain.out, "Forward GEMM Verifies on CPU and GPU (err="));
+
+    write("work", R"(gemmbfp16 -m 5 -k 9 -n 7 -b 3 -u 1 -C 1 -A 2 -B 1 --broadcast b --out_type fp32
+gemmint8 -m 5 -k 9 -n 7 -A 0.01 --bias 1 --residual 1 --activMode 3 --out_type int8
+)");
+    const Outcome packed = run("tandem run work --pack-weights --batch 2");
+    EXPECT_EQ(packed.status, 0) << packed.out << packed.err;
+    EXPECT_TRUE(matches(packed.out, "gemm b2 m5 n7 k9 +fwd +bf16 NTT "));
+    EXPECT_TRUE(holds(packed.out, "Verified against the reference: 2 of 2."));
+}
+
+TEST_F(OperatorCommands, AreTimedOnRequest) {
+    write("requests", "softmax -n 2 -F 1\nsoftmax -n 2 -F 1\nsoftmax -n 2\n");
+    const Outcome outcome = run("tandem time <requests");
+    EXPECT_TRUE(matches(outcome.out, R"(^(\{"solver":"Softmax\w+","time_ms":[-0-9.e]+\}\s){2}$)"));
+    EXPECT_TRUE(holds(outcome.err, "'softmax -n 2' has several passes"));
+    EXPECT_EQ(outcome.status, 2);
+}
+
 TEST_F(OperatorCommands, VerifyReluNetworksWhoseSumsRoundAcrossZero) {
     for (const std::string command :
          {"rnnbfp16 -m relu -k 10", "rnnfp16 -m relu -k 20 -n 16 -l 2 -b 1",
@@ -60,6 +83,9 @@ groupnorm -X 2x6x4x5 --layout NHWC
 t5layernorm -X 2x3x4x5 --layout CHWN
 ctc -k 20,15 -l 5,3,2
 rnn -m gru -k 2 -W 4 -H 4 -q 1
+gemm -m 70 -k 40 -n 72 -v 1
+gemmbfp16 -m 5 -k 9 -n 7 -b 3 -u 1 -C 1 -B 1 --broadcast b --out_type fp32
+gemmint8 -m 5 -k 9 -n 7 -b 2 --bias 1 --residual 1 --activMode 3 --out_type int8
 )");
     write("replay.sh", R"(set -e
 export MIOPEN_ENABLE_LOGGING_CMD=1 MIOPEN_LOG_LEVEL=7

@@ -8,6 +8,7 @@
 #include "reference/compare.hpp"
 #include "reference/convolution.hpp"
 #include "reference/ctc.hpp"
+#include "reference/matmul.hpp"
 #include "reference/number_format.hpp"
 #include "reference/rnn.hpp"
 #include "tests/tools/shell.hpp"
@@ -50,6 +51,19 @@ TEST(HostTensor, LiesInMemoryAsItsLayoutSays) {
     EXPECT_EQ(in_memory(packed(miopenInt8, {1, 8, 1, 2}, miopenTensorNCHWc4)),
               (Values{0, 2, 4, 6, 1, 3, 5, 7, 8, 10, 12, 14, 9, 11, 13, 15}));
     EXPECT_EQ(in_memory({miopenInt8, {2, 2}, {3, 1}}), (Values{0, 1, 99, 2, 3}));
+}
+
+TEST(ReferenceMatmul, BroadcastsAndSaturates) {
+    const HostTensor a{packed(miopenInt8, {2, 1, 2}), {1, 2, -30, -40}};
+    const HostTensor b{packed(miopenInt8, {2, 2}), {1, 10, 2, 100}};
+    const HostTensor bias{packed(miopenInt32, {2}), {3, 4}};
+    const Lengths lengths = matmul_lengths(a.lengths(), b.lengths());
+    ASSERT_EQ(lengths, (Lengths{2, 1, 2}));
+    const Expected wide = matmul({.bias = bias}, a, b, {packed(miopenInt32, lengths)});
+    EXPECT_EQ(wide.tensor.values, (Values{8, 214, -107, -4296}));
+    EXPECT_EQ(wide.error, Values(4));
+    EXPECT_EQ(matmul({.bias = bias}, a, b, {packed(miopenInt8, lengths)}).tensor.values,
+              (Values{8, 127, -107, -128}));
 }
 
 TEST(ReferenceConvolution, CorrelatesWithStridePaddingAndDilation) {

@@ -85,6 +85,7 @@ std::set<std::string> reached_by_check() {
                 for (const auto& [program, kernel] :
                      Candidate::of(solver, problem, device).plan.kernels()) {
                     reached.insert({std::string(program.file), std::string(kernel)});
+                    for (const std::string_view part : program.parts) reached.emplace(part);
                 }
             }
             const Solver* own = inner.selector().shortlist(problem).candidates.front().solver;

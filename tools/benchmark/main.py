@@ -1,6 +1,8 @@
 """Times a workload on Tandem and on a vendor's library, and prints the ratio of their speeds."""
 
 import argparse
+import contextlib
+import functools
 import importlib
 import json
 import os
@@ -12,6 +14,7 @@ from .chart import draw_chart
 from .options import Case, parse_options
 from .problem import BenchError, Peer, Problem, Unsupported
 from .report import Report, compare, print_table, printable
+from .turns import Worker, take_turns
 
 TOOLS = Path(__file__).resolve().parent.parent
 
@@ -48,16 +51,40 @@ def run_tandem(program: Path, case: Case, device: str, options: argparse.Namespa
     return {"workload": os.fsencode(case.file).decode(errors="replace")} | report
 
 
-def time_on_peer(peer: Peer, problems: list[Problem]) -> list[float | None]:
+def time_on_tandem(worker: Worker, problem: Problem) -> float:
+    answer = worker.ask(problem["command"])
+    problem["solver"] = answer["solver"]
+    return float(answer["time_ms"])
+
+
+def time_in_turns(peer: Peer, posed: Problem, ours: list[tuple[Worker, Problem]]) -> float:
+    """Gives the peer's time, and replaces Tandem's with those from the same rounds."""
+    ran = [(worker, problem) for worker, problem in ours if problem["time_ms"]]
+    sides = [functools.partial(time_on_tandem, *each) for each in ran]
+    peer_time, *times = take_turns([functools.partial(peer.measure, posed), *sides])
+    for (_, problem), time in zip(ran, times, strict=True):
+        problem["time_ms"] = time
+    return peer_time
+
+
+def time_on_peer(program: Path, peer: Peer, runs: list[Report]) -> list[float | None]:
+    first = runs[0]
     times: list[float | None] = []
-    for problem in problems:
-        if sys.stderr.isatty():
-            print(f"[{len(times) + 1}/{len(problems)}] timing the peer", end="\r", file=sys.stderr)
-        try:
-            times.append(peer.measure(problem))
-        except Unsupported as reason:
-            print(f"bench: line {problem['line']} is left out: {reason}", file=sys.stderr)
-            times.append(None)
+    with contextlib.ExitStack() as owner:
+        workers = [
+            owner.enter_context(contextlib.closing(Worker([program, "time", "--device", device])))
+            for device in ([] if first["gpu"] else [run["device"] for run in runs])
+        ]
+        for index, problem in enumerate(first["problems"]):
+            if sys.stderr.isatty():
+                print(f"[{index + 1}/{len(first['problems'])}] timing", end="\r", file=sys.stderr)
+            posed = problem | {"model": first["model"], "gpu": first["gpu"]}
+            ours = list(zip(workers, (run["problems"][index] for run in runs), strict=False))
+            try:
+                times.append(time_in_turns(peer, posed, ours) if ours else peer.measure(posed))
+            except Unsupported as reason:
+                print(f"bench: line {problem['line']} is left out: {reason}", file=sys.stderr)
+                times.append(None)
     return times
 
 
@@ -74,7 +101,7 @@ def compare_case(
     problems = runs[0]["problems"]
     for line in set(case.skip) - {problem["line"] for problem in problems}:
         raise BenchError(f"--skip {line}: no problem starts on that line of {case.file}")
-    peer_times = time_on_peer(peer, [each | {"model": runs[0]["model"]} for each in problems])
+    peer_times = time_on_peer(program, peer, runs)
     return [{"peer": peer.name} | compare(run, peer_times, case.skip, case.peak) for run in runs]
 
 

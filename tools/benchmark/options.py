@@ -18,6 +18,7 @@ class Case:
 
     file: str
     run_options: dict[str, str]
+    pack_weights: bool
     skip: list[int]
     peak: Peak | None
     chart: Path | None
@@ -25,7 +26,8 @@ class Case:
     """The workload itself, if it came from standard input."""
 
     def arguments(self) -> list[str]:
-        return [self.file, *(f"--{name}={value}" for name, value in self.run_options.items())]
+        options = [f"--{name}={value}" for name, value in self.run_options.items()]
+        return [self.file, *options, *(["--pack-weights"] if self.pack_weights else [])]
 
 
 def positive(text: str) -> float:
@@ -37,6 +39,11 @@ def positive(text: str) -> float:
 def add_case_options(parser: argparse.ArgumentParser) -> None:
     for name in RUN_OPTIONS:
         parser.add_argument(f"--{name}", help="as for `tandem run`")
+    parser.add_argument(
+        "--pack-weights",
+        action=argparse.BooleanOptionalAction,
+        help="pack the weights once on both sides, as inference does",
+    )
     parser.add_argument(
         "--skip",
         nargs="*",
@@ -63,7 +70,7 @@ def main_parser() -> argparse.ArgumentParser:
     )
     add = parser.add_argument
     add("file", metavar="FILE", help="driver commands or a log of them; - is standard input")
-    add("--peer", required=True, choices=("onednn", "cudnn", "clblast", "copy"))
+    add("--peer", required=True, choices=("onednn", "cudnn", "cublas", "clblast", "copy"))
     add("--device", action="append", help="Tandem's; repeat it to compare several")
     add_case_options(parser)
     add(
@@ -99,6 +106,7 @@ def parse_options(arguments: list[str]) -> tuple[argparse.Namespace, list[Case]]
         Case(
             each.file,
             {name: value for name in RUN_OPTIONS if (value := getattr(each, name)) is not None},
+            bool(each.pack_weights),
             each.skip,
             Peak(*each.peak) if each.peak else None,
             each.chart,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 Problem = dict[str, Any]
-"""One entry of the report's `problems`. A peer also finds the device's `model` in it."""
+"""One entry of the report's `problems`. A peer also finds the device's `model` and `gpu` in it."""
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,8 @@ class Peer:
     on_gpu: bool | None
     """None if it runs on whatever device Tandem does."""
     measure: Callable[[Problem], float]
-    """Gives the milliseconds that a problem takes, or raises Unsupported."""
+    """Gives the milliseconds that a problem takes, or raises Unsupported. On a CPU that is the
+    time of one short round, and the same problem comes again."""
 
 
 class BenchError(Exception):
@@ -83,4 +84,45 @@ class Convolution:
             output_pads=spatial("trans_output_pad"),
             groups=groups,
             transposed=transposed,
+        )
+
+
+@dataclass(frozen=True)
+class Matmul:
+    """The tensors of `gemm`. Lengths and strides are those of batch, rows and columns."""
+
+    a: list[int]
+    b: list[int]
+    c: list[int]
+    bias: list[int]
+    """Empty if there is none."""
+    a_strides: list[int]
+    b_strides: list[int]
+    c_strides: list[int]
+    bias_strides: list[int]
+
+    @staticmethod
+    def of(problem: Problem) -> "Matmul":
+        flags = problem["flags"]
+        m, n, k, count = (flags[name] for name in ("a_h", "b_w", "a_w", "batch_count"))
+        a = [1 if flags["broadcast"] == "a" else count, m, k]
+        b = [1 if flags["broadcast"] == "b" else count, k, n]
+        c = [count, m, n]
+        bias = {"none": [], "columns": [1, 1, n], "rows": [1, m, 1], "full": [1, m, n]}[
+            flags["bias"]
+        ]
+
+        def strides(lengths: list[int], is_column_major: bool) -> list[int]:
+            _, rows, columns = lengths
+            return [rows * columns, 1, rows] if is_column_major else [rows * columns, columns, 1]
+
+        return Matmul(
+            a,
+            b,
+            c,
+            bias,
+            a_strides=strides(a, flags["transA"] != flags["isColMajor"]),
+            b_strides=strides(b, flags["transB"] != flags["isColMajor"]),
+            c_strides=strides(c, flags["isColMajor"] != 0),
+            bias_strides=strides(bias, False) if bias else [],
         )

@@ -2,6 +2,7 @@
 means that Tandem is faster."""
 
 import re
+import statistics
 from typing import Any, NamedTuple
 
 from .problem import Problem
@@ -26,16 +27,18 @@ class Peak(NamedTuple):
 
 
 def totals(problems: list[Problem]) -> Report:
-    """The weighted times of the problems that both sides ran, and their ratio."""
+    """The weighted times of the problems that both sides ran, and their ratios."""
     shared = [each for each in problems if each["time_ms"] and each["peer_time_ms"]]
     ours = sum(each["weight"] * each["time_ms"] for each in shared)
     theirs = sum(each["weight"] * each["peer_time_ms"] for each in shared)
+    ratios = [each["peer_time_ms"] / each["time_ms"] for each in shared]
     return {
         "compared": len(shared),
         "time_ms": ours,
         "peer_time_ms": theirs,
         "speed_ratio": theirs / ours if shared else None,
-        "lowest_ratio": min((row["peer_time_ms"] / row["time_ms"] for row in shared), default=None),
+        "lowest_ratio": min(ratios, default=None),
+        "geometric_mean_ratio": statistics.geometric_mean(ratios) if ratios else None,
     }
 
 
@@ -94,4 +97,7 @@ def print_table(report: Report) -> None:
     for label, row in rows.items():
         if row["compared"]:
             print(f"     {label:{len(heading) - 5}} {time_columns(row)}")
+    if report["compared"] > 1:
+        label = "geometric mean of the speeds"
+        print(f"     {label:{len(heading) + 19}} {report['geometric_mean_ratio']:6.2f}")
     print(flush=True)

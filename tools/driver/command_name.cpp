@@ -69,7 +69,7 @@ bool starts_command(std::string_view previous, std::span<const std::string_view>
 
 bool is_foreign_command(std::string_view name) {
     static const std::regex names(
-        "((transformers)?(amp)?adamw?|cat|gemm|getitem|glu|kthvalue|(multi|soft)marginloss|prelu|"
+        "((transformers)?(amp)?adamw?|cat|getitem|glu|kthvalue|(multi|soft)marginloss|prelu|"
         "reducecalculation|reduceextreme|rnn_seq|rope|sum)(b?fp16|fp32|fp64|f16)?");
     return std::regex_match(name.begin(), name.end(), names);
 }

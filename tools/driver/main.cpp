@@ -21,6 +21,7 @@
 #include "driver/run.hpp"
 #include "driver/single_command.hpp"
 #include "driver/solvers.hpp"
+#include "driver/time_on_request.hpp"
 #include "driver/tune.hpp"
 
 namespace tandem::driver {
@@ -49,12 +50,15 @@ public:
             .add_option("--direction", direction_,
                         "Replaces each command's passes; fused adds bias and ReLU")
             ->transform(CLI::IsMember(directions_, CLI::ignore_case));
+        command.add_flag("--pack-weights", packs_weights_,
+                         "Packs the weights of products and forward convolutions once");
     }
 
     Handle handle() const { return Handle(device_); }
 
     Workload workload() const {
-        Overrides overrides{.choices = {.layout = layout_, .tf32 = type_ == "tf32"}};
+        Overrides overrides{.choices = {.layout = layout_, .tf32 = type_ == "tf32"},
+                            .packs_weights = packs_weights_};
         if (batch_ > 0) overrides.batch = batch_;
         if (!type_.empty()) overrides.type = types_.at(type_);
         if (!direction_.empty()) overrides.choices.direction = directions_.at(direction_);
@@ -79,6 +83,7 @@ private:
     std::string type_;
     std::string layout_;
     std::string direction_;
+    bool packs_weights_ = false;
 };
 
 std::string version_text() {
@@ -108,6 +113,7 @@ public:
         add("devices", "List the devices", list_devices);
         add_check();
         add_run();
+        add_time();
         add_tune();
         add_cache();
         // Only for the help: the words that follow it are MIOpenDriver's, which CLI11 cannot parse.
@@ -168,6 +174,13 @@ private:
         run.add_flag("!--no-verify", run_options_.verify, "Only time them");
     }
 
+    void add_time() {
+        add("time", "Time each command on standard input as it arrives", [this] {
+            time_on_request(Handle(timed_device_));
+            return true;
+        }).add_option("--device", timed_device_, device_help);
+    }
+
     void add_tune() {
         CLI::App& tune = add("tune", "Find and keep the fastest kernels for a file", [this] {
             const Workload workload = source_.workload();
@@ -195,6 +208,7 @@ private:
     std::string worker_part_;
     std::size_t worker_first_step_ = 0;
     RunOptions run_options_;
+    std::string timed_device_;
     TuneOptions tune_options_;
     std::string to_clear_;
     bool succeeded_ = false;

@@ -108,6 +108,13 @@ const Operand& Operation::input(std::string_view name, const reference::Descript
     return operand;
 }
 
+const Operand& Operation::weights(std::string_view name, const reference::Description& description,
+                                  const Fill& fill) {
+    input(name, description, fill);
+    if (command_.integer("pack_weights") != 0) operands_.back().pack();
+    return operands_.back();
+}
+
 const Operand& Operation::output(std::string_view name, const reference::Description& description) {
     const Operand& operand = operands_.emplace_back(handle_, name, description);
     operand.poison();

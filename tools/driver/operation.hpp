@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <deque>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -35,9 +36,13 @@ struct Operand : client::Tensor {
     /** Fills it with NaN, so that an element that is never written fails its check. */
     void poison() const;
 
+    /** Makes the view refer to a packed copy of the buffer. */
+    void pack() { data_ = packed.emplace(*this).data(); }
+
     reference::Description description;
     std::string name;
     reference::Bytes contents;
+    std::optional<client::PackedWeights> packed;
 };
 
 /** What an input holds: the bytes of a file if one is named, and otherwise uniform values. */
@@ -115,6 +120,10 @@ public:
 protected:
     const Operand& input(std::string_view name, const reference::Description& description,
                          const Fill& fill = {});
+
+    /** An input that is packed if the command has `--pack_weights 1`. */
+    const Operand& weights(std::string_view name, const reference::Description& description,
+                           const Fill& fill);
 
     /** It starts as NaN. */
     const Operand& output(std::string_view name, const reference::Description& description);

@@ -50,4 +50,23 @@ double median_milliseconds(Launch launch, Wait wait) {
     return batches[batches.size() / 2];
 }
 
+/** Milliseconds a launch in one short round, for sides that take turns on a CPU. The other side has
+ * just evicted this one's data, so batches double in length, and only the last counts. */
+template <class Launch, class Wait>
+double round_milliseconds(Launch launch, Wait wait) {
+    constexpr double batch_milliseconds = 10;
+    // Cold caches do not show in a launch this slow.
+    constexpr double slow_milliseconds = 50;
+
+    wait();
+    for (int launches = 1;; launches *= 2) {
+        const Stopwatch stopwatch;
+        for (int count = 0; count < launches; ++count) launch();
+        wait();
+        const double elapsed = stopwatch.milliseconds();
+        if (elapsed >= (launches == 1 ? slow_milliseconds : batch_milliseconds))
+            return elapsed / launches;
+    }
+}
+
 }  // namespace tandem::driver

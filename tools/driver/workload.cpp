@@ -88,7 +88,10 @@ private:
 
     Command overridden(Command command) const {
         command.forget_method();
-        if (overrides_.batch) command.set("batchsize", *overrides_.batch);
+        if (overrides_.batch)
+            command.set(command.has("batch_count") ? "batch_count" : "batchsize",
+                        *overrides_.batch);
+        if (overrides_.packs_weights && command.has("pack_weights")) command.set("pack_weights", 1);
         if (overrides_.type) {
             command.set_type(*overrides_.type);
             if (command.has("math_type")) command.set("math_type", -1);

@@ -25,6 +25,7 @@ struct Overrides {
     std::optional<std::int64_t> batch;
     std::optional<miopenDataType_t> type;
     Choices choices;
+    bool packs_weights = false;
 };
 
 /** One pass, and how often the workload holds it. */

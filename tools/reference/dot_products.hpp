@@ -1,5 +1,6 @@
 /** @file
- * The one inner loop of the reference convolutions, and the bound on a sum of products. */
+ * The one inner loop of the reference convolution and matmul, and the bound on a sum of products.
+ */
 #pragma once
 
 #include <algorithm>

@@ -103,9 +103,14 @@ def rnn(given: Tensors, cell: int) -> Tensors:
     return {"y": packing.pad_packed_sequence(y)[0], "hy": hy, "cy": cy}
 
 
+def matmul(given: Tensors, _: int) -> Tensors:
+    sums = 0.5 * given["a"] @ given["b"] - 2 * given["c"] + given["bias"] + given["residual"]
+    return {"y": functional.leaky_relu(sums, 0.25)}
+
+
 OPERATIONS: dict[str, Callable[[Tensors, int], Tensors]] = {
     operation.__name__: operation
-    for operation in (pooling, softmax, reduction, lrn, dropout, norm, ctc, rnn)
+    for operation in (pooling, softmax, reduction, lrn, dropout, norm, ctc, rnn, matmul)
 }
 
 

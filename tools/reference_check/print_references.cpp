@@ -8,6 +8,7 @@
 #include "reference/dropout.hpp"
 #include "reference/layer_norm.hpp"
 #include "reference/lrn.hpp"
+#include "reference/matmul.hpp"
 #include "reference/pooling.hpp"
 #include "reference/reduction.hpp"
 #include "reference/rnn.hpp"
@@ -130,6 +131,20 @@ void print_rnn(miopenRNNMode_t cell) {
     shown.print("dw", result.dw);
 }
 
+/** Both operands broadcast, or else the product has several of the reference's tiles and chunks. */
+void print_matmul(int is_large) {
+    Case shown("matmul", is_large);
+    const HostTensor a = shown.input("a", is_large != 0 ? Lengths{131, 259} : Lengths{2, 1, 5, 7});
+    const HostTensor b = shown.input("b", is_large != 0 ? Lengths{259, 275} : Lengths{3, 7, 4});
+    const Lengths c = matmul_lengths(a.lengths(), b.lengths());
+    const Matmul product{.alpha = 0.5,
+                         .beta = -2,
+                         .bias = shown.input("bias", {c.back()}),
+                         .residual = shown.input("residual", {c.end()[-2], 1}),
+                         .activation = Activation{miopenActivationLEAKYRELU, 0.25}};
+    shown.print("y", matmul(product, a, b, shown.input("c", c)));
+}
+
 template <class Variant>
 void print_each(void (*print)(Variant), int count) {
     for (int variant = 0; variant < count; ++variant) print(static_cast<Variant>(variant));
@@ -148,4 +163,5 @@ int main() {
     print_each(print_norm, 3);
     print_ctc();
     print_each(print_rnn, 4);
+    print_each(print_matmul, 2);
 }

@@ -25,6 +25,7 @@ struct Problem final : tandem::Problem {
     void describe(Key& key) const override;
     [[nodiscard]] std::vector<Operand> operands() const override;
     [[nodiscard]] bool may_overwrite(Slot place) const override { return place > slot::c; }
+    [[nodiscard]] std::string driver_command() const override;
     [[nodiscard]] std::vector<Size> sizes() const override;
     [[nodiscard]] std::unique_ptr<tandem::Problem> resized(const Extents& lengths) const override;
     [[nodiscard]] Extents traits() const override { return {epilogue.activation}; }

@@ -27,8 +27,9 @@ function(add_emulated_test name device filter)
 endfunction()
 add_emulated_test(corpus.emulated.sm_90 hip0 Smoke/*Convolution*:Smoke/*Rnn*
                   TANDEM_TEST_REACH=Conv)
-add_emulated_test(corpus.emulated.sm_90.descending hip1 Smoke/*Convolution*)
-add_emulated_test(corpus.emulated.sm_80 hip2 Smoke/ConvolutionTiles*)
+add_emulated_test(corpus.emulated.sm_90.matmul hip0 Smoke/*Matmul* TANDEM_TEST_REACH=Matmul)
+add_emulated_test(corpus.emulated.sm_90.descending hip1 Smoke/*Convolution*:Smoke/Matmul.*fp16*)
+add_emulated_test(corpus.emulated.sm_80 hip2 Smoke/ConvolutionTiles*:Smoke/Matmul.*fp16*)
 # With one multiprocessor no sum is split, so a small problem is long enough to be promoted.
 add_emulated_test(corpus.emulated.sm_90.unsplit hip0 Smoke/LongConvolution*halves*
                   HIP_STAND_IN_UNITS=1)

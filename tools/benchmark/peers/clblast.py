@@ -11,7 +11,7 @@ from contextlib import ExitStack
 from ctypes import byref, c_int, c_size_t, c_uint, c_ulong, c_void_p
 
 from ..problem import BenchError, Convolution, Peer, Problem, Unsupported
-from .timing import median_milliseconds
+from .timing import BATCHES, median_milliseconds
 
 ALL_DEVICE_TYPES = 0xFFFFFFFF
 DEVICE_NAME = 0x102B
@@ -106,7 +106,7 @@ def measure(problem: Problem) -> float:
             return (time.perf_counter() - start) * 1000
 
         time_batch(1)  # The first call compiles.
-        return median_milliseconds(time_batch)
+        return median_milliseconds(time_batch, BATCHES if problem["gpu"] else 1)
 
 
 def start() -> Peer:

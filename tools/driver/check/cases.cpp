@@ -18,6 +18,7 @@ struct Cases {
 // The slowest to compile come first, so that the workers end together.
 constexpr auto table = std::to_array<Cases>({
     {"ConvClblastGemm", "conv -n 2 -c 5 -H 9 -W 7 -k 6 -p 1 -q 1 -F 1"},
+    {"MatmulClblast", "gemm -m 19 -n 21 -k 300 -v 1 --bias 1"},
     {"RnnTuned", "rnnfp16 -m lstm -k 3 -n 132 -W 64 -H 128 -b 1"},
     {"ConvHopper", R"(
         convfp16 -n 40 -c 72 -H 28 -W 28 -k 72 -y 1 -x 1 -I NHWC -f NHWC -O NHWC -F 3
@@ -69,6 +70,22 @@ constexpr auto table = std::to_array<Cases>({
         CBAInfer -n 2 -c 5 -H 9 -W 7 -k 6 -J 0
         convint8 -n 2 -c 8 -H 9 -W 7 -k 8 -F 1
         convfp64 -n 2 -c 5 -H 9 -W 7 -k 6 -F 1)"},
+    {"MatmulHopper", R"(
+        gemmbfp16 -m 300 -n 264 -k 136 -v 1 --bias 1 --activMode 3
+        gemmfp16 -m 40 -n 72 -k 2056 -b 2 -u 1
+        gemm -m 136 -n 70 -k 72 -v 1 --math_type 0)"},
+    {"MatmulMatrixCore", R"(
+        gemmfp16 -m 150 -n 136 -k 72 -v 1 --bias 1 --activMode 3
+        gemmbfp16 -m 37 -n 35 -k 2051 -b 2 -u 1)"},
+    {"MatmulTiled", R"(
+        gemm -m 70 -n 67 -k 1051 -v 1 --bias 1
+        gemmint8 -m 70 -n 67 -k 75 -b 2)"},
+    {"MatmulFewRows", "gemmbfp16 -m 3 -n 70 -k 4104 -v 1 --bias 1"},
+    {"MatmulCpuVector", R"(
+        gemm -m 70 -n 67 -k 651 -v 1 --bias 1
+        gemm -m 70 -n 67 -k 651 -v 1 --bias 1 --pack_weights 1)"},
+    {"MatmulCpuFewRows", "gemm -m 3 -n 67 -k 651 -v 1 --bias 1"},
+    {"MatmulGeneral", "gemm -m 9 -n 7 -k 35 -b 2 -u 1 -B 1 --bias rows --residual 1"},
     {"BatchNormCpu", R"(
         bnorm -n 3 -c 40 -H 13 -W 15 -m 1 -F 1 -s 1 -r 1 -L NHWC
         bnorm -n 3 -c 40 -H 13 -W 15 -m 1 -b 1 -s 1 -L NHWC

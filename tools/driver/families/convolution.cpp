@@ -143,7 +143,7 @@ private:
         if (is(writer)) return output(label, description);
         if (description.type == miopenInt8) fill = {INT8_MIN, INT8_MAX};
         fill.file = file;
-        return input(label, description, fill);
+        return name == "w" ? weights(label, description, fill) : input(label, description, fill);
     }
 
     reference::Expected expected() const {
@@ -228,7 +228,9 @@ std::vector<Command> passes(Command command, const Choices& choices) {
         const bool named =
             as_written ? (mask & pass.bit) != 0 : choices.direction == pass.direction;
         if (named && !exists) throw UsageError("int8 convolution has no gradients");
-        if (named || (every && exists)) commands.emplace_back(command).set("forw", pass.bit);
+        if (!named && !(every && exists)) continue;
+        commands.emplace_back(command).set("forw", pass.bit);
+        if (pass.direction != Direction::forward) commands.back().reset("pack_weights");
     }
     return commands;
 }

@@ -10,6 +10,7 @@ const Family& activation_family();
 const Family& batch_norm_family();
 const Family& convolution_family();
 const Family& fusion_family();
+const Family& gemm_family();
 const Family& pooling_family();
 const Family& softmax_family();
 const Family& reduction_family();

@@ -78,7 +78,7 @@ public:
 
 private:
     void append_convolution(const ConvolutionShape& shape) {
-        w_ = &input("w", shape.w, shape.weight_fill());
+        w_ = &weights("w", shape.w, shape.weight_fill());
         miopenFusionOpDescriptor_t stage = nullptr;
         client::check(miopenCreateOpConvForward(plan_, &stage, shape.descriptor(), *w_));
         client::check(miopenSetOpArgsConvForward(arguments_, stage, nullptr, nullptr, w_->data()));

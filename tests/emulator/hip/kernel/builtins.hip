@@ -59,6 +59,7 @@ STAND_IN_VECTORS(uchar, unsigned char)
     }
 
 STAND_IN_UNARY(ceil)
+STAND_IN_UNARY(erfc)
 STAND_IN_UNARY(exp)
 STAND_IN_UNARY(exp2)
 STAND_IN_UNARY(expm1)

@@ -42,13 +42,13 @@ CALLS: dict[str, Callable[[Problem], Call]] = {
 }
 
 
-def replayed_milliseconds(call: Call) -> float:
+def replayed_milliseconds(call: Call, calls_in_graph: int = CALLS_IN_GRAPH) -> float:
     for _ in range(3):  # The first call tunes.
         call()
     # torch.cuda.graph would collect garbage first, which takes longer than the measurement.
     graph = torch.cuda.CUDAGraph()
     graph.capture_begin()
-    for _ in range(CALLS_IN_GRAPH):
+    for _ in range(calls_in_graph):
         call()
     graph.capture_end()
 
@@ -62,7 +62,7 @@ def replayed_milliseconds(call: Call) -> float:
         return float(start.elapsed_time(end))
 
     time_batch(1)  # The first replay uploads the graph.
-    return median_milliseconds(time_batch) / CALLS_IN_GRAPH
+    return median_milliseconds(time_batch) / calls_in_graph
 
 
 def recurrent_milliseconds(problem: Problem) -> float:
@@ -108,7 +108,7 @@ def measure(problem: Problem) -> float:
 
 def start() -> Peer:
     if not torch.cuda.is_available() or torch.version.hip:
-        raise BenchError("cuDNN needs an NVIDIA GPU and a PyTorch that was built for CUDA")
+        raise BenchError("this peer needs an NVIDIA GPU and a PyTorch that was built for CUDA")
     torch.backends.cudnn.benchmark = True
     torch.cuda.set_stream(torch.cuda.Stream())  # The default stream cannot be captured.
     version = torch.backends.cudnn.version()

@@ -1,5 +1,6 @@
 """oneDNN 3 through its C++ API. This finds or installs it, and builds and drives main.cpp."""
 
+import atexit
 import dataclasses
 import hashlib
 import json
@@ -12,7 +13,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ...problem import BenchError, Convolution, Peer, Problem, Unsupported, channels_last
+from ...problem import BenchError, Convolution, Matmul, Peer, Problem, Unsupported, channels_last
+from ...turns import Worker
 from ..memory_bound import OneTensor
 
 HERE = Path(__file__).resolve().parent
@@ -23,6 +25,7 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tand
 SHAPES: dict[str, Callable[[Problem], Any]] = {
     "conv": Convolution.of,
     "CBAInfer": Convolution.of,
+    "gemm": Matmul.of,
     "bnorm": OneTensor.of_batch_norm,
     "activ": OneTensor.of,
     "tensorop": OneTensor.of,
@@ -69,18 +72,16 @@ def build(prefix: Path) -> Path:
 
 def start() -> Peer:
     prefix = find_or_install()
-    program = build(prefix)
+    worker = Worker([build(prefix)], {"OMP_PROC_BIND": "true"})
+    atexit.register(worker.close)
 
     def measure(problem: Problem) -> float:
         if problem["family"] not in SHAPES:
             raise Unsupported(f"the command {problem['family']}")
         shape = dataclasses.asdict(SHAPES[problem["family"]](problem))
-        request = json.dumps(problem | shape | {"channels_last": channels_last(problem)})
-        environment = {"OMP_PROC_BIND": "true"} | dict(os.environ)
-        run = subprocess.run(
-            [program], input=request, env=environment, stdout=subprocess.PIPE, text=True, check=True
-        )
-        answer = json.loads(run.stdout)
+        if problem["family"] != "gemm":
+            shape["channels_last"] = channels_last(problem)
+        answer = worker.ask(json.dumps(problem | shape))
         if "unsupported" in answer:
             raise Unsupported(answer["unsupported"])
         return float(answer["time_ms"])

@@ -6,11 +6,6 @@
 
 namespace tandem::peer {
 
-/** Leaves the layout to oneDNN. */
-inline memory::desc any(const memory::desc& tensor) {
-    return {tensor.get_dims(), tensor.get_data_type(), Tag::any};
-}
-
 /** oneDNN gives groups an axis of their own. */
 inline memory::desc plain_weights(const Json& problem) {
     const memory::desc weights = plain(problem, "w");
@@ -23,7 +18,7 @@ inline memory::desc plain_weights(const Json& problem) {
 }
 
 /** A transposed convolution is posed as the opposite pass of the plain one. */
-inline double time_convolution(const Json& problem, bool reorder_data) {
+inline Pipeline convolution_with(const Json& problem, bool reorder_data) {
     std::string direction = problem["direction"];
     memory::desc x = plain(problem, "x");
     memory::desc y = plain(problem, "y");
@@ -63,9 +58,9 @@ inline double time_convolution(const Json& problem, bool reorder_data) {
             pipeline.engine(), algorithm, x_offered, any(w), y_offered, strides, gaps, pads, pads,
             forward, attributes);
         pipeline.input(DNNL_ARG_DIFF_DST, y, plan.diff_dst_desc());
-        pipeline.input(DNNL_ARG_WEIGHTS, w, plan.weights_desc());
+        pipeline.weights(problem, w, plan.weights_desc());
         pipeline.output(DNNL_ARG_DIFF_SRC, x, plan.diff_src_desc());
-        return pipeline.milliseconds(dnnl::primitive(plan));
+        return pipeline.around(dnnl::primitive(plan));
     }
     if (direction == "wrw") {
         const dnnl::convolution_backward_weights::primitive_desc plan(
@@ -74,19 +69,18 @@ inline double time_convolution(const Json& problem, bool reorder_data) {
         pipeline.input(DNNL_ARG_DIFF_DST, y, plan.diff_dst_desc());
         pipeline.input(DNNL_ARG_SRC, x, plan.src_desc());
         pipeline.output(DNNL_ARG_DIFF_WEIGHTS, w, plan.diff_weights_desc());
-        return pipeline.milliseconds(dnnl::primitive(plan));
+        return pipeline.around(dnnl::primitive(plan));
     }
     pipeline.input(DNNL_ARG_SRC, x, forward.src_desc());
-    pipeline.input(DNNL_ARG_WEIGHTS, w, forward.weights_desc());
+    pipeline.weights(problem, w, forward.weights_desc());
     pipeline.output(DNNL_ARG_DST, y, forward.dst_desc());
-    return pipeline.milliseconds(dnnl::primitive(forward));
+    return pipeline.around(dnnl::primitive(forward));
 }
 
 /** Channels-first data is often faster reordered than in place, so the peer gets the better. */
-inline double time_convolution_at_best(const Json& problem) {
-    const double in_place = time_convolution(problem, false);
-    return problem["channels_last"] ? in_place
-                                    : std::min(in_place, time_convolution(problem, true));
+inline Pipeline convolution(const Json& problem) {
+    const Pipeline in_place = convolution_with(problem, false);
+    return problem["channels_last"] ? in_place : faster(in_place, convolution_with(problem, true));
 }
 
 }  // namespace tandem::peer

@@ -12,7 +12,7 @@ inline memory::desc with_layout(Json problem, bool channels_last) {
 }
 
 /** @param data is the layout that oneDNN works in. */
-inline double time_batch_norm(const Json& problem, const memory::desc& data) {
+inline Pipeline batch_norm_with(const Json& problem, const memory::desc& data) {
     using Flags = dnnl::normalization_flags;
     constexpr float epsilon = 1e-3F;
     const bool infers = problem["direction"] == "infer";
@@ -34,7 +34,7 @@ inline double time_batch_norm(const Json& problem, const memory::desc& data) {
     pipeline.output(DNNL_ARG_WORKSPACE, forward.workspace_desc(), forward.workspace_desc());
     if (problem["direction"] != "bwd") {
         pipeline.output(DNNL_ARG_DST, given, data);
-        return pipeline.milliseconds(dnnl::primitive(forward));
+        return pipeline.around(dnnl::primitive(forward));
     }
     const dnnl::batch_normalization_backward::primitive_desc backward(
         pipeline.engine(), dnnl::prop_kind::backward, data, data, data, epsilon, flags, forward);
@@ -42,17 +42,17 @@ inline double time_batch_norm(const Json& problem, const memory::desc& data) {
     pipeline.output(DNNL_ARG_DIFF_SRC, given, data);
     for (const int argument : {DNNL_ARG_DIFF_SCALE, DNNL_ARG_DIFF_SHIFT})
         pipeline.output(argument, parameter, parameter);
-    return pipeline.milliseconds(dnnl::primitive(backward));
+    return pipeline.around(dnnl::primitive(backward));
 }
 
 /** Its best kernels need channels last, which may be worth the reorders. */
-inline double time_batch_norm_at_best(const Json& problem) {
-    const double last = time_batch_norm(problem, with_layout(problem, true));
+inline Pipeline batch_norm(const Json& problem) {
+    const Pipeline last = batch_norm_with(problem, with_layout(problem, true));
     return problem["channels_last"] ? last
-                                    : std::min(last, time_batch_norm(problem, plain(problem, "x")));
+                                    : faster(last, batch_norm_with(problem, plain(problem, "x")));
 }
 
-inline double time_activation(const Json& problem) {
+inline Pipeline activation(const Json& problem) {
     using enum dnnl::algorithm;
     const Json& flags = problem["flags"];
     const float alpha = flags["alpha"];
@@ -76,15 +76,15 @@ inline double time_activation(const Json& problem) {
     pipeline.input(DNNL_ARG_SRC, x, x);
     if (problem["direction"] == "fwd") {
         pipeline.output(DNNL_ARG_DST, x, x);
-        return pipeline.milliseconds(dnnl::primitive(forward));
+        return pipeline.around(dnnl::primitive(forward));
     }
     pipeline.input(DNNL_ARG_DIFF_DST, x, x);
     pipeline.output(DNNL_ARG_DIFF_SRC, x, x);
-    return pipeline.milliseconds(dnnl::primitive(dnnl::eltwise_backward::primitive_desc(
+    return pipeline.around(dnnl::primitive(dnnl::eltwise_backward::primitive_desc(
         pipeline.engine(), function, x, x, x, first, second, forward)));
 }
 
-inline double time_tensor_op(const Json& problem) {
+inline Pipeline tensor_op(const Json& problem) {
     using enum dnnl::algorithm;
     const Json& flags = problem["flags"];
     if (flags["alpha1"] != 1 || flags["alpha2"] != 1 || flags["beta"] != 0)
@@ -97,7 +97,7 @@ inline double time_tensor_op(const Json& problem) {
         if (layout == "CHWN") throw dnnl::error(dnnl_unimplemented, "the layout CHWN");
         const memory::desc c = layout.empty() ? a : with_layout(problem, layout.ends_with('C'));
         pipeline.output(DNNL_ARG_DST, c, c);
-        return pipeline.milliseconds(dnnl::reorder(
+        return pipeline.around(dnnl::reorder(
             dnnl::reorder::primitive_desc(pipeline.engine(), a, pipeline.engine(), c)));
     }
     const std::map<std::string, dnnl::algorithm> by_name{
@@ -112,7 +112,7 @@ inline double time_tensor_op(const Json& problem) {
     const memory::desc b = plain(second, "x");
     pipeline.input(DNNL_ARG_SRC_1, b, b);
     pipeline.output(DNNL_ARG_DST, a, a);
-    return pipeline.milliseconds(dnnl::primitive(dnnl::binary::primitive_desc(
+    return pipeline.around(dnnl::primitive(dnnl::binary::primitive_desc(
         pipeline.engine(), by_name.at(problem["direction"]), a, b, a)));
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <random>
 #include <string>
@@ -35,24 +36,40 @@ public:
         if (plain != wanted) before_.push_back(reorder(given, arguments_[argument]));
     }
 
+    /** Weights that the problem packs are reordered here, and otherwise on every launch. */
+    void weights(const Json& problem, const memory::desc& plain, const memory::desc& wanted) {
+        input(DNNL_ARG_WEIGHTS, plain, wanted);
+        if (plain == wanted || problem["flags"]["pack_weights"] == 0) return;
+        before_.back().first.execute(stream_, before_.back().second);
+        stream_.wait();
+        before_.pop_back();
+    }
+
     void output(int argument, const memory::desc& plain, const memory::desc& wanted) {
         arguments_[argument] = memory(wanted, engine_);
         if (plain != wanted)
             after_.push_back(reorder(arguments_[argument], memory(plain, engine_)));
     }
 
-    double milliseconds(const dnnl::primitive& primitive) {
-        const auto launch = [&] {
-            for (const auto& [step, arguments] : before_) step.execute(stream_, arguments);
-            primitive.execute(stream_, arguments_);
-            for (const auto& [step, arguments] : after_) step.execute(stream_, arguments);
-        };
+    /** Completes the pipeline, and launches it once. */
+    Pipeline around(const dnnl::primitive& primitive) {
+        primitive_ = primitive;
         launch();
-        return tandem::driver::median_milliseconds(launch, [&] { stream_.wait(); });
+        return *this;
+    }
+
+    double round_milliseconds() {
+        return driver::round_milliseconds([&] { launch(); }, [&] { stream_.wait(); });
     }
 
 private:
     using Step = std::pair<dnnl::primitive, Arguments>;
+
+    void launch() const {
+        for (const auto& [step, arguments] : before_) step.execute(stream_, arguments);
+        primitive_.execute(stream_, arguments_);
+        for (const auto& [step, arguments] : after_) step.execute(stream_, arguments);
+    }
 
     static Step reorder(const memory& from, const memory& to) {
         return {dnnl::reorder(from, to), {{DNNL_ARG_FROM, from}, {DNNL_ARG_TO, to}}};
@@ -73,9 +90,27 @@ private:
     dnnl::stream stream_{engine_};
     std::minstd_rand random_;
     std::vector<Step> before_;
+    dnnl::primitive primitive_;
     Arguments arguments_;
     std::vector<Step> after_;
 };
+
+/** Noise only lengthens a round, so each candidate is judged by its best. */
+inline Pipeline faster(Pipeline first, Pipeline second) {
+    constexpr int rounds = 3;
+    double first_best = HUGE_VAL;
+    double second_best = HUGE_VAL;
+    for (int round = 0; round < rounds; ++round) {
+        first_best = std::min(first_best, first.round_milliseconds());
+        second_best = std::min(second_best, second.round_milliseconds());
+    }
+    return first_best <= second_best ? first : second;
+}
+
+/** Leaves the layout to oneDNN. */
+inline memory::desc any(const memory::desc& tensor) {
+    return {tensor.get_dims(), tensor.get_data_type(), Tag::any};
+}
 
 inline memory::data_type type_of(const Json& problem) {
     using enum memory::data_type;

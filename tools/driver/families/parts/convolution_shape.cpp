@@ -140,6 +140,7 @@ Flags convolution_flags(bool fused) {
         {"fil_layout", "f", "", layout_words(), "layout of w"},
         {"out_layout", "O", "", layout_words(), "layout of y"},
         {"math_type", unless_fused("M"), "-1", Integer{-1, 1}, "0 permits TF32, 1 forbids it"},
+        pack_flag(),
     };
 }
 

@@ -19,6 +19,11 @@ Flag dump_flag(std::string_view letter) {
     return {"dump_output", letter, "0", boolean, "write the buffers to files", Role::method};
 }
 
+Flag pack_flag() {
+    return {"pack_weights", "", "0", boolean,
+            "pack the forward pass's weights once, for inference"};
+}
+
 Flags image_flags() {
     return {{"batchsize", "n", "100", positive, "images"},
             {"in_channels", "c", "3", positive, "channels"},

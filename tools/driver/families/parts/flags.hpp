@@ -19,6 +19,9 @@ Flag direction_flag(bool has_gradient = true);
 /** `dump_output`. */
 Flag dump_flag(std::string_view letter = "o");
 
+/** `pack_weights`, which Operation::weights obeys. */
+Flag pack_flag();
+
 /** `batchsize`, `in_channels`, `in_h`, `in_w` and `layout`. */
 Flags image_flags();
 
