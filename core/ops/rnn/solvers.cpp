@@ -136,7 +136,7 @@ private:
     }
 
     void multiply(const matmul::Located& a, const matmul::Located& b, const Matrix& c) {
-        gemms_.append(plan_, a, b, of(c), device_);
+        gemms_.append(plan_, a, b, of(c), device_, b.buffer.slot == slot::weights);
     }
 
     /// Planned alone, so that it shares the products' temporary memory.
