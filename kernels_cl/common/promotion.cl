@@ -73,9 +73,10 @@ FUNCTION void promote_before(Promoter* promoter, int additions) {
 // because a branch within the steps would upset the order of their loads.
 // clang-format off
 #if PROMOTES
-#define FOR_EACH_STEP(step, count, promoter, additions)                           \
-    NO_UNROLL for (int step = 0, end = 0; step < (count);)                        \
-        NO_UNROLL for (end = start_chain(promoter, step, count, additions); step < end; ++step)
+#define FOR_EACH_STEP(step, count, promoter, additions)                            \
+    NO_UNROLL for (int step = 0, step##_end = 0; step < (count);)                  \
+        NO_UNROLL for (step##_end = start_chain(promoter, step, count, additions); \
+                       step < step##_end; ++step)
 #else
 #define FOR_EACH_STEP(step, count, promoter, additions) \
     NO_UNROLL for (int step = 0; step < (count); ++step)
