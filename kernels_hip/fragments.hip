@@ -45,8 +45,8 @@ FUNCTION int staged_index(Operand operand, int mn, int k) {
     return k * operand.mn_length + (mn ^ (k & VECTOR ? shift : 0));
 }
 
-// There is no transposing read. So where an operand is MN-major, a band deals its rows to its
-// fragments in turn, and one read fetches a k of all of them.
+// There is no transposing read. So where an operand is MN-major, a band's rows are interleaved
+// across its fragments, and one read fetches a k of all of them.
 FUNCTION int mn_in(Band band, int fragment, int mn) {
     if (band.operand.along_k) return start_of(band, fragment) + mn;
     return start_of(band, 0) + mn * band.fragments + fragment;
@@ -56,7 +56,7 @@ FUNCTION int mn_in(Band band, int fragment, int mn) {
 typedef short KVector __attribute__((vector_size(VECTOR * 2)));
 
 // The fragments of a band all make the same read, which the compiler then makes once.
-FUNCTION short read_share(const ushort* neighbours, int fragments, int fragment) {
+FUNCTION short read_interleaved(const ushort* neighbours, int fragments, int fragment) {
     if (fragments == 1) return (short)*neighbours;
     if (fragments == 2) return (short)(*(const uint*)neighbours >> 16 * fragment);
     return (short)(*(const ulong*)neighbours >> 16 * fragment);
@@ -70,11 +70,11 @@ FUNCTION KVector read_vector(const ushort* tile, Band band, int fragment, int k)
     KVector vector = {};
     UNROLL
     for (int i = 0; i < VECTOR; ++i)
-        vector[i] = read_share(first + i * operand.mn_length, band.fragments, fragment);
+        vector[i] = read_interleaved(first + i * operand.mn_length, band.fragments, fragment);
     return vector;
 }
 
-// The sections take stretches of K in turn; where a fragment has only one, each takes it.
+// Each section takes the next range of K. Where a fragment has only one range, all take that.
 FUNCTION Fragment load_fragment(const ushort* tile, Band band, int fragment, int k) {
     const int first = k + section_of_lane() * OPERANDS_PER_LANE % FRAGMENT_K;
     struct {

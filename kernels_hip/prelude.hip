@@ -1,6 +1,5 @@
-// The words of the shared kernel language, for hipRTC and NVRTC: those of
-// kernels_cl/common/prelude.cl, and the types and built-in functions of OpenCL C that kernels use
-// and these compilers lack. Vectors, min, max and most mathematics they have already.
+// The shared kernel language for hipRTC and NVRTC: the macros of kernels_cl/common/prelude.cl, and
+// the types and built-in functions of OpenCL C that kernels use and these compilers lack.
 #pragma once
 
 #define KERNEL(threads) extern "C" __global__ __launch_bounds__(threads) void

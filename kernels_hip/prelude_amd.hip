@@ -21,7 +21,7 @@
 #define HAS_PAIRED_FLOATS 1
 #endif
 
-// No kernel is started early here.
+// AMD has no programmatic dependent launch.
 #define await_earlier_kernels()
 
 FUNCTION float half_to_float(ushort bits) {

@@ -1,7 +1,7 @@
 // The atom on RDNA 4's WMMA, in waves of 32.
 //
 // The instruction gives the halves of a wave alternate groups of four k. Loading one vector of
-// eight instead permutes K in both operands alike, which a sum over it cannot tell.
+// eight instead permutes K in both operands alike, which does not change the GEMM.
 #define FRAGMENT_K 16
 #define OPERANDS_PER_LANE 8
 #include "kernels_hip/fragments.hip"

@@ -1,9 +1,9 @@
 // One sum of a correlation by the plain formula, for any strides, types and sizes.
 //
-// The general solver is made of this. Faster kernels fall back on it where their own sum cannot be
-// trusted: some multiply by zeros that the formula does not have, or transform their operands, and
-// either can turn an infinity into a NaN or carry one to a neighbour. A sum stops once it is NaN,
-// so that tensors full of them cost little.
+// The general solver is made of this. Faster kernels fall back on it where their own result cannot
+// be trusted: some multiply by zeros that the formula does not have, or transform their operands,
+// and either can turn an infinity into a NaN or carry one to a neighbour. A sum stops once it is
+// NaN, so that tensors full of NaNs cost little.
 //
 // A program for int8 data defines SUM_INTEGERS.
 #pragma once

@@ -8,55 +8,55 @@
 
 #define SIDE 4
 
-FUNCTION void transform_input_line(Transformed* line, int step) {
-    const Transformed first = line[0] - line[2 * step];
-    const Transformed sum = line[step] + line[2 * step];
-    const Transformed difference = line[2 * step] - line[step];
-    line[3 * step] = line[step] - line[3 * step];
-    line[0] = first;
-    line[step] = sum;
-    line[2 * step] = difference;
+FUNCTION void transform_input_1d(Transformed* x, int step) {
+    const Transformed first = x[0] - x[2 * step];
+    const Transformed sum = x[step] + x[2 * step];
+    const Transformed difference = x[2 * step] - x[step];
+    x[3 * step] = x[step] - x[3 * step];
+    x[0] = first;
+    x[step] = sum;
+    x[2 * step] = difference;
 }
 
 // From three taps.
-FUNCTION void transform_filter_line(Transformed* line, int step) {
-    const Transformed ends = line[0] + line[2 * step];
-    const Transformed middle = line[step];
-    line[3 * step] = line[2 * step];
-    line[step] = (ends + middle) * 0.5f;
-    line[2 * step] = (ends - middle) * 0.5f;
+FUNCTION void transform_filter_1d(Transformed* x, int step) {
+    const Transformed ends = x[0] + x[2 * step];
+    const Transformed middle = x[step];
+    x[3 * step] = x[2 * step];
+    x[step] = (ends + middle) * 0.5f;
+    x[2 * step] = (ends - middle) * 0.5f;
 }
 
 // To two outputs.
-FUNCTION void transform_output_line(Transformed* line, int step) {
-    line[0] += line[step] + line[2 * step];
-    line[step] = line[step] - line[2 * step] - line[3 * step];
+FUNCTION void transform_output_1d(Transformed* x, int step) {
+    x[0] += x[step] + x[2 * step];
+    x[step] = x[step] - x[2 * step] - x[3 * step];
 }
 
 // The weight gradient runs those two backwards: from two gradients, and to three taps.
-FUNCTION void transform_gradient_line(Transformed* line, int step) {
-    line[3 * step] = -line[step];
-    line[2 * step] = line[0] - line[step];
-    line[step] += line[0];
+FUNCTION void transform_gradient_1d(Transformed* x, int step) {
+    x[3 * step] = -x[step];
+    x[2 * step] = x[0] - x[step];
+    x[step] += x[0];
 }
 
-FUNCTION void transform_to_filter_line(Transformed* line, int step) {
-    const Transformed mean = (line[step] + line[2 * step]) * 0.5f;
-    line[0] += mean;
-    line[step] = (line[step] - line[2 * step]) * 0.5f;
-    line[2 * step] = mean + line[3 * step];
+FUNCTION void transform_to_filter_1d(Transformed* x, int step) {
+    const Transformed mean = (x[step] + x[2 * step]) * 0.5f;
+    x[0] += mean;
+    x[step] = (x[step] - x[2 * step]) * 0.5f;
+    x[2 * step] = mean + x[3 * step];
 }
 
-#define TRANSFORM(transform_line, square)                                      \
-    do {                                                                       \
-        UNROLL                                                                 \
-        for (int i = 0; i < SIDE; ++i) transform_line((square) + i, SIDE);     \
-        UNROLL                                                                 \
-        for (int i = 0; i < SIDE; ++i) transform_line((square) + i * SIDE, 1); \
+#define TRANSFORM(transform_1d, square)                                      \
+    do {                                                                     \
+        UNROLL                                                               \
+        for (int i = 0; i < SIDE; ++i) transform_1d((square) + i, SIDE);     \
+        UNROLL                                                               \
+        for (int i = 0; i < SIDE; ++i) transform_1d((square) + i * SIDE, 1); \
     } while (0)
 
 // The transforms add and subtract neighbours, which makes a NaN of an infinity. So where this
-// measure of a square of transformed sums is not finite, the plain formula is used instead.
+// measure of a square of transformed outputs is not finite, the plain formula is used instead.
 FUNCTION Transformed sum_of_squares(const Transformed* square) {
     Transformed sum = 0;
     UNROLL

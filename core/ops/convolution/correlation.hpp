@@ -32,6 +32,21 @@ Correlation lower(const Problem& problem);
 /// The forward pass over the same tensors, in which `output` is y or its gradient.
 Correlation lower_forward(Problem problem);
 
+/// A strided dgrad has input dilation, which most kernels cannot read. But outputs a stride apart
+/// meet the same taps, and form a phase: a correlation of its own, with no input dilation.
+///
+/// The phases together write each output once, and any other problem has one phase. A phase that
+/// meets no tap has a length of 0 in some filter axis. Each has been through merge_axes.
+std::vector<Correlation> lower_to_phases(const Problem& problem);
+
+/// Whether the problem suits kernels that take phases: no vectorised tensor, and not so many phases
+/// that launching them would cost more than the general kernel.
+Requirement plain_phases(const Problem& problem);
+
+/// Merges neighbouring spatial axes that behave as one: longer rows let tiles and vector accesses
+/// run across the ends of short ones.
+void merge_axes(Correlation& shape);
+
 int64_t position_count(const Correlation& shape);
 int64_t tap_count(const Correlation& shape);
 
@@ -41,8 +56,8 @@ bool stays_inside(const Axis& axis);
 /// Whether each of several groups has one channel and one filter.
 bool is_depthwise(const Problem& problem);
 
-/// Whether the filter is 3x3, with no stride or dilation along its rows and columns, and no
-/// input_dilation.
+/// Whether the filter is 3x3, with no stride and no dilation of either kind in its rows and
+/// columns.
 bool is_unstrided_3x3(const Correlation& shape);
 
 /// Whether, along rows and columns that are not dilated, every window of several taps meets the

@@ -16,6 +16,11 @@ inline gemm::SpatialLengths lengths_of(const Correlation& shape, int Axis::* len
     return {shape.axes[0].*length, shape.axes[1].*length, shape.axes[2].*length};
 }
 
+/// The length of the fewest equal parts that are at most `most` long.
+inline int even_part(int64_t length, int64_t most) {
+    return static_cast<int>(divide_up(length, divide_up(length, most)));
+}
+
 /// The images, and blocks of so many rows and columns of their outputs.
 IndexShape output_blocks(const Correlation& shape, int height, int width);
 
@@ -27,7 +32,7 @@ inline Requirement folded_epilogue(const Problem& problem) {
             "a bias and a batch norm for each filter, and a residual laid out like the output"};
 }
 
-/// These two put the images or the channels fastest where they are neighbours in memory.
+/// The GEMM's M and K, with the images or the channels fastest where they are neighbours in memory.
 IndexShape rows_of(const Correlation& shape);
 IndexShape k_of(const Correlation& shape);
 
@@ -40,12 +45,12 @@ Correlation weights_alone(Correlation shape);
 
 int max_splits(const Correlation& shape);
 
-/// Widths are 1, or else `vector` elements.
+/// How the input and the weights can be loaded: `vector` elements at a time, or else 1.
 MatrixAccess input_access(const Correlation& shape, int vector);
 MatrixAccess weights_access(const Correlation& shape, int vector);
 
-/// Completes the plan of a weight gradient whose launch stores partial sums, a split for each group
-/// along its grid's first axis.
+/// Completes a wgrad's plan with split-K's reduction. The launch stores partial sums, and the first
+/// axis of its grid is the splits.
 Plan with_reduction(Launch launch, const Problem& problem, const DeviceFacts& device);
 
 inline void append_epilogue_arguments(std::vector<Argument>& arguments, const Problem& problem,

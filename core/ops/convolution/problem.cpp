@@ -1,8 +1,10 @@
 #include "core/ops/convolution/problem.hpp"
 
+#include <cmath>
 #include <utility>
 
 #include "core/runtime/environment.hpp"
+#include "core/solver/driver_command.hpp"
 
 namespace tandem::convolution {
 namespace {
@@ -31,9 +33,9 @@ void require_lengths(const Problem& problem, const Descriptor& descriptor,
                      const ForwardNames<Tensor>& given) {
     const Extents expected = output_lengths(descriptor, given.x, given.w);
     const Extents& actual = given.y.lengths;
-    const bool same_planes =
+    const bool same_channels =
         actual.size() == expected.size() && actual[0] == expected[0] && actual[1] == expected[1];
-    require(actual == expected || (same_planes && covers_input(problem)),
+    require(actual == expected || (same_channels && covers_input(problem)),
             "y has the lengths {}, but x ({}) and w ({}) give {}", actual, given.x.lengths,
             given.w.lengths, expected);
 }
@@ -54,6 +56,31 @@ void require_types(Direction requested, const ForwardNames<Tensor>& given) {
 bool wants_determinism(const Descriptor& descriptor) {
     static const auto imposed = environment::flag("MIOPEN_DEBUG_CONVOLUTION_DETERMINISTIC");
     return imposed.value_or(descriptor.deterministic != 0);
+}
+
+/// MIOpenDriver's number for the chain with these steps. The driver has no chain with a residual.
+/// Bias with batch norm needs an activation there, so the identity stands in.
+std::optional<int> fusion_mode(const Epilogue& epilogue) {
+    enum { cbna, cna, na, cn, cba, ca, cb };
+    const bool activates = epilogue.activation != miopenActivationPASTHRU;
+    if (epilogue.statistics && epilogue.bias) return cbna;
+    if (epilogue.statistics) return activates ? cna : cn;
+    if (epilogue.bias) return activates ? cba : cb;
+    return activates ? std::optional<int>(ca) : std::nullopt;
+}
+
+void add_geometry(DriverCommand& command, const Problem& problem) {
+    command.add("-n", problem.x.lengths[0]).add("-c", problem.x.lengths[1]);
+    command.add_axes({"--in_d", "-H", "-W"}, DriverCommand::spatial_lengths(problem.x));
+    command.add("-k", problem.y.lengths[1]);
+    command.add_axes({"--fil_d", "-y", "-x"}, DriverCommand::spatial_lengths(problem.w));
+    command.add_axes({"--pad_d", "-p", "-q"}, problem.window.pads, 0);
+    command.add_axes({"--conv_stride_d", "-u", "-v"}, problem.window.strides);
+    command.add_axes({"--dilation_d", "-l", "-j"}, problem.window.dilations);
+    if (problem.window.rank() == 3) command.add("--spatial_dim", 3);
+    command.add_layout("--in_layout", problem.x);
+    command.add_layout("--fil_layout", problem.w);
+    command.add_layout("--out_layout", problem.y);
 }
 
 }  // namespace
@@ -95,6 +122,25 @@ void Problem::describe(Key& key) const {
     if (has_packed_weights) key.field("packed", 1);
 }
 
+/// The command is `conv`, or `CBAInfer` with an epilogue. A transposed convolution appears as the
+/// equivalent ordinary one, which runs the same kernels and shares its tuning record.
+std::string Problem::driver_command() const {
+    const std::optional<int> mode = fusion_mode(epilogue);
+    const bool is_fused = mode && direction == Direction::forward;
+    DriverCommand command(is_fused ? "CBAInfer" : "conv", w.type);
+    add_geometry(command, *this);
+    if (is_fused) {
+        command.add("-g", groups).add("-J", *mode).add("-m", epilogue.activation);
+        if (const auto& statistics = epilogue.statistics) {
+            command.add("-M", statistics->element_count() == statistics->lengths[1] ? 1 : 0);
+        }
+    } else {
+        command.add("-m", "conv").add("-g", groups).add("-F", 1 << static_cast<int>(direction));
+        if (allows_tf32) command.add("-M", miopenMathDefault);
+    }
+    return command.text();
+}
+
 std::vector<Operand> Problem::operands() const {
     std::vector<Operand> list{{slot::input, "input", input(), Access::read},
                               {slot::weights, "weights", weights(), Access::read}};
@@ -125,6 +171,66 @@ const Tensor& Problem::weights() const {
 const Tensor& Problem::output() const {
     if (direction == Direction::backward_weights) return w;
     return direction == Direction::forward ? y : x;
+}
+
+/// A convolution shrinks to a sample by the images, the groups, one group's channels and filters,
+/// and y's spatial lengths. The filter and the window stay.
+std::vector<Problem::Size> Problem::sizes() const {
+    // The GEMM's K stays long enough for three of a CPU's chunks, and for a GPU's pipeline to wrap.
+    constexpr int64_t ample_k = 600;
+    constexpr int64_t ample_channels = 32;
+    const int64_t taps = w.element_count() / (w.lengths[0] * w.lengths[1]);
+    const auto channels = [&](int64_t count, Direction summed_in) {
+        return Size{count, direction == summed_in
+                               ? std::max(divide_up(ample_k, taps), ample_channels / 2)
+                               : ample_channels};
+    };
+    std::vector<Size> sizes{{x.lengths[0]},
+                            {groups, ample_channels},
+                            channels(w.lengths[1], Direction::forward),
+                            channels(w.lengths[0] / groups, Direction::backward_data)};
+    // A weight gradient sums over two images' positions.
+    const auto summed_side =
+        static_cast<int64_t>(std::ceil(std::pow(ample_k / 2.0, 1.0 / window.rank())));
+    for (int axis = 2; axis < y.rank(); ++axis) {
+        sizes.push_back(
+            {y.lengths[axis], direction == Direction::backward_weights ? summed_side : 6});
+    }
+    return sizes;
+}
+
+Extents Problem::traits() const {
+    return {w.element_count() > w.lengths[0] * w.lengths[1], std::ranges::max(window.pads) > 0,
+            window.strides.product() > 1, window.dilations.product() > 1, epilogue.activation};
+}
+
+std::unique_ptr<tandem::Problem> Problem::resized(const Extents& lengths) const {
+    enum : int { images, group_count, channels, filters, first_spatial };
+    Extents x_lengths{lengths[images], lengths[group_count] * lengths[channels]};
+    Extents y_lengths{lengths[images], lengths[group_count] * lengths[filters]};
+    Extents w_lengths{y_lengths[1], lengths[channels]};
+    for (int axis = 0; axis < window.rank(); ++axis) {
+        const int64_t fewer = y.lengths[axis + 2] - lengths[first_spatial + axis];
+        x_lengths.push_back(x.lengths[axis + 2] - fewer * window.strides[axis]);
+        y_lengths.push_back(lengths[first_spatial + axis]);
+        w_lengths.push_back(w.lengths[axis + 2]);
+        if (fewer > 0 && x_lengths[axis + 2] < 2) return nullptr;
+    }
+    auto other = std::make_unique<Problem>(*this);
+    other->groups = static_cast<int>(lengths[group_count]);
+    other->x = x.resized(x_lengths);
+    other->w = w.resized(w_lengths);
+    other->y = y.resized(y_lengths);
+    other->epilogue.resize(other->output().lengths);
+    // Vectorised channels may have been rounded up.
+    const bool is_as_asked = other->x.lengths == x_lengths && other->w.lengths == w_lengths &&
+                             other->y.lengths == y_lengths;
+    return is_as_asked ? std::move(other) : nullptr;
+}
+
+double Problem::multiplications() const {
+    const int64_t k = w.element_count() / w.lengths[0];
+    return static_cast<double>(y.element_count()) * static_cast<double>(k);
 }
 
 }  // namespace tandem::convolution

@@ -25,7 +25,7 @@ struct ForwardNames {
     Value y;
 };
 
-/// They have the ids 1 to 99.
+/// In order of preference, with ids from 1 to 99.
 std::span<const Solver* const> solvers();
 
 /// A transposed convolution is held as the ordinary one with x and y exchanged, so its forward pass

@@ -7,23 +7,23 @@ std::span<const Solver* const> solvers() {
     static constexpr std::array in_order_of_preference{
         // For CPUs.
         TANDEM_SOLVER(cpu_depthwise_solver),
-        TANDEM_SOLVER(cpu_depthwise_planes_solver),
+        TANDEM_SOLVER(cpu_depthwise_nchw_solver),
         TANDEM_SOLVER(cpu_winograd_solver),
         TANDEM_SOLVER(cpu_vector_solver),
         // For few channels in a group.
         TANDEM_SOLVER(depthwise_solver),
-        TANDEM_SOLVER(depthwise_weights_solver),
+        TANDEM_SOLVER(depthwise_wgrad_solver),
         TANDEM_SOLVER(few_channels_solver),
         // On matrix cores.
-        TANDEM_SOLVER(hopper_planes_solver),
-        TANDEM_SOLVER(hopper_plane_weights_solver),
-        TANDEM_SOLVER(hopper_weights_solver),
+        TANDEM_SOLVER(hopper_nchw_solver),
+        TANDEM_SOLVER(hopper_nchw_wgrad_solver),
+        TANDEM_SOLVER(hopper_wgrad_solver),
         TANDEM_SOLVER(hopper_solver),
         TANDEM_SOLVER(matrix_solver),
         // With no special hardware.
         TANDEM_SOLVER(winograd_3x3_solver),
         TANDEM_SOLVER(winograd_rxs_solver),
-        TANDEM_SOLVER(winograd_weights_solver),
+        TANDEM_SOLVER(winograd_wgrad_solver),
         TANDEM_SOLVER(pointwise_solver),
         TANDEM_SOLVER(direct_solver),
         TANDEM_SOLVER(tiled_solver),

@@ -7,8 +7,8 @@
 // After the choice of Value.
 #include "kernels_cl/common/correlation.cl"
 
-// Outputs of a row: enough independent sums to hide the latency of a multiply-add. list_row()
-// has a lane for each.
+// Outputs of a row: enough independent accumulators to hide the latency of a multiply-add.
+// list_row() has a lane for each.
 #define STRIP 8
 
 // The vectors of channels that an item takes. The tensor's last overlaps the one before it.
@@ -17,28 +17,28 @@ typedef struct {
     int vectors;
     int whole;  // How many of them do not overlap.
     int last_start;
-} Share;
+} OwnChannels;
 
-FUNCTION Share share_of_item(const Correlation* shape) {
+FUNCTION OwnChannels own_channels(const Correlation* shape) {
     const int total = (shape->groups - 1) / WIDTH + 1;
     const int first = share_start(group_id(1), group_count(1), total);
     const int end = share_start(group_id(1) + 1, group_count(1), total);
-    const Share share = {first * WIDTH, end - first, min(end, shape->groups / WIDTH) - first,
-                         shape->groups - WIDTH};
-    return share;
+    const OwnChannels own = {first * WIDTH, end - first, min(end, shape->groups / WIDTH) - first,
+                             shape->groups - WIDTH};
+    return own;
 }
 
-FUNCTION int channel_of(Share share, int vector) {
-    return min(share.first_channel + vector * WIDTH, share.last_start);
+FUNCTION int channel_of(OwnChannels own, int vector) {
+    return min(own.first_channel + vector * WIDTH, own.last_start);
 }
 
-// In channels, from the share's first vector.
-FUNCTION int distance_of(Share share, int vector) {
-    return channel_of(share, vector) - channel_of(share, 0);
+// In channels, from the item's first vector.
+FUNCTION int distance_of(OwnChannels own, int vector) {
+    return channel_of(own, vector) - channel_of(own, 0);
 }
 
-// Where each of a strip's outputs finds a tap's first channel of the share: in the input, or else
-// in a pixel of zeros. The sums then need no test for padding.
+// Where each of a strip's outputs finds the item's first channel for a tap: in the input, or else
+// in a pixel of zeros. The inner loop then needs no test for padding.
 typedef union {
     ulong8 lanes;
     ulong each[STRIP];
@@ -81,9 +81,9 @@ FUNCTION void list_row(Taps* taps, const Correlation* shape, ulong row, int firs
 }
 
 FUNCTION void list_taps(Taps* taps, const Correlation* shape, global const void* input, Position at,
-                        Share share) {
+                        OwnChannels own) {
     const Axis* axes = shape->axes;
-    Position source = {channel_of(share, 0), at.outer, 0, {0, 0, 0}};
+    Position source = {channel_of(own, 0), at.outer, 0, {0, 0, 0}};
     taps->count = 0;
     for (int layer = 0; layer < axes[0].taps; ++layer) {
         source.spatial[0] = coordinate_of(axes[0], at.spatial[0], layer);
@@ -121,18 +121,17 @@ FUNCTION void fetch_next_strip(const Correlation* shape, const Taps* taps, int d
     }
 }
 
-FUNCTION void add_taps(Vector* sums, const Taps* taps, int distance, const Vector* weights) {
+FUNCTION void add_taps(Vector* acc, const Taps* taps, int distance, const Vector* weights) {
     NO_UNROLL
     for (int index = 0; index < taps->count; ++index) {
         const Vector weight = weights[taps->numbers[index]];
         UNROLL
-        for (int i = 0; i < STRIP; ++i) sums[i] += weight * load_tap(taps, index, i, distance);
+        for (int i = 0; i < STRIP; ++i) acc[i] += weight * load_tap(taps, index, i, distance);
     }
 }
 
 // Where a row of three taps moves one pixel at a time, each output needs only one new input.
-FUNCTION void add_sliding_taps(Vector* sums, const Taps* taps, int distance,
-                               const Vector* weights) {
+FUNCTION void add_sliding_taps(Vector* acc, const Taps* taps, int distance, const Vector* weights) {
     NO_UNROLL
     for (int index = 0; index < taps->count; index += 3) {
         const Vector* row = weights + taps->numbers[index];
@@ -141,38 +140,38 @@ FUNCTION void add_sliding_taps(Vector* sums, const Taps* taps, int distance,
         UNROLL
         for (int i = 0; i < STRIP; ++i) {
             const Vector right = load_tap(taps, index + 2, i, distance);
-            sums[i] += row[0] * left;
-            sums[i] += row[1] * middle;
-            sums[i] += row[2] * right;
+            acc[i] += row[0] * left;
+            acc[i] += row[1] * middle;
+            acc[i] += row[2] * right;
             left = middle;
             middle = right;
         }
     }
 }
 
-// A strip's sums for the vector at this distance, which has these weights.
-FUNCTION void sum_strip(Vector* sums, Axis columns, const Taps* taps, int distance,
-                        const Vector* weights) {
+// A strip's accumulators for the vector at this distance, which has these weights.
+FUNCTION void accumulate_strip(Vector* acc, Axis columns, const Taps* taps, int distance,
+                               const Vector* weights) {
     UNROLL
-    for (int i = 0; i < STRIP; ++i) sums[i] = 0;
+    for (int i = 0; i < STRIP; ++i) acc[i] = 0;
     if (columns.taps == 3 && columns.stride == 1 && columns.dilation == 1) {
-        add_sliding_taps(sums, taps, distance, weights);
+        add_sliding_taps(acc, taps, distance, weights);
     } else {
-        add_taps(sums, taps, distance, weights);
+        add_taps(acc, taps, distance, weights);
     }
 }
 
-STAGE void pack_share(const Correlation* shape, Vector* packed, ScaleBias* scales,
-                      const Epilogue* epilogue, const IndexShape* taps, global const void* weights,
-                      Share share) {
+STAGE void pack_own_weights(const Correlation* shape, Vector* packed, ScaleBias* scales,
+                            const Epilogue* epilogue, const IndexShape* taps,
+                            global const void* weights, OwnChannels own) {
     const View* view = &shape->weights;
-    for (int vector = 0; vector < share.vectors; ++vector)
-        load_scale_bias(&scales[vector], epilogue, channel_of(share, vector), 1, 0, 0, WIDTH);
+    for (int vector = 0; vector < own.vectors; ++vector)
+        load_scale_bias(&scales[vector], epilogue, channel_of(own, vector), 1, 0, 0, WIDTH);
     for (int tap = 0; tap < taps->count; ++tap) {
         const index_t first = offset_in(view, decompose(tap, taps));
-        for (int vector = 0; vector < share.vectors; ++vector) {
+        for (int vector = 0; vector < own.vectors; ++vector) {
             packed[vector * taps->count + tap] =
-                load_spaced(weights, first + channel_of(share, vector) * view->group, view->group);
+                load_spaced(weights, first + channel_of(own, vector) * view->group, view->group);
         }
     }
 }
@@ -182,31 +181,31 @@ FUNCTION int strip_length(const Correlation* shape, const Position* at) {
 }
 
 FUNCTION void store_strip(FoldedEpilogue epilogue, index_t first, index_t step, int length,
-                          const Vector* sums, ScaleBias scales) {
-    // Those of the next strip.
+                          const Vector* acc, ScaleBias scales) {
+    // Prefetches the next strip's outputs.
     UNROLL
     for (int i = STRIP; i < 2 * STRIP; ++i) fetch_ahead(epilogue.output, first + i * step);
     if (is_plain(epilogue)) {
         UNROLL
         for (int i = 0; i < STRIP; ++i) {
-            if (i < length) store_plainly(epilogue, first + i * step, sums[i], scales);
+            if (i < length) store_plainly(epilogue, first + i * step, acc[i], scales);
         }
         return;
     }
     UNROLL
     for (int i = 0; i < STRIP; ++i) {
-        if (i < length) store_folded(epilogue, first + i * step, sums[i], scales, WIDTH);
+        if (i < length) store_folded(epilogue, first + i * step, acc[i], scales, WIDTH);
     }
 }
 
 // Stores those lanes of a strip's overlapping vectors that no other has.
 FUNCTION void store_last_channels(const Correlation* shape, const Epilogue* epilogue, Position at,
-                                  int length, const Vector* sums) {
+                                  int length, const Vector* acc) {
     const int channels = shape->groups;
-    // A copy, so that the sums themselves can stay in registers.
+    // A copy, so that the accumulators can stay in registers.
     Vector copies[STRIP];
     UNROLL
-    for (int i = 0; i < STRIP; ++i) copies[i] = sums[i];
+    for (int i = 0; i < STRIP; ++i) copies[i] = acc[i];
     for (int i = 0; i < length; ++i, ++at.spatial[2]) {
         for (at.group = channels / WIDTH * WIDTH; at.group < channels; ++at.group) {
             store_single(epilogue, &at, ((const float*)&copies[i])[at.group - (channels - WIDTH)]);
@@ -214,16 +213,16 @@ FUNCTION void store_last_channels(const Correlation* shape, const Epilogue* epil
     }
 }
 
-// The grid is shares of the rows by shares of the channels.
+// The grid's first axis divides the rows, and its second the channels.
 CPU_KERNEL convolve_depthwise(const Correlation shape, const IndexShape rows,
                               const IndexShape filter, BUFFER(const void, input),
                               BUFFER(const void, weights), EPILOGUE_PARAMETERS) {
     const Epilogue epilogue = EPILOGUE_OF(&shape.epilogue);
     const FoldedEpilogue folded = fold(&epilogue, true);
-    const Share share = share_of_item(&shape);
+    const OwnChannels own = own_channels(&shape);
     Vector packed[MAX_WEIGHTS / WIDTH];
     ScaleBias scales[MAX_CHANNELS / WIDTH];
-    pack_share(&shape, packed, scales, &epilogue, &filter, START_OF(weights), share);
+    pack_own_weights(&shape, packed, scales, &epilogue, &filter, START_OF(weights), own);
 
     Taps taps;
     open_taps(&taps);
@@ -231,47 +230,46 @@ CPU_KERNEL convolve_depthwise(const Correlation shape, const IndexShape rows,
     for (int row = share_start(group_id(0), group_count(0), rows.count); row < end; ++row) {
         Position at = decompose(row, &rows);
         for (; at.spatial[2] < shape.axes[2].output; at.spatial[2] += STRIP) {
-            list_taps(&taps, &shape, START_OF(input), at, share);
+            list_taps(&taps, &shape, START_OF(input), at, own);
             const index_t pixel = offset_in(&shape.epilogue.output, at);
             const int length = strip_length(&shape, &at);
-            for (int vector = 0; vector < share.vectors; ++vector) {
-                const int channel = channel_of(share, vector);
-                fetch_next_strip(&shape, &taps, distance_of(share, vector));
-                Vector sums[STRIP];
-                sum_strip(sums, shape.axes[2], &taps, distance_of(share, vector),
-                          packed + vector * filter.count);
-                if (vector < share.whole) {
+            for (int vector = 0; vector < own.vectors; ++vector) {
+                const int channel = channel_of(own, vector);
+                fetch_next_strip(&shape, &taps, distance_of(own, vector));
+                Vector acc[STRIP];
+                accumulate_strip(acc, shape.axes[2], &taps, distance_of(own, vector),
+                                 packed + vector * filter.count);
+                if (vector < own.whole) {
                     store_strip(folded, pixel + channel, shape.epilogue.output.spatial[2], length,
-                                sums, scales[vector]);
+                                acc, scales[vector]);
                 } else {
-                    store_last_channels(&shape, &epilogue, at, length, sums);
+                    store_last_channels(&shape, &epilogue, at, length, acc);
                 }
             }
         }
     }
 }
 
-// Adds a strip's products to the sums of one vector's taps.
-FUNCTION void add_products(Vector* sums, const Taps* taps, int distance, const Vector* gradients) {
+// Adds a strip's dy times x to the accumulators of one vector's taps.
+FUNCTION void add_wgrad(Vector* acc, const Taps* taps, int distance, const Vector* gradients) {
     NO_UNROLL
     for (int index = 0; index < taps->count; ++index) {
         Vector sum = 0;
         UNROLL
         for (int i = 0; i < STRIP; ++i) sum += gradients[i] * load_tap(taps, index, i, distance);
-        sums[taps->numbers[index]] += sum;
+        acc[taps->numbers[index]] += sum;
     }
 }
 
-// Each share of the rows leaves partial sums for gemm_finish.cl.
-CPU_KERNEL sum_depthwise_gradient(const Correlation shape, const IndexShape rows,
-                                  const IndexShape filter, BUFFER(const void, x),
-                                  BUFFER(const void, dy), BUFFER(float, partials)) {
+// Each part of the rows leaves partial sums for gemm/split_k.cl.
+CPU_KERNEL depthwise_wgrad(const Correlation shape, const IndexShape rows, const IndexShape filter,
+                           BUFFER(const void, x), BUFFER(const void, dy), BUFFER(float, partials)) {
     global float* partials = START_OF(partials);
-    const Share share = share_of_item(&shape);
-    Vector sums[MAX_WEIGHTS / WIDTH];
-    for (int i = 0; i < filter.count * share.vectors; ++i) sums[i] = 0;
-    PROMOTER(promoter, sums);
-    promoter.count = filter.count * share.vectors;
+    const OwnChannels own = own_channels(&shape);
+    Vector acc[MAX_WEIGHTS / WIDTH];
+    for (int i = 0; i < filter.count * own.vectors; ++i) acc[i] = 0;
+    PROMOTER(promoter, acc);
+    promoter.count = filter.count * own.vectors;
 
     Taps taps;
     open_taps(&taps);
@@ -280,11 +278,11 @@ CPU_KERNEL sum_depthwise_gradient(const Correlation shape, const IndexShape rows
         Position at = decompose(row, &rows);
         for (; at.spatial[2] < shape.axes[2].output; at.spatial[2] += STRIP) {
             promote_before(&promoter, 1);
-            list_taps(&taps, &shape, START_OF(x), at, share);
+            list_taps(&taps, &shape, START_OF(x), at, own);
             const index_t pixel = offset_in(&shape.epilogue.output, at);
             const int length = strip_length(&shape, &at);
-            for (int vector = 0; vector < share.vectors; ++vector) {
-                const int channel = channel_of(share, vector);
+            for (int vector = 0; vector < own.vectors; ++vector) {
+                const int channel = channel_of(own, vector);
                 Vector gradients[STRIP];
                 UNROLL
                 for (int i = 0; i < STRIP; ++i) {
@@ -292,20 +290,19 @@ CPU_KERNEL sum_depthwise_gradient(const Correlation shape, const IndexShape rows
                     gradients[i] =
                         i < length ? load_vector(START_OF(dy), output + channel) : (Vector)0;
                 }
-                add_products(sums + vector * filter.count, &taps, distance_of(share, vector),
-                             gradients);
+                add_wgrad(acc + vector * filter.count, &taps, distance_of(own, vector), gradients);
             }
         }
     }
     restore_totals(&promoter);
 
-    for (int i = 0; i < share.vectors * WIDTH; ++i) {
-        const int channel = channel_of(share, i / WIDTH) + i % WIDTH;
-        if (channel < share.first_channel + i / WIDTH * WIDTH) continue;
+    for (int i = 0; i < own.vectors * WIDTH; ++i) {
+        const int channel = channel_of(own, i / WIDTH) + i % WIDTH;
+        if (channel < own.first_channel + i / WIDTH * WIDTH) continue;
         global float* to = partials + ((long)group_id(0) * shape.groups + channel) * filter.count;
         NO_UNROLL
         for (int tap = 0; tap < filter.count; ++tap) {
-            to[tap] = ((const float*)(sums + i / WIDTH * filter.count + tap))[i % WIDTH];
+            to[tap] = ((const float*)(acc + i / WIDTH * filter.count + tap))[i % WIDTH];
         }
     }
 }

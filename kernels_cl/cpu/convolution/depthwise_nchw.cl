@@ -2,81 +2,82 @@
 // Shapes here are always those of a forward convolution, or of a data gradient's phase.
 #include "kernels_cl/cpu/gemm/epilogue.cl"
 // After the choice of Value.
-#include "kernels_cl/common/correlation.cl"
 #include "kernels_cl/cpu/convolution/padded_tiles.cl"
 
-#define SUM_VECTORS (PLANE_SUM_FLOATS / WIDTH + STRIP)
+#define BLOCK_VECTORS (MAX_BLOCK_FLOATS / WIDTH + STRIP)
 
 typedef struct {
     Position at;
     Patch outputs;
-    int vectors;  // Of its sums, in whole strips.
+    int vectors;  // Of its accumulators, in whole strips.
 } Block;
 
-FUNCTION Block block_of(const Correlation* shape, const PlaneBlocks* cut, int channel, int number) {
-    Position at = decompose(number, &cut->blocks);
+FUNCTION Block block_of(const Correlation* shape, const DepthwiseTiling* tiling, int channel,
+                        int number) {
+    Position at = decompose(number, &tiling->blocks);
     at.group = channel;
-    at.spatial[1] *= cut->height;
-    at.spatial[2] *= cut->width;
+    at.spatial[1] *= tiling->height;
+    at.spatial[2] *= tiling->width;
     const View* view = &shape->epilogue.output;
     const Patch outputs = {offset_in(view, at), view->spatial[1], view->spatial[2],
-                           min(cut->height, shape->axes[1].output - at.spatial[1]),
-                           min(cut->width, shape->axes[2].output - at.spatial[2])};
-    const int last = (outputs.rows - 1) * cut->pitch + outputs.columns - 1;
+                           min(tiling->height, shape->axes[1].output - at.spatial[1]),
+                           min(tiling->width, shape->axes[2].output - at.spatial[2])};
+    const int last = (outputs.rows - 1) * tiling->pitch + outputs.columns - 1;
     const Block block = {at, outputs, (last / (STRIP * WIDTH) + 1) * STRIP};
     return block;
 }
 
-// Fills the sheets for one layer of the filter, unless that meets only padding.
-FUNCTION bool meet_layer(Sheets* sheets, global const void* input, const Block* block, int tap) {
-    const Axis axis = sheets->shape->axes[0];
+// Fills the padded tiles for one layer of the filter, unless that meets only padding.
+FUNCTION bool meet_layer(PaddedTiles* tiles, global const void* input, const Block* block,
+                         int tap) {
+    const Axis axis = tiles->shape->axes[0];
     const int layer = block->at.spatial[0] * axis.stride - axis.padding + tap * axis.dilation;
     if (!is_within(layer, axis.input)) return false;
-    fill_sheets(sheets, input, &block->at, layer);
+    fill_tiles(tiles, input, &block->at, layer);
     return true;
 }
 
-// A tensor that is laid out like the output, with zeros between the rows.
-FUNCTION void gather_like_sums(Vector* to, int pitch, global const void* base, const Block* block) {
+// Loads a block of a tensor that is laid out like the output, with zeros between the rows.
+FUNCTION void gather_outputs(Vector* to, int pitch, global const void* base, const Block* block) {
     clear_vectors(to, block->vectors);
     gather_patch((float*)to, pitch, base, &block->outputs);
 }
 
-STAGE void add_taps(Vector* sums, int vectors, const Sheets* sheets, const float* weights,
+STAGE void add_taps(Vector* acc, int vectors, const PaddedTiles* tiles, const float* weights,
                     int first_tap, int end_tap) {
     for (int first = 0; first < vectors; first += STRIP) {
         Vector strip[STRIP];
         UNROLL
-        for (int i = 0; i < STRIP; ++i) strip[i] = sums[first + i];
+        for (int i = 0; i < STRIP; ++i) strip[i] = acc[first + i];
         NO_UNROLL
         for (int tap = first_tap; tap < end_tap; ++tap) {
             UNROLL
             for (int i = 0; i < STRIP; ++i)
-                strip[i] += weights[tap] * read_tap(sheets, tap, first + i);
+                strip[i] += weights[tap] * read_tap(tiles, tap, first + i);
         }
         UNROLL
-        for (int i = 0; i < STRIP; ++i) sums[first + i] = strip[i];
+        for (int i = 0; i < STRIP; ++i) acc[first + i] = strip[i];
     }
 }
 
-FUNCTION void add_layer(Promoter* sums, const Sheets* sheets, const float* weights) {
-    for (int first = 0; first < sheets->taps; first += MAX_CHAIN) {
-        const int end = min(first + MAX_CHAIN, sheets->taps);
-        promote_before(sums, end - first);
-        add_taps(sums->accumulators, sums->count, sheets, weights, first, end);
+FUNCTION void add_layer(Promoter* promoter, const PaddedTiles* tiles, const float* weights) {
+    for (int first = 0; first < tiles->taps; first += MAX_CHAIN) {
+        const int end = min(first + MAX_CHAIN, tiles->taps);
+        promote_before(promoter, end - first);
+        add_taps(promoter->accumulators, promoter->count, tiles, weights, first, end);
     }
 }
 
-STAGE void store_block(const FoldedEpilogue* given, const ScaleBias* scales, Vector* sums,
-                       int pitch, const Block* block) {
+STAGE void store_block(const FoldedEpilogue* given, const ScaleBias* scales, Vector* acc, int pitch,
+                       const Block* block) {
     const FoldedEpilogue epilogue = *given;
-    Vector old[SUM_VECTORS];
-    Vector residual[SUM_VECTORS];
-    if (epilogue.blends) gather_like_sums(old, pitch, epilogue.output, block);
-    if (epilogue.has_residual) gather_like_sums(residual, pitch, epilogue.residual, block);
+    Vector old[BLOCK_VECTORS];
+    Vector residual[BLOCK_VECTORS];
+    if (epilogue.blends) gather_outputs(old, pitch, epilogue.output, block);
+    if (epilogue.has_residual) gather_outputs(residual, pitch, epilogue.residual, block);
     for (int i = 0; i < block->vectors; ++i)
-        sums[i] = apply_folded(epilogue, *scales, sums[i], old[i], residual[i]);
-    scatter_patch((const float*)sums, pitch, epilogue.output, &block->outputs);
+        acc[i] = apply_folded(epilogue, *scales, acc[i], old[i], residual[i]);
+    scatter_patch((const float*)acc, pitch, epilogue.output, &block->outputs);
 }
 
 FUNCTION void load_filter(float* filter, const View* view, const IndexShape* taps,
@@ -89,32 +90,32 @@ FUNCTION void load_filter(float* filter, const View* view, const IndexShape* tap
     }
 }
 
-// The grid is shares of the blocks by shares of the channels.
-CPU_KERNEL convolve_planes(const Correlation shape, const PlaneBlocks cut,
-                           BUFFER(const void, input), BUFFER(const void, weights),
-                           EPILOGUE_PARAMETERS) {
+// The grid's first axis divides the blocks, and its second the channels.
+CPU_KERNEL convolve_depthwise_nchw(const Correlation shape, const DepthwiseTiling tiling,
+                                   BUFFER(const void, input), BUFFER(const void, weights),
+                                   EPILOGUE_PARAMETERS) {
     const Epilogue epilogue = EPILOGUE_OF(&shape.epilogue);
     const FoldedEpilogue folded = fold(&epilogue, true);
-    const Range blocks = own_range(0, cut.blocks.count);
+    const Range blocks = own_range(0, tiling.blocks.count);
     const Range channels = own_range(1, shape.groups);
-    Sheets sheets;
-    open_sheets(&sheets, &shape, &cut);
+    PaddedTiles tiles;
+    open_tiles(&tiles, &shape, &tiling);
     for (int channel = channels.first; channel < channels.first + channels.count; ++channel) {
-        float filter[PLANE_MAX_TAPS];
-        load_filter(filter, &shape.weights, &cut.filter, START_OF(weights), channel);
+        float filter[MAX_NCHW_TAPS];
+        load_filter(filter, &shape.weights, &tiling.filter, START_OF(weights), channel);
         const ScaleBias scales = scale_bias_of(&epilogue, channel, 0);
         for (int number = blocks.first; number < blocks.first + blocks.count; ++number) {
-            const Block block = block_of(&shape, &cut, channel, number);
-            Vector sums[SUM_VECTORS];
-            clear_vectors(sums, block.vectors);
-            PROMOTER(promoter, sums);
+            const Block block = block_of(&shape, &tiling, channel, number);
+            Vector acc[BLOCK_VECTORS];
+            clear_vectors(acc, block.vectors);
+            PROMOTER(promoter, acc);
             promoter.count = block.vectors;
             for (int layer = 0; layer < shape.axes[0].taps; ++layer) {
-                if (meet_layer(&sheets, START_OF(input), &block, layer))
-                    add_layer(&promoter, &sheets, filter + layer * sheets.taps);
+                if (meet_layer(&tiles, START_OF(input), &block, layer))
+                    add_layer(&promoter, &tiles, filter + layer * tiles.taps);
             }
             restore_totals(&promoter);
-            store_block(&folded, &scales, sums, cut.pitch, &block);
+            store_block(&folded, &scales, acc, tiling.pitch, &block);
         }
     }
 }
@@ -126,9 +127,9 @@ FUNCTION WIDE(int) lane_numbers() {
 
 // The lanes between the rows are left out, though their gradients are zeros: an infinity that they
 // meet would make a NaN.
-STAGE void add_products(Vector* sums, const Sheets* sheets, const Vector* gradients,
-                        const Block* block, const WIDE(int) * first_columns) {
-    const int pitch = sheets->cut->pitch;
+STAGE void add_wgrad(Vector* acc, const PaddedTiles* tiles, const Vector* gradients,
+                     const Block* block, const WIDE(int) * first_columns) {
+    const int pitch = tiles->tiling->pitch;
     const int advance = WIDTH % pitch;
     WIDE(int) columns = *first_columns;
     for (int first = 0; first < block->vectors; first += STRIP) {
@@ -141,14 +142,14 @@ STAGE void add_products(Vector* sums, const Sheets* sheets, const Vector* gradie
             columns -= (columns >= pitch) & pitch;
         }
         NO_UNROLL
-        for (int tap = 0; tap < sheets->taps; ++tap) {
+        for (int tap = 0; tap < tiles->taps; ++tap) {
             Vector sum = 0;
             UNROLL
             for (int i = 0; i < STRIP; ++i) {
-                const Vector inputs = read_tap(sheets, tap, first + i);
+                const Vector inputs = read_tap(tiles, tap, first + i);
                 sum += gradients[first + i] * (is_output[i] ? inputs : (Vector)0);
             }
-            sums[tap] += sum;
+            acc[tap] += sum;
         }
     }
 }
@@ -160,35 +161,34 @@ FUNCTION float sum_of_lanes(const Vector* vector) {
     return sum;
 }
 
-// Each share of the blocks leaves partial sums for gemm_finish.cl.
-CPU_KERNEL sum_planes_gradient(const Correlation shape, const PlaneBlocks cut,
-                               BUFFER(const void, x), BUFFER(const void, dy),
-                               BUFFER(float, partials)) {
+// Each part of the blocks leaves partial sums for gemm/split_k.cl.
+CPU_KERNEL depthwise_wgrad_nchw(const Correlation shape, const DepthwiseTiling tiling,
+                                BUFFER(const void, x), BUFFER(const void, dy),
+                                BUFFER(float, partials)) {
     global float* partials = START_OF(partials);
-    const Range blocks = own_range(0, cut.blocks.count);
+    const Range blocks = own_range(0, tiling.blocks.count);
     const Range channels = own_range(1, shape.groups);
-    Sheets sheets;
-    open_sheets(&sheets, &shape, &cut);
-    const WIDE(int) first_columns = lane_numbers() % cut.pitch;
+    PaddedTiles tiles;
+    open_tiles(&tiles, &shape, &tiling);
+    const WIDE(int) first_columns = lane_numbers() % tiling.pitch;
     for (int channel = channels.first; channel < channels.first + channels.count; ++channel) {
-        Vector sums[PLANE_MAX_TAPS];
-        clear_vectors(sums, cut.filter.count);
-        PROMOTER(promoter, sums);
-        promoter.count = cut.filter.count;
+        Vector acc[MAX_NCHW_TAPS];
+        clear_vectors(acc, tiling.filter.count);
+        PROMOTER(promoter, acc);
+        promoter.count = tiling.filter.count;
         for (int number = blocks.first; number < blocks.first + blocks.count; ++number) {
-            const Block block = block_of(&shape, &cut, channel, number);
+            const Block block = block_of(&shape, &tiling, channel, number);
             promote_before(&promoter, block.vectors / STRIP);
-            Vector gradients[SUM_VECTORS];
-            gather_like_sums(gradients, cut.pitch, START_OF(dy), &block);
+            Vector gradients[BLOCK_VECTORS];
+            gather_outputs(gradients, tiling.pitch, START_OF(dy), &block);
             for (int layer = 0; layer < shape.axes[0].taps; ++layer) {
-                if (meet_layer(&sheets, START_OF(x), &block, layer))
-                    add_products(sums + layer * sheets.taps, &sheets, gradients, &block,
-                                 &first_columns);
+                if (meet_layer(&tiles, START_OF(x), &block, layer))
+                    add_wgrad(acc + layer * tiles.taps, &tiles, gradients, &block, &first_columns);
             }
         }
         restore_totals(&promoter);
         global float* to =
-            partials + ((long)group_id(0) * shape.groups + channel) * cut.filter.count;
-        for (int tap = 0; tap < cut.filter.count; ++tap) to[tap] = sum_of_lanes(sums + tap);
+            partials + ((long)group_id(0) * shape.groups + channel) * tiling.filter.count;
+        for (int tap = 0; tap < tiling.filter.count; ++tap) to[tap] = sum_of_lanes(acc + tap);
     }
 }

@@ -2,7 +2,7 @@
 // image and an output position, a column of B is a filter, and K is the channels and the taps.
 #include "kernels_cl/cpu/gemm/block.cl"
 // After the choice of Value.
-#include "kernels_cl/cpu/convolution/gather.cl"
+#include "kernels_cl/cpu/convolution/im2col.cl"
 
 typedef struct {
     MatrixB b;

@@ -2,13 +2,12 @@
 //
 // One kernel transforms the weights into a panel for each point. In the other, an item transforms a
 // block of patches, which stays in its caches, and then for each panel multiplies all the points
-// and transforms the sums into outputs. Every transform works on a vector of channels or filters.
+// and transforms them into outputs. Every transform works on a vector of channels or filters.
 #include "kernels_cl/cpu/gemm/epilogue.cl"
 // After the choice of Value.
-#include "kernels_cl/common/correlation.cl"
 #include "kernels_cl/common/plain_sum.cl"
-#include "kernels_cl/cpu/convolution/winograd.h"
 #include "kernels_cl/cpu/gemm/atom.cl"
+#include "kernels_cl/portable/convolution/winograd.h"
 
 typedef Vector Transformed;
 #include "kernels_cl/common/winograd_transforms.cl"
@@ -35,7 +34,7 @@ STAGE void transform_filters(Vector* first, const View* view, global const void*
         Vector square[POINTS] = {0};
         UNROLL
         for (int tap = 0; tap < 9; ++tap) square[tap / 3 * SIDE + tap % 3] = taps[tap][channel];
-        TRANSFORM(transform_filter_line, square);
+        TRANSFORM(transform_filter_1d, square);
         UNROLL
         for (int point = 0; point < POINTS; ++point) {
             first[(point * WIDTH + channel) * TILE_VECTORS] = square[point];
@@ -109,7 +108,7 @@ STAGE void transform_patch(float* first, int rows, const Correlation* shape,
             const index_t offset = origin + point / SIDE * down + point % SIDE * across + channel;
             square[point] = is_read >> point & 1 ? load_vector(input, offset) : (Vector)0;
         }
-        TRANSFORM(transform_input_line, square);
+        TRANSFORM(transform_input_1d, square);
         float* to =
             first + channel / WINOGRAD_CHUNK * rows * SLOT_FLOATS + channel % WINOGRAD_CHUNK;
         UNROLL
@@ -119,8 +118,8 @@ STAGE void transform_patch(float* first, int rows, const Correlation* shape,
     }
 }
 
-// The sums of one point, likewise padded.
-#define POINT_SUMS ((WINOGRAD_SLOTS + 1) * TILE_VECTORS)
+// The accumulators of one point, likewise padded.
+#define POINT_VECTORS ((WINOGRAD_SLOTS + 1) * TILE_VECTORS)
 
 // `corner` names the vector's first filter.
 STAGE void recompute_tile(const FoldedEpilogue* epilogue, const PlainOperands* operands,
@@ -131,23 +130,23 @@ STAGE void recompute_tile(const FoldedEpilogue* epilogue, const PlainOperands* o
         if (!has_output(operands->shape, corner, step)) continue;
         Position at = moved_in_tile(corner, step);
         const index_t offset = offset_in(&operands->shape->epilogue.output, at);
-        Vector sums = NAN;
+        Vector acc = NAN;
         const int lanes = window_holds_nan(operands, at) ? 0 : WIDTH;
         NO_UNROLL
         for (int lane = 0; lane < lanes; ++lane, ++at.inner)
-            ((float*)&sums)[lane] = plain_sum(operands, at);
-        store_folded(*epilogue, offset, sums, *scales, WIDTH);
+            ((float*)&acc)[lane] = plain_sum(operands, at);
+        store_folded(*epilogue, offset, acc, *scales, WIDTH);
     }
 }
 
-// `sums` are those of the first point. Says false if the tile is left for recompute_tile().
+// `acc` are those of the first point. Returns false if the tile is left for recompute_tile().
 FUNCTION bool store_tile(FoldedEpilogue epilogue, const Correlation* shape, Position corner,
-                         const Vector* sums, ScaleBias scales) {
+                         const Vector* acc, ScaleBias scales) {
     Vector square[POINTS];
     UNROLL
-    for (int point = 0; point < POINTS; ++point) square[point] = sums[point * POINT_SUMS];
+    for (int point = 0; point < POINTS; ++point) square[point] = acc[point * POINT_VECTORS];
     const Vector squares = sum_of_squares(square);
-    TRANSFORM(transform_output_line, square);
+    TRANSFORM(transform_output_1d, square);
     if (!all(squares < limit_of_squares(square))) return false;
     const index_t first = offset_in(&shape->epilogue.output, corner);
     UNROLL
@@ -162,29 +161,29 @@ FUNCTION bool store_tile(FoldedEpilogue epilogue, const Correlation* shape, Posi
 }
 
 // `weights` are those of the first point.
-STAGE void multiply_points(Vector* sums, const float* patches, int rows, const Vector* weights,
+STAGE void multiply_points(Vector* acc, const float* patches, int rows, const Vector* weights,
                            int channels) {
     for (int point = 0; point < POINTS; ++point) {
         const float* slot = patches + point * POINT_FLOATS;
         for (int done = 0; done < channels; done += WINOGRAD_CHUNK) {
-            const int depth = min(WINOGRAD_CHUNK, channels - done);
+            const int k = min(WINOGRAD_CHUNK, channels - done);
             for (int row = 0; row < rows; row += TILE_ROWS) {
                 const float* slots[TILE_ROWS];
                 UNROLL
                 for (int i = 0; i < TILE_ROWS; ++i) slots[i] = slot + i * SLOT_FLOATS;
                 Tile tile;
-                Vector* kept = sums + point * POINT_SUMS + row * TILE_VECTORS;
-                multiply_tile(tile, TILE_VECTORS, slots, 1, weights, depth);
-                if (done > 0) add_kept(tile, TILE_VECTORS, kept);
-                keep_tile(tile, TILE_VECTORS, kept);
+                Vector* partial = acc + point * POINT_VECTORS + row * TILE_VECTORS;
+                multiply_tile(tile, TILE_VECTORS, slots, 1, weights, k);
+                if (done > 0) add_kept(tile, TILE_VECTORS, partial);
+                keep_tile(tile, TILE_VECTORS, partial);
                 slot += TILE_ROWS * SLOT_FLOATS;
             }
-            weights += depth * TILE_VECTORS;
+            weights += k * TILE_VECTORS;
         }
     }
 }
 
-// The grid is blocks of tiles by shares of the panels by groups.
+// The grid is blocks of tiles by ranges of the panels by groups.
 CPU_KERNEL convolve_winograd(const Correlation shape, const VectorWinograd plan,
                              BUFFER(const void, input), BUFFER(const void, weights),
                              BUFFER(char, transformed), EPILOGUE_PARAMETERS) {
@@ -199,10 +198,10 @@ CPU_KERNEL convolve_winograd(const Correlation shape, const VectorWinograd plan,
                         block.corners[row]);
     }
 
-    Vector sums[POINTS * POINT_SUMS];
+    Vector acc[POINTS * POINT_VECTORS];
     const int end = share_start(group_id(1) + 1, group_count(1), plan.panels);
     for (int panel = share_start(group_id(1), group_count(1), plan.panels); panel < end; ++panel) {
-        multiply_points(sums, patches, block.rows,
+        multiply_points(acc, patches, block.rows,
                         panel_at(&shape, &plan, START_OF(transformed), panel, 0, 0),
                         shape.channels);
         const int vectors = min(PANEL, shape.filters - panel * PANEL) / WIDTH;
@@ -216,7 +215,7 @@ CPU_KERNEL convolve_winograd(const Correlation shape, const VectorWinograd plan,
             for (int i = 0; i < vectors; ++i) {
                 corner.inner = panel * PANEL + i * WIDTH;
                 const ScaleBias* scales = &panel_scales[i];
-                if (store_tile(folded, &shape, corner, sums + row * TILE_VECTORS + i, *scales))
+                if (store_tile(folded, &shape, corner, acc + row * TILE_VECTORS + i, *scales))
                     continue;
                 // A copy, so that the one above can stay in registers.
                 const FoldedEpilogue copy = folded;

@@ -1,11 +1,11 @@
 // Depthwise convolution and its data gradient. A group first copies its channels' weights into
-// local memory, with the channels side by side as they are in a slice.
+// local memory, with the channels side by side as they are in a vector.
 #include "kernels_cl/portable/convolution/depthwise_strip.cl"
 #include "kernels_cl/portable/gemm/fma.cl"
 
 FUNCTION void stage_weights(LOCAL float* staged, const Correlation* shape,
                             const DepthwiseLayout* layout, GLOBAL const void* weights) {
-    const int channels = (int)layout->slices.value * SLICE;
+    const int channels = (int)layout->vectors.value * VECTOR_WIDTH;
 #if ONE_BLOCK
     // A thread for each channel, whose loads are all in flight together.
     if (local_id() >= channels) return;
@@ -23,8 +23,8 @@ FUNCTION void stage_weights(LOCAL float* staged, const Correlation* shape,
 #else
     for (int index = local_id(); index < layout->taps.count * channels;
          index += DEPTHWISE_THREADS) {
-        int tap = index / SLICE;
-        const int channel = divmod(&tap, layout->slices) * SLICE + index % SLICE;
+        int tap = index / VECTOR_WIDTH;
+        const int channel = divmod(&tap, layout->vectors) * VECTOR_WIDTH + index % VECTOR_WIDTH;
         Position at = decompose(tap, &layout->taps);
         at.group = min(first_channel_of_group(layout) + channel, shape->groups - 1);
         staged[index] = load_element(ELEMENT_TYPE, weights, offset_in(&shape->weights, at));
@@ -33,29 +33,29 @@ FUNCTION void stage_weights(LOCAL float* staged, const Correlation* shape,
 }
 
 // `weights` are those of the first row, and `row_step` apart.
-FUNCTION void add_rows(float sums[STRIP][SLICE], const Bits* window, LOCAL const float* weights,
-                       int row_step, int rows) {
+FUNCTION void add_rows(float acc[STRIP][VECTOR_WIDTH], const Bits* window,
+                       LOCAL const float* weights, int row_step, int rows) {
     UNROLL
     for (int row = 0; row < TAP_BLOCK; ++row) {
         if (row >= rows) break;
-        float factors[SLICE];
-        if (SLICE == 4) read_four(factors, weights + row * row_step);
-        if (SLICE == 1) factors[0] = weights[row * row_step];
+        float factors[VECTOR_WIDTH];
+        if (VECTOR_WIDTH == 4) read_four(factors, weights + row * row_step);
+        if (VECTOR_WIDTH == 1) factors[0] = weights[row * row_step];
         UNROLL
         for (int i = 0; i < STRIP; ++i) {
             UNROLL
-            for (int lane = 0; lane < SLICE; ++lane) {
-                sums[i][lane] +=
+            for (int lane = 0; lane < VECTOR_WIDTH; ++lane) {
+                acc[i][lane] +=
                     unpack(ELEMENT_TYPE, window[i * STRIP_STRIDE + row], lane) * factors[lane];
             }
         }
     }
 }
 
-// `weights` are those of the thread's slice, and `tap_step` apart.
-FUNCTION void sum_strip(float sums[STRIP][SLICE], Promoter* promoter, const Correlation* shape,
-                        GLOBAL const void* input, Position strip, LOCAL const float* weights,
-                        int tap_step) {
+// `weights` are those of the thread's vector, and `tap_step` apart.
+FUNCTION void accumulate_strip(float acc[STRIP][VECTOR_WIDTH], Promoter* promoter,
+                               const Correlation* shape, GLOBAL const void* input, Position strip,
+                               LOCAL const float* weights, int tap_step) {
 #if ONE_BLOCK
     Bits windows[TAP_BLOCK][WINDOW];
     UNROLL
@@ -65,7 +65,7 @@ FUNCTION void sum_strip(float sums[STRIP][SLICE], Promoter* promoter, const Corr
     }
     UNROLL
     for (int column = 0; column < TAP_BLOCK; ++column) {
-        add_rows(sums, windows[column], weights + column * tap_step, TAP_BLOCK * tap_step,
+        add_rows(acc, windows[column], weights + column * tap_step, TAP_BLOCK * tap_step,
                  TAP_BLOCK);
     }
 #else
@@ -83,7 +83,7 @@ FUNCTION void sum_strip(float sums[STRIP][SLICE], Promoter* promoter, const Corr
                 promote_before(promoter, rows);
                 Bits window[WINDOW];
                 load_window(window, shape, input, strip, tap, rows);
-                add_rows(sums, window, weights + tap_number * tap_step, width * tap_step, rows);
+                add_rows(acc, window, weights + tap_number * tap_step, width * tap_step, rows);
             }
         }
     }
@@ -92,15 +92,15 @@ FUNCTION void sum_strip(float sums[STRIP][SLICE], Promoter* promoter, const Corr
 }
 
 FUNCTION void store_strip(const Correlation* shape, const Epilogue* epilogue, Position strip,
-                          float sums[STRIP][SLICE], LOCAL const ScaleBias* slice_scales) {
-    ScaleBias scales[SLICE];
+                          float acc[STRIP][VECTOR_WIDTH], LOCAL const ScaleBias* staged_scales) {
+    ScaleBias scales[VECTOR_WIDTH];
     UNROLL
-    for (int lane = 0; lane < SLICE; ++lane) scales[lane] = slice_scales[lane];
+    for (int lane = 0; lane < VECTOR_WIDTH; ++lane) scales[lane] = staged_scales[lane];
     const index_t first = offset_in(&shape->epilogue.output, strip);
     UNROLL
     for (int i = 0; i < STRIP; ++i) {
         if (strip.spatial[1] + i >= shape->axes[1].output) continue;
-        store_folded(epilogue, first + i * (index_t)shape->epilogue.output.spatial[1], sums[i],
+        store_folded(epilogue, first + i * (index_t)shape->epilogue.output.spatial[1], acc[i],
                      scales);
     }
 }
@@ -110,13 +110,13 @@ typedef struct __attribute__((aligned(16))) {
     ScaleBias scales[DEPTHWISE_THREADS];
 } DepthwiseMemory;
 
-// The grid is shares of the strips by channels.
+// The grid's first axis divides the strips, and its second the channels.
 KERNEL(DEPTHWISE_THREADS)
 convolve_depthwise(const Correlation shape, const DepthwiseLayout layout, BUFFER(const void, input),
                    BUFFER(const void, weights), EPILOGUE_PARAMETERS) {
     LOCAL_STORAGE DepthwiseMemory memory;
     const Epilogue epilogue = EPILOGUE_OF(&shape.epilogue);
-    const int channels = (int)layout.slices.value * SLICE;
+    const int channels = (int)layout.vectors.value * VECTOR_WIDTH;
     // The last threads take the scales and biases, while the first take the weights.
     const int from_last = DEPTHWISE_THREADS - 1 - local_id();
     if (from_last < channels) {
@@ -126,14 +126,14 @@ convolve_depthwise(const Correlation shape, const DepthwiseLayout layout, BUFFER
     stage_weights(memory.weights, &shape, &layout, START_OF(weights));
     group_barrier();
 
-    const Seat seat = seat_of_thread(&shape, &layout);
+    const ThreadCoord own = thread_coord(&shape, &layout);
     NO_UNROLL
-    for (int number = seat.strip; number < layout.strips.count; number += strip_step(&layout)) {
-        const Position strip = locate_strip(&layout, number, seat.channel);
-        float sums[STRIP][SLICE] = {{0}};
-        PROMOTER(promoter, sums);
-        sum_strip(sums, &promoter, &shape, START_OF(input), strip,
-                  memory.weights + seat.slice * SLICE, channels);
-        store_strip(&shape, &epilogue, strip, sums, memory.scales + seat.slice * SLICE);
+    for (int number = own.strip; number < layout.strips.count; number += strip_step(&layout)) {
+        const Position strip = locate_strip(&layout, number, own.channel);
+        float acc[STRIP][VECTOR_WIDTH] = {{0}};
+        PROMOTER(promoter, acc);
+        accumulate_strip(acc, &promoter, &shape, START_OF(input), strip,
+                         memory.weights + own.vector * VECTOR_WIDTH, channels);
+        store_strip(&shape, &epilogue, strip, acc, memory.scales + own.vector * VECTOR_WIDTH);
     }
 }

@@ -9,12 +9,11 @@
 // The floats of local memory that hold a group's weights.
 #define MAX_STAGED_WEIGHTS 3200
 
-// A thread takes a slice, which is the channels of one access, of a strip of outputs that lie one
-// above another. A group takes a few slices of as many strips as its threads allow, and then
-// goes on to further strips, a grid's worth apart.
+// A thread takes one vector of channels, for a vertical strip of outputs. A group takes a few such
+// vectors of as many strips as its threads allow, in a grid-stride loop over the strips.
 typedef struct {
     IndexShape strips;
-    FastDivmod slices;  // In a group.
+    FastDivmod vectors;  // In a group.
     int strips_per_group;
     IndexShape taps;  // For the weight gradient, their blocks.
 } DepthwiseLayout;

@@ -7,8 +7,8 @@
 #define BATCH 4
 
 // The tile's first output.
-FUNCTION Position locate_tile(const Rectangles* rectangles, Seat seat) {
-    Position at = decompose(seat.pixel_tile, &rectangles->tiles);
+FUNCTION Position locate_tile(const Rectangles* rectangles, ThreadCoord own) {
+    Position at = decompose(own.pixel_tile, &rectangles->tiles);
     at.group = group_id(1);
     at.spatial[1] *= rectangles->height;
     at.spatial[2] *= (int)rectangles->width.value;
@@ -19,7 +19,7 @@ FUNCTION Position locate_tile(const Rectangles* rectangles, Seat seat) {
 // last.
 FUNCTION void stage_weights(LOCAL float* stage, const Correlation* shape, const TeamTile* tile,
                             const IndexShape* taps, GLOBAL const void* weights, Position first) {
-    // Runs of this many threads read along the taps, and each takes a few filters at a time.
+    // So many neighbouring threads read along the taps, and each takes a few filters at a time.
     enum { READERS = 32 };
     NO_UNROLL
     for (int index = local_id() % READERS; index < taps->count; index += READERS) {
@@ -93,17 +93,17 @@ FUNCTION void stage_patch(LOCAL float* patch, const Correlation* shape,
 
 // For each of a thread's pixels.
 typedef struct {
-    int windows[THREAD_PIXELS];  // Where it starts in the patch.
+    int windows[THREAD_PIXELS];  // Where its window starts in the patch.
     index_t outputs[THREAD_PIXELS];
 } Pixels;
 
 FUNCTION Pixels locate_pixels(const Correlation* shape, const TeamTile* tile,
-                              const Rectangles* rectangles, Seat seat, Position corner) {
+                              const Rectangles* rectangles, ThreadCoord own, Position corner) {
     const Axis* axes = shape->axes;
     Pixels pixels;
     UNROLL
     for (int i = 0; i < THREAD_PIXELS; ++i) {
-        int row = pixel_of(tile, seat, i);
+        int row = pixel_of(tile, own, i);
         const int column = divmod(&row, rectangles->width);
         Position at = corner;
         at.spatial[1] += row;
@@ -117,22 +117,22 @@ FUNCTION Pixels locate_pixels(const Correlation* shape, const TeamTile* tile,
     return pixels;
 }
 
-FUNCTION void slide_filter(Accumulators* sums, const Correlation* shape,
+FUNCTION void slide_filter(Accumulators* acc, const Correlation* shape,
                            const Rectangles* rectangles, const Pixels* pixels,
                            LOCAL const float* patch, int channels, LOCAL const float* weights,
                            int pitch) {
     const Axis* axes = shape->axes;
     for (int channel = 0; channel < channels; ++channel) {
         for (int row = 0; row < axes[1].taps; ++row) {
-            LOCAL const float* line =
+            LOCAL const float* patch_row =
                 patch + patch_index(rectangles, channel, row * axes[1].dilation, 0);
             NO_UNROLL
             for (int column = 0; column < axes[2].taps; ++column) {
                 float inputs[THREAD_PIXELS];
                 UNROLL
-                for (int i = 0; i < THREAD_PIXELS; ++i) inputs[i] = line[pixels->windows[i]];
-                add_products(sums, inputs, weights);
-                line += axes[2].dilation;
+                for (int i = 0; i < THREAD_PIXELS; ++i) inputs[i] = patch_row[pixels->windows[i]];
+                add_outer_product(acc, inputs, weights);
+                patch_row += axes[2].dilation;
                 weights += pitch;
             }
         }
@@ -151,30 +151,30 @@ convolve_directly(const Correlation shape, const TeamTile tile, const Rectangles
     const int pitch = tile.filters + WEIGHTS_PADDING;
     LOCAL float* patch = memory.stage + rectangles.taps.count * pitch;
     const Epilogue epilogue = EPILOGUE_OF(&shape.epilogue);
-    const Seat seat = seat_of_thread(&tile);
-    Position corner = locate_tile(&rectangles, seat);
-    const Pixels pixels = locate_pixels(&shape, &tile, &rectangles, seat, corner);
+    const ThreadCoord own = thread_coord(&tile);
+    Position corner = locate_tile(&rectangles, own);
+    const Pixels pixels = locate_pixels(&shape, &tile, &rectangles, own, corner);
 
-    Accumulators sums = {{{0}}};
-    PROMOTER(promoter, sums);
+    Accumulators acc = {{{0}}};
+    PROMOTER(promoter, acc);
     const int layers = shape.axes[0].taps;
     const int steps = (shape.channels + rectangles.chunk - 1) / rectangles.chunk * layers;
     NO_UNROLL
     for (int step = 0; step < steps; ++step) {
         promote_before(&promoter, rectangles.taps.count);
         const int channel = step / layers * rectangles.chunk;
-        const Position first = {corner.group, seat.tile_filter, channel, {step % layers, 0, 0}};
+        const Position first = {corner.group, own.tile_filter, channel, {step % layers, 0, 0}};
         stage_weights(memory.stage, &shape, &tile, &rectangles.taps, START_OF(weights), first);
         corner.inner = channel;
         stage_patch(patch, &shape, &rectangles, START_OF(input), corner, step % layers);
         group_barrier();
-        slide_filter(&sums, &shape, &rectangles, &pixels, patch,
+        slide_filter(&acc, &shape, &rectangles, &pixels, patch,
                      min(rectangles.chunk, shape.channels - channel),
-                     memory.stage + seat.team_filter, pitch);
+                     memory.stage + own.team_filter, pitch);
         group_barrier();
     }
     restore_totals(&promoter);
-    stage_scales(&shape, memory.scales, &epilogue, &tile, seat);
+    stage_scales(&shape, memory.scales, &epilogue, &tile, own);
     group_barrier();
-    store_pixels(&shape, &epilogue, memory.scales, seat, pixels.outputs, &sums);
+    store_pixels(&shape, &epilogue, memory.scales, own, pixels.outputs, &acc);
 }

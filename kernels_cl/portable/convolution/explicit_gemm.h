@@ -1,5 +1,4 @@
-// Shared by host and kernels: one block of a correlation's matrix product, written out as dense
-// matrices for a library to multiply.
+// Shared by host and kernels: one block of a correlation's GEMM, written out as dense matrices.
 #pragma once
 
 #include "kernels_cl/common/gemm.h"
@@ -8,19 +7,18 @@
 
 typedef struct {
     IndexShape all_rows;
-    IndexShape all_depth;
+    IndexShape all_ks;
     int first_row;
     int rows;
-    int first_depth;
-    // The library sums a whole depth in one chain, whose error grows with its length. So a block is
-    // a batch of slices, each this deep, whose sums are added as they are stored.
-    int depth;
-    int slices;
-    // In the input's matrix and in the sums. Otherwise the depth and the filters run fastest.
+    int first_k;
+    // The library accumulates all of K in one chain, whose error grows with its length. So a block
+    // is a batch of splits, each with this much of K, whose results are added as they are stored.
+    int k;
+    int splits;
+    // In the input's matrix and in the results. Otherwise K and the filters run fastest.
     int rows_run_fastest;
-    // Where the three matrices start in the temporary buffer, in elements. Each has its groups
-    // one after another, and in each group its slices.
-    int input;
+    // Where two of the matrices start, in elements after the input's. Each has its groups one after
+    // another, and in each group its splits.
     int weights;
-    int sums;
-} ProductBlock;
+    int results;
+} GemmBlock;

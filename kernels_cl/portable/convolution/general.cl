@@ -2,7 +2,6 @@
 // It is the plain statement of what the faster kernels compute.
 //
 // Defined by the solver: THREADS, VECTORISED_TENSORS, SUM_INTEGERS, COMPUTE_IN_DOUBLE, WIDE_INDEX.
-#include "kernels_cl/common/correlation.cl"
 #include "kernels_cl/common/plain_sum.cl"
 
 FUNCTION int take_remainder(index_t* number, int radix) {

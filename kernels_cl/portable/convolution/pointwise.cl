@@ -1,6 +1,5 @@
-// The 1x1 convolution. No two pixels share an input, so the input goes straight from memory to
-// registers, a step ahead of its use, and only the weights are staged. It is read in the same runs
-// as the output is written.
+// The 1x1 convolution. No two pixels share an input, so the input is prefetched straight into
+// registers, a step ahead, and only the weights are staged. Loads and stores have the same vectors.
 #include "kernels_cl/portable/convolution/team_tile.cl"
 
 #define STEP_CHANNELS 4
@@ -8,41 +7,41 @@
 #define PITCH (MAX_TILE_FILTERS + WEIGHTS_PADDING)
 #define WEIGHTS_PER_THREAD (CHUNK_CHANNELS * MAX_TILE_FILTERS / TEAM_TILE_THREADS)
 
-// Rows past the end stand for the last run.
+// Rows past the end repeat the last vector.
 FUNCTION Position locate_row(const IndexShape* rows, int row) {
     Position at = decompose(min(row, rows->count - PIXEL_WIDTH), rows);
     at.group = group_id(1);
     return at;
 }
 
-FUNCTION int row_of(const TeamTile* tile, Seat seat, int index) {
-    return seat.pixel_tile * (int)tile->team_threads.value * THREAD_PIXELS +
-           pixel_of(tile, seat, index);
+FUNCTION int row_of(const TeamTile* tile, ThreadCoord own, int index) {
+    return own.pixel_tile * (int)tile->team_threads.value * THREAD_PIXELS +
+           pixel_of(tile, own, index);
 }
 
-// Where each of a thread's runs of pixels has its first channel.
+// Where each of a thread's vectors of pixels has its first channel.
 typedef struct {
     GLOBAL const void* input;
     index_t starts[THREAD_PIXELS];
 } Sources;
 
 FUNCTION Sources locate_sources(const Correlation* shape, const TeamTile* tile,
-                                const IndexShape* rows, Seat seat, GLOBAL const void* input) {
+                                const IndexShape* rows, ThreadCoord own, GLOBAL const void* input) {
     Sources sources;
     sources.input = input;
     UNROLL
     for (int i = 0; i < THREAD_PIXELS; i += PIXEL_WIDTH) {
-        const Position at = window_origin(shape, locate_row(rows, row_of(tile, seat, i)));
+        const Position at = window_origin(shape, locate_row(rows, row_of(tile, own, i)));
         sources.starts[i] = offset_in(&shape->input, at);
     }
     return sources;
 }
 
 typedef struct {
-    Bits runs[THREAD_PIXELS / PIXEL_WIDTH][STEP_CHANNELS / FILTER_WIDTH];
+    Bits vectors[THREAD_PIXELS / PIXEL_WIDTH][STEP_CHANNELS / FILTER_WIDTH];
 } Step;
 
-// Channels past the end stand for the last run, and are never multiplied.
+// Channels past the end repeat the last vector, and are never multiplied.
 LARGE_FUNCTION void load_step(Step* step, const Correlation* shape, const Sources* sources,
                               int first) {
     UNROLL
@@ -51,40 +50,40 @@ LARGE_FUNCTION void load_step(Step* step, const Correlation* shape, const Source
         UNROLL
         for (int pixel = 0; pixel < THREAD_PIXELS; pixel += PIXEL_WIDTH) {
             const index_t offset = sources->starts[pixel] + channel * (index_t)shape->input.inner;
-            step->runs[pixel / PIXEL_WIDTH][i / FILTER_WIDTH] =
+            step->vectors[pixel / PIXEL_WIDTH][i / FILTER_WIDTH] =
                 load_bits(ELEMENT_TYPE, sources->input, offset, OUTPUT_WIDTH);
         }
     }
 }
 
-FUNCTION void add_channel(Accumulators* sums, const Step* step, int channel,
+FUNCTION void add_channel(Accumulators* acc, const Step* step, int channel,
                           LOCAL const float* weights) {
     float inputs[THREAD_PIXELS];
     UNROLL
     for (int pixel = 0; pixel < THREAD_PIXELS; ++pixel) {
         inputs[pixel] =
-            unpack(ELEMENT_TYPE, step->runs[pixel / PIXEL_WIDTH][channel / FILTER_WIDTH],
+            unpack(ELEMENT_TYPE, step->vectors[pixel / PIXEL_WIDTH][channel / FILTER_WIDTH],
                    pixel % PIXEL_WIDTH + channel % FILTER_WIDTH);
     }
-    add_products(sums, inputs, weights + channel * PITCH);
+    add_outer_product(acc, inputs, weights + channel * PITCH);
 }
 
 // `steps[0]` holds the chunk's first step, and then the next chunk's. A branch in here would let
 // the compiler put the loads off until they are needed.
-FUNCTION void add_chunk(Accumulators* sums, Step* steps, const Correlation* shape,
+FUNCTION void add_chunk(Accumulators* acc, Step* steps, const Correlation* shape,
                         const Sources* sources, int first, LOCAL const float* weights) {
     UNROLL
     for (int turn = 0; turn < CHUNK_CHANNELS / STEP_CHANNELS; ++turn) {
         load_step(&steps[(turn + 1) % 2], shape, sources, first + (turn + 1) * STEP_CHANNELS);
         UNROLL
         for (int i = 0; i < STEP_CHANNELS; ++i) {
-            add_channel(sums, &steps[turn % 2], i, weights + turn * STEP_CHANNELS * PITCH);
+            add_channel(acc, &steps[turn % 2], i, weights + turn * STEP_CHANNELS * PITCH);
         }
     }
 }
 
 // Multiplies the channels from `first` on, which do not fill a chunk.
-FUNCTION void add_rest(Accumulators* sums, const Correlation* shape, const Sources* sources,
+FUNCTION void add_rest(Accumulators* acc, const Correlation* shape, const Sources* sources,
                        int first, LOCAL const float* weights) {
     NO_UNROLL
     for (int done = 0; first + done < shape->channels; done += STEP_CHANNELS) {
@@ -93,7 +92,7 @@ FUNCTION void add_rest(Accumulators* sums, const Correlation* shape, const Sourc
         UNROLL
         for (int i = 0; i < STEP_CHANNELS; ++i) {
             if (FILTER_WIDTH == 1 && first + done + i >= shape->channels) continue;
-            add_channel(sums, &step, i, weights + done * PITCH);
+            add_channel(acc, &step, i, weights + done * PITCH);
         }
     }
 }
@@ -103,11 +102,11 @@ FUNCTION void add_rest(Accumulators* sums, const Correlation* shape, const Sourc
 
 // Channels and filters past the end repeat the last.
 FUNCTION void fetch_weights(Bits* fetched, const Correlation* shape, GLOBAL const void* weights,
-                            Seat seat, int first) {
+                            ThreadCoord own, int first) {
     const int channel = min(first + local_id() % CHUNK_CHANNELS, shape->channels - 1);
     UNROLL
     for (int i = 0; i < WEIGHTS_PER_THREAD; ++i) {
-        const int filter = seat.tile_filter + local_id() / CHUNK_CHANNELS + i * FILTER_SPREAD;
+        const int filter = own.tile_filter + local_id() / CHUNK_CHANNELS + i * FILTER_SPREAD;
         const Position at = {group_id(1), min(filter, shape->filters - 1), channel, {0, 0, 0}};
         fetched[i] = load_bits(ELEMENT_TYPE, weights, offset_in(&shape->weights, at), 1);
     }
@@ -127,17 +126,17 @@ typedef struct __attribute__((aligned(16))) {
 
 // Multiplies the whole chunks, and leaves the weights of the remaining channels staged. `steps` and
 // `fetched` hold the first chunk's loads.
-FUNCTION void add_chunks(Accumulators* sums, Promoter* promoter, Step* steps, Bits* fetched,
+FUNCTION void add_chunks(Accumulators* acc, Promoter* promoter, Step* steps, Bits* fetched,
                          LOCAL PointwiseMemory* memory, const Correlation* shape,
-                         const Sources* sources, GLOBAL const void* weights, Seat seat) {
+                         const Sources* sources, GLOBAL const void* weights, ThreadCoord own) {
     int first = 0;
     LOCAL float* stage = memory->stages[0];
     FOR_EACH_STEP(chunk, INT_MAX, promoter, CHUNK_CHANNELS) {
         stage_weights(stage, fetched);
         group_barrier();
         if (first + CHUNK_CHANNELS > shape->channels) return;
-        fetch_weights(fetched, shape, weights, seat, first + CHUNK_CHANNELS);
-        add_chunk(sums, steps, shape, sources, first, stage + seat.team_filter);
+        fetch_weights(fetched, shape, weights, own, first + CHUNK_CHANNELS);
+        add_chunk(acc, steps, shape, sources, first, stage + own.team_filter);
         first += CHUNK_CHANNELS;
         stage = memory->stages[first / CHUNK_CHANNELS & 1];
     }
@@ -148,32 +147,31 @@ convolve_pointwise(const Correlation shape, const TeamTile tile, const IndexShap
                    BUFFER(const void, input), BUFFER(const void, weights), EPILOGUE_PARAMETERS) {
     LOCAL_STORAGE PointwiseMemory memory;
     const Epilogue epilogue = EPILOGUE_OF(&shape.epilogue);
-    const Seat seat = seat_of_thread(&tile);
-    const Sources sources = locate_sources(&shape, &tile, &rows, seat, START_OF(input));
+    const ThreadCoord own = thread_coord(&tile);
+    const Sources sources = locate_sources(&shape, &tile, &rows, own, START_OF(input));
     Bits fetched[WEIGHTS_PER_THREAD] = {no_bits()};
     Step steps[2];
     // A phase that meets no tap has no channels.
     if (shape.channels > 0) {
-        fetch_weights(fetched, &shape, START_OF(weights), seat, 0);
+        fetch_weights(fetched, &shape, START_OF(weights), own, 0);
         load_step(&steps[0], &shape, &sources, 0);
     }
-    stage_scales(&shape, memory.scales, &epilogue, &tile, seat);
+    stage_scales(&shape, memory.scales, &epilogue, &tile, own);
 
-    Accumulators sums = {{{0}}};
-    PROMOTER(promoter, sums);
+    Accumulators acc = {{{0}}};
+    PROMOTER(promoter, acc);
     const int chunks = shape.channels / CHUNK_CHANNELS;
-    add_chunks(&sums, &promoter, steps, fetched, &memory, &shape, &sources, START_OF(weights),
-               seat);
-    add_rest(&sums, &shape, &sources, chunks * CHUNK_CHANNELS,
-             memory.stages[chunks & 1] + seat.team_filter);
+    add_chunks(&acc, &promoter, steps, fetched, &memory, &shape, &sources, START_OF(weights), own);
+    add_rest(&acc, &shape, &sources, chunks * CHUNK_CHANNELS,
+             memory.stages[chunks & 1] + own.team_filter);
     restore_totals(&promoter);
 
     index_t pixels[THREAD_PIXELS];
     UNROLL
     for (int i = 0; i < THREAD_PIXELS; i += PIXEL_WIDTH) {
-        const int row = row_of(&tile, seat, i);
+        const int row = row_of(&tile, own, i);
         pixels[i] =
             row < rows.count ? offset_in(&shape.epilogue.output, locate_row(&rows, row)) : NO_PIXEL;
     }
-    store_pixels(&shape, &epilogue, memory.scales, seat, pixels, &sums);
+    store_pixels(&shape, &epilogue, memory.scales, own, pixels, &acc);
 }

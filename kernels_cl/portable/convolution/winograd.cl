@@ -1,12 +1,13 @@
-// Winograd's convolution, which needs 16 products for 4 outputs where the plain one needs 36.
+// Winograd's convolution, which needs 16 multiplications for 4 outputs where the plain one needs
+// 36.
 //
 // One kernel transforms the weights. The other does all the rest, so no transformed input or output
 // ever reaches memory. Each thread transforms a patch into local memory, and then multiplies 8
 // tiles by 16 filters for one point. At the end the points of a tile meet again in local memory.
 // The transforms are kept in fp32 whatever the data's type.
 //
-// Defined by the solver: IN_PIECES (0 for a single 3x3 piece, whose padding is then found once).
-#include "kernels_cl/common/correlation.cl"
+// Defined by the solver: HAS_SUBFILTERS (0 for a plain 3x3 filter, whose padding is then found
+// once).
 #include "kernels_cl/common/plain_sum.cl"
 #include "kernels_cl/portable/convolution/winograd.h"
 #include "kernels_cl/portable/gemm/fma.cl"
@@ -19,101 +20,101 @@ typedef float Transformed;
 #include "kernels_cl/common/winograd_transforms.cl"
 
 // A step's weights, in the order in which they are staged.
-#define STEP_WEIGHTS (STEP_DEPTH * POINTS * GROUP_FILTERS)
+#define STEP_WEIGHTS (STEP_K * POINTS * GROUP_FILTERS)
 
-// A depth's channel, as `inner`, and the first tap of its piece.
-FUNCTION Position piece_of(const Winograd* plan, int depth) {
-    Position piece = {0, 0, depth, {0, 0, 0}};
-#if IN_PIECES
-    const Position digits = decompose(depth, &plan->depth);
-    piece.inner = digits.outer;
-    piece.spatial[0] = digits.spatial[0];
+// The channel of a k, as `inner`, and the first tap of its subfilter.
+FUNCTION Position subfilter_of(const Winograd* plan, int k) {
+    Position subfilter = {0, 0, k, {0, 0, 0}};
+#if HAS_SUBFILTERS
+    const Position coord = decompose(k, &plan->k);
+    subfilter.inner = coord.outer;
+    subfilter.spatial[0] = coord.spatial[0];
     UNROLL
     for (int axis = 1; axis < SPATIAL_AXES; ++axis) {
-        int block = digits.spatial[axis];
+        int block = coord.spatial[axis];
         const int phase = divmod(&block, plan->strides[axis]);
-        piece.spatial[axis] = phase + block * 3 * (int)plan->strides[axis].value;
+        subfilter.spatial[axis] = phase + block * 3 * (int)plan->strides[axis].value;
     }
 #endif
-    return piece;
+    return subfilter;
 }
 
 FUNCTION int weights_of_step(const Winograd* plan, int filter_tile, int step) {
     return (group_id(1) * (int)plan->filter_tiles.value + filter_tile) * plan->steps + step;
 }
 
-// A thread takes one filter at one depth. Taps and depths past the end become zeros.
+// A thread takes one filter at one k. Taps and ks past the end become zeros.
 KERNEL(WINOGRAD_THREADS)
 transform_weights(const Correlation shape, const Winograd plan, BUFFER(const void, weights),
                   BUFFER(float, transformed)) {
     GLOBAL float* transformed = START_OF(transformed);
     int step = group_id(0);
     const int filter_tile = divmod(&step, plan.filter_tiles);
-    const int column = group_id(2) * TRANSFORM_FILTERS + local_id() / STEP_DEPTH;
-    const int line = local_id() % STEP_DEPTH;
-    const int depth = step * STEP_DEPTH + line;
-    Position piece = piece_of(&plan, depth);
-    piece.group = group_id(1);
-    piece.outer = min(filter_tile * GROUP_FILTERS + column, shape.filters - 1);
+    const int column = group_id(2) * TRANSFORM_FILTERS + local_id() / STEP_K;
+    const int step_k = local_id() % STEP_K;
+    const int k = step * STEP_K + step_k;
+    Position subfilter = subfilter_of(&plan, k);
+    subfilter.group = group_id(1);
+    subfilter.outer = min(filter_tile * GROUP_FILTERS + column, shape.filters - 1);
 
     float square[POINTS] = {0};
     UNROLL
     for (int tap = 0; tap < 9; ++tap) {
-        Position at = piece;
+        Position at = subfilter;
         at.spatial[1] += tap / 3 * shape.axes[1].stride;
         at.spatial[2] += tap % 3 * shape.axes[2].stride;
-        if (depth < plan.depth.count && at.spatial[1] < shape.axes[1].taps &&
+        if (k < plan.k.count && at.spatial[1] < shape.axes[1].taps &&
             at.spatial[2] < shape.axes[2].taps) {
             square[tap / 3 * SIDE + tap % 3] =
                 load_element(ELEMENT_TYPE, START_OF(weights), offset_in(&shape.weights, at));
         }
     }
-    TRANSFORM(transform_filter_line, square);
+    TRANSFORM(transform_filter_1d, square);
     GLOBAL float* to = transformed + weights_of_step(&plan, filter_tile, step) * STEP_WEIGHTS;
     UNROLL
     for (int point = 0; point < POINTS; ++point) {
-        to[(point * STEP_DEPTH + line) * GROUP_FILTERS + column] = square[point];
+        to[(point * STEP_K + step_k) * GROUP_FILTERS + column] = square[point];
     }
 }
 
-// The sums leave through local memory a few filters at a time.
+// The accumulators leave through local memory a few filters at a time.
 #define PART_FILTERS 16
-#define PART_TURNS (PART_FILTERS / STEP_DEPTH)
+#define PART_TURNS (PART_FILTERS / STEP_K)
 #define PARTS (GROUP_FILTERS / PART_FILTERS)
 
 typedef union __attribute__((aligned(16))) {
     struct {
-        float patches[POINTS][STEP_DEPTH][GROUP_TILES];
-        float weights[POINTS][STEP_DEPTH][GROUP_FILTERS];
+        float patches[POINTS][STEP_K][GROUP_TILES];
+        float weights[POINTS][STEP_K][GROUP_FILTERS];
     } step;
-    float sums[POINTS][PART_FILTERS][GROUP_TILES + 4];  // Padded against bank conflicts.
+    float results[POINTS][PART_FILTERS][GROUP_TILES + 4];  // Padded against bank conflicts.
 } WinogradMemory;
 
-// Where a tile is in a line of `patches`. With no room for padding, each line has its own order.
-FUNCTION int place_in_line(int line, int tile) {
-    return tile ^ line * 4;
+// Where a tile is in `patches`, which has no room for padding and so is swizzled by k.
+FUNCTION int swizzled(int step_k, int tile) {
+    return tile ^ step_k * 4;
 }
 
-// Whether a line of a patch is in the input, and meets a tap of the piece.
-FUNCTION bool line_is_read(Axis axis, int first, int first_tap, int line) {
-    const bool meets_tap = !IN_PIECES || first_tap + (line - 1) * axis.stride < axis.taps;
-    return meets_tap && is_within(first + line * axis.stride, axis.input);
+// Whether a row or a column of a patch is in the input, and meets a tap of the subfilter.
+FUNCTION bool is_read_along(Axis axis, int first, int first_tap, int index) {
+    const bool meets_tap = !HAS_SUBFILTERS || first_tap + (index - 1) * axis.stride < axis.taps;
+    return meets_tap && is_within(first + index * axis.stride, axis.input);
 }
 
 LARGE_FUNCTION void load_patch(Bits* square, const Correlation* shape, const Winograd* plan,
-                               GLOBAL const void* input, Position tile, int depth) {
+                               GLOBAL const void* input, Position tile, int k) {
     const Axis* axes = shape->axes;
-    const Position piece = piece_of(plan, depth);
+    const Position subfilter = subfilter_of(plan, k);
     Position at = tile;
-    // With a single piece, a depth past the end repeats the last, and meets weights of zero.
-    at.inner = IN_PIECES ? piece.inner : min(piece.inner, shape->channels - 1);
+    // With a plain 3x3 filter, a k past the end repeats the last, and meets weights of zero.
+    at.inner = HAS_SUBFILTERS ? subfilter.inner : min(subfilter.inner, shape->channels - 1);
     UNROLL
     for (int axis = 0; axis < SPATIAL_AXES; ++axis) {
         at.spatial[axis] = tile.spatial[axis] * axes[axis].stride - axes[axis].padding +
-                           piece.spatial[axis] * axes[axis].dilation;
+                           subfilter.spatial[axis] * axes[axis].dilation;
     }
     const bool exists =
-        (!IN_PIECES || depth < plan->depth.count) && is_within(at.spatial[0], axes[0].input);
+        (!HAS_SUBFILTERS || k < plan->k.count) && is_within(at.spatial[0], axes[0].input);
     const index_t first = offset_in(&shape->input, at);
     const index_t down = axes[1].stride * (index_t)shape->input.spatial[1];
     const index_t across = axes[2].stride * (index_t)shape->input.spatial[2];
@@ -121,59 +122,62 @@ LARGE_FUNCTION void load_patch(Bits* square, const Correlation* shape, const Win
     for (int point = 0; point < POINTS; ++point) {
         const int row = point / SIDE;
         const int column = point % SIDE;
-        const bool is_read = exists & line_is_read(axes[1], at.spatial[1], piece.spatial[1], row) &
-                             line_is_read(axes[2], at.spatial[2], piece.spatial[2], column);
+        const bool is_read = exists &
+                             is_read_along(axes[1], at.spatial[1], subfilter.spatial[1], row) &
+                             is_read_along(axes[2], at.spatial[2], subfilter.spatial[2], column);
         square[point] =
             is_read ? load_bits(ELEMENT_TYPE, input, first + row * down + column * across, 1)
                     : no_bits();
     }
 }
 
-// A thread's tile and line: of the depth when it loads, and of a part's filters when it stores.
+// The tile that a thread transforms, and its k. In the store, `step_k` counts filters instead.
 typedef struct {
     int tile;
-    int line;
-} Duty;
+    int step_k;
+} TransformCoord;
 
-FUNCTION Duty duty_of(const Winograd* plan, int thread) {
-    const Duty duty = {plan->channels_are_neighbours ? thread / STEP_DEPTH : thread % GROUP_TILES,
-                       plan->channels_are_neighbours ? thread % STEP_DEPTH : thread / GROUP_TILES};
-    return duty;
+FUNCTION TransformCoord transform_coord(const Winograd* plan, int thread) {
+    const TransformCoord mine = {
+        plan->channels_are_neighbours ? thread / STEP_K : thread % GROUP_TILES,
+        plan->channels_are_neighbours ? thread % STEP_K : thread / GROUP_TILES};
+    return mine;
 }
 
-#define WEIGHT_RUNS (STEP_WEIGHTS / 4 / WINOGRAD_THREADS)
+#define WEIGHT_VECTORS (STEP_WEIGHTS / 4 / WINOGRAD_THREADS)
 
-// A thread's share of a step, held in registers while the step before is multiplied.
+// A thread's part of a step, prefetched into registers while the step before is multiplied.
 typedef struct {
     Bits patch[POINTS];
-    float4 weights[WEIGHT_RUNS];
+    float4 weights[WEIGHT_VECTORS];
 } Fetched;
 
 FUNCTION void fetch_weights(Fetched* fetched, GLOBAL const float* weights, int thread) {
     UNROLL
-    for (int i = 0; i < WEIGHT_RUNS; ++i) {
+    for (int i = 0; i < WEIGHT_VECTORS; ++i) {
         fetched->weights[i] = ((GLOBAL const float4*)weights + thread)[i * WINOGRAD_THREADS];
     }
 }
 
-FUNCTION void stage_step(LOCAL WinogradMemory* memory, const Fetched* fetched, Duty duty,
+FUNCTION void stage_step(LOCAL WinogradMemory* memory, const Fetched* fetched, TransformCoord mine,
                          int thread) {
     UNROLL
-    for (int i = 0; i < WEIGHT_RUNS; ++i) {
+    for (int i = 0; i < WEIGHT_VECTORS; ++i) {
         ((LOCAL float4*)memory->step.weights + thread)[i * WINOGRAD_THREADS] = fetched->weights[i];
     }
     float square[POINTS];
     UNROLL
     for (int point = 0; point < POINTS; ++point)
         square[point] = unpack(ELEMENT_TYPE, fetched->patch[point], 0);
-    TRANSFORM(transform_input_line, square);
+    TRANSFORM(transform_input_1d, square);
     UNROLL
     for (int point = 0; point < POINTS; ++point) {
-        memory->step.patches[point][duty.line][place_in_line(duty.line, duty.tile)] = square[point];
+        memory->step.patches[point][mine.step_k][swizzled(mine.step_k, mine.tile)] = square[point];
     }
 }
 
-// A thread multiplies runs of 4 tiles by runs of 4 filters, which lie 16 apart, for one point.
+// A thread multiplies vectors of 4 tiles by vectors of 4 filters, which lie 16 apart, for one
+// point.
 #define BLOCK_TILES (GROUP_TILES / 4)
 #define BLOCK_FILTERS (GROUP_FILTERS / 4)
 
@@ -181,63 +185,64 @@ typedef struct {
     int point;
     int tile;
     int filter;
-} Seat;
+} ThreadCoord;
 
-FUNCTION Seat seat_of(int thread) {
-    const Seat seat = {thread / 16, odd_bits(thread % 16) * 4, even_bits(thread % 16) * 4};
-    return seat;
+FUNCTION ThreadCoord thread_coord(int thread) {
+    const ThreadCoord own = {thread / 16, odd_bits(thread % 16) * 4, even_bits(thread % 16) * 4};
+    return own;
 }
 
 typedef struct {
     float values[BLOCK_FILTERS][BLOCK_TILES];
 } Accumulators;
 
-FUNCTION void multiply_step(Accumulators* sums, LOCAL const WinogradMemory* memory, Seat seat) {
+FUNCTION void multiply_step(Accumulators* acc, LOCAL const WinogradMemory* memory,
+                            ThreadCoord own) {
     UNROLL
-    for (int line = 0; line < STEP_DEPTH; ++line) {
+    for (int step_k = 0; step_k < STEP_K; ++step_k) {
         float patches[BLOCK_TILES];
         float weights[BLOCK_FILTERS];
         UNROLL
         for (int i = 0; i < BLOCK_TILES; i += 4) {
-            const int place = place_in_line(line, seat.tile + i * 4);
-            read_four(patches + i, &memory->step.patches[seat.point][line][place]);
+            const int place = swizzled(step_k, own.tile + i * 4);
+            read_four(patches + i, &memory->step.patches[own.point][step_k][place]);
         }
         UNROLL
         for (int i = 0; i < BLOCK_FILTERS; i += 4) {
-            read_four(weights + i, &memory->step.weights[seat.point][line][seat.filter + i * 4]);
+            read_four(weights + i, &memory->step.weights[own.point][step_k][own.filter + i * 4]);
         }
         UNROLL
         for (int i = 0; i < BLOCK_FILTERS * BLOCK_TILES; i += 2) {
-            add_to_pair(&sums->values[i / BLOCK_TILES][i % BLOCK_TILES], weights[i / BLOCK_TILES],
+            add_to_pair(&acc->values[i / BLOCK_TILES][i % BLOCK_TILES], weights[i / BLOCK_TILES],
                         &patches[i % BLOCK_TILES]);
         }
     }
 }
 
-// Puts the first four filters, and moves the others up. Picking them by the part's number would
-// index the sums at run time, which takes them out of registers.
-FUNCTION void put_next_part(LOCAL WinogradMemory* memory, Accumulators* sums, Seat seat) {
+// Stages the first four filters, and moves the others up. Picking them by the part's number would
+// index the accumulators at run time, which takes them out of registers.
+FUNCTION void stage_next_part(LOCAL WinogradMemory* memory, Accumulators* acc, ThreadCoord own) {
     UNROLL
     for (int filter = 0; filter < 4; ++filter) {
         UNROLL
         for (int i = 0; i < BLOCK_TILES; i += 4) {
-            const float* run = &sums->values[filter][i];
-            *(LOCAL float4*)&memory->sums[seat.point][seat.filter + filter][seat.tile + i * 4] =
-                make_float4(run[0], run[1], run[2], run[3]);
+            const float* vector = &acc->values[filter][i];
+            *(LOCAL float4*)&memory->results[own.point][own.filter + filter][own.tile + i * 4] =
+                make_float4(vector[0], vector[1], vector[2], vector[3]);
         }
     }
     UNROLL
     for (int filter = 4; filter < BLOCK_FILTERS; ++filter) {
         UNROLL
-        for (int i = 0; i < BLOCK_TILES; ++i) sums->values[filter - 4][i] = sums->values[filter][i];
+        for (int i = 0; i < BLOCK_TILES; ++i) acc->values[filter - 4][i] = acc->values[filter][i];
     }
 }
 
-// Says false if the tile is left for recompute_tile(shape, ).
+// Returns false if the tile is left for recompute_tile().
 LARGE_FUNCTION bool store_tile(const Correlation* shape, const Epilogue* epilogue, Position at,
                                float* square) {
     const float squares = sum_of_squares(square);
-    TRANSFORM(transform_output_line, square);
+    TRANSFORM(transform_output_1d, square);
     const bool is_sound = squares < limit_of_squares(square);
     const ScaleBias scales = scale_bias_of(epilogue, at.group, at.inner);
     const index_t first = offset_in(&shape->epilogue.output, at);
@@ -253,17 +258,17 @@ LARGE_FUNCTION bool store_tile(const Correlation* shape, const Epilogue* epilogu
 }
 
 // `corner` is that of the thread's tile, at the part's first filter. Gives a bit for each of the
-// thread's filters, which is set if it was left for recompute_tile(shape, ).
+// thread's filters, which is set if it was left for recompute_tile().
 FUNCTION uint store_part(const Correlation* shape, LOCAL const WinogradMemory* memory,
-                         const Epilogue* epilogue, Position corner, Duty duty) {
+                         const Epilogue* epilogue, Position corner, TransformCoord mine) {
     uint left = 0;
     UNROLL
     for (int turn = 0; turn < PART_TURNS; ++turn) {
-        const int column = duty.line + turn * STEP_DEPTH;
+        const int column = mine.step_k + turn * STEP_K;
         float square[POINTS];
         UNROLL
         for (int point = 0; point < POINTS; ++point) {
-            square[point] = memory->sums[point][column][duty.tile];
+            square[point] = memory->results[point][column][mine.tile];
         }
         Position at = corner;
         at.inner += column;
@@ -273,7 +278,7 @@ FUNCTION uint store_part(const Correlation* shape, LOCAL const WinogradMemory* m
     return left;
 }
 
-// `filters` has a bit for every STEP_DEPTH-th filter from the corner's on.
+// `filters` has a bit for every STEP_K-th filter from the corner's on.
 LARGE_FUNCTION void recompute_tile(const Correlation* shape, const Epilogue* epilogue,
                                    const PlainOperands* operands, Position corner, uint filters) {
     NO_UNROLL
@@ -283,7 +288,7 @@ LARGE_FUNCTION void recompute_tile(const Correlation* shape, const Epilogue* epi
         Position at = moved_in_tile(corner, step);
         const bool reads_nan = window_holds_nan(operands, at);
         NO_UNROLL
-        for (uint left = filters; left != 0; left >>= 1, at.inner += STEP_DEPTH) {
+        for (uint left = filters; left != 0; left >>= 1, at.inner += STEP_K) {
             if ((left & 1) == 0) continue;
             const float sum = reads_nan ? NAN : plain_sum(operands, at);
             const ScaleBias scales = load_scale_bias(epilogue, at.group, at.inner);
@@ -302,29 +307,29 @@ convolve_winograd(const Correlation shape, const Winograd plan, BUFFER(const voi
     int tile_block = group_id(0);
     const int filter_tile = divmod(&tile_block, plan.filter_tiles);
     const int thread = local_id();
-    const Duty duty = duty_of(&plan, thread);
-    const int tile = tile_block * GROUP_TILES + duty.tile;
+    const TransformCoord mine = transform_coord(&plan, thread);
+    const int tile = tile_block * GROUP_TILES + mine.tile;
     Position corner = corner_of_tile(&plan.tiles, group_id(1), tile);
 
     GLOBAL const float* weights =
         transformed + weights_of_step(&plan, filter_tile, 0) * STEP_WEIGHTS;
     Fetched fetched;
-    load_patch(fetched.patch, &shape, &plan, input, corner, duty.line);
+    load_patch(fetched.patch, &shape, &plan, input, corner, mine.step_k);
     fetch_weights(&fetched, weights, thread);
 
-    Accumulators sums = {{{0}}};
-    PROMOTER(promoter, sums);
+    Accumulators acc = {{{0}}};
+    PROMOTER(promoter, acc);
     int step = 0;
     NO_UNROLL
     do {
-        stage_step(&memory, &fetched, duty, thread);
+        stage_step(&memory, &fetched, mine, thread);
         group_barrier();
-        promote_before(&promoter, STEP_DEPTH);
+        promote_before(&promoter, STEP_K);
         // The last turn fetches its own step again, which costs less than a branch.
         const int next = min(step + 1, plan.steps - 1);
-        load_patch(fetched.patch, &shape, &plan, input, corner, next * STEP_DEPTH + duty.line);
+        load_patch(fetched.patch, &shape, &plan, input, corner, next * STEP_K + mine.step_k);
         fetch_weights(&fetched, weights + next * STEP_WEIGHTS, thread);
-        multiply_step(&sums, &memory, seat_of(thread));
+        multiply_step(&acc, &memory, thread_coord(thread));
         group_barrier();
     } while (++step < plan.steps);
     restore_totals(&promoter);
@@ -333,14 +338,14 @@ convolve_winograd(const Correlation shape, const Winograd plan, BUFFER(const voi
     uint left = 0;
     NO_UNROLL
     for (int part = 0; part < PARTS; ++part) {
-        put_next_part(&memory, &sums, seat_of(thread));
+        stage_next_part(&memory, &acc, thread_coord(thread));
         group_barrier();
         corner.inner = filter_tile * GROUP_FILTERS + part * PART_FILTERS;
         if (tile < plan.tiles.count)
-            left |= store_part(&shape, &memory, &epilogue, corner, duty) << part * PART_TURNS;
+            left |= store_part(&shape, &memory, &epilogue, corner, mine) << part * PART_TURNS;
         group_barrier();
     }
     const PlainOperands operands = {&shape, ELEMENT_TYPE, input, START_OF(plain_weights)};
-    corner.inner = filter_tile * GROUP_FILTERS + duty.line;
+    corner.inner = filter_tile * GROUP_FILTERS + mine.step_k;
     if (left != 0) recompute_tile(&shape, &epilogue, &operands, corner, left);
 }

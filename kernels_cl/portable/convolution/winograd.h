@@ -1,27 +1,37 @@
 // Shared by host and kernels: a correlation as Winograd's F(2x2, 3x3).
 //
 // A tile is 2x2 outputs, and reads a patch of 4x4 inputs. Patch and filter are each transformed to
-// 16 points, and every point has its own matrix product, of tiles by filters.
+// 16 points, and every point has its own GEMM, of tiles by filters.
 #pragma once
 
 #include "kernels_cl/common/gemm.h"
 
 #define WINOGRAD_THREADS 256
 #define POINTS 16
-// What a group takes, and how much of the depth at a time.
+// A group's M and N, and the K of one step.
 #define GROUP_TILES 32
 #define GROUP_FILTERS 64
-#define STEP_DEPTH 8
+#define STEP_K 8
 // The filters whose weights a group transforms.
-#define TRANSFORM_FILTERS (WINOGRAD_THREADS / STEP_DEPTH)
+#define TRANSFORM_FILTERS (WINOGRAD_THREADS / STEP_K)
 
-// A larger or strided filter is a sum of 3x3 pieces, each made of taps that lie a stride apart.
-// The depth is a channel and a piece; along the first axis, every tap is a piece.
+// A larger or strided filter is a sum of 3x3 subfilters, each made of taps that lie a stride apart.
+// K is the channels and the subfilters. Along the depth, every tap is a subfilter.
 typedef struct {
     IndexShape tiles;
-    IndexShape depth;
+    IndexShape k;
     FastDivmod strides[3];
     FastDivmod filter_tiles;
     int steps;
     int channels_are_neighbours;  // In the input.
 } Winograd;
+
+// On a CPU, so many channels are multiplied at a time, and an item has room for so many pairs of a
+// tile and such a chunk.
+#define WINOGRAD_CHUNK 128
+#define WINOGRAD_SLOTS 96
+
+typedef struct {
+    IndexShape tiles;
+    int panels;
+} VectorWinograd;

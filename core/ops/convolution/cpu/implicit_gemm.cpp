@@ -1,13 +1,13 @@
 // Any convolution on a CPU, as an implicit GEMM (kernels_cl/cpu/convolution/implicit_gemm.cl).
 #include "core/ops/convolution/gemm.hpp"
-#include "core/ops/convolution/phases.hpp"
 #include "core/ops/gemm/cpu.hpp"
 
 namespace tandem::convolution {
 namespace {
 
-/// Where a pixel's few channels are followed by the next pixel's, a row of the filter reads one run
-/// of memory. Saying so turns the 3 channels of a first layer into runs that are worth copying.
+/// Where a pixel's few channels are followed by the next pixel's, a row of the filter reads
+/// contiguous memory. Folding the channels into that row lets a first layer's 3 channels be copied
+/// as vectors.
 Correlation fold_channels_into_row(Correlation shape, Direction direction) {
     constexpr int few_channels = 32;
     constexpr int last = SPATIAL_AXES - 1;
@@ -38,23 +38,23 @@ Correlation fold_channels_into_row(Correlation shape, Direction direction) {
     return shape;
 }
 
-/// The rows or K, and how well a copy of the input runs along them.
+/// The GEMM's M or K, and how contiguous the input is along it.
 struct Side {
-    IndexShape numbering;
-    int64_t dense_run;  ///< How many neighbouring numbers are neighbours in memory too.
+    IndexShape indices;
+    int64_t dense_run;  ///< How many consecutive indices are neighbours in memory too.
 };
 
-Side side_of(const Correlation& shape, int planes, int64_t plane_stride, int Axis::* length,
+Side side_of(const Correlation& shape, int outer, int64_t outer_stride, int Axis::* length,
              int Axis::* step) {
     const Axis& last = shape.axes[SPATIAL_AXES - 1];
-    const IndexShape numbering = index_shape(planes, lengths_of(shape, length), plane_stride == 1);
-    if (plane_stride == 1 && planes > 1) return {numbering, planes};
+    const IndexShape indices = index_shape(outer, lengths_of(shape, length), outer_stride == 1);
+    if (outer_stride == 1 && outer > 1) return {indices, outer};
     const bool is_dense = last.*step * shape.input.spatial[SPATIAL_AXES - 1] == 1;
     // A run that is not dense still saves finding each element.
-    return {numbering, is_dense ? last.*length : std::min(last.*length, 2)};
+    return {indices, is_dense ? last.*length : std::min(last.*length, 2)};
 }
 
-/// Whether each row's terms lie side by side in the input as floats, with no padding among them.
+/// Whether the input is a K-major matrix of floats already, with no padding to read.
 bool is_matrix_already(const Correlation& shape) {
     return shape.input_type == miopenFloat && shape.input.inner == 1 && tap_count(shape) == 1 &&
            std::ranges::all_of(shape.axes, stays_inside);
@@ -69,8 +69,8 @@ void append_phase(Plan& plan, const Problem& problem, const Correlation& shape,
     gemm::cpu::append(plan, gemm_of(problem, shape),
                       {.file = "kernels_cl/cpu/convolution/implicit_gemm.cl",
                        .kernel = "convolve_by_vectors",
-                       .arguments = {constant(shape), constant(k.numbering)},
-                       .set_up_arguments = {constant(weights_alone(shape)), constant(k.numbering)},
+                       .arguments = {constant(shape), constant(k.indices)},
+                       .set_up_arguments = {constant(weights_alone(shape)), constant(k.indices)},
                        .copies_a_along_m = along_m,
                        .reads_a_in_place = !along_m && is_matrix_already(shape),
                        .b_matrices = shape.groups},
@@ -83,9 +83,10 @@ struct CpuVector {
 
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
         const Refusal of_cpu = gemm::cpu::refusal(problem.w.type, device);
-        return first_unmet({{of_cpu.empty(), of_cpu},
-                            plain_phases(problem),
-                            {fits_gemm_indices(problem), "fewer than 2^30 positions and terms"}});
+        return first_unmet(
+            {{of_cpu.empty(), of_cpu},
+             plain_phases(problem),
+             {fits_gemm_indices(problem), "fewer than 2^30 along each of M, N and K"}});
     }
 
     static std::vector<Config> configs(const Problem& /*problem*/, const DeviceFacts& device) {

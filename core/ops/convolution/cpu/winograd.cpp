@@ -1,10 +1,9 @@
 // Winograd's F(2x2, 3x3) on a CPU (kernels_cl/cpu/convolution/winograd.cl).
 #include "core/ops/convolution/gemm.hpp"
-#include "core/ops/convolution/phases.hpp"
 #include "core/ops/gemm/cpu.hpp"
 
 namespace tandem::kernel {
-#include "kernels_cl/cpu/convolution/winograd.h"
+#include "kernels_cl/portable/convolution/winograd.h"
 }
 
 namespace tandem::convolution {
@@ -23,15 +22,15 @@ int64_t row_bytes(const Correlation& shape, const RegisterTile& tile) {
     return shape.groups * round_up(shape.filters, tile.columns()) * size_of(miopenFloat);
 }
 
-/// Blocks of at most `block_tiles` tiles, by shares of the panels, by groups.
+/// The grid is blocks of at most `block_tiles` tiles, by ranges of the panels, by groups.
 Grid grid_of(const kernel::VectorWinograd& layout, int groups, int block_tiles,
              const DeviceFacts& device) {
     const int64_t parts = divide_up(layout.tiles.count, RegisterTile::rows);
     const int64_t block_parts = block_tiles / RegisterTile::rows;
-    // Every share of the panels transforms the input again, so only idle cores justify more.
-    const int64_t shares = std::min<int64_t>(
+    // Every range of panels transforms the input again, so only idle cores justify more.
+    const int64_t ranges = std::min<int64_t>(
         divide_up(device.compute_units, divide_up(parts, block_parts) * groups), layout.panels);
-    return {1, {cpu::balanced_parts(parts, block_parts, shares * groups, device), shares, groups}};
+    return {1, {cpu::balanced_parts(parts, block_parts, ranges * groups, device), ranges, groups}};
 }
 
 struct CpuWinograd {
@@ -64,8 +63,8 @@ struct CpuWinograd {
         });
     }
 
-    /// In multiply-adds for each pair of a channel and a filter. Transforming a patch or a tile of
-    /// sums, and transforming a filter, cost what was measured with AVX2.
+    /// Costs are in multiply-adds for each pair of a channel and a filter. Those of transforming a
+    /// tile and a filter were measured with AVX2.
     static bool suits(const Problem& problem, const DeviceFacts& /*device*/) {
         constexpr double tile_cost = 500;
         const double filter_cost = problem.has_packed_weights ? 100 : 250;

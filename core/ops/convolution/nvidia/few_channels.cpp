@@ -8,7 +8,7 @@ namespace tandem::kernel {
 namespace tandem::convolution {
 namespace {
 
-/// As many as have room for their registers, unless the patch is among the largest.
+/// As many groups as have room for their registers, unless the patch is among the largest.
 constexpr int groups_per_unit = 2;
 
 struct FewChannelsConfig {
@@ -28,15 +28,15 @@ std::optional<kernel::FewChannelsTiling> tiling_of(const Correlation& shape, int
     for (int index = 0; index < SPATIAL_AXES; ++index) {
         const Axis& axis = shape.axes[index];
         patch[index] = (tile[index] - 1) * axis.stride + int64_t{axis.taps - 1} * axis.dilation + 1;
-        if (patch[index] > MAX_PATCH_POINTS) return std::nullopt;
+        if (patch[index] > MAX_PATCH_PIXELS) return std::nullopt;
     }
-    if (patch[0] * patch[1] * patch[2] > MAX_PATCH_POINTS) return std::nullopt;
+    if (patch[0] * patch[1] * patch[2] > MAX_PATCH_PIXELS) return std::nullopt;
     return kernel::FewChannelsTiling{
         .tiles = output_blocks(shape, static_cast<int>(tile[1]), static_cast<int>(tile[2])),
         .taps = index_shape(1, lengths_of(shape, &Axis::taps)),
         .rows = kernel::fast_divmod(patch[1]),
         .columns = kernel::fast_divmod(patch[2]),
-        .patch_points = static_cast<int>(patch[0] * patch[1] * patch[2]),
+        .patch_pixels = static_cast<int>(patch[0] * patch[1] * patch[2]),
         .across_bits = across_bits};
 }
 
@@ -51,11 +51,11 @@ MatrixAccess output_access_of(const Correlation& shape) {
     const bool along_filters = view.inner == 1;
     const int64_t rest =
         along_filters ? shape.filters | view.spatial[2] : shape.axes[2].output | view.inner;
-    const bool has_runs = (along_filters || view.spatial[2] == 1) &&
-                          (rest | view.offset | view.outer | view.spatial[0] | view.spatial[1]) %
-                                  register_store::width ==
-                              0;
-    return {along_filters, has_runs ? register_store::width : 1};
+    const bool has_vectors = (along_filters || view.spatial[2] == 1) &&
+                             (rest | view.offset | view.outer | view.spatial[0] | view.spatial[1]) %
+                                     register_store::width ==
+                                 0;
+    return {along_filters, has_vectors ? register_store::width : 1};
 }
 
 struct FewChannels {
@@ -75,7 +75,7 @@ struct FewChannels {
             {problem.direction != Direction::backward_weights &&
                  std::ranges::all_of(shape.axes, is_plain),
              "the forward direction, or a data gradient with no stride"},
-            {problem.groups == 1 && shape.channels <= POINT_CHANNELS,
+            {problem.groups == 1 && shape.channels <= PIXEL_CHANNELS,
              "one group, of at most 4 channels"},
             {!problem.needs_wide_index() && shape.filters <= Grid::max_outer_groups,
              "fewer than 2^30 elements, and at most 65535 filters"},
@@ -95,10 +95,10 @@ struct FewChannels {
 
     static std::vector<Config> configs(const Problem& problem, const DeviceFacts& /*device*/) {
         const Correlation shape = shape_of(problem);
-        const int64_t taps = round_up(tap_count(shape), TAPS_PER_PRODUCT);
+        const int64_t taps = round_up(tap_count(shape), TAPS_PER_MMA);
         std::vector<Config> configs;
         for (const int filters : {64, 32}) {
-            if (taps * filters > MAX_WEIGHT_POINTS || (filters > 32 && shape.filters <= 32))
+            if (taps * filters > MAX_WEIGHT_PIXELS || (filters > 32 && shape.filters <= 32))
                 continue;
             for (int bits = 0; tile_of(bits)[1] > 0; ++bits) {
                 if (tiling_of(shape, bits)) configs.push_back({filters, bits});
@@ -106,9 +106,9 @@ struct FewChannels {
         }
         std::ranges::stable_sort(configs, {}, [&](const Config& config) {
             const kernel::FewChannelsTiling tiling = *tiling_of(shape, config.across_bits);
-            // Staging a point takes about as long as storing eight sums.
+            // Staging a pixel takes about as long as storing eight outputs.
             return tiling.tiles.count * divide_up(shape.filters, config.filters) *
-                   (8 * tiling.patch_points + TILE_STRIPS * STRIP_POSITIONS * config.filters);
+                   (8 * tiling.patch_pixels + TILE_STRIPS * STRIP_POSITIONS * config.filters);
         });
         return configs;
     }
@@ -120,13 +120,13 @@ struct FewChannels {
         const int64_t filter_tiles = divide_up(shape.filters, config.filters);
         const int64_t groups = std::clamp<int64_t>(
             groups_per_unit * device.compute_units / filter_tiles, 1, tiling.tiles.count);
-        const int64_t own_points =
-            round_up(divide_up(tiling.patch_points, FEW_CHANNELS_THREADS), 2);
+        const int64_t own_pixels =
+            round_up(divide_up(tiling.patch_pixels, FEW_CHANNELS_THREADS), 2);
         Launch launch{
             .program = register_store::program("kernels_cl/nvidia/few_channels.cl", problem, device,
                                                output,
                                                {{"TILE_FILTERS", config.filters},
-                                                {"OWN_POINTS", own_points},
+                                                {"OWN_PIXELS", own_pixels},
                                                 {"CHANNELS", shape.channels},
                                                 {"EPILOGUE_STEPS", shape.epilogue.steps}}),
             .kernel = "convolve_few_channels",

@@ -14,44 +14,45 @@ struct Strips {
     int groups_per_unit;  ///< At most. Fewer groups each take more strips.
 };
 
-/// Channels are read in runs where both tensors have them side by side, and aligned.
-int slice_of(const Correlation& shape) {
-    const auto has_runs = [&](const View& view) {
+/// Channels are read as vectors where both tensors have them contiguous and aligned.
+int vector_width(const Correlation& shape) {
+    const auto has_vectors = [&](const View& view) {
         const auto is_aligned = [](int64_t stride) { return stride % register_store::width == 0; };
         return view.group == 1 && is_aligned(shape.groups) && is_aligned(view.offset) &&
                is_aligned(view.outer) && std::ranges::all_of(view.spatial, is_aligned);
     };
-    return has_runs(shape.input) && has_runs(shape.epilogue.output) ? register_store::width : 1;
+    return has_vectors(shape.input) && has_vectors(shape.epilogue.output) ? register_store::width
+                                                                          : 1;
 }
 
-/// Enough slices for long runs of memory, and such a number that few are left over.
-int64_t slices_per_group(const Correlation& shape) {
-    constexpr int max_slices = 16;
+/// A group's vectors of channels: enough to coalesce, and such a number that few are left over.
+int64_t vectors_per_group(const Correlation& shape) {
+    constexpr int max_vectors = 16;
     if (shape.input.group != 1) return 1;
-    const int slice = slice_of(shape);
-    const int64_t staged = MAX_STAGED_WEIGHTS / slice / std::max<int64_t>(tap_count(shape), 1);
-    const int64_t slices = shape.groups / slice;
-    return divide_up(slices, divide_up(slices, std::clamp<int64_t>(staged, 1, max_slices)));
+    const int width = vector_width(shape);
+    const int64_t staged = MAX_STAGED_WEIGHTS / width / std::max<int64_t>(tap_count(shape), 1);
+    const int64_t vectors = shape.groups / width;
+    return even_part(vectors, std::clamp<int64_t>(staged, 1, max_vectors));
 }
 
 kernel::DepthwiseLayout layout_of(const Correlation& shape, int length, int tap_block) {
     const auto& [layers, rows, columns] = shape.axes;
-    const int64_t slices = slices_per_group(shape);
+    const int64_t vectors = vectors_per_group(shape);
     return {.strips = output_blocks(shape, length, 1),
-            .slices = kernel::fast_divmod(slices),
-            .strips_per_group = static_cast<int>(DEPTHWISE_THREADS / slices),
+            .vectors = kernel::fast_divmod(vectors),
+            .strips_per_group = static_cast<int>(DEPTHWISE_THREADS / vectors),
             .taps = index_shape(1, {layers.taps, divide_up(rows.taps, tap_block),
                                     divide_up(columns.taps, tap_block)})};
 }
 
-/// Every group goes round the same number of times, as nearly as can be.
+/// Every group loops the same number of times, as nearly as can be.
 Grid grid_of(const Correlation& shape, const kernel::DepthwiseLayout& layout, int64_t tap_blocks,
              int64_t most_groups) {
-    const int64_t channel_groups = divide_up(shape.groups, layout.slices.value * slice_of(shape));
+    const int64_t channel_groups =
+        divide_up(shape.groups, layout.vectors.value * vector_width(shape));
     const int64_t batches = divide_up(layout.strips.count, layout.strips_per_group);
-    const int64_t shares = std::max<int64_t>(most_groups / channel_groups / tap_blocks, 1);
-    return {DEPTHWISE_THREADS,
-            {divide_up(batches, divide_up(batches, shares)), channel_groups, tap_blocks}};
+    const int64_t strip_groups = std::max<int64_t>(most_groups / channel_groups / tap_blocks, 1);
+    return {DEPTHWISE_THREADS, {even_part(batches, strip_groups), channel_groups, tap_blocks}};
 }
 
 ProgramSpec program_of(std::string_view file, const Problem& problem, const DeviceFacts& device,
@@ -60,7 +61,7 @@ ProgramSpec program_of(std::string_view file, const Problem& problem, const Devi
     const bool is_one_block =
         layers.taps == 1 && rows.taps == TAP_BLOCK && columns.taps == TAP_BLOCK;
     return register_store::program(file, problem, device,
-                                   {.along_second = true, .width = slice_of(shape)},
+                                   {.along_second = true, .width = vector_width(shape)},
                                    {{"STRIP", length},
                                     {"STRIP_STRIDE", length > 1 ? rows.stride : 1},
                                     {"ONE_BLOCK", is_one_block && device.is_gpu},
@@ -73,7 +74,8 @@ std::vector<Strips> strip_choices(const Correlation& shape, const DeviceFacts& d
     const Axis& rows = shape.axes[1];
     std::vector<int> lengths{1};
     if (rows.dilation == 1 && rows.stride <= 2) lengths = {7, 4};
-    const int64_t threads = position_count(shape) * shape.images * shape.groups / slice_of(shape);
+    const int64_t threads =
+        position_count(shape) * shape.images * shape.groups / vector_width(shape);
     const bool is_small = threads / lengths.front() < 2L * DEPTHWISE_THREADS * device.compute_units;
     if (is_small || rows.stride == 2 || round_up(rows.output, 7) * 5 > round_up(rows.output, 4) * 6)
         std::ranges::reverse(lengths);
@@ -85,62 +87,61 @@ std::vector<Strips> strip_choices(const Correlation& shape, const DeviceFacts& d
     return list;
 }
 
-Refusal common_refusal(const Problem& problem, const DeviceFacts& device) {
-    if (const Refusal reason = register_store::refusal(problem, device); !reason.empty())
-        return reason;
-    return first_unmet({
-        {is_depthwise(problem), "one channel and one filter in each of several groups"},
-        {problem.w.element_count() / problem.groups * register_store::width <= MAX_STAGED_WEIGHTS,
-         "a filter of at most 800 taps"},
-    });
+Plan fprop_plan(const Problem& problem, const DeviceFacts& device, const Strips& strips) {
+    Plan plan;
+    for (const Correlation& shape : lower_to_phases(problem)) {
+        const kernel::DepthwiseLayout layout = layout_of(shape, strips.length, 1);
+        const int alignment = vector_width(shape) * size_of(problem.w.type);
+        Launch launch{
+            program_of("kernels_cl/portable/convolution/depthwise.cl", problem, device, shape,
+                       strips.length, tap_count(shape)),
+            "convolve_depthwise",
+            grid_of(shape, layout, 1, int64_t{strips.groups_per_unit} * device.compute_units),
+            {constant(shape), constant(layout), BufferArgument{slot::input, alignment},
+             BufferArgument{slot::weights}}};
+        append_epilogue_arguments(launch.arguments, problem, alignment);
+        plan.launches.push_back(std::move(launch));
+    }
+    return plan;
 }
 
+Plan wgrad_plan(const Problem& problem, const DeviceFacts& device, const Strips& strips) {
+    const Correlation shape = lower_forward(problem);
+    const kernel::DepthwiseLayout layout = layout_of(shape, strips.length, TAP_BLOCK);
+    const int alignment = vector_width(shape) * size_of(problem.w.type);
+    const Correlation gradient = lower(problem);
+    Grid grid = grid_of(shape, layout, layout.taps.count,
+                        int64_t{strips.groups_per_unit} * device.compute_units);
+    grid.groups[0] = std::min<int64_t>(grid.groups[0], max_splits(gradient));
+    const int64_t own_strips =
+        divide_up(layout.strips.count, grid.groups[0] * layout.strips_per_group);
+
+    return with_reduction(
+        {program_of("kernels_cl/portable/convolution/depthwise_wgrad.cl", problem, device, shape,
+                    strips.length, own_strips * strips.length),
+         "depthwise_wgrad",
+         grid,
+         {constant(shape), constant(layout), BufferArgument{slot::input, alignment},
+          BufferArgument{slot::weights, alignment}}},
+        problem, device);
+}
+
+template <bool is_wgrad>
 struct Depthwise {
     using Problem = convolution::Problem;
     using Config = Strips;
 
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
-        if (const Refusal reason = common_refusal(problem, device); !reason.empty()) return reason;
-        return first_unmet({{problem.direction != Direction::backward_weights,
-                             "a forward pass or a data gradient"}});
-    }
-
-    static bool suits(const Problem& /*problem*/, const DeviceFacts& device) {
-        return device.is_gpu;
-    }
-
-    static std::vector<Strips> configs(const Problem& problem, const DeviceFacts& device) {
-        return strip_choices(lower_to_phases(problem).front(), device, {4, 12, 64});
-    }
-
-    static Plan plan(const Problem& problem, const DeviceFacts& device, const Strips& strips) {
-        Plan plan;
-        for (const Correlation& shape : lower_to_phases(problem)) {
-            const kernel::DepthwiseLayout layout = layout_of(shape, strips.length, 1);
-            const int alignment = slice_of(shape) * size_of(problem.w.type);
-            Launch launch{
-                program_of("kernels_cl/portable/convolution/depthwise.cl", problem, device, shape,
-                           strips.length, tap_count(shape)),
-                "convolve_depthwise",
-                grid_of(shape, layout, 1, int64_t{strips.groups_per_unit} * device.compute_units),
-                {constant(shape), constant(layout), BufferArgument{slot::input, alignment},
-                 BufferArgument{slot::weights}}};
-            append_epilogue_arguments(launch.arguments, problem, alignment);
-            plan.launches.push_back(std::move(launch));
-        }
-        return plan;
-    }
-};
-
-struct DepthwiseWeights {
-    using Problem = convolution::Problem;
-    using Config = Strips;
-
-    static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
-        if (const Refusal reason = common_refusal(problem, device); !reason.empty()) return reason;
+        const Refusal of_store = register_store::refusal(problem, device);
+        const int64_t weights = problem.w.element_count();
         return first_unmet({
-            {problem.direction == Direction::backward_weights, "a weight gradient"},
-            {problem.w.element_count() * size_of(miopenFloat) <= Plan::max_scratch_bytes,
+            {of_store.empty(), of_store},
+            {is_depthwise(problem), "one channel and one filter in each of several groups"},
+            {weights / problem.groups * register_store::width <= MAX_STAGED_WEIGHTS,
+             "a filter of at most 800 taps"},
+            {(problem.direction == Direction::backward_weights) == is_wgrad,
+             is_wgrad ? "a weight gradient" : "a forward pass or a data gradient"},
+            {!is_wgrad || weights * size_of(miopenFloat) <= Plan::max_scratch_bytes,
              "fewer than 2^24 weights"},
         });
     }
@@ -150,36 +151,18 @@ struct DepthwiseWeights {
     }
 
     static std::vector<Strips> configs(const Problem& problem, const DeviceFacts& device) {
-        return strip_choices(lower_forward(problem), device, {4, 2, 8});
+        return is_wgrad ? strip_choices(lower_forward(problem), device, {4, 2, 8})
+                        : strip_choices(lower_to_phases(problem).front(), device, {4, 12, 64});
     }
 
-    static Plan plan(const Problem& problem, const DeviceFacts& device, const Strips& strips) {
-        const Correlation shape = lower_forward(problem);
-        const kernel::DepthwiseLayout layout = layout_of(shape, strips.length, TAP_BLOCK);
-        const int alignment = slice_of(shape) * size_of(problem.w.type);
-        const Correlation gradient = lower(problem);
-        Grid grid = grid_of(shape, layout, layout.taps.count,
-                            int64_t{strips.groups_per_unit} * device.compute_units);
-        grid.groups[0] = std::min<int64_t>(grid.groups[0], max_splits(gradient));
-        const int64_t own_strips =
-            divide_up(layout.strips.count, grid.groups[0] * layout.strips_per_group);
-
-        return with_reduction(
-            {program_of("kernels_cl/portable/convolution/depthwise_weights.cl", problem, device,
-                        shape, strips.length, own_strips * strips.length),
-             "sum_depthwise_gradient",
-             grid,
-             {constant(shape), constant(layout), BufferArgument{slot::input, alignment},
-              BufferArgument{slot::weights, alignment}}},
-            problem, device);
-    }
+    static constexpr auto plan = is_wgrad ? wgrad_plan : fprop_plan;
 };
 
 }  // namespace
 
 extern constexpr Solver depthwise_solver =
-    make_solver<Depthwise>({24, "ConvDepthwise", miopenConvolutionAlgoDirect});
-extern constexpr Solver depthwise_weights_solver =
-    make_solver<DepthwiseWeights>({25, "ConvDepthwiseWeights", miopenConvolutionAlgoDirect});
+    make_solver<Depthwise<false>>({24, "ConvDepthwise", miopenConvolutionAlgoDirect});
+extern constexpr Solver depthwise_wgrad_solver =
+    make_solver<Depthwise<true>>({25, "ConvDepthwiseWeights", miopenConvolutionAlgoDirect});
 
 }  // namespace tandem::convolution

@@ -1,10 +1,8 @@
-// Convolution as a library's matrix product (kernels_cl/portable/convolution/explicit_gemm.cl). The
-// matrices are written out a block at a time, so that they fit the handle's scratch whatever the
-// problem.
+// Convolution as im2col and a library's GEMM (kernels_cl/portable/convolution/explicit_gemm.cl).
+// The matrices are written out a block at a time, so that they fit the handle's scratch.
 #include <utility>
 
 #include "core/ops/convolution/gemm.hpp"
-#include "core/ops/convolution/phases.hpp"
 
 namespace tandem::kernel {
 #include "kernels_cl/portable/convolution/explicit_gemm.h"
@@ -13,7 +11,7 @@ namespace tandem::kernel {
 namespace tandem::convolution {
 namespace {
 
-using kernel::ProductBlock;
+using kernel::GemmBlock;
 
 /// The elements of one group's matrix, when the scratch holds three for each group.
 int64_t matrix_room(const Correlation& shape) {
@@ -21,34 +19,34 @@ int64_t matrix_room(const Correlation& shape) {
            shape.groups;
 }
 
-/// The first block, which none of the others exceeds. A phase that meets no tap has no slices.
-ProductBlock first_block(const Correlation& shape) {
+/// The first block, which none of the others exceeds. A phase that meets no tap has no splits.
+GemmBlock first_block(const Correlation& shape) {
     const IndexShape all_rows = rows_of(shape);
-    const IndexShape all_depth = k_of(shape);
+    const IndexShape all_ks = k_of(shape);
     const int64_t room = matrix_room(shape);
-    const int64_t terms = std::max(all_depth.count, 1);
-    const int64_t lines = std::max<int64_t>(shape.filters, std::min(all_rows.count, 1024));
-    // The other half of a chain is left for adding up the blocks.
-    const int64_t deepest = std::clamp<int64_t>(room / lines, 1, MAX_CHAIN / 2);
-    const int64_t most_slices =
-        std::clamp<int64_t>(room / lines / deepest, 1, Grid::max_outer_groups / shape.groups);
-    const int64_t blocks = divide_up(terms, most_slices * deepest);
-    const int64_t slices = divide_up(terms, blocks * deepest);
-    const int64_t depth = divide_up(terms, blocks * slices);
+    const int64_t all_k = std::max(all_ks.count, 1);
+    const int64_t longest_side = std::max<int64_t>(shape.filters, std::min(all_rows.count, 1024));
+    // The other half of MAX_CHAIN's additions is left for adding up the blocks.
+    const int64_t max_k = std::clamp<int64_t>(room / longest_side, 1, MAX_CHAIN / 2);
+    const int64_t max_splits =
+        std::clamp<int64_t>(room / longest_side / max_k, 1, Grid::max_outer_groups / shape.groups);
+    const int64_t blocks = divide_up(all_k, max_splits * max_k);
+    const int64_t splits = divide_up(all_k, blocks * max_k);
+    const int64_t k = divide_up(all_k, blocks * splits);
     const int64_t rows =
-        std::min<int64_t>(room / slices / std::max<int64_t>(depth, shape.filters), all_rows.count);
-    const int64_t matrices = shape.groups * slices;
+        std::min<int64_t>(room / splits / std::max<int64_t>(k, shape.filters), all_rows.count);
+    const int64_t matrices = shape.groups * splits;
     return {.all_rows = all_rows,
-            .all_depth = all_depth,
+            .all_ks = all_ks,
             .rows = static_cast<int>(rows),
-            .depth = static_cast<int>(depth),
-            .slices = all_depth.count > 0 ? static_cast<int>(slices) : 0,
+            .k = static_cast<int>(k),
+            .splits = all_ks.count > 0 ? static_cast<int>(splits) : 0,
             .rows_run_fastest = shape.input.inner != 1,
-            .weights = static_cast<int>(matrices * rows * depth),
-            .sums = static_cast<int>(matrices * (rows + shape.filters) * depth)};
+            .weights = static_cast<int>(matrices * rows * k),
+            .results = static_cast<int>(matrices * (rows + shape.filters) * k)};
 }
 
-LibraryGemm library_gemm(const Correlation& shape, const ProductBlock& block) {
+LibraryGemm library_gemm(const Correlation& shape, const GemmBlock& block) {
     const auto type = static_cast<DataType>(shape.input_type);
     const auto matrix = [&](int64_t start, int64_t outer, int64_t inner, bool is_transposed) {
         return LibraryGemm::Matrix{{temporary_slot, size_of(type), start * size_of(type)},
@@ -61,28 +59,27 @@ LibraryGemm library_gemm(const Correlation& shape, const ProductBlock& block) {
     const int64_t m = swaps ? shape.filters : block.rows;
     const int64_t n = swaps ? block.rows : shape.filters;
     return {type,
-            int64_t{shape.groups} * block.slices,
+            int64_t{shape.groups} * block.splits,
             m,
             n,
-            block.depth,
-            matrix(swaps ? block.weights : block.input, m, block.depth, false),
-            swaps ? matrix(block.input, block.depth, n, false)
-                  : matrix(block.weights, n, block.depth, true),
-            matrix(block.sums, m, n, false),
-            block.first_depth > 0 ? 1.0 : 0.0};
+            block.k,
+            matrix(swaps ? block.weights : 0, m, block.k, false),
+            swaps ? matrix(0, block.k, n, false) : matrix(block.weights, n, block.k, true),
+            matrix(block.results, m, n, false),
+            block.first_k > 0 ? 1.0 : 0.0};
 }
 
 void append_phase(Plan& plan, const Problem& problem, const Correlation& shape) {
-    const ProductBlock first = first_block(shape);
-    const int matrices = shape.groups * first.slices;
-    const int block_depth = first.slices * first.depth;
-    const int64_t elements = first.sums + int64_t{matrices} * first.rows * shape.filters;
+    const GemmBlock first = first_block(shape);
+    const int matrices = shape.groups * first.splits;
+    const int block_k = first.splits * first.k;
+    const int64_t elements = first.results + int64_t{matrices} * first.rows * shape.filters;
     plan.temporary_bytes = std::max(plan.temporary_bytes, elements * size_of(problem.w.type));
 
-    ProductBlock block = first;
+    GemmBlock block = first;
     std::vector<LibraryGemm> pending;
-    const auto add = [&](std::string_view kernel, int count, int lines, int columns) -> auto& {
-        const int64_t groups = divide_up(int64_t{lines} * columns, EXPLICIT_GEMM_THREADS);
+    const auto add = [&](std::string_view kernel, int count, int rows, int columns) -> auto& {
+        const int64_t groups = divide_up(int64_t{rows} * columns, EXPLICIT_GEMM_THREADS);
         plan.launches.push_back({ProgramSpec{"kernels_cl/portable/convolution/explicit_gemm.cl",
                                              {{"COMPUTE_IN_DOUBLE", problem.w.type == miopenDouble},
                                               {"WIDE_INDEX", problem.needs_wide_index()}}},
@@ -95,17 +92,16 @@ void append_phase(Plan& plan, const Problem& problem, const Correlation& shape) 
     };
     for (; block.first_row < first.all_rows.count; block.first_row += first.rows) {
         block.rows = std::min(first.rows, first.all_rows.count - block.first_row);
-        for (block.first_depth = 0; block.first_depth < first.all_depth.count;
-             block.first_depth += block_depth) {
-            if (block.first_row == 0 || block_depth < first.all_depth.count) {
-                add("copy_weights", matrices, shape.filters, block.depth)
+        for (block.first_k = 0; block.first_k < first.all_ks.count; block.first_k += block_k) {
+            if (block.first_row == 0 || block_k < first.all_ks.count) {
+                add("copy_weights", matrices, shape.filters, block.k)
                     .emplace_back(BufferArgument{slot::weights});
             }
-            add("unfold_input", matrices, block.rows, block.depth)
+            add("unfold_input", matrices, block.rows, block.k)
                 .emplace_back(BufferArgument{slot::input});
             pending = {library_gemm(shape, block)};
         }
-        append_epilogue_arguments(add("store_product", shape.groups, block.rows, shape.filters),
+        append_epilogue_arguments(add("store_results", shape.groups, block.rows, shape.filters),
                                   problem);
     }
 }
@@ -113,10 +109,9 @@ void append_phase(Plan& plan, const Problem& problem, const Correlation& shape) 
 bool has_few_blocks(const Correlation& shape) {
     constexpr int64_t max_blocks = 256;
     if (shape.filters > matrix_room(shape)) return false;
-    const ProductBlock block = first_block(shape);
+    const GemmBlock block = first_block(shape);
     return divide_up(block.all_rows.count, block.rows) *
-               divide_up(std::max(block.all_depth.count, 1),
-                         std::max(block.slices, 1) * block.depth) <=
+               divide_up(std::max(block.all_ks.count, 1), std::max(block.splits, 1) * block.k) <=
            max_blocks;
 }
 
@@ -131,7 +126,7 @@ struct ExplicitGemm {
              "fp32 data, or fp64 where the device has it"},
             plain_phases(problem),
             {fits_gemm_indices(problem) && problem.groups <= Grid::max_outer_groups,
-             "fewer than 2^30 positions and terms in a sum, and at most 65535 groups"},
+             "fewer than 2^30 along each of M, N and K, and at most 65535 groups"},
         });
         if (!reason.empty()) return reason;
         return first_unmet({{std::ranges::all_of(lower_to_phases(problem), has_few_blocks),

@@ -32,8 +32,8 @@ struct General {
             .arguments = {constant(lower(problem)), constant(outputs), BufferArgument{slot::input},
                           BufferArgument{slot::weights}},
         };
-        // Every cold start builds this program for the self-check, and the epilogue is much of
-        // it.
+        // Every cold start builds this program for the self-check, and the epilogue is much of its
+        // cost.
         if (problem.epilogue.steps() == 0 &&
             problem.epilogue.activation == miopenActivationPASTHRU) {
             launch.program.define(

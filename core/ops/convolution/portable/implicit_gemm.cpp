@@ -1,7 +1,6 @@
 // Convolution as an implicit GEMM on any GPU, in any layout and direction
 // (kernels_cl/portable/convolution/implicit_gemm.cl). The two solvers differ only in their atom.
 #include "core/ops/convolution/gemm.hpp"
-#include "core/ops/convolution/phases.hpp"
 #include "core/ops/gemm/tiles.hpp"
 
 namespace tandem::convolution {
@@ -19,7 +18,7 @@ struct ImplicitGemm {
             {of_atom.empty(), of_atom},
             {is_16_bit(problem.w.type) || problem.w.type == miopenFloat, "fp32, fp16 or bf16 data"},
             plain_phases(problem),
-            {fits_gemm_indices(problem), "fewer than 2^30 output positions and terms in a sum"},
+            {fits_gemm_indices(problem), "fewer than 2^30 along each of M, N and K"},
         });
     }
 

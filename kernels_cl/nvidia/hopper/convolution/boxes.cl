@@ -1,16 +1,17 @@
-// Where the boxes of a tiling lie in the tensors.
+// Where the boxes of a tiling (tiling.h) lie in the tensors, and their TMA coordinates.
 #pragma once
 
 #include "kernels_cl/common/correlation.cl"
 #include "kernels_cl/nvidia/hopper/convolution/tiling.h"
 #include "kernels_cl/nvidia/hopper/persistent.cl"
 
-FUNCTION int point_count(const Boxes* boxes) {
+FUNCTION int box_positions(const Boxes* boxes) {
     return (int)(boxes->extents[0].value * boxes->extents[1].value * boxes->extents[2].value *
                  boxes->images.value);
 }
 
-// The first point of a box. Past the last box it is outside the tensor, where nothing is moved.
+// The first position of a box. An index past the last box lands outside the tensor, where TMA loads
+// zeros and stores nothing.
 FUNCTION Position box_corner(const Boxes* boxes, int index) {
     Position corner = decompose(index, &boxes->grid);
     corner.outer *= (int)boxes->images.value;
@@ -21,14 +22,14 @@ FUNCTION Position box_corner(const Boxes* boxes, int index) {
     return corner;
 }
 
-// Moves from a box's corner to one of its points, and says whether the output has that. In a phase
-// of a data gradient, the points of a box stand apart.
-FUNCTION bool move_to_point(const Correlation* shape, const Boxes* boxes, Position* at, int point) {
-    at->spatial[2] += divmod(&point, boxes->extents[2]) * shape->axes[2].input_dilation;
-    at->outer += divmod(&point, boxes->images);
-    at->spatial[0] += divmod(&point, boxes->extents[0]) * shape->axes[0].input_dilation;
-    at->spatial[1] += divmod(&point, boxes->extents[1]) * shape->axes[1].input_dilation;
-    bool inside = point == 0 && at->outer < shape->images;
+// Moves from a box's corner to its position number `index`, and returns whether that is inside the
+// output. In a phase of a strided dgrad, the positions of a box lie a stride apart.
+FUNCTION bool move_in_box(const Correlation* shape, const Boxes* boxes, Position* at, int index) {
+    at->spatial[2] += divmod(&index, boxes->extents[2]) * shape->axes[2].input_dilation;
+    at->outer += divmod(&index, boxes->images);
+    at->spatial[0] += divmod(&index, boxes->extents[0]) * shape->axes[0].input_dilation;
+    at->spatial[1] += divmod(&index, boxes->extents[1]) * shape->axes[1].input_dilation;
+    bool inside = index == 0 && at->outer < shape->images;
     UNROLL
     for (int axis = 0; axis < SPATIAL_AXES; ++axis) {
         inside &= at->spatial[axis] < shape->axes[axis].output;
@@ -38,11 +39,12 @@ FUNCTION bool move_to_point(const Correlation* shape, const Boxes* boxes, Positi
 
 // The offset in the output of a box's line, or -1 if it is outside.
 FUNCTION int line_offset(const Correlation* shape, const Boxes* boxes, Position corner, int line) {
-    const bool inside = move_to_point(shape, boxes, &corner, line);
+    const bool inside = move_in_box(shape, boxes, &corner, line);
     return inside ? (int)offset_in(&shape->epilogue.output, corner) : -1;
 }
 
-// These three order a place as a tensor map does, by the axis along which the tensor's lines run.
+// These three order a Position as its tensor map does, with the contiguous axis first. The first is
+// for a tensor in NHWC.
 FUNCTION TmaCoord along_inner(Position at) {
     const TmaCoord corner = {{at.inner, at.spatial[2], at.outer, at.spatial[0], at.spatial[1]}};
     return corner;
@@ -54,7 +56,7 @@ FUNCTION TmaCoord along_width(Position at) {
     return corner;
 }
 
-// For the data gradient, whose weights in NHWC have lines that run along its filters.
+// For dgrad's NHWC weights, which are contiguous along the GEMM's filters.
 FUNCTION TmaCoord along_outer(Position at) {
     const TmaCoord corner = {{at.outer, at.spatial[2], at.inner, at.spatial[0], at.spatial[1]}};
     return corner;

@@ -1,10 +1,8 @@
-// Makes a packed copy (packing.h). Neighbouring threads read neighbouring points, which are
-// contiguous in a tensor with its channels first, and write neighbouring vectors of a line. Local
-// memory turns the one order into the other.
+// Makes a packed copy (packing.h), by a transpose through local memory. Neighbouring threads read
+// neighbouring pixels, which are contiguous in NCHW, and write neighbouring vectors of a pixel.
 //
-// Defined by the solver: ELEMENT_BYTES, FOLDS, and POINTS_TOGETHER, which is 2 if each two points
+// Defined by the solver: ELEMENT_BYTES, FOLDS, and PIXELS_PER_LOAD, which is 2 if each two pixels
 // are an aligned pair of 16-bit elements in the source.
-#include "kernels_cl/common/correlation.cl"
 #include "kernels_cl/nvidia/hopper/convolution/packing.cl"
 
 #define LANES 32
@@ -17,7 +15,7 @@ typedef ushort Element;
 typedef uint Element;
 #endif
 
-// Where the elements of a vector lie, counted from their point's first position. All of a wave has
+// Where the elements of a vector lie, counted from their pixel's first position. A whole wave has
 // the same vector.
 typedef struct {
     Position steps[VECTOR_ELEMENTS];
@@ -30,9 +28,9 @@ FUNCTION VectorSource source_of(const Packing* packing, int number) {
     for (int i = 0; i < VECTOR_ELEMENTS; ++i) {
         int element = number * VECTOR_ELEMENTS + i;
         Position step = {0, 0, element, {0, 0, 0}};
-        vector.exist[i] = element < (int)packing->planes.value;
-        if (FOLDS == FOLDS_INTO_LINE) {
-            step.inner = divmod(&element, packing->planes);
+        vector.exist[i] = element < (int)packing->channels.value;
+        if (FOLDS == FOLDS_INTO_CHANNELS) {
+            step.inner = divmod(&element, packing->channels);
             step = unfold(packing, step, &element);
             vector.exist[i] = element == 0;
         }
@@ -41,17 +39,17 @@ FUNCTION VectorSource source_of(const Packing* packing, int number) {
     return vector;
 }
 
-FUNCTION Position first_position(const Packing* packing, int point) {
-    Position at = first_of_point(
-        packing, decompose(min(point, packing->points.count - POINTS_TOGETHER), &packing->points));
-    if (FOLDS != FOLDS_INTO_OUTER) return at;
+FUNCTION Position first_position(const Packing* packing, int pixel) {
+    Position at = first_of_pixel(
+        packing, decompose(min(pixel, packing->pixels.count - PIXELS_PER_LOAD), &packing->pixels));
+    if (FOLDS != FOLDS_INTO_FILTERS) return at;
     int outer = at.outer;
     at = unfold(packing, at, &outer);
     at.outer = outer;
     return at;
 }
 
-// Where the copy holds a zero another element is loaded, so that no branch parts the loads.
+// Where the copy holds a zero, element 0 is loaded and dropped, so that no branch parts the loads.
 FUNCTION uint load_element_of(const Packing* packing, GLOBAL const Element* source, Position first,
                               const VectorSource* vector, int index) {
     const Position step = vector->steps[index];
@@ -61,28 +59,28 @@ FUNCTION uint load_element_of(const Packing* packing, GLOBAL const Element* sour
     const bool exists = vector->exist[index] & is_in_source(packing, at);
     const int offset = offset_in(&packing->source, first) + step_in(&packing->source, step);
     GLOBAL const Element* address = source + (uint)(exists ? offset : 0);
-    const uint bits = POINTS_TOGETHER == 2 ? *(GLOBAL const uint*)address : *address;
+    const uint bits = PIXELS_PER_LOAD == 2 ? *(GLOBAL const uint*)address : *address;
     return exists ? bits : 0;
 }
 
-FUNCTION uint word_of(const uint* loaded, int word, int point) {
+FUNCTION uint word_of(const uint* loaded, int word, int pixel) {
 #if ELEMENT_BYTES == 2
-    return (loaded[2 * word] >> 16 * point & 0xffff) | loaded[2 * word + 1] >> 16 * point << 16;
+    return (loaded[2 * word] >> 16 * pixel & 0xffff) | loaded[2 * word + 1] >> 16 * pixel << 16;
 #else
     return loaded[word];
 #endif
 }
 
-// The same vector of POINTS_TOGETHER neighbouring points.
+// The same vector of PIXELS_PER_LOAD neighbouring pixels.
 FUNCTION void gather_vectors(uint4* vectors, const Packing* packing, GLOBAL const Element* source,
-                             int point, const VectorSource* vector) {
-    const Position first = first_position(packing, point);
+                             int pixel, const VectorSource* vector) {
+    const Position first = first_position(packing, pixel);
     uint loaded[VECTOR_ELEMENTS];
     UNROLL
     for (int i = 0; i < VECTOR_ELEMENTS; ++i)
         loaded[i] = load_element_of(packing, source, first, vector, i);
     UNROLL
-    for (int which = 0; which < POINTS_TOGETHER; ++which) {
+    for (int which = 0; which < PIXELS_PER_LOAD; ++which) {
         vectors[which] = make_uint4(word_of(loaded, 0, which), word_of(loaded, 1, which),
                                     word_of(loaded, 2, which), word_of(loaded, 3, which));
     }
@@ -93,38 +91,38 @@ FUNCTION void pack_tile(LOCAL uint4* tile, const PackingJob* job, GLOBAL const E
     const Packing* packing = &job->packing;
     const int across_bits = job->across_bits;
     const int across = 1 << across_bits;
-    const int points = TILE_VECTORS >> across_bits;
-    // The MMA starts with the first points, which are still in the cache if they come last.
+    const int pixels = TILE_VECTORS >> across_bits;
+    // Tiles are packed last to first, so that L2 still holds the pixels that the GEMM starts with.
     tile_index = job->tiles - 1 - tile_index;
     const int tile_vector = divmod(&tile_index, job->tiles_across) * across;
-    const int tile_point = tile_index * points;
+    const int tile_pixel = tile_index * pixels;
     await_earlier_kernels();
 
     const int row = local_id() / LANES;
     uint4 gathered[VECTORS_PER_THREAD];
     const int own_vector = row & (across - 1);
     const VectorSource vector = source_of(packing, tile_vector + own_vector);
-    const int own_point =
-        (row >> across_bits) * VECTORS_PER_THREAD * LANES + local_id() % LANES * POINTS_TOGETHER;
+    const int own_pixel =
+        (row >> across_bits) * VECTORS_PER_THREAD * LANES + local_id() % LANES * PIXELS_PER_LOAD;
     UNROLL
-    for (int i = 0; i < VECTORS_PER_THREAD; i += POINTS_TOGETHER) {
-        gather_vectors(&gathered[i], packing, source, tile_point + own_point + i * LANES, &vector);
+    for (int i = 0; i < VECTORS_PER_THREAD; i += PIXELS_PER_LOAD) {
+        gather_vectors(&gathered[i], packing, source, tile_pixel + own_pixel + i * LANES, &vector);
     }
     UNROLL
     for (int i = 0; i < VECTORS_PER_THREAD; ++i) {
-        const int which = i % POINTS_TOGETHER;
-        tile[own_vector * (points + 1) + own_point + (i - which) * LANES + which] = gathered[i];
+        const int which = i % PIXELS_PER_LOAD;
+        tile[own_vector * (pixels + 1) + own_pixel + (i - which) * LANES + which] = gathered[i];
     }
     group_barrier();
 
-    const int line_vectors = (int)packing->line.value / VECTOR_ELEMENTS;
+    const int pixel_vectors = (int)packing->pixel_elements.value / VECTOR_ELEMENTS;
     const int written = local_id() & (across - 1);
     UNROLL
     for (int turn = 0; turn < VECTORS_PER_THREAD; ++turn) {
-        const int point = (turn * PACKING_THREADS + local_id()) >> across_bits;
-        const uint4 bits = tile[written * (points + 1) + point];
-        if (tile_vector + written < line_vectors && tile_point + point < packing->points.count) {
-            temporary[job->first_vector + (long)(tile_point + point) * line_vectors + tile_vector +
+        const int pixel = (turn * PACKING_THREADS + local_id()) >> across_bits;
+        const uint4 bits = tile[written * (pixels + 1) + pixel];
+        if (tile_vector + written < pixel_vectors && tile_pixel + pixel < packing->pixels.count) {
+            temporary[job->first_vector + (long)(tile_pixel + pixel) * pixel_vectors + tile_vector +
                       written] = bits;
         }
     }

@@ -2,20 +2,19 @@
 #pragma once
 
 #include "kernels_cl/common/correlation.cl"
-#include "kernels_cl/common/fast_divmod.cl"
 #include "kernels_cl/nvidia/hopper/convolution/packing.h"
 
-// Where the positions that fold into a point start.
-FUNCTION Position first_of_point(const Packing* packing, Position point) {
+// The first of the positions that fold into a pixel.
+FUNCTION Position first_of_pixel(const Packing* packing, Position pixel) {
     UNROLL
     for (int axis = 0; axis < SPATIAL_AXES; ++axis) {
         const PackedAxis along = packing->axes[axis];
-        point.spatial[axis] = point.spatial[axis] * along.step - along.padding;
+        pixel.spatial[axis] = pixel.spatial[axis] * along.step - along.padding;
     }
-    return point;
+    return pixel;
 }
 
-// Takes from a number the digits that say how far on from that first position it is.
+// Decomposes `number` into an offset within the fold, adds that to `at`, and leaves the quotient.
 FUNCTION Position unfold(const Packing* packing, Position at, int* number) {
     UNROLL
     for (int axis = SPATIAL_AXES - 1; axis >= 0; --axis) {
@@ -33,10 +32,10 @@ FUNCTION bool is_in_source(const Packing* packing, Position at) {
     return is_inside;
 }
 
-// Takes a point, with an element of its line as `inner`. Gives -1 where the copy holds a zero.
+// The source of a pixel's element number `at.inner`, or -1 where the copy holds a zero.
 FUNCTION int source_offset(const Packing* packing, Position at) {
     int element = at.inner;
-    at.inner = divmod(&element, packing->planes);
-    at = unfold(packing, first_of_point(packing, at), &element);
+    at.inner = divmod(&element, packing->channels);
+    at = unfold(packing, first_of_pixel(packing, at), &element);
     return is_in_source(packing, at) && element == 0 ? (int)offset_in(&packing->source, at) : -1;
 }

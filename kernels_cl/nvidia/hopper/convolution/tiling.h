@@ -1,45 +1,57 @@
-// Shared by host and kernels: how the Hopper convolutions cut up their work.
+// Shared by host and kernels: how the Hopper convolutions are tiled.
 //
-// A TMA box has a line of channels at each of its positions. A box shifted by a tap is just another
-// box, so no im2col is needed, and one that spans images wastes nothing on a small image.
+// The kernels use TMA's tiled mode, and not its im2col mode. A tile's positions are a box: some
+// images by some depth, height and width, with a line of channels at each position. The input for
+// one tap is that box shifted by the tap, and TMA fills the padding with zeros. A box may span
+// images, so small images waste nothing.
 #pragma once
 
 #include "kernels_cl/common/view.h"
 #include "kernels_cl/nvidia/hopper/layout.h"
 
-// Pipeline A has the filters, in blocks, and pipeline B the input.
+// Pipeline A holds the filters (in wgrad, dy) in blocks of 64, and pipeline B the input.
 #define FILTERS PIPELINE_A
 #define INPUT PIPELINE_B
 #define BLOCK_FILTERS WGMMA_M
 #define MAX_FILTER_BLOCKS 4
 
-// A box's lines run along the width first, then the images, the depth and the height. With the
-// height last, a step down is the same number of lines on from every point.
+// The boxes that cover the output. In local memory a box's positions are ordered by width
+// (fastest), image, depth and height. With the height slowest, moving down a row is the same offset
+// from every position.
 typedef struct {
     IndexShape grid;  // Of all the boxes.
     FastDivmod extents[3];
     FastDivmod images;
 } Boxes;
 
-// A box of the input, which may be taller than the output's by the filter's reach. All the taps of
-// one column of the filter then find their lines in it, and the input is fetched that much less.
+// A patch is the box of input in one stage of pipeline B. With a halo of extra rows, one patch
+// serves a whole column of the filter's taps, each at its own offset, and the input is loaded that
+// much less often.
 typedef struct {
-    int serves_column;
+    int has_halo;
     int first_row;       // Of the patch, counted from where the first tap reads.
-    SlidingWindow taps;  // Where those taps find their lines.
+    SlidingWindow taps;  // Where in the patch each of the column's taps starts.
 } Patch;
 
-// How the NCHW store stages a box: a run of positions for each image and filter.
+// How store_nchw.cl stages a box: a contiguous segment of outputs for each image and filter.
 typedef struct {
     int pitch_bytes;
-    int filters_together;  // Whose runs follow on from each other in the output, and go as one.
-} Runs;
+    int filters_together;  // So many segments are adjacent in the output, and take one store.
+} Segments;
+
+// An NCHW tensor that cp.async loads.
+typedef struct {
+    View view;
+    int channels;
+    // The boxes may see the rows of all the images as one, so this is the length of a real row.
+    FastDivmod row;
+} CpAsyncTensor;
 
 typedef struct {
     TileGrid tiles;
     Boxes boxes;
     Patch patch;
     LocalLayout layout;
-    int slices;  // Of the channels, each a line long.
+    int channel_tiles;  // Each has a line of channels; in wgrad, a chunk of 64.
     int partials_per_split;
 } HopperTiling;

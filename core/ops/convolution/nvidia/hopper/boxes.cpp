@@ -5,15 +5,13 @@
 namespace tandem::convolution::hopper {
 namespace {
 
-using kernel::fast_divmod;
+/// TMA's limit on a box's extent along one axis.
+constexpr int max_extent = 256;
 
-/// How far one copy may reach along an axis.
-constexpr int max_reach = 256;
-
-/// A step down within a patch must be whole periods of the swizzle.
+/// Moving down one row of a halo must skip whole periods of the swizzle.
 constexpr int swizzle_lines = 8;
 
-int points_along(const Axis& axis) {
+int positions_along(const Axis& axis) {
     return static_cast<int>(divide_up(axis.output, axis.input_dilation));
 }
 
@@ -21,40 +19,35 @@ Spatial box_counts(const Correlation& shape, const Box& box) {
     Spatial counts{};
     for (int axis = 0; axis < SPATIAL_AXES; ++axis) {
         counts[axis] =
-            static_cast<int>(divide_up(points_along(shape.axes[axis]), box.extents[axis]));
+            static_cast<int>(divide_up(positions_along(shape.axes[axis]), box.extents[axis]));
     }
     return counts;
-}
-
-/// The least extent that needs no more boxes than this one.
-int tightened(int extent, int length) {
-    return static_cast<int>(divide_up(length, divide_up(length, extent)));
 }
 
 class Search {
 public:
     Search(const Correlation& shape, const BoxRequest& request) : shape_(shape), request_(request) {
-        try_extents(width, request.points, {});
+        try_extents(width, request.positions, {});
     }
 
     std::optional<Box> best;
 
 private:
-    /// Longest first, so that of boxes that cost the same, the most contiguous in memory wins.
+    /// Tries the longest extents first, so that ties go to the most contiguous box.
     void try_extents(int index, int room, Box box) {
         if (index < 0) {
             try_images(room, box);
             return;
         }
         const Axis& axis = shape_.axes[index];
-        const int length = points_along(axis);
-        const int reach = max_reach / std::max(axis.stride, axis.input_dilation);
-        const int most = std::min({room, reach - (index == height ? request_.reach : 0),
+        const int length = positions_along(axis);
+        const int longest = max_extent / std::max(axis.stride, axis.input_dilation);
+        const int most = std::min({room, longest - (index == height ? request_.halo : 0),
                                    request_.exact ? 2 * length - 1 : length});
         for (int extent = most; extent > 0; --extent) {
             const bool is_worth_trying =
                 request_.exact ? room % extent == 0
-                               : extent == tightened(extent, length) || extent % swizzle_lines == 0;
+                               : extent == even_part(length, extent) || extent % swizzle_lines == 0;
             box.extents[index] = extent;
             if (is_worth_trying) try_extents(index - 1, room / extent, box);
         }
@@ -64,11 +57,11 @@ private:
         if (box.extents[width] % request_.width_multiple != 0) return;
         if (request_.accepts != nullptr && !request_.accepts(shape_, box)) return;
         const int multiple =
-            request_.reach > 0 ? swizzle_lines / std::gcd(swizzle_lines, box.row_lines()) : 1;
+            request_.halo > 0 ? swizzle_lines / std::gcd(swizzle_lines, box.row_lines()) : 1;
         box.images = room / multiple * multiple;
         if (box.images == 0 || (request_.exact && box.images != room)) return;
         if (!request_.exact) {
-            box.images = static_cast<int>(round_up(tightened(box.images, shape_.images), multiple));
+            box.images = static_cast<int>(round_up(even_part(shape_.images, box.images), multiple));
         }
         if (const double cost = cost_of(box); !best || cost < best_cost_) {
             best = box;
@@ -76,14 +69,14 @@ private:
         }
     }
 
-    /// A box costs its MMAs, which do not depend on how full it is, and the lines it fetches.
+    /// A box costs its MMAs, however full it is, and the lines that TMA loads for it.
     [[nodiscard]] double cost_of(const Box& box) const {
         const auto [depths, rows, columns] = box_counts(shape_, box);
         const double count =
             static_cast<double>(divide_up(shape_.images, box.images)) * depths * rows * columns;
-        const double taps = request_.reach > 0 ? shape_.axes[height].taps : 1;
+        const double taps = request_.halo > 0 ? shape_.axes[height].taps : 1;
         const double narrowness = (request_.prefers_wide ? 2 : 0.01) / box.extents[width];
-        return count * (2 * request_.points + box.taller(request_.reach).lines() / taps) *
+        return count * (2 * request_.positions + box.with_halo(request_.halo).lines() / taps) *
                (1 + narrowness);
     }
 
@@ -106,12 +99,12 @@ bool has_small_steps(const Correlation& shape) {
     });
 }
 
-std::optional<int> column_reach(const Correlation& shape) {
+std::optional<int> halo_rows(const Correlation& shape) {
     const Axis& axis = shape.axes[height];
-    const int64_t reach = (divide_up(axis.taps, axis.input_dilation) - 1) * std::abs(axis.dilation);
-    if (axis.stride != 1 || reach == 0 || reach >= max_reach / axis.input_dilation)
+    const int64_t halo = (divide_up(axis.taps, axis.input_dilation) - 1) * std::abs(axis.dilation);
+    if (axis.stride != 1 || halo == 0 || halo >= max_extent / axis.input_dilation)
         return std::nullopt;
-    return static_cast<int>(reach);
+    return static_cast<int>(halo);
 }
 
 std::optional<Box> best_box(const Correlation& shape, const BoxRequest& request) {

@@ -14,6 +14,7 @@ namespace tandem::kernel {
 namespace tandem::convolution::hopper {
 
 using namespace gemm::hopper;
+using kernel::fast_divmod;
 
 using Spatial = std::array<int, SPATIAL_AXES>;
 
@@ -29,22 +30,22 @@ struct Box {
     [[nodiscard]] int row_lines() const { return extents[0] * extents[width] * images; }
     [[nodiscard]] int lines() const { return row_lines() * extents[height]; }
 
-    /// The patch of input that serves all the taps of a column, which reach so many rows further.
-    [[nodiscard]] Box taller(int rows) const {
+    /// The box with a halo of so many rows.
+    [[nodiscard]] Box with_halo(int rows) const {
         return {{extents[0], extents[height] + rows, extents[width]}, images};
     }
 };
 
-/// Whether TMA and the phases can step through the input and the output.
+/// Whether the strides fit TMA's element strides, and the kernel can work out a dgrad's phases.
 bool has_small_steps(const Correlation& shape);
 
-/// How many rows beyond a box a column of the filter reaches, if one patch can serve the column.
-std::optional<int> column_reach(const Correlation& shape);
+/// The rows of halo with which one box of input serves a whole column of taps, if one can.
+std::optional<int> halo_rows(const Correlation& shape);
 
 struct BoxRequest {
-    int points;
-    bool exact = false;         ///< Lines that no copy wrote would be summed.
-    int reach = 0;              ///< From column_reach, if a patch is to serve a column.
+    int positions;
+    bool exact = false;         ///< A smaller box would leave stale lines in K.
+    int halo = 0;               ///< From halo_rows, if the input is to have a halo.
     bool prefers_wide = false;  ///< The output's neighbours in memory lie along the width.
     int width_multiple = 1;
     bool (*accepts)(const Correlation&, const Box&) = nullptr;

@@ -6,9 +6,7 @@
 namespace tandem::convolution::hopper {
 namespace {
 
-using kernel::fast_divmod;
-
-/// In the order that the kernels' coordinates have.
+/// In the order of along_inner() and its siblings in boxes.cl.
 MapAxes map_axes(const MappedTensor& tensor, const Box& box, const Spatial& steps,
                  int inner_bytes) {
     const auto spatial = [&](int axis) {
@@ -19,17 +17,17 @@ MapAxes map_axes(const MappedTensor& tensor, const Box& box, const Spatial& step
         MapAxis{tensor.inner_length, tensor.view.inner, inner_bytes / size_of(tensor.type), 1},
         spatial(width), MapAxis{tensor.outer_length, tensor.view.outer, box.images, 1}, spatial(0),
         spatial(height)};
-    if (tensor.lines == Lines::along_width) std::swap(axes[0], axes[1]);
-    if (tensor.lines == Lines::along_outer) std::swap(axes[0], axes[2]);
+    if (tensor.major_axis == MajorAxis::w) std::swap(axes[0], axes[1]);
+    if (tensor.major_axis == MajorAxis::outer) std::swap(axes[0], axes[2]);
     return axes;
 }
 
-bool has_pairs_of_points(const Packing& packing, DataType type) {
+bool has_pixel_pairs(const Packing& packing, DataType type) {
     const View& view = packing.source;
     const PackedAxis& along = packing.axes[width];
     const int64_t all = view.offset | view.outer | view.inner | view.spatial[0] |
                         view.spatial[height] | along.length | along.padding |
-                        packing.points.spatial[width].value;
+                        packing.pixels.spatial[width].value;
     return is_16_bit(type) && view.spatial[width] == 1 && along.step == 1 &&
            along.fold.value == 1 && all % 2 == 0;
 }
@@ -53,27 +51,27 @@ Launch& packing_launch(Plan& plan, ProgramSpec program, bool is_set_up) {
     return plan.launches.back();
 }
 
-int64_t packed_points(const MappedTensor& tensor) {
-    return tensor.view.outer / tensor.packing->line.value * tensor.outer_length;
+int64_t packed_pixels(const MappedTensor& tensor) {
+    return tensor.view.outer / tensor.packing->pixel_elements.value * tensor.outer_length;
 }
 
-/// Gives the place of the copy.
+/// Appends the packing of a tensor, and returns where the copy will lie.
 BufferArgument append_pack(Plan& plan, const MappedTensor& tensor) {
     Packing packing = *tensor.packing;
-    packing.points.count = static_cast<int>(packed_points(tensor));
-    const unsigned line_vectors = packing.line.value / vector_elements(tensor.type);
-    const unsigned across = std::min<unsigned>(std::bit_ceil(line_vectors), MAX_VECTORS_ACROSS);
-    const int64_t tiles_across = divide_up(line_vectors, across);
-    const int64_t tiles = tiles_across * divide_up(packing.points.count, TILE_VECTORS / across);
+    packing.pixels.count = static_cast<int>(packed_pixels(tensor));
+    const unsigned pixel_vectors = packing.pixel_elements.value / vector_elements(tensor.type);
+    const unsigned across = std::min<unsigned>(std::bit_ceil(pixel_vectors), MAX_VECTORS_ACROSS);
+    const int64_t tiles_across = divide_up(pixel_vectors, across);
+    const int64_t tiles = tiles_across * divide_up(packing.pixels.count, TILE_VECTORS / across);
     const BufferArgument copy = gemm::reserve_for_b(
-        plan, packed_points(tensor) * line_vectors * VECTOR_BYTES, tensor.is_constant);
-    const int together = has_pairs_of_points(packing, tensor.type) ? 2 : 1;
+        plan, packed_pixels(tensor) * pixel_vectors * VECTOR_BYTES, tensor.is_constant);
+    const int pixels_per_load = has_pixel_pairs(packing, tensor.type) ? 2 : 1;
 
     Launch& launch = packing_launch(plan,
                                     {"kernels_cl/nvidia/hopper/convolution/pack.cl",
                                      {{"ELEMENT_BYTES", size_of(tensor.type)},
                                       {"FOLDS", packing.folds},
-                                      {"POINTS_TOGETHER", together}}},
+                                      {"PIXELS_PER_LOAD", pixels_per_load}}},
                                     tensor.is_constant);
     launch.grid.groups[0] += tiles;
     launch.arguments.emplace_back(
@@ -82,13 +80,14 @@ BufferArgument append_pack(Plan& plan, const MappedTensor& tensor) {
                                     .across_bits = std::countr_zero(across),
                                     .tiles_across = kernel::fast_divmod(tiles_across),
                                     .tiles = static_cast<int>(tiles)}));
-    launch.arguments.emplace_back(BufferArgument{tensor.slot, together * size_of(tensor.type)});
+    launch.arguments.emplace_back(
+        BufferArgument{tensor.slot, pixels_per_load * size_of(tensor.type)});
     return copy;
 }
 
 }  // namespace
 
-bool copy_if_in_vectors(MappedTensor& tensor) {
+bool try_cp_async(MappedTensor& tensor) {
     const View& view = tensor.view;
     const int row = tensor.lengths[width];
     int64_t all = view.offset | view.outer | view.inner | row;
@@ -96,10 +95,12 @@ bool copy_if_in_vectors(MappedTensor& tensor) {
         all |= tensor.lengths[axis] > 1 ? view.spatial[axis] : 0;
     }
     const int vector = vector_elements(tensor.type);
-    const auto run = static_cast<int>(std::gcd(all, vector));
-    if (!is_16_bit(tensor.type) || view.spatial[width] != 1 || 2 * run < vector) return false;
-    tensor.lines = Lines::along_width;
-    tensor.copied = {run, {view, tensor.inner_length, fast_divmod(row)}};
+    const auto copy_width = static_cast<int>(std::gcd(all, vector));
+    if (!is_16_bit(tensor.type) || view.spatial[width] != 1 || 2 * copy_width < vector)
+        return false;
+    tensor.major_axis = MajorAxis::w;
+    tensor.copy_width = copy_width;
+    tensor.cp_async = {view, tensor.inner_length, fast_divmod(row)};
     return true;
 }
 
@@ -114,7 +115,7 @@ bool MappedTensor::outgrows_cache() const {
 }
 
 bool MappedTensor::fits_packing() const {
-    return !packing || packed_points(*this) <= kernel::max_narrow_index / 2;
+    return !packing || packed_pixels(*this) <= kernel::max_narrow_index / 2;
 }
 
 TensorMapArgument MappedTensor::map(Plan& plan, const Box& box, const Spatial& steps,
@@ -126,14 +127,14 @@ TensorMapArgument MappedTensor::map(Plan& plan, const Box& box, const Spatial& s
 
 Packing packing_of(const MappedTensor& source, const std::array<PackedAxis, SPATIAL_AXES>& axes,
                    const Spatial& lengths) {
-    Packing packing{.source = source.view, .planes = fast_divmod(source.inner_length)};
+    Packing packing{.source = source.view, .channels = fast_divmod(source.inner_length)};
     std::ranges::copy(axes, packing.axes);
     // The count may not fit yet: see MappedTensor::fits_packing.
-    packing.points = index_shape(0, {lengths[0], lengths[height], lengths[width]});
-    int64_t line = source.inner_length;
-    for (const PackedAxis& axis : axes) line *= axis.fold.value;
-    packing.folds = line > source.inner_length ? FOLDS_INTO_LINE : FOLDS_NOTHING;
-    packing.line = fast_divmod(round_up(line, vector_elements(source.type)));
+    packing.pixels = index_shape(0, {lengths[0], lengths[height], lengths[width]});
+    int64_t channels = source.inner_length;
+    for (const PackedAxis& axis : axes) channels *= axis.fold.value;
+    packing.folds = channels > source.inner_length ? FOLDS_INTO_CHANNELS : FOLDS_NOTHING;
+    packing.pixel_elements = fast_divmod(round_up(channels, vector_elements(source.type)));
     return packing;
 }
 
@@ -150,8 +151,8 @@ Packing verbatim_packing(const MappedTensor& source) {
 MappedTensor packed_by_phase(MappedTensor weights, const std::array<PackedAxis, SPATIAL_AXES>& axes,
                              const Spatial& lengths) {
     Packing packing = packing_of(weights, axes, lengths);
-    packing.folds = FOLDS_INTO_OUTER;
-    packing.line = verbatim_packing(weights).line;
+    packing.folds = FOLDS_INTO_FILTERS;
+    packing.pixel_elements = verbatim_packing(weights).pixel_elements;
     for (const PackedAxis& axis : axes) weights.outer_length *= static_cast<int>(axis.fold.value);
     return packed(weights, packing);
 }
@@ -159,9 +160,9 @@ MappedTensor packed_by_phase(MappedTensor weights, const std::array<PackedAxis, 
 MappedTensor packed(MappedTensor tensor, const Packing& packing) {
     tensor.packing = packing;
     tensor.view = {.inner = 1};
-    int64_t stride = packing.line.value;
+    int64_t stride = packing.pixel_elements.value;
     for (int axis = SPATIAL_AXES - 1; axis >= 0; --axis) {
-        tensor.lengths[axis] = static_cast<int>(packing.points.spatial[axis].value);
+        tensor.lengths[axis] = static_cast<int>(packing.pixels.spatial[axis].value);
         tensor.view.spatial[axis] = stride;
         stride *= tensor.lengths[axis];
     }

@@ -1,7 +1,7 @@
-// A correlation on Hopper's tensor cores and TMA: forward convolution and its data
-// gradient, and in TF32 the weight gradient too.
+// ConvHopper: fprop and dgrad as an implicit GEMM on wgmma and TMA, and wgrad too in TF32
+// (kernels_cl/nvidia/hopper/convolution/nhwc/kernel.cl). operands.hpp fits the tensors to TMA,
+// boxes.hpp chooses the box of positions that is a tile's N, and this file chooses the rest.
 #include "core/ops/convolution/nvidia/hopper/operands.hpp"
-#include "core/ops/convolution/nvidia/hopper/stores.hpp"
 
 namespace tandem::convolution {
 
@@ -11,11 +11,114 @@ namespace {
 
 using namespace hopper;
 
+/// The ways in which a tile reaches the output, each a file store_*.cl.
+enum class Store { tma, nchw, scattered, direct };
+
+/// TMA stores whole vectors of 16 bytes.
+constexpr int halves_in_vector = 8;
+
+int segment_of(const Box& box) {
+    return box.extents[height] * box.extents[width];
+}
+
+/// Whether a box is whole planes, whose segments for neighbouring filters join into one.
+bool spans_planes(const Correlation& shape, const Box& box) {
+    const int64_t plane = position_count(shape);
+    return segment_of(box) == plane && shape.epilogue.output.inner == plane &&
+           shape.filters * plane % halves_in_vector == 0;
+}
+
+kernel::Segments segments_of(const Correlation& shape, const Box& box) {
+    if (spans_planes(shape, box)) return {2 * segment_of(box), BLOCK_FILTERS};
+    // An odd number of vectors spreads a wave's eight filters over all the banks.
+    return {2 * (segment_of(box) | halves_in_vector), 1};
+}
+
+std::string_view file_of(Store store) {
+    constexpr std::array files{"kernels_cl/nvidia/hopper/convolution/nhwc/store_tma.cl",
+                               "kernels_cl/nvidia/hopper/convolution/nhwc/store_nchw.cl",
+                               "kernels_cl/nvidia/hopper/convolution/nhwc/store_scattered.cl",
+                               "kernels_cl/nvidia/hopper/convolution/nhwc/store_direct.cl"};
+    return files[static_cast<int>(store)];
+}
+
+/// The fastest store that takes any box.
+Store usual_store(const Operands& operands) {
+    const MappedTensor output = operands.output(slot::output);
+    if (!is_16_bit(output.type)) return Store::direct;
+    return output.is_mappable() && output.inner_length % halves_in_vector == 0 ? Store::tma
+                                                                               : Store::scattered;
+}
+
+/// Whether the epilogue reads a residual or the old output.
+bool has_addend(const Correlation& shape) {
+    return (shape.epilogue.steps & (STEP_BLEND | STEP_RESIDUAL)) != 0;
+}
+
+/// Whether the output suits Store::nchw, given a box that has_aligned_segments.
+bool could_store_nchw(const Operands& operands) {
+    const Correlation& shape = operands.shape;
+    const View& view = shape.epilogue.output;
+    return usual_store(operands) == Store::scattered && !has_addend(shape) &&
+           std::ranges::all_of(shape.axes,
+                               [](const Axis& axis) { return axis.input_dilation == 1; }) &&
+           view.spatial[width] == 1 &&
+           (shape.axes[height].output == 1 || view.spatial[height] == shape.axes[width].output) &&
+           (view.offset | view.outer) % halves_in_vector == 0;
+}
+
+/// Whether a box's outputs for each image and filter are one aligned, contiguous segment.
+bool has_aligned_segments(const Correlation& shape, const Box& box) {
+    const View& view = shape.epilogue.output;
+    const int row = shape.axes[width].output;
+    const bool spans_rows = box.extents[width] == row;
+    if (box.extents[0] > 1 || (!spans_rows && box.extents[height] > 1)) return false;
+    // The last box, which the edge of the image cuts short, must be whole vectors too.
+    const int64_t whole = spans_rows ? int64_t{row} * shape.axes[height].output : row;
+    const int64_t between_depths = shape.axes[0].output > 1 ? view.spatial[0] : 0;
+    return spans_planes(shape, box) ||
+           (segment_of(box) | whole | view.inner | between_depths) % halves_in_vector == 0;
+}
+
+/// Whether a thread's two neighbouring accumulators always go to an aligned pair of elements.
+bool stores_pairs(Store store, const Correlation& shape, const Box& box) {
+    if (store == Store::nchw) return box.extents[width] % 2 == 0;
+    const View& view = shape.epilogue.output;
+    const Axis& along = shape.axes[width];
+    const int64_t all = view.offset | view.outer | view.inner | view.spatial[0] |
+                        view.spatial[height] | along.output | box.extents[width];
+    return store == Store::direct && view.spatial[width] == 1 && along.input_dilation == 1 &&
+           all % 2 == 0;
+}
+
+int staging_bytes(Store store, const Correlation& shape, const Box& box, int tile_n) {
+    if (store == Store::direct) return 0;
+    return CONSUMERS * (store == Store::nchw
+                            ? box.images * BLOCK_FILTERS * segments_of(shape, box).pitch_bytes
+                            : tile_n * LINE_BYTES);
+}
+
+/// Appends what the store's STORE_PARAMETERS stands for.
+void append_store_arguments(Launch& launch, Plan& plan, Store store, const Operands& operands,
+                            const Box& box) {
+    const Correlation& shape = operands.shape;
+    if (store == Store::nchw) launch.arguments.emplace_back(constant(segments_of(shape, box)));
+    if (store != Store::tma) return;
+    const auto append_map = [&](Slot slot) {
+        launch.arguments.emplace_back(
+            operands.output(slot).map(plan, box, spatial_of(shape, &Axis::input_dilation)));
+    };
+    launch.arguments.emplace_back(constant(int{operands.output(slot::output).outgrows_cache()}));
+    append_map(slot::output);
+    if (has_addend(shape))
+        append_map((shape.epilogue.steps & STEP_RESIDUAL) != 0 ? slot::residual : slot::output);
+}
+
 struct HopperConfig {
-    int columns;
-    int filter_blocks;
-    int patch_serves_column;
-    int stores_runs;
+    int tile_n;
+    int filter_blocks;  ///< Of 64 filters.
+    int has_halo;
+    int stores_nchw;  ///< Takes Store::nchw in place of the usual store.
     int splits;
 };
 
@@ -24,7 +127,7 @@ int phase_count(const Correlation& shape) {
            shape.axes[2].input_dilation;
 }
 
-int slice_count(const Correlation& shape, DataType type) {
+int channel_tile_count(const Correlation& shape, DataType type) {
     return static_cast<int>(divide_up(shape.channels, line_elements(type)));
 }
 
@@ -36,31 +139,32 @@ int k_bytes(const Correlation& shape, DataType type) {
 
 std::optional<Box> box_for(const Operands& operands, const HopperConfig& config) {
     const Correlation& shape = operands.shape;
-    if (operands.input.lines != Lines::along_width) {
-        return best_box(shape, {.points = config.columns,
-                                .reach = reach_of(shape, config),
-                                .prefers_wide = shape.epilogue.output.spatial[width] == 1,
-                                .accepts = config.stores_runs != 0 ? lies_in_runs : nullptr});
+    if (operands.input.major_axis != MajorAxis::w) {
+        return best_box(shape,
+                        {.positions = config.tile_n,
+                         .halo = halo_of(shape, config),
+                         .prefers_wide = shape.epilogue.output.spatial[width] == 1,
+                         .accepts = config.stores_nchw != 0 ? has_aligned_segments : nullptr});
     }
     const int line = line_elements(operands.input.type);
-    const Box box{{1, 1, line}, config.columns / line};
+    const Box box{{1, 1, line}, config.tile_n / line};
     const bool fits =
-        config.columns % line == 0 && (config.stores_runs == 0 || lies_in_runs(shape, box));
+        config.tile_n % line == 0 && (config.stores_nchw == 0 || has_aligned_segments(shape, box));
     return fits ? std::optional(box) : std::nullopt;
 }
 
 Store store_for(const Operands& operands, const HopperConfig& config) {
     if (config.splits > 1) return Store::direct;
-    return config.stores_runs != 0 ? Store::nchw : usual_store(operands);
+    return config.stores_nchw != 0 ? Store::nchw : usual_store(operands);
 }
 
 /// Every shape of tile, as yet with one block of filters and unsplit.
 std::vector<HopperConfig> tile_configs(const Operands& operands) {
     std::vector<HopperConfig> configs;
-    for (int columns = 64; columns <= 256; columns += 32) {
-        for (int serves = 0; serves <= (column_reach(operands.shape) ? 1 : 0); ++serves) {
-            for (int runs = 0; runs <= (could_store_runs(operands) ? 1 : 0); ++runs) {
-                configs.push_back({columns, 1, serves, runs, 1});
+    for (int tile_n = 64; tile_n <= 256; tile_n += 32) {
+        for (int has_halo = 0; has_halo <= (halo_rows(operands.shape) ? 1 : 0); ++has_halo) {
+            for (int nchw = 0; nchw <= (could_store_nchw(operands) ? 1 : 0); ++nchw) {
+                configs.push_back({tile_n, 1, has_halo, nchw, 1});
             }
         }
     }
@@ -73,23 +177,23 @@ struct Design {
            const DeviceFacts& device)
         : shape(operands.shape),
           box(chosen),
-          patch(box.taller(reach_of(shape, config))),
+          patch(box.with_halo(halo_of(shape, config))),
           store(store_for(operands, config)) {
         const DataType type = operands.input.type;
         const int line_bytes = k_bytes(shape, type);
         const Axis& down = shape.axes[height];
         const int extra_lines = patch.lines() - box.lines();
-        tile = {.n = config.columns,
+        tile = {.n = config.tile_n,
                 .a_blocks = config.filter_blocks,
                 .step_mmas = line_bytes / WGMMA_K_BYTES,
                 .b_reuses = extra_lines > 0
                                 ? static_cast<int>(divide_up(down.taps, down.input_dilation))
                                 : 1,
                 .a_block_bytes = BLOCK_FILTERS * line_bytes,
-                .b_part_bytes = (config.columns + extra_lines) * line_bytes,
+                .b_part_bytes = (config.tile_n + extra_lines) * line_bytes,
                 .loaded_part_bytes = patch.lines() * line_bytes,
-                .staging_bytes = staging_bytes(store, shape, box, config.columns)};
-        tiling = {.boxes = cover(shape, box), .slices = slice_count(shape, type)};
+                .staging_bytes = staging_bytes(store, shape, box, config.tile_n)};
+        tiling = {.boxes = cover(shape, box), .channel_tiles = channel_tile_count(shape, type)};
         tiling.tiles =
             tile.grid(shape.filters, tiling.boxes.grid.count, config.splits, phase_count(shape));
 
@@ -99,23 +203,23 @@ struct Design {
 
         // A filter that is walked backwards has its first tap at the patch's foot.
         const bool ascends = down.dilation > 0;
-        tiling.patch = {.serves_column = 1,
-                        .first_row = ascends ? 0 : -*column_reach(shape),
+        tiling.patch = {.has_halo = 1,
+                        .first_row = ascends ? 0 : -*halo_rows(shape),
                         .taps = {ascends ? 0 : extra_lines * line_bytes,
                                  down.dilation * box.row_lines() * line_bytes}};
     }
 
-    /// The tile must fit.
+    /// Only for a tile that fits in local memory.
     [[nodiscard]] kernel::LocalLayout layout(const DeviceFacts& device) const {
         const kernel::LocalLayout pipelines = *tile.layout(device);
         // Each split and each phase has taps of its own.
         if (tiling.tiles.splits.value > 1 || phase_count(shape) > 1) return pipelines;
-        return with_resident_a(pipelines, tiling.tiles, tap_count(shape) * tiling.slices,
+        return with_resident_a(pipelines, tiling.tiles, tap_count(shape) * tiling.channel_tiles,
                                tile.staging_bytes, device);
     }
 
     [[nodiscard]] int64_t steps_of_longest_phase() const {
-        int64_t steps = tiling.slices;
+        int64_t steps = tiling.channel_tiles;
         for (const Axis& axis : shape.axes) steps *= divide_up(axis.taps, axis.input_dilation);
         return steps;
     }
@@ -126,8 +230,8 @@ struct Design {
         constexpr double draining_cycles_per_column = 8;
         const int splits = static_cast<int>(tiling.tiles.splits.value);
         const double step = step_cycles(tile.step_costs(), tiling.tiles.count, device);
-        const double steps =
-            static_cast<double>(tap_count(shape) * tiling.slices) / phase_count(shape) / splits;
+        const double steps = static_cast<double>(tap_count(shape) * tiling.channel_tiles) /
+                             phase_count(shape) / splits;
         const double longest_steps = static_cast<double>(steps_of_longest_phase()) / splits;
         // Short rows, written an element at a time, are mostly parts of sectors.
         constexpr double long_row = 28;
@@ -147,10 +251,10 @@ struct Design {
                            : 0);
     }
 
-    /// As many as give every multiprocessor a tile that is still worth starting.
+    /// The split-K that gives every multiprocessor a tile, while a tile is still worth starting.
     [[nodiscard]] int filling_splits(const DeviceFacts& device) const {
         constexpr int least_steps = 3;
-        const int64_t steps = tap_count(shape) * tiling.slices / phase_count(shape);
+        const int64_t steps = tap_count(shape) * tiling.channel_tiles / phase_count(shape);
         return static_cast<int>(
             std::min<int64_t>({device.compute_units / tiling.tiles.count,
                                steps / std::max(least_steps, tile.b_reuses), max_splits(shape)}));
@@ -164,12 +268,6 @@ struct Design {
     kernel::HopperTiling tiling{};
 };
 
-/// It is faster there, and is one launch where this solver would be three.
-bool is_left_to_few_channels(const Problem& problem, const DeviceFacts& device) {
-    return few_channels_solver.refusal(problem, device).empty() &&
-           few_channels_solver.suits(problem, device);
-}
-
 struct Hopper {
     using Problem = convolution::Problem;
     using Config = HopperConfig;
@@ -180,12 +278,14 @@ struct Hopper {
         const MappedTensor weights = operands.weights();
         const bool uses_only_maps =
             !operands.input.packing && !weights.packing && usual_store(operands) == Store::tma;
+        // ConvFewChannels is faster, and is one launch where this solver would be three.
+        const bool has_few_channels = few_channels_solver.refusal(problem, device).empty() &&
+                                      few_channels_solver.suits(problem, device);
         const Epilogue& epilogue = problem.epilogue;
         return first_unmet({
             {problem.direction != Direction::backward_weights || !is_16_bit(problem.w.type),
              "the forward direction or the data gradient, for 16-bit data"},
-            {!is_left_to_few_channels(problem, device),
-             "a problem that ConvFewChannels does not take without packing"},
+            {!has_few_channels, "a problem that ConvFewChannels does not take without packing"},
             {has_small_steps(operands.shape),
              "strides of at most 8, and no dilation in a strided data gradient"},
             {uses_only_maps || (!problem.needs_wide_index() && operands.input.fits_packing()),
@@ -211,7 +311,7 @@ struct Hopper {
             for (; box && config.filter_blocks <= most_blocks; ++config.filter_blocks) {
                 Config split = config;
                 split.splits = consider(config, *box);
-                if (split.splits > 1 && config.stores_runs == 0 && !problem.needs_wide_index())
+                if (split.splits > 1 && config.stores_nchw == 0 && !problem.needs_wide_index())
                     consider(split, *box);
             }
         }
@@ -225,7 +325,8 @@ struct Hopper {
 
         Design design(operands, config, *box_for(operands, config), device);
         design.tiling.layout = design.layout(device);
-        // The tiles of further filters read a box at the same time, but further taps do so later.
+        // Only a 1x1 filter can use L2 evict-first: tiles of other filters read a box at the same
+        // time, but other taps read it later.
         design.tiling.layout.pipelines[INPUT].evicts_first =
             static_cast<int>(tap_count(operands.shape) == 1 && operands.input.outgrows_cache());
 
@@ -244,11 +345,11 @@ struct Hopper {
         Launch launch = launch_of({.file = "kernels_cl/nvidia/hopper/convolution/nhwc/kernel.cl",
                                    .parts = {file_of(design.store)}},
                                   "convolve_hopper",
-                                  {config.columns, design.tile.step_mmas, design.tiling.tiles.count,
+                                  {config.tile_n, design.tile.step_mmas, design.tiling.tiles.count,
                                    divide_up(design.steps_of_longest_phase(), config.splits)},
                                   device);
-        launch.program.define({{"A_TRANSPOSED", weights.lines == Lines::along_outer},
-                               {"B_TRANSPOSED", operands.input.lines == Lines::along_width}});
+        launch.program.define({{"A_TRANSPOSED", weights.major_axis == MajorAxis::outer},
+                               {"B_TRANSPOSED", operands.input.major_axis == MajorAxis::w}});
         const int line_bytes = k_bytes(shape, problem.w.type);
         launch.arguments = {
             operands.input.map(plan, design.patch, spatial_of(shape, &Axis::stride), line_bytes),

@@ -2,18 +2,14 @@
 
 #include <utility>
 
-#include "core/ops/convolution/phases.hpp"
-
 namespace tandem::convolution::hopper {
 namespace {
 
-using kernel::fast_divmod;
-
-bool turn_if_mappable(MappedTensor& operand, Lines lines) {
-    MappedTensor turned = operand;
-    turned.lines = lines;
-    if (!turned.is_mappable()) return false;
-    operand = turned;
+bool transpose_if_mappable(MappedTensor& operand, MajorAxis major_axis) {
+    MappedTensor transposed = operand;
+    transposed.major_axis = major_axis;
+    if (!transposed.is_mappable()) return false;
+    operand = transposed;
     return true;
 }
 
@@ -24,7 +20,7 @@ bool is_pointwise(const Correlation& shape) {
            });
 }
 
-/// Lines along the width cannot be shifted by a tap, and waste their ends on a narrow image.
+/// TMA cannot shift a line along its own length by one tap, and a narrow image half fills a line.
 bool suits_lines_along_width(const Correlation& shape, DataType type) {
     const Axis& axis = shape.axes[width];
     return tap_count(shape) == 1 && axis.padding == 0 && axis.stride == 1 &&
@@ -32,7 +28,7 @@ bool suits_lines_along_width(const Correlation& shape, DataType type) {
            4 * round_up(axis.output, line_elements(type)) <= 5 * int64_t{axis.output};
 }
 
-/// A line of few channels would be mostly zeros, so it is filled with the channels of several taps.
+/// A line of few channels would be mostly zeros, so several taps are folded into it.
 bool has_few_channels(const Correlation& shape) {
     constexpr int few = 8;
     return shape.channels <= few && shape.axes[width].taps > 1 &&
@@ -88,7 +84,7 @@ Refusal common_refusal(const Problem& problem, const DeviceFacts& device) {
         {of_hopper.empty(), of_hopper},
         {problem.groups == 1, "one group"},
         plain_phases(problem),
-        {fits_gemm_indices(problem), "fewer than 2^30 output positions and terms in a sum"},
+        {fits_gemm_indices(problem), "fewer than 2^30 along each of M, N and K"},
     });
 }
 
@@ -117,21 +113,22 @@ void make_weights_ascend(Correlation& shape) {
 MappedTensor mapped_weights(const Correlation& shape, DataType type) {
     MappedTensor weights = weights_of(shape, type);
     // Only 16-bit operands can be transposed by the tensor cores.
-    if (weights.is_mappable() || (is_16_bit(type) && turn_if_mappable(weights, Lines::along_outer)))
+    if (weights.is_mappable() ||
+        (is_16_bit(type) && transpose_if_mappable(weights, MajorAxis::outer)))
         return weights;
     return packed(weights, verbatim_packing(weights));
 }
 
-Operands::Operands(const Correlation& lowered, DataType type, Reading reading)
+Operands::Operands(const Correlation& lowered, DataType type, KAxis k_axis)
     : shape(lowered),
       type_(type),
-      may_turn_(is_16_bit(type) || reading != Reading::by_channels),
-      may_copy_(reading == Reading::by_positions_or_copies),
+      may_transpose_(is_16_bit(type) || k_axis != KAxis::channels),
+      has_cp_async_(k_axis == KAxis::positions_with_cp_async),
       folds_(has_few_channels(lowered)),
-      folds_every_axis_(folds_ && (reading != Reading::by_channels ||
+      folds_every_axis_(folds_ && (k_axis != KAxis::channels ||
                                    std::ranges::all_of(lowered.axes, folds_evenly))) {
     if (folds_) {
-        weights_packing_ = folded_weights_packing();
+        weights_packing = folded_weights_packing();
         pack_input();
         merge_taps_into_channels(lowered.axes[width]);
         return;
@@ -140,7 +137,7 @@ Operands::Operands(const Correlation& lowered, DataType type, Reading reading)
     if (tap_count(shape) == 1) merge_axes(shape);
     merge_images(shape);
     if (!use_input_in_place()) pack_input();
-    weights_packing_ = verbatim_packing(weights_of(shape, type));
+    weights_packing = verbatim_packing(weights_of(shape, type));
 }
 
 bool Operands::folds_along(int index) const {
@@ -164,9 +161,9 @@ bool Operands::use_input_in_place() {
     absorb_strides(absorbed);
     input = input_of(absorbed, type_);
     const bool usable = input.is_mappable() ||
-                        (may_turn_ && suits_lines_along_width(absorbed, type_) &&
-                         turn_if_mappable(input, Lines::along_width)) ||
-                        (may_copy_ && is_pointwise(absorbed) && copy_if_in_vectors(input));
+                        (may_transpose_ && suits_lines_along_width(absorbed, type_) &&
+                         transpose_if_mappable(input, MajorAxis::w)) ||
+                        (has_cp_async_ && is_pointwise(absorbed) && try_cp_async(input));
     if (usable) shape = absorbed;
     return usable;
 }
@@ -191,14 +188,14 @@ void Operands::pack_input() {
     input.lengths = spatial_of(shape, &Axis::input);
 }
 
-/// In the packed copies the taps along the width are contiguous, so they read as one tap of many
-/// channels, whose lines overlap those of the next position.
+/// In the packed copies the taps along the width are contiguous. So TMA reads them as one tap of
+/// many channels, through a map in which each position overlaps the next.
 void Operands::merge_taps_into_channels(const Axis& unfolded) {
     Axis& axis = shape.axes[width];
-    const auto line = static_cast<int>(input.packing->line.value);
+    const auto pixel = static_cast<int>(input.packing->pixel_elements.value);
     const int last_taps = unfolded.taps - (axis.taps - 1) * fold_of(unfolded);
     shape.channels =
-        (axis.taps - 1) * line + (folds_every_axis_ ? line : last_taps * shape.channels);
+        (axis.taps - 1) * pixel + (folds_every_axis_ ? pixel : last_taps * shape.channels);
     axis.input = axis.output;
     axis.taps = 1;
     input.inner_length = shape.channels;
@@ -207,7 +204,7 @@ void Operands::merge_taps_into_channels(const Axis& unfolded) {
 
 MappedTensor Operands::weights() const {
     if (!folds_) return mapped_weights(shape, type_);
-    MappedTensor weights = packed(weights_of(shape, type_), weights_packing_);
+    MappedTensor weights = packed(weights_of(shape, type_), weights_packing);
     weights.lengths = spatial_of(shape, &Axis::taps);
     return weights;
 }
@@ -221,8 +218,8 @@ MappedTensor Operands::output_gradient(Slot slot) const {
     MappedTensor gradient = output(slot);
     const bool usable =
         gradient.is_mappable() ||
-        (suits_lines_along_width(shape, type_) && turn_if_mappable(gradient, Lines::along_width)) ||
-        (may_copy_ && copy_if_in_vectors(gradient));
+        (suits_lines_along_width(shape, type_) && transpose_if_mappable(gradient, MajorAxis::w)) ||
+        (has_cp_async_ && try_cp_async(gradient));
     return usable ? gradient : packed(gradient, verbatim_packing(gradient));
 }
 

@@ -9,45 +9,44 @@ namespace tandem::convolution::hopper {
 /// What all the Hopper convolutions need of a problem.
 Refusal common_refusal(const Problem& problem, const DeviceFacts& device);
 
-/// How many rows a configuration's patch of input has beyond its box.
-int reach_of(const Correlation& shape, const auto& config) {
-    return config.patch_serves_column != 0 ? *column_reach(shape) : 0;
+/// The rows of halo that a configuration's boxes of input have.
+int halo_of(const Correlation& shape, const auto& config) {
+    return config.has_halo != 0 ? *halo_rows(shape) : 0;
 }
 
 MappedTensor weights_of(const Correlation& shape, DataType type);
 
-/// A map's strides cannot be negative, so a reversed filter is walked from its other end.
+/// A tensor map's strides cannot be negative. So a dgrad's reversed filter is turned back, and the
+/// input is walked backwards instead, with a negative dilation.
 void make_weights_ascend(Correlation& shape);
 
-/// Weights that ascend: where they lie if TMA can reach them, and otherwise packed.
+/// The weights, after make_weights_ascend: in place if TMA can address them, or else packed.
 MappedTensor mapped_weights(const Correlation& shape, DataType type);
 
 /// Whether each image of a pointwise convolution is one row, which the input and output share.
 bool is_one_row(const Correlation& shape);
 
-/// What a kernel sums over, and for the positions, whether its threads can copy their lines.
-enum class Reading { by_channels, by_positions, by_positions_or_copies };
+/// What a kernel's K runs over, and whether the kernel has cp.async producers.
+enum class KAxis { channels, positions, positions_with_cp_async };
 
 /// A correlation rewritten for its operands as the kernels will see them.
 class Operands {
 public:
-    Operands(const Correlation& lowered, DataType type, Reading reading = Reading::by_channels);
+    Operands(const Correlation& lowered, DataType type, KAxis k_axis = KAxis::channels);
 
     /// The weights, for a kernel that reads them.
     [[nodiscard]] MappedTensor weights() const;
 
-    /// How the elements of the rewritten weights lie in the real ones, for a kernel that writes
-    /// them.
-    [[nodiscard]] const Packing& weights_packing() const { return weights_packing_; }
-
     /// The output where it lies, which may not be mappable.
     [[nodiscard]] MappedTensor output(Slot slot) const;
 
-    /// The output as the weight gradient reads it.
+    /// The output as wgrad reads it, which is dy.
     [[nodiscard]] MappedTensor output_gradient(Slot slot) const;
 
     Correlation shape;
     MappedTensor input;
+    /// Maps the rewritten weights back to the real ones, for wgrad to store through.
+    Packing weights_packing;
 
 private:
     [[nodiscard]] bool folds_along(int index) const;
@@ -57,14 +56,13 @@ private:
     void merge_taps_into_channels(const Axis& unfolded);
 
     DataType type_;
-    bool may_turn_;  ///< Whether the tensor cores could take lines along the width.
-    bool may_copy_;
-    bool folds_;
+    bool may_transpose_;  ///< Whether wgmma can take an input whose lines run along the width.
+    bool has_cp_async_;
+    bool folds_;  ///< Space to depth: strides of positions fold into the few channels.
     /// A filter that is no multiple of its stride folds into more taps than it has. Their weights
     /// would be zeros, which make a NaN of an infinity. So a sum over such taps folds only the
     /// width, where the extra ones come last in a line and the map can end before them.
     bool folds_every_axis_;
-    Packing weights_packing_;
 };
 
 }  // namespace tandem::convolution::hopper

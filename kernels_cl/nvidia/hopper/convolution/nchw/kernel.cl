@@ -1,13 +1,10 @@
-// A correlation on Hopper of an input in NCHW. wgmma can take A from registers, so here the
-// operands are exchanged: its rows are positions, which the threads gather from planes that nothing
-// has transposed, and its columns are the filters of pipeline A.
+// ConvHopperPlanes: fprop and dgrad of an NCHW input, which nothing transposes. TMA cannot shift
+// such an input by a tap, so wgmma takes A from registers, and the operands change places: M is the
+// output positions and N the filters. Each step of K is some channels at one tap.
+//
+// One thread loads the filters by TMA, and two waves copy the input (spans.cl). The consumers
+// gather their A fragments from that (gather.cl), multiply, and store (store.cl).
 #include "kernels_cl/nvidia/hopper/convolution/nchw/store.cl"
-
-#if GATHERS_PAIRS
-#include "kernels_cl/nvidia/hopper/convolution/nchw/gather_pairs.cl"
-#else
-#include "kernels_cl/nvidia/hopper/convolution/nchw/gather_elements.cl"
-#endif
 
 struct Work {
     const Correlation* shape;
@@ -33,21 +30,21 @@ FUNCTION void load_filters(Pipeline* pipeline, ulong map, const Correlation* sha
                            const NchwTiling* tiling, Tile tile) {
     await_earlier_kernels();
     NO_UNROLL
-    for (int slice = 0; slice < tiling->slices; ++slice) {
+    for (int channel_tile = 0; channel_tile < tiling->channel_tiles; ++channel_tile) {
         NO_UNROLL
         for (int row = 0; row < shape->axes[1].taps; ++row) {
             NO_UNROLL
             for (int column = 0; column < shape->axes[2].taps; ++column) {
                 const Position corner = {
-                    0, tile.first_filter * PHASES, slice * SLICE_CHANNELS, {0, row, column}};
+                    0, tile.first_filter * PHASES, channel_tile * STEP_CHANNELS, {0, row, column}};
                 load_tap(pipeline, map, &tiling->layout, corner);
             }
         }
     }
 }
 
-// Each MMA runs while the next is gathered. The registers are not free again until the last has
-// ended, and meanwhile the other warpgroup keeps the tensor cores busy.
+// Each wgmma runs while the next one's fragment is gathered. The registers are not free again until
+// the last has ended, and meanwhile the other consumer keeps the tensor cores busy.
 FUNCTION void multiply_tap(Accumulators* acc, const Pipelines* pipelines, const NchwTiling* tiling,
                            Gatherer* gatherers, int column) {
     pin_accumulators(acc, ROW_BLOCKS);
@@ -73,9 +70,9 @@ FUNCTION void multiply_tap(Accumulators* acc, const Pipelines* pipelines, const 
     pin_accumulators(acc, ROW_BLOCKS);
 }
 
-FUNCTION void multiply_slice(Accumulators* acc, Promoter* promoter, Pipelines* pipelines,
-                             const Correlation* shape, const NchwTiling* tiling,
-                             const OwnWindows* windows) {
+FUNCTION void multiply_channel_tile(Accumulators* acc, Promoter* promoter, Pipelines* pipelines,
+                                    const Correlation* shape, const NchwTiling* tiling,
+                                    const OwnWindows* windows) {
     consumer_wait(&pipelines->of[INPUT]);
     NO_UNROLL
     for (int row = 0; row < shape->axes[1].taps; ++row) {
@@ -121,8 +118,8 @@ FUNCTION void consume_tile(Work* work, Pipelines* pipelines, int index) {
     await_earlier_kernels();
     const FetchedScales scales = fetch_scales(shape, &work->epilogue, tile.first_filter);
     NO_UNROLL
-    for (int slice = 0; slice < tiling->slices; ++slice)
-        multiply_slice(acc, &promoter, pipelines, shape, tiling, windows);
+    for (int channel_tile = 0; channel_tile < tiling->channel_tiles; ++channel_tile)
+        multiply_channel_tile(acc, &promoter, pipelines, shape, tiling, windows);
     restore_totals(&promoter);
     store_tile(shape, &work->epilogue, &work->plain, tiling,
                pipelines->staging + warpgroup() * tiling->staging_bytes, tile.first_position,

@@ -1,13 +1,13 @@
-// Shared by host and kernels: how ConvHopperPlanes cuts up its work and its local memory.
+// Shared by host and kernels: the tiling and the local memory of ConvHopperPlanes.
 //
-// Think of each channel as one long line, with the planes of all the images end to end. A tile's
-// outputs follow on from each other, so all that they read lies in one span of that line. A stage
-// of the input's pipeline holds that span for a slice of the channels.
+// Each channel is flattened: its planes of all the images lie end to end, under one flat index. A
+// tile's outputs are consecutive, so all that they read of a channel lies in one span of that
+// index. A stage of the input's pipeline holds that span for each channel of one step.
 #pragma once
 
 #include "kernels_cl/nvidia/hopper/convolution/tiling.h"
 
-#define BLOCK_POSITIONS 64  // The rows of one MMA.
+#define BLOCK_POSITIONS 64  // The M of one wgmma.
 
 // A warpgroup stages so many accumulators at a time, in rows that are padded against bank
 // conflicts.
@@ -16,11 +16,11 @@
 #define STAGED_SCALE_BYTES 16
 
 typedef struct {
-    FastDivmod plane;  // The distance between images on the line: a whole number of vectors.
+    FastDivmod plane;  // The flat distance between images, in elements: whole vectors.
     int lead;          // How far before its first tap a window starts, if it is walked backwards.
-    int vectors;
-    // The elements between channels in a stage. It leaves the same part of a vector over as their
-    // stride in the tensor, so aligned copies serve planes of any size.
+    int vectors;       // The length of a span.
+    // The elements between channels in a stage. The pitch equals the tensor's channel stride modulo
+    // a vector, so aligned copies serve planes of any size.
     int pitch;
     int last_vector;  // Of the tensor. No copy reaches past it.
 } Spans;
@@ -30,6 +30,6 @@ typedef struct {
     IndexShape positions;
     Spans spans;
     LocalLayout layout;
-    int slices;
+    int channel_tiles;
     int staging_bytes;  // Of one warpgroup.
 } NchwTiling;

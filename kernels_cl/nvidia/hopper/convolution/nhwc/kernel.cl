@@ -1,9 +1,53 @@
-// A correlation on Hopper as an implicit GEMM: the forward pass and the data gradient. wgmma's rows
-// are filters, its columns are a box of output positions, and each step takes a line of channels at
-// one tap.
+// ConvHopper: fprop and dgrad as an implicit GEMM, on the skeleton in persistent.cl. M is the
+// filters, N is a box of output positions (tiling.h), and K is the taps and the channels. Each step
+// of K is one line of channels at one tap.
+//
+// One thread loads the filters into pipeline A by TMA, and another loads patches of the input into
+// B. The consumers run mainloop.cl, and then the store that the solver chose (store.cl).
 #include "kernels_cl/nvidia/hopper/convolution/nhwc/store.cl"
-#include "kernels_cl/nvidia/hopper/convolution/phases.cl"
 #include "kernels_cl/nvidia/hopper/mainloop.cl"
+
+// A strided dgrad has a phase for each output within the stride, and each phase meets every
+// stride-th tap. The phases are the slowest axis of the tile grid. Any other correlation has one
+// phase.
+typedef struct {
+    int first_output;
+    int first_input;  // Where that output's first tap reads.
+    int first_tap;
+    int taps;
+} PhaseAxis;
+
+typedef struct {
+    PhaseAxis axes[SPATIAL_AXES];
+} Phase;
+
+// With input dilation, the host ensures that the dilation is 1 or -1.
+FUNCTION PhaseAxis phase_along(Axis axis, int first_tap) {
+    PhaseAxis phase = {0, -axis.padding, 0, axis.taps};
+    if (axis.input_dilation == 1) return phase;
+    const int reach = first_tap * axis.dilation - axis.padding;
+    phase.first_output = (axis.input_dilation - reach % axis.input_dilation) % axis.input_dilation;
+    phase.first_input = (phase.first_output + reach) / axis.input_dilation;
+    phase.first_tap = first_tap;
+    phase.taps = (axis.taps - first_tap + axis.input_dilation - 1) / axis.input_dilation;
+    return phase;
+}
+
+// Phases are numbered by their first taps, so those with the most taps come first.
+FUNCTION Phase phase_at(const Correlation* shape, int index) {
+    Phase phase;
+    UNROLL
+    for (int axis = SPATIAL_AXES - 1; axis >= 0; --axis) {
+        const int input_dilation = shape->axes[axis].input_dilation;
+        int first_tap = 0;
+        if (input_dilation > 1) {
+            first_tap = index % input_dilation;
+            index /= input_dilation;
+        }
+        phase.axes[axis] = phase_along(shape->axes[axis], first_tap);
+    }
+    return phase;
+}
 
 struct Work {
     const Correlation* shape;
@@ -17,15 +61,15 @@ typedef struct {
     int first_box;
     int split;
     Phase phase;
-    int taps_per_patch;
-    int first_patch;
+    int taps_per_patch;  // The stages of A that one stage of B serves.
+    int first_patch;     // This split's range of K, in stages of B.
     int patches;
 } Tile;
 
 // How many patches a tile takes along one axis of the filter.
 FUNCTION int patches_along(const HopperTiling* tiling, const Phase* phase, int axis) {
     const int taps = phase->axes[axis].taps;
-    return axis == 1 && tiling->patch.serves_column ? min(taps, 1) : taps;
+    return axis == 1 && tiling->patch.has_halo ? min(taps, 1) : taps;
 }
 
 FUNCTION Tile tile_at(const Correlation* shape, const HopperTiling* tiling, int index) {
@@ -35,9 +79,9 @@ FUNCTION Tile tile_at(const Correlation* shape, const HopperTiling* tiling, int 
     tile.first_box = divmod(&index, tiling->tiles.n) * b_parts(layout);
     tile.split = divmod(&index, tiling->tiles.splits);
     tile.phase = phase_at(shape, index);
-    tile.taps_per_patch = tiling->patch.serves_column ? tile.phase.axes[1].taps : 1;
+    tile.taps_per_patch = tiling->patch.has_halo ? tile.phase.axes[1].taps : 1;
 
-    int patches = tiling->slices;
+    int patches = tiling->channel_tiles;
     UNROLL
     for (int axis = 0; axis < SPATIAL_AXES; ++axis) {
         patches *= patches_along(tiling, &tile.phase, axis);
@@ -48,12 +92,13 @@ FUNCTION Tile tile_at(const Correlation* shape, const HopperTiling* tiling, int 
     return tile;
 }
 
-// A patch is named by its first channel and by its taps within the phase. Channels vary fastest.
+// The iterator over K: a patch's first channel, and its tap within the phase. Channels vary
+// fastest.
 FUNCTION Position first_patch_of(const HopperTiling* tiling, const Tile* tile) {
     Position patch = {0, 0, 0, {0, 0, 0}};
     if (tile->first_patch == 0 || tile->patches == 0) return patch;
-    patch.inner = tile->first_patch % tiling->slices * LINE_ELEMENTS;
-    int rest = tile->first_patch / tiling->slices;
+    patch.inner = tile->first_patch % tiling->channel_tiles * LINE_ELEMENTS;
+    int rest = tile->first_patch / tiling->channel_tiles;
     UNROLL
     for (int axis = SPATIAL_AXES - 1; axis >= 0; --axis) {
         patch.spatial[axis] = rest % patches_along(tiling, &tile->phase, axis);
@@ -64,7 +109,7 @@ FUNCTION Position first_patch_of(const HopperTiling* tiling, const Tile* tile) {
 
 FUNCTION void next_patch(Position* patch, const HopperTiling* tiling, const Tile* tile) {
     patch->inner += LINE_ELEMENTS;
-    bool carries = patch->inner == tiling->slices * LINE_ELEMENTS;
+    bool carries = patch->inner == tiling->channel_tiles * LINE_ELEMENTS;
     if (carries) patch->inner = 0;
     UNROLL
     for (int axis = SPATIAL_AXES - 1; axis >= 0; --axis) {

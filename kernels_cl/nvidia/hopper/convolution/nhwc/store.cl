@@ -1,5 +1,10 @@
-// What the stores of kernel.cl share. One of them comes first in the program, and supplies Store,
-// STORE_PARAMETERS, STORE_OF_PARAMETERS, start_store(), expect_tile() and store_tile().
+// The interface of kernel.cl's epilogue. The solver puts one store_*.cl first in the program, which
+// supplies:
+//
+//   Store                                  a consumer's state between tiles
+//   STORE_PARAMETERS, STORE_OF_PARAMETERS  further kernel parameters, and a Store made of them
+//   start_store(), expect_tile()           called before the first tile, and before each mainloop
+//   store_tile()                           applies the folded epilogue, and stores
 #pragma once
 
 #include "kernels_cl/nvidia/hopper/convolution/boxes.cl"
@@ -10,6 +15,6 @@ typedef struct {
     const Correlation* shape;
     const Boxes* boxes;
     Position corner;
-    int split_offset;  // Among the partial sums.
+    int split_offset;  // Of this split's partial sums.
     RowScales scales;
 } Destination;

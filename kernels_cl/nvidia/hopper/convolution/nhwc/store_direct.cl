@@ -1,4 +1,4 @@
-// For 32-bit results with any strides, and for the partial sums of split-K.
+// The store from registers, for 32-bit results with any strides and for split-K's partial sums.
 #include "kernels_cl/nvidia/hopper/convolution/nhwc/store.cl"
 #include "kernels_cl/nvidia/hopper/epilogue/direct_store.cl"
 

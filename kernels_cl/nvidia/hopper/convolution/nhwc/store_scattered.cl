@@ -1,5 +1,5 @@
-// For 16-bit results with any strides. Each thread takes staged lines apart, and neighbouring
-// threads have neighbouring points, so in NCHW a wave's stores are contiguous.
+// The store for 16-bit results with any strides. Each thread scatters staged lines an element at a
+// time. Neighbouring threads have neighbouring positions, so in NCHW a wave's stores coalesce.
 #include "kernels_cl/nvidia/hopper/convolution/nhwc/store.cl"
 #include "kernels_cl/nvidia/hopper/epilogue/staging.cl"
 
@@ -10,7 +10,7 @@ typedef uint Store;
 #define start_store(store, pipelines) *(store) = own_staging(pipelines)
 #define expect_tile(store, to)
 
-// `count` filters, `stride` apart, of which a vector takes the first eight.
+// These two move a vector of up to eight filters, of the `count` that lie `stride` apart.
 FUNCTION void gather_vector(uint address, GLOBAL const ushort* first, int stride, int count) {
     uint words[4] = {0, 0, 0, 0};
     UNROLL
@@ -55,7 +55,7 @@ FUNCTION void move_lines(uint lines, const Epilogue* epilogue, const Destination
     }
 }
 
-// A thread gathers into the lines that it scattered itself, so that needs no barrier before it.
+// A thread gathers into the same lines that it last scattered, so no barrier comes first.
 FUNCTION void store_tile(const Store* lines, const Epilogue* epilogue, const Destination* to,
                          const Accumulators* acc) {
     if (HAS_ADDEND) move_lines(*lines, epilogue, to, true);

@@ -1,6 +1,6 @@
-// The weight gradient (wgrad) on Hopper. Here K is long and the result small, so each step takes a
-// box of dy's positions, and a tile's columns are chunks of 64 channels, each at one tap. The shape
-// is that of the forward convolution: x is its input, and dy its output.
+// ConvHopperWeights: wgrad as an implicit GEMM, usually with split-K. M is the filters, N is chunks
+// of 64 channels, each at one tap, and K is dy's positions, a box at each step. The shape is that
+// of the forward convolution: x is its input, and dy its output.
 #include "kernels_cl/nvidia/hopper/convolution/packing.cl"
 #include "kernels_cl/nvidia/hopper/convolution/wgrad/producers.cl"
 #include "kernels_cl/nvidia/hopper/epilogue/direct_store.cl"
@@ -10,16 +10,16 @@ struct Work {
     const HopperTiling* tiling;
     const Packing* result;
     Epilogue epilogue;
-    Copier copiers[PIPELINES];  // Of the operands that cp.async copies.
+    CpAsyncSource sources[PIPELINES];  // Of the operands that cp.async copies.
 };
 
-// The offset of a column's sum in the result, or -1. The result is laid out as the weights were
-// before any packing, and where taps were merged into the channels they are told apart again.
+// The offset of a GEMM column in the result, or -1. The result is laid out as the weights were
+// before any packing, so taps that were folded into the channels are told apart again.
 FUNCTION int column_offset(const Correlation* shape, const Packing* result, Position chunk,
                            int column) {
     int element = chunk.inner + column;
     if (element >= shape->channels) return -1;
-    chunk.inner = divmod(&element, result->line);
+    chunk.inner = divmod(&element, result->pixel_elements);
     chunk.spatial[2] += element;
     return source_offset(result, chunk);
 }
@@ -27,9 +27,9 @@ FUNCTION int column_offset(const Correlation* shape, const Packing* result, Posi
 FUNCTION void produce_tile(const Work* work, int which, Pipeline* pipeline, ulong map, int index) {
     const Tile tile = tile_at(work->tiling, index);
     if (which == FILTERS)
-        load_gradient(pipeline, map, work->copiers[FILTERS], work->shape, work->tiling, tile);
+        load_gradient(pipeline, map, work->sources[FILTERS], work->shape, work->tiling, tile);
     if (which == INPUT)
-        load_input(pipeline, map, work->copiers[INPUT], work->shape, work->tiling, tile);
+        load_input(pipeline, map, work->sources[INPUT], work->shape, work->tiling, tile);
 }
 
 FUNCTION void start_consumer(Work* work, const Pipelines* pipelines) {}
@@ -63,11 +63,11 @@ FUNCTION void consume_tile(Work* work, Pipelines* pipelines, int index) {
 }
 
 SOLE_KERNEL(THREADS)
-convolve_hopper_weights(INPUT_PARAMETERS, GRADIENT_PARAMETERS, const Correlation shape,
-                        const HopperTiling tiling, const Packing result, EPILOGUE_PARAMETERS) {
+convolve_hopper_wgrad(INPUT_PARAMETERS, GRADIENT_PARAMETERS, const Correlation shape,
+                      const HopperTiling tiling, const Packing result, EPILOGUE_PARAMETERS) {
     LARGE_LOCAL_STORAGE(memory, LOCAL_BYTES);
     Work work = {
-        &shape, &tiling, &result, EPILOGUE_OF(&shape.epilogue), {GRADIENT_COPIER, INPUT_COPIER}};
+        &shape, &tiling, &result, EPILOGUE_OF(&shape.epilogue), {GRADIENT_SOURCE, INPUT_SOURCE}};
     const Producer producers[PIPELINES] = {GRADIENT_PRODUCER, INPUT_PRODUCER};
     run_persistent(&work, producers, &tiling.layout, tiling.tiles.count, local_address(memory));
 }

@@ -1,12 +1,12 @@
-// The weight gradient of a 3x3 filter on Hopper, in NCHW and with nothing packed. TMA cannot shift
-// a line by one element, but threads that gather wgmma's A into registers can. So the rows are the
-// channels of x, and the columns are the filters of dy.
+// ConvHopperPlaneWeights: wgrad of a 3x3 filter in NCHW, with nothing packed. TMA cannot shift a
+// line by one element, but threads that gather wgmma's A into registers can. So M is the channels
+// of x, N is the filters of dy, and K is the positions.
 //
-// Each of three warpgroups has a row of taps, whose three MMAs share what it gathers.
+// Each of three consumers has a row of taps, whose three MMAs share the elements that it gathers.
 #include "kernels_cl/nvidia/hopper/convolution/boxes.cl"
 #include "kernels_cl/nvidia/hopper/convolution/wgrad/nchw_3x3.h"
 
-#define BOX_POINTS (STEP_MMAS * WGMMA_K_BYTES / ELEMENT_BYTES)
+#define BOX_POSITIONS (STEP_MMAS * WGMMA_K_BYTES / ELEMENT_BYTES)
 
 struct Work {
     const Wgrad3x3Tiling* tiling;
@@ -27,18 +27,20 @@ FUNCTION Tile tile_at(const Wgrad3x3Tiling* tiling, int index) {
     return tile;
 }
 
-// The splits take the boxes in turn, so that spans which overlap are fetched together.
-#define FOR_BOXES_IN_TURN(tile, tiling, box) \
-    NO_UNROLL                                \
+// Boxes are interleaved across the splits, so that spans which overlap are loaded together.
+#define FOR_BOXES_OF(tile, tiling, box) \
+    NO_UNROLL                           \
     for (int box = (tile).split; box < (tiling)->boxes; box += (tiling)->tiles.splits.value)
 
-FUNCTION int first_point_of(const Wgrad3x3Tiling* tiling, int box) {
-    return divmod(&box, tiling->boxes_in_plane) * BOX_POINTS;
+FUNCTION int first_position_of(const Wgrad3x3Tiling* tiling, int box) {
+    return divmod(&box, tiling->boxes_in_plane) * BOX_POSITIONS;
 }
 
-FUNCTION TmaCoord corner_of(const Wgrad3x3Tiling* tiling, int box, int plane, int ahead) {
-    const Position corner = {
-        0, divide(box, tiling->boxes_in_plane), plane, {0, 0, first_point_of(tiling, box) + ahead}};
+FUNCTION TmaCoord corner_of(const Wgrad3x3Tiling* tiling, int box, int channel, int ahead) {
+    const Position corner = {0,
+                             divide(box, tiling->boxes_in_plane),
+                             channel,
+                             {0, 0, first_position_of(tiling, box) + ahead}};
     return along_width(corner);
 }
 
@@ -58,10 +60,10 @@ FUNCTION int span_offset(const Wgrad3x3Tiling* tiling, int span) {
 FUNCTION void load_gradient(Pipeline* pipeline, ulong map, const Wgrad3x3Tiling* tiling,
                             Tile tile) {
     await_earlier_kernels();
-    FOR_BOXES_IN_TURN(tile, tiling, box) {
+    FOR_BOXES_OF(tile, tiling, box) {
         const uint full = producer_acquire(pipeline);
         UNROLL
-        for (int ahead = 0; ahead < BOX_POINTS; ahead += LINE_ELEMENTS) {
+        for (int ahead = 0; ahead < BOX_POSITIONS; ahead += LINE_ELEMENTS) {
             load_into_stage(pipeline, ahead * TILE_SIDE * ELEMENT_BYTES, map,
                             corner_of(tiling, box, tile.first_filter, ahead), full);
         }
@@ -69,10 +71,10 @@ FUNCTION void load_gradient(Pipeline* pipeline, ulong map, const Wgrad3x3Tiling*
     }
 }
 
-// The rows of padding lie off the line, and so arrive as zeros.
+// The rows of padding lie outside the flattened plane, so TMA fills them with zeros.
 FUNCTION void load_input(Pipeline* pipeline, ulong map, const Wgrad3x3Tiling* tiling, Tile tile) {
     await_earlier_kernels();
-    FOR_BOXES_IN_TURN(tile, tiling, box) {
+    FOR_BOXES_OF(tile, tiling, box) {
         const uint full = producer_acquire(pipeline);
         NO_UNROLL
         for (int span = 0; span < tiling->spans; ++span) {
@@ -84,7 +86,7 @@ FUNCTION void load_input(Pipeline* pipeline, ulong map, const Wgrad3x3Tiling* ti
     }
 }
 
-// Where a thread's next pair of points is. Rows have an even length, so none straddles two.
+// Where a thread's next pair of positions is. Rows have an even length, so none straddles two.
 typedef struct {
     uint addresses[2];  // Of its middle taps, in the thread's two channels.
     uint column;
@@ -93,9 +95,9 @@ typedef struct {
 FUNCTION Cursor cursor_in(const Wgrad3x3Tiling* tiling, uint stage, int row, int box) {
     const int span = min(row, tiling->spans - 1);
     const int element = shift_of_row(tiling, row) - span_start(tiling, span) + own_column();
-    int point = first_point_of(tiling, box) + own_column();
+    int position = first_position_of(tiling, box) + own_column();
     Cursor cursor;
-    cursor.column = divmod(&point, tiling->width);
+    cursor.column = divmod(&position, tiling->width);
     UNROLL
     for (int which = 0; which < 2; ++which) {
         cursor.addresses[which] = stage + span_offset(tiling, span) +
@@ -104,8 +106,8 @@ FUNCTION Cursor cursor_in(const Wgrad3x3Tiling* tiling, uint stage, int row, int
     return cursor;
 }
 
-// The rows of one MMA for each tap. An element that is loaded alone has zeros above it, which
-// stand in for the columns of padding.
+// Gathers an A fragment for each tap. An element that is loaded alone has zeros in its word's upper
+// half, which stand in for the columns of padding.
 FUNCTION void gather_taps(FragmentA* taps, Cursor* cursor, uint width) {
     UNROLL
     for (int word = 0; word < 4; ++word) {
@@ -176,7 +178,7 @@ FUNCTION void consume_tile(Work* work, Pipelines* pipelines, int index) {
     clear_accumulators(acc, FILTER_SIDE);
     PROMOTER(promoter, acc);
     await_earlier_kernels();
-    FOR_BOXES_IN_TURN(tile, tiling, box) {
+    FOR_BOXES_OF(tile, tiling, box) {
         promote_before(&promoter, STEP_MMAS);
         const Cursor cursor = cursor_in(tiling, stage_address(&pipelines->of[INPUT]), row, box);
         consumer_wait(&pipelines->of[INPUT]);
@@ -195,8 +197,8 @@ FUNCTION void consume_tile(Work* work, Pipelines* pipelines, int index) {
 }
 
 SOLE_KERNEL(THREADS)
-convolve_hopper_weights_3x3(TENSOR_MAP(input), TENSOR_MAP(gradient), const Wgrad3x3Tiling tiling,
-                            BUFFER(float, partials)) {
+convolve_hopper_wgrad_3x3(TENSOR_MAP(input), TENSOR_MAP(gradient), const Wgrad3x3Tiling tiling,
+                          BUFFER(float, partials)) {
     LARGE_LOCAL_STORAGE(memory, LOCAL_BYTES);
     Work work = {&tiling, START_OF(partials)};
     const Producer producers[PIPELINES] = {{1, true, TENSOR_MAP_OF(gradient)},

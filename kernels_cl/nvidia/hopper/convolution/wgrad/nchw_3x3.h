@@ -1,7 +1,7 @@
-// Shared by host and kernels: how ConvHopperPlaneWeights cuts up its work.
+// Shared by host and kernels: the tiling of ConvHopperPlaneWeights.
 //
-// A plane is one line of points here, and a box is a stretch of that line. The input that a row of
-// taps reads for a box is a span of its own line, a row of the image earlier or later.
+// Each plane is flattened into one row, and a box is a range of dy's positions in it. A row of taps
+// reads a span of x: the same range, shifted by whole rows of the image, with a margin at each end.
 #pragma once
 
 #include "kernels_cl/nvidia/hopper/convolution/tiling.h"
@@ -10,7 +10,7 @@
 #define TILE_SIDE 64  // In channels and in filters.
 
 typedef struct {
-    TileGrid tiles;  // Along M are the filters, and along N the channels.
+    TileGrid tiles;  // `m` counts the tiles of filters, and `n` those of channels.
     LocalLayout layout;
     FastDivmod boxes_in_plane;
     FastDivmod width;

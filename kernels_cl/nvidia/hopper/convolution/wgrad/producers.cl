@@ -10,10 +10,11 @@
 
 #define CHUNKS (WGMMA_N / CHUNK_COLUMNS)
 
-// The splits take the boxes in turn, so that those in flight together are neighbours in memory. But
-// lines that start inside a vector share sectors with the next box's, and pass through L1. A split
-// that takes a stretch of such boxes fetches those sectors once.
-#define TAKES_A_STRETCH (INPUT_COPY_WIDTH != 0 && INPUT_COPY_WIDTH < VECTOR_ELEMENTS)
+// K tiles (boxes) are interleaved across the splits, so that those in flight together are
+// neighbours in memory. But lines that start inside a 16-byte vector share sectors with the next
+// box's, and pass through L1. There each split takes a contiguous range of K, to fetch those
+// sectors once.
+#define SPLITS_CONTIGUOUSLY (INPUT_COPY_WIDTH != 0 && INPUT_COPY_WIDTH < VECTOR_ELEMENTS)
 
 typedef struct {
     int first_filter;
@@ -34,35 +35,36 @@ FUNCTION Tile tile_at(const HopperTiling* tiling, int index) {
     const int longer_splits = divmod(&fewest, splits);
     tile.boxes = fewest + (tile.split < longer_splits);
     tile.first_box =
-        TAKES_A_STRETCH ? tile.split * fewest + min(tile.split, longer_splits) : tile.split;
+        SPLITS_CONTIGUOUSLY ? tile.split * fewest + min(tile.split, longer_splits) : tile.split;
     return tile;
 }
 
 #define FOR_BOXES_OF(tile, tiling, box)                             \
     NO_UNROLL                                                       \
     for (int box = (tile).first_box, left = (tile).boxes; left > 0; \
-         --left, box += TAKES_A_STRETCH ? 1 : (tiling)->tiles.splits.value)
+         --left, box += SPLITS_CONTIGUOUSLY ? 1 : (tiling)->tiles.splits.value)
 
-// A chunk's tap and first channel. The taps of a column are neighbours, so that they can share a
-// patch. Chunks past the last have a tap outside the filter, and their accumulators are dropped.
+// A chunk's tap and first channel. A column's taps are neighbours, so that one patch with a halo
+// serves them all. Chunks past the last have a tap outside the filter, and their results are
+// dropped.
 FUNCTION Position chunk_at(const Correlation* shape, const HopperTiling* tiling, int index) {
     Position chunk = {0, 0, 0, {0, index % shape->axes[1].taps, 0}};
     index /= shape->axes[1].taps;
-    chunk.inner = index % tiling->slices * CHUNK_COLUMNS;
-    index /= tiling->slices;
+    chunk.inner = index % tiling->channel_tiles * CHUNK_COLUMNS;
+    index /= tiling->channel_tiles;
     chunk.spatial[2] = index % shape->axes[2].taps;
     chunk.spatial[0] = index / shape->axes[2].taps;
     return chunk;
 }
 
 #if GRADIENT_COPY_WIDTH
-#define GRADIENT_PARAMETERS BUFFER(const ushort, gradient), const CopiedTensor gradient_tensor
-#define GRADIENT_COPIER {START_OF(gradient), &gradient_tensor, GRADIENT_COPY_WIDTH}
+#define GRADIENT_PARAMETERS BUFFER(const ushort, gradient), const CpAsyncTensor gradient_tensor
+#define GRADIENT_SOURCE {START_OF(gradient), &gradient_tensor, GRADIENT_COPY_WIDTH}
 #define GRADIENT_PRODUCER {COPYING_THREADS, false}
 
-// A box of more than one line's points takes a second block of lines after the first.
-FUNCTION void load_gradient(Pipeline* pipeline, ulong map, Copier copier, const Correlation* shape,
-                            const HopperTiling* tiling, Tile tile) {
+// A box of more than 64 positions takes a second block of lines after the first.
+FUNCTION void load_gradient(Pipeline* pipeline, ulong map, CpAsyncSource source,
+                            const Correlation* shape, const HopperTiling* tiling, Tile tile) {
     const LocalLayout* layout = &tiling->layout;
     await_earlier_kernels();
     FOR_BOXES_OF(tile, tiling, box) {
@@ -71,11 +73,11 @@ FUNCTION void load_gradient(Pipeline* pipeline, ulong map, Copier copier, const 
         NO_UNROLL
         for (int line = 0; line * LINE_BYTES < STEP_MMAS * WGMMA_K_BYTES; ++line) {
             const OwnVector vector =
-                own_vector(&copier, shape, &tiling->boxes, corner, line * LINE_ELEMENTS);
+                own_vector(&source, shape, &tiling->boxes, corner, line * LINE_ELEMENTS);
             const uint lines = stage_address(pipeline) + line * BLOCK_FILTERS * LINE_BYTES;
             NO_UNROLL
             for (int block = 0; block < layout->a_blocks; ++block) {
-                copy_lines(&copier, lines + block * layout->a_block_bytes, vector,
+                copy_lines(&source, lines + block * layout->a_block_bytes, vector,
                            tile.first_filter + block * BLOCK_FILTERS);
             }
         }
@@ -84,11 +86,11 @@ FUNCTION void load_gradient(Pipeline* pipeline, ulong map, Copier copier, const 
 }
 #else
 #define GRADIENT_PARAMETERS TENSOR_MAP(gradient)
-#define GRADIENT_COPIER {0}
+#define GRADIENT_SOURCE {0}
 #define GRADIENT_PRODUCER {1, true, TENSOR_MAP_OF(gradient)}
 
-FUNCTION void load_gradient(Pipeline* pipeline, ulong map, Copier copier, const Correlation* shape,
-                            const HopperTiling* tiling, Tile tile) {
+FUNCTION void load_gradient(Pipeline* pipeline, ulong map, CpAsyncSource source,
+                            const Correlation* shape, const HopperTiling* tiling, Tile tile) {
     await_earlier_kernels();
     FOR_BOXES_OF(tile, tiling, box) {
         Position corner = box_corner(&tiling->boxes, box);
@@ -106,21 +108,21 @@ FUNCTION void load_gradient(Pipeline* pipeline, ulong map, Copier copier, const 
 #endif
 
 #if INPUT_COPY_WIDTH
-#define INPUT_PARAMETERS BUFFER(const ushort, input), const CopiedTensor input_tensor
-#define INPUT_COPIER {START_OF(input), &input_tensor, INPUT_COPY_WIDTH}
+#define INPUT_PARAMETERS BUFFER(const ushort, input), const CpAsyncTensor input_tensor
+#define INPUT_SOURCE {START_OF(input), &input_tensor, INPUT_COPY_WIDTH}
 #define INPUT_PRODUCER {COPYING_THREADS, false}
 
-// The filter has one tap here, so the input's points are those of the gradient.
-FUNCTION void load_input(Pipeline* pipeline, ulong map, Copier copier, const Correlation* shape,
-                         const HopperTiling* tiling, Tile tile) {
+// The filter has one tap here, so x has the same positions as dy.
+FUNCTION void load_input(Pipeline* pipeline, ulong map, CpAsyncSource source,
+                         const Correlation* shape, const HopperTiling* tiling, Tile tile) {
     await_earlier_kernels();
     FOR_BOXES_OF(tile, tiling, box) {
         const OwnVector vector =
-            own_vector(&copier, shape, &tiling->boxes, box_corner(&tiling->boxes, box), 0);
+            own_vector(&source, shape, &tiling->boxes, box_corner(&tiling->boxes, box), 0);
         await_empty_stage(pipeline);
         NO_UNROLL
         for (int chunk = 0; chunk < b_parts(&tiling->layout) * CHUNKS; ++chunk) {
-            copy_lines(&copier, stage_address(pipeline) + chunk * CHUNK_COLUMNS * LINE_BYTES,
+            copy_lines(&source, stage_address(pipeline) + chunk * CHUNK_COLUMNS * LINE_BYTES,
                        vector, (tile.first_chunk + chunk) * CHUNK_COLUMNS);
         }
         producer_commit_copies(pipeline);
@@ -128,27 +130,26 @@ FUNCTION void load_input(Pipeline* pipeline, ulong map, Copier copier, const Cor
 }
 #else
 #define INPUT_PARAMETERS TENSOR_MAP(input)
-#define INPUT_COPIER {0}
+#define INPUT_SOURCE {0}
 #define INPUT_PRODUCER {WAVE_WIDTH, true, TENSOR_MAP_OF(input)}
 
-FUNCTION TmaCoord input_corner(const Correlation* shape, Position point, Position chunk) {
-    point.inner = chunk.inner;
+FUNCTION TmaCoord input_corner(const Correlation* shape, Position at, Position chunk) {
+    at.inner = chunk.inner;
     UNROLL
     for (int axis = 0; axis < SPATIAL_AXES; ++axis) {
         const Axis along = shape->axes[axis];
-        point.spatial[axis] = point.spatial[axis] * along.stride - along.padding +
-                              chunk.spatial[axis] * along.dilation;
+        at.spatial[axis] =
+            at.spatial[axis] * along.stride - along.padding + chunk.spatial[axis] * along.dilation;
     }
-    return B_TRANSPOSED ? along_inner(point) : along_width(point);
+    return B_TRANSPOSED ? along_inner(at) : along_width(at);
 }
 
-// Each lane of the producer has one chunk of the tile to fetch, or none if another's patch
-// holds it.
-FUNCTION void load_input(Pipeline* pipeline, ulong map, Copier copier, const Correlation* shape,
-                         const HopperTiling* tiling, Tile tile) {
+// Each lane of the producer issues the TMA load for one chunk, unless another lane's halo holds it.
+FUNCTION void load_input(Pipeline* pipeline, ulong map, CpAsyncSource source,
+                         const Correlation* shape, const HopperTiling* tiling, Tile tile) {
     const LocalLayout* layout = &tiling->layout;
     const int part = lane() / CHUNKS;
-    const int chunks_of_patch = tiling->patch.serves_column ? shape->axes[1].taps : 1;
+    const int chunks_of_patch = tiling->patch.has_halo ? shape->axes[1].taps : 1;
     const bool fetches = part < b_parts(layout) && lane() % chunks_of_patch == 0;
     const int offset = part * layout->b_part_bytes + lane() % CHUNKS * layout->b_chunk_bytes;
     const Position chunk = chunk_at(shape, tiling, tile.first_chunk + lane());

@@ -1,9 +1,9 @@
-// The weight gradient of a 3x3 filter on Hopper, from tensors with their channels first, which it
-// reads where they lie (kernels_cl/nvidia/hopper/convolution/wgrad/nchw_3x3.cl).
+// ConvHopperPlaneWeights: wgrad of a 3x3 filter on wgmma, which reads NCHW tensors in place
+// (kernels_cl/nvidia/hopper/convolution/wgrad/nchw_3x3.cl).
 #include <utility>
 
 #include "core/ops/convolution/nvidia/hopper/operands.hpp"
-#include "core/ops/convolution/nvidia/hopper/wgrad/partials.hpp"
+#include "core/ops/convolution/nvidia/hopper/wgrad/split_k.hpp"
 
 namespace tandem::kernel {
 #include "kernels_cl/nvidia/hopper/convolution/wgrad/nchw_3x3.h"
@@ -13,17 +13,16 @@ namespace tandem::convolution {
 namespace {
 
 using namespace hopper;
-using kernel::fast_divmod;
 
 constexpr int element_bytes = 2;
-constexpr int vector_points = VECTOR_BYTES / element_bytes;
-constexpr int line_points = LINE_BYTES / element_bytes;
+constexpr int vector_length = VECTOR_BYTES / element_bytes;
+constexpr int line_length = LINE_BYTES / element_bytes;
 
 struct Wgrad3x3Config {
     int step_mmas;
     int splits;
 
-    [[nodiscard]] int points() const { return step_mmas * WGMMA_K_BYTES / element_bytes; }
+    [[nodiscard]] int positions() const { return step_mmas * WGMMA_K_BYTES / element_bytes; }
 };
 
 bool has_centred_taps(const Axis& axis, int taps) {
@@ -36,18 +35,17 @@ bool has_rows_end_to_end(const Correlation& shape, const View& view) {
            (shape.axes[height].output == 1 || view.spatial[height] == shape.axes[width].output);
 }
 
-/// x and dy, with each plane as one line.
-std::array<MappedTensor, 2> lines_of(const Correlation& shape, DataType type) {
+/// x and dy, with each plane flattened into one row.
+std::array<MappedTensor, 2> flattened(const Correlation& shape, DataType type) {
     const Spatial lengths{1, 1, static_cast<int>(position_count(shape))};
-    return {{{slot::input, type, shape.input, shape.images, shape.channels, lengths,
-              Lines::along_width},
+    return {{{slot::input, type, shape.input, shape.images, shape.channels, lengths, MajorAxis::w},
              {slot::weights, type, shape.epilogue.output, shape.images, shape.filters, lengths,
-              Lines::along_width}}};
+              MajorAxis::w}}};
 }
 
 /// An odd number of vectors, so that the eight channels that a wave reads lie in different banks.
 int64_t odd_pitch(int64_t elements) {
-    return (divide_up(elements, vector_points) | 1) * vector_points;
+    return (divide_up(elements, vector_length) | 1) * vector_length;
 }
 
 /// Nothing, if the configuration does not fit in local memory.
@@ -56,14 +54,15 @@ std::optional<kernel::Wgrad3x3Tiling> tiling_of(const Correlation& shape,
                                                 const DeviceFacts& device) {
     constexpr int longest_box = 256;
     const int row = shape.axes[width].output;
-    const int64_t joint = odd_pitch(round_up(row + 1, vector_points) + config.points() + row + 1);
+    const int64_t joint =
+        odd_pitch(round_up(row + 1, vector_length) + config.positions() + row + 1);
     const int spans = joint <= longest_box ? 1 : FILTER_SIDE;
     const auto pitch =
-        static_cast<int>(spans == 1 ? joint : odd_pitch(vector_points + config.points() + 1));
+        static_cast<int>(spans == 1 ? joint : odd_pitch(vector_length + config.positions() + 1));
     const int input_bytes = spans * TILE_SIDE * pitch * element_bytes;
     const auto gradient_bytes =
-        static_cast<int>(divide_up(config.points(), line_points) * TILE_SIDE * LINE_BYTES);
-    // Whatever else reads a box, or the overlap of its spans, does so at about the same time.
+        static_cast<int>(divide_up(config.positions(), line_length) * TILE_SIDE * LINE_BYTES);
+    // Split-K loads use L2 evict-first, since all who read a box do so at about the same time.
     const int evicts_first = config.splits > 1 ? 1 : 0;
     const std::optional<kernel::LocalLayout> layout = fit_pipelines(
         {.stage_bytes = gradient_bytes,
@@ -75,7 +74,7 @@ std::optional<kernel::Wgrad3x3Tiling> tiling_of(const Correlation& shape,
 
     const int64_t filter_tiles = divide_up(shape.filters, TILE_SIDE);
     const int64_t channel_tiles = divide_up(shape.channels, TILE_SIDE);
-    const int64_t boxes_in_plane = divide_up(position_count(shape), config.points());
+    const int64_t boxes_in_plane = divide_up(position_count(shape), config.positions());
     return kernel::Wgrad3x3Tiling{
         .tiles = {fast_divmod(filter_tiles), fast_divmod(channel_tiles), fast_divmod(config.splits),
                   static_cast<int>(filter_tiles * channel_tiles * config.splits)},
@@ -91,7 +90,7 @@ std::optional<kernel::Wgrad3x3Tiling> tiling_of(const Correlation& shape,
 
 double estimated_cycles(const Problem& problem, const Wgrad3x3Config& config,
                         const kernel::Wgrad3x3Tiling& tiling, const DeviceFacts& device) {
-    // Roughly what an H100 takes. A product here is one for each of the nine taps.
+    // Roughly what an H100 takes. An MMA here stands for nine, one at each tap.
     constexpr double cycles_between_steps = 200;
     constexpr double cycles_per_mma = 400;
     const double fetched =
@@ -122,28 +121,27 @@ struct HopperWgrad3x3 {
             {has_rows_end_to_end(shape, shape.input) &&
                  has_rows_end_to_end(shape, shape.epilogue.output),
              "the channels first, and no gaps between rows"},
-            {std::ranges::all_of(lines_of(shape, problem.w.type), &MappedTensor::is_mappable),
+            {std::ranges::all_of(flattened(shape, problem.w.type), &MappedTensor::is_mappable),
              "planes that start at multiples of 8 elements"},
-            {columns.output % 2 == 0 && columns.output >= vector_points,
+            {columns.output % 2 == 0 && columns.output >= vector_length,
              "an even width of at least 8"},
             {problem.w.element_count() * size_of(miopenFloat) <= Plan::max_scratch_bytes,
              "at most 2^24 weights"},
         });
     }
 
-    /// ConvHopperWeights can fill a product with the taps of few channels, or with many images.
+    /// ConvHopperWeights can fill an MMA with the taps of few channels, or with many images.
     static bool suits(const Problem& problem, const DeviceFacts& /*device*/) {
         constexpr int few_channels = 8;
         const Correlation shape = lower_forward(problem);
         const int64_t plane = position_count(shape);
-        return shape.channels > few_channels && 3 * round_up(plane, line_points) <= 4 * plane;
+        return shape.channels > few_channels && 3 * round_up(plane, line_length) <= 4 * plane;
     }
 
     static std::vector<Config> configs(const Problem& problem, const DeviceFacts& device) {
         const Correlation shape = lower_forward(problem);
         std::vector<std::pair<double, Config>> estimates;
-        // Seven MMAs fit the planes of many networks, where a power of two would leave some
-        // over.
+        // Seven MMAs divide the planes of many networks, where a power of two would not.
         for (const int step_mmas : {4, 7, 8}) {
             const auto whole = tiling_of(shape, {step_mmas, 1}, device);
             if (!whole) continue;
@@ -161,32 +159,32 @@ struct HopperWgrad3x3 {
     static Plan plan(const Problem& problem, const DeviceFacts& device, const Config& config) {
         const Correlation shape = lower_forward(problem);
         const kernel::Wgrad3x3Tiling tiling = *tiling_of(shape, config, device);
-        const auto [input, gradient] = lines_of(shape, problem.w.type);
+        const auto [input, gradient] = flattened(shape, problem.w.type);
 
         Plan plan;
         TensorMapArgument spans = input.map(plan, {{1, 1, tiling.pitch}});
         spans.swizzle_bytes = 0;
         Launch launch = launch_of({"kernels_cl/nvidia/hopper/convolution/wgrad/nchw_3x3.cl",
                                    {{"ELEMENT_TYPE", problem.w.type}, {"A_TRANSPOSED", 0}}},
-                                  "convolve_hopper_weights_3x3",
+                                  "convolve_hopper_wgrad_3x3",
                                   {.n = TILE_SIDE,
                                    .step_mmas = config.step_mmas,
                                    .tiles = tiling.tiles.count,
                                    .steps = divide_up(tiling.boxes, config.splits),
                                    .consumers = FILTER_SIDE},
                                   device);
-        launch.arguments = {spans, gradient.map(plan, {{1, 1, line_points}}), constant(tiling),
+        launch.arguments = {spans, gradient.map(plan, {{1, 1, line_length}}), constant(tiling),
                             BufferArgument{temporary_slot, size_of(miopenFloat)}};
         plan.launches.push_back(std::move(launch));
-        const bool overhangs = position_count(shape) % config.points() != 0;
-        PartialWeights(problem, config.splits).append_sum(plan, problem, device, overhangs);
+        const bool overhangs = position_count(shape) % config.positions() != 0;
+        WgradPartials(problem, config.splits).append_reduction(plan, problem, device, overhangs);
         return plan;
     }
 };
 
 }  // namespace
 
-extern constexpr Solver hopper_plane_weights_solver =
+extern constexpr Solver hopper_nchw_wgrad_solver =
     make_solver<HopperWgrad3x3>({8, "ConvHopperPlaneWeights", miopenConvolutionAlgoImplicitGEMM});
 
 }  // namespace tandem::convolution

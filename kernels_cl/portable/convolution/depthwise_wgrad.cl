@@ -1,14 +1,14 @@
-// The weight gradient of a depthwise convolution. A thread sums one block of taps over many strips,
-// its group adds up its threads, and the groups leave partial sums for gemm_finish.cl.
+// Depthwise wgrad. A thread accumulates one block of taps over many strips, and its group adds up
+// its threads. The groups leave partial sums for gemm/split_k.cl.
 #include "kernels_cl/portable/convolution/depthwise_strip.cl"
 
 #define BLOCK_TAPS (TAP_BLOCK * TAP_BLOCK)
 
 typedef struct {
-    float values[TAP_BLOCK][TAP_BLOCK][SLICE];  // By row, column and channel.
-} TapSums;
+    float values[TAP_BLOCK][TAP_BLOCK][VECTOR_WIDTH];  // By row, column and channel.
+} TapAccumulators;
 
-FUNCTION void add_strip(TapSums* sums, const Correlation* shape, GLOBAL const void* x,
+FUNCTION void add_strip(TapAccumulators* acc, const Correlation* shape, GLOBAL const void* x,
                         GLOBAL const void* dy, Position strip, Position corner) {
     const int length = shape->axes[1].output - strip.spatial[1];
     const index_t first = offset_in(&shape->epilogue.output, strip);
@@ -17,7 +17,7 @@ FUNCTION void add_strip(TapSums* sums, const Correlation* shape, GLOBAL const vo
     for (int i = 0; i < STRIP; ++i) {
         const index_t offset =
             first + min(i, length - 1) * (index_t)shape->epilogue.output.spatial[1];
-        gradients[i] = load_bits(ELEMENT_TYPE, dy, offset, SLICE);
+        gradients[i] = load_bits(ELEMENT_TYPE, dy, offset, VECTOR_WIDTH);
     }
     UNROLL
     for (int column = 0; column < TAP_BLOCK; ++column) {
@@ -29,10 +29,10 @@ FUNCTION void add_strip(TapSums* sums, const Correlation* shape, GLOBAL const vo
         for (int i = 0; i < STRIP; ++i) {
             if (i >= length) break;
             UNROLL
-            for (int product = 0; product < TAP_BLOCK * SLICE; ++product) {
-                const int row = product / SLICE;
-                const int lane = product % SLICE;
-                sums->values[row][column][lane] +=
+            for (int index = 0; index < TAP_BLOCK * VECTOR_WIDTH; ++index) {
+                const int row = index / VECTOR_WIDTH;
+                const int lane = index % VECTOR_WIDTH;
+                acc->values[row][column][lane] +=
                     unpack(ELEMENT_TYPE, window[i * STRIP_STRIDE + row], lane) *
                     unpack(ELEMENT_TYPE, gradients[i], lane);
             }
@@ -40,12 +40,12 @@ FUNCTION void add_strip(TapSums* sums, const Correlation* shape, GLOBAL const vo
     }
 }
 
-// `gathered` holds every thread's sums, by tap, thread and lane.
+// `gathered` holds every thread's accumulators, by tap, thread and lane.
 FUNCTION void store_partials(GLOBAL float* partials, LOCAL const float* gathered,
                              const Correlation* shape, const DepthwiseLayout* layout,
                              Position corner) {
     const Axis* axes = shape->axes;
-    const int channels = (int)layout->slices.value * SLICE;
+    const int channels = (int)layout->vectors.value * VECTOR_WIDTH;
     for (int index = local_id(); index < BLOCK_TAPS * channels; index += DEPTHWISE_THREADS) {
         const int tap = index / channels;
         const int channel = first_channel_of_group(layout) + index % channels;
@@ -55,7 +55,8 @@ FUNCTION void store_partials(GLOBAL float* partials, LOCAL const float* gathered
 
         float sum = 0;
         for (int strip = 0; strip < layout->strips_per_group; ++strip) {
-            sum += gathered[tap * DEPTHWISE_THREADS * SLICE + strip * channels + index % channels];
+            sum += gathered[tap * DEPTHWISE_THREADS * VECTOR_WIDTH + strip * channels +
+                            index % channels];
         }
         const int filter = group_id(0) * shape->groups + channel;
         const int layer = filter * axes[0].taps + corner.spatial[0];
@@ -65,30 +66,30 @@ FUNCTION void store_partials(GLOBAL float* partials, LOCAL const float* gathered
 
 // The grid is splits of the strips by channels by blocks of taps.
 KERNEL(DEPTHWISE_THREADS)
-sum_depthwise_gradient(const Correlation shape, const DepthwiseLayout layout, BUFFER(const void, x),
-                       BUFFER(const void, dy), BUFFER(float, partials)) {
-    LOCAL_STORAGE float gathered[BLOCK_TAPS * DEPTHWISE_THREADS * SLICE];
-    const Seat seat = seat_of_thread(&shape, &layout);
+depthwise_wgrad(const Correlation shape, const DepthwiseLayout layout, BUFFER(const void, x),
+                BUFFER(const void, dy), BUFFER(float, partials)) {
+    LOCAL_STORAGE float gathered[BLOCK_TAPS * DEPTHWISE_THREADS * VECTOR_WIDTH];
+    const ThreadCoord own = thread_coord(&shape, &layout);
     Position corner = decompose(group_id(2), &layout.taps);
     corner.spatial[1] *= TAP_BLOCK;
     corner.spatial[2] *= TAP_BLOCK;
 
-    TapSums sums = {{{{0}}}};
-    PROMOTER(promoter, sums);
+    TapAccumulators acc = {{{{0}}}};
+    PROMOTER(promoter, acc);
     NO_UNROLL
-    for (int number = seat.strip; number < layout.strips.count; number += strip_step(&layout)) {
+    for (int number = own.strip; number < layout.strips.count; number += strip_step(&layout)) {
         promote_before(&promoter, STRIP);
-        add_strip(&sums, &shape, START_OF(x), START_OF(dy),
-                  locate_strip(&layout, number, seat.channel), corner);
+        add_strip(&acc, &shape, START_OF(x), START_OF(dy),
+                  locate_strip(&layout, number, own.channel), corner);
     }
     restore_totals(&promoter);
 
     UNROLL
     for (int tap = 0; tap < BLOCK_TAPS; ++tap) {
         UNROLL
-        for (int lane = 0; lane < SLICE; ++lane) {
-            gathered[(tap * DEPTHWISE_THREADS + local_id()) * SLICE + lane] =
-                sums.values[tap / TAP_BLOCK][tap % TAP_BLOCK][lane];
+        for (int lane = 0; lane < VECTOR_WIDTH; ++lane) {
+            gathered[(tap * DEPTHWISE_THREADS + local_id()) * VECTOR_WIDTH + lane] =
+                acc.values[tap / TAP_BLOCK][tap % TAP_BLOCK][lane];
         }
     }
     group_barrier();

@@ -1,11 +1,11 @@
-// The weight gradient of a 3x3 convolution by Winograd's F(2x2, 3x3), run backwards. Its sums are
-// far too long for one group, so the transforms are launches of their own
-// (kernels_cl/portable/convolution/winograd_weights.cl), with a batched matmul between them.
+// Wgrad of a 3x3 convolution by Winograd's F(2x2, 3x3), run backwards. K is far too long for one
+// group, so the transforms are launches of their own, with a batched matmul between them
+// (kernels_cl/portable/convolution/winograd_wgrad.cl).
 #include "core/ops/convolution/portable/register_store.hpp"
 #include "core/ops/matmul/nested.hpp"
 
 namespace tandem::kernel {
-#include "kernels_cl/portable/convolution/winograd_weights.h"
+#include "kernels_cl/portable/convolution/winograd_wgrad.h"
 }
 
 namespace tandem::convolution {
@@ -18,7 +18,7 @@ using kernel::TileTransform;
 
 constexpr int points = 16;
 
-/// Filled up, so that the matrices are read in whole vectors.
+/// Rounded up, so that the matrices are read in whole vectors.
 int64_t tile_count(const Correlation& forward) {
     return round_up(forward.images * divide_up(forward.axes[1].output, 2) *
                         divide_up(forward.axes[2].output, 2),
@@ -35,7 +35,7 @@ double transformed_count(const Correlation& forward) {
 TileTransform transform_of(const Correlation& forward, bool is_gradient) {
     const auto& [layers, rows, columns] = forward.axes;
     const View& view = is_gradient ? forward.epilogue.output : forward.input;
-    const int planes = is_gradient ? forward.filters : forward.channels;
+    const int channels = is_gradient ? forward.filters : forward.channels;
     return {.source = view,
             .rows = is_gradient ? rows.output : rows.input,
             .columns = is_gradient ? columns.output : columns.input,
@@ -43,21 +43,23 @@ TileTransform transform_of(const Correlation& forward, bool is_gradient) {
             .column_padding = is_gradient ? 0 : columns.padding,
             .is_gradient = is_gradient,
             .tiles = output_blocks(forward, 2, 2),
-            .planes_are_fast = view.inner == 1,
-            .fastest = kernel::fast_divmod(view.inner == 1 ? planes : tile_count(forward)),
-            .count = static_cast<int>(planes * tile_count(forward))};
+            .channels_are_fast = view.inner == 1,
+            .fastest = kernel::fast_divmod(view.inner == 1 ? channels : tile_count(forward)),
+            .count = static_cast<int>(channels * tile_count(forward))};
 }
 
-/// A matrix for each point, of planes by tiles.
+/// A matrix for each point, of channels by tiles.
 Tensor matrices_of(const TileTransform& job, int64_t tiles) {
-    const int64_t planes = job.count / tiles;
-    if (job.planes_are_fast == 0) return Tensor::packed(miopenFloat, {points, planes, tiles});
-    return {miopenFloat, {points, planes, tiles}, {planes, planes > 1 ? 1 : 0, points * planes}};
+    const int64_t channels = job.count / tiles;
+    if (job.channels_are_fast == 0) return Tensor::packed(miopenFloat, {points, channels, tiles});
+    return {miopenFloat,
+            {points, channels, tiles},
+            {channels, channels > 1 ? 1 : 0, points * channels}};
 }
 
 Launch launch_of(std::string_view kernel, const Problem& problem, int64_t threads,
                  std::vector<Argument> arguments) {
-    return {ProgramSpec{"kernels_cl/portable/convolution/winograd_weights.cl",
+    return {ProgramSpec{"kernels_cl/portable/convolution/winograd_wgrad.cl",
                         {{"ELEMENT_TYPE", problem.w.type},
                          {"EPILOGUE_ACTIVATION", miopenActivationPASTHRU}}},
             kernel,
@@ -65,7 +67,7 @@ Launch launch_of(std::string_view kernel, const Problem& problem, int64_t thread
             std::move(arguments)};
 }
 
-struct WinogradWeights {
+struct WinogradWgrad {
     using Problem = convolution::Problem;
 
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
@@ -135,7 +137,7 @@ struct WinogradWeights {
 
 }  // namespace
 
-extern constexpr Solver winograd_weights_solver = matmul::make_nesting_solver<WinogradWeights>(
+extern constexpr Solver winograd_wgrad_solver = matmul::make_nesting_solver<WinogradWgrad>(
     {27, "ConvWinogradWeights", miopenConvolutionAlgoWinograd});
 
 }  // namespace tandem::convolution

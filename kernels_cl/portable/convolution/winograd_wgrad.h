@@ -1,8 +1,7 @@
 // Shared by host and kernels: x or dy on its way into Winograd's 16 matrices, each of which has a
-// number for every plane and tile.
+// number for every channel and tile.
 #pragma once
 
-#include "kernels_cl/common/correlation.h"
 #include "kernels_cl/common/gemm.h"
 
 #define TRANSFORMING_THREADS 128
@@ -15,9 +14,9 @@ typedef struct {
     int column_padding;
     int is_gradient;
     IndexShape tiles;  // The matrices may have a few more, which are zeros.
-    // Threads count through the planes and the tiles, with whichever is denser in the source
+    // Threads count through the channels and the tiles, with whichever is denser in the source
     // fastest. The matrices have the same order.
-    int planes_are_fast;
+    int channels_are_fast;
     FastDivmod fastest;
     int count;
     int unused;

@@ -1,9 +1,8 @@
-// The transforms around a 3x3 weight gradient's 16 matrix products.
+// The transforms around a 3x3 weight gradient's 16 GEMMs.
 //
 // Defined by the solver: ELEMENT_TYPE.
-#include "kernels_cl/common/correlation.cl"
 #include "kernels_cl/common/plain_sum.cl"
-#include "kernels_cl/portable/convolution/winograd_weights.h"
+#include "kernels_cl/portable/convolution/winograd_wgrad.h"
 
 typedef float Transformed;
 #include "kernels_cl/common/winograd_transforms.cl"
@@ -12,10 +11,10 @@ typedef float Transformed;
 
 // A tile has two gradients along each side, and four inputs.
 FUNCTION void load_square(float* square, const TileTransform* job, GLOBAL const void* source,
-                          int plane, int tile) {
+                          int channel, int tile) {
     const int side = job->is_gradient ? 2 : SIDE;
     Position corner = corner_of_tile(&job->tiles, 0, tile);
-    corner.inner = plane;
+    corner.inner = channel;
     UNROLL
     for (int point = 0; point < POINTS; ++point) {
         Position at = corner;
@@ -37,17 +36,17 @@ transform_tiles(const TileTransform job, BUFFER(const void, source), BUFFER(floa
     int slow = index;
     const int fast = divmod(&slow, job.fastest);
     float square[POINTS];
-    load_square(square, &job, START_OF(source), job.planes_are_fast ? fast : slow,
-                job.planes_are_fast ? slow : fast);
+    load_square(square, &job, START_OF(source), job.channels_are_fast ? fast : slow,
+                job.channels_are_fast ? slow : fast);
     if (job.is_gradient) {
-        TRANSFORM(transform_gradient_line, square);
+        TRANSFORM(transform_gradient_1d, square);
     } else {
-        TRANSFORM(transform_input_line, square);
+        TRANSFORM(transform_input_1d, square);
     }
 
-    const int planes = (int)job.fastest.value;
-    const int first = job.planes_are_fast ? slow * POINTS * planes + fast : index;
-    const int step = job.planes_are_fast ? planes : job.count;
+    const int channels = (int)job.fastest.value;
+    const int first = job.channels_are_fast ? slow * POINTS * channels + fast : index;
+    const int step = job.channels_are_fast ? channels : job.count;
     UNROLL
     for (int point = 0; point < POINTS; ++point) temporary[first + point * step] = square[point];
 }
@@ -71,7 +70,7 @@ transform_to_weights(const Correlation shape, BUFFER(const float, temporary), BU
 
     const Epilogue epilogue = EPILOGUE_OF(&shape.epilogue);
     if (sum_of_squares(square) < INFINITY) {
-        TRANSFORM(transform_to_filter_line, square);
+        TRANSFORM(transform_to_filter_1d, square);
         UNROLL
         for (int tap = 0; tap < 9; ++tap)
             store_output(&epilogue, weight_at(&shape, index, tap),

@@ -1,0 +1,59 @@
+// Split-K for the two wgrad solvers.
+#pragma once
+
+#include <utility>
+
+#include "core/ops/convolution/gemm.hpp"
+
+namespace tandem::convolution::hopper {
+
+/// The split-K factors, for a K of so many boxes, that fill the device once or a few times.
+inline std::vector<int> likely_splits(const Problem& problem, int unsplit_tiles, int boxes,
+                                      const DeviceFacts& device) {
+    constexpr int least_steps = 4;
+    constexpr int most_rounds = 3;
+    const int most = std::clamp(boxes / least_steps, 1, max_splits(lower(problem)));
+    std::vector<int> choices;
+    for (int rounds = 1; rounds <= most_rounds; ++rounds) {
+        const int splits = std::clamp(rounds * device.compute_units / unsplit_tiles, 1, most);
+        if (choices.empty() || choices.back() != splits) choices.push_back(splits);
+    }
+    return choices;
+}
+
+/// The partial sums have their channels last, as they leave the registers, whatever dw's layout.
+class WgradPartials {
+public:
+    WgradPartials(const Problem& problem, int splits) : gemm_(gemm_of(problem, lower(problem))) {
+        gemm_.shape.rows.fast_outer = kernel::fast_divmod(problem.w.lengths[1]);
+        gemm_.shape.splits = splits;
+        access_ = gemm_.output_access();
+        if (access_.along_second) access_ = {false, 1};
+    }
+
+    /// Where one split's partial sums lie, as a view of the weights.
+    [[nodiscard]] View view() const {
+        View view = gemm_.partials_view(false);
+        std::swap(view.outer, view.inner);
+        return view;
+    }
+
+    /// Appends split-K's reduction. TMA fills a box that overhangs dy with zeros, which make a NaN
+    /// of an infinity in x even for taps that never meet it. So with `overhangs`, NaNs are
+    /// recomputed.
+    void append_reduction(Plan& plan, const Problem& problem, const DeviceFacts& device,
+                          bool overhangs) const {
+        Launch& launch = gemm_.append_reduction(plan, access_, device);
+        if (!overhangs) return;
+        launch.program.parts = {"kernels_cl/portable/convolution/recompute_nans.cl"};
+        launch.arguments.insert(launch.arguments.end(),
+                                {constant(lower(problem)), constant(gemm_.shape.rows),
+                                 BufferArgument{slot::input}, BufferArgument{slot::weights}});
+    }
+
+private:
+    gemm::Gemm gemm_;
+    MatrixAccess access_{};
+};
+
+}  // namespace tandem::convolution::hopper
