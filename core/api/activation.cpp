@@ -1,13 +1,14 @@
 // Activations and their descriptors.
 #include <tuple>
-#include "core/api/descriptors.hpp"
 
-#include "core/api/entry_point.hpp"
+#include "core/api/descriptors.hpp"
 #include "core/api/handle.hpp"
-#include "core/ops/activation/problems.hpp"
+#include "core/ops/elementwise/problem.hpp"
 
 using namespace tandem;
 using namespace tandem::api;
+using elementwise::activation_problem;
+using elementwise::scalars_of;
 
 miopenStatus_t miopenCreateActivationDescriptor(miopenActivationDescriptor_t* activDesc) {
     return guard(__func__, [&] { create(activDesc, "activDesc"); });
@@ -45,8 +46,9 @@ miopenStatus_t miopenActivationForward(miopenHandle_t handle,
         const ActivationDescriptor& function = object(activDesc, "activDesc");
         require_plain_factors(alpha, beta, miopenStatusUnknownError);
         run(handle,
-            activation::forward(function.mode, tensor(xDesc, "xDesc"), tensor(yDesc, "yDesc")),
-            activation::forward_call(function, buffer(xDesc, x, "x"), buffer(yDesc, y, "y")));
+            activation_problem(function.mode,
+                               {{"y", tensor(yDesc, "yDesc")}, {"x", tensor(xDesc, "xDesc")}}),
+            make_call({buffer(yDesc, y, "y"), buffer(xDesc, x, "x")}, scalars_of(function)));
     });
 }
 
@@ -61,13 +63,12 @@ miopenStatus_t miopenActivationBackward(miopenHandle_t handle,
         const ActivationDescriptor& function = object(activDesc, "activDesc");
         require_plain_factors(alpha, beta, miopenStatusUnknownError);
         run(handle,
-            activation::backward(function.mode, {.x = tensor(xDesc, "xDesc"),
-                                                 .y = tensor(yDesc, "yDesc"),
-                                                 .dy = tensor(dyDesc, "dyDesc"),
-                                                 .dx = tensor(dxDesc, "dxDesc")}),
-            activation::backward_call(function, {.x = buffer(xDesc, x, "x"),
-                                                 .y = buffer(yDesc, y, "y"),
-                                                 .dy = buffer(dyDesc, dy, "dy"),
-                                                 .dx = buffer(dxDesc, dx, "dx")}));
+            activation_problem(function.mode, {{"dx", tensor(dxDesc, "dxDesc")},
+                                               {"dy", tensor(dyDesc, "dyDesc")},
+                                               {"x", tensor(xDesc, "xDesc")},
+                                               {"y", tensor(yDesc, "yDesc")}}),
+            make_call({buffer(dxDesc, dx, "dx"), buffer(dyDesc, dy, "dy"), buffer(xDesc, x, "x"),
+                       buffer(yDesc, y, "y")},
+                      scalars_of(function)));
     });
 }

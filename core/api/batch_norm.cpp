@@ -1,7 +1,6 @@
 // Batch normalisation. The many entry points differ only in which arguments they spell out, so each
 // gathers them for one of three functions.
 #include "core/api/descriptors.hpp"
-#include "core/api/entry_point.hpp"
 #include "core/api/handle.hpp"
 #include "core/ops/batch_norm/problem.hpp"
 
@@ -20,11 +19,6 @@ constexpr double default_epsilon = 1e-5;
 ActivationDescriptor function_of(miopenActivationDescriptor_t descriptor) {
     return descriptor != nullptr ? object(descriptor, "activDesc") : ActivationDescriptor{};
 }
-
-struct Described {
-    miopenTensorDescriptor_t descriptor;
-    const void* memory;
-};
 
 /// The descriptors of batch_norm::Parameters. Each gives its offset to all the buffers that it
 /// describes.

@@ -1,7 +1,6 @@
 // The CTC loss and its descriptor.
 #include <miopen/ctc.h>
 
-#include "core/api/entry_point.hpp"
 #include "core/api/handle.hpp"
 #include "core/ops/ctc/problem.hpp"
 

@@ -1,6 +1,5 @@
 // Dropout and its descriptor.
 #include "core/api/descriptors.hpp"
-#include "core/api/entry_point.hpp"
 #include "core/api/handle.hpp"
 
 using namespace tandem;

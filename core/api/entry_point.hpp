@@ -114,6 +114,12 @@ inline Buffer buffer(miopenTensorDescriptor_t described, const void* memory,
     return optional_buffer(described, not_null(memory, name));
 }
 
+/// A tensor's two parameters, as an entry point receives them.
+struct Described {
+    miopenTensorDescriptor_t descriptor = nullptr;
+    const void* memory = nullptr;
+};
+
 /// Reads a host factor such as alpha, which is a double beside double data and otherwise a float.
 double factor(const void* pointer, DataType data_type, std::string_view name);
 

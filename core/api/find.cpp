@@ -2,7 +2,6 @@
 #include <limits>
 #include "core/api/convolution.hpp"
 #include "core/api/descriptors.hpp"
-#include "core/api/entry_point.hpp"
 #include "core/api/handle.hpp"
 #include "core/ops/find/solution.hpp"
 #include "core/ops/registry.hpp"

@@ -5,8 +5,6 @@
 #include <deque>
 #include <vector>
 #include "core/api/convolution.hpp"
-#include "core/api/entry_point.hpp"
-#include "core/ops/activation/descriptor.hpp"
 #include "core/ops/fusion/chain.hpp"
 #include "core/tensor/layout.hpp"
 
@@ -24,7 +22,7 @@ struct FusionOperator {
 template <>
 struct api::Object<miopenFusionOpDescriptor> : Holding<miopenFusionOpDescriptor, FusionOperator> {};
 
-/// It holds no handle and no kernel, so it runs on any handle, and from many threads at once.
+/// A plan holds no handle and no kernel, so it runs on any handle, and from many threads at once.
 struct FusionPlan {
     TensorDescriptor input;
     TensorDescriptor output;
@@ -95,11 +93,6 @@ void require_same(bool same, std::string_view name, const Tensor& given, const T
             planned.lengths, planned.strides);
 }
 
-struct Described {
-    miopenTensorDescriptor_t descriptor;
-    const void* buffer;
-};
-
 void execute(miopenHandle_t handle, const FusionPlan& plan, Described input, Described output,
              miopenOperatorArgs_t arguments, void* workspace, std::size_t workspace_bytes) {
     require(plan.is_compiled(), "the plan has not been compiled");
@@ -111,8 +104,8 @@ void execute(miopenHandle_t handle, const FusionPlan& plan, Described input, Des
     chain.output = given_output;
 
     fusion::Lowered lowered = fusion::lower(
-        chain, {fusion::Purpose::run, optional_buffer(input.descriptor, input.buffer),
-                optional_buffer(output.descriptor, output.buffer), object(arguments, "args")});
+        chain, {fusion::Purpose::run, optional_buffer(input.descriptor, input.memory),
+                optional_buffer(output.descriptor, output.memory), object(arguments, "args")});
     lowered.call.workspace = workspace;
     lowered.call.workspace_bytes = workspace_bytes;
     run(handle, lowered.problem(), lowered.call);

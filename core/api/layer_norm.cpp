@@ -1,7 +1,6 @@
 // The layer, group and T5 norms.
 #include <miopen/layer_norm.h>
 
-#include "core/api/entry_point.hpp"
 #include "core/api/handle.hpp"
 #include "core/ops/layer_norm/problem.hpp"
 
@@ -13,10 +12,9 @@ namespace slot = layer_norm::slot;
 
 namespace {
 
-/// A descriptor and its buffer.
-struct Given {
-    miopenTensorDescriptor_t described = nullptr;
-    const void* buffer = nullptr;
+struct Forward {
+    Described x, weight, bias, y, mean, rstd;
+    std::optional<Described> x2;
 };
 
 /// Gathers the tensors of a call and their buffers. A query has descriptors alone.
@@ -31,28 +29,37 @@ public:
                 static_cast<int>(mode), static_cast<int>(plain), plain + 1);
     }
 
-    Tensor required(Slot slot, std::string_view name, Given given) {
-        if (use_ == Use::call) call_.buffers[slot] = buffer(given.described, given.buffer, name);
-        require(given.described != nullptr, "{}Desc is null", name);
-        return tensor(given.described, name);
+    Tensor required(Slot slot, std::string_view name, Described given) {
+        if (use_ == Use::call) call_.buffers[slot] = buffer(given.descriptor, given.memory, name);
+        require(given.descriptor != nullptr, "{}Desc is null", name);
+        return tensor(given.descriptor, name);
     }
 
-    Tensors::Optional optional(Slot slot, std::string_view name, Given given) {
-        if (use_ == Use::call ? given.buffer == nullptr : given.described == nullptr)
+    Tensors::Optional optional(Slot slot, std::string_view name, Described given) {
+        if (use_ == Use::call ? given.memory == nullptr : given.descriptor == nullptr)
             return std::nullopt;
         return required(slot, name, given);
     }
 
-    Tensors::Optional parameter(Slot slot, std::string_view name, Given given) {
+    Tensors::Optional parameter(Slot slot, std::string_view name, Described given) {
         if (!is_affine_) return std::nullopt;
         return required(slot, name, given);
     }
 
-    void run_forward(miopenHandle_t handle, Kind kind, int64_t split, float epsilon,
-                     const Tensors& tensors) {
+    /// A T5 norm has no `split`.
+    void run_forward(miopenHandle_t handle, Kind kind, std::optional<int64_t> split, float epsilon,
+                     const Forward& given) {
+        Tensors tensors{.x = required(slot::x, "x", given.x),
+                        .output = required(slot::output, "y", given.y),
+                        .weight = parameter(slot::weight, "weight", given.weight),
+                        .mean = optional(slot::mean, "mean", given.mean),
+                        .rstd = optional(slot::rstd, "rstd", given.rstd)};
+        if (kind != Kind::t5) tensors.bias = parameter(slot::bias, "bias", given.bias);
+        if (given.x2) tensors.second = required(slot::second, "x2", *given.x2);
         require(epsilon >= 0, "epsilon is {}, and must not be negative", epsilon);
         call_.scalars[0] = epsilon;
-        run(handle, layer_norm::Problem(kind, false, split, tensors), call_);
+        run(handle, layer_norm::Problem(kind, false, split.value_or(tensors.x.rank() - 1), tensors),
+            call_);
     }
 
     void run_backward(miopenHandle_t handle, const layer_norm::Problem& problem, void* workspace,
@@ -75,23 +82,9 @@ private:
     Call call_;
 };
 
-struct Forward {
-    Given x, weight, bias, y, mean, rstd;
-};
-
 struct Backward {
-    Given dy, x, weight, mean, rstd, dx, dw, db;
+    Described dy, x, weight, mean, rstd, dx, dw, db;
 };
-
-Tensors gather(Arguments& arguments, Kind kind, const Forward& given) {
-    Tensors tensors{.x = arguments.required(slot::x, "x", given.x),
-                    .output = arguments.required(slot::output, "y", given.y),
-                    .weight = arguments.parameter(slot::weight, "weight", given.weight),
-                    .mean = arguments.optional(slot::mean, "mean", given.mean),
-                    .rstd = arguments.optional(slot::rstd, "rstd", given.rstd)};
-    if (kind != Kind::t5) tensors.bias = arguments.parameter(slot::bias, "bias", given.bias);
-    return tensors;
-}
 
 /// A T5 norm has no `first_axis`.
 layer_norm::Problem gather(Arguments& arguments, std::optional<int> first_axis,
@@ -122,8 +115,7 @@ miopenStatus_t miopenLayerNormForward(miopenHandle_t handle, miopenNormMode_t mo
         Arguments arguments(mode, MIOPEN_ELEMENTWISE_AFFINE);
         const Forward given{{xDesc, x}, {weightDesc, weight}, {biasDesc, bias},
                             {yDesc, y}, {meanDesc, mean},     {rstdDesc, rstd}};
-        const Tensors tensors = gather(arguments, Kind::layer, given);
-        arguments.run_forward(handle, Kind::layer, normalized_dim, epsilon, tensors);
+        arguments.run_forward(handle, Kind::layer, normalized_dim, epsilon, given);
     });
 }
 
@@ -135,11 +127,10 @@ miopenStatus_t miopenAddLayerNormForward(
     miopenTensorDescriptor_t meanDesc, void* mean, miopenTensorDescriptor_t rstdDesc, void* rstd) {
     return guard(__func__, [&] {
         Arguments arguments(mode, MIOPEN_ELEMENTWISE_AFFINE_FUSED_ADD);
-        const Forward given{{xDesc, x}, {weightDesc, weight}, {biasDesc, bias},
-                            {yDesc, y}, {meanDesc, mean},     {rstdDesc, rstd}};
-        Tensors tensors = gather(arguments, Kind::layer, given);
-        tensors.second = arguments.required(slot::second, "x2", {x2Desc, x2});
-        arguments.run_forward(handle, Kind::layer, normalized_dim, epsilon, tensors);
+        const Forward given{{xDesc, x},           {weightDesc, weight}, {biasDesc, bias},
+                            {yDesc, y},           {meanDesc, mean},     {rstdDesc, rstd},
+                            Described{x2Desc, x2}};
+        arguments.run_forward(handle, Kind::layer, normalized_dim, epsilon, given);
     });
 }
 
@@ -152,9 +143,8 @@ miopenStatus_t miopenGroupNormForward(
         Arguments arguments(mode, MIOPEN_ELEMENTWISE_AFFINE);
         const Forward given{{xDesc, x}, {weightDesc, weight}, {biasDesc, bias},
                             {yDesc, y}, {meanDesc, mean},     {rstdDesc, rstd}};
-        const Tensors tensors = gather(arguments, Kind::group, given);
         arguments.run_forward(handle, Kind::group, static_cast<int64_t>(num_groups), epsilon,
-                              tensors);
+                              given);
     });
 }
 
@@ -165,12 +155,11 @@ miopenStatus_t miopenT5LayerNormForward(miopenHandle_t handle, miopenNormMode_t 
                                         miopenTensorDescriptor_t rstdDesc, void* rstd) {
     return guard(__func__, [&] {
         Arguments arguments(mode, MIOPEN_ELEMENTWISE_AFFINE_T5);
-        const Tensors tensors = gather(arguments, Kind::t5,
-                                       Forward{.x = {xDesc, x},
-                                               .weight = {weightDesc, weight},
-                                               .y = {yDesc, y},
-                                               .rstd = {rstdDesc, rstd}});
-        arguments.run_forward(handle, Kind::t5, tensors.x.rank() - 1, epsilon, tensors);
+        const Forward given{.x = {xDesc, x},
+                            .weight = {weightDesc, weight},
+                            .y = {yDesc, y},
+                            .rstd = {rstdDesc, rstd}};
+        arguments.run_forward(handle, Kind::t5, std::nullopt, epsilon, given);
     });
 }
 

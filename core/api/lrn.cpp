@@ -1,5 +1,4 @@
 // Local response normalisation and its descriptor.
-#include "core/api/entry_point.hpp"
 #include "core/api/handle.hpp"
 #include "core/ops/lrn/problem.hpp"
 

@@ -1,7 +1,6 @@
 // Pooling and its descriptors.
 #include <utility>
 
-#include "core/api/entry_point.hpp"
 #include "core/api/handle.hpp"
 #include "core/ops/common/variants.hpp"
 #include "core/ops/pooling/problem.hpp"

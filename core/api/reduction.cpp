@@ -1,5 +1,4 @@
 // Reductions and their descriptor.
-#include "core/api/entry_point.hpp"
 #include "core/api/handle.hpp"
 #include "core/ops/reduction/problem.hpp"
 

@@ -2,7 +2,6 @@
 // for each step, and both forms lead to `run_pass`.
 #include "core/api/rnn.hpp"
 #include <miopen/rnn.h>
-#include "core/api/entry_point.hpp"
 #include "core/api/handle.hpp"
 #include "core/ops/rnn/problem.hpp"
 
@@ -22,14 +21,9 @@ struct RnnBuffers {
         size_t bytes = 0;
     };
 
-    struct State {
-        miopenTensorDescriptor_t descriptor = nullptr;
-        const void* buffer = nullptr;
-    };
-
     Buffer in;
     Buffer out;
-    std::array<State, 4> states;
+    std::array<Described, 4> states;
     Sized weights;
     Sized workspace;
     Sized reserve;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "core/api/descriptors.hpp"
-#include "core/api/entry_point.hpp"
 #include "core/ops/rnn/network.hpp"
 
 namespace tandem::api {

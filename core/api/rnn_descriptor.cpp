@@ -1,5 +1,4 @@
 // The descriptors of recurrent networks and of sequences.
-#include "core/api/entry_point.hpp"
 #include "core/api/rnn.hpp"
 #include "core/ops/common/variants.hpp"
 

@@ -1,5 +1,4 @@
 // The sizes of a recurrent network's weights, and access to single matrices and biases.
-#include "core/api/entry_point.hpp"
 #include "core/api/handle.hpp"
 #include "core/api/rnn.hpp"
 #include "core/ops/tensor_ops/problems.hpp"

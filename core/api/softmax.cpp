@@ -1,7 +1,7 @@
 // Softmax and its descriptor.
 #include <tandem/tandem.h>
-#include "core/api/descriptors.hpp"
 
+#include "core/api/descriptors.hpp"
 #include "core/api/handle.hpp"
 
 using namespace tandem;

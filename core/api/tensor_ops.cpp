@@ -2,7 +2,6 @@
 // each descriptor's own.
 #include <tandem/tandem.h>
 
-#include "core/api/entry_point.hpp"
 #include "core/api/handle.hpp"
 #include "core/ops/tensor_ops/problems.hpp"
 

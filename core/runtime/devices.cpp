@@ -46,8 +46,7 @@ std::string diagnose(const BackendKind& kind, const fs::path& plugin, std::strin
     if (!fs::exists(plugin.parent_path(), unreadable)) {
         return fmt::format(
             "the folder of plug-ins {0} is missing; if this library is a copy, link the folder "
-            "that "
-            "is beside the original, as in `ln -s PREFIX/lib/tandem {0}`",
+            "that is beside the original, as in `ln -s PREFIX/lib/tandem {0}`",
             plugin.parent_path().native());
     }
     if (!fs::exists(plugin, unreadable)) {

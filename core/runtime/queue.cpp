@@ -8,23 +8,12 @@ namespace {
 
 using backend::check;
 
-backend::Queue* open(DeviceChoice device) {
-    backend::Queue* queue = nullptr;
-    check(device.backend->require_present().open_device(device.index, device.wants_default_queue,
-                                                        queue));
-    return queue;
-}
-
-backend::Queue* open(const Backend& backend, void* native_queue) {
-    backend::Queue* queue = nullptr;
-    check(backend.require_present().open_native(native_queue, queue));
-    return queue;
-}
-
-backend::Queue* open(const backend::Table& table, const backend::Queue& other) {
-    backend::Queue* queue = nullptr;
-    check(table.open_beside(other, queue));
-    return queue;
+/// What an entry of the table writes through its last parameter.
+template <class Answer>
+Answer ask(auto entry, auto&&... arguments) {
+    Answer answer{};
+    check(entry(arguments..., answer));
+    return answer;
 }
 
 void check_launch(const backend::Outcome& outcome, int group_size) {
@@ -32,34 +21,30 @@ void check_launch(const backend::Outcome& outcome, int group_size) {
     check(outcome);
 }
 
-backend::QueueFacts describe(const backend::Table& table, const backend::Queue& queue) {
-    backend::QueueFacts facts;
-    // Describing a device may build a program.
-    on_ample_stack([&] { check(table.describe(queue, facts)); });
-    return facts;
-}
-
 }  // namespace
 
-Queue::Queue(DeviceChoice device) : Queue(*device.backend, open(device)) {}
+Queue::Queue(DeviceChoice device)
+    : Queue(*device.backend, ask<backend::Queue*>(device.backend->require_present().open_device,
+                                                  device.index, device.wants_default_queue)) {}
 
 Queue::Queue(const Backend& backend, void* native_queue)
-    : Queue(backend, open(backend, native_queue)) {}
+    : Queue(backend, ask<backend::Queue*>(backend.require_present().open_native, native_queue)) {}
 
 Queue::Queue(Beside beside)
-    : Queue(beside.other.backend_, open(beside.other.table_, *beside.other.queue_)) {}
+    : Queue(beside.other.backend_,
+            ask<backend::Queue*>(beside.other.table_.open_beside, *beside.other.queue_)) {}
 
 Queue::Queue(const Backend& backend, backend::Queue* opened)
     : backend_(backend),
       table_(*backend.table),
       queue_(opened, table_.destroy_queue),
-      facts_(describe(table_, *queue_)),
+      // Describing a device may build a program.
+      facts_(on_ample_stack([&] { return ask<backend::QueueFacts>(table_.describe, *queue_); })),
       record_(backend, facts_.device_index, facts_.device),
       programs_(ProgramCache::of(table_, facts_)) {}
 
 bool Queue::move_to(void* native_queue) {
-    bool moved = false;
-    check(table_.move_to(*queue_, native_queue, moved));
+    const bool moved = ask<bool>(table_.move_to, *queue_, native_queue);
     if (moved) facts_.native_queue = native_queue;
     return moved;
 }
@@ -81,15 +66,11 @@ void Queue::start_clock() {
 }
 
 float Queue::stop_clock() {
-    float milliseconds = 0;
-    check(table_.stop_clock(*queue_, milliseconds));
-    return milliseconds;
+    return ask<float>(table_.stop_clock, *queue_);
 }
 
 void* Queue::allocate(std::size_t bytes) {
-    void* buffer = nullptr;
-    if (bytes > 0) check(table_.allocate(*queue_, bytes, buffer));
-    return buffer;
+    return bytes > 0 ? ask<void*>(table_.allocate, *queue_, bytes) : nullptr;
 }
 
 void Queue::release(void* buffer) {

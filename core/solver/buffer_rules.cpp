@@ -5,10 +5,6 @@
 namespace tandem {
 namespace {
 
-bool is_written(const Operand& operand) {
-    return operand.access != Access::read;
-}
-
 bool are_alike(const Tensor& first, const Tensor& second) {
     return first.lengths == second.lengths && first.strides == second.strides &&
            first.vector_length == second.vector_length &&

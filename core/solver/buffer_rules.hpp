@@ -10,6 +10,10 @@
 
 namespace tandem {
 
+inline bool is_written(const Operand& operand) {
+    return operand.access != Access::read;
+}
+
 /// The alignment in bytes that a plan assumes of each slot. That of `temporary_slot` is for the
 /// caller's workspace.
 struct Alignments {

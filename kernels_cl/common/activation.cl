@@ -45,7 +45,7 @@ FUNCTION Activation make_activation(int mode, int type, Lane alpha, Lane beta, L
     return activation;
 }
 
-// Unlike fmax and fmin, these two let a NaN through, which loss scaling must see.
+// Unlike fmax and fmin, at_least() and at_most() let a NaN through, which loss scaling must see.
 FUNCTION Value at_least(Value x, Lane bound) {
 #if PTX_ARCHITECTURE >= 80 && ACTIVATION_CLAMPS
     asm("max.NaN.f32 %0, %0, %1;" : "+f"(x) : "f"(bound));
@@ -120,8 +120,8 @@ FUNCTION Value activate(Activation activation, Value x) {
     }
 }
 
-// A y beyond fp16's normal range may have lost its digits when it was stored, though the slope has
-// them.
+// A y beyond fp16's normal range may have lost its precision when it was stored, though the slope
+// is in range.
 FUNCTION Value power_slope(Activation activation, Value base, Value y) {
     const Lane least_normal_half = 1.0f / (1 << 14);
     return activation.beta * activation.gamma *

@@ -9,7 +9,7 @@
 // Tensor 0 of the walk is the output, and the inputs follow in the order given here.
 #define FORMULA_FILL 0   // No input: the two factors are 8 bytes to repeat.
 #define FORMULA_SCALE 1  // first factor * a
-#define FORMULA_ADD 2    // These four take first factor * a and second factor * b.
+#define FORMULA_ADD 2    // ADD to MAXIMUM take first factor * a and second factor * b.
 #define FORMULA_MULTIPLY 3
 #define FORMULA_MINIMUM 4
 #define FORMULA_MAXIMUM 5
@@ -25,13 +25,13 @@ typedef struct {
     int activation;
     int blends;      // Whether the old output is read.
     int types;       // TYPE_BITS for each tensor.
-    int broadcasts;  // A bit for each tensor of which one element serves a whole pack.
+    int broadcasts;  // A bit for each tensor of which one element serves a whole vector.
     int rank;
 } Variant;
 
 // A thread takes place n of the walk, and REPEATS - 1 more at intervals of `span`.
 typedef struct {
-    Walk walk;  // Its innermost axis steps by whole packs.
+    Walk walk;  // The innermost axis steps by whole vectors.
     long span;
     long span_strides[WALK_TENSORS];
 } Sweep;
@@ -39,7 +39,7 @@ typedef struct {
 // A transposition: the walk visits planes, whose rows the input has contiguous and whose columns
 // the output has.
 typedef struct {
-    Walk walk;  // Its two innermost axes step from tile to tile, across and along the rows.
+    Walk walk;  // The two innermost axes step from tile to tile, across and along the rows.
     long row_length;
     long row_count;
     long input_row_stride;

@@ -2,12 +2,12 @@
 // integers, which are exact where floats would not be, and wrap around.
 #pragma once
 
-#include "kernels_cl/common/packs.cl"
+#include "kernels_cl/common/vectors.cl"
 
 #if COMPUTE_IN_INTEGERS
 typedef int number;
 #define number_lane integer_lane
-#define pack_numbers pack_integers
+#define vector_of_numbers vector_of_integers
 
 FUNCTION number times(number first, number second) {
     return (int)((uint)first * (uint)second);
@@ -18,7 +18,7 @@ FUNCTION number plus(number first, number second) {
 #else
 typedef real number;
 #define number_lane real_lane
-#define pack_numbers pack_reals
+#define vector_of_numbers vector_of_reals
 
 FUNCTION number times(number first, number second) {
     return first * second;
@@ -35,16 +35,15 @@ typedef struct {
     number old;
 } Factors;
 
-// Stores LANES values, after adding their share of the old output if the operation blends.
+// Stores LANES values, plus `old_factor` times the old output if the operation blends.
 FUNCTION void store_blended(int type, GLOBAL void* output, index_t offset, number* values,
                             bool blends, number old_factor) {
     if (blends) {
-        const Pack old = load_pack(type, LANES, output, offset);
-        UNROLL
-        for (int lane = 0; lane < LANES; ++lane) {
+        const Vector old = load_vector(type, LANES, output, offset);
+        FOR_EACH_LANE(lane) {
             values[lane] = plus(values[lane], times(old_factor, number_lane(type, &old, lane)));
         }
     }
-    const Pack pack = pack_numbers(type, values);
-    store_pack(type, LANES, output, offset, &pack);
+    const Vector vector = vector_of_numbers(type, values);
+    store_vector(type, LANES, output, offset, &vector);
 }

@@ -12,7 +12,7 @@ typedef struct {
     real remainder;  // What `rounded` lacks.
 } LongSum;
 
-// For a correction that must not turn an infinite result into NaN.
+// Keeps a correction from turning an infinite result into NaN.
 FUNCTION real finite_or_zero(real value) {
     return fabs(value) < INFINITY ? value : 0;
 }

@@ -8,13 +8,39 @@
 
 #include "kernels_cl/common/long_sum.cl"
 #include "kernels_cl/common/quick_math.cl"
-#include "kernels_cl/common/scaling.cl"
+
+// Squares overflow or underflow long before their roots do, so a norm or a deviation of very large
+// or small values is taken after scaling them by a power of two, which is exact.
+#if COMPUTE_IN_DOUBLE
+#define as_real as_double
+#define bits_of_real as_ulong
+#define LEAST_NORMAL 0x1p-1022
+#define SHRINKING_SCALE 0x1p-600
+#else
+#define as_real as_float
+#define bits_of_real as_uint
+#define LEAST_NORMAL 0x1p-126f
+// Either this scale or its inverse brings the squares of 2^40 samples back into range.
+#define SHRINKING_SCALE 0x1p-86f
+#endif
+
+#define EXPONENT_BITS bits_of_real((real)INFINITY)
+
+FUNCTION real inverse_scale(real scale) {
+    return as_real(EXPONENT_BITS - bits_of_real(LEAST_NORMAL) - bits_of_real(scale));
+}
+
+// The scale that brings a magnitude to between 1 and 2, or as near as a normal number can.
+FUNCTION real scale_for(real magnitude) {
+    const real power = as_real(bits_of_real(magnitude) & EXPONENT_BITS);
+    return inverse_scale(fmin(fmax(power, LEAST_NORMAL), inverse_scale(LEAST_NORMAL)));
+}
 
 typedef struct {
     real count;
     real mean;
     real mean_remainder;  // Far from zero, the mean's rounding error can exceed the deviation.
-    real deviation;       // Unlike the variance, it is in range whenever the samples are.
+    real deviation;       // In range whenever the samples are, unlike the variance.
 } Moments;
 
 // Running sums of samples that have been multiplied by `scale`. The caller keeps the count.
@@ -34,7 +60,7 @@ FUNCTION real distance_from_pivot(const MomentSums* sums, real sample) {
     return sample * sums->scale - sums->pivot;
 }
 
-// Takes the mean of a few samples, which must be a fair share of the first block.
+// The pivot is the mean of a few samples, which must be a fair part of the first block.
 FUNCTION void choose_pivot(MomentSums* sums, const real* samples, int count) {
     sums->pivot = samples[0] * sums->scale;
     real distances = 0;
@@ -72,10 +98,10 @@ FUNCTION void recentre(MomentSums* sums, real count) {
 }
 
 FUNCTION Moments moments_of(const MomentSums* sums, real count) {
-    const real share = quick_reciprocal(fmax(count, (real)1));
-    const real shift = sums->distances * share;
+    const real per_sample = quick_reciprocal(fmax(count, (real)1));
+    const real shift = sums->distances * per_sample;
     const real mean = sums->pivot + shift;
-    const real variance = fabs(long_sum_total(sums->squares) * share - shift * shift);
+    const real variance = fabs(long_sum_total(sums->squares) * per_sample - shift * shift);
     const real unit = inverse_scale(sums->scale);
     const Moments moments = {count, mean * unit,
                              finite_or_zero(shift - (mean - sums->pivot)) * unit,
@@ -83,14 +109,7 @@ FUNCTION Moments moments_of(const MomentSums* sums, real count) {
     return moments;
 }
 
-// Either this scale or its inverse brings the squares of 2^40 samples back into range.
-#if COMPUTE_IN_DOUBLE
-#define SHRINKING_SCALE 0x1p-600
-#else
-#define SHRINKING_SCALE 0x1p-86f
-#endif
-
-// Below this, squares that underflow would show in a variance.
+// In a smaller variance, squares that underflow would show.
 #define LEAST_VARIANCE (LEAST_NORMAL * 0x1p26f)
 
 // Sums start with the scale 1, so that ordinary data pays for no search of its largest value. If

@@ -1,5 +1,5 @@
 // Batch norm once its statistics are known. The mean is subtracted first, and not folded into the
-// shift, so that data far from zero keeps its digits.
+// shift, so that data far from zero keeps its precision.
 #pragma once
 
 #include "kernels_cl/common/elements.cl"

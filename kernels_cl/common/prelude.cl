@@ -67,7 +67,7 @@ FUNCTION ushort float_to_half(float value) {
 #define asm __asm__
 
 // NVIDIA's driver never targets sm_90a. Instructions that need it are emitted as comments, which
-// the backend brings to life in the PTX (backend_opencl/program.cpp).
+// the backend uncomments in the PTX (backend_opencl/program.cpp).
 #define SM_90A "//sm_90a "
 
 FUNCTION uint local_address(LOCAL const void* pointer) {

@@ -35,7 +35,7 @@ FUNCTION float quick_log1p(float x) {
     return ratio * series;
 }
 
-// For a positive base. The logarithm's error is multiplied, so large factors take the long way.
+// For a positive base. The logarithm's error is multiplied, so large factors fall back on pow().
 FUNCTION float quick_pow(float base, float exponent) {
     float logarithm;
     asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(logarithm) : "f"(base));

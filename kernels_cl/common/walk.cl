@@ -1,4 +1,4 @@
-// Finding the n-th place of a walk in each of its tensors.
+// Index decomposition: finding the n-th place of a walk in each of its tensors.
 #pragma once
 
 #include "kernels_cl/common/elements.cl"
@@ -38,7 +38,7 @@ FUNCTION Offsets walk_to(const WalkAxis* innermost, int step, int rank, index_t 
     return offsets;
 }
 
-// In these three, `rank` is that of the walk.
+// `rank` is that of the walk, here and in the next two.
 FUNCTION Offsets locate(const Walk* walk, int rank, index_t place) {
     return walk_to(walk->axes, 1, rank, place);
 }

@@ -9,8 +9,8 @@
 typedef struct {
     long length;
     long strides[WALK_TENSORS];  // In elements; 0 where a tensor broadcasts.
-    unsigned
-        multiplier;  // These two make the length a FastDivmod, for programs without WIDE_INDEX.
+    // The length as a FastDivmod, for programs without WIDE_INDEX.
+    unsigned multiplier;
     unsigned shift;
 } WalkAxis;
 
@@ -31,11 +31,11 @@ typedef struct {
     WalkAxis axes[SPLIT_AXES];
 } SplitWalk;
 
-// Where each of the two has its axis number `axis`, counting from its innermost.
+// Where each of the two walks has its axis number `axis`, counting from its innermost.
 #define KEPT_AXIS(axis) (axis)
 #define REDUCED_AXIS(axis) (SPLIT_AXES - 1 - (axis))
 
-// The size of one of the two.
+// The size of one walk of a SplitWalk.
 typedef struct {
     long count;
     int rank;

@@ -1,8 +1,9 @@
 // The CTC loss by the forward-backward algorithm, on logarithms of probabilities.
 //
-// An arrival is the probability of reaching a state at some step, from the start or from the end,
-// without that step's own label. So the two arrivals multiply to the derivative of the likelihood
-// by that label's probability, and nothing is ever divided by a probability that may be 0.
+// An arrival (alpha or beta, in the literature) is the probability of reaching a state at some
+// step, from the start or from the end, without that step's own label. So the two arrivals multiply
+// to the derivative of the likelihood by that label's probability, and nothing is ever divided by a
+// probability that may be 0.
 //
 // A softmax's sum divides every alignment alike. It is left out of the arrivals, where its rounding
 // would add up over the steps, and joins the loss at the end.
@@ -129,8 +130,8 @@ FUNCTION GLOBAL CtcLogarithm* likelihood_of(const Sample* sample) {
 #define GROUP_SUM 0
 #define GROUP_MAXIMUM 1
 
-// Every thread of the group must call it, and each gets the result.
-FUNCTION float across_group(int kind, float value, LOCAL float* shared) {
+// An all-reduce, in which every thread of the group must take part.
+FUNCTION float reduce_group(int kind, float value, LOCAL float* shared) {
     for (int distance = 1; distance < THREADS; distance *= 2) {
         shared[local_id()] = value;
         group_barrier();
@@ -156,7 +157,7 @@ find_normalizers(const Ctc job, BUFFER(const void, input), BUFFER(char, workspac
     for (int label = local_id(); label < job.classes; label += THREADS) {
         largest = fmax(largest, input_at(&sample, step, label));
     }
-    largest = across_group(GROUP_MAXIMUM, largest, shared);
+    largest = reduce_group(GROUP_MAXIMUM, largest, shared);
     int ones = 0;
     LongSum others = {0, 0};
     for (int start = local_id(); start < job.classes; start += BLOCK_CLASSES) {
@@ -168,8 +169,8 @@ find_normalizers(const Ctc job, BUFFER(const void, input), BUFFER(char, workspac
         }
         long_sum_carry(&others);
     }
-    const float further_ones = across_group(GROUP_SUM, (float)ones, shared) - 1;
-    const float excess = further_ones + across_group(GROUP_SUM, long_sum_total(others), shared);
+    const float further_ones = reduce_group(GROUP_SUM, (float)ones, shared) - 1;
+    const float excess = further_ones + reduce_group(GROUP_SUM, long_sum_total(others), shared);
     // A NaN in the sum must reach every class, as it does in the softmax.
     const CtcNormalizer normalizer = {excess == excess ? largest : excess, log1p(excess)};
     if (local_id() == 0) *normalizer_at(&sample, step) = normalizer;
@@ -230,8 +231,8 @@ align_labels(const Ctc job, BUFFER(const void, input), BUFFER(char, workspace),
 typedef union {
     CtcLogarithm arrival;
     struct {
-        float share;  // Of the likelihood, that passes through the state.
-        float slope;  // The share's derivative by its label's probability.
+        float posterior;  // The fraction of the likelihood that passes through the state.
+        float slope;      // The posterior's derivative by its label's probability.
     } logarithms;
     float term;
 } StateGradient;
@@ -240,8 +241,9 @@ FUNCTION GLOBAL StateGradient* state_gradients_of(const Sample* sample, int step
     return (GLOBAL StateGradient*)arrivals_of(sample, FROM_END, step);
 }
 
-// Leaves the terms, and gives what to divide them by. The shares of a step add up to 1 but for the
-// rounding of all the other steps, so dividing by their sum keeps that from growing with the input.
+// Stores the terms, and returns what to divide them by. The posteriors of a step add up to 1 but
+// for the rounding of all the other steps, so dividing by their sum keeps that from growing with
+// the input.
 FUNCTION float find_terms(const Sample* sample, int step, int states, LOCAL float* shared) {
     GLOBAL StateGradient* gradients = state_gradients_of(sample, step);
     const CtcLogarithm likelihood = *likelihood_of(sample);
@@ -249,20 +251,22 @@ FUNCTION float find_terms(const Sample* sample, int step, int states, LOCAL floa
     for (int state = local_id(); state < states; state += THREADS) {
         const CtcLogarithm slope =
             product_of(arrivals_of(sample, FROM_START, step)[state], gradients[state].arrival);
-        const float share = log_ratio(product_of(slope, emission(sample, step, state)), likelihood);
-        gradients[state].logarithms.share = share;
+        const float posterior =
+            log_ratio(product_of(slope, emission(sample, step, state)), likelihood);
+        gradients[state].logarithms.posterior = posterior;
         gradients[state].logarithms.slope = log_ratio(slope, likelihood);
-        largest = fmax(largest, share);
+        largest = fmax(largest, posterior);
     }
-    largest = across_group(GROUP_MAXIMUM, largest, shared);
+    largest = reduce_group(GROUP_MAXIMUM, largest, shared);
     LongSum sum = {0, 0};
     for (int state = local_id(); state < states; state += THREADS) {
-        const float share = exp(gradients[state].logarithms.share - largest);
-        long_sum_add(&sum, share);
-        gradients[state].term =
-            sample->job->takes_logits ? share : exp(gradients[state].logarithms.slope - largest);
+        const float posterior = exp(gradients[state].logarithms.posterior - largest);
+        long_sum_add(&sum, posterior);
+        gradients[state].term = sample->job->takes_logits
+                                    ? posterior
+                                    : exp(gradients[state].logarithms.slope - largest);
     }
-    return across_group(GROUP_SUM, long_sum_total(sum), shared);
+    return reduce_group(GROUP_SUM, long_sum_total(sum), shared);
 }
 
 // One thread sums all the states of a label, in their order, so there are no atomics.
@@ -284,13 +288,13 @@ differentiate_loss(const Ctc job, BUFFER(const void, input), BUFFER(char, worksp
     const int step = (int)(group_in_grid() / job.batch);
     const Sample sample =
         sample_at(&job, (int)(group_in_grid() % job.batch), START_OF(input), START_OF(workspace));
-    const bool is_heard = step < sample.lengths.steps;
+    const bool is_in_input = step < sample.lengths.steps;
     for (int label = local_id(); has_row && label < job.classes; label += THREADS) {
         store_element(job.type, START_OF(gradients),
                       offset_in(job.gradient_strides, &sample, step, label),
-                      is_heard && job.takes_logits ? probability_of(&sample, step, label) : 0);
+                      is_in_input && job.takes_logits ? probability_of(&sample, step, label) : 0);
     }
-    const int states = is_heard ? sample.lengths.states : 0;
+    const int states = is_in_input ? sample.lengths.states : 0;
     const float divisor = find_terms(&sample, step, states, shared);
     group_global_barrier();
     for (int state = local_id(); state < states; state += THREADS) {

@@ -1,9 +1,11 @@
-// Dropout, from a generator that counts (Philox 4x32-10). Any thread can compute any draw, so there
-// is no state to load for each of them, and the mask does not depend on how the work is shared out.
+// Dropout, from a counter-based generator (Philox 4x32-10). Any thread can compute any draw, so
+// there is no state to load for each of them, and the mask does not depend on how the work is
+// shared out.
 //
-// Defined by the solver: THREADS, LANES, TUNED, WIDE_INDEX; and if TUNED, then TYPE, RANK, IN_PACKS
-// (the lanes are neighbours in the input and output too), GATHERED, READS_MASK and WRITES_MASK.
-#include "kernels_cl/common/integer_lanes.cl"
+// Defined by the solver: THREADS, LANES, TUNED, WIDE_INDEX; and if TUNED, then TYPE, RANK,
+// VECTORISED (the lanes are neighbours in the input and output too), GATHERED, READS_MASK and
+// WRITES_MASK.
+#include "kernels_cl/common/vectors.cl"
 #include "kernels_cl/common/walk.cl"
 #include "kernels_cl/portable/dropout.h"
 
@@ -48,12 +50,12 @@ drop_out(const Dropout job, BUFFER(const void, input), BUFFER(void, output), BUF
          BUFFER(const Generator, generator), BUFFER(const int, source_rows)) {
     GLOBAL const Generator* generator = START_OF(generator);
     const index_t place = group_in_grid() * THREADS + local_id();
-    if (place >= job.packs.count) return;
-    const Offsets at = locate(&job.packs, FIXED_OR(RANK, job.packs.rank), place);
+    if (place >= job.vectors.count) return;
+    const Offsets at = locate(&job.vectors, FIXED_OR(RANK, job.vectors.rank), place);
     const int type = FIXED_OR(TYPE, job.type);
-    const bool in_packs = FIXED_OR(IN_PACKS, false);
+    const bool is_vector = FIXED_OR(VECTORISED, false);
     float values[LANES];
-    load_lanes(type, in_packs, START_OF(input), at.in[DROPOUT_INPUT], (index_t)job.input_step,
+    load_lanes(type, is_vector, START_OF(input), at.in[DROPOUT_INPUT], (index_t)job.input_step,
                values);
 
     index_t mask[LANES];
@@ -67,7 +69,7 @@ drop_out(const Dropout job, BUFFER(const void, input), BUFFER(void, output), BUF
                   mask);
     }
     FOR_EACH_LANE(lane) values[lane] = mask[lane] ? values[lane] * job.scale : 0;
-    store_lanes(type, in_packs, START_OF(output), at.in[DROPOUT_OUTPUT], (index_t)job.output_step,
+    store_lanes(type, is_vector, START_OF(output), at.in[DROPOUT_OUTPUT], (index_t)job.output_step,
                 values);
     if (FIXED_OR(WRITES_MASK, job.writes_mask)) {
         store_integers(1, true, START_OF(masks), at.in[DROPOUT_MASK], 1, mask);

@@ -15,7 +15,7 @@ typedef struct {
 } Generator;
 
 typedef struct {
-    Walk packs;
+    Walk vectors;
     long first_draw;  // The number of the draw of the mask's first element.
     long input_step;  // From lane to lane. In the mask, and among the draws, it is 1.
     long output_step;

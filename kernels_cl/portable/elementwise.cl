@@ -1,8 +1,8 @@
 // Every element-wise operation: filling, scaling, combining two tensors, activations and their
 // gradients, and batch-norm inference.
 //
-// A thread makes REPEATS packs of LANES outputs. It starts all their loads before it uses any,
-// which keeps memory busy, and it prepares batch norm's parameters once for all of them.
+// A thread makes REPEATS vectors of LANES outputs. The thread starts all their loads before it uses
+// any, which keeps memory busy, and prepares batch norm's parameters once for all of them.
 #include "kernels_cl/common/activation.cl"
 #include "kernels_cl/common/elementwise.h"
 #include "kernels_cl/common/factors.cl"
@@ -11,7 +11,7 @@
 
 #define OUTPUT 0
 #define MAX_TENSORS 6
-#define MAX_STREAMS 3  // Inputs that are read anew for each pack.
+#define MAX_STREAMS 3  // Inputs that are read anew for each vector.
 
 // The rest of elementwise::Scalars on the host.
 typedef struct {
@@ -37,13 +37,14 @@ FUNCTION bool broadcasts(const Operation* operation, int tensor) {
     return (operation->variant.broadcasts >> tensor & 1) != 0;
 }
 
-FUNCTION Pack load_input(const Operation* operation, int tensor, index_t offset) {
-    return load_pack(type_of(&operation->variant, tensor),
-                     broadcasts(operation, tensor) ? 1 : LANES, operation->buffers[tensor], offset);
+FUNCTION Vector load_input(const Operation* operation, int tensor, index_t offset) {
+    return load_vector(type_of(&operation->variant, tensor),
+                       broadcasts(operation, tensor) ? 1 : LANES, operation->buffers[tensor],
+                       offset);
 }
 
-FUNCTION number input_lane(const Operation* operation, int tensor, const Pack* pack, int lane) {
-    return number_lane(type_of(&operation->variant, tensor), pack,
+FUNCTION number input_lane(const Operation* operation, int tensor, const Vector* vector, int lane) {
+    return number_lane(type_of(&operation->variant, tensor), vector,
                        broadcasts(operation, tensor) ? 0 : lane);
 }
 
@@ -56,12 +57,11 @@ FUNCTION int stream_count(int formula) {
 FUNCTION void load_normalizations(const Operation* operation, const Offsets* at,
                                   Normalization* normalizations) {
     enum { SCALE = 2, BIAS, MEAN, SPREAD };
-    const Pack scale = load_input(operation, SCALE, at->in[SCALE]);
-    const Pack bias = load_input(operation, BIAS, at->in[BIAS]);
-    const Pack mean = load_input(operation, MEAN, at->in[MEAN]);
-    const Pack spread = load_input(operation, SPREAD, at->in[SPREAD]);
-    UNROLL
-    for (int lane = 0; lane < LANES; ++lane) {
+    const Vector scale = load_input(operation, SCALE, at->in[SCALE]);
+    const Vector bias = load_input(operation, BIAS, at->in[BIAS]);
+    const Vector mean = load_input(operation, MEAN, at->in[MEAN]);
+    const Vector spread = load_input(operation, SPREAD, at->in[SPREAD]);
+    FOR_EACH_LANE(lane) {
         const real given = input_lane(operation, SPREAD, &spread, lane);
         const real inverse = operation->variant.formula == FORMULA_NORMALIZE
                                  ? rsqrt(fabs(given) + operation->epsilon)
@@ -83,7 +83,7 @@ FUNCTION number combine(int formula, number a, number b) {
     }
 }
 
-FUNCTION number evaluate(const Operation* operation, const Pack* streams,
+FUNCTION number evaluate(const Operation* operation, const Vector* streams,
                          const Normalization* normalizations, int lane) {
     const int formula = operation->variant.formula;
     const number a = input_lane(operation, 1, &streams[0], lane);
@@ -102,26 +102,23 @@ FUNCTION number evaluate(const Operation* operation, const Pack* streams,
 #endif
 }
 
-FUNCTION void store_output(const Operation* operation, index_t offset, const Pack* streams,
+FUNCTION void store_output(const Operation* operation, index_t offset, const Vector* streams,
                            const Normalization* normalizations) {
     const int type = type_of(&operation->variant, OUTPUT);
     GLOBAL void* output = (GLOBAL void*)operation->buffers[OUTPUT];
 #if COMPUTE_IN_INTEGERS
     if (operation->variant.formula == FORMULA_FILL) {
-        Pack pattern;
+        Vector pattern;
         UNROLL
-        for (int word = 0; word < PACK_WORDS; ++word) {
+        for (int word = 0; word < VECTOR_WORDS; ++word) {
             pattern.words[word] = word % 2 ? operation->factors.second : operation->factors.first;
         }
-        store_pack(type, LANES, output, offset, &pattern);
+        store_vector(type, LANES, output, offset, &pattern);
         return;
     }
 #endif
     number values[LANES];
-    UNROLL
-    for (int lane = 0; lane < LANES; ++lane) {
-        values[lane] = evaluate(operation, streams, normalizations, lane);
-    }
+    FOR_EACH_LANE(lane) values[lane] = evaluate(operation, streams, normalizations, lane);
     store_blended(type, output, offset, values, operation->variant.blends, operation->factors.old);
 }
 
@@ -130,7 +127,7 @@ FUNCTION void map_place(const Operation* operation, const Sweep* sweep, index_t 
     const Offsets at = locate(&sweep->walk, variant->rank, place);
     const index_t places_left = (index_t)sweep->walk.count - place;
 
-    Pack streams[REPEATS][MAX_STREAMS] = {{{{0}}}};
+    Vector streams[REPEATS][MAX_STREAMS] = {{{{0}}}};
     UNROLL
     for (int repeat = 0; repeat < REPEATS; ++repeat) {
         if (repeat * (long)sweep->span >= places_left) continue;

@@ -7,21 +7,21 @@ typedef struct {
     long first;
     long end;
     long step;
-} Share;
+} Range;
 
 FUNCTION long thread_index() {
     return (long)group_id(0) * GROUP_SIZE + local_id();
 }
 
 // A GPU's threads take neighbouring elements; a CPU's take a stretch each.
-FUNCTION Share share_of(long count) {
+FUNCTION Range own_range(long count) {
     const long threads = (long)group_count(0) * GROUP_SIZE;
     const long stretch = (count + threads - 1) / threads;
-    Share share;
-    share.first = DEVICE_IS_GPU ? thread_index() : thread_index() * stretch;
-    share.end = DEVICE_IS_GPU || share.first + stretch > count ? count : share.first + stretch;
-    share.step = DEVICE_IS_GPU ? threads : 1;
-    return share;
+    Range range;
+    range.first = DEVICE_IS_GPU ? thread_index() : thread_index() * stretch;
+    range.end = DEVICE_IS_GPU || range.first + stretch > count ? count : range.first + stretch;
+    range.step = DEVICE_IS_GPU ? threads : 1;
+    return range;
 }
 
 // In [0, 1).
@@ -37,8 +37,8 @@ FUNCTION bool is_finite(real value) {
 
 KERNEL(GROUP_SIZE)
 fill(BUFFER(void, data), InspectedTensor tensor, int seed, float lowest, float width) {
-    const Share share = share_of(tensor.count);
-    for (long index = share.first; index < share.end; index += share.step) {
+    const Range range = own_range(tensor.count);
+    for (long index = range.first; index < range.end; index += range.step) {
         store_element(tensor.type, START_OF(data), index, lowest + width * uniform(index, seed));
     }
 }
@@ -48,8 +48,8 @@ summarise(BUFFER(const void, data), BUFFER(const void, other), InspectedTensor t
           BUFFER(PartialSummary, summaries)) {
     GLOBAL PartialSummary* summaries = START_OF(summaries);
     PartialSummary summary = {INFINITY, -INFINITY, 0, 0, 0, 0, 0};
-    const Share share = share_of(tensor.count);
-    for (long index = share.first; index < share.end; index += share.step) {
+    const Range range = own_range(tensor.count);
+    for (long index = range.first; index < range.end; index += range.step) {
         long offset = 0;
         long rest = index;
         for (int axis = tensor.rank - 1; axis > 0; --axis) {

@@ -9,7 +9,7 @@ typedef struct {
     int type;
 } InspectedTensor;
 
-// Of one thread's share of the elements. All but the counts are over the finite ones.
+// The summary of one thread's elements. All but the counts are over the finite ones.
 typedef struct {
     float lowest;
     float highest;

@@ -10,7 +10,7 @@
 #define LAYER_PARAMETERS 3  // The weight, the bias and their gradients.
 #define LAYER_STATISTICS 4
 
-// Backward, a team adds so many of its rows plainly before it carries the parameters' gradients.
+// Backward, a team sums the parameters' gradients over this many rows between Kahan steps.
 #define LAYER_BLOCK_ROWS 128
 
 typedef struct {

@@ -1,9 +1,9 @@
 // Local response normalisation and its gradient. A thread sums over the window of one element.
 //
-// The scale s is a sum of squares, so it leaves a type's range long before x does. Its square root
-// then stands in for it, and the forward pass saves that with a minus sign.
+// The scale s is a sum of squares, so it leaves a type's range long before x does. The square root
+// of s then stands in for it, and the forward pass saves the root with a minus sign.
 //
-// Defined by the solver: THREADS, WIDE_INDEX, LONG_WINDOW.
+// Defined by the solver: THREADS, WIDE_INDEX, BLOCK_TERMS.
 #include "kernels_cl/common/walk.cl"
 #include "kernels_cl/portable/lrn.h"
 #include "kernels_cl/portable/window_sums.cl"
@@ -105,12 +105,12 @@ FUNCTION Response saved_response(const Pass* pass, Offsets at) {
 }
 
 // Without branches, since every term of a window is tested.
-FUNCTION bool has_lost_digits(const Pass* pass, Response saved) {
+FUNCTION bool has_lost_precision(const Pass* pass, Response saved) {
     const bool y_is_lost = (saved.y != 0) & is_out_of_range(pass, fabs(saved.y));
     return y_is_lost | is_out_of_range(pass, saved.scale.value);
 }
 
-// Computes a response again from x, unless other threads are overwriting that.
+// Computes a response again from x, unless other threads are overwriting x.
 FUNCTION Response restored(const Pass* pass, Offsets at, Response saved) {
     if (pass->overwrites_x) {
         const Response decoded = {{fabs(saved.scale.value), saved.scale.value < 0}, saved.y};
@@ -140,8 +140,8 @@ FUNCTION Gradient gradient_at(const Pass* pass, Offsets at, bool restores) {
         FOR_EACH_COLUMN(column, window, start) {
             const Offsets neighbour = neighbour_of(job, at, row, column);
             Response response = saved_response(pass, neighbour);
-            is_lost |= has_lost_digits(pass, response);
-            if (restores && has_lost_digits(pass, response)) {
+            is_lost |= has_lost_precision(pass, response);
+            if (restores && has_lost_precision(pass, response)) {
                 response = restored(pass, neighbour, response);
                 if (row == 0 && column == 0) own_scale = response.scale;
             }

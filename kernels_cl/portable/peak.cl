@@ -8,20 +8,21 @@ typedef float Vector;
 #define ANY any
 #endif
 
-// The CHAINS are independent, so they hide each other's latency. The sums are never negative, but
-// no compiler can know that.
+// The CHAINS accumulators are independent, so they hide each other's latency. They are never
+// negative, but no compiler can know that.
 WIDE_VECTORS KERNEL(THREADS) multiply_and_add(BUFFER(Vector, unused), int steps, float factor) {
     GLOBAL Vector* unused = START_OF(unused);
-    Vector sums[CHAINS];
+    Vector accumulators[CHAINS];
     UNROLL
-    for (int chain = 0; chain < CHAINS; ++chain) sums[chain] = factor * (float)(chain + local_id());
+    for (int chain = 0; chain < CHAINS; ++chain)
+        accumulators[chain] = factor * (float)(chain + local_id());
     NO_UNROLL
     for (int step = 0; step < steps; ++step) {
         UNROLL
         for (int i = 0; i < ROUNDS * CHAINS; ++i)
-            sums[i % CHAINS] = sums[i % CHAINS] * factor + factor;
+            accumulators[i % CHAINS] = accumulators[i % CHAINS] * factor + factor;
     }
     UNROLL
-    for (int chain = 1; chain < CHAINS; ++chain) sums[0] += sums[chain];
-    if (ANY(sums[0] < 0)) *unused = sums[0];
+    for (int chain = 1; chain < CHAINS; ++chain) accumulators[0] += accumulators[chain];
+    if (ANY(accumulators[0] < 0)) *unused = accumulators[0];
 }

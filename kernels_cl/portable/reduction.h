@@ -1,5 +1,5 @@
 // Shared by host and kernels: one stage of a reduction. Every operation is a term, a way to combine
-// terms, and a finish. Few long rows are cut into parts, whose results a second stage combines.
+// terms, and an epilogue. Few long rows are cut into parts, whose results a second stage combines.
 #pragma once
 
 #include "kernels_cl/common/rows.h"
@@ -21,7 +21,7 @@
 
 typedef struct {
     Rows shape;
-    long part_packs;
+    long part_vectors;
     long part_stride;  // From one part's results and indices to the next's.
     long divisor;
     int term;
@@ -29,14 +29,9 @@ typedef struct {
     int propagates_nan;
     int is_indexed;
     int reads_indices;  // In a second stage, where an element's position leads to its index.
-    int is_last;        // Only the last stage finishes.
+    int is_last;        // Only the last stage has the epilogue.
     int scales;
     int blends;
     int output_type;
     int unused;
 } Reduction;
-
-typedef struct {
-    real alpha;
-    real beta;
-} ReductionScalars;

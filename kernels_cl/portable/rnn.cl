@@ -146,7 +146,8 @@ move_states(const StateMove job, BUFFER(const int, table), BUFFER(const void, so
                   state);
 }
 
-// Where a unit lies in each kind of array at one step. Those with gates give the first.
+// Where a unit lies in each kind of array at one step. In an array with gates, the place is that of
+// the first gate.
 typedef struct {
     Unit unit;
     int steps_left;  // Of its sequence, this one included.
@@ -154,7 +155,7 @@ typedef struct {
     index_t in_gates;
     index_t in_output;
     index_t in_states;
-    index_t in_products;
+    index_t in_gemm_output;
     index_t before;  // In the histories.
     index_t after;
     index_t in_biases;
@@ -175,7 +176,7 @@ FUNCTION Places places_of(const RnnStep* job, GLOBAL const int* table, Unit unit
     at.in_gates = vector * gate_units + unit.column;
     at.in_output = vector * job->units + unit.column;
     at.in_states = state * job->units + unit.column;
-    at.in_products = state * gate_units + unit.column;
+    at.in_gemm_output = state * gate_units + unit.column;
     at.before = (index_t)in_history(batch, unit.direction, row) * job->units + unit.column;
     at.after = (index_t)in_history(batch, unit.direction, next_row) * job->units + unit.column;
     at.in_biases = unit.direction * gate_units + unit.column;
@@ -204,41 +205,42 @@ FUNCTION float half_dot_product(GLOBAL const void* first, index_t first_start,
     return long_sum_total(sum);
 }
 
-// A product past fp16's range was stored as an infinity, though the other product or a bias may
-// cancel it. So it is computed again in fp32.
+// A GEMM's output past fp16's range was stored as an infinity, though the other GEMM or a bias may
+// cancel it. Such an output is computed again in fp32.
 FUNCTION void recompute_overflows(const RnnStep* job, const Places* at, GLOBAL const void* reserve,
-                                  GLOBAL const void* weights, Sums* sums) {
+                                  GLOBAL const void* weights, GateInputs* inputs) {
     FOR_EACH_GATE(gate, job) {
         const index_t weight_row = at->in_biases + (index_t)gate * job->units;
-        if (fabs(sums->input[gate]) == INFINITY && job->input_weights != RNN_ABSENT) {
-            sums->input[gate] = half_dot_product(
+        if (fabs(inputs->input[gate]) == INFINITY && job->input_weights != RNN_ABSENT) {
+            inputs->input[gate] = half_dot_product(
                 reserve, (index_t)job->input + (index_t)at->row * job->input_width, weights,
                 (index_t)job->input_weights + weight_row * job->input_width, job->input_width);
         }
-        if (fabs(sums->recurrent[gate]) == INFINITY) {
-            sums->recurrent[gate] = half_dot_product(
+        if (fabs(inputs->recurrent[gate]) == INFINITY) {
+            inputs->recurrent[gate] = half_dot_product(
                 reserve, (index_t)job->hidden + at->before - at->unit.column, weights,
                 (index_t)job->recurrent_weights + weight_row * job->units, job->units);
         }
     }
 }
 
-FUNCTION Sums load_sums(const RnnStep* job, const Places* at, GLOBAL const void* workspace,
-                        GLOBAL const void* reserve, GLOBAL const void* weights) {
+FUNCTION GateInputs load_gate_inputs(const RnnStep* job, const Places* at,
+                                     GLOBAL const void* workspace, GLOBAL const void* reserve,
+                                     GLOBAL const void* weights) {
     const int type = job->batch.type;
     const index_t in_input = (index_t)job->input + (index_t)at->row * job->units + at->unit.column;
-    Sums sums = {{0}};
-    Sums biases = {{0}};
+    GateInputs inputs = {{0}};
+    GateInputs biases = {{0}};
     float magnitude = 0;
     FOR_EACH_GATE(gate, job) {
         const index_t shift = (index_t)gate * job->units;
-        sums.input[gate] = load_element(type, reserve,
-                                        job->input_weights == RNN_ABSENT
-                                            ? in_input
-                                            : (index_t)job->gates + at->in_gates + shift);
-        sums.recurrent[gate] =
-            load_element(type, workspace, (index_t)job->products + at->in_products + shift);
-        magnitude += fabs(sums.input[gate]) + fabs(sums.recurrent[gate]);
+        inputs.input[gate] = load_element(type, reserve,
+                                          job->input_weights == RNN_ABSENT
+                                              ? in_input
+                                              : (index_t)job->gates + at->in_gates + shift);
+        inputs.recurrent[gate] =
+            load_element(type, workspace, (index_t)job->gemm_output + at->in_gemm_output + shift);
+        magnitude += fabs(inputs.input[gate]) + fabs(inputs.recurrent[gate]);
         if (job->biases == RNN_ABSENT) continue;
         const index_t bias = (index_t)job->biases + at->in_biases + shift;
         biases.input[gate] = load_element(type, weights, bias);
@@ -246,15 +248,16 @@ FUNCTION Sums load_sums(const RnnStep* job, const Places* at, GLOBAL const void*
             type, weights, bias + (index_t)job->directions * job->gate_count * job->units);
     }
     if (type == TYPE_F16 && magnitude == INFINITY)
-        recompute_overflows(job, at, reserve, weights, &sums);
+        recompute_overflows(job, at, reserve, weights, &inputs);
     FOR_EACH_GATE(gate, job) {
-        sums.input[gate] += biases.input[gate];
-        sums.recurrent[gate] += biases.recurrent[gate];
+        inputs.input[gate] += biases.input[gate];
+        inputs.recurrent[gate] += biases.recurrent[gate];
     }
-    return sums;
+    return inputs;
 }
 
-// Where a program fixes them, the branches on type and cell fold away, and loads start together.
+// Where a program fixes the type and the cell, the branches on them fold away, and loads start
+// together.
 FUNCTION RnnStep specialized(RnnStep job) {
 #ifdef TYPE
     job.batch.type = TYPE;
@@ -278,9 +281,9 @@ step_forward(const RnnStep given, BUFFER(void, workspace), BUFFER(void, reserve)
     if (at.steps_left <= 0) return;
 
     const State before = load_history(&job, reserve, at.before);
-    const Sums sums = load_sums(&job, &at, workspace, reserve, START_OF(weights));
+    const GateInputs inputs = load_gate_inputs(&job, &at, workspace, reserve, START_OF(weights));
     float gates[MOST_GATES];
-    const State state = run_cell(job.cell, &sums, before, gates);
+    const State state = run_cell(job.cell, &inputs, before, gates);
     FOR_EACH_GATE(gate, &job) {
         store_element(type, reserve, (index_t)job.gates + at.in_gates + gate * job.units,
                       gates[gate]);
@@ -291,15 +294,16 @@ step_forward(const RnnStep given, BUFFER(void, workspace), BUFFER(void, reserve)
     if (RAGGED) store_element(type, workspace, (index_t)job.staged + at.in_states, state.hidden);
 }
 
-// Gives the gradients of a unit's sums, and leaves what bypasses the matrices in `carried`.
-FUNCTION Sums differentiate_unit(const RnnStep* job, const Places* at, GLOBAL void* workspace,
-                                 GLOBAL const void* reserve) {
+// Gives the gradients of a unit's pre-activations, and leaves what bypasses the matrices in
+// `carried`.
+FUNCTION GateInputs differentiate_unit(const RnnStep* job, const Places* at, GLOBAL void* workspace,
+                                       GLOBAL const void* reserve) {
     const int type = job->batch.type;
     GLOBAL float* by_hidden = (GLOBAL float*)workspace + job->carried + at->in_states;
     GLOBAL float* by_cell = by_hidden + (index_t)job->directions * job->batch.batch * job->units;
     State gradient = {*by_hidden, job->cell == CELL_LSTM ? *by_cell : 0};
     if (at->steps_left > 1)
-        gradient.hidden += load_element(type, workspace, (index_t)job->products + at->in_states);
+        gradient.hidden += load_element(type, workspace, (index_t)job->gemm_output + at->in_states);
     gradient.hidden +=
         load_element(type, workspace, (index_t)job->output_gradients + at->in_output);
 
@@ -308,12 +312,12 @@ FUNCTION Sums differentiate_unit(const RnnStep* job, const Places* at, GLOBAL vo
         gates[gate] =
             load_element(type, reserve, (index_t)job->gates + at->in_gates + gate * job->units);
     }
-    Sums sums = {{0}};
+    GateInputs inputs = {{0}};
     gradient = differentiate_cell(job->cell, gates, load_history(job, reserve, at->before),
-                                  load_history(job, reserve, at->after), gradient, &sums);
+                                  load_history(job, reserve, at->after), gradient, &inputs);
     *by_hidden = gradient.hidden;
     if (job->cell == CELL_LSTM) *by_cell = gradient.memory;
-    return sums;
+    return inputs;
 }
 
 KERNEL(THREADS)
@@ -327,20 +331,20 @@ step_backward(const RnnStep given, BUFFER(void, workspace), BUFFER(const void, r
     const Places at = places_of(&job, (GLOBAL const int*)workspace, unit);
     const bool has_step = at.steps_left > 0;
 
-    Sums sums = {{0}};
-    if (has_step) sums = differentiate_unit(&job, &at, workspace, START_OF(reserve));
+    GateInputs inputs = {{0}};
+    if (has_step) inputs = differentiate_unit(&job, &at, workspace, START_OF(reserve));
     FOR_EACH_GATE(gate, &job) {
         const index_t shift = (index_t)gate * job.units;
         if (RAGGED) {
-            store_element(type, workspace, (index_t)job.staged + at.in_products + shift,
-                          sums.recurrent[gate]);
+            store_element(type, workspace, (index_t)job.staged + at.in_gemm_output + shift,
+                          inputs.recurrent[gate]);
         }
         if (!has_step) continue;
         store_element(type, workspace, (index_t)job.gate_gradients + at.in_gates + shift,
-                      sums.input[gate]);
+                      inputs.input[gate]);
         if (job.cell == CELL_GRU) {
             store_element(type, workspace, (index_t)job.recurrent_gradients + at.in_gates + shift,
-                          sums.recurrent[gate]);
+                          inputs.recurrent[gate]);
         }
     }
 }

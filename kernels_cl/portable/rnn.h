@@ -1,4 +1,4 @@
-// Shared by host and kernels: the work of a recurrent network between its matrix products.
+// Shared by host and kernels: the work of a recurrent network between its GEMMs.
 //
 // Inside the library, a row is one step of one sequence, and rows lie step by step with no padding.
 // A sequence's rank is its place among them from the longest, so those that reach a step are always
@@ -63,16 +63,16 @@ typedef struct {
 typedef struct {
     RnnBatch batch;
     // In the reserve space:
-    long input;   // [row][input_width]
-    long gates;   // [row][direction][gate][unit]: the input's product, and then the activations.
+    long input;  // [row][input_width]
+    long gates;  // [row][direction][gate][unit]: the input GEMM's output, and then the activations.
     long hidden;  // A history, [direction][rows + batch][unit]: each row's earlier state, and then
                   // each rank's final one.
     long memory;  // A history in floats: an LSTM's cells, or a GRU's recurrent candidates.
     long output;  // [row][direction][unit]
     // In the workspace:
-    long products;  // Of the recurrent matrices: [direction][rank], [gate] if forward, [unit].
+    long gemm_output;  // Of the step's GEMM: [direction][rank], [gate] if forward, [unit].
     // In reverse, ragged sequences are at different steps, so their rows are no matrix. They copy
-    // the next product's operand here: [direction][rank], [gate] if backward, [unit].
+    // the next GEMM's operand here: [direction][rank], [gate] if backward, [unit].
     long staged;
     long output_gradients;
     long gate_gradients;
@@ -83,7 +83,7 @@ typedef struct {
     long recurrent_weights;  // [direction][gate][unit][unit]
     long biases;             // [input, recurrent][direction][gate][unit], or RNN_ABSENT.
     int done;                // How many steps come before this one in the forward pass.
-    int running;             // How many ranks take part in its products.
+    int running;             // How many ranks take part in its GEMMs.
     int input_width;
     int units;
     int directions;

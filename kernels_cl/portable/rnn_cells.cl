@@ -19,11 +19,12 @@ typedef struct {
     float memory;  // An LSTM's cell, or the recurrent part of a GRU's candidate.
 } State;
 
-// What reaches the gates from the input and from the earlier state, or the gradients of both.
+// The pre-activations: what reaches the gates from the input and from the earlier state. Backward,
+// their gradients.
 typedef struct {
     float input[MOST_GATES];
     float recurrent[MOST_GATES];
-} Sums;
+} GateInputs;
 
 FUNCTION float logistic(float value) {
     return 1 / (1 + exp(-value));
@@ -37,10 +38,10 @@ FUNCTION float squash(float value) {
 }
 
 // Leaves the activations in `gates`.
-FUNCTION State run_cell(int cell, const Sums* sums, State before, float* gates) {
+FUNCTION State run_cell(int cell, const GateInputs* inputs, State before, float* gates) {
     UNROLL
     for (int gate = 0; gate < MOST_GATES; ++gate)
-        gates[gate] = sums->input[gate] + sums->recurrent[gate];
+        gates[gate] = inputs->input[gate] + inputs->recurrent[gate];
     State after = {0, 0};
     if (cell == CELL_LSTM) {
         UNROLL
@@ -52,8 +53,9 @@ FUNCTION State run_cell(int cell, const Sums* sums, State before, float* gates) 
     } else if (cell == CELL_GRU) {
         gates[GRU_UPDATE] = logistic(gates[GRU_UPDATE]);
         gates[GRU_RESET] = logistic(gates[GRU_RESET]);
-        after.memory = sums->recurrent[GRU_CANDIDATE];
-        gates[GRU_CANDIDATE] = squash(sums->input[GRU_CANDIDATE] + gates[GRU_RESET] * after.memory);
+        after.memory = inputs->recurrent[GRU_CANDIDATE];
+        gates[GRU_CANDIDATE] =
+            squash(inputs->input[GRU_CANDIDATE] + gates[GRU_RESET] * after.memory);
         after.hidden =
             gates[GRU_CANDIDATE] + gates[GRU_UPDATE] * (before.hidden - gates[GRU_CANDIDATE]);
     } else {
@@ -67,8 +69,8 @@ FUNCTION State run_cell(int cell, const Sums* sums, State before, float* gates) 
 // Takes the gradient of the later state, and gives that of the earlier one apart from what passes
 // through the recurrent matrices.
 FUNCTION State differentiate_cell(int cell, const float* gates, State before, State after,
-                                  State gradient, Sums* sums) {
-    float* slopes = sums->input;
+                                  State gradient, GateInputs* inputs) {
+    float* slopes = inputs->input;
     State bypass = {0, 0};
     if (cell == CELL_LSTM) {
         const float squashed = squash(after.memory);
@@ -97,7 +99,7 @@ FUNCTION State differentiate_cell(int cell, const float* gates, State before, St
                                       : 0;
     }
     UNROLL
-    for (int gate = 0; gate < MOST_GATES; ++gate) sums->recurrent[gate] = slopes[gate];
-    if (cell == CELL_GRU) sums->recurrent[GRU_CANDIDATE] *= gates[GRU_RESET];
+    for (int gate = 0; gate < MOST_GATES; ++gate) inputs->recurrent[gate] = slopes[gate];
+    if (cell == CELL_GRU) inputs->recurrent[GRU_CANDIDATE] *= gates[GRU_RESET];
     return bypass;
 }

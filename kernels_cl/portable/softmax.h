@@ -14,8 +14,3 @@ typedef struct {
     int takes_logarithm;
     int blends;
 } Softmax;
-
-typedef struct {
-    real alpha;
-    real beta;
-} SoftmaxScalars;

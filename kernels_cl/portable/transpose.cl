@@ -1,12 +1,12 @@
-// Scales a tensor into a layout with another innermost axis. A group turns a square tile in local
-// memory, so that it both reads and writes whole packs of neighbours.
+// Scales a tensor into a layout with another innermost axis. A group transposes a square tile in
+// local memory, so that it both reads and writes whole vectors of neighbours.
 #include "kernels_cl/common/elementwise.h"
 #include "kernels_cl/common/factors.cl"
 #include "kernels_cl/common/walk.cl"
 
-#define PACKS_A_LINE (TILE / LANES)
-#define LINES_A_TURN (THREADS / PACKS_A_LINE)
-#define TURNS (TILE / LINES_A_TURN)
+#define THREADS_A_ROW (TILE / LANES)
+#define ROWS_A_TURN (THREADS / THREADS_A_ROW)
+#define TURNS (TILE / ROWS_A_TURN)
 
 // The host adds two tensors to the walk whose offsets are the tile's first column and first row.
 enum { OUTPUT, INPUT, COLUMN, ROW };
@@ -14,7 +14,7 @@ enum { OUTPUT, INPUT, COLUMN, ROW };
 KERNEL(THREADS)
 transpose(const Transposition shape, const Factors factors, BUFFER(void, output),
           BUFFER(const void, input)) {
-    // The spare column spreads a column's elements over the banks.
+    // The column of padding avoids bank conflicts.
     LOCAL_STORAGE number tile[TILE][TILE + 1];
 
     // Spare groups repeat the last tile's coordinates, and are given no rows.
@@ -23,34 +23,32 @@ transpose(const Transposition shape, const Factors factors, BUFFER(void, output)
     const Offsets at = locate(&shape.walk, shape.walk.rank, min(group, last));
     const index_t columns = (index_t)shape.row_length - at.in[COLUMN];
     const index_t rows = group > last ? 0 : (index_t)shape.row_count - at.in[ROW];
-    const int first_line = local_id() / PACKS_A_LINE;
-    const int along = local_id() % PACKS_A_LINE * LANES;
+    const int first_row = local_id() / THREADS_A_ROW;
+    const int along = local_id() % THREADS_A_ROW * LANES;
 
-    Pack packs[TURNS] = {{{0}}};
+    Vector vectors[TURNS] = {{{0}}};
     UNROLL
     for (int turn = 0; turn < TURNS; ++turn) {
-        const int row = first_line + turn * LINES_A_TURN;
+        const int row = first_row + turn * ROWS_A_TURN;
         if (row >= rows || along >= columns) continue;
-        packs[turn] = load_pack(TYPE, LANES, START_OF(input),
-                                at.in[INPUT] + row * (index_t)shape.input_row_stride + along);
+        vectors[turn] = load_vector(TYPE, LANES, START_OF(input),
+                                    at.in[INPUT] + row * (index_t)shape.input_row_stride + along);
     }
     UNROLL
     for (int turn = 0; turn < TURNS; ++turn) {
-        UNROLL
-        for (int lane = 0; lane < LANES; ++lane) {
-            tile[first_line + turn * LINES_A_TURN][along + lane] =
-                times(factors.first, number_lane(TYPE, &packs[turn], lane));
+        FOR_EACH_LANE(lane) {
+            tile[first_row + turn * ROWS_A_TURN][along + lane] =
+                times(factors.first, number_lane(TYPE, &vectors[turn], lane));
         }
     }
     group_barrier();
 
     UNROLL
     for (int turn = 0; turn < TURNS; ++turn) {
-        const int column = first_line + turn * LINES_A_TURN;
+        const int column = first_row + turn * ROWS_A_TURN;
         if (column >= columns || along >= rows) continue;
         number values[LANES];
-        UNROLL
-        for (int lane = 0; lane < LANES; ++lane) values[lane] = tile[along + lane][column];
+        FOR_EACH_LANE(lane) values[lane] = tile[along + lane][column];
         store_blended(TYPE, START_OF(output),
                       at.in[OUTPUT] + column * (index_t)shape.output_column_stride + along, values,
                       BLENDS, factors.old);

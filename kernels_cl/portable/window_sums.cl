@@ -1,18 +1,17 @@
 // Sums over a window, whose error does not grow with the window. A loop adds its terms to plain
 // floats, and in a long window carries those into compensated totals after each block of a row.
 //
-// Defined by the solver: LONG_WINDOW, if a sum may have more than MOST_PLAIN_TERMS. Otherwise a row
-// is one block, and nothing is carried.
+// Defined by the solver: BLOCK_TERMS (streaming::block_terms). If it is 0, a row is one block, and
+// nothing is carried.
 #pragma once
 
 #include "kernels_cl/common/long_sum.cl"
-#include "kernels_cl/portable/window_sums.h"
 
 FUNCTION index_t end_of_block(index_t start, index_t end) {
-    return LONG_WINDOW && end - start > MOST_PLAIN_TERMS ? start + MOST_PLAIN_TERMS : end;
+    return BLOCK_TERMS > 0 && end - start > BLOCK_TERMS ? start + BLOCK_TERMS : end;
 }
 
-#if LONG_WINDOW
+#if BLOCK_TERMS
 #define FOR_EACH_BLOCK(start, begin, end) \
     for (index_t start = (begin); start < (end); start = end_of_block(start, end))
 #else
@@ -21,7 +20,7 @@ FUNCTION index_t end_of_block(index_t start, index_t end) {
 
 // Follows each block.
 FUNCTION void carry_block(int count, float* sums, LongSum* totals) {
-    if (!LONG_WINDOW) return;
+    if (BLOCK_TERMS == 0) return;
     UNROLL
     for (int index = 0; index < count; ++index) {
         long_sum_add(&totals[index], sums[index]);
@@ -31,7 +30,7 @@ FUNCTION void carry_block(int count, float* sums, LongSum* totals) {
 
 // Follows the last block, and leaves the whole of each sum in `sums`.
 FUNCTION void collect_totals(int count, float* sums, const LongSum* totals) {
-    if (!LONG_WINDOW) return;
+    if (BLOCK_TERMS == 0) return;
     UNROLL
     for (int index = 0; index < count; ++index) sums[index] = long_sum_total(totals[index]);
 }

@@ -1,6 +1,5 @@
 #include "tests/compile/operators.hpp"
 
-#include "core/ops/activation/problems.hpp"
 #include "core/ops/batch_norm/problem.hpp"
 #include "core/ops/convolution/problem.hpp"
 #include "core/ops/ctc/problem.hpp"
@@ -171,8 +170,9 @@ void add_streaming_operators(Problems& problems, Format format, const Extents& l
     add_elementwise(problems, format, lengths);
     if (format.type == miopenInt8 || format.type == miopenInt32) return;
     const Tensor x = format.tensor(lengths);
-    add(problems, activation::forward(miopenActivationELU, x, x));
-    add(problems, activation::backward(miopenActivationELU, {x, x, x, x}));
+    add(problems, elementwise::activation_problem(miopenActivationELU, {{"y", x}, {"x", x}}));
+    add(problems, elementwise::activation_problem(miopenActivationELU,
+                                                  {{"dx", x}, {"dy", x}, {"x", x}, {"y", x}}));
     add_batch_norms(problems, x);
     add_reductions(problems, format, lengths);
     if (format.type != miopenDouble) add_narrow_operators(problems, format, lengths);

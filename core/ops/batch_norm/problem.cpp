@@ -1,10 +1,19 @@
 #include "core/ops/batch_norm/problem.hpp"
-#include "core/ops/activation/problems.hpp"
-#include "core/ops/batch_norm/table.hpp"
-#include "core/ops/elementwise/problem.hpp"
+
+#include <cmath>
 
 namespace tandem::batch_norm {
 namespace {
+
+/// ReLU and clipped ReLU as the clamps that they are, so that all three can share their programs.
+ActivationDescriptor as_clamp_if_possible(const ActivationDescriptor& function) {
+    switch (function.mode) {
+        case miopenActivationRELU: return {miopenActivationCLAMP, 0, HUGE_VAL};
+        case miopenActivationCLIPPEDRELU:
+            return {miopenActivationCLAMP, std::min(function.alpha, 0.0), function.alpha};
+        default: return function;
+    }
+}
 
 void require_real(std::string_view name, const Tensor& tensor) {
     require(is_real(tensor.type), "{} is {}, but must be fp16, bf16, fp32 or fp64", name,
@@ -47,7 +56,7 @@ Problem checked(miopenBatchNormMode_t mode, const Tensor& x, const Parameters& p
     Problem problem;
     problem.x = x;
     problem.parameters = parameters;
-    problem.activation = tandem::activation::as_clamp_if_possible({activation}).mode;
+    problem.activation = as_clamp_if_possible({activation}).mode;
     return problem;
 }
 
@@ -96,10 +105,6 @@ void Problem::note_optional(const Buffers& buffers) {
     has_saved = buffers.saved_mean != nullptr && buffers.saved_inverse != nullptr;
     has_running = buffers.old_mean != nullptr && buffers.old_variance != nullptr &&
                   buffers.new_mean != nullptr && buffers.new_variance != nullptr;
-}
-
-std::span<const Solver* const> Problem::solvers() const {
-    return batch_norm::solvers();
 }
 
 void Problem::describe(Key& key) const {
@@ -169,19 +174,10 @@ Call make_call(const Buffers& buffers, const Settings& settings) {
     Call call;
     std::ranges::copy(std::bit_cast<std::array<Buffer, slot::count>>(buffers),
                       call.buffers.begin());
-    const ActivationDescriptor function = activation::as_clamp_if_possible(settings.activation);
+    const ActivationDescriptor function = as_clamp_if_possible(settings.activation);
     call.set_scalars(kernel::BatchNormScalars{settings.epsilon, settings.average_factor,
                                               function.alpha, function.beta, function.gamma});
     return call;
-}
-
-std::span<const Solver* const> solvers() {
-    static constexpr std::array in_order_of_preference{
-        TANDEM_SOLVER(cpu_solver),
-        TANDEM_SOLVER(packed_solver),
-        TANDEM_SOLVER(general_solver),
-    };
-    return in_order_of_preference;
 }
 
 elementwise::Problem inference(miopenBatchNormMode_t mode, const Tensor& x, const Tensor& y,
@@ -198,13 +194,13 @@ elementwise::Problem inference(miopenBatchNormMode_t mode, const Tensor& x, cons
          {"bias", parameters.bias},
          {"mean", parameters.mean},
          {"variance", parameters.variance}});
-    problem.activation = tandem::activation::as_clamp_if_possible({activation}).mode;
+    problem.activation = as_clamp_if_possible({activation}).mode;
     return problem;
 }
 
 Call inference_call(const Buffers& buffers, const Settings& settings) {
     elementwise::Scalars scalars =
-        activation::scalars_of(activation::as_clamp_if_possible(settings.activation));
+        elementwise::scalars_of(as_clamp_if_possible(settings.activation));
     scalars.epsilon = settings.epsilon;
     return make_call({buffers.output, buffers.x, buffers.scale, buffers.bias, buffers.saved_mean,
                       buffers.saved_inverse},

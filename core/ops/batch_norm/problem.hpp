@@ -1,11 +1,13 @@
 // Batch norm. Training and backward must reduce over the batch, and are a problem of their own.
-// With given statistics it is an element-wise problem.
+// With given statistics, batch norm is an element-wise problem.
 #pragma once
 
 #include <miopen/batch_norm.h>
-#include "core/ops/activation/descriptor.hpp"
 #include "core/ops/elementwise/problem.hpp"
-#include "core/solver/solver.hpp"
+
+namespace tandem::kernel {
+#include "kernels_cl/common/batch_norm/shape.h"
+}  // namespace tandem::kernel
 
 namespace tandem::batch_norm {
 
@@ -20,7 +22,7 @@ struct Parameters {
 
 void require_valid(miopenBatchNormMode_t mode);
 
-/// Those of x, with 1 on each axis that the mode averages over.
+/// The lengths of x, with 1 on each axis that the mode averages over.
 Extents parameter_lengths(miopenBatchNormMode_t mode, const Tensor& x);
 
 /// The parameters of a batch norm that was given no descriptor for them.
@@ -63,6 +65,9 @@ enum : Slot {
 };
 }  // namespace slot
 
+/// The solvers have the ids 200 to 299.
+std::span<const Solver* const> solvers();
+
 class Problem : public tandem::Problem {
 public:
     static Problem training(miopenBatchNormMode_t mode, const Tensor& x, const Tensor& y,
@@ -77,7 +82,9 @@ public:
     /// Sets `has_saved` and `has_running`. Each needs all of its buffers.
     void note_optional(const Buffers& buffers);
 
-    [[nodiscard]] std::span<const Solver* const> solvers() const override;
+    [[nodiscard]] std::span<const Solver* const> solvers() const override {
+        return batch_norm::solvers();
+    }
     void describe(Key& key) const override;
     [[nodiscard]] std::vector<Operand> operands() const override;
     [[nodiscard]] bool may_overwrite(Slot input) const override {
@@ -117,9 +124,6 @@ struct Settings {
 };
 
 Call make_call(const Buffers& buffers, const Settings& settings);
-
-/// They have the ids 200 to 299.
-std::span<const Solver* const> solvers();
 
 /// What the tensor called the variance holds.
 enum class Spread { variance, inverse_deviation };

@@ -22,14 +22,14 @@ bool runs_across(const Rows& rows) {
     return along.length == 1 || (across.length > 1 && across.strides[0] < along.strides[0]);
 }
 
-int lanes_of(const Rows& rows, const Axis& packed, const Needs& needs, int most) {
+int lanes_of(const Rows& rows, const Axis& along_lanes, const Needs& needs, int most) {
     Axes axes = rows.rows;
     axes.insert(axes.end(), rows.elements.begin(), rows.elements.end());
-    int lanes = static_cast<int>(std::gcd(packed.length, most));
-    for (int tensor = 0; tensor < needs.packed_tensors; ++tensor) {
-        const int64_t step = packed.strides[tensor];
+    int lanes = static_cast<int>(std::gcd(along_lanes.length, most));
+    for (int tensor = 0; tensor < needs.vector_tensors; ++tensor) {
+        const int64_t step = along_lanes.strides[tensor];
         if (step == 0 && tensor > 0) continue;
-        lanes = step == 1 ? elementwise::widest_pack(axes, tensor, lanes) : 1;
+        lanes = step == 1 ? elementwise::widest_vector(axes, tensor, lanes) : 1;
     }
     return lanes;
 }
@@ -48,23 +48,24 @@ Rows Rows::of(std::span<const Tensor> tensors, int per_row) {
 
 Teams::Teams(const Rows& rows, const Needs& needs, const DeviceFacts& device, Variant variant)
     : variant_(variant), runs_across_(runs_across(rows)) {
-    Rows in_packs = rows;
-    Axis& packed = (runs_across_ ? in_packs.rows : in_packs.elements).front();
-    std::ranges::copy(packed.strides, shape.lane_steps);
+    Rows in_vectors = rows;
+    Axis& along_lanes = (runs_across_ ? in_vectors.rows : in_vectors.elements).front();
+    std::ranges::copy(along_lanes.strides, shape.lane_steps);
     if (variant == Variant::tuned) {
-        // A lane of another row needs a tally of its own, which costs registers and merges.
-        const int most_across = needs.packs_across ? 4 : 1;
+        // A lane of another row needs a partial result of its own, which costs registers and
+        // merges.
+        const int most_across = needs.vectors_across ? 4 : 1;
         const int widest = elementwise::widest_access / size_of(rows.type);
-        constexpr int most_held = 8;
-        lanes =
-            lanes_of(rows, packed, needs, runs_across_ ? std::min(widest, most_across) : widest);
-        held_ = std::min(needs.chunk_bytes / (lanes * size_of(rows.type)), most_held);
-        packed = packed.in_steps_of(lanes);
-        in_packs.rows.resize(std::max(in_packs.rows.size(), least_tuned_row_rank));
+        constexpr int most_vectors = 8;
+        lanes = lanes_of(rows, along_lanes, needs,
+                         runs_across_ ? std::min(widest, most_across) : widest);
+        chunk_vectors_ = std::min(needs.chunk_bytes / (lanes * size_of(rows.type)), most_vectors);
+        along_lanes = along_lanes.in_steps_of(lanes);
+        in_vectors.rows.resize(std::max(in_vectors.rows.size(), least_tuned_row_rank));
     }
-    shape.walk = elementwise::make_split_walk(in_packs.rows, in_packs.elements);
-    shape.rows = elementwise::walk_size_of(in_packs.rows);
-    shape.elements = elementwise::walk_size_of(in_packs.elements);
+    shape.walk = elementwise::make_split_walk(in_vectors.rows, in_vectors.elements);
+    shape.rows = elementwise::walk_size_of(in_vectors.rows);
+    shape.elements = elementwise::walk_size_of(in_vectors.elements);
     shape.type = rows.type;
     shape.team_size = 1;
     shape.member_step = 1;
@@ -75,9 +76,9 @@ Teams::Teams(const Rows& rows, const Needs& needs, const DeviceFacts& device, Va
 void Teams::form_teams(const Needs& needs, const DeviceFacts& device) {
     constexpr int sector_bytes = 32;
     constexpr int line_bytes = 128;
-    const int pack_bytes = lanes * size_of(static_cast<DataType>(shape.type));
-    const int64_t packs = shape.elements.count;
-    const int64_t wanted = divide_up(packs, held_ * needs.chunks);
+    const int vector_bytes = lanes * size_of(static_cast<DataType>(shape.type));
+    const int64_t vectors = shape.elements.count;
+    const int64_t wanted = divide_up(vectors, chunk_vectors_ * needs.chunks);
 
     threads = independent_threads(device);
     if (variant_ == Variant::tuned && !runs_across_) {
@@ -89,9 +90,9 @@ void Teams::form_teams(const Needs& needs, const DeviceFacts& device) {
         threads = std::max(threads, covering(wanted, most));
     }
     const int neighbours =
-        runs_across_ ? covering(shape.rows.count, std::min(line_bytes / pack_bytes, threads)) : 1;
-    const int largest = covering(packs, threads / neighbours);
-    const int64_t coalescing = runs_across_ ? 1 : sector_bytes / pack_bytes;
+        runs_across_ ? covering(shape.rows.count, std::min(line_bytes / vector_bytes, threads)) : 1;
+    const int largest = covering(vectors, threads / neighbours);
+    const int64_t coalescing = runs_across_ ? 1 : sector_bytes / vector_bytes;
     const int64_t filling = threads_to_fill(device) / shape.rows.count;
     shape.team_size = covering(std::max({wanted, coalescing, filling}), largest);
     shape.member_step = runs_across_ ? threads / shape.team_size : 1;
@@ -101,11 +102,11 @@ ProgramSpec Teams::program(std::string_view file, bool wide_index,
                            std::vector<ProgramSpec::Definition> fixed) const {
     fixed.insert(fixed.end(), {{"TYPE", shape.type},
                                {"ROW_RANK", shape.rows.rank},
-                               {"ONE_CHUNK", shape.elements.count <= packs_of_chunks()},
+                               {"ONE_CHUNK", shape.elements.count <= vectors_of_chunks()},
                                {"ELEMENT_RANK", shape.elements.rank}});
     ProgramSpec spec = Program{file, variant_, threads, lanes, wide_index}.with(fixed);
-    spec.definitions.push_back({"HELD", held_});
-    spec.definitions.push_back({"PACKS_ACROSS", runs_across_ && lanes > 1});
+    spec.definitions.push_back({"CHUNK_VECTORS", chunk_vectors_});
+    spec.definitions.push_back({"VECTORS_ACROSS", runs_across_ && lanes > 1});
     return spec;
 }
 

@@ -22,11 +22,11 @@ struct Rows {
 
 /// What a kernel asks of the arrangement.
 struct Needs {
-    int packed_tensors = 1;  ///< So many of the first tensors move in packs, or else broadcast.
-    int chunk_bytes = 64;    ///< What a thread can hold of each.
-    int chunks = 1;          ///< How many a thread should take, where rows are plentiful.
+    int vector_tensors = 1;  ///< This many of the first tensors move in vectors, or else broadcast.
+    int chunk_bytes = 64;    ///< What a thread's registers can hold of each.
+    int chunks = 1;          ///< How many chunks a thread should take, where rows are plentiful.
     int most_threads = 1024;
-    bool packs_across = true;  ///< Whether each lane may belong to another row.
+    bool vectors_across = true;  ///< Whether each lane may belong to another row.
 };
 
 class Teams {
@@ -36,14 +36,14 @@ public:
     /// The groups that give each row a team.
     [[nodiscard]] int64_t groups() const { return divide_up(shape.rows.count, per_group()); }
     [[nodiscard]] int per_group() const { return threads / shape.team_size; }
-    [[nodiscard]] int64_t packs_of_chunks() const { return held_ * shape.team_size; }
+    [[nodiscard]] int64_t vectors_of_chunks() const { return chunk_vectors_ * shape.team_size; }
 
     [[nodiscard]] ProgramSpec program(std::string_view file, bool wide_index,
                                       std::vector<ProgramSpec::Definition> fixed) const;
 
-    /// The buffer of a tensor that moves in packs.
-    [[nodiscard]] BufferArgument packed(Slot slot) const {
-        return elementwise::packed_buffer(slot, static_cast<DataType>(shape.type), lanes);
+    /// The buffer of a tensor that moves in vectors.
+    [[nodiscard]] BufferArgument buffer(Slot slot) const {
+        return elementwise::vector_buffer(slot, static_cast<DataType>(shape.type), lanes);
     }
 
     kernel::Rows shape{};
@@ -55,7 +55,7 @@ private:
 
     Variant variant_;
     bool runs_across_;  ///< Whether neighbours in memory belong to different rows.
-    int held_ = 1;
+    int chunk_vectors_ = 1;
 };
 
 /// About as many threads as a GPU needs to keep its memory busy.

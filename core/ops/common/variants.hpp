@@ -1,6 +1,7 @@
 // Operators that are bound by memory have one kernel file each, and two solvers that build it
-// (kernels_cl/common/lanes.cl). The general program serves every type, mode and layout, so small or
-// unaligned tensors never wait for another build. A tuned one fixes them, and moves whole packs.
+// (kernels_cl/common/vectors.cl). The general program serves every type, mode and layout, so small
+// or unaligned tensors never wait for another build. A tuned one fixes them, and moves whole
+// vectors.
 //
 // Such an operator is a struct of static members:
 //
@@ -16,8 +17,8 @@ namespace tandem::streaming {
 
 enum class Variant { general, tuned };
 
-/// For a launch inside a plan of the given variant. A general plan has no tuned launch, since it is
-/// what tuned ones are checked against.
+/// The variant for a launch inside a plan of the given variant. A general plan has no tuned launch,
+/// since it is what tuned ones are checked against.
 constexpr Variant variant_for(int64_t elements, Variant of_plan) {
     return elements >= elementwise::least_tuned_elements ? of_plan : Variant::general;
 }
@@ -35,6 +36,12 @@ struct Located {
 
 /// The size of a group whose threads do not work together.
 int independent_threads(const DeviceFacts& device);
+
+/// The definition that kernels_cl/portable/window_sums.cl needs for sums of this many terms. A
+/// plain fp32 sum of 64 terms is within 4e-6 of the sum of their magnitudes.
+constexpr ProgramSpec::Definition block_terms(int64_t terms) {
+    return {"BLOCK_TERMS", terms > 64 ? 64 : 0};
+}
 
 struct Program {
     std::string_view file;

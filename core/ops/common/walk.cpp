@@ -90,7 +90,7 @@ kernel::WalkSize walk_size_of(const Axes& axes) {
     return {.count = count_of(axes), .rank = static_cast<int>(axes.size())};
 }
 
-int widest_pack(const Axes& axes, int tensor, int most) {
+int widest_vector(const Axes& axes, int tensor, int most) {
     int64_t lanes = most;
     const auto contiguous =
         std::ranges::find(axes, 1, [&](const Axis& axis) { return axis.strides[tensor]; });
@@ -101,7 +101,7 @@ int widest_pack(const Axes& axes, int tensor, int most) {
     return static_cast<int>(lanes);
 }
 
-BufferArgument packed_buffer(Slot slot, DataType type, int lanes) {
+BufferArgument vector_buffer(Slot slot, DataType type, int lanes) {
     return {slot, std::min(lanes * size_of(type), widest_access)};
 }
 

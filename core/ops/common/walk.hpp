@@ -19,8 +19,8 @@ namespace tandem::elementwise {
 /// In bytes.
 inline constexpr int widest_access = 16;
 
-/// Below this, a launch takes longer than the elements do, so a specialised program would never
-/// repay its build.
+/// Below this size, a launch takes longer than the elements do, so a specialised program would
+/// never repay its build.
 inline constexpr int64_t least_tuned_elements = 16384;
 
 /// A number of elements for each tensor.
@@ -30,7 +30,7 @@ struct Axis {
     int64_t length = 1;
     Steps strides{};
 
-    /// The same run of elements, taken `count` at a time.
+    /// The same elements, taken `count` at a time.
     [[nodiscard]] Axis in_steps_of(int64_t count) const;
 };
 
@@ -49,10 +49,10 @@ kernel::WalkSize walk_size_of(const Axes& axes);
 
 /// The largest power of two up to `most` that divides the tensor's strides, apart from that of its
 /// contiguous axis, of which it divides the length.
-int widest_pack(const Axes& axes, int tensor, int most);
+int widest_vector(const Axes& axes, int tensor, int most);
 
-/// The buffer of a tensor that is moved in packs of `lanes` elements.
-BufferArgument packed_buffer(Slot slot, DataType type, int lanes);
+/// The buffer of a tensor that is moved in vectors of `lanes` elements.
+BufferArgument vector_buffer(Slot slot, DataType type, int lanes);
 
 /// At least `groups` groups, which a kernel tells apart by group_in_grid().
 Grid grid_of(int threads, int64_t groups);

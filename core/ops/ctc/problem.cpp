@@ -3,8 +3,11 @@
 #include <unordered_map>
 #include <utility>
 #include "core/ops/common/variants.hpp"
-#include "core/runtime/kernel_types.hpp"
 #include "core/solver/driver_command.hpp"
+
+namespace tandem::kernel {
+#include "kernels_cl/portable/ctc.h"
+}  // namespace tandem::kernel
 
 namespace tandem::ctc {
 namespace {
@@ -26,6 +29,29 @@ void require_alignment(const Tensor& input, int sample, std::span<const int> lab
              "the labels of sample {} need {} steps, with a blank between repeats, but it has {}",
              sample, needed, steps);
     }
+}
+
+/// The problem as the kernels see it, with the places of the workspace's parts.
+kernel::Ctc lower(const Problem& problem) {
+    const Extents& lengths = problem.input.lengths;
+    kernel::Ctc job{.steps = static_cast<int>(lengths[0]),
+                    .batch = static_cast<int>(lengths[1]),
+                    .classes = static_cast<int>(lengths[2]),
+                    .most_states = problem.most_states,
+                    .type = problem.input.type,
+                    .takes_logits = problem.ctc.takes_logits};
+    std::ranges::copy(problem.input.strides, job.input_strides);
+    std::ranges::copy(problem.gradients.value_or(problem.input).strides, job.gradient_strides);
+    const int64_t batch = job.batch;
+    job.states_at = batch * int64_t{sizeof(kernel::CtcSample)};
+    job.normalizers_at =
+        job.states_at + batch * job.most_states * int64_t{sizeof(kernel::CtcState)};
+    job.arrivals_at =
+        job.normalizers_at + batch * job.steps * int64_t{sizeof(kernel::CtcNormalizer)};
+    const int64_t step_bytes = 2 * batch * job.most_states * logarithm_bytes;
+    job.departures_at = job.arrivals_at + job.steps * step_bytes;
+    job.likelihoods_at = job.departures_at + 2 * step_bytes;
+    return job;
 }
 
 struct General {
@@ -61,28 +87,6 @@ struct General {
 constexpr Solver general_solver = make_solver<General>({900, "CtcGeneral"});
 
 }  // namespace
-
-kernel::Ctc lower(const Problem& problem) {
-    const Extents& lengths = problem.input.lengths;
-    kernel::Ctc job{.steps = static_cast<int>(lengths[0]),
-                    .batch = static_cast<int>(lengths[1]),
-                    .classes = static_cast<int>(lengths[2]),
-                    .most_states = problem.most_states,
-                    .type = problem.input.type,
-                    .takes_logits = problem.ctc.takes_logits};
-    std::ranges::copy(problem.input.strides, job.input_strides);
-    std::ranges::copy(problem.gradients.value_or(problem.input).strides, job.gradient_strides);
-    const int64_t batch = job.batch;
-    job.states_at = batch * int64_t{sizeof(kernel::CtcSample)};
-    job.normalizers_at =
-        job.states_at + batch * job.most_states * int64_t{sizeof(kernel::CtcState)};
-    job.arrivals_at =
-        job.normalizers_at + batch * job.steps * int64_t{sizeof(kernel::CtcNormalizer)};
-    const int64_t step_bytes = 2 * batch * job.most_states * logarithm_bytes;
-    job.departures_at = job.arrivals_at + job.steps * step_bytes;
-    job.likelihoods_at = job.departures_at + 2 * step_bytes;
-    return job;
-}
 
 void require_axes(const Tensor& probabilities) {
     require(probabilities.rank() == 3, "probs has rank {}, and not the axes time, batch and class",

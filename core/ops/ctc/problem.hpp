@@ -4,10 +4,6 @@
 
 #include "core/solver/solver.hpp"
 
-namespace tandem::kernel {
-#include "kernels_cl/portable/ctc.h"
-}  // namespace tandem::kernel
-
 namespace tandem::ctc {
 
 namespace slot {
@@ -30,7 +26,7 @@ struct Labels {
 /// Fails unless the tensor has the axes time, batch and class.
 void require_axes(const Tensor& probabilities);
 
-/// They have the ids 900 to 999.
+/// The solvers have the ids 900 to 999.
 std::span<const Solver* const> solvers();
 
 struct Problem final : tandem::Problem {
@@ -44,7 +40,7 @@ struct Problem final : tandem::Problem {
     [[nodiscard]] std::vector<Operand> operands() const override;
     [[nodiscard]] bool may_overwrite(Slot /*input*/) const override { return false; }
     [[nodiscard]] std::string driver_command() const override;
-    /// A search would run it on a random table.
+    /// A search would run the kernels on a random table.
     [[nodiscard]] bool is_deterministic() const override { return true; }
 
     [[nodiscard]] int64_t workspace_bytes() const;
@@ -56,8 +52,5 @@ struct Problem final : tandem::Problem {
     int most_states = 1;  ///< Rounded up, so that batches of similar labels share a plan.
     int longest_labels = 0;
 };
-
-/// The problem as the kernels see it, with the places of the workspace's parts.
-kernel::Ctc lower(const Problem& problem);
 
 }  // namespace tandem::ctc

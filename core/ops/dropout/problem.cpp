@@ -10,13 +10,13 @@ namespace {
 using streaming::Variant;
 
 /// The lanes of a thread are neighbours in the mask, whatever the layout of the data.
-struct Packs {
-    Packs(const Places& places, int most_lanes) {
+struct Vectors {
+    Vectors(const Places& places, int most_lanes) {
         const Tensor mask = Tensor::packed(miopenInt8, places.input.tensor.lengths);
         axes =
             elementwise::merged_axes(std::array{places.input.tensor, places.output.tensor, mask});
         const auto widest = [&](int tensor, int most) {
-            return elementwise::widest_pack(axes, tensor, most);
+            return elementwise::widest_vector(axes, tensor, most);
         };
         lanes = widest(DROPOUT_MASK, static_cast<int>(std::gcd(places.first_draw, most_lanes)));
         elementwise::Axis& along = *std::ranges::min_element(
@@ -98,13 +98,14 @@ void append(Plan& plan, const Rule& rule, const Places& places, const DeviceFact
             Variant variant) {
     constexpr int tuned_lanes = 8;
     const int64_t gathered_width = places.source_rows ? places.input.tensor.lengths[1] : 0;
-    const Packs packs(places, static_cast<int>(std::gcd(
-                                  gathered_width, variant == Variant::tuned ? tuned_lanes : 1)));
+    const Vectors vectors(
+        places,
+        static_cast<int>(std::gcd(gathered_width, variant == Variant::tuned ? tuned_lanes : 1)));
     const DataType type = places.input.tensor.type;
-    const kernel::Dropout job{.packs = elementwise::make_walk(packs.axes),
+    const kernel::Dropout job{.vectors = elementwise::make_walk(vectors.axes),
                               .first_draw = places.first_draw,
-                              .input_step = packs.lane_steps[DROPOUT_INPUT],
-                              .output_step = packs.lane_steps[DROPOUT_OUTPUT],
+                              .input_step = vectors.lane_steps[DROPOUT_INPUT],
+                              .output_step = vectors.lane_steps[DROPOUT_OUTPUT],
                               .gathered_width = gathered_width,
                               .least_kept = static_cast<unsigned>(std::ldexp(rule.probability, 31)),
                               .scale = rule.probability < 1 ? 1 / (1 - rule.probability) : 0,
@@ -113,12 +114,12 @@ void append(Plan& plan, const Rule& rule, const Places& places, const DeviceFact
                               .writes_mask = rule.mask == Mask::drawn_and_stored};
     const streaming::Program program{
         "kernels_cl/portable/dropout.cl", variant, streaming::independent_threads(device),
-        packs.lanes,
+        vectors.lanes,
         places.input.needs_wide_index() || places.output.needs_wide_index() ||
             places.input.tensor.element_count() > kernel::max_narrow_index / 2};
     const ProgramSpec spec = program.with({{"TYPE", type},
-                                           {"RANK", job.packs.rank},
-                                           {"IN_PACKS", packs.holds_data},
+                                           {"RANK", job.vectors.rank},
+                                           {"VECTORISED", vectors.holds_data},
                                            {"GATHERED", gathered_width > 0},
                                            {"READS_MASK", job.reads_mask},
                                            {"WRITES_MASK", job.writes_mask}});
@@ -126,17 +127,17 @@ void append(Plan& plan, const Rule& rule, const Places& places, const DeviceFact
     if (rule.advances && job.least_kept > 0) {
         plan.launches.push_back({spec, "advance_generator", {}, {generator}});
     }
-    const int moved = packs.holds_data ? packs.lanes : 1;
+    const int moved = vectors.holds_data ? vectors.lanes : 1;
     plan.launches.push_back(
         {spec,
          "drop_out",
-         elementwise::grid_of(program.threads, divide_up(job.packs.count, program.threads)),
+         elementwise::grid_of(program.threads, divide_up(job.vectors.count, program.threads)),
          {constant(job),
-          elementwise::packed_buffer(places.input.buffer.slot, type, moved) +
+          elementwise::vector_buffer(places.input.buffer.slot, type, moved) +
               places.input.buffer.offset,
-          elementwise::packed_buffer(places.output.buffer.slot, type, moved) +
+          elementwise::vector_buffer(places.output.buffer.slot, type, moved) +
               places.output.buffer.offset,
-          places.mask.aligned(packs.lanes), generator,
+          places.mask.aligned(vectors.lanes), generator,
           BufferArgument{places.source_rows.value_or(empty_slot)}}});
 }
 

@@ -33,7 +33,7 @@ struct Rule {
     bool advances = false;
 };
 
-/// They have the ids 700 to 799.
+/// The solvers have the ids 700 to 799.
 std::span<const Solver* const> solvers();
 
 struct Problem final : tandem::Problem {

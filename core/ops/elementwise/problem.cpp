@@ -38,10 +38,6 @@ Problem::Problem(Formula computed, std::initializer_list<Term> output_and_inputs
     std::ranges::copy(output_and_inputs, terms_.begin());
 }
 
-std::span<const Solver* const> Problem::solvers() const {
-    return elementwise::solvers();
-}
-
 void Problem::describe(Key& key) const {
     constexpr std::array<std::string_view, 9> names{
         "set_tensor",          "scale_tensor",         "add_tensors",
@@ -86,6 +82,24 @@ DataType Problem::number_type() const {
     const bool has_double = std::ranges::any_of(
         terms(), [](const Term& term) { return term.tensor.type == miopenDouble; });
     return has_double ? miopenDouble : miopenFloat;
+}
+
+Problem activation_problem(miopenActivationMode_t mode, std::initializer_list<Term> terms) {
+    Problem problem(terms.size() == 2 ? Formula::scale : Formula::gradient, terms);
+    const Term& model = problem.terms()[1];
+    for (const Term& term : terms) require_alike(term, model, miopenStatusBadParm);
+    if (!is_real(model.tensor.type)) {
+        fail(miopenStatusNotImplemented, "{} is {}, for which there are no activations", model.name,
+             name_of(model.tensor.type));
+    }
+    problem.activation = mode;
+    return problem;
+}
+
+Scalars scalars_of(const ActivationDescriptor& function) {
+    return {.activation_alpha = function.alpha,
+            .activation_beta = function.beta,
+            .activation_gamma = function.gamma};
 }
 
 Call make_call(std::initializer_list<Buffer> buffers, const Scalars& scalars) {

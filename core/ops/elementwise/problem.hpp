@@ -1,9 +1,9 @@
 // The one problem behind tensor operations, activations and batch-norm inference: each output is
 // made from the same place of a few inputs. Those families check their own rules, and then build
-// this.
+// this problem.
 #pragma once
 
-#include <miopen/activation.h>
+#include "core/ops/activation/descriptor.hpp"
 #include "core/ops/common/walk.hpp"
 #include "core/solver/driver_command.hpp"
 #include "core/solver/solver.hpp"
@@ -42,10 +42,10 @@ struct Term {
     Tensor tensor;
 };
 
-/// They have the ids 100 to 199.
+/// The solvers have the ids 100 to 199.
 std::span<const Solver* const> solvers();
 
-/// What a solver needs that builds a program for each variant.
+/// The requirement of a solver that builds a program for each variant.
 inline Requirement worth_a_program(const Tensor& data) {
     return {data.element_count() >= least_tuned_elements, "at least 16384 elements"};
 }
@@ -57,7 +57,9 @@ public:
     /// The output comes first, and the inputs broadcast to it. A term's slot is its place here.
     Problem(Formula computed, std::initializer_list<Term> output_and_inputs);
 
-    [[nodiscard]] std::span<const Solver* const> solvers() const override;
+    [[nodiscard]] std::span<const Solver* const> solvers() const override {
+        return elementwise::solvers();
+    }
     void describe(Key& key) const override;
     [[nodiscard]] std::vector<Operand> operands() const override;
     [[nodiscard]] std::string driver_command() const override;
@@ -78,6 +80,10 @@ private:
     std::array<Term, max_terms> terms_;
     std::size_t term_count_;
 };
+
+/// An activation, whose terms are y and x, or its gradient, whose terms are dx, dy, x and y.
+Problem activation_problem(miopenActivationMode_t mode, std::initializer_list<Term> terms);
+Scalars scalars_of(const ActivationDescriptor& function);
 
 /// The buffers come in the order of the problem's terms.
 Call make_call(std::initializer_list<Buffer> buffers, const Scalars& scalars);

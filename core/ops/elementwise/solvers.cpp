@@ -46,8 +46,8 @@ kernel::Variant variant_of(const Problem& problem, const Axes& axes) {
     return variant;
 }
 
-/// A thread repeats along the outermost axis, where all tensors advance by fixed strides. It reads
-/// batch norm's parameters only once, so it cannot repeat if they change along that axis.
+/// A thread repeats along the outermost axis, where all tensors advance by fixed strides. A thread
+/// reads batch norm's parameters only once, and so cannot repeat if they change along that axis.
 kernel::Sweep sweep_of(const Problem& problem, Axes axes, const Mapping& mapping) {
     constexpr int scale_term = 2;
     axes.front() = axes.front().in_steps_of(mapping.lanes);
@@ -81,7 +81,7 @@ Launch launch_of(const Problem& problem, const Axes& axes, const Mapping& mappin
     Slot slot = 0;
     for (const Term& term : problem.terms()) {
         const int lanes = is_broadcast(axes.front(), slot) ? 1 : mapping.lanes;
-        launch.arguments.emplace_back(packed_buffer(slot++, term.tensor.type, lanes));
+        launch.arguments.emplace_back(vector_buffer(slot++, term.tensor.type, lanes));
     }
     while (slot < Problem::max_terms) launch.arguments.emplace_back(BufferArgument{slot++});
     return launch;
@@ -150,14 +150,14 @@ struct Packed {
         const Axes axes = problem.axes();
         int lanes = std::max(widest_access / size_of(problem.output().type), device.vector_width);
         for (int index = 0; index < std::ssize(problem.terms()); ++index) {
-            if (!is_broadcast(axes.front(), index)) lanes = widest_pack(axes, index, lanes);
+            if (!is_broadcast(axes.front(), index)) lanes = widest_vector(axes, index, lanes);
         }
         return lanes;
     }
 };
 
 /// For a change of layout, such as from NCHW to NHWC, in which reading and writing cannot both be
-/// contiguous without a stop in local memory.
+/// contiguous without a tile in local memory.
 struct Transposing {
     using Problem = elementwise::Problem;
 
@@ -190,15 +190,15 @@ struct Transposing {
         const DataType type = problem.output().type;
         const int widest = widest_access / size_of(type);
         const int lanes =
-            std::min(widest_pack(axes, output, widest), widest_pack(axes, input, widest));
+            std::min(widest_vector(axes, output, widest), widest_vector(axes, input, widest));
         const kernel::Transposition shape = shape_of(axes);
 
         Launch launch{
             .program = program_for("kernels_cl/portable/transpose.cl", problem, threads, lanes),
             .kernel = "transpose",
             .grid = grid_of(threads, shape.walk.count),
-            .arguments = {constant(shape), factors_of(problem), packed_buffer(output, type, lanes),
-                          packed_buffer(input, type, lanes)},
+            .arguments = {constant(shape), factors_of(problem), vector_buffer(output, type, lanes),
+                          vector_buffer(input, type, lanes)},
         };
         launch.program.define({{"TILE", tile}, {"TYPE", type}, {"BLENDS", problem.blends}});
         return {.launches = {launch}};

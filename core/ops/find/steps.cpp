@@ -1,4 +1,4 @@
-#include "core/ops/find/steps.hpp"
+#include "core/ops/find/solution.hpp"
 
 namespace tandem::fusion {
 namespace {

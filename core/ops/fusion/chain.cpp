@@ -1,8 +1,6 @@
 // A `lower_from` for each stage that can come first reads the rest of the chain. Batch norm's
 // kernels apply an activation in every pass, and a convolution's later stages become its epilogue.
 #include "core/ops/fusion/chain.hpp"
-#include "core/ops/activation/descriptor.hpp"
-#include "core/ops/batch_norm/problem.hpp"
 #include "core/ops/convolution/correlation.hpp"
 #include "core/runtime/buffer_registry.hpp"
 
@@ -165,8 +163,8 @@ struct EpilogueBuilder {
     convolution::EpilogueScalars scalars{.residual_scale = 1};
     decltype(Call::buffers) buffers{};
 
-    /// Up to two, in either order. Fast kernels want the one that has a value for each channel as
-    /// their bias, and a full-size one as their residual.
+    /// Takes up to two biases, in either order. Fast kernels want the one that has a value for each
+    /// channel as their bias, and a full-size one as their residual.
     void take_biases(Reader& reader) {
         while (!epilogue.bias || !epilogue.residual) {
             const auto bias = reader.take<Bias>();
@@ -204,7 +202,7 @@ struct EpilogueBuilder {
 };
 
 Lowered lower_from(const Reader::Taken<Convolution>& first, const Chain& chain, Reader& reader) {
-    // The second axis of dw is not the filters, which is what the kernels' epilogues take it for.
+    // The second axis of dw is not the filters, as the kernels' epilogues assume.
     if (first.stage->direction == convolution::Direction::backward_weights) reader.require_end();
 
     EpilogueBuilder rest;

@@ -6,11 +6,8 @@
 #include <span>
 #include <variant>
 
-#include <miopen/batch_norm.h>
-
 #include "core/ops/batch_norm/problem.hpp"
 #include "core/ops/convolution/problem.hpp"
-#include "core/ops/elementwise/problem.hpp"
 #include "core/ops/softmax/problem.hpp"
 
 namespace tandem::fusion {
@@ -79,14 +76,15 @@ struct Activation {
     };
 };
 
-/// It follows batch norm's gradient in a chain, but is applied before it.
+/// This stage follows batch norm's gradient in a chain, but is applied before it.
 struct ActivationBackward {
     miopenActivationMode_t mode;
 
     struct Arguments : Activation::Arguments {};
 };
 
-/// It stands alone. With a `gradient`, which is dy, the chain's input is y and its output dx.
+/// A softmax stands alone. With a `gradient`, which is dy, the chain's input is y and its output
+/// dx.
 struct Softmax {
     softmax::Descriptor descriptor;
     std::optional<Tensor> gradient;

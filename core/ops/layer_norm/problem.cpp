@@ -1,7 +1,6 @@
 // The layer norms' problem, and their solvers (kernels_cl/portable/layer_norm.cl).
 #include "core/ops/layer_norm/problem.hpp"
 #include "core/ops/common/rows.hpp"
-#include "core/ops/common/variants.hpp"
 #include "core/ops/reduction/problem.hpp"
 #include "core/solver/driver_command.hpp"
 
@@ -64,11 +63,12 @@ Teams teams_of(const Problem& problem, const DeviceFacts& device, Variant varian
                              problem.grouped(given.second.value_or(given.x)),
                              Tensor::packed(miopenFloat, parameters),
                              Tensor::packed(miopenFloat, statistics)};
-    streaming::Needs needs{.packed_tensors = LAYER_STATISTICS, .packs_across = false};
+    streaming::Needs needs{.vector_tensors = LAYER_STATISTICS, .vectors_across = false};
     if (given.second) {
-        // Two tensors are held, and backward also two sums for each of their elements.
-        constexpr int held_elements = 16;
-        needs.chunk_bytes = held_elements * size_of(given.x.type);
+        // Registers hold two tensors, and backward also two accumulators for each of their
+        // elements.
+        constexpr int chunk_elements = 16;
+        needs.chunk_bytes = chunk_elements * size_of(given.x.type);
         needs.most_threads = 512;
     }
     return {streaming::Rows::of(tensors, LAYER_STATISTICS), needs, device, variant};
@@ -92,7 +92,7 @@ bool carries_sums(const Teams& teams, int64_t groups) {
     return divide_up(teams.groups(), groups) > LAYER_BLOCK_ROWS;
 }
 
-/// Few enough that the teams' sums are small beside the data, and fit the handle's scratch.
+/// Few enough groups that the teams' sums are small beside the data, and fit the handle's scratch.
 int64_t summing_groups(const Teams& teams, const kernel::LayerNorm& job,
                        const DeviceFacts& device) {
     constexpr int64_t least_rows_of_a_team = 4;
@@ -107,94 +107,73 @@ int64_t summing_groups(const Teams& teams, const kernel::LayerNorm& job,
     return carries_sums(teams, groups) ? fitting(Plan::max_scratch_bytes * 7 / 16) : groups;
 }
 
-class Planner {
-public:
-    Planner(const Problem& problem, const DeviceFacts& device, Variant variant)
-        : problem_(problem),
-          device_(device),
-          variant_(variant),
-          teams_(teams_of(problem, device, variant)),
-          job_(job_of(problem, teams_)) {}
+/// Reserves each team's sums of the parameters' gradients, which a reduction then adds up.
+void reserve_sums(Plan& plan, kernel::LayerNorm& job, const Tensor& sums, bool carries) {
+    plan.reserve(sums.bytes());
+    if (job.centres) job.bias_sums = plan.reserve(sums.bytes()) / size_of(miopenFloat);
+    if (!carries) return;
+    const int64_t bytes = job.bias_sums * size_of(miopenFloat) + sums.bytes();
+    job.carried_sums = plan.reserve(bytes) / size_of(miopenFloat);
+}
 
-    Plan forward() {
-        return {.launches = {{program(),
-                              "normalize_rows",
-                              elementwise::grid_of(teams_.threads, teams_.groups()),
-                              {constant(job_), ScalarsArgument{miopenFloat}, teams_.packed(slot::x),
-                               teams_.packed(slot::output), teams_.packed(slot::second),
-                               parameter(slot::weight), parameter(slot::bias),
-                               statistic(slot::mean), statistic(slot::rstd)}}}};
-    }
-
-    Plan backward() {
-        constexpr int64_t most_groups = int64_t{1} << 20;
-        const int64_t groups = job_.sums_gradients ? summing_groups(teams_, job_, device_)
-                                                   : std::min(teams_.groups(), most_groups);
-        const int64_t teams = std::min(groups * teams_.per_group(), job_.shape.rows.count);
-        const Tensor sums = Tensor::packed(miopenFloat, {teams, job_.row_length});
-        Plan plan;
-        if (job_.sums_gradients) {
-            plan.reserve(sums.bytes());
-            if (job_.centres) job_.bias_sums = plan.reserve(sums.bytes()) / size_of(miopenFloat);
-            if (carries_sums(teams_, groups)) {
-                const int64_t bytes = job_.bias_sums * size_of(miopenFloat) + sums.bytes();
-                job_.carried_sums = plan.reserve(bytes) / size_of(miopenFloat);
-            }
-        }
-        plan.launches.push_back(
-            {program(),
-             "differentiate_rows",
-             {teams_.threads, {groups, 1, 1}},
-             {constant(job_), teams_.packed(slot::x), teams_.packed(slot::output),
-              teams_.packed(slot::second), parameter(slot::weight), statistic(slot::mean),
-              statistic(slot::rstd), BufferArgument{temporary_slot, elementwise::widest_access}}});
-
-        const auto finish = [&](const Tensors::Optional& gradient, Slot slot, int64_t first) {
-            if (!gradient) return;
-            reduction::append_sum(
-                plan, {BufferArgument{temporary_slot} + first * size_of(miopenFloat), sums},
-                {{slot}, Tensor::packed(gradient->type, {1, job_.row_length})}, device_, variant_);
-        };
-        finish(problem_.tensors.weight_gradient, slot::weight_gradient, 0);
-        finish(problem_.tensors.bias_gradient, slot::bias_gradient, job_.bias_sums);
-        return plan;
-    }
-
-private:
-    [[nodiscard]] ProgramSpec program() const {
-        return teams_.program("kernels_cl/portable/layer_norm.cl", problem_.needs_wide_index(),
-                              {{"PARAMETER_TYPE", job_.parameter_type},
-                               {"STATISTIC_TYPE", job_.statistic_type},
-                               {"PARAMETER_STEP", job_.shape.lane_steps[LAYER_PARAMETERS] == 1},
-                               {"CENTRES", job_.centres},
-                               {"IS_AFFINE", job_.is_affine},
-                               {"HAS_ADDEND", job_.has_addend},
-                               {"SUMS_GRADIENTS", job_.sums_gradients},
-                               {"CARRIES_SUMS", job_.carried_sums > 0}});
-    }
-
-    [[nodiscard]] BufferArgument parameter(Slot slot) const {
-        return elementwise::packed_buffer(slot, static_cast<DataType>(job_.parameter_type),
-                                          teams_.lanes);
-    }
-
-    [[nodiscard]] BufferArgument statistic(Slot slot) const {
-        return {slot, size_of(static_cast<DataType>(job_.statistic_type))};
-    }
-
-    const Problem& problem_;
-    const DeviceFacts& device_;
-    Variant variant_;
-    Teams teams_;
-    kernel::LayerNorm job_;
-};
+ProgramSpec program_of(const Problem& problem, const Teams& teams, const kernel::LayerNorm& job) {
+    return teams.program("kernels_cl/portable/layer_norm.cl", problem.needs_wide_index(),
+                         {{"PARAMETER_TYPE", job.parameter_type},
+                          {"STATISTIC_TYPE", job.statistic_type},
+                          {"PARAMETER_STEP", job.shape.lane_steps[LAYER_PARAMETERS] == 1},
+                          {"CENTRES", job.centres},
+                          {"IS_AFFINE", job.is_affine},
+                          {"HAS_ADDEND", job.has_addend},
+                          {"SUMS_GRADIENTS", job.sums_gradients},
+                          {"CARRIES_SUMS", job.carried_sums > 0}});
+}
 
 struct Kernels {
     using Problem = layer_norm::Problem;
 
     static Plan plan(const Problem& problem, const DeviceFacts& device, Variant variant) {
-        Planner planner(problem, device, variant);
-        return problem.is_backward ? planner.backward() : planner.forward();
+        const Teams teams = teams_of(problem, device, variant);
+        kernel::LayerNorm job = job_of(problem, teams);
+        const auto parameter = [&](Slot slot) {
+            return elementwise::vector_buffer(slot, static_cast<DataType>(job.parameter_type),
+                                              teams.lanes);
+        };
+        const int statistic_bytes = size_of(static_cast<DataType>(job.statistic_type));
+        const BufferArgument mean{slot::mean, statistic_bytes};
+        const BufferArgument rstd{slot::rstd, statistic_bytes};
+        if (!problem.is_backward) {
+            return {
+                .launches = {{program_of(problem, teams, job),
+                              "normalize_rows",
+                              elementwise::grid_of(teams.threads, teams.groups()),
+                              {constant(job), ScalarsArgument{miopenFloat}, teams.buffer(slot::x),
+                               teams.buffer(slot::output), teams.buffer(slot::second),
+                               parameter(slot::weight), parameter(slot::bias), mean, rstd}}}};
+        }
+
+        constexpr int64_t most_groups = int64_t{1} << 20;
+        const int64_t groups = job.sums_gradients ? summing_groups(teams, job, device)
+                                                  : std::min(teams.groups(), most_groups);
+        const int64_t team_count = std::min(groups * teams.per_group(), job.shape.rows.count);
+        const Tensor sums = Tensor::packed(miopenFloat, {team_count, job.row_length});
+        Plan plan;
+        if (job.sums_gradients) reserve_sums(plan, job, sums, carries_sums(teams, groups));
+        plan.launches.push_back({program_of(problem, teams, job),
+                                 "differentiate_rows",
+                                 {teams.threads, {groups, 1, 1}},
+                                 {constant(job), teams.buffer(slot::x), teams.buffer(slot::output),
+                                  teams.buffer(slot::second), parameter(slot::weight), mean, rstd,
+                                  BufferArgument{temporary_slot, elementwise::widest_access}}});
+
+        const auto reduce = [&](const Tensors::Optional& gradient, Slot slot, int64_t first) {
+            if (!gradient) return;
+            reduction::append_sum(
+                plan, {BufferArgument{temporary_slot} + first * size_of(miopenFloat), sums},
+                {{slot}, Tensor::packed(gradient->type, {1, job.row_length})}, device, variant);
+        };
+        reduce(problem.tensors.weight_gradient, slot::weight_gradient, 0);
+        reduce(problem.tensors.bias_gradient, slot::bias_gradient, job.bias_sums);
+        return plan;
     }
 };
 

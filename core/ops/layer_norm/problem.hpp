@@ -28,7 +28,7 @@ struct Tensors {
     Optional bias_gradient;
 };
 
-/// They have the ids 800 to 899.
+/// The solvers have the ids 800 to 899.
 std::span<const Solver* const> solvers();
 
 struct Problem final : tandem::Problem {

@@ -2,7 +2,10 @@
 #include "core/ops/lrn/problem.hpp"
 #include <cmath>
 #include "core/solver/driver_command.hpp"
-#include "kernels_cl/portable/window_sums.h"
+
+namespace tandem::kernel {
+#include "kernels_cl/portable/lrn.h"
+}  // namespace tandem::kernel
 
 namespace tandem::lrn {
 namespace {
@@ -55,7 +58,7 @@ struct General {
             .program = ProgramSpec{"kernels_cl/portable/lrn.cl",
                                    {{"THREADS", threads},
                                     {"WIDE_INDEX", problem.needs_wide_index()},
-                                    {"LONG_WINDOW", terms > MOST_PLAIN_TERMS}}},
+                                    streaming::block_terms(terms)}},
             .kernel = problem.gradients ? "differentiate_responses" : "normalize_responses",
             .grid = elementwise::grid_of(threads, divide_up(problem.x.element_count(), threads)),
             .arguments = {constant(job), scalars_as<kernel::LrnScalars>(miopenFloat)}};
@@ -69,7 +72,7 @@ struct General {
     }
 };
 
-extern constexpr Solver general_solver = make_solver<General>({600, "LrnGeneral"});
+constexpr Solver general_solver = make_solver<General>({600, "LrnGeneral"});
 
 }  // namespace
 

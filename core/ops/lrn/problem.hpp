@@ -5,10 +5,6 @@
 
 #include "core/ops/common/variants.hpp"
 
-namespace tandem::kernel {
-#include "kernels_cl/portable/lrn.h"
-}  // namespace tandem::kernel
-
 namespace tandem::lrn {
 
 /// The output is y, or backward dx.
@@ -29,11 +25,11 @@ struct Gradients {
     Tensor dx;
 };
 
-/// They have the ids 600 to 699.
+/// The solvers have the ids 600 to 699.
 std::span<const Solver* const> solvers();
 
 struct Problem final : tandem::Problem {
-    /// With gradients, it is the backward pass.
+    /// With gradients, the problem is the backward pass.
     Problem(const Descriptor& descriptor, const Tensor& input, const Tensor& output, bool keeps,
             const std::optional<Gradients>& of_backward = {});
 

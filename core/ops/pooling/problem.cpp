@@ -1,6 +1,5 @@
 #include "core/ops/pooling/problem.hpp"
 #include "core/ops/common/variants.hpp"
-#include "core/runtime/kernel_types.hpp"
 #include "core/solver/driver_command.hpp"
 
 namespace tandem::pooling {

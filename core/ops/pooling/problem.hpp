@@ -37,7 +37,7 @@ namespace slot {
 enum : Slot { x, y, indices };
 }
 
-/// They have the ids 300 to 399.
+/// The solvers have the ids 300 to 399.
 std::span<const Solver* const> solvers();
 
 struct Problem final : tandem::Problem {

@@ -3,7 +3,6 @@
 
 #include "core/ops/common/variants.hpp"
 #include "core/ops/pooling/problem.hpp"
-#include "kernels_cl/portable/window_sums.h"
 
 namespace tandem::kernel {
 #include "kernels_cl/portable/pooling/shape.h"
@@ -41,16 +40,17 @@ kernel::Pooling lower(const Problem& problem) {
 }
 
 /// How a program shares the written tensor among its threads.
-struct Sharing {
+struct Partition {
     std::string_view file;
-    int packed_axis;  ///< The one along which a thread has lanes.
+    int vector_axis;  ///< The axis along which a thread has lanes.
     int lanes;
-    int x_lanes;  ///< So many of them move as a pack.
+    int x_lanes;  ///< How many of the lanes move as one vector.
     int y_lanes;
     std::vector<ProgramSpec::Definition> definitions;
 };
 
-void number_threads(kernel::Pooling& shape, Direction direction, const Sharing& sharing, int side) {
+void number_threads(kernel::Pooling& shape, Direction direction, const Partition& partition,
+                    int side) {
     constexpr std::array channels_first{POOLING_WIDTH, POOLING_HEIGHT, POOLING_DEPTH,
                                         POOLING_CHANNELS, POOLING_IMAGES};
     constexpr std::array channels_last{POOLING_CHANNELS, POOLING_WIDTH, POOLING_HEIGHT,
@@ -59,44 +59,45 @@ void number_threads(kernel::Pooling& shape, Direction direction, const Sharing& 
     for (int place = 0; const int axis : shape.has_channels_last ? channels_last : channels_first) {
         const kernel::PoolingAxis& along = shape.axes[axis];
         int64_t length = direction == Direction::forward ? along.output : along.input;
-        if (axis == sharing.packed_axis) {
-            length /= sharing.lanes;
+        if (axis == partition.vector_axis) {
+            length /= partition.lanes;
         } else if (axis >= POOLING_HEIGHT) {
             length = divide_up(length + along.padding % side, side);
         }
-        shape.radices[place++] = kernel::fast_divmod(length);
+        shape.thread_lengths[place++] = kernel::fast_divmod(length);
         shape.thread_count *= length;
     }
 }
 
-bool has_packs_along(const Tensor& tensor, int packed, int lanes) {
+bool has_vectors_along(const Tensor& tensor, int along, int lanes) {
     for (int axis = 0; axis < tensor.rank(); ++axis) {
         const int64_t stride = tensor.strides[axis];
-        if (axis == packed ? stride != 1 : stride % lanes != 0) return false;
+        if (axis == along ? stride != 1 : stride % lanes != 0) return false;
     }
-    return tensor.lengths[packed] % lanes == 0;
+    return tensor.lengths[along] % lanes == 0;
 }
 
-bool has_packs_along(const Problem& problem, int axis, int x_lanes, int y_lanes) {
-    return has_packs_along(problem.x, axis, x_lanes) && has_packs_along(problem.y, axis, y_lanes) &&
-           has_packs_along(problem.index_order, axis, y_lanes);
+bool has_vectors_along(const Problem& problem, int axis, int x_lanes, int y_lanes) {
+    return has_vectors_along(problem.x, axis, x_lanes) &&
+           has_vectors_along(problem.y, axis, y_lanes) &&
+           has_vectors_along(problem.index_order, axis, y_lanes);
 }
 
-Sharing in_points(const Problem& problem, Variant variant) {
+Partition in_points(const Problem& problem, Variant variant) {
     const int widest =
         variant == Variant::tuned ? elementwise::widest_access / size_of(problem.x.type) : 1;
     const auto lanes = static_cast<int>(std::gcd(problem.x.lengths[1], widest));
-    const bool in_packs = has_packs_along(problem, 1, lanes, lanes);
+    const bool is_vectorised = has_vectors_along(problem, 1, lanes, lanes);
     return {.file = "kernels_cl/portable/pooling/points.cl",
-            .packed_axis = POOLING_CHANNELS,
+            .vector_axis = POOLING_CHANNELS,
             .lanes = lanes,
-            .x_lanes = in_packs ? lanes : 1,
-            .y_lanes = in_packs ? lanes : 1,
-            .definitions = {{"IN_PACKS", in_packs}}};
+            .x_lanes = is_vectorised ? lanes : 1,
+            .y_lanes = is_vectorised ? lanes : 1,
+            .definitions = {{"VECTORISED", is_vectorised}}};
 }
 
-/// For rows that are whole packs, and the narrow windows that networks have.
-std::optional<Sharing> in_strips(const Problem& problem, const kernel::Pooling& shape) {
+/// For rows that are whole vectors, and the narrow windows that networks have.
+std::optional<Partition> in_strips(const Problem& problem, const kernel::Pooling& shape) {
     constexpr int widest_window = 5;
     const kernel::PoolingAxis& along = shape.axes[POOLING_WIDTH];
     const auto stride = static_cast<int>(along.stride.value);
@@ -106,10 +107,10 @@ std::optional<Sharing> in_strips(const Problem& problem, const kernel::Pooling& 
         return std::nullopt;
     for (int lanes = elementwise::widest_access / size_of(problem.x.type); lanes > 1; lanes /= 2) {
         const int y_lanes = problem.direction == Direction::forward ? lanes : lanes / stride;
-        if (!has_packs_along(problem, problem.x.rank() - 1, lanes, y_lanes)) continue;
-        return Sharing{
+        if (!has_vectors_along(problem, problem.x.rank() - 1, lanes, y_lanes)) continue;
+        return Partition{
             .file = "kernels_cl/portable/pooling/strips.cl",
-            .packed_axis = POOLING_WIDTH,
+            .vector_axis = POOLING_WIDTH,
             .lanes = lanes,
             .x_lanes = lanes,
             .y_lanes = y_lanes,
@@ -130,15 +131,15 @@ int unrolled_reach(const kernel::Pooling& shape, Direction direction) {
     return reach <= most ? static_cast<int>(reach) : 0;
 }
 
-bool has_long_sums(const kernel::Pooling& shape, Direction direction) {
+int64_t terms_of_a_sum(const kernel::Pooling& shape, Direction direction) {
+    if (direction == Direction::forward && shape.mode == POOLING_MAX) return 0;
     int64_t terms = 1;
     for (const kernel::PoolingAxis& along : shape.axes) {
         terms *= direction == Direction::forward
                      ? std::min(along.window, along.input)
                      : std::min<int64_t>(divide_up(along.window, along.stride.value), along.output);
     }
-    return terms > MOST_PLAIN_TERMS &&
-           (direction == Direction::backward || shape.mode != POOLING_MAX);
+    return terms;
 }
 
 struct Kernels {
@@ -148,32 +149,32 @@ struct Kernels {
         const DataType type = problem.x.type;
         kernel::Pooling shape = lower(problem);
         shape.has_channels_last = problem.x.strides[1] < problem.x.strides[problem.x.rank() - 1];
-        const std::optional<Sharing> strips =
+        const std::optional<Partition> strips =
             variant == Variant::tuned && shape.has_channels_last == 0 ? in_strips(problem, shape)
                                                                       : std::nullopt;
-        Sharing sharing = strips.value_or(in_points(problem, variant));
+        Partition partition = strips.value_or(in_points(problem, variant));
         const bool in_squares = variant == Variant::tuned &&
                                 problem.direction == Direction::backward &&
                                 shape.axes[POOLING_HEIGHT].stride.value == 2 &&
                                 shape.axes[POOLING_WIDTH].stride.value == 2;
         const int side = in_squares ? 2 : 1;
-        number_threads(shape, problem.direction, sharing, side);
+        number_threads(shape, problem.direction, partition, side);
 
-        const streaming::Program program{sharing.file, variant,
-                                         streaming::independent_threads(device), sharing.lanes,
+        const streaming::Program program{partition.file, variant,
+                                         streaming::independent_threads(device), partition.lanes,
                                          problem.needs_wide_index()};
-        sharing.definitions.insert(sharing.definitions.end(),
-                                   {{"TYPE", type},
-                                    {"MODE", shape.mode},
-                                    {"SIDE", side},
-                                    {"INDEX_BYTES", shape.index_bytes},
-                                    {"CHANNELS_LAST", shape.has_channels_last},
-                                    {"HAS_DEPTH", problem.pooling.rank() == 3},
-                                    {"REACH", unrolled_reach(shape, problem.direction)}});
-        ProgramSpec spec = program.with(sharing.definitions);
-        spec.define({{"LONG_WINDOW", has_long_sums(shape, problem.direction)}});
+        partition.definitions.insert(partition.definitions.end(),
+                                     {{"TYPE", type},
+                                      {"MODE", shape.mode},
+                                      {"SIDE", side},
+                                      {"INDEX_BYTES", shape.index_bytes},
+                                      {"CHANNELS_LAST", shape.has_channels_last},
+                                      {"HAS_DEPTH", problem.pooling.rank() == 3},
+                                      {"REACH", unrolled_reach(shape, problem.direction)}});
+        ProgramSpec spec = program.with(partition.definitions);
+        spec.define({streaming::block_terms(terms_of_a_sum(shape, problem.direction))});
         const int index_alignment =
-            std::clamp(sharing.y_lanes * problem.index_bytes, 1, elementwise::widest_access);
+            std::clamp(partition.y_lanes * problem.index_bytes, 1, elementwise::widest_access);
         return {.launches = {{
                     .program = std::move(spec),
                     .kernel =
@@ -181,8 +182,8 @@ struct Kernels {
                     .grid = elementwise::grid_of(program.threads,
                                                  divide_up(shape.thread_count, program.threads)),
                     .arguments = {constant(shape),
-                                  elementwise::packed_buffer(slot::x, type, sharing.x_lanes),
-                                  elementwise::packed_buffer(slot::y, type, sharing.y_lanes),
+                                  elementwise::vector_buffer(slot::x, type, partition.x_lanes),
+                                  elementwise::vector_buffer(slot::y, type, partition.y_lanes),
                                   BufferArgument{slot::indices, index_alignment}},
                 }}};
     }

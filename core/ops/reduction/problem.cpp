@@ -87,18 +87,16 @@ public:
 
     void append(Stage stage, Variant variant) {
         const Teams teams(stage.rows, needs, device_, variant);
-        const int64_t packs = teams.shape.elements.count;
+        const int64_t vectors = teams.shape.elements.count;
         const int64_t spare = 2 * streaming::threads_to_fill(device_) /
                               (teams.shape.rows.count * teams.shape.team_size);
-        const int64_t least_part = needs.chunks * teams.packs_of_chunks();
+        const int64_t least_part = needs.chunks * teams.vectors_of_chunks();
         constexpr int64_t least_worth_a_launch = 256;
-        const int64_t parts = packs < least_worth_a_launch
-                                  ? 1
-                                  : std::clamp<int64_t>(packs / least_part, 1, std::max(spare, 1L));
-        if (parts == 1) {
-            launch(stage, variant, 1);
-            return;
-        }
+        const int64_t parts =
+            vectors < least_worth_a_launch
+                ? 1
+                : std::clamp<int64_t>(vectors / least_part, 1, std::max(spare, 1L));
+        if (parts == 1) return launch(stage, variant, 1);
         const Stage second = divert_to_scratch(stage, parts);
         launch(stage, variant, parts);
         launch(second, Variant::general, 1);
@@ -138,7 +136,7 @@ private:
         const DataType numbers = number_type(problem_, device_);
         kernel::Reduction job = stage.job;
         job.shape = teams.shape;
-        job.part_packs = divide_up(teams.shape.elements.count, parts);
+        job.part_vectors = divide_up(teams.shape.elements.count, parts);
         Launch added{
             .program =
                 teams.program("kernels_cl/portable/reduction.cl", problem_.needs_wide_index(),
@@ -149,7 +147,7 @@ private:
             .kernel = "reduce",
             .grid = elementwise::grid_of(teams.threads, teams.groups()),
             .arguments = {constant(job), scalars_as<Scalars>(numbers),
-                          teams.packed(stage.input.slot) + stage.input.offset, stage.input_indices,
+                          teams.buffer(stage.input.slot) + stage.input.offset, stage.input_indices,
                           stage.output.aligned(size_of(static_cast<DataType>(job.output_type))),
                           stage.indices.aligned(problem_.is_indexed ? 4 : 1)}};
         added.program.definitions.push_back({"COMPUTE_IN_DOUBLE", numbers == miopenDouble});
@@ -178,10 +176,6 @@ struct Kernels {
 
 }  // namespace
 
-bool Descriptor::is_indexed() const {
-    return indices == MIOPEN_REDUCE_TENSOR_FLATTENED_INDICES && is_extreme(operation);
-}
-
 Problem::Problem(const Descriptor& descriptor, const Tensor& input, const Tensor& output,
                  const Scalars& scalars)
     : a(input),
@@ -191,7 +185,8 @@ Problem::Problem(const Descriptor& descriptor, const Tensor& input, const Tensor
                          ? miopenDouble
                          : tandem::computing_type(descriptor.computing_type)),
       propagates_nan(descriptor.nan == MIOPEN_PROPAGATE_NAN && is_extreme(operation)),
-      is_indexed(descriptor.is_indexed()),
+      is_indexed(descriptor.indices == MIOPEN_REDUCE_TENSOR_FLATTENED_INDICES &&
+                 is_extreme(operation)),
       scales(scalars.alpha != 1),
       blends(scalars.beta != 0) {
     if (!c.broadcasts_to(a)) {

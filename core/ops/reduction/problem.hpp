@@ -17,9 +17,6 @@ struct Scalars {
 };
 
 struct Descriptor {
-    /// Indices are asked for, and the operation has them.
-    [[nodiscard]] bool is_indexed() const;
-
     miopenReduceTensorOp_t operation = MIOPEN_REDUCE_TENSOR_ADD;
     DataType computing_type = miopenFloat;
     miopenNanPropagation_t nan = MIOPEN_NOT_PROPAGATE_NAN;
@@ -27,7 +24,7 @@ struct Descriptor {
     miopenIndicesType_t index_type = MIOPEN_32BIT_INDICES;
 };
 
-/// They have the ids 500 to 599. None needs a workspace.
+/// The solvers have the ids 500 to 599. None needs a workspace.
 std::span<const Solver* const> solvers();
 
 struct Problem final : tandem::Problem {
@@ -52,7 +49,7 @@ struct Problem final : tandem::Problem {
     DataType computing_type;  ///< fp32 or fp64.
     bool propagates_nan;
     bool is_indexed;
-    bool scales;  ///< Alpha is not 1. If neither this nor the next holds, no scalar is read.
+    bool scales;  ///< Alpha is not 1. Without this flag and `blends`, no scalar is read.
     bool blends;  ///< Beta is not 0. Otherwise the old C, perhaps NaN, is never read.
 };
 

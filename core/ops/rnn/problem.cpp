@@ -1,35 +1,97 @@
 #include "core/ops/rnn/problem.hpp"
 
+#include <bit>
+#include <map>
 #include <utility>
 
 #include "core/ops/dropout/problem.hpp"
+#include "core/runtime/queue.hpp"
 #include "core/solver/driver_command.hpp"
 
 namespace tandem::rnn {
 namespace {
 
-/// Hands out the parts of a buffer, each aligned for any access.
-class Arena {
-public:
-    /// Gives the offset in elements.
-    int64_t take(DataType type, int64_t count) {
-        return parts_.reserve(count * size_of(type)) / size_of(type);
-    }
-    [[nodiscard]] int64_t bytes() const { return parts_.temporary_bytes; }
+/// Reserves an array in a buffer that is laid out as a plan's temporary memory is, aligned for any
+/// access. Gives the offset in elements.
+int64_t take(Plan& buffer, DataType type, int64_t count) {
+    return buffer.reserve(count * size_of(type)) / size_of(type);
+}
 
-private:
-    Plan parts_;
-};
-
-void place_history(const Problem& problem, Arena& arena, Memory::Layer& layer) {
+void place_history(const Problem& problem, Plan& buffer, Memory::Layer& layer) {
     const Network& network = problem.network;
     const int64_t width = network.width(1);
     const int64_t history = (problem.rows() + problem.batch) * width;
-    layer.gates = arena.take(network.type, problem.rows() * width * network.gates());
-    layer.hidden = arena.take(network.type, history);
-    layer.memory = arena.take(miopenFloat, network.cell >= miopenLSTM ? history : 0);
-    layer.output = arena.take(network.type, problem.rows() * width);
+    layer.gates = take(buffer, network.type, problem.rows() * width * network.gates());
+    layer.hidden = take(buffer, network.type, history);
+    layer.memory = take(buffer, miopenFloat, network.cell >= miopenLSTM ? history : 0);
+    layer.output = take(buffer, network.type, problem.rows() * width);
 }
+
+enum SizeIndex : int { layer_count, step_count, sequence_count, unit_count, input_width };
+
+/// A base, so that the sequences are made before the problem that refers to them.
+struct OwnSequences {
+    Sequences sequences;
+};
+
+/// A smaller network, for the self-check (core/solver/sample.hpp).
+class SampleProblem final : OwnSequences, public Problem {
+public:
+    SampleProblem(const Problem& model, const Network& smaller, const Sequences& x,
+                  const Sequences& y)
+        : OwnSequences{x}, Problem(smaller, model.pass, sequences, y) {
+        has_states = model.has_states;
+        dropout = model.dropout;
+        dropout_advances = model.dropout_advances;
+    }
+
+    [[nodiscard]] std::vector<Operand> operands() const override {
+        std::vector<Operand> list = Problem::operands();
+        for (Operand& operand : list) {
+            if (operand.slot == slot::weights) {
+                // Larger weights would amplify rounding errors from step to step.
+                const auto terms =
+                    static_cast<std::uint64_t>(std::max(network.width(0), network.width(1)));
+                operand.magnitude = 1.0F / static_cast<float>(1U << (std::bit_width(terms) / 2));
+            } else if (operand.slot == slot::workspace || operand.slot == slot::reserve) {
+                // These hold several types, so they are compared only in parts. Two small 16-bit
+                // values also make a small float.
+                const int64_t count = divide_up(operand.tensor.bytes(), size_of(network.type));
+                operand.tensor = Tensor::packed(network.type, {count});
+                operand.access = Access::read;
+            }
+        }
+        // The rest of what training keeps also reaches its outputs.
+        for (const auto& [place, offset] : saved_gates()) {
+            list.push_back(
+                {place, "the saved gates",
+                 Tensor::packed(network.type, {rows(), network.width(1), network.gates()}),
+                 Access::write});
+        }
+        return list;
+    }
+
+    void complete_sample(Queue& queue, Call& call) const override {
+        if (pass == Pass::inference) call.buffers[slot::reserve] = call.buffers[slot::workspace];
+        for (const auto& [place, offset] : saved_gates())
+            call.buffers[place] = call.buffers[slot::reserve] + offset;
+        if (!is_ragged) return;
+        const std::vector<int> table = schedule.table(sequences);
+        queue.write(const_cast<void*>(call.buffers[slot::workspace].memory), 0,
+                    std::as_bytes(std::span(table)));
+    }
+
+private:
+    /// Spare slots for the layers' gates, and their offsets in bytes within the reserve space.
+    [[nodiscard]] std::map<Slot, int64_t> saved_gates() const {
+        std::map<Slot, int64_t> places;
+        for (Slot next = slot::generator + 1; const Memory::Layer& layer : memory().layers) {
+            if (pass == Pass::training && next < empty_slot)
+                places[next++] = layer.gates * size_of(network.type);
+        }
+        return places;
+    }
+};
 
 }  // namespace
 
@@ -140,17 +202,17 @@ Memory Problem::memory() const {
     const int64_t states = batch * network.width(1);
     const int64_t outputs = rows() * network.width(1);
     Memory placed;
-    Arena workspace;
-    Arena reserve;
+    Plan workspace;
+    Plan reserve;
     // Equal lengths use no table and stage nothing. They still have the room, so that the sizes
     // for a full batch serve any shorter sequences too.
-    workspace.take(miopenInt32, rows() + 2 * int64_t{batch} + steps);
-    placed.products = workspace.take(type, states * network.gates());
-    placed.staged = workspace.take(type, states * network.gates());
+    take(workspace, miopenInt32, rows() + 2 * int64_t{batch} + steps);
+    placed.gemm_output = take(workspace, type, states * network.gates());
+    placed.staged = take(workspace, type, states * network.gates());
 
     const bool trains = pass != Pass::inference;
-    Arena& kept = trains ? reserve : workspace;
-    int64_t input = kept.take(type, rows() * network.input_width);
+    Plan& kept = trains ? reserve : workspace;
+    int64_t input = take(kept, type, rows() * network.input_width);
     for (int index = 0; index < network.layers; ++index) {
         // Inference needs a layer's output only until the next has run, so layers take turns.
         const bool is_new = trains || index < 2;
@@ -159,22 +221,51 @@ Memory Problem::memory() const {
         layer.input = std::exchange(input, layer.output);
         if (trains) {
             const int64_t gates = outputs * network.gates();
-            layer.gate_gradients = workspace.take(type, gates);
+            layer.gate_gradients = take(workspace, type, gates);
             layer.recurrent_gradients =
-                network.cell == miopenGRU ? workspace.take(type, gates) : layer.gate_gradients;
+                network.cell == miopenGRU ? take(workspace, type, gates) : layer.gate_gradients;
             if (dropout > 0 && index + 1 < network.layers)
-                layer.mask = reserve.take(miopenInt8, outputs);
+                layer.mask = take(reserve, miopenInt8, outputs);
         }
         placed.layers.push_back(layer);
     }
     if (trains) {
-        placed.carried = workspace.take(miopenFloat, 2 * states);
+        placed.carried = take(workspace, miopenFloat, 2 * states);
         placed.flow =
-            workspace.take(type, rows() * std::max(network.input_width, network.width(1)));
+            take(workspace, type, rows() * std::max(network.input_width, network.width(1)));
     }
-    placed.workspace_bytes = workspace.bytes();
-    placed.reserve_bytes = reserve.bytes();
+    placed.workspace_bytes = workspace.temporary_bytes;
+    placed.reserve_bytes = reserve.temporary_bytes;
     return placed;
+}
+
+std::vector<Problem::Size> Problem::sizes() const {
+    return {
+        {network.layers}, {steps, 3}, {batch, 4}, {network.units, 32}, {network.input_width, 32}};
+}
+
+std::unique_ptr<tandem::Problem> Problem::resized(const Extents& lengths) const {
+    Network smaller = network;
+    smaller.layers = static_cast<int>(lengths[layer_count]);
+    smaller.units = lengths[unit_count];
+    Sequences x{.type = network.type,
+                .layout = x_layout,
+                .steps = static_cast<int>(lengths[step_count]),
+                .width = network.skips_input ? smaller.units : lengths[input_width]};
+    for (const int length : lengths_.first(lengths[sequence_count])) {
+        x.lengths.push_back(static_cast<int>(divide_up(int64_t{length} * x.steps, steps)));
+    }
+    // Shortening may have made the lengths equal, and ragged batches have kernels of their own.
+    if (is_ragged && !x.is_ragged() && x.total_length() > 1) --x.lengths.back();
+    if (x.total_length() == 0) return nullptr;
+    Sequences y = x;
+    y.layout = y_layout;
+    y.width = smaller.width(1);
+    return std::make_unique<SampleProblem>(*this, smaller, x, y);
+}
+
+double Problem::multiplications() const {
+    return static_cast<double>(rows()) * static_cast<double>(network.weight_count());
 }
 
 }  // namespace tandem::rnn

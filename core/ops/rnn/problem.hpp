@@ -2,7 +2,7 @@
 // the problem.
 #pragma once
 
-#include "core/ops/rnn/schedule.hpp"
+#include "core/ops/rnn/network.hpp"
 #include "core/solver/solver.hpp"
 
 namespace tandem::rnn {
@@ -37,7 +37,7 @@ struct Memory {
     };
 
     std::vector<Layer> layers;
-    int64_t products = 0;
+    int64_t gemm_output = 0;
     int64_t staged = 0;
     int64_t carried = 0;
     int64_t flow = 0;  ///< The gradient of a layer's output, and then of its input.
@@ -45,11 +45,11 @@ struct Memory {
     int64_t reserve_bytes = 0;
 };
 
-/// They have the ids 1000 to 1099.
+/// The solvers have the ids 1000 to 1099.
 std::span<const Solver* const> solvers();
 
 struct Problem : tandem::Problem {
-    /// It has no states and no dropout until those fields are set. It must not outlive x.
+    /// The problem has no states and no dropout until those fields are set, and must not outlive x.
     Problem(const Network& of_network, Pass of_pass, const Sequences& x, const Sequences& y);
 
     [[nodiscard]] std::span<const Solver* const> solvers() const override { return rnn::solvers(); }

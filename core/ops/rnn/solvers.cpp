@@ -1,9 +1,9 @@
-// The recurrent networks' solvers. What does not depend on the state is one large product for all
-// steps, so each step is left with a small product for each direction and one kernel for the cells.
+// The recurrent networks' solvers. What does not depend on the state is one large GEMM for all
+// steps, so each step is left with a small GEMM for each direction and one kernel for the cells.
 #include "core/ops/dropout/problem.hpp"
 #include "core/ops/matmul/nested.hpp"
 #include "core/ops/reduction/problem.hpp"
-#include "core/ops/rnn/matrices.hpp"
+#include "core/ops/rnn/problem.hpp"
 
 namespace tandem::kernel {
 #include "kernels_cl/portable/rnn.h"
@@ -14,16 +14,27 @@ namespace {
 
 using streaming::Variant;
 
+/// An array of a pass as a GEMM's operand: row-major, from `origin` elements into a buffer.
+struct Matrix {
+    Slot slot;
+    int64_t origin;
+    int64_t rows;
+    int64_t columns;
+    int64_t row_stride = columns;
+};
+
 struct PlacedState {
     Slot slot = slot::workspace;
     kernel::StateView view{RNN_ABSENT};
 };
 
-class Planner : Matrices {
+class Planner {
 public:
     Planner(const Problem& problem, const DeviceFacts& device, Variant variant,
             matmul::Nester gemms)
-        : Matrices(problem),
+        : problem_(problem),
+          network_(problem.network),
+          memory_(problem.memory()),
           gemms_(std::move(gemms)),
           device_(device),
           variant_(variant),
@@ -68,7 +79,7 @@ private:
             for (int direction = 0; direction < network_.directions; ++direction) {
                 multiply(of(step_operand(earlier_states(layer, direction), direction, done)),
                          matmul::transposed(of(recurrent_weights(layer, direction))),
-                         step_product(direction, done, network_.gate_units()));
+                         step_output(direction, done, network_.gate_units()));
             }
             step("step_forward", layer, done);
         }
@@ -90,7 +101,7 @@ private:
             for (int direction = 0; direction < network_.directions; ++direction) {
                 multiply(of(step_operand(recurrent_gradients(layer, direction), direction, done)),
                          of(recurrent_weights(layer, direction)),
-                         step_product(direction, done, network_.units));
+                         step_output(direction, done, network_.units));
             }
         }
         move_states(layer, slot::hidden_out, slot::cell_out);
@@ -102,9 +113,8 @@ private:
             const auto by_gate = [&](int64_t gates) {
                 return Tensor::packed(network_.type, {problem_.rows(), gates, network_.units});
             };
-            sum({gradients.located(network_.type).buffer,
-                 by_gate(gradients.columns / network_.units)},
-                {flow_into(layer).located(network_.type).buffer, by_gate(1)});
+            sum({of(gradients).buffer, by_gate(gradients.columns / network_.units)},
+                {of(flow_into(layer)).buffer, by_gate(1)});
         } else {
             multiply(of(gradients), of(input_weights(layer)), flow_into(layer));
         }
@@ -127,30 +137,86 @@ private:
                           side == Side::input ? arrays.gate_gradients : arrays.recurrent_gradients);
             const Matrix biases{slot::weights, network_.bias_offset(layer, side), 1,
                                 gradients.columns};
-            sum(gradients.located(network_.type), biases.located(network_.type));
+            sum(of(gradients), of(biases));
         }
     }
 
     [[nodiscard]] streaming::Located of(const Matrix& matrix) const {
-        return matrix.located(network_.type);
+        const auto [place, origin, rows, columns, row_stride] = matrix;
+        return {{place, 1, origin * size_of(network_.type)},
+                {network_.type, {rows, columns}, {rows > 1 ? row_stride : 0, columns > 1 ? 1 : 0}}};
+    }
+
+    [[nodiscard]] Matrix input_of(int layer) const {
+        return {slot::reserve, memory_.layers[layer].input, problem_.rows(), network_.width(layer)};
+    }
+
+    [[nodiscard]] Matrix output_of(int layer) const {
+        return {slot::reserve, memory_.layers[layer].output, problem_.rows(), network_.width(1)};
+    }
+
+    [[nodiscard]] Matrix flow_into(int layer) const {
+        return {slot::workspace, memory_.flow, problem_.rows(), network_.width(layer)};
+    }
+
+    [[nodiscard]] Matrix all_gates(Slot buffer, int64_t origin) const {
+        return {buffer, origin, problem_.rows(), network_.directions * network_.gate_units()};
+    }
+
+    [[nodiscard]] Matrix input_weights(int layer) const {
+        return {slot::weights, network_.matrix_offset(layer, Side::input),
+                network_.directions * network_.gate_units(), network_.width(layer)};
+    }
+
+    [[nodiscard]] Matrix recurrent_weights(int layer, int direction) const {
+        return {slot::weights, network_.matrix_offset(layer, Side::recurrent, direction),
+                network_.gate_units(), network_.units};
+    }
+
+    /// The state that each row starts with.
+    [[nodiscard]] Matrix earlier_states(int layer, int direction) const {
+        const int64_t first = direction * (problem_.rows() + problem_.batch);
+        return {slot::reserve, memory_.layers[layer].hidden + first * network_.units,
+                problem_.rows(), network_.units};
+    }
+
+    [[nodiscard]] Matrix recurrent_gradients(int layer, int direction) const {
+        return {slot::workspace,
+                memory_.layers[layer].recurrent_gradients + direction * network_.gate_units(),
+                problem_.rows(), network_.gate_units(),
+                network_.directions * network_.gate_units()};
+    }
+
+    /// The rows of `all` that the step after `done` others multiplies.
+    [[nodiscard]] Matrix step_operand(Matrix all, int direction, int done) const {
+        if (problem_.is_ragged) return by_rank(memory_.staged, direction, done, all.columns);
+        const int step = direction == 0 ? done : problem_.steps - 1 - done;
+        all.rows = problem_.batch;
+        all.origin += step * all.rows * all.row_stride;
+        return all;
+    }
+
+    [[nodiscard]] Matrix step_output(int direction, int done, int64_t columns) const {
+        return by_rank(memory_.gemm_output, direction, done, columns);
+    }
+
+    [[nodiscard]] Matrix by_rank(int64_t origin, int direction, int done, int64_t columns) const {
+        return {slot::workspace, origin + direction * columns * problem_.batch,
+                problem_.schedule.running(done), columns};
     }
 
     void multiply(const matmul::Located& a, const matmul::Located& b, const Matrix& c) {
         gemms_.append(plan_, a, b, of(c), device_, b.buffer.slot == slot::weights);
     }
 
-    /// Planned alone, so that it shares the products' temporary memory.
     void sum(const streaming::Located& input, const streaming::Located& output) {
-        Plan part;
-        reduction::append_sum(part, input, output, device_, variant_);
-        plan_.temporary_bytes = std::max(plan_.temporary_bytes, part.temporary_bytes);
-        std::ranges::move(part.launches, std::back_inserter(plan_.launches));
+        reduction::append_sum(plan_, input, output, device_, variant_);
     }
 
     void drop_out(int layer, const Matrix& data) {
         if (problem_.dropout == 0 || layer + 1 == network_.layers) return;
         const bool draws = problem_.is_forward();
-        const streaming::Located located = data.located(network_.type);
+        const streaming::Located located = of(data);
         // A mask is drawn as if for the padded batch, so the lengths do not change it.
         const int64_t draws_per_layer = int64_t{problem_.steps} * problem_.batch * data.columns;
         dropout::Places places{located, located,
@@ -199,7 +265,7 @@ private:
         }
     }
 
-    /// Spare rows take part in the products, and must add nothing to the weights' gradients.
+    /// Spare rows take part in the GEMMs, and must add nothing to the weights' gradients.
     void clear_spare_rows(const Matrix& matrix) {
         if (!problem_.is_ragged) return;
         const kernel::SequenceMove job{batch(), matrix.origin, static_cast<int>(matrix.columns)};
@@ -245,7 +311,7 @@ private:
             } else if (!is_inward && problem_.has_state(state)) {
                 PlacedState addend;
                 if (state == hidden && !problem_.is_forward())
-                    addend.view = {memory_.products, STATE_BY_RANK, network_.type};
+                    addend.view = {memory_.gemm_output, STATE_BY_RANK, network_.type};
                 move_state(inner, outer_state(layer, state), addend);
             }
         }
@@ -260,7 +326,7 @@ private:
             .hidden = arrays.hidden,
             .memory = arrays.memory,
             .output = arrays.output,
-            .products = memory_.products,
+            .gemm_output = memory_.gemm_output,
             .staged = memory_.staged,
             .output_gradients = memory_.flow,
             .gate_gradients = arrays.gate_gradients,
@@ -285,6 +351,9 @@ private:
         plan_.launches.push_back(std::move(launch));
     }
 
+    const Problem& problem_;
+    const Network& network_;
+    Memory memory_;
     matmul::Nester gemms_;
     const DeviceFacts& device_;
     Variant variant_;

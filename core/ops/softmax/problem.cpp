@@ -1,7 +1,6 @@
 // Softmax and its solvers (kernels_cl/portable/softmax.cl).
 #include "core/ops/softmax/problem.hpp"
 #include "core/ops/common/rows.hpp"
-#include "core/ops/common/variants.hpp"
 #include "core/solver/driver_command.hpp"
 
 namespace tandem::kernel {
@@ -23,7 +22,7 @@ struct Kernels {
             problem.input, problem.output, problem.dy.value_or(problem.input),
             streaming::without_gaps({miopenFloat, sums, problem.input.strides})};
         const streaming::Teams teams(streaming::Rows::of(tensors, SOFTMAX_SUMS),
-                                     {.packed_tensors = SOFTMAX_SUMS}, device, variant);
+                                     {.vector_tensors = SOFTMAX_SUMS}, device, variant);
         Launch launch{
             .program = teams.program(
                 "kernels_cl/portable/softmax.cl", problem.needs_wide_index(),
@@ -32,9 +31,9 @@ struct Kernels {
             .grid = elementwise::grid_of(teams.threads, teams.groups()),
             .arguments = {
                 constant(kernel::Softmax{teams.shape, problem.takes_logarithm, problem.blends}),
-                scalars_as<Scalars>(miopenFloat), teams.packed(slot::input),
-                teams.packed(slot::output)}};
-        if (problem.dy) launch.arguments.emplace_back(teams.packed(slot::dy));
+                scalars_as<Scalars>(miopenFloat), teams.buffer(slot::input),
+                teams.buffer(slot::output)}};
+        if (problem.dy) launch.arguments.emplace_back(teams.buffer(slot::dy));
         return {.launches = {launch}};
     }
 };

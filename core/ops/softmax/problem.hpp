@@ -21,16 +21,16 @@ struct Descriptor {
     void validate() const;
 
     Scalars scalars;
-    /// The fast one is the accurate one here: finding a row's largest value costs no extra pass.
+    /// FAST is the same as ACCURATE here: finding a row's largest value costs no extra pass.
     miopenSoftmaxAlgorithm_t algorithm = MIOPEN_SOFTMAX_ACCURATE;
     miopenSoftmaxMode_t mode = MIOPEN_SOFTMAX_MODE_CHANNEL;
 };
 
-/// They have the ids 400 to 499.
+/// The solvers have the ids 400 to 499.
 std::span<const Solver* const> solvers();
 
 struct Problem final : tandem::Problem {
-    /// With a `gradient`, which is dy, it is the backward pass.
+    /// With a `gradient`, which is dy, the problem is the backward pass.
     Problem(const Descriptor& descriptor, const Tensor& read, const Tensor& written,
             const std::optional<Tensor>& gradient = {});
 

@@ -6,10 +6,6 @@
 namespace tandem {
 namespace {
 
-bool is_written(const Operand& operand) {
-    return operand.access != Access::read;
-}
-
 /// An output starts as NaN, which gives away any element that a kernel skips.
 Inspector::Range range_for(const Operand& operand) {
     constexpr float nan = std::numeric_limits<float>::quiet_NaN();

@@ -1,5 +1,5 @@
 // Shared by host and kernels: batch norm as a table. A feature is what has a mean of its own, a
-// channel or a channel and position. Its samples are the values that this is the mean of.
+// channel or a channel and position. A feature's samples are the values that its mean is over.
 #pragma once
 
 #include "kernels_cl/common/walk.h"
@@ -21,18 +21,18 @@
 
 #define PARTIAL_NUMBERS 4  // In the result of a part.
 
-#define MAX_SEATS 256       // The most features that a group of threads may have.
-#define MAX_CPU_SEATS 1024  // The same on a CPU, where so many floats are a page of memory.
+#define MAX_FEATURES 256       // The most features that a group of threads may have.
+#define MAX_CPU_FEATURES 1024  // The same on a CPU, where so many floats are a page of memory.
 
 typedef struct {
     SplitWalk walk;
     WalkSize features;  // Along the kept axes.
-    WalkSize samples;   // Where packs lie along their innermost axis, that steps by whole packs.
+    WalkSize samples;   // If vectors lie along the samples, the innermost axis counts vectors.
     long values;        // Of each feature.
     long part_length;   // In places of the walk over the samples.
     int parts;
     int stage;
-    int column_bits;  // A group has 2^column_bits packs of features.
+    int column_bits;  // A group has 2^column_bits vectors of features.
     int activation;
     int has_saved;
     int has_running;

@@ -1,7 +1,7 @@
 // Batch norm's training and backward kernels for CPUs.
 #include "kernels_cl/cpu/batch_norm/sweep.cl"
 
-#define BLOCK_FEATURES (ACROSS ? MAX_CPU_SEATS : 1)
+#define BLOCK_FEATURES (ACROSS ? MAX_CPU_FEATURES : 1)
 
 FUNCTION void clear_sums(Block* block) {
     for (int i = 0; i * WIDTH < block->features; ++i) {
@@ -12,22 +12,22 @@ FUNCTION void clear_sums(Block* block) {
     }
 }
 
-FUNCTION MomentSums moment_sums_of(const Block* block, int seat) {
+FUNCTION MomentSums moment_sums_of(const Block* block, int slot) {
     const MomentSums sums = {1,
-                             block->mean.lanes[seat],
-                             seat_total(&block->first, seat),
-                             {seat_total(&block->second, seat), 0}};
+                             block->mean.lanes[slot],
+                             slot_total(&block->first, slot),
+                             {slot_total(&block->second, slot), 0}};
     return sums;
 }
 
 // Moves the pivots to the floats that are nearest to the means so far.
 FUNCTION void move_pivots(Block* block, index_t count) {
-    for (int seat = 0; seat < block->features; ++seat) {
-        MomentSums sums = moment_sums_of(block, seat);
+    for (int slot = 0; slot < block->features; ++slot) {
+        MomentSums sums = moment_sums_of(block, slot);
         move_pivot(&sums, count, (float)(sums.pivot + sums.distances / count));
-        set_seat(&block->mean, seat, sums.pivot);
-        set_total(&block->first, seat, sums.distances);
-        set_total(&block->second, seat, long_sum_total(sums.squares));
+        set_slot(&block->mean, slot, sums.pivot);
+        set_total(&block->first, slot, sums.distances);
+        set_total(&block->second, slot, long_sum_total(sums.squares));
     }
 }
 
@@ -35,8 +35,8 @@ FUNCTION void move_pivots(Block* block, index_t count) {
 // longer than all before it, whose mean is then near enough to its own for squares in fp32.
 FUNCTION void sweep_moments(int pass, const Job* job, Block* block) {
     const index_t start = offset_of(job, block, block->begin);
-    for (int seat = 0; seat < block->features; ++seat) {
-        set_seat(&block->mean, seat, finite_or_zero(load_element(TYPE, job->x, start + seat)));
+    for (int slot = 0; slot < block->features; ++slot) {
+        set_slot(&block->mean, slot, finite_or_zero(load_element(TYPE, job->x, start + slot)));
     }
     clear_sums(block);
     index_t end = min(block->begin + (ACROSS ? CHUNK / 2 : CHUNK), block->end);
@@ -51,10 +51,10 @@ FUNCTION void sweep_moments(int pass, const Job* job, Block* block) {
 
 // Whether no square overflowed fp32, or underflowed by enough to show beside epsilon.
 FUNCTION bool are_squares_in_range(const Job* job, const Block* block) {
-    const real share = 1 / (real)(block->end - block->begin);
+    const real per_sample = 1 / (real)(block->end - block->begin);
     bool are_in_range = true;
-    for (int seat = 0; seat < block->features; ++seat) {
-        const real variance = seat_total(&block->second, seat) * share + job->scalars.epsilon;
+    for (int slot = 0; slot < block->features; ++slot) {
+        const real variance = slot_total(&block->second, slot) * per_sample + job->scalars.epsilon;
         are_in_range &= variance >= 0x1p-100 && variance < INFINITY;
     }
     return are_in_range;
@@ -76,34 +76,35 @@ FUNCTION void sum_gradients(const Job* job, Block* block) {
     }
 }
 
-FUNCTION Partial merge_parts(int kind, const Job* job, const Block* block, int seat) {
-    return merge_stored(kind, stored_partial(job, kind, 0, block->first_feature + seat),
+FUNCTION Partial merge_parts(int kind, const Job* job, const Block* block, int slot) {
+    return merge_stored(kind, stored_partial(job, kind, 0, block->first_feature + slot),
                         job->shape->parts, job->shape->features.count, job->scalars.epsilon);
 }
 
-// These two give the block's own result, or else what an earlier launch stored for all the parts.
-FUNCTION Moments moments_at(const Job* job, const Block* block, int seat, bool is_stored) {
-    if (is_stored) return merge_parts(KIND_MOMENTS, job, block, seat).moments;
-    const MomentSums sums = moment_sums_of(block, seat);
+// The next two give the block's own result, or else what an earlier launch stored for all the
+// parts.
+FUNCTION Moments moments_at(const Job* job, const Block* block, int slot, bool is_stored) {
+    if (is_stored) return merge_parts(KIND_MOMENTS, job, block, slot).moments;
+    const MomentSums sums = moment_sums_of(block, slot);
     return moments_of(&sums, block->end - block->begin);
 }
 
-FUNCTION GradientSums gradient_sums_at(const Job* job, const Block* block, int seat,
+FUNCTION GradientSums gradient_sums_at(const Job* job, const Block* block, int slot,
                                        bool is_stored) {
-    if (is_stored) return merge_parts(KIND_SUMS, job, block, seat).sums;
-    const GradientSums sums = {seat_total(&block->first, seat), seat_total(&block->second, seat)};
+    if (is_stored) return merge_parts(KIND_SUMS, job, block, slot).sums;
+    const GradientSums sums = {slot_total(&block->first, slot), slot_total(&block->second, slot)};
     return sums;
 }
 
-// The sweeps subtract a float, so the mean's other digits go to its remainder.
-FUNCTION void seat_feature(Block* block, int seat, Feature* feature) {
+// The sweeps subtract a float, so the mean's low bits go to its remainder.
+FUNCTION void set_feature(Block* block, int slot, Feature* feature) {
     const float mean = feature->mean;
     feature->mean_remainder += finite_or_zero(feature->mean - mean);
     feature->mean = mean;
     const Normalization normalization = normalization_of(feature);
-    set_seat(&block->mean, seat, normalization.mean);
-    set_seat(&block->gain, seat, normalization.gain);
-    set_seat(&block->shift, seat, normalization.shift);
+    set_slot(&block->mean, slot, normalization.mean);
+    set_slot(&block->gain, slot, normalization.gain);
+    set_slot(&block->shift, slot, normalization.shift);
 }
 
 CPU_KERNEL train(BATCH_NORM_PARAMETERS) {
@@ -114,9 +115,9 @@ CPU_KERNEL train(BATCH_NORM_PARAMETERS) {
     await_earlier_kernels();
 
     if (shape.stage != STAGE_APPLY) sum_moments(&job, &block);
-    for (int seat = 0; seat < block.features; ++seat) {
-        const index_t index = block.first_feature + seat;
-        const Moments moments = moments_at(&job, &block, seat, shape.stage == STAGE_APPLY);
+    for (int slot = 0; slot < block.features; ++slot) {
+        const index_t index = block.first_feature + slot;
+        const Moments moments = moments_at(&job, &block, slot, shape.stage == STAGE_APPLY);
         if (shape.stage == STAGE_REDUCE) {
             stored_partial(&job, KIND_MOMENTS, block.part, index)->moments = moments;
             continue;
@@ -124,7 +125,7 @@ CPU_KERNEL train(BATCH_NORM_PARAMETERS) {
         Feature feature = load_feature(&job, index, true);
         take_statistics(&job, &feature, moments);
         if (block.part == 0) store_statistics(&job, &feature, moments);
-        seat_feature(&block, seat, &feature);
+        set_feature(&block, slot, &feature);
     }
     if (shape.stage != STAGE_REDUCE) write_outputs(PASS_NORMALIZE, &job, &block);
 }
@@ -133,15 +134,15 @@ FUNCTION void find_features(const Job* job, Block* block, Feature* features) {
     const bool recomputes = !job->shape->has_saved;
     const bool is_stored = job->shape->stage != STAGE_WHOLE;
     if (recomputes && !is_stored) sum_moments(job, block);
-    for (int seat = 0; seat < block->features; ++seat) {
-        features[seat] = load_feature(job, block->first_feature + seat, is_activated(job));
+    for (int slot = 0; slot < block->features; ++slot) {
+        features[slot] = load_feature(job, block->first_feature + slot, is_activated(job));
         if (recomputes) {
-            take_statistics(job, &features[seat], moments_at(job, block, seat, is_stored));
+            take_statistics(job, &features[slot], moments_at(job, block, slot, is_stored));
         } else {
-            load_statistics(job, &features[seat]);
+            load_statistics(job, &features[slot]);
         }
-        seat_feature(block, seat, &features[seat]);
-        set_seat(&block->inverse, seat, features[seat].inverse);
+        set_feature(block, slot, &features[slot]);
+        set_slot(&block->inverse, slot, features[slot].inverse);
     }
 }
 
@@ -155,16 +156,16 @@ CPU_KERNEL differentiate(BATCH_NORM_PARAMETERS) {
     Feature features[BLOCK_FEATURES];
     find_features(&job, &block, features);
     if (shape.stage != STAGE_APPLY) sum_gradients(&job, &block);
-    for (int seat = 0; seat < block.features; ++seat) {
-        const GradientSums sums = gradient_sums_at(&job, &block, seat, shape.stage == STAGE_APPLY);
+    for (int slot = 0; slot < block.features; ++slot) {
+        const GradientSums sums = gradient_sums_at(&job, &block, slot, shape.stage == STAGE_APPLY);
         if (shape.stage == STAGE_REDUCE) {
-            stored_partial(&job, KIND_SUMS, block.part, block.first_feature + seat)->sums = sums;
+            stored_partial(&job, KIND_SUMS, block.part, block.first_feature + slot)->sums = sums;
             continue;
         }
-        const Correction correction = correction_of(&job, &features[seat], sums);
-        if (block.part == 0) store_gradients(&job, &features[seat], sums);
-        set_seat(&block.level, seat, correction.level);
-        set_seat(&block.slope, seat, correction.slope);
+        const Correction correction = correction_of(&job, &features[slot], sums);
+        if (block.part == 0) store_gradients(&job, &features[slot], sums);
+        set_slot(&block.level, slot, correction.level);
+        set_slot(&block.slope, slot, correction.slope);
     }
     if (shape.stage != STAGE_REDUCE) write_outputs(PASS_DIFFERENTIATE, &job, &block);
 }

@@ -1,9 +1,9 @@
 // Batch norm's passes over the data, on a CPU.
 //
-// A group has a block of features and a part of their samples, and reads it as lines of
-// neighbouring elements. With channels last (ACROSS) a line is one sample of every feature of the
-// block, and each lane of each vector has a feature of its own. With channels first the block is
-// one feature, and all lanes work on its samples.
+// A group has a block of features and a part of their samples, and reads it as rows of neighbouring
+// elements. With channels last (ACROSS) a row is one sample of every feature of the block, and each
+// lane of each vector has a feature of its own. With channels first the block is one feature, and
+// all lanes work on its samples. A slot is a feature's number in the block.
 //
 // The sums are in fp64, as is all that is done once a feature, so they need neither compensation
 // nor scaling. Their terms are added in short blocks of fp32 first, except by PASS_EXACT_MOMENTS.
@@ -14,7 +14,7 @@
 #define VALUE Vector
 #include "kernels_cl/common/batch_norm/features.cl"
 
-#define BLOCK_LANES (ACROSS ? MAX_CPU_SEATS : WIDTH)
+#define BLOCK_LANES (ACROSS ? MAX_CPU_FEATURES : WIDTH)
 
 // The pivots of the moments move after each chunk of so many samples.
 #define CHUNK (ACROSS ? 1024 : 1024 * WIDTH)
@@ -22,8 +22,8 @@
 // The most terms that a lane adds in fp32.
 #define BLOCK_VECTORS 64
 
-// A tensor so large passes through the caches without staying, so it is fetched ahead and written
-// past them.
+// A tensor so large does not stay in the caches, so it is prefetched, and written by non-temporal
+// stores.
 #define STREAMED_ELEMENTS (1 << 20)
 #define VECTORS_AHEAD 16
 
@@ -43,7 +43,7 @@ typedef WIDE(double) Doubles;
 typedef union {
     Doubles vectors[BLOCK_LANES / WIDTH];
     double lanes[BLOCK_LANES];
-} Sums;
+} Totals;
 
 typedef struct {
     index_t first_feature;
@@ -60,16 +60,16 @@ typedef struct {
     Lanes inverse;
     Lanes level;
     Lanes slope;
-    Sums first;         // Of the distances from the pivot, or of dy.
-    Sums second;        // Of their squares, or of dy * (x - mean) * inverse.
-    Lanes first_block;  // The terms that those two have yet to take.
+    Totals first;       // Of the distances from the pivot, or of dy.
+    Totals second;      // Of their squares, or of dy * (x - mean) * inverse.
+    Lanes first_block;  // The fp32 terms that `first` and `second` have yet to take.
     Lanes second_block;
 } Block;
 
 FUNCTION void open_block(const BatchNorm* shape, Block* block) {
-    const index_t seats = 1 << shape->column_bits;
-    block->first_feature = group_in_grid() * seats;
-    block->features = (int)min(seats, shape->features.count - block->first_feature);
+    const index_t slots = 1 << shape->column_bits;
+    block->first_feature = group_in_grid() * slots;
+    block->features = (int)min(slots, shape->features.count - block->first_feature);
     block->part = group_id(2);
     block->origin = locate_feature(shape, block->first_feature).in[NORM_X];
     block->begin = block->part * shape->part_length;
@@ -77,21 +77,21 @@ FUNCTION void open_block(const BatchNorm* shape, Block* block) {
     block->streams = shape->features.count * shape->samples.count >= STREAMED_ELEMENTS;
 }
 
-FUNCTION void set_seat(Lanes* values, int seat, float value) {
+FUNCTION void set_slot(Lanes* values, int slot, float value) {
     if (ACROSS) {
-        values->lanes[seat] = value;
+        values->lanes[slot] = value;
     } else {
         values->vectors[0] = value;
     }
 }
 
-FUNCTION void set_total(Sums* sums, int seat, double total) {
+FUNCTION void set_total(Totals* sums, int slot, double total) {
     if (!ACROSS) sums->vectors[0] = 0;
-    sums->lanes[seat] = total;
+    sums->lanes[slot] = total;
 }
 
-FUNCTION double seat_total(const Sums* sums, int seat) {
-    if (ACROSS) return sums->lanes[seat];
+FUNCTION double slot_total(const Totals* sums, int slot) {
+    if (ACROSS) return sums->lanes[slot];
     double total = 0;
     for (int lane = 0; lane < WIDTH; ++lane) total += sums->lanes[lane];
     return total;
@@ -169,9 +169,9 @@ typedef struct {
     int vectors;
     int lanes;
     bool ends_block;
-} Run;
+} Strip;
 
-FUNCTION void visit_run(int pass, const Job* job, Block* block, int index, Run run) {
+FUNCTION void visit_strip(int pass, const Job* job, Block* block, int index, Strip strip) {
     Column column = {block->mean.vectors[index],        block->gain.vectors[index],
                      block->shift.vectors[index],       block->inverse.vectors[index],
                      block->level.vectors[index],       block->slope.vectors[index],
@@ -179,15 +179,16 @@ FUNCTION void visit_run(int pass, const Job* job, Block* block, int index, Run r
                      block->first.vectors[index],       block->second.vectors[index]};
     const bool has_blocks = pass == PASS_MOMENTS || pass == PASS_SUMS;
     NO_UNROLL
-    for (int i = 0; i < run.vectors; ++i) {
+    for (int i = 0; i < strip.vectors; ++i) {
         if (block->streams)
-            fetch_inputs_ahead(pass, job, run.offset + (i + VECTORS_AHEAD) * run.step);
-        visit_vector(pass, job, &column, run.offset + i * run.step, run.lanes, block->streams);
+            fetch_inputs_ahead(pass, job, strip.offset + (i + VECTORS_AHEAD) * strip.step);
+        visit_vector(pass, job, &column, strip.offset + i * strip.step, strip.lanes,
+                     block->streams);
         if (!ACROSS && has_blocks && i % BLOCK_VECTORS == BLOCK_VECTORS - 1)
             carry_blocks(block, index, &column);
     }
     if (has_blocks) {
-        if (run.ends_block) carry_blocks(block, index, &column);
+        if (strip.ends_block) carry_blocks(block, index, &column);
         block->first_block.vectors[index] = column.first_block;
         block->second_block.vectors[index] = column.second_block;
     } else if (pass == PASS_EXACT_MOMENTS) {
@@ -202,25 +203,25 @@ FUNCTION index_t offset_of(const Job* job, const Block* block, index_t sample) {
 
 #if ACROSS
 
-// So many lines share the loads of a column.
-#define LINES 8
+// This many rows share the loads of a column.
+#define ROWS 8
 
 FUNCTION void sweep(int pass, const Job* job, Block* block, index_t begin, index_t end) {
     const index_t step = offset_of(job, block, 1) - offset_of(job, block, 0);
     const int whole = block->features / WIDTH;
     const int rest = block->features % WIDTH;
-    for (index_t sample = begin; sample < end; sample += LINES) {
+    for (index_t sample = begin; sample < end; sample += ROWS) {
         const index_t offset = offset_of(job, block, sample);
-        const int lines = (int)min((index_t)LINES, end - sample);
+        const int rows = (int)min((index_t)ROWS, end - sample);
         const bool ends_block =
-            sample + LINES >= end || (sample + LINES - begin) % BLOCK_VECTORS == 0;
+            sample + ROWS >= end || (sample + ROWS - begin) % BLOCK_VECTORS == 0;
         for (int i = 0; i < whole; ++i) {
-            visit_run(pass, job, block, i,
-                      (Run){offset + i * WIDTH, step, lines, WIDTH, ends_block});
+            visit_strip(pass, job, block, i,
+                        (Strip){offset + i * WIDTH, step, rows, WIDTH, ends_block});
         }
         if (rest > 0) {
-            visit_run(pass, job, block, whole,
-                      (Run){offset + whole * WIDTH, step, lines, rest, ends_block});
+            visit_strip(pass, job, block, whole,
+                        (Strip){offset + whole * WIDTH, step, rows, rest, ends_block});
         }
     }
 }
@@ -228,21 +229,21 @@ FUNCTION void sweep(int pass, const Job* job, Block* block, index_t begin, index
 #else
 
 FUNCTION void sweep(int pass, const Job* job, Block* block, index_t begin, index_t end) {
-    const index_t line = job->shape->walk.axes[REDUCED_AXIS(0)].length;
+    const index_t row_length = job->shape->walk.axes[REDUCED_AXIS(0)].length;
     for (index_t sample = begin; sample < end;) {
         const index_t offset = offset_of(job, block, sample);
-        const int length = (int)min(line - sample % line, end - sample);
+        const int length = (int)min(row_length - sample % row_length, end - sample);
         const int rest = length % WIDTH;
-        visit_run(pass, job, block, 0, (Run){offset, WIDTH, length / WIDTH, WIDTH, true});
+        visit_strip(pass, job, block, 0, (Strip){offset, WIDTH, length / WIDTH, WIDTH, true});
         if (rest > 0)
-            visit_run(pass, job, block, 0, (Run){offset + length - rest, 0, 1, rest, true});
+            visit_strip(pass, job, block, 0, (Strip){offset + length - rest, 0, 1, rest, true});
         sample += length;
     }
 }
 
 #endif
 
-// It takes the chunks last to first, and so starts with what the caches still hold.
+// The chunks go last to first, so that the pass starts with what the caches still hold.
 FUNCTION void write_outputs(int pass, const Job* job, Block* block) {
     for (index_t end = block->end; end > block->begin; end -= CHUNK) {
         sweep(pass, job, block, max(end - CHUNK, block->begin), end);

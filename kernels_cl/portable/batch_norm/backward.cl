@@ -1,6 +1,6 @@
 // The gradients of batch norm, and of an activation after it. With RECOMPUTES the statistics are
 // taken from x again.
-#include "kernels_cl/portable/batch_norm/reduce.cl"
+#include "kernels_cl/portable/batch_norm/team.cl"
 
 typedef struct {
     Batch x;
@@ -33,42 +33,39 @@ FUNCTION Sample sample_of(const Job* job, const Normalization* normalizations, c
 // The batches in a block of the long sums, which has 64 terms.
 #define BLOCK_BATCHES max(64 * SLOTS / (BATCH * LANES), 1)
 
-// A thread has two long sums for each slot. Their rounded parts wait on the board, since there are
-// no registers for them. Without `volatile`, compilers keep copies in registers all the same.
-FUNCTION LOCAL volatile real* rounded_part(LOCAL Board* board, int sum) {
-    return &board->by_slot[sum % 2][sum / 2 * THREADS + local_id()];
+// A thread has two long sums for each slot. Their rounded parts wait in local memory, since there
+// are no registers for them. Without `volatile`, compilers keep copies in registers all the same.
+FUNCTION LOCAL volatile real* rounded_part(LOCAL Shared* shared, int sum) {
+    return &shared->by_slot[sum % 2][sum / 2 * THREADS + local_id()];
 }
 
-FUNCTION void carry_sums(LOCAL Board* board, Partial* remainders) {
+FUNCTION void carry_sums(LOCAL Shared* shared, Partial* remainders) {
     UNROLL
     for (int i = 0; i < 2 * SLOTS; ++i) {
-        LongSum sum = {*rounded_part(board, i), remainders[i / 2].numbers[i % 2]};
+        LongSum sum = {*rounded_part(shared, i), remainders[i / 2].numbers[i % 2]};
         long_sum_carry(&sum);
-        *rounded_part(board, i) = sum.rounded;
+        *rounded_part(shared, i) = sum.rounded;
         remainders[i / 2].numbers[i % 2] = sum.remainder;
     }
 }
 
-FUNCTION void take_sums(const Job* job, const Team* team, LOCAL Board* board,
-                        const Normalization* normalizations, LOCAL const real* inverse_by_seat,
+FUNCTION void take_sums(const Job* job, const Team* team, LOCAL Shared* shared,
+                        const Normalization* normalizations, LOCAL const real* inverse_by_place,
                         Partial* by_slot) {
     real inverses[SLOTS];
-    UNROLL
-    for (int slot = 0; slot < SLOTS; ++slot) {
-        inverses[slot] = inverse_by_seat[seat_of(team, slot)];
+    FOR_EACH_SLOT(slot) {
+        inverses[slot] = inverse_by_place[place_of(team, slot)];
         by_slot[slot] = empty_partial();
     }
     UNROLL
-    for (int i = 0; i < 2 * SLOTS; ++i) *rounded_part(board, i) = 0;
+    for (int i = 0; i < 2 * SLOTS; ++i) *rounded_part(shared, i) = 0;
     int batches = 0;
     for (index_t batch = team->begin; batch < team->end; batch += batch_stride(team)) {
         const Inputs inputs = load_inputs(job, team, batch);
         // Here the branch also keeps NVIDIA's assembler from putting half of the loads off.
-        if (++batches % BLOCK_BATCHES == 0) carry_sums(board, by_slot);
-        UNROLL
-        for (int turn = 0; turn < BATCH; ++turn) {
-            UNROLL
-            for (int lane = 0; lane < LANES; ++lane) {
+        if (++batches % BLOCK_BATCHES == 0) carry_sums(shared, by_slot);
+        FOR_EACH_TURN(turn) {
+            FOR_EACH_LANE(lane) {
                 const int slot = lane % SLOTS;
                 const Sample sample = sample_of(job, normalizations, &inputs, turn, lane);
                 const real dy = is_in_batch(team, batch, turn) ? sample.dy : 0;
@@ -78,18 +75,16 @@ FUNCTION void take_sums(const Job* job, const Team* team, LOCAL Board* board,
         }
     }
     UNROLL
-    for (int i = 0; i < 2 * SLOTS; ++i) by_slot[i / 2].numbers[i % 2] += *rounded_part(board, i);
+    for (int i = 0; i < 2 * SLOTS; ++i) by_slot[i / 2].numbers[i % 2] += *rounded_part(shared, i);
 }
 
 FUNCTION void differentiate_batch(const Job* job, const Team* team,
                                   const Normalization* normalizations,
                                   const Correction* corrections, index_t batch,
                                   const Inputs* inputs) {
-    UNROLL
-    for (int turn = 0; turn < BATCH; ++turn) {
+    FOR_EACH_TURN(turn) {
         real dx[LANES];
-        UNROLL
-        for (int lane = 0; lane < LANES; ++lane) {
+        FOR_EACH_LANE(lane) {
             const Sample sample = sample_of(job, normalizations, inputs, turn, lane);
             const Correction correction = corrections[lane % SLOTS];
             dx[lane] = normalizations[lane % SLOTS].gain *
@@ -99,68 +94,65 @@ FUNCTION void differentiate_batch(const Job* job, const Team* team,
     }
 }
 
-// Only a keeper's is filled in.
-FUNCTION Feature find_feature(const Job* job, const Team* team, LOCAL Board* board) {
+// Only a leader's Feature is filled in.
+FUNCTION Feature find_feature(const Job* job, const Team* team, LOCAL Shared* shared) {
     Feature feature = {{{0}}};
-    if (team->is_keeper) feature = load_feature(job, team->feature, is_activated(job));
+    if (team->is_leader) feature = load_feature(job, team->feature, is_activated(job));
 #if RECOMPUTES
     const bool is_stored = job->shape->stage != STAGE_WHOLE;
     Partial by_slot[SLOTS];
     if (!is_stored) take_moments(job, team, by_slot);
     take_statistics(job, &feature,
-                    reduce(job, team, board, KIND_MOMENTS, by_slot, is_stored).moments);
+                    reduce(job, team, shared, KIND_MOMENTS, by_slot, is_stored).moments);
 #else
-    if (team->is_keeper) load_statistics(job, &feature);
+    if (team->is_leader) load_statistics(job, &feature);
 #endif
     return feature;
 }
 
 KERNEL(THREADS) differentiate(BATCH_NORM_PARAMETERS) {
-    LOCAL_STORAGE Board board;
-    LOCAL_STORAGE Normalization normalization_by_seat[MAX_SEATS];
-    LOCAL_STORAGE real inverse_by_seat[MAX_SEATS];
-    LOCAL_STORAGE Correction correction_by_seat[MAX_SEATS];
+    LOCAL_STORAGE Shared shared;
+    LOCAL_STORAGE Normalization normalization_by_place[MAX_FEATURES];
+    LOCAL_STORAGE real inverse_by_place[MAX_FEATURES];
+    LOCAL_STORAGE Correction correction_by_place[MAX_FEATURES];
     const Job job = JOB;
     const Team team = join_team(&shape);
     const bool applies = shape.stage != STAGE_REDUCE;
 
     await_earlier_kernels();
-    const Feature feature = find_feature(&job, &team, &board);
-    if (team.is_keeper) {
-        normalization_by_seat[team.seat] = normalization_of(&feature);
-        inverse_by_seat[team.seat] = feature.inverse;
+    const Feature feature = find_feature(&job, &team, &shared);
+    if (team.is_leader) {
+        normalization_by_place[team.place] = normalization_of(&feature);
+        inverse_by_place[team.place] = feature.inverse;
     }
     Normalization normalizations[SLOTS];
-    hand_out(&team, normalization_by_seat, normalizations);
+    broadcast(&team, normalization_by_place, normalizations);
 
     Partial by_slot[SLOTS];
     if (shape.stage != STAGE_APPLY)
-        take_sums(&job, &team, &board, normalizations, inverse_by_seat, by_slot);
+        take_sums(&job, &team, &shared, normalizations, inverse_by_place, by_slot);
 
     // This batch arrives while the group reduces.
     index_t batch = last_batch(&team);
-    Inputs waiting;
-    if (applies && batch >= team.begin) waiting = load_inputs(&job, &team, batch);
+    Inputs prefetched;
+    if (applies && batch >= team.begin) prefetched = load_inputs(&job, &team, batch);
 
-    group_barrier();  // Frees the board.
+    group_barrier();  // Frees `shared`.
     const Partial total =
-        reduce(&job, &team, &board, KIND_SUMS, by_slot, shape.stage == STAGE_APPLY);
-    if (team.is_keeper) {
-        correction_by_seat[team.seat] = correction_of(&job, &feature, total.sums);
+        reduce(&job, &team, &shared, KIND_SUMS, by_slot, shape.stage == STAGE_APPLY);
+    if (team.is_leader) {
+        correction_by_place[team.place] = correction_of(&job, &feature, total.sums);
         if (!applies) *stored_partial(&job, KIND_SUMS, team.part, team.feature) = total;
         if (applies && team.part == 0) store_gradients(&job, &feature, total.sums);
     }
     // Reading the normalizations again leaves their registers free until now.
-    hand_out(&team, normalization_by_seat, normalizations);
+    broadcast(&team, normalization_by_place, normalizations);
     Correction corrections[SLOTS];
-    UNROLL
-    for (int slot = 0; slot < SLOTS; ++slot) {
-        corrections[slot] = correction_by_seat[seat_of(&team, slot)];
-    }
+    FOR_EACH_SLOT(slot) corrections[slot] = correction_by_place[place_of(&team, slot)];
 
     while (applies && batch >= team.begin) {
-        differentiate_batch(&job, &team, normalizations, corrections, batch, &waiting);
+        differentiate_batch(&job, &team, normalizations, corrections, batch, &prefetched);
         batch -= batch_stride(&team);
-        if (batch >= team.begin) waiting = load_inputs(&job, &team, batch);
+        if (batch >= team.begin) prefetched = load_inputs(&job, &team, batch);
     }
 }

@@ -3,15 +3,13 @@
 #define IN_FLIGHT 4
 #endif
 
-#include "kernels_cl/portable/batch_norm/reduce.cl"
+#include "kernels_cl/portable/batch_norm/team.cl"
 
 FUNCTION void normalize_batch(const Job* job, const Team* team, const Normalization* normalizations,
                               index_t batch, const Batch* x) {
-    UNROLL
-    for (int turn = 0; turn < BATCH; ++turn) {
+    FOR_EACH_TURN(turn) {
         real y[LANES];
-        UNROLL
-        for (int lane = 0; lane < LANES; ++lane) {
+        FOR_EACH_LANE(lane) {
             y[lane] = activate(
                 activation_of(job),
                 normalized(normalizations[lane % SLOTS], value_of(job, NORM_X, x, turn, lane)));
@@ -29,38 +27,38 @@ FUNCTION void normalize_batch(const Job* job, const Team* team, const Normalizat
 #endif
 
 TRAINING_KERNEL(THREADS) train(BATCH_NORM_PARAMETERS) {
-    LOCAL_STORAGE Board board;
-    LOCAL_STORAGE Normalization by_seat[MAX_SEATS];
+    LOCAL_STORAGE Shared shared;
+    LOCAL_STORAGE Normalization by_place[MAX_FEATURES];
     const Job job = JOB;
     const Team team = join_team(&shape);
     const bool applies = shape.stage != STAGE_REDUCE;
 
     await_earlier_kernels();
     Feature feature;
-    if (applies && team.is_keeper) feature = load_feature(&job, team.feature, true);
+    if (applies && team.is_leader) feature = load_feature(&job, team.feature, true);
     Partial by_slot[SLOTS];
     if (shape.stage != STAGE_APPLY) take_moments(&job, &team, by_slot);
 
     // This batch arrives while the group reduces.
     index_t batch = last_batch(&team);
-    Batch waiting;
-    if (applies && batch >= team.begin) waiting = load_batch(&job, &team, NORM_X, batch);
+    Batch prefetched;
+    if (applies && batch >= team.begin) prefetched = load_batch(&job, &team, NORM_X, batch);
 
     const Partial total =
-        reduce(&job, &team, &board, KIND_MOMENTS, by_slot, shape.stage == STAGE_APPLY);
-    if (team.is_keeper && applies) {
+        reduce(&job, &team, &shared, KIND_MOMENTS, by_slot, shape.stage == STAGE_APPLY);
+    if (team.is_leader && applies) {
         take_statistics(&job, &feature, total.moments);
-        by_seat[team.seat] = normalization_of(&feature);
+        by_place[team.place] = normalization_of(&feature);
     }
     Normalization normalizations[SLOTS];
-    hand_out(&team, by_seat, normalizations);
+    broadcast(&team, by_place, normalizations);
 
     while (applies && batch >= team.begin) {
-        normalize_batch(&job, &team, normalizations, batch, &waiting);
+        normalize_batch(&job, &team, normalizations, batch, &prefetched);
         batch -= batch_stride(&team);
-        if (batch >= team.begin) waiting = load_batch(&job, &team, NORM_X, batch);
+        if (batch >= team.begin) prefetched = load_batch(&job, &team, NORM_X, batch);
     }
-    if (!team.is_keeper) return;
+    if (!team.is_leader) return;
     if (!applies) *stored_partial(&job, KIND_MOMENTS, team.part, team.feature) = total;
     if (applies && team.part == 0) store_statistics(&job, &feature, total.moments);
 }

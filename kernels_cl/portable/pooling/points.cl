@@ -1,11 +1,12 @@
-// Pooling and its gradient. A thread writes one position of LANES channels. Backward it gathers
-// from the windows that cover that position, so there are no atomics and nothing is cleared first.
+// Pooling and its gradient. A thread writes one position of LANES channels. Backward, a thread
+// gathers from the windows that cover that position, so there are no atomics and nothing is cleared
+// first.
 //
-// Defined by the solver, besides what windows.cl needs, if TUNED: IN_PACKS (the lanes are
+// Defined by the solver, besides what windows.cl needs, if TUNED: VECTORISED (the lanes are
 // neighbours in every tensor).
 #include "kernels_cl/portable/pooling/windows.cl"
 
-#define LANES_IN_PACKS FIXED_OR(IN_PACKS, false)
+#define IS_VECTOR FIXED_OR(VECTORISED, false)
 #define LANE_STEP(stride) (index_t) shape->axes[POOLING_CHANNELS].stride
 
 #define WIDTH_OF(box) ((box).end.along[POOLING_WIDTH] - (box).begin.along[POOLING_WIDTH])
@@ -23,9 +24,12 @@
     for (int column = (int)(start); column < end_of_block(start, WIDTH_OF(box)); ++column)
 #endif
 
-// Says whether the results need shrinking.
-FUNCTION bool pool_window(const Pooling* shape, Point output, float shrinkage, GLOBAL const void* x,
-                          GLOBAL void* y, GLOBAL void* indices) {
+FUNCTION Point first_point(const Pooling* shape, index_t thread) {
+    return point_of(shape, thread, LANES);
+}
+
+FUNCTION bool pool(const Pooling* shape, Point output, float shrinkage, GLOBAL const void* x,
+                   GLOBAL void* y, GLOBAL void* indices) {
     const Box window = window_of(shape, output);
     float results[LANES];
     index_t winners[LANES];
@@ -40,8 +44,8 @@ FUNCTION bool pool_window(const Pooling* shape, Point output, float shrinkage, G
             const bool is_inside = visit(window, slice, row, column, &input);
             const index_t index = index_of(shape, input, output);
             float values[LANES];
-            load_lanes(DATA_TYPE, LANES_IN_PACKS, x, OFFSET_OF(input, x_stride),
-                       LANE_STEP(x_stride), values);
+            load_lanes(DATA_TYPE, IS_VECTOR, x, OFFSET_OF(input, x_stride), LANE_STEP(x_stride),
+                       values);
             FOR_EACH_LANE(lane) {
                 if (IS_MAXIMUM && beats(values[lane], results[lane])) {
                     results[lane] = values[lane];
@@ -54,12 +58,11 @@ FUNCTION bool pool_window(const Pooling* shape, Point output, float shrinkage, G
     }
     if (!IS_MAXIMUM) {
         collect_totals(LANES, results, totals);
-        const float share = share_in(shape, output) / shrinkage;
-        FOR_EACH_LANE(lane) results[lane] *= share;
+        const float weight = weight_in(shape, output) / shrinkage;
+        FOR_EACH_LANE(lane) results[lane] *= weight;
     }
-    store_lanes(DATA_TYPE, LANES_IN_PACKS, y, OFFSET_OF(output, y_stride), LANE_STEP(y_stride),
-                results);
-    store_integers(INDEX_SIZE, LANES_IN_PACKS, indices, OFFSET_OF(output, index_stride),
+    store_lanes(DATA_TYPE, IS_VECTOR, y, OFFSET_OF(output, y_stride), LANE_STEP(y_stride), results);
+    store_integers(INDEX_SIZE, IS_VECTOR, indices, OFFSET_OF(output, index_stride),
                    LANE_STEP(index_stride), winners);
     return needs_shrinking(shape, results);
 }
@@ -93,13 +96,13 @@ FUNCTION void gather_gradient(const Pooling* shape, Point square, GLOBAL void* d
             const bool is_new = visit(cover, slice, row, column, &output);
             float gradients[LANES];
             index_t winners[LANES];
-            load_lanes(DATA_TYPE, LANES_IN_PACKS, dy, OFFSET_OF(output, y_stride),
-                       LANE_STEP(y_stride), gradients);
+            load_lanes(DATA_TYPE, IS_VECTOR, dy, OFFSET_OF(output, y_stride), LANE_STEP(y_stride),
+                       gradients);
             if (IS_MAXIMUM) {
-                load_integers(INDEX_SIZE, LANES_IN_PACKS, indices, OFFSET_OF(output, index_stride),
+                load_integers(INDEX_SIZE, IS_VECTOR, indices, OFFSET_OF(output, index_stride),
                               LANE_STEP(index_stride), winners);
             }
-            const float share = IS_MAXIMUM ? 1 : share_in(shape, output);
+            const float weight = IS_MAXIMUM ? 1 : weight_in(shape, output);
             UNROLL
             for (int place = 0; place < SQUARE_POINTS; ++place) {
                 const Point input = point_in_square(shape, square, place);
@@ -108,7 +111,8 @@ FUNCTION void gather_gradient(const Pooling* shape, Point square, GLOBAL void* d
                 const index_t own = receives ? index_of(shape, input, output) : -2;
                 FOR_EACH_LANE(lane) {
                     const bool takes = IS_MAXIMUM ? winners[lane] == own : receives;
-                    sums[place][lane] = added_if(takes, sums[place][lane], share * gradients[lane]);
+                    sums[place][lane] =
+                        added_if(takes, sums[place][lane], weight * gradients[lane]);
                 }
             }
         }
@@ -123,28 +127,7 @@ FUNCTION void gather_gradient(const Pooling* shape, Point square, GLOBAL void* d
         const Point input = point_in_square(shape, square, place);
         if (!holds(image, input)) continue;
         collect_totals(LANES, sums[place], totals[place]);
-        store_lanes(DATA_TYPE, LANES_IN_PACKS, dx, OFFSET_OF(input, x_stride), LANE_STEP(x_stride),
+        store_lanes(DATA_TYPE, IS_VECTOR, dx, OFFSET_OF(input, x_stride), LANE_STEP(x_stride),
                     sums[place]);
-    }
-}
-
-KERNEL(THREADS)
-pool_forward(const Pooling shape, BUFFER(const void, x), BUFFER(void, y), BUFFER(void, indices)) {
-    const index_t thread = group_in_grid() * THREADS + local_id();
-    if (thread >= shape.thread_count) return;
-    const Point output = point_of(&shape, thread, LANES);
-    GLOBAL const void* x = START_OF(x);
-    GLOBAL void* y = START_OF(y);
-    if (pool_window(&shape, output, 1, x, y, START_OF(indices)))
-        pool_window(&shape, output, shrinkage_of(&shape), x, y, START_OF(indices));
-}
-
-KERNEL(THREADS)
-pool_backward(const Pooling shape, BUFFER(void, dx), BUFFER(const void, dy),
-              BUFFER(const void, indices)) {
-    const index_t thread = group_in_grid() * THREADS + local_id();
-    if (thread < shape.thread_count) {
-        gather_gradient(&shape, point_of(&shape, thread, LANES), START_OF(dx), START_OF(dy),
-                        START_OF(indices));
     }
 }

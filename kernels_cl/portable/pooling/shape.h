@@ -17,7 +17,7 @@
 #define POOLING_AVERAGE_INCLUSIVE 2
 
 typedef struct {
-    long x_stride;  // Backward, these two are the strides of dx and dy.
+    long x_stride;  // Backward, x and y stand for dx and dy.
     long y_stride;
     long index_stride;
     int input;
@@ -31,9 +31,9 @@ typedef struct {
 typedef struct {
     PoolingAxis axes[POOLING_AXES];
     // Threads count through the tensor that is written, with these lengths from the innermost.
-    FastDivmod radices[POOLING_AXES];
+    FastDivmod thread_lengths[POOLING_AXES];
     long thread_count;
-    int has_channels_last;  // Which says whose lengths they are.
+    int has_channels_last;  // Whether the channels come first among thread_lengths.
     int type;
     int mode;
     int index_bytes;     // 0 if there are no indices.

@@ -1,6 +1,6 @@
-// Pooling and its gradient for tensors whose rows are whole packs. A thread writes a strip of LANES
-// neighbours in a row, and reads whole packs of the rows that it needs. Which element of those
-// meets which lane is known when the program is built.
+// Pooling and its gradient for tensors whose rows are whole vectors. A thread writes a strip of
+// LANES neighbours in a row, and reads whole vectors of the rows that it needs. Which of their
+// elements meets which lane is known when the program is built.
 //
 // Defined by the solver, besides what windows.cl needs: WINDOW, STRIDE and PADDING, along the
 // width.
@@ -19,8 +19,7 @@ FUNCTION Point at_column(Point point, int column) {
     return point;
 }
 
-// The first of the thread's strip.
-FUNCTION Point strip_of(const Pooling* shape, index_t thread) {
+FUNCTION Point first_point(const Pooling* shape, index_t thread) {
     const Point point = point_of(shape, thread, 1);
     return at_column(point, point.along[POOLING_WIDTH] * LANES);
 }
@@ -43,9 +42,9 @@ FUNCTION void load_inputs(const Pooling* shape, GLOBAL const void* x, Point row,
     UNROLL
     for (int start = 0; start < INPUTS; start += LANES) {
         const int column = clamp(first + start, 0, length - LANES);
-        const Pack pack = load_pack(TYPE, LANES, x, OFFSET_OF(row, x_stride) + column);
+        const Vector vector = load_vector(TYPE, LANES, x, OFFSET_OF(row, x_stride) + column);
         FOR_EACH_LANE(lane) {
-            inputs[start + lane] = column == first + start ? real_lane(TYPE, &pack, lane)
+            inputs[start + lane] = column == first + start ? real_lane(TYPE, &vector, lane)
                                    : IS_MAXIMUM            ? -INFINITY
                                                            : 0;
         }
@@ -57,10 +56,9 @@ FUNCTION index_t first_index(const Pooling* shape, Point row, Point strip) {
     return index_of(shape, at_column(row, strip.along[POOLING_WIDTH] * STRIDE - PADDING), strip);
 }
 
-// Until the end, every lane counts its winner as the first would. Says whether the results need
-// shrinking.
-FUNCTION bool pool_strip(const Pooling* shape, Point strip, float shrinkage, GLOBAL const void* x,
-                         GLOBAL void* y, GLOBAL void* indices) {
+// Until the end, every lane's winner is indexed as if it were lane 0's.
+FUNCTION bool pool(const Pooling* shape, Point strip, float shrinkage, GLOBAL const void* x,
+                   GLOBAL void* y, GLOBAL void* indices) {
     const int column = strip.along[POOLING_WIDTH];
     const Box rows = window_of(shape, strip);
     float results[LANES];
@@ -92,7 +90,7 @@ FUNCTION bool pool_strip(const Pooling* shape, Point strip, float shrinkage, GLO
     collect_totals(LANES, results, totals);
     FOR_EACH_LANE(lane) {
         if (!IS_MAXIMUM)
-            results[lane] *= share_in(shape, at_column(strip, column + lane)) / shrinkage;
+            results[lane] *= weight_in(shape, at_column(strip, column + lane)) / shrinkage;
         winners[lane] =
             is_empty(rows) ? -1 : winners[lane] + (shape->indexes_window ? 0 : lane * STRIDE);
     }
@@ -101,17 +99,17 @@ FUNCTION bool pool_strip(const Pooling* shape, Point strip, float shrinkage, GLO
     return needs_shrinking(shape, results);
 }
 
-// Backward, a pack of outputs spans as many columns as a strip.
+// Backward, a vector of outputs spans as many columns as a strip.
 #define OUTPUT_LANES (LANES / STRIDE)
 #define OUTPUTS_BEFORE ROUND_UP((WINDOW - 1 - PADDING) / STRIDE, OUTPUT_LANES)
 #define OUTPUTS_FROM ((LANES - 1 + PADDING) / STRIDE + 1)
 
-// So far from every index, and from the -1 of an empty window, that no lane meets it.
+// An index so far from all others, and from the -1 of an empty window, that no lane meets it.
 #define NO_INDEX (-4 * LANES)
 
 typedef struct {
-    Pack gradients;
-    Pack winners;
+    Vector gradients;
+    Vector winners;
     Point first;
     bool exists;
 } Outputs;
@@ -121,21 +119,21 @@ FUNCTION Outputs load_outputs(const Pooling* shape, GLOBAL const void* dy,
     const int column = first.along[POOLING_WIDTH];
     const Point loaded =
         at_column(first, clamp(column, 0, shape->axes[POOLING_WIDTH].output - OUTPUT_LANES));
-    Outputs outputs = {load_pack(TYPE, OUTPUT_LANES, dy, OFFSET_OF(loaded, y_stride)),
+    Outputs outputs = {load_vector(TYPE, OUTPUT_LANES, dy, OFFSET_OF(loaded, y_stride)),
                        {{0}},
                        first,
                        loaded.along[POOLING_WIDTH] == column};
     if (IS_MAXIMUM) {
-        outputs.winners = load_pack(carrier_of(INDEX_BYTES), OUTPUT_LANES, indices,
-                                    OFFSET_OF(loaded, index_stride));
+        outputs.winners = load_vector(carrier_of(INDEX_BYTES), OUTPUT_LANES, indices,
+                                      OFFSET_OF(loaded, index_stride));
     }
     return outputs;
 }
 
-// Adds to a strip what it receives from a pack, whose first output is `start` on from the one where
-// the strip starts.
-FUNCTION void gather_pack(const Pooling* shape, Point strip, const Outputs* outputs, int start,
-                          float* sums) {
+// Adds to a strip what it receives from a vector, whose first output is `start` on from the one
+// where the strip starts.
+FUNCTION void gather_vector(const Pooling* shape, Point strip, const Outputs* outputs, int start,
+                            float* sums) {
     const bool receives =
         outputs->exists &&
         strip.along[POOLING_HEIGHT] < window_of(shape, outputs->first).end.along[POOLING_HEIGHT];
@@ -143,7 +141,7 @@ FUNCTION void gather_pack(const Pooling* shape, Point strip, const Outputs* outp
     UNROLL
     for (int place = 0; place < OUTPUT_LANES; ++place) {
         const Point output = at_column(outputs->first, outputs->first.along[POOLING_WIDTH] + place);
-        const float gradient = (IS_MAXIMUM ? 1 : share_in(shape, output)) *
+        const float gradient = (IS_MAXIMUM ? 1 : weight_in(shape, output)) *
                                real_lane(TYPE, &outputs->gradients, place);
         const index_t winning_lane = unsigned_lane(INDEX_BYTES, &outputs->winners, place) -
                                      own_index + (shape->indexes_window ? place * STRIDE : 0);
@@ -156,8 +154,8 @@ FUNCTION void gather_pack(const Pooling* shape, Point strip, const Outputs* outp
     }
 }
 
-FUNCTION void gather_strips(const Pooling* shape, Point square, GLOBAL void* dx,
-                            GLOBAL const void* dy, GLOBAL const void* indices) {
+FUNCTION void gather_gradient(const Pooling* shape, Point square, GLOBAL void* dx,
+                              GLOBAL const void* dy, GLOBAL const void* indices) {
     const Box rows = cover_of(shape, in_square_along(shape, square, POOLING_HEIGHT, 0));
     float sums[SQUARE_SIDE][LANES] = {{0}};
     LongSum totals[SQUARE_SIDE][LANES] = {{{0}}};
@@ -171,8 +169,8 @@ FUNCTION void gather_strips(const Pooling* shape, Point square, GLOBAL void* dx,
             outputs.exists &= is_new;
             UNROLL
             for (int side = 0; side < SQUARE_SIDE; ++side) {
-                gather_pack(shape, in_square_along(shape, square, POOLING_HEIGHT, side), &outputs,
-                            start, sums[side]);
+                gather_vector(shape, in_square_along(shape, square, POOLING_HEIGHT, side), &outputs,
+                              start, sums[side]);
             }
         }
         UNROLL
@@ -185,24 +183,4 @@ FUNCTION void gather_strips(const Pooling* shape, Point square, GLOBAL void* dx,
         collect_totals(LANES, sums[side], totals[side]);
         store_lanes(TYPE, true, dx, OFFSET_OF(strip, x_stride), 1, sums[side]);
     }
-}
-
-KERNEL(THREADS)
-pool_forward(const Pooling shape, BUFFER(const void, x), BUFFER(void, y), BUFFER(void, indices)) {
-    const index_t thread = group_in_grid() * THREADS + local_id();
-    if (thread >= shape.thread_count) return;
-    const Point strip = strip_of(&shape, thread);
-    GLOBAL const void* x = START_OF(x);
-    GLOBAL void* y = START_OF(y);
-    if (pool_strip(&shape, strip, 1, x, y, START_OF(indices)))
-        pool_strip(&shape, strip, shrinkage_of(&shape), x, y, START_OF(indices));
-}
-
-KERNEL(THREADS)
-pool_backward(const Pooling shape, BUFFER(void, dx), BUFFER(const void, dy),
-              BUFFER(const void, indices)) {
-    const index_t thread = group_in_grid() * THREADS + local_id();
-    if (thread < shape.thread_count)
-        gather_strips(&shape, strip_of(&shape, thread), START_OF(dx), START_OF(dy),
-                      START_OF(indices));
 }

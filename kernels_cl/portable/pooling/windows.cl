@@ -1,11 +1,11 @@
-// Which inputs and outputs of a pooling meet.
+// Which inputs and outputs of a pooling meet, and the kernels of points.cl and strips.cl.
 //
-// Defined by the solver: THREADS, LANES, TUNED, WIDE_INDEX, LONG_WINDOW; and if TUNED, then TYPE,
+// Defined by the solver: THREADS, LANES, TUNED, WIDE_INDEX, BLOCK_TERMS; and if TUNED, then TYPE,
 // MODE, INDEX_BYTES, CHANNELS_LAST, HAS_DEPTH, SIDE, and REACH: the most rows and columns that a
 // thread reads, if they are few enough to unroll, or else 0.
 #pragma once
 
-#include "kernels_cl/common/integer_lanes.cl"
+#include "kernels_cl/common/vectors.cl"
 #include "kernels_cl/common/walk.cl"
 #include "kernels_cl/portable/pooling/shape.h"
 #include "kernels_cl/portable/window_sums.cl"
@@ -42,32 +42,35 @@ typedef struct {
      (point).along[3] * (index_t)shape->axes[3].stride + \
      (point).along[4] * (index_t)shape->axes[4].stride)
 
+#define FOR_EACH_SPATIAL_AXIS(axis) \
+    UNROLL                          \
+    for (int axis = POOLING_DEPTH; axis < POOLING_AXES; ++axis)
+
 FUNCTION bool is_flat(int axis) {
     return axis == POOLING_DEPTH && !FIXED_OR(HAS_DEPTH, true);
 }
 
-// A thread has `channels` of those.
+// Decomposes a thread's number into the first point that it writes, if each has `channels`
+// channels.
 FUNCTION Point point_of(const Pooling* shape, index_t thread, int channels) {
-    int digits[POOLING_AXES];
+    int at[POOLING_AXES];
     const bool channels_last = FIXED_OR(CHANNELS_LAST, shape->has_channels_last);
     UNROLL
     for (int place = 0; place < POOLING_AXES - 1; ++place) {
-        const FastDivmod length = shape->radices[place];
-        const WalkAxis radix = {length.value, {0}, length.multiplier, length.shift};
+        const FastDivmod length = shape->thread_lengths[place];
+        const WalkAxis axis = {length.value, {0}, length.multiplier, length.shift};
         const bool is_depth = place == (channels_last ? 3 : 2);
-        digits[place] =
-            is_depth && is_flat(POOLING_DEPTH) ? 0 : (int)take_coordinate(&thread, &radix);
+        at[place] = is_depth && is_flat(POOLING_DEPTH) ? 0 : (int)take_coordinate(&thread, &axis);
     }
-    const Point last = {{(int)thread, digits[0] * channels, digits[3], digits[2], digits[1]}};
-    const Point first = {{(int)thread, digits[3] * channels, digits[2], digits[1], digits[0]}};
+    const Point last = {{(int)thread, at[0] * channels, at[3], at[2], at[1]}};
+    const Point first = {{(int)thread, at[3] * channels, at[2], at[1], at[0]}};
     return channels_last ? last : first;
 }
 
 // The elements of x in the window of an output.
 FUNCTION Box window_of(const Pooling* shape, Point output) {
     Box box = {output, output};
-    UNROLL
-    for (int axis = POOLING_DEPTH; axis < POOLING_AXES; ++axis) {
+    FOR_EACH_SPATIAL_AXIS(axis) {
         const PoolingAxis* along = &shape->axes[axis];
         const int origin = output.along[axis] * (int)along->stride.value - along->padding;
         box.begin.along[axis] = is_flat(axis) ? 0 : max(origin, 0);
@@ -79,8 +82,7 @@ FUNCTION Box window_of(const Pooling* shape, Point output) {
 // The outputs whose windows hold an element of x.
 FUNCTION Box cover_of(const Pooling* shape, Point input) {
     Box box = {input, input};
-    UNROLL
-    for (int axis = POOLING_DEPTH; axis < POOLING_AXES; ++axis) {
+    FOR_EACH_SPATIAL_AXIS(axis) {
         const PoolingAxis* along = &shape->axes[axis];
         const int padded = input.along[axis] + along->padding;
         const int begin =
@@ -109,12 +111,11 @@ FUNCTION bool visit(Box box, int slice, int row, int column, Point* point) {
     return row < box.end.along[POOLING_HEIGHT] && column < box.end.along[POOLING_WIDTH];
 }
 
-// What an element's share of an average is.
-FUNCTION float share_in(const Pooling* shape, Point output) {
+// An element's weight in an average.
+FUNCTION float weight_in(const Pooling* shape, Point output) {
     const Box window = window_of(shape, output);
     float count = 1;
-    UNROLL
-    for (int axis = POOLING_DEPTH; axis < POOLING_AXES; ++axis) {
+    FOR_EACH_SPATIAL_AXIS(axis) {
         count *= FIXED_OR(MODE, shape->mode) == POOLING_AVERAGE
                      ? max(window.end.along[axis] - window.begin.along[axis], 1)
                      : shape->axes[axis].window;
@@ -122,8 +123,8 @@ FUNCTION float share_in(const Pooling* shape, Point output) {
     return 1 / count;
 }
 
-// The sum of a window may overflow where its mean does not. It is then taken again with each term
-// shrunk by a power of two, which changes no digit.
+// The sum of a window may overflow where its mean does not. The sum is then taken again with each
+// term shrunk by a power of two, which is exact.
 FUNCTION bool needs_shrinking(const Pooling* shape, const float* means) {
     if (IS_MAXIMUM || DATA_TYPE == TYPE_F16) return false;
     bool is_finite = true;
@@ -133,9 +134,7 @@ FUNCTION bool needs_shrinking(const Pooling* shape, const float* means) {
 
 FUNCTION float shrinkage_of(const Pooling* shape) {
     float terms = 4;
-    UNROLL
-    for (int axis = POOLING_DEPTH; axis < POOLING_AXES; ++axis)
-        terms *= min(shape->axes[axis].window, shape->axes[axis].input);
+    FOR_EACH_SPATIAL_AXIS(axis) terms *= min(shape->axes[axis].window, shape->axes[axis].input);
     const uint exponent_bits = 0x7f800000u;
     return as_float(as_uint(1 / terms) & exponent_bits);
 }
@@ -143,8 +142,7 @@ FUNCTION float shrinkage_of(const Pooling* shape) {
 // The index that an output holds if this input is its maximum.
 FUNCTION index_t index_of(const Pooling* shape, Point input, Point output) {
     index_t index = 0;
-    UNROLL
-    for (int axis = POOLING_DEPTH; axis < POOLING_AXES; ++axis) {
+    FOR_EACH_SPATIAL_AXIS(axis) {
         if (is_flat(axis)) continue;
         const PoolingAxis* along = &shape->axes[axis];
         const int origin = output.along[axis] * (int)along->stride.value - along->padding;
@@ -155,8 +153,8 @@ FUNCTION index_t index_of(const Pooling* shape, Point input, Point output) {
 }
 
 // The first of equal values wins, so a repeat never does. A NaN beats any number.
-FUNCTION bool beats(float offered, float held) {
-    return !(offered <= held) && held == held;
+FUNCTION bool beats(float value, float best) {
+    return !(value <= best) && best == best;
 }
 
 // With strides of 2, the same windows cover each square of four elements, so backward a thread
@@ -175,4 +173,32 @@ FUNCTION Point in_square_along(const Pooling* shape, Point square, int axis, int
 FUNCTION float added_if(bool adds, float sum, float term) {
     const float added = sum + term;
     return adds ? added : sum;
+}
+
+// The including file defines these three. pool() says whether its results need shrinking.
+FUNCTION Point first_point(const Pooling* shape, index_t thread);
+FUNCTION bool pool(const Pooling* shape, Point first, float shrinkage, GLOBAL const void* x,
+                   GLOBAL void* y, GLOBAL void* indices);
+FUNCTION void gather_gradient(const Pooling* shape, Point square, GLOBAL void* dx,
+                              GLOBAL const void* dy, GLOBAL const void* indices);
+
+KERNEL(THREADS)
+pool_forward(const Pooling shape, BUFFER(const void, x), BUFFER(void, y), BUFFER(void, indices)) {
+    const index_t thread = group_in_grid() * THREADS + local_id();
+    if (thread >= shape.thread_count) return;
+    const Point first = first_point(&shape, thread);
+    GLOBAL const void* x = START_OF(x);
+    GLOBAL void* y = START_OF(y);
+    if (pool(&shape, first, 1, x, y, START_OF(indices)))
+        pool(&shape, first, shrinkage_of(&shape), x, y, START_OF(indices));
+}
+
+KERNEL(THREADS)
+pool_backward(const Pooling shape, BUFFER(void, dx), BUFFER(const void, dy),
+              BUFFER(const void, indices)) {
+    const index_t thread = group_in_grid() * THREADS + local_id();
+    if (thread < shape.thread_count) {
+        gather_gradient(&shape, first_point(&shape, thread), START_OF(dx), START_OF(dy),
+                        START_OF(indices));
+    }
 }
