@@ -31,7 +31,7 @@ struct Outcome {
 };
 
 struct QueueFacts {
-    int device_index = 0;  ///< Its place in `list_devices`.
+    int device_index = 0;  ///< The device's place in `list_devices`.
     DeviceFacts device;
     void* native_context = nullptr;  ///< Queues of one context and device share their programs.
     void* native_device = nullptr;   ///< Tells apart sub-devices, which have their parent's index.

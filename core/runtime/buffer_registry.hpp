@@ -19,11 +19,11 @@ struct RegisteredBuffer {
     void add();
     void remove() const;
 
-    /// Whether it has not been removed since this copy was taken.
+    /// Whether the entry has not been removed since this copy was taken.
     [[nodiscard]] bool is_live() const;
     [[nodiscard]] bool is_packed() const { return host.empty(); }
 
-    std::string_view backend;  ///< Its name.
+    std::string_view backend;  ///< The backend's name.
     void* buffer;
     const void* start;  ///< The addresses that stand for it. A `cl_mem` is its own one address.
     std::size_t reach;

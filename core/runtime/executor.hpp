@@ -42,7 +42,7 @@ public:
     /// The first run on some packed weights also makes their form, which then stays.
     void run(const Executable& executable, Call call);
     /// For the library's own runs, which profiling would slow and the caller should not see.
-    /// They keep no form of the weights, and make one unless the call has it.
+    /// Such a run keeps no form of the weights, and makes one unless the call has it.
     void run_unprofiled(const Executable& executable, Call call);
 
     /// Puts a new form of the call's weights in its `packed_slot`, if the plan needs one.

@@ -62,7 +62,7 @@ struct ConstantArgument {
     std::vector<std::byte> bytes;
 };
 
-/// A run of the call's scalars, as one struct whose fields all have the given type.
+/// A range of the call's scalars, as one struct whose fields all have the given type.
 struct ScalarsArgument {
     using Storage = std::array<std::byte, sizeof(Call::scalars)>;
 
@@ -100,7 +100,7 @@ struct TensorMapArgument {
     Extents lengths;
     Extents byte_strides;     ///< Of every axis but the innermost.
     Extents box;              ///< How far one copy reaches along each axis.
-    Extents steps;            ///< It takes every so-many-th element of that reach.
+    Extents steps;            ///< TMA's element strides: a copy takes every n-th element.
     int swizzle_bytes = 128;  ///< 0, 32, 64 or 128.
 };
 
@@ -150,7 +150,7 @@ struct Launch {
     Grid grid;
     std::vector<Argument> arguments;
     int large_local_bytes = 0;               ///< The size of the kernel's LARGE_LOCAL_STORAGE.
-    std::vector<LibraryGemm> library_gemms;  ///< They run before the kernel.
+    std::vector<LibraryGemm> library_gemms;  ///< Queued before the kernel.
     /// Programmatic dependent launch: the kernel calls await_earlier_kernels() before it touches
     /// global memory, so a backend may start it while they still run.
     bool is_dependent_launch = false;

@@ -48,7 +48,7 @@ public:
     [[nodiscard]] bool can_be_captured() const { return facts_.can_be_captured; }
     [[nodiscard]] ProgramCache& programs() const { return *programs_; }
 
-    /// These forward to backend::Table, which says what each promises.
+    /// The functions below forward to backend::Table, which says what each promises.
     [[nodiscard]] bool move_to(void* native_queue);
     void mark();
     /// For destructors, so a failure is dropped.

@@ -1,7 +1,7 @@
 // The handle's own temporary memory, for plans that need a little: partial sums, packed weights.
 //
-// It grows only while a plan is prepared, so warm calls never allocate. An outgrown block is kept
-// if a captured graph may still use it; blocks double, so they total under twice the largest.
+// The arena grows only while a plan is prepared, so warm calls never allocate. An outgrown block is
+// kept if a captured graph may still use it; blocks double, so all total under twice the last.
 #pragma once
 
 #include <vector>

@@ -47,7 +47,7 @@ public:
     void write(std::uint64_t key, std::string_view contents) const;
     void remove(std::uint64_t key) const;
 
-    /// These two serve a user who asked, so they do fail if the folder cannot be used.
+    /// usage() and clear() serve a user who asked, so they do fail if the folder cannot be used.
     [[nodiscard]] Usage usage() const;
     void clear() const;
 

@@ -74,7 +74,7 @@ private:
         int64_t bytes;
         unsigned element_bytes;
         bool may_be_overwritten = false;
-        bool collides = false;  ///< It is an output whose elements overlap each other.
+        bool collides = false;  ///< An output whose elements overlap each other.
     };
 
     /// Each gives the message for the first rule that is broken, or nothing.

@@ -97,7 +97,7 @@ public:
         return nullptr;
     }
 
-    /// About how many the general solver makes, where that is far more than there are elements.
+    /// The general solver's multiplications, roughly, where they far outnumber the elements.
     [[nodiscard]] virtual double multiplications() const { return 0; }
 
     /// Does to a sample's call, whose buffers hold random values, what an entry point would have
@@ -110,7 +110,7 @@ public:
     /// Whether some offset or count needs more than 32 bits (WIDE_INDEX in a kernel).
     [[nodiscard]] bool needs_wide_index() const;
 
-    bool imitates_wide_index = false;  ///< It is a sample of a problem that needs one.
+    bool imitates_wide_index = false;  ///< Set in a sample of a problem that needs one.
 };
 
 }  // namespace tandem

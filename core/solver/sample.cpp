@@ -115,7 +115,7 @@ private:
     const Problem& problem_;
     const Solver& solver_;
     const DeviceFacts& device_;
-    /// These describe the smallest sample so far.
+    /// The fields below describe the smallest sample so far.
     Config config_;
     std::vector<Problem::Size> sizes_;
     double cost_;

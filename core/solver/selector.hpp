@@ -53,8 +53,8 @@ public:
     void prepare(const Problem& problem, std::optional<SolverId> solver = {});
 
     /// Times candidates that can take the call, and ranks them; in the Fast mode it may time none.
-    /// It may overwrite a buffer that the problem only writes. If the call lacks a buffer, or would
-    /// lose its contents, the tuner's own buffers serve.
+    /// A trial may overwrite a buffer that the problem only writes. If the call lacks a buffer, or
+    /// would lose its contents, the tuner's own buffers serve.
     const Shortlist& find(const Problem& problem, const Call& call,
                           const FindOptions& options = {});
 

@@ -18,15 +18,15 @@ struct Candidate {
     const Solver* solver;
     Config config;
     int config_count = 1;   ///< How many the solver offers for this problem.
-    Plan plan;              ///< Its launches may have been dropped (`drop_long_plans`).
-    Alignments alignments;  ///< These two are the plan's, which may have thousands of launches.
+    Plan plan;              ///< The launches may have been dropped (`drop_long_plans`).
+    Alignments alignments;  ///< Cached, as is the next: a plan may have thousands of launches.
     Plan::Footprint footprint;
     std::optional<Executable> executable;  ///< Made when it is first needed.
     std::optional<float> milliseconds;     ///< If it was timed.
     bool is_general = false;
-    bool is_likely = false;   ///< It suits the problem, so even a quick Find times it.
+    bool is_likely = false;   ///< The solver suits the problem, so even a quick Find times it.
     bool is_tuned = false;    ///< A search chose its configuration.
-    bool has_failed = false;  ///< It did not build, was refused a launch, or gave a wrong result.
+    bool has_failed = false;  ///< A build or a launch failed, or a result was wrong.
 
     /// The solver in the configuration at `config_index` of its list.
     static Candidate of(const Solver& solver, const Problem& problem, const DeviceFacts& device,

@@ -52,7 +52,7 @@ FUNCTION int group_count(int axis) {
 // See Launch::is_dependent_launch. OpenCL never starts a kernel early.
 #define await_earlier_kernels()
 
-// These work without cl_khr_fp16, which most devices lack.
+// Both conversions work without cl_khr_fp16, which most devices lack.
 FUNCTION float half_to_float(ushort bits) {
     return vload_half(0, (const half*)&bits);
 }

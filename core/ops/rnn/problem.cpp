@@ -54,7 +54,7 @@ public:
                     static_cast<std::uint64_t>(std::max(network.width(0), network.width(1)));
                 operand.magnitude = 1.0F / static_cast<float>(1U << (std::bit_width(terms) / 2));
             } else if (operand.slot == slot::workspace || operand.slot == slot::reserve) {
-                // These hold several types, so they are compared only in parts. Two small 16-bit
+                // Both spaces hold several types, so only parts are compared. Two small 16-bit
                 // values also make a small float.
                 const int64_t count = divide_up(operand.tensor.bytes(), size_of(network.type));
                 operand.tensor = Tensor::packed(network.type, {count});

@@ -15,7 +15,7 @@ public:
     TrialBuffers& operator=(const TrialBuffers&) = delete;
     ~TrialBuffers();
 
-    /// At first it is the caller's.
+    /// The caller's call, until buffers are replaced.
     [[nodiscard]] const Call& call() const { return call_; }
 
     /// Whether the call has all its buffers, and running it would lose nothing that it reads.
@@ -25,7 +25,7 @@ public:
     void use_own_buffers();
     void use_own_workspace(std::size_t bytes);
 
-    /// These need own buffers. Each runs a candidate once, from the same inputs.
+    /// Both follow use_own_buffers(). Each runs a candidate once, from the same inputs.
     void take_as_reference(const Executable& executable);
     [[nodiscard]] bool agrees_with_reference(const Executable& executable);
 
