@@ -99,7 +99,9 @@ private:
         if (!solver_.refusal(problem, device).empty()) return std::nullopt;
         std::vector<Config> configs = solver_.configs(problem, device);
         std::ranges::stable_sort(configs, {}, [&](const Config& config) {
-            return std::inner_product(config.begin(), config.end(), config_.begin(), 0, std::plus{},
+            const std::span shared =
+                std::span(config).first(std::min(config.size(), config_.size()));
+            return std::inner_product(shared.begin(), shared.end(), config_.begin(), 0, std::plus{},
                                       std::not_equal_to{});
         });
         configs.resize(std::min(configs.size(), most_configs));

@@ -12,17 +12,26 @@
 #include "kernels_cl/common/normalization.cl"
 #include "kernels_cl/common/view.cl"
 
+// Each argument slows an OpenCL launch, so a program without batch norm may leave out its four.
+#if OMITS_NORM_PARAMETERS
+#define NORM_PARAMETERS
+#define NORM_OF_PARAMETERS 0, 0, 0, 0
+#else
+#define NORM_PARAMETERS                                                                       \
+    BUFFER(const void, norm_scale), BUFFER(const void, norm_shift), BUFFER(const void, mean), \
+        BUFFER(const void, variance),
+#define NORM_OF_PARAMETERS \
+    START_OF(norm_scale), START_OF(norm_shift), START_OF(mean), START_OF(variance)
+#endif
+
 // In the order of gemm::append_epilogue_arguments() on the host.
-#define EPILOGUE_PARAMETERS                                                                       \
-    BUFFER(void, output), BUFFER(const void, residual), BUFFER(const void, bias),                 \
-        BUFFER(const void, norm_scale), BUFFER(const void, norm_shift), BUFFER(const void, mean), \
-        BUFFER(const void, variance), const EpilogueScalars scalars
+#define EPILOGUE_PARAMETERS                                                       \
+    BUFFER(void, output), BUFFER(const void, residual), BUFFER(const void, bias), \
+        NORM_PARAMETERS const EpilogueScalars scalars
 
 // Gathers those parameters: `const Epilogue epilogue = EPILOGUE_OF(&layout);`
-#define EPILOGUE_OF(layout)                                      \
-    {layout,         START_OF(output),     START_OF(residual),   \
-     START_OF(bias), START_OF(norm_scale), START_OF(norm_shift), \
-     START_OF(mean), START_OF(variance),   scalars}
+#define EPILOGUE_OF(layout) \
+    {layout, START_OF(output), START_OF(residual), START_OF(bias), NORM_OF_PARAMETERS, scalars}
 
 typedef struct {
     const EpilogueLayout* layout;

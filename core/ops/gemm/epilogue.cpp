@@ -66,8 +66,9 @@ void define_activation(ProgramSpec& program, int activation, bool always_builds_
     if (always_builds_it_in || !clamps) program.define({{"EPILOGUE_ACTIVATION", activation}});
 }
 
-void append_epilogue_arguments(std::vector<Argument>& arguments, DataType output, int alignment) {
-    for (Slot place = slot::c; place <= slot::variance; ++place)
+void append_epilogue_arguments(std::vector<Argument>& arguments, DataType output, int alignment,
+                               bool has_norm) {
+    for (Slot place = slot::c; place <= (has_norm ? slot::variance : slot::bias); ++place)
         arguments.emplace_back(BufferArgument{place, place <= slot::residual ? alignment : 1});
     arguments.emplace_back(scalars_as<EpilogueScalars>(computing_type(output)));
 }

@@ -64,7 +64,7 @@ void define_activation(ProgramSpec& program, int activation, bool always_builds_
 
 /// Appends what EPILOGUE_PARAMETERS stands for. The alignment is that assumed of the output and of
 /// any residual.
-void append_epilogue_arguments(std::vector<Argument>& arguments, DataType output,
-                               int alignment = 1);
+void append_epilogue_arguments(std::vector<Argument>& arguments, DataType output, int alignment = 1,
+                               bool has_norm = true);
 
 }  // namespace tandem::gemm

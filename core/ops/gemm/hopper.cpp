@@ -153,7 +153,8 @@ void append_epilogue(Launch& launch, DataType type, const EpilogueLayout& epilog
                      int output_width) {
     std::vector<Argument>& arguments = launch.arguments;
     const std::size_t output = arguments.size();
-    append_epilogue_arguments(arguments, miopenFloat, VECTOR_BYTES);
+    const bool normalizes = !is_split && (epilogue.steps & STEP_NORMALIZE) != 0;
+    append_epilogue_arguments(arguments, miopenFloat, VECTOR_BYTES, normalizes);
     if (is_split) {
         constexpr std::array<float, sizeof(EpilogueScalars) / sizeof(double)> alpha_of_one{1};
         arguments[output] = BufferArgument{temporary_slot, VECTOR_BYTES};
@@ -162,6 +163,7 @@ void append_epilogue(Launch& launch, DataType type, const EpilogueLayout& epilog
     launch.program.define({{"ELEMENT_TYPE", type},
                            {"OUTPUT_TYPE", is_split ? miopenFloat : epilogue.output_type},
                            {"OUTPUT_WIDTH", output_width},
+                           {"OMITS_NORM_PARAMETERS", !normalizes},
                            {"EPILOGUE_STEPS", is_split ? 0 : epilogue.steps},
                            {"EPILOGUE_ACTIVATION", is_split ? 0 : epilogue.activation}});
 }

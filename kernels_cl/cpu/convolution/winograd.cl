@@ -174,8 +174,8 @@ STAGE void multiply_points(Vector* acc, const float* patches, int rows, const Ve
                 Tile tile;
                 Vector* partial = acc + point * POINT_VECTORS + row * TILE_VECTORS;
                 multiply_tile(tile, TILE_VECTORS, slots, 1, weights, k);
-                if (done > 0) add_kept(tile, TILE_VECTORS, partial);
-                keep_tile(tile, TILE_VECTORS, partial);
+                if (done > 0) add_spilled(tile, TILE_VECTORS, partial);
+                spill_tile(tile, TILE_VECTORS, partial);
                 slot += TILE_ROWS * SLOT_FLOATS;
             }
             weights += k * TILE_VECTORS;

@@ -31,11 +31,11 @@ FUNCTION void multiply_tile(Tile tile, int vectors, const float* const* rows, in
     }
 }
 
-// Adds what keep_tile() wrote for the chunks before. Loaded first, those would delay the multiply.
-FUNCTION void add_kept(Tile tile, int vectors, const Vector* kept) {
-    FOR_EACH_ACCUMULATOR(row, i, vectors) tile[row][i] += kept[row * TILE_VECTORS + i];
+// Adds what spill_tile() wrote for the chunks before. Loaded first, those would delay the multiply.
+FUNCTION void add_spilled(Tile tile, int vectors, const Vector* spilled) {
+    FOR_EACH_ACCUMULATOR(row, i, vectors) tile[row][i] += spilled[row * TILE_VECTORS + i];
 }
 
-FUNCTION void keep_tile(Tile tile, int vectors, Vector* kept) {
-    FOR_EACH_ACCUMULATOR(row, i, vectors) kept[row * TILE_VECTORS + i] = tile[row][i];
+FUNCTION void spill_tile(Tile tile, int vectors, Vector* spilled) {
+    FOR_EACH_ACCUMULATOR(row, i, vectors) spilled[row * TILE_VECTORS + i] = tile[row][i];
 }

@@ -1,5 +1,5 @@
 // A GEMM on a CPU, blocked for its caches. An item takes some panels of columns and some blocks of
-// rows, and goes through K a chunk at a time: it opens the block's part of A, which then stays in
+// rows, and goes through K a chunk at a time: it loads the block's part of A, which then stays in
 // the second-level cache, and multiplies that by each panel.
 //
 // Unless a set-up launch has packed B, each item packs its own panels, just before their first use.
@@ -67,18 +67,18 @@ FUNCTION void multiply_rows(FoldedEpilogue epilogue, Step step, PanelResults pan
     NO_UNROLL
     for (int row = 0; row < row_count; row += TILE_ROWS) {
         Tile tile;
-        Vector* kept = panel.acc + row * TILE_VECTORS;
+        Vector* spilled = panel.acc + row * TILE_VECTORS;
         if (step.stores) fetch_tile_ahead(epilogue.output, panel, vectors, row);
         if (step.stores && epilogue.has_residual)
             fetch_tile_ahead(epilogue.residual, panel, vectors, row);
         multiply_tile(tile, vectors, step.rows + row, A_ALONG_M ? MAX_ROWS : 1, step.panel,
                       step.k_count);
-        if (!step.is_first) add_kept(tile, vectors, kept);
+        if (!step.is_first) add_spilled(tile, vectors, spilled);
         if (stores_plainly) {
             store_tile(epilogue, panel, tile, vectors, row);
             continue;
         }
-        keep_tile(tile, vectors, kept);
+        spill_tile(tile, vectors, spilled);
         if (step.stores)
             store_along_n(&epilogue, &panel, (Range){row, min(TILE_ROWS, row_count - row)});
     }
@@ -95,7 +95,8 @@ STAGE void multiply_panel(FoldedEpilogue epilogue, Step step, PanelResults panel
 #endif
 }
 
-// The place of a chunk of one of the item's panels. Those that are not kept all have the same.
+// The place of a chunk of one of the item's panels. Panels that are packed anew for each block
+// share one place.
 FUNCTION Vector* place_of(Columns* columns, const CpuBlocking* blocking, int k, int panel,
                           Range chunk) {
     if (columns->set_up)

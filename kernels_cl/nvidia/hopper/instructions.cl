@@ -255,7 +255,7 @@ FUNCTION uint round_to_tf32(uint bits) {
     return rounded;
 }
 
-// Each of the selector's four digits picks a byte of the two words.
+// Each of the selector's four nibbles picks a byte of the two words.
 FUNCTION uint pick_bytes(uint low, uint high, uint selector) {
     uint picked;
     asm("prmt.b32 %0, %1, %2, %3;" : "=r"(picked) : "r"(low), "r"(high), "r"(selector));

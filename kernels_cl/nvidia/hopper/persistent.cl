@@ -3,8 +3,8 @@
 // ahead into the next tile while the consumer warpgroups multiply and store this one.
 //
 // A kernel gathers its parameters in a Work, defines the three hooks below, and calls
-// run_persistent(). A hook works out its tile before it awaits the earlier kernels, which hides
-// that.
+// run_persistent(). A hook does its index arithmetic before it awaits the earlier kernels, while
+// those still run.
 //
 // Defined by the solver: LOCAL_BYTES, CONSUMERS, and PRODUCER_WARPGROUPS, which is 1 if each
 // producer has a wave, and PIPELINES if each has a warpgroup.

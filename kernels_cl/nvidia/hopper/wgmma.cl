@@ -39,8 +39,7 @@ FUNCTION int own_column() {
     return lane() % 4 * 2;
 }
 
-// A line that runs along K is as long as one step. A longer step goes on in a second block of
-// lines.
+// A K-major line holds one step, up to 128 bytes. A longer step takes several blocks of lines.
 #define LINE_MMAS (STEP_MMAS < LINE_BYTES / WGMMA_K_BYTES ? STEP_MMAS : LINE_BYTES / WGMMA_K_BYTES)
 #define K_LINE_BYTES (LINE_MMAS * WGMMA_K_BYTES)
 

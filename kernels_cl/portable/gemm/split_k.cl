@@ -21,7 +21,7 @@ FUNCTION int vectors_of_group(const PartialSums* partials) {
     return THREADS >> partials->sharing_bits;
 }
 
-// The first of the thread's vector.
+// The index of the first element of the thread's vector.
 FUNCTION int own_index(const PartialSums* partials) {
     const int vectors = vectors_of_group(partials);
     return (group_id(0) * vectors + (local_id() & (vectors - 1))) * OUTPUT_WIDTH;

@@ -11,8 +11,7 @@
 typedef struct {
     int splits;
     int per_split;
-    // 2^this threads share the splits of each vector, since a small result may have a hundred of
-    // them.
+    // The log2 of the threads that share one vector's splits, which may number a hundred.
     int sharing_bits;
     // Where the partial sums have `outer` fastest and the output has it slowest: the length of that
     // axis, and of the spatial ones together. Otherwise both are 1.
