@@ -57,7 +57,7 @@ TEST_P(SelfCheck, FindsOneThreadThatIsSlightlyWrong) {
         const bool is_tuned = source.find("#define TYPE ") < source.find("#line");
         if (!is_tuned) return;
         const std::size_t scalars =
-            source.find("const SoftmaxScalars", source.find("softmax_forward("));
+            source.find("const Blend", source.find("softmax_forward("));
         source.insert(source.find('{', scalars) + 1,
                       "if (group_id(0) == 0 && local_id() == 0) scalars.alpha *= 1.002f;");
         source.erase(scalars, std::strlen("const"));

@@ -208,11 +208,8 @@ struct Hopper {
         const gemm::Gemm& gemm = design.gemm;
         const bool is_split = gemm.shape.splits > 1;
         if (is_split) operands.matmul.epilogue.output = gemm.partials_view(true);
-        const kernel::MatmulTiling tiling{
-            .tiles = design.tiles,
-            .layout = design.tile.layout(device).value(),
-            .partials_per_split = is_split ? static_cast<int>(gemm.results()) : 0,
-            .loads_a_early = operands.slots[1] == slot::b && (problem.has_settled_b || problem.has_packed_weights)};
+        const kernel::MatmulTiling tiling{design.tiles, design.tile.layout(device).value(),
+                                          is_split ? static_cast<int>(gemm.results()) : 0};
         const auto operand_map = [&](const Mapped& matrix, Slot place, int mn_box) {
             const MapAxes axes = matrix.is_transposed()
                                      ? matrix.axes(gemm.shape, CHUNK_COLUMNS, design.step_k)

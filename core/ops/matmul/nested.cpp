@@ -9,9 +9,8 @@ Located transposed(Located matrices) {
 }
 
 void Nester::append(Plan& plan, const Located& a, const Located& b, const Located& c,
-                    const DeviceFacts& device, bool has_settled_b) {
-    Problem problem(a.tensor, b.tensor, c.tensor);
-    problem.has_settled_b = has_settled_b;
+                    const DeviceFacts& device) {
+    const Problem problem(a.tensor, b.tensor, c.tensor);
     const Plan::Bindings bindings{a.buffer, b.buffer, c.buffer};
     Call scalars;
     scalars.set_scalars(gemm::EpilogueScalars{.alpha = 1});

@@ -19,14 +19,14 @@ public:
     /// With no guess, each product takes the general solver, which assumes no alignment.
     explicit Nester(std::optional<int> guess) : guess_(guess) {}
 
-    /// Appends c = a b. The plan needs no workspace for it. See Problem::has_settled_b.
+    /// Appends c = a b. The plan needs no workspace for it.
     void append(Plan& plan, const Located& a, const Located& b, const Located& c,
-                const DeviceFacts& device, bool has_settled_b = false);
+                const DeviceFacts& device);
 
 private:
     std::optional<int> guess_;
-    /// A recurrent network repeats a few products many times.
-    std::map<std::pair<std::string, SolverId>, Plan> known_;
+    std::map<std::pair<std::string, SolverId>, Plan>
+        known_;  ///< A recurrent network repeats a few.
 };
 
 /// Like make_solver, for a definition whose `plan` takes a Nester last.

@@ -124,7 +124,6 @@ void Problem::describe(Key& key) const {
     key.field("tf32", allows_tf32 ? 1 : 0);
     key.field("integers", has_integer_epilogue ? 1 : 0);
     key.field("packed", has_packed_weights ? 1 : 0);
-    key.field("settled", has_settled_b ? 1 : 0);
     epilogue.describe(key);
 }
 

@@ -45,8 +45,6 @@ struct Problem final : tandem::Problem {
     bool allows_tf32 = false;
     bool has_integer_epilogue = false;
     bool has_packed_weights = false;
-    /// The launch before does not write b, so a dependent launch may read b early.
-    bool has_settled_b = false;
 };
 
 }  // namespace tandem::matmul

@@ -206,7 +206,7 @@ private:
     }
 
     void multiply(const matmul::Located& a, const matmul::Located& b, const Matrix& c) {
-        gemms_.append(plan_, a, b, of(c), device_, b.buffer.slot == slot::weights);
+        gemms_.append(plan_, a, b, of(c), device_);
     }
 
     void sum(const streaming::Located& input, const streaming::Located& output) {

@@ -73,7 +73,7 @@ FUNCTION void produce_tile(const Work* work, int which, Pipeline* pipeline, ulon
     const int box_mn = is_a || is_transposed ? CHUNK_COLUMNS : WGMMA_N;
     const int box_k = is_transposed ? STEP_K : LINE_ELEMENTS;
     const int first_mn = is_a ? tile.corner.inner : tile.corner.spatial[2];
-    if (!is_a || !work->tiling->loads_a_early) await_earlier_kernels();
+    await_earlier_kernels();
     NO_UNROLL
     for (int step = 0; step < tile.steps; ++step) {
         const int first_k = tile.split * work->gemm->k_per_split + step * STEP_K;

@@ -7,5 +7,4 @@ typedef struct {
     TileGrid tiles;
     LocalLayout layout;
     int partials_per_split;
-    int loads_a_early;  // While the kernel before still runs, since that does not write wgmma's A.
 } MatmulTiling;
