@@ -5,7 +5,7 @@
 //       weights[group, filter, channel, tap])
 //
 // Both gradients have this form too, with the tensors in other roles. The host says which by its
-// choice of strides (core/ops/convolution/correlation.hpp), so no kernel knows a direction.
+// choice of strides (core/ops/convolution/correlation.hpp), so a kernel need know no direction.
 #pragma once
 
 #include "kernels_cl/common/epilogue.h"

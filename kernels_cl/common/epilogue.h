@@ -11,6 +11,10 @@
 #define STEP_BIAS 4
 #define STEP_NORMALIZE 8  // Batch-norm inference.
 
+// The folded epilogue has those that read a tensor like the output, and those of each column.
+#define ADDEND_STEPS (STEP_BLEND | STEP_RESIDUAL)
+#define COLUMN_STEPS (STEP_BIAS | STEP_NORMALIZE)
+
 // In each view, `group` steps through the GEMM's batch and `inner` through its columns.
 typedef struct {
     int steps;

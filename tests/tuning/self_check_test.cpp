@@ -1,6 +1,7 @@
 // Drivers that give wrong results or refuse launches, and what the library then does.
 #include "core/api/handle.hpp"
 #include "core/ops/registry.hpp"
+#include "core/runtime/embedded_files.hpp"
 #include "driver/check/cases.hpp"
 #include "driver/operation.hpp"
 #include "driver/workload.hpp"
@@ -56,8 +57,7 @@ TEST_P(SelfCheck, FindsOneThreadThatIsSlightlyWrong) {
     spy.miscompile = [](std::string& source) {
         const bool is_tuned = source.find("#define TYPE ") < source.find("#line");
         if (!is_tuned) return;
-        const std::size_t scalars =
-            source.find("const Blend", source.find("softmax_forward("));
+        const std::size_t scalars = source.find("const Blend", source.find("softmax_forward("));
         source.insert(source.find('{', scalars) + 1,
                       "if (group_id(0) == 0 && local_id() == 0) scalars.alpha *= 1.002f;");
         source.erase(scalars, std::strlen("const"));
@@ -156,6 +156,9 @@ std::ostream& operator<<(std::ostream& stream, const Plant& plant) {
 class PlantedFault : public CaseTest<Plant> {};
 
 TEST_P(PlantedFault, CostsAWarningAndNotTheResult) {
+    ASSERT_TRUE(std::ranges::any_of(embedded_files(), [&](const EmbeddedFile& file) {
+        return file.text.find(given().right_text) != std::string_view::npos;
+    })) << "no kernel has the text";
     const OwnCache cache;
     Spy spy(handle);
     std::atomic<bool> was_planted = false;
@@ -179,10 +182,10 @@ TEST_P(PlantedFault, CostsAWarningAndNotTheResult) {
 }
 
 const std::vector<Plant> plants{
-    {"later_chunks_of_k", "if (!step.is_first) add_kept(tile, vectors, kept);", "",
+    {"later_chunks_of_k", "if (!step.is_first) add_spilled(tile, vectors, spilled);", "",
      "conv -n 2 -c 8 -H 14 -W 14 -k 64 -y 1 -x 1 -F 1 -I NHWC -f NHWC -O NHWC\n"
      "conv -n 4 -c 1024 -H 14 -W 14 -k 256 -y 1 -x 1 -F 1 -I NHWC -f NHWC -O NHWC"},
-    {"long_product", "output, offset, tally.value);", "output, offset, 2 * tally.value);",
+    {"long_product", "output, offset, partial.value);", "output, offset, 2 * partial.value);",
      "reduce -D 64,1000 -R 1 -O 1"},
     {"saved_gates", "  gates[gate]);", "  2 * gates[gate]);",
      "rnn -m lstm -k 3 -n 132 -W 64 -H 128 -b 1"},

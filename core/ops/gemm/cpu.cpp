@@ -131,7 +131,7 @@ void append(Plan& plan, const Gemm& gemm, const Loader& loader, const Blocking& 
                  {"MAX_ACCUMULATORS", ItemRoom::accumulators},
                  {"A_ALONG_M", loader.copies_a_along_m}});
     const BufferArgument b{loader.slots[1]};
-    const BufferArgument packed = reserve_for_b(plan, packed_floats * size_of(miopenFloat), true);
+    const BufferArgument packed = reserve_packed(plan, packed_floats * size_of(miopenFloat), true);
     if (packed_floats > 0) {
         Gemm alone(loader.b_matrices, index_shape(1, {1, 1, 1}), gemm.shape.n, gemm.shape.k,
                    gemm.type, {});

@@ -20,7 +20,8 @@ using kernel::EpilogueLayout;
 using kernel::EpilogueScalars;
 using kernel::View;
 
-/// The buffers of every operator that is a GEMM.
+/// The buffers of every operator that is a GEMM. From c on, they are in the order of the kernels'
+/// EPILOGUE_PARAMETERS.
 namespace slot {
 enum : Slot { a, b, c, residual, bias, norm_scale, norm_shift, mean, variance };
 }

@@ -117,7 +117,7 @@ int max_splits(int64_t results) {
     return static_cast<int>(std::clamp<int64_t>(fitting, 1, Grid::max_outer_groups));
 }
 
-BufferArgument reserve_for_b(Plan& plan, int64_t bytes, bool is_set_up) {
+BufferArgument reserve_packed(Plan& plan, int64_t bytes, bool is_set_up) {
     constexpr int alignment = 16;
     if (!is_set_up) return {temporary_slot, alignment, plan.reserve(bytes)};
     return {packed_slot, 1,

@@ -45,8 +45,8 @@ inline ProgramSpec::Definition promotion_for(int64_t additions) {
     return {"PROMOTES", additions > MAX_CHAIN};
 }
 
-/// Sets aside room for a rearranged B: in `packed_slot` if a set-up launch is to fill it.
-BufferArgument reserve_for_b(Plan& plan, int64_t bytes, bool is_set_up);
+/// Sets aside room for a rearranged operand: in `packed_slot` if a set-up launch is to fill it.
+BufferArgument reserve_packed(Plan& plan, int64_t bytes, bool is_set_up);
 
 struct Gemm {
     Gemm(int batch, const IndexShape& rows, int n, int k, DataType of_operands,
@@ -71,7 +71,7 @@ struct Gemm {
     [[nodiscard]] ProgramSpec program(std::string_view file, MatrixAccess output) const;
 
     /// Makes room for split-K's partial sums at the start of the temporary memory, and appends the
-    /// launch that adds them up.
+    /// launch that adds them up. A plan with other temporary memory must reserve that room first.
     Launch& append_reduction(Plan& plan, MatrixAccess output, const DeviceFacts& device) const;
 
     kernel::GemmShape shape;

@@ -107,13 +107,13 @@ std::optional<LocalLayout> TileShape::layout(const DeviceFacts& device) const {
     std::optional<LocalLayout> layout = fit_pipelines(
         {.stage_bytes = a_bytes, .loaded_bytes = a_bytes},
         {.stage_bytes = loaded_parts() * part, .loaded_bytes = loaded_parts() * loaded_part_bytes},
-        b_reuses, stages_over_pipelines ? 0 : staging_bytes, device);
+        b_reuses, staging_aliases_stages ? 0 : staging_bytes, device);
     if (!layout || staging_bytes > local_bytes(device) - header_bytes) return std::nullopt;
     layout->a_blocks = a_blocks;
     layout->b_part_bytes = part;
     layout->a_block_bytes = layout->b_chunk_bytes = a_block_bytes;
-    layout->stages_over_pipelines = stages_over_pipelines;
-    if (stages_over_pipelines) layout->staging_offset = 0;
+    layout->staging_aliases_stages = staging_aliases_stages;
+    if (staging_aliases_stages) layout->staging_offset = 0;
     return layout;
 }
 
@@ -132,19 +132,19 @@ kernel::TileGrid TileShape::grid(int64_t m, int64_t b_parts, int splits, int64_t
             static_cast<int>(along_m * along_n * splits * batch)};
 }
 
-Launch launch_of(ProgramSpec program, std::string_view kernel, const Work& work,
+Launch launch_of(ProgramSpec program, std::string_view kernel, const LaunchShape& shape,
                  const DeviceFacts& device) {
-    const int threads = (work.consumers + work.producer_warpgroups) * 128;
-    program.define({{"WGMMA_N", work.n},
-                    {"STEP_MMAS", work.step_mmas},
-                    promotion_for(work.steps * work.step_mmas),
-                    {"CONSUMERS", work.consumers},
-                    {"PRODUCER_WARPGROUPS", work.producer_warpgroups},
+    const int threads = (shape.consumers + shape.producer_warpgroups) * 128;
+    program.define({{"WGMMA_N", shape.n},
+                    {"STEP_MMAS", shape.step_mmas},
+                    promotion_for(shape.steps * shape.step_mmas),
+                    {"CONSUMERS", shape.consumers},
+                    {"PRODUCER_WARPGROUPS", shape.producer_warpgroups},
                     {"LOCAL_BYTES", local_bytes(device)}});
     program.uses_warpgroup_unit = true;
     return {.program = std::move(program),
             .kernel = kernel,
-            .grid = {threads, {std::min(work.tiles, device.compute_units), 1, 1}},
+            .grid = {threads, {std::min(shape.tiles, device.compute_units), 1, 1}},
             .large_local_bytes = local_bytes(device),
             .is_dependent_launch = true};
 }
@@ -156,6 +156,7 @@ void append_epilogue(Launch& launch, DataType type, const EpilogueLayout& epilog
     const bool normalizes = !is_split && (epilogue.steps & STEP_NORMALIZE) != 0;
     append_epilogue_arguments(arguments, miopenFloat, VECTOR_BYTES, normalizes);
     if (is_split) {
+        // The host's `real` is a double, and the kernel's a float.
         constexpr std::array<float, sizeof(EpilogueScalars) / sizeof(double)> alpha_of_one{1};
         arguments[output] = BufferArgument{temporary_slot, VECTOR_BYTES};
         arguments.back() = constant(alpha_of_one);
@@ -166,6 +167,14 @@ void append_epilogue(Launch& launch, DataType type, const EpilogueLayout& epilog
                            {"OMITS_NORM_PARAMETERS", !normalizes},
                            {"EPILOGUE_STEPS", is_split ? 0 : epilogue.steps},
                            {"EPILOGUE_ACTIVATION", is_split ? 0 : epilogue.activation}});
+}
+
+void append_tma_store(Launch& launch, const EpilogueLayout& epilogue, bool evicts_first,
+                      const std::function<TensorMapArgument(Slot)>& map_of) {
+    launch.arguments.insert(launch.arguments.end(), {constant(int{evicts_first}), map_of(slot::c)});
+    if (has_addend(epilogue))
+        launch.arguments.emplace_back(
+            map_of((epilogue.steps & STEP_BLEND) != 0 ? slot::c : slot::residual));
 }
 
 }  // namespace tandem::gemm::hopper

@@ -1,6 +1,8 @@
 // What the Hopper solvers share: fitting the pipelines (kernels_cl/nvidia/hopper/persistent.cl)
-// into local memory, guessing their speed, and launching them. A, B, M and N are wgmma's.
+// into local memory, guessing their speed, and launching them. layout.h says what A and B are.
 #pragma once
+
+#include <functional>
 
 #include "core/ops/gemm/gemm.hpp"
 
@@ -29,6 +31,10 @@ inline int line_elements(DataType type) {
 /// out what can be kept. Of the 50 MB, each half also holds copies of the other's lines.
 inline bool outgrows_cache(int64_t bytes) {
     return bytes > 40 << 20;
+}
+
+inline bool has_addend(const EpilogueLayout& epilogue) {
+    return (epilogue.steps & ADDEND_STEPS) != 0;
 }
 
 /// One axis of a tensor map, in elements.
@@ -78,7 +84,7 @@ struct TileShape {
     int b_part_bytes;       ///< What the MMAs may read of one part of B.
     int loaded_part_bytes;  ///< What is fetched into it.
     int staging_bytes = 0;
-    bool stages_over_pipelines = false;
+    bool staging_aliases_stages = false;
     bool parts_overlap = false;  ///< They lie in one box.
     int consumers = CONSUMERS;
 
@@ -105,7 +111,7 @@ std::vector<Config> likeliest(std::vector<std::pair<double, Config>> estimates) 
     return configs;
 }
 
-struct Work {
+struct LaunchShape {
     int n;
     int step_mmas;
     int tiles;
@@ -115,12 +121,17 @@ struct Work {
 };
 
 /// The persistent launch, as yet without arguments.
-Launch launch_of(ProgramSpec program, std::string_view kernel, const Work& work,
+Launch launch_of(ProgramSpec program, std::string_view kernel, const LaunchShape& shape,
                  const DeviceFacts& device);
 
 /// Appends the epilogue's arguments and definitions, or for split-K those that store the
 /// accumulators as they are, at the start of the temporary memory.
 void append_epilogue(Launch& launch, DataType type, const EpilogueLayout& epilogue, bool is_split,
                      int output_width);
+
+/// Appends the arguments of epilogue/tma_store.cl. `map_of` maps a buffer that lies like the
+/// output.
+void append_tma_store(Launch& launch, const EpilogueLayout& epilogue, bool evicts_first,
+                      const std::function<TensorMapArgument(Slot)>& map_of);
 
 }  // namespace tandem::gemm::hopper

@@ -62,10 +62,6 @@ struct Operands : Lowered {
                gemm.shape.n % vector_elements(gemm.output_type()) == 0;
     }
 
-    [[nodiscard]] bool has_addend() const {
-        return (gemm.epilogue.steps & (STEP_BLEND | STEP_RESIDUAL)) != 0;
-    }
-
     /// As wgmma names them. The lines of c run along its `k`, which is the columns.
     Mapped a;
     Mapped b;
@@ -100,7 +96,8 @@ struct Design {
                 .consumers = config.consumers};
         tiles = tile.grid(gemm.shape.n, divide_up(gemm.m(), config.n), gemm.shape.splits,
                           gemm.shape.batch);
-        tile.stages_over_pipelines = tiles.count <= device.compute_units && !operands.has_addend();
+        tile.staging_aliases_stages =
+            tiles.count <= device.compute_units && !has_addend(gemm.epilogue);
     }
 
     [[nodiscard]] int64_t steps() const { return divide_up(gemm.shape.k_per_split, step_k); }
@@ -222,8 +219,11 @@ struct Hopper {
                                     {"B_TRANSPOSED", operands.b.is_transposed()},
                                     {"STORES_BY_TMA", design.stores_by_tma}}},
                                   "multiply_hopper",
-                                  {config.n, design.tile.step_mmas, design.tiles.count,
-                                   design.steps(), 1, design.tile.consumers},
+                                  {.n = config.n,
+                                   .step_mmas = design.tile.step_mmas,
+                                   .tiles = design.tiles.count,
+                                   .steps = design.steps(),
+                                   .consumers = config.consumers},
                                   device);
         launch.arguments = {operand_map(operands.b, operands.slots[0], config.n),
                             operand_map(operands.a, operands.slots[1], WGMMA_M),
@@ -231,12 +231,8 @@ struct Hopper {
         append_epilogue(launch, gemm.type, gemm.epilogue, is_split, 1);
         if (design.stores_by_tma) {
             const MapAxes axes = operands.c.axes(gemm.shape, config.n, WGMMA_M);
-            launch.arguments.insert(launch.arguments.end(),
-                                    {constant(int{outgrows_cache(problem.c.bytes())}),
-                                     tensor_map({slot::c}, axes, problem.c.type)});
-            if (operands.has_addend())
-                launch.arguments.emplace_back(tensor_map(
-                    {problem.epilogue.residual ? slot::residual : slot::c}, axes, problem.c.type));
+            append_tma_store(launch, gemm.epilogue, outgrows_cache(problem.c.bytes()),
+                             [&](Slot place) { return tensor_map({place}, axes, problem.c.type); });
         }
         Plan plan{.launches = {std::move(launch)}};
         if (is_split) {

@@ -54,7 +54,6 @@ FUNCTION void pack_panel(const Loader* loader, const GemmShape* gemm, global voi
 typedef struct {
     const float* const* rows;
     const Vector* panel;
-    const Vector* next_panel;  // To be prefetched meanwhile, or null.
     int k_count;
     bool is_first;
     bool stores;  // Whether it is the last, and each tile is stored at once.
@@ -144,7 +143,7 @@ FUNCTION void multiply_block(const Loader* loader, const Epilogue* epilogue,
             if (packs) pack_chunk(&loader->b, offsets, chunk.count, number, packed);
             const Range own = {number * PANEL, min(PANEL, n - number * PANEL)};
             const PanelResults panel = {block, acc + i * per_panel, columns->scales[i], own};
-            const Step step = {rows, packed, 0, chunk.count, done == 0, stores_tiles};
+            const Step step = {rows, packed, chunk.count, done == 0, stores_tiles};
             multiply_panel(fold(epilogue, true), step, panel);
             if (is_last && !stores_tiles) store_block(epilogue, panel, blocking->store);
         }

@@ -1,8 +1,9 @@
 // Shared by host and kernels: how a GEMM on Hopper cuts up its work and its local memory.
 //
 // TMA moves boxes. In local memory a box is a line of 128 swizzled bytes for each of up to 256
-// points. A and B are named as wgmma names them: A has 64 rows for each warpgroup, and B up to 256
-// columns.
+// points. Pipeline A holds the weights or dy, in blocks of 64 rows, and B up to 256 columns of the
+// other operand. Those are wgmma's A and B, except in the two NCHW kernels that take wgmma's A from
+// registers: there the consumers gather it from pipeline B, and pipeline A is wgmma's B.
 #pragma once
 
 #include "kernels_cl/common/fast_divmod.h"
@@ -41,8 +42,8 @@ typedef struct {
     int b_part_bytes;
     int b_chunk_bytes;   // Between chunks of columns, if B is transposed.
     int staging_offset;  // Of the results on their way out.
-    // A group with only one tile stages its results over the pipelines, which can then be longer.
-    int stages_over_pipelines;
+    // A group with only one tile reuses the stages for its results, so the pipelines can be longer.
+    int staging_aliases_stages;
 } LocalLayout;
 
 // A stage of B may serve several steps, each of which starts further on in it.

@@ -129,7 +129,7 @@ FUNCTION void consume_tile(Work* work, Pipelines* pipelines, int index) {
     finish_mainloop(&acc, &promoter, pipelines, tile.steps);
 
 #if STORES_BY_TMA
-    if (layout->stages_over_pipelines) consumers_barrier();
+    if (layout->staging_aliases_stages) consumers_barrier();
     store_by_tma(&work->store, &work->epilogue, &scales, &acc, box);
 #else
     const OutputBlock block = output_block(work, at, tile.split);

@@ -6,8 +6,9 @@
 // run_persistent(). A hook does its index arithmetic before it awaits the earlier kernels, while
 // those still run.
 //
-// Defined by the solver: LOCAL_BYTES, CONSUMERS, and PRODUCER_WARPGROUPS, which is 1 if each
-// producer has a wave, and PIPELINES if each has a warpgroup.
+// Defined by the solver: LOCAL_BYTES, CONSUMERS and PRODUCER_WARPGROUPS. With 1 of those, A's
+// producer has a wave and B's up to three. With 2 each has a warpgroup, and mainloop.cl adds the
+// proxy fence that wgmma needs after cp.async, so a cp.async producer that feeds it must have 2.
 #pragma once
 
 #include "kernels_cl/nvidia/hopper/pipeline.cl"
@@ -24,7 +25,7 @@ typedef struct {
     uint staging_mbarriers;  // One for each consumer.
 } Pipelines;
 
-// One thread leads a TMA producer's loads. In a cp.async producer, all copy.
+// One thread of a TMA producer arrives at the full mbarrier. In a cp.async producer, all do.
 typedef struct {
     int threads;
     bool uses_tma;
@@ -34,7 +35,9 @@ typedef struct {
 typedef struct Work Work;
 
 // Fills pipeline number `which` for one tile. `map` is the producer's own tensor map, if it has
-// one.
+// one. For each stage, a TMA producer calls producer_acquire(), load_into_stage() and advance(). A
+// cp.async producer calls await_empty_stage(), copies in TMA's swizzle, and
+// producer_commit_copies().
 FUNCTION void produce_tile(const Work* work, int which, Pipeline* pipeline, ulong map, int tile);
 FUNCTION void start_consumer(Work* work, const Pipelines* pipelines);
 FUNCTION void consume_tile(Work* work, Pipelines* pipelines, int tile);
@@ -69,8 +72,9 @@ FUNCTION Pipelines open_pipelines(const LocalLayout* layout, const Producer* pro
     return pipelines;
 }
 
-// The tile scheduler. The longest tiles come first, so every other round is dealt backwards, to
-// even out the groups' totals. A group whose A is resident must keep its place.
+// The tile scheduler. A strided dgrad's phases differ in K and come longest first, so every other
+// round is dealt backwards, to even out the groups' totals. A group whose A is resident must keep
+// its place.
 FUNCTION int tile_in_round(const LocalLayout* layout, int round) {
     const bool is_backwards = round % 2 != 0 && !layout->pipelines[PIPELINE_A].is_resident;
     return round * group_count(0) + (is_backwards ? group_count(0) - 1 - group_id(0) : group_id(0));

@@ -10,7 +10,7 @@
 // One thread's place in a pipeline.
 typedef struct {
     PipelineLayout layout;
-    uint stages;
+    uint first_stage;
     uint mbarriers;
     int stage;
     uint parity;
@@ -38,7 +38,7 @@ FUNCTION Pipeline open_pipeline(PipelineLayout layout, uint storage, uint mbarri
 }
 
 FUNCTION uint stage_address(const Pipeline* pipeline) {
-    return pipeline->stages + pipeline->stage * pipeline->layout.stage_bytes;
+    return pipeline->first_stage + pipeline->stage * pipeline->layout.stage_bytes;
 }
 
 // A resident pipeline stays in its first lap, whose stages are full for good.

@@ -16,7 +16,10 @@
 //   locate_step(loader, tables, step, k)  comes a barrier before the step's loads
 //   load_access(loader, tables, operand, access, step, k), which gives zeros past the end of K
 //
-// Defined by the solver: STEP_ADDITIONS, which a step makes to each accumulator.
+// The tables must fit what local_bytes() in core/ops/gemm/tiles.cpp allows. After its own, the
+// kernel's parameters are those that Atom::append gives, as in matmul/tiles.cl.
+//
+// Defined by the solver: STAGE_COUNT, and STEP_ADDITIONS, which a step makes to each accumulator.
 #pragma once
 
 #include "kernels_cl/common/promotion.cl"

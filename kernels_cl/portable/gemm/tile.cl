@@ -1,7 +1,8 @@
 // A group's tile of a GEMM, and how its threads share the loading of its two operands.
 //
-// Defined by the solver: THREADS, TILE_M, TILE_N and TILE_K. For A and for B: _ALONG_K, which says
-// that neighbours in memory run along K, and _WIDTH, the elements of one access (1, or 16 bytes).
+// Defined by the solver: THREADS, TILE_M, TILE_N, TILE_K and SLAB_ROWS. For A and for B: _ALONG_K,
+// which says that neighbours in memory run along K, and _WIDTH, the elements of one access (1, or
+// 16 bytes).
 #pragma once
 
 #include "kernels_cl/portable/gemm/store.cl"

@@ -114,18 +114,16 @@ TANDEM_CASES(Full, ShortWorkspaces, large_workspaces);
 
 class ImmediateMode : public DeviceTest {};
 
-/// On a CPU, Winograd's transformed weights and their terms just outgrow the handle's scratch.
 TEST_P(ImmediateMode, RefusesAWorkspaceThatIsTooShort) {
-    const DeviceFacts& device = api::handle_of(handle).queue().device();
-    constexpr int filters = (1 << 16) - 64;
-    const DeviceTensor x(handle, packed(miopenFloat, {1, 16, 3, 3}, miopenTensorNHWC));
-    const DeviceTensor w(handle, packed(miopenFloat, {filters, 16, 3, 3}, miopenTensorNHWC));
-    const TestTensor y(handle, packed(miopenFloat, {1, filters, 1, 1}, miopenTensorNHWC));
-    const support::ConvolutionDescriptor geometry({{0, 0}, {1, 1}, {1, 1}});
-    const ConvolutionCalls calls{handle, Direction::forward, geometry, argument(x), argument(w), y};
+    // Winograd's weight gradient transforms these to 128 MiB.
+    const DeviceTensor x(handle, packed(miopenFloat, {1, 16, 512, 512}));
+    const DeviceTensor dy(handle, packed(miopenFloat, {1, 16, 512, 512}));
+    const TestTensor dw(handle, packed(miopenFloat, {16, 16, 3, 3}));
+    const support::ConvolutionDescriptor geometry({{1, 1}, {1, 1}, {1, 1}});
+    const ConvolutionCalls calls{
+        handle, Direction::backward_weights, geometry, argument(x), dw, argument(dy)};
     const std::vector<miopenConvSolution_t> solutions = calls.solutions();
-    EXPECT_TRUE(device.is_gpu || device.emulates_gpu ||
-                std::ranges::any_of(solutions, &miopenConvSolution_t::workspace_size));
+    EXPECT_TRUE(std::ranges::any_of(solutions, &miopenConvSolution_t::workspace_size));
 
     const GuardedBuffer small(handle, 64);
     for (const miopenConvSolution_t& solution : solutions) {
@@ -138,7 +136,7 @@ TEST_P(ImmediateMode, RefusesAWorkspaceThatIsTooShort) {
             }));
         }
     }
-    EXPECT_TRUE(y.is_unchanged());
+    EXPECT_TRUE(dw.is_unchanged());
     EXPECT_TRUE(small.is_unchanged());
 }
 

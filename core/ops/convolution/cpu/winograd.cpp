@@ -88,7 +88,7 @@ struct CpuWinograd {
         const Correlation shape = lower(problem);
         const RegisterTile tile(device);
         Plan plan;
-        const BufferArgument transformed = gemm::reserve_for_b(
+        const BufferArgument transformed = gemm::reserve_packed(
             plan, row_bytes(shape, tile) * shape.channels * POINTS, problem.has_packed_weights);
         const int64_t panels = divide_up(shape.filters, tile.columns());
         const kernel::VectorWinograd layout{.tiles = output_blocks(shape, 2, 2),

@@ -49,8 +49,8 @@ void append_phase(Plan& plan, const Problem& problem, const DeviceFacts& device,
     // The phases run one after another, so they share the temporary memory.
     Plan alone;
     const BufferArgument transformed =
-        gemm::reserve_for_b(problem.has_packed_weights ? plan : alone, transformed_bytes(shape),
-                            problem.has_packed_weights);
+        gemm::reserve_packed(problem.has_packed_weights ? plan : alone, transformed_bytes(shape),
+                             problem.has_packed_weights);
     plan.temporary_bytes = std::max(plan.temporary_bytes, alone.temporary_bytes);
     kernel::Winograd of_weights = layout;
     of_weights.tiles = {};

@@ -1,4 +1,6 @@
 // Where the boxes of a tiling (tiling.h) lie in the tensors, and their TMA coordinates.
+//
+// Defined by the solver: A_TRANSPOSED.
 #pragma once
 
 #include "kernels_cl/common/correlation.cl"

@@ -7,10 +7,8 @@
 #include "kernels_cl/common/folded_epilogue.cl"
 #include "kernels_cl/nvidia/hopper/persistent.cl"
 
-// The addend is the residual or the old output.
-#define ADDENDS (STEP_BLEND | STEP_RESIDUAL)
-#define HAS_ADDEND ((EPILOGUE_STEPS & ADDENDS) != 0)
-STATIC_ASSERT((EPILOGUE_STEPS & ADDENDS) != ADDENDS, "the stores fetch one addend");
+#define HAS_ADDEND ((EPILOGUE_STEPS & ADDEND_STEPS) != 0)
+STATIC_ASSERT((EPILOGUE_STEPS & ADDEND_STEPS) != ADDEND_STEPS, "the stores fetch one addend");
 
 typedef struct {
     ScaleBias of[2];

@@ -63,7 +63,7 @@ BufferArgument append_pack(Plan& plan, const MappedTensor& tensor) {
     const unsigned across = std::min<unsigned>(std::bit_ceil(pixel_vectors), MAX_VECTORS_ACROSS);
     const int64_t tiles_across = divide_up(pixel_vectors, across);
     const int64_t tiles = tiles_across * divide_up(packing.pixels.count, TILE_VECTORS / across);
-    const BufferArgument copy = gemm::reserve_for_b(
+    const BufferArgument copy = gemm::reserve_packed(
         plan, packed_pixels(tensor) * pixel_vectors * VECTOR_BYTES, tensor.is_constant);
     const int pixels_per_load = has_pixel_pairs(packing, tensor.type) ? 2 : 1;
 

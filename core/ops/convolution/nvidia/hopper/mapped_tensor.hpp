@@ -29,7 +29,7 @@ struct MappedTensor {
     std::optional<Packing> packing;
     int copy_width = 0;  ///< The elements of one cp.async, or 0 if TMA loads the tensor.
     kernel::CpAsyncTensor cp_async{};
-    bool is_constant = false;  ///< Packed weights, which a set-up launch packs.
+    bool is_constant = false;  ///< From tandemPackWeights, so any packing is a set-up launch.
 
     [[nodiscard]] bool uses_cp_async() const { return copy_width > 0; }
     [[nodiscard]] bool is_mappable() const;

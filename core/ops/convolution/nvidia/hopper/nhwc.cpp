@@ -50,16 +50,11 @@ Store usual_store(const Operands& operands) {
                                                                                : Store::scattered;
 }
 
-/// Whether the epilogue reads a residual or the old output.
-bool has_addend(const Correlation& shape) {
-    return (shape.epilogue.steps & (STEP_BLEND | STEP_RESIDUAL)) != 0;
-}
-
 /// Whether the output suits Store::nchw, given a box that has_aligned_segments.
 bool could_store_nchw(const Operands& operands) {
     const Correlation& shape = operands.shape;
     const View& view = shape.epilogue.output;
-    return usual_store(operands) == Store::scattered && !has_addend(shape) &&
+    return usual_store(operands) == Store::scattered && !has_addend(shape.epilogue) &&
            std::ranges::all_of(shape.axes,
                                [](const Axis& axis) { return axis.input_dilation == 1; }) &&
            view.spatial[width] == 1 &&
@@ -104,14 +99,10 @@ void append_store_arguments(Launch& launch, Plan& plan, Store store, const Opera
     const Correlation& shape = operands.shape;
     if (store == Store::nchw) launch.arguments.emplace_back(constant(segments_of(shape, box)));
     if (store != Store::tma) return;
-    const auto append_map = [&](Slot slot) {
-        launch.arguments.emplace_back(
-            operands.output(slot).map(plan, box, spatial_of(shape, &Axis::input_dilation)));
-    };
-    launch.arguments.emplace_back(constant(int{operands.output(slot::output).outgrows_cache()}));
-    append_map(slot::output);
-    if (has_addend(shape))
-        append_map((shape.epilogue.steps & STEP_RESIDUAL) != 0 ? slot::residual : slot::output);
+    append_tma_store(
+        launch, shape.epilogue, operands.output(slot::output).outgrows_cache(), [&](Slot place) {
+            return operands.output(place).map(plan, box, spatial_of(shape, &Axis::input_dilation));
+        });
 }
 
 struct HopperConfig {
@@ -197,8 +188,8 @@ struct Design {
         tiling.tiles =
             tile.grid(shape.filters, tiling.boxes.grid.count, config.splits, phase_count(shape));
 
-        tile.stages_over_pipelines =
-            tiling.tiles.count <= device.compute_units && !has_addend(shape);
+        tile.staging_aliases_stages =
+            tiling.tiles.count <= device.compute_units && !has_addend(shape.epilogue);
         if (extra_lines == 0) return;
 
         // A filter that is walked backwards has its first tap at the patch's foot.

@@ -28,7 +28,7 @@
 #define OWN_VECTORS (FILTER_VECTORS / THREADS_ALONG)
 #define SCALES_PER_THREAD ((TILE_FILTERS + WARPGROUP_THREADS - 1) / WARPGROUP_THREADS)
 
-#define HAS_SCALES ((EPILOGUE_STEPS & (STEP_BIAS | STEP_NORMALIZE)) != 0)
+#define HAS_SCALES ((EPILOGUE_STEPS & COLUMN_STEPS) != 0)
 
 // Each thread fetches the scales of a few of the tile's filters, for all to use.
 typedef struct {

@@ -218,7 +218,7 @@ FUNCTION void consume_tile(Work* work, Pipelines* pipelines, int index) {
     to.scales = load_row_scales(&work->epilogue, 0, to.corner.inner, shape->filters);
     finish_mainloop(&acc, &promoter, pipelines, tile.patches);
 
-    if (tiling->layout.stages_over_pipelines) consumers_barrier();
+    if (tiling->layout.staging_aliases_stages) consumers_barrier();
     store_tile(&work->store, &work->epilogue, &to, &acc);
 }
 

@@ -59,7 +59,7 @@ public:
         return input.major_axis == MajorAxis::w && gradient.major_axis == MajorAxis::w;
     }
 
-    MappedTensor gradient;
+    MappedTensor gradient;  ///< dy is the forward shape's output, but arrives in slot::weights.
 
 private:
     /// cp.async can go on from one image to the next, so no box need end with an image.
