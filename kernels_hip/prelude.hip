@@ -85,7 +85,94 @@ FUNCTION double reciprocal_root(double value) {
 #endif
 
 #if PTX_ARCHITECTURE
-#include "kernels_hip/prelude_nvidia.hip"
+// The words that are spelled for NVIDIA's GPUs.
+#define UNROLL _Pragma("unroll")
+
+#define PRIVATE
+
+// The launch gives the size.
+#define LARGE_LOCAL_STORAGE(name, bytes) extern __shared__ uint4 name[]
+
+// Programmatic dependent launch: waits for the previous kernel, then lets the next one start. The
+// wait comes first because another library's kernel may read, before its own wait, whatever this
+// kernel does not write, such as the previous kernel's output. A kernel whose groups leave room on
+// a multiprocessor defines HOLDS_BACK_NEXT, or the next one's groups would crowd in there.
+FUNCTION void await_earlier_kernels() {
+#if PTX_ARCHITECTURE >= 90
+    asm volatile("griddepcontrol.wait;" : : : "memory");
+#ifndef HOLDS_BACK_NEXT
+    asm volatile("griddepcontrol.launch_dependents;");
+#endif
+#endif
+}
+
+// NVRTC has no half type without headers.
+FUNCTION float half_to_float(ushort bits) {
+    float value;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+    return value;
+}
+
+FUNCTION ushort float_to_half(float value) {
+    ushort bits;
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+    return bits;
+}
+
+// NVRTC targets sm_90a itself, so its instructions need no disguise.
+#define SM_90A ""
+
+FUNCTION uint local_address(const void* pointer) {
+    return (uint)__cvta_generic_to_shared(pointer);
+}
+
+// The host encodes a tensor map, and TMA reads it among the kernel's parameters.
+struct alignas(128) TensorMap {
+    ulong words[16];
+};
+
+#define SOLE_KERNEL(threads) extern "C" __global__ __launch_bounds__(threads, 1) void
+
+#define TENSOR_MAP(name) const __grid_constant__ TensorMap name
+#define TENSOR_MAP_OF(name) {&(name)}
+#define expect_tensor_map(handle)
+#define open_tensor_map(handle) ((ulong)(handle).map)
+
+struct TensorMapHandle {
+    const TensorMap* map;
+};
 #else
-#include "kernels_hip/prelude_amd.hip"
+// The words that are spelled for AMD's GPUs.
+// A count may become known only when a function is inlined. Given a plain `unroll`, ROCm 5 unrolls
+// such a loop in part before that, and the arrays that it indexes never reach registers.
+#define UNROLL _Pragma("clang loop unroll(full)")
+
+// The compiler infers no address space for a volatile access. It would keep a 64-bit address for
+// each element of an array, and spill them.
+#ifdef __AMDGCN__
+#define PRIVATE __attribute__((address_space(5)))
+#else
+#define PRIVATE
+#endif
+
+#define LARGE_LOCAL_STORAGE(name, bytes) __shared__ uint4 name[(bytes) / 16]
+
+// From CDNA 2 on, an instruction takes two floats at once.
+#if defined(__gfx90a__) || defined(__gfx940__) || defined(__gfx941__) || defined(__gfx942__) || \
+    defined(__gfx950__)
+#define HAS_PAIRED_FLOATS 1
+#endif
+
+// AMD has no programmatic dependent launch.
+#define await_earlier_kernels()
+
+FUNCTION float half_to_float(ushort bits) {
+    return (float)reinterpret<_Float16>(bits);
+}
+FUNCTION ushort float_to_half(float value) {
+    return reinterpret<ushort>((_Float16)value);
+}
+
+// AMD's compiler already gives a group the registers that it needs.
+#define SOLE_KERNEL(threads) KERNEL(threads)
 #endif

@@ -204,11 +204,8 @@ miopenStatus_t miopenSetFindOptionTuning(miopenFindOptions_t options, int value)
 miopenStatus_t miopenSetFindOptionResultsOrder(miopenFindOptions_t options,
                                                miopenFindResultsOrder_t value) {
     return guard(__func__, [&] {
-        const auto order = static_cast<int>(value);
-        require(
-            order == miopenFindResultsOrderByTime || order == miopenFindResultsOrderByWorkspaceSize,
-            "{} is not an order of results", order);
-        object(options, "options").order = value;
+        object(options, "options").order =
+            up_to(miopenFindResultsOrderByWorkspaceSize, value, "value");
     });
 }
 

@@ -142,9 +142,7 @@ miopenStatus_t miopenCreateFusionPlan(miopenFusionPlanDescriptor_t* fusePlanDesc
                                       miopenTensorDescriptor_t inputDesc) {
     return guard(__func__, [&] {
         // MIOpen treats a horizontal plan as a vertical one too.
-        const auto direction = static_cast<int>(fuseDirection);
-        require(direction == miopenVerticalFusion || direction == miopenHorizontalFusion,
-                "{} is not a direction of fusion", direction);
+        up_to(miopenHorizontalFusion, fuseDirection, "fuseDirection");
         const TensorDescriptor& input = descriptor(inputDesc, "inputDesc");
         create(fusePlanDesc, "fusePlanDesc", {.input = input, .output = input});
     });

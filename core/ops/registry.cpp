@@ -16,27 +16,6 @@
 namespace tandem {
 namespace {
 
-std::vector<const Solver*> gather() {
-    std::vector<const Solver*> solvers;
-    for (const std::span<const Solver* const> list : {
-             convolution::solvers(),
-             elementwise::solvers(),
-             pooling::solvers(),
-             softmax::solvers(),
-             batch_norm::solvers(),
-             reduction::solvers(),
-             lrn::solvers(),
-             dropout::solvers(),
-             layer_norm::solvers(),
-             ctc::solvers(),
-             rnn::solvers(),
-             matmul::solvers(),
-         }) {
-        solvers.insert(solvers.end(), list.begin(), list.end());
-    }
-    return solvers;
-}
-
 template <class Value>
 const Solver* find_by(Value SolverIdentity::* member, Value value) {
     const auto found = std::ranges::find(all_solvers(), value, member);
@@ -46,7 +25,26 @@ const Solver* find_by(Value SolverIdentity::* member, Value value) {
 }  // namespace
 
 const std::vector<const Solver*>& all_solvers() {
-    static const std::vector<const Solver*> solvers = gather();
+    static const auto solvers = [] {
+        std::vector<const Solver*> all;
+        for (const std::span<const Solver* const> list : {
+                 convolution::solvers(),
+                 elementwise::solvers(),
+                 pooling::solvers(),
+                 softmax::solvers(),
+                 batch_norm::solvers(),
+                 reduction::solvers(),
+                 lrn::solvers(),
+                 dropout::solvers(),
+                 layer_norm::solvers(),
+                 ctc::solvers(),
+                 rnn::solvers(),
+                 matmul::solvers(),
+             }) {
+            all.insert(all.end(), list.begin(), list.end());
+        }
+        return all;
+    }();
     return solvers;
 }
 

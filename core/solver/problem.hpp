@@ -113,4 +113,10 @@ public:
     bool imitates_wide_index = false;  ///< Set in a sample of a problem that needs one.
 };
 
+/// The base of an operator's problem. `list` is the function that gives the operator's solvers.
+template <auto list>
+struct SolvedBy : Problem {
+    [[nodiscard]] std::span<const Solver* const> solvers() const final { return list(); }
+};
+
 }  // namespace tandem

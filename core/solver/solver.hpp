@@ -5,13 +5,13 @@
 // into the untyped record which the selector and the tuner use for every operator:
 //
 //     struct Tiled {
-//         using Problem = ConvolutionProblem;
-//         struct Config { int rows; int columns; };              // Optional, with `configs`.
 //         static Refusal refusal(const Problem&, const DeviceFacts&);
 //         static bool suits(const Problem&, const DeviceFacts&); // Optional.
-//         static std::vector<Config> configs(const Problem&, const DeviceFacts&);
-//         static Plan plan(const Problem&, const DeviceFacts&, const Config&);
+//         static std::vector<Tile> configs(const Problem&, const DeviceFacts&); // Optional.
+//         static Plan plan(const Problem&, const DeviceFacts&, const Tile&);
 //     };
+//
+// `Problem` is the operator's own. `Tile` is any struct of ints, and comes only with `configs`.
 #pragma once
 
 #include <bit>
@@ -31,7 +31,7 @@ namespace tandem {
 /// Clients store ids, so one is never changed or reused. Each operator has its own hundred.
 using SolverId = std::uint64_t;
 
-/// The fields of a solver's own Config struct, in order.
+/// The fields of a solver's own struct, in order.
 using Config = std::vector<int>;
 
 /// What a solver needs and does not find, as in "16-bit data"; empty if it applies. What it
@@ -72,12 +72,19 @@ struct Solver : SolverIdentity {
 
 namespace detail {
 
+template <class Typed, class... Others>
+Typed problem_of(Plan (*plan)(const Typed&, Others...));
+
+/// The type of problem that a definition's `plan` takes.
+template <class Definition>
+using ProblemOf = decltype(problem_of(Definition::plan));
+
 template <class Definition>
 struct Untyped {
-    static constexpr bool is_tunable = requires { typename Definition::Config; };
+    static constexpr bool is_tunable = requires { Definition::configs; };
 
     static const auto& typed(const Problem& problem) {
-        return static_cast<const Definition::Problem&>(problem);
+        return static_cast<const ProblemOf<Definition>&>(problem);
     }
 
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
@@ -108,7 +115,8 @@ struct Untyped {
 
     static Plan plan(const Problem& problem, const DeviceFacts& device, const Config& config) {
         if constexpr (is_tunable) {
-            using Typed = Definition::Config;
+            using Typed =
+                std::ranges::range_value_t<decltype(Definition::configs(typed(problem), device))>;
             static_assert(std::has_unique_object_representations_v<Typed>,
                           "a Config holds only ints");
             std::array<int, sizeof(Typed) / sizeof(int)> fields{};

@@ -65,8 +65,8 @@ TensorDescriptor::TensorDescriptor(DataType type, const Extents& lengths,
     }
 
     if (layout && strides) {
-        require(fits(*this, letters_of(*layout), Fit::loose), "the strides {} do not fit {}",
-                *strides, letters_of(*layout));
+        require(fits(*this, letters_of(*layout)), "the strides {} do not fit {}", *strides,
+                letters_of(*layout));
     }
     if (layout == miopenTensorCHWNc4 || layout == miopenTensorCHWNc8) {
         std::rotate(lengths_.begin(), lengths_.begin() + 1, lengths_.end());

@@ -6,7 +6,7 @@
 namespace tandem {
 namespace {
 
-/// In the order in which a convolution prefers them.
+/// In order of preference.
 constexpr std::array plain_layouts{miopenTensorNCHW, miopenTensorNHWC, miopenTensorCHWN,
                                    miopenTensorNCDHW, miopenTensorNDHWC};
 
@@ -67,7 +67,7 @@ std::optional<Layout> own_layout(const TensorDescriptor& descriptor) {
     return std::nullopt;
 }
 
-bool fits(const TensorDescriptor& descriptor, std::string_view letters, Fit fit) {
+bool fits(const TensorDescriptor& descriptor, std::string_view letters) {
     const bool vectorised = letters.ends_with('c');
     if (vectorised) letters.remove_suffix(1);
     if (vectorised != (descriptor.vector_length() > 1)) return false;
@@ -76,7 +76,7 @@ bool fits(const TensorDescriptor& descriptor, std::string_view letters, Fit fit)
     int64_t outer_stride = std::numeric_limits<int64_t>::max();
     for (const char letter : letters) {
         const int axis = axis_of(letter, descriptor.rank());
-        if (fit == Fit::loose && descriptor.lengths()[axis] == 1) continue;
+        if (descriptor.lengths()[axis] == 1) continue;
         if (descriptor.strides()[axis] > outer_stride) return false;
         outer_stride = descriptor.strides()[axis];
     }
@@ -86,28 +86,9 @@ bool fits(const TensorDescriptor& descriptor, std::string_view letters, Fit fit)
 std::optional<Layout> reported_layout(const TensorDescriptor& descriptor) {
     if (const auto layout = own_layout(descriptor)) return layout;
     for (const Layout layout : plain_layouts) {
-        if (fits(descriptor, letters_of(layout), Fit::loose)) return layout;
+        if (fits(descriptor, letters_of(layout))) return layout;
     }
     return std::nullopt;
-}
-
-ConvolutionLayouts infer_layouts(const TensorDescriptor& input, const TensorDescriptor& weights,
-                                 const TensorDescriptor& output) {
-    const auto all_fit = [&](std::string_view letters, Fit fit) {
-        return fits(input, letters, fit) && fits(weights, letters, fit) &&
-               fits(output, letters, fit);
-    };
-    ConvolutionLayouts own{own_letters(input), own_letters(weights), own_letters(output)};
-    const bool agree = own.input == own.weights && own.input == own.output;
-    if (agree && own_layout(input) && all_fit(own.input, Fit::strict)) return own;
-
-    for (const Fit fit : {Fit::strict, Fit::loose}) {
-        for (const Layout layout : plain_layouts) {
-            const std::string letters(letters_of(layout));
-            if (all_fit(letters, fit)) return {letters, letters, letters};
-        }
-    }
-    return own;
 }
 
 }  // namespace tandem

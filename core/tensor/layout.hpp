@@ -26,24 +26,10 @@ std::string own_letters(const TensorDescriptor& descriptor);
 /// The label, else the layout that the descriptor's own letters spell, if any does.
 std::optional<Layout> own_layout(const TensorDescriptor& descriptor);
 
-enum class Fit {
-    strict,  ///< Strides never grow from one letter to the next.
-    loose,   ///< The same, without the axes of length 1.
-};
+/// Whether strides never grow from one letter to the next, apart from those of axes of length 1.
+bool fits(const TensorDescriptor& descriptor, std::string_view letters);
 
-bool fits(const TensorDescriptor& descriptor, std::string_view letters, Fit fit);
-
-/// What miopenGetTensorLayout reports: the descriptor's own layout, else one that fits loosely.
+/// What miopenGetTensorLayout reports: the descriptor's own layout, else one that fits.
 std::optional<Layout> reported_layout(const TensorDescriptor& descriptor);
-
-struct ConvolutionLayouts {
-    std::string input;
-    std::string weights;
-    std::string output;
-};
-
-/// One layout for all three tensors if there is one that they all fit, else each tensor's own.
-ConvolutionLayouts infer_layouts(const TensorDescriptor& input, const TensorDescriptor& weights,
-                                 const TensorDescriptor& output);
 
 }  // namespace tandem

@@ -42,7 +42,7 @@ FUNCTION bool is_nan(sum_t value) {
 
 // The element that a tap reads, or -1 if it falls in the padding or between two elements.
 FUNCTION int input_coordinate(Axis axis, int position, int tap) {
-    int coordinate = position * axis.stride - axis.padding + tap * axis.dilation;
+    int coordinate = coordinate_of(axis, position, tap);
     if (axis.input_dilation > 1)
         coordinate = coordinate % axis.input_dilation == 0 ? coordinate / axis.input_dilation : -1;
     return is_within(coordinate, axis.input) ? coordinate : -1;
@@ -87,8 +87,7 @@ FUNCTION sum_t sum_window(const PlainOperands* operands, Position at, bool adds_
     while (tap.spatial[0] < shape->axes[0].taps && !is_nan(total.rounded)) {
         Position pixel = {at.group, at.outer, tap.inner, {0, 0, 0}};
         bool meets_input = true;
-        UNROLL
-        for (int axis = 0; axis < SPATIAL_AXES; ++axis) {
+        FOR_EACH_SPATIAL_AXIS(axis) {
             pixel.spatial[axis] =
                 input_coordinate(shape->axes[axis], at.spatial[axis], tap.spatial[axis]);
             meets_input &= pixel.spatial[axis] >= 0;

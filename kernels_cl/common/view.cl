@@ -5,6 +5,10 @@
 #include "kernels_cl/common/fast_divmod.cl"
 #include "kernels_cl/common/view.h"
 
+#define FOR_EACH_SPATIAL_AXIS(axis) \
+    UNROLL                          \
+    for (int axis = 0; axis < SPATIAL_AXES; ++axis)
+
 // A place in a view, or a step from one place to another.
 typedef struct {
     int group;
@@ -16,8 +20,7 @@ typedef struct {
 FUNCTION index_t step_in(const View* view, Position step) {
     index_t offset = step.group * (index_t)view->group + step.outer * (index_t)view->outer +
                      step.inner * (index_t)view->inner;
-    UNROLL
-    for (int axis = 0; axis < SPATIAL_AXES; ++axis) {
+    FOR_EACH_SPATIAL_AXIS(axis) {
         offset += step.spatial[axis] * (index_t)view->spatial[axis];
     }
     return offset;

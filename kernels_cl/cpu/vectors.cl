@@ -76,22 +76,23 @@ FUNCTION void stream_vector(global void* base, index_t index, Vector values) {
     store_vector(base, index, values);
 }
 
-FUNCTION Vector load_spaced(global const void* base, index_t index, index_t step) {
+// Lanes from `count` on repeat the last.
+FUNCTION Vector load_spaced(global const void* base, index_t index, index_t step, int count) {
     float lanes[WIDTH];
     UNROLL
     for (int lane = 0; lane < WIDTH; ++lane)
-        lanes[lane] = load_element(TYPE, base, index + lane * step);
+        lanes[lane] = load_element(TYPE, base, index + min(lane, count - 1) * step);
     return WIDE(vload)(0, lanes);
 }
 
-// These two take the OUTPUT_TYPE. Lanes from `count` on get those of `filler`.
-FUNCTION Vector load_some(global const void* base, index_t index, int count, Vector filler) {
-    if (count == WIDTH) return load_vector_of(OUTPUT_TYPE, base, index);
+// Lanes from `count` on get those of `filler`.
+FUNCTION Vector load_some(int type, global const void* base, index_t index, int count,
+                          Vector filler) {
+    if (count == WIDTH) return load_vector_of(type, base, index);
     float lanes[WIDTH];
     WIDE(vstore)(filler, 0, lanes);
     NO_UNROLL
-    for (int lane = 0; lane < count; ++lane)
-        lanes[lane] = load_element(OUTPUT_TYPE, base, index + lane);
+    for (int lane = 0; lane < count; ++lane) lanes[lane] = load_element(type, base, index + lane);
     return WIDE(vload)(0, lanes);
 }
 

@@ -89,8 +89,7 @@ FUNCTION int place_in_patch(const FewChannelsTiling* tiling, const int* spatial)
 FUNCTION void stage_tables(const Correlation* shape, LOCAL Memory* memory, const Epilogue* epilogue,
                            const FewChannelsTiling* tiling) {
     Position tap = decompose(local_id(), &tiling->taps);
-    UNROLL
-    for (int axis = 0; axis < SPATIAL_AXES; ++axis) tap.spatial[axis] *= shape->axes[axis].dilation;
+    FOR_EACH_SPATIAL_AXIS(axis) tap.spatial[axis] *= shape->axes[axis].dilation;
     if (local_id() < MAX_TAPS) {
         memory->tap_places[local_id()] = local_id() < tiling->taps.count
                                              ? place_in_patch(tiling, tap.spatial)
@@ -124,8 +123,7 @@ FUNCTION OwnPixels fetch_patch(GLOBAL const ushort* input, const Correlation* sh
         bool exists = at.spatial[0] < tiling->patch_pixels && tile < tiling->tiles.count;
         at.spatial[2] = divmod(&at.spatial[0], tiling->columns);
         at.spatial[1] = divmod(&at.spatial[0], tiling->rows);
-        UNROLL
-        for (int axis = 0; axis < SPATIAL_AXES; ++axis) {
+        FOR_EACH_SPATIAL_AXIS(axis) {
             const Axis along = shape->axes[axis];
             at.spatial[axis] += corner.spatial[axis] * along.stride - along.padding;
             exists &= is_within(at.spatial[axis], along.input);

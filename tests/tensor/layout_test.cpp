@@ -63,6 +63,39 @@ TensorDescriptor descriptor_of(const Row& row, const std::string& tensor) {
             layouts.at(row.at(tensor + "_layout")), extents_of(row.at(tensor + "_strides"))};
 }
 
+/// Like fits(), but the strides of axes of length 1 count too.
+bool fits_strictly(const TensorDescriptor& descriptor, std::string_view letters) {
+    if (!fits(descriptor, letters)) return false;
+    if (letters.ends_with('c')) letters.remove_suffix(1);
+    return std::ranges::is_sorted(letters, std::ranges::greater{}, [&](char letter) {
+        return descriptor.strides()[axis_of(letter, descriptor.rank())];
+    });
+}
+
+struct ConvolutionLayouts {
+    std::string input;
+    std::string weights;
+    std::string output;
+};
+
+/// One layout for all three tensors if there is one that they all fit, else each tensor's own.
+ConvolutionLayouts infer_layouts(const TensorDescriptor& input, const TensorDescriptor& weights,
+                                 const TensorDescriptor& output) {
+    const auto all_fit = [&](std::string_view letters, auto fit) {
+        return fit(input, letters) && fit(weights, letters) && fit(output, letters);
+    };
+    ConvolutionLayouts own{own_letters(input), own_letters(weights), own_letters(output)};
+    const bool agree = own.input == own.weights && own.input == own.output;
+    if (agree && own_layout(input) && all_fit(own.input, fits_strictly)) return own;
+
+    for (const auto fit : {fits_strictly, fits}) {
+        for (const char* letters : {"NCHW", "NHWC", "CHWN", "NCDHW", "NDHWC"}) {
+            if (all_fit(letters, fit)) return {letters, letters, letters};
+        }
+    }
+    return own;
+}
+
 class LayoutCase : public testing::TestWithParam<Row> {};
 
 TEST_P(LayoutCase, InfersLayoutsAndOutput) {

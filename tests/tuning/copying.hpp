@@ -36,8 +36,6 @@ inline void append_scaling(Plan& plan, const Copying& problem, const DeviceFacts
 
 /// Its form of the weights is a multiple of them.
 struct ThroughAForm {
-    using Problem = Copying;
-
     struct Config {
         int factor;
     };
@@ -56,8 +54,6 @@ struct ThroughAForm {
 };
 
 struct Directly {
-    using Problem = Copying;
-
     static Refusal refusal(const Copying& /*problem*/, const DeviceFacts& /*device*/) { return {}; }
     static Plan plan(const Copying& problem, const DeviceFacts& device) {
         Plan plan;

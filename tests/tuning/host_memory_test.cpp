@@ -26,8 +26,6 @@ struct Stepping final : Problem {
 };
 
 struct Stepper {
-    using Problem = Stepping;
-
     static Refusal refusal(const Stepping& /*problem*/, const DeviceFacts& /*device*/) {
         return {};
     }

@@ -56,9 +56,6 @@ struct Filling final : Problem {
 
 template <int index>
 struct Filler {
-    using Problem = Filling;
-    using Config = Way;
-
     static Refusal refusal(const Filling& /*problem*/, const DeviceFacts& /*device*/) { return {}; }
     static bool suits(const Filling& /*problem*/, const DeviceFacts& /*device*/) {
         return index == 0;

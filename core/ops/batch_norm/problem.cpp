@@ -20,7 +20,7 @@ void require_real(std::string_view name, const Tensor& tensor) {
             name_of(tensor.type));
 }
 
-void require_parameter(std::string_view name, const Tensor& tensor, const Extents& lengths) {
+void require_operand(std::string_view name, const Tensor& tensor, const Extents& lengths) {
     require(tensor.lengths == lengths, "{} has the lengths {}, but x and the mode give {}", name,
             tensor.lengths, lengths);
     require_real(name, tensor);
@@ -30,21 +30,10 @@ void require_valid_input(miopenBatchNormMode_t mode, const Tensor& x,
                          const Parameters& parameters) {
     const Extents lengths = parameter_lengths(mode, x);
     require_real("x", x);
-    require_parameter("the scale", parameters.scale, lengths);
-    require_parameter("the bias", parameters.bias, lengths);
-    require_parameter("the mean", parameters.mean, lengths);
-    require_parameter("the variance", parameters.variance, lengths);
-}
-
-void require_shaped_like(std::string_view name, const Tensor& tensor, const Tensor& x) {
-    require(tensor.lengths == x.lengths, "{} has the lengths {}, but x has {}", name,
-            tensor.lengths, x.lengths);
-    require_real(name, tensor);
-}
-
-void require_valid_output(const Tensor& y, const Tensor& x) {
-    require_shaped_like("y", y, x);
-    require(y.type == x.type, "y is {}, but x is {}", name_of(y.type), name_of(x.type));
+    require_operand("the scale", parameters.scale, lengths);
+    require_operand("the bias", parameters.bias, lengths);
+    require_operand("the mean", parameters.mean, lengths);
+    require_operand("the variance", parameters.variance, lengths);
 }
 
 Problem checked(miopenBatchNormMode_t mode, const Tensor& x, const Parameters& parameters,
@@ -84,7 +73,7 @@ Tensor derive_parameters(miopenBatchNormMode_t mode, const Tensor& x) {
 Problem Problem::training(miopenBatchNormMode_t mode, const Tensor& x, const Tensor& y,
                           const Parameters& parameters, miopenActivationMode_t activation) {
     Problem problem = checked(mode, x, parameters, activation);
-    require_valid_output(y, x);
+    elementwise::require_alike({"y", y}, {"x", x}, miopenStatusBadParm);
     problem.output = problem.dy = y;
     return problem;
 }
@@ -93,8 +82,8 @@ Problem Problem::backward(miopenBatchNormMode_t mode, const Tensor& x, const Ten
                           const Tensor& dx, const Parameters& parameters,
                           miopenActivationMode_t activation) {
     Problem problem = checked(mode, x, parameters, activation);
-    require_shaped_like("dy", dy, x);
-    require_shaped_like("dx", dx, x);
+    require_operand("dy", dy, x.lengths);
+    require_operand("dx", dx, x.lengths);
     problem.is_backward = true;
     problem.output = dx;
     problem.dy = dy;
@@ -185,7 +174,7 @@ elementwise::Problem inference(miopenBatchNormMode_t mode, const Tensor& x, cons
                                Spread spread) {
     using elementwise::Formula;
     require_valid_input(mode, x, parameters);
-    require_valid_output(y, x);
+    elementwise::require_alike({"y", y}, {"x", x}, miopenStatusBadParm);
     elementwise::Problem problem(
         spread == Spread::variance ? Formula::normalize : Formula::normalize_by_inverse,
         {{"y", y},

@@ -68,7 +68,7 @@ enum : Slot {
 /// The solvers have the ids 200 to 299.
 std::span<const Solver* const> solvers();
 
-class Problem : public tandem::Problem {
+class Problem : public SolvedBy<solvers> {
 public:
     static Problem training(miopenBatchNormMode_t mode, const Tensor& x, const Tensor& y,
                             const Parameters& parameters,
@@ -82,9 +82,6 @@ public:
     /// Sets `has_saved` and `has_running`. Each needs all of its buffers.
     void note_optional(const Buffers& buffers);
 
-    [[nodiscard]] std::span<const Solver* const> solvers() const override {
-        return batch_norm::solvers();
-    }
     void describe(Key& key) const override;
     [[nodiscard]] std::vector<Operand> operands() const override;
     [[nodiscard]] bool may_overwrite(Slot input) const override {

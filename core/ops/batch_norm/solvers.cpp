@@ -165,8 +165,6 @@ int parts_for(const Team& team, int64_t blocks, int64_t samples, int64_t groups)
 }
 
 struct General {
-    using Problem = batch_norm::Problem;
-
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
         return first_unmet({arithmetic_in(problem.number_type(), device)});
     }
@@ -191,9 +189,6 @@ struct General {
 };
 
 struct Packed {
-    using Problem = batch_norm::Problem;
-    using Config = Team;
-
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
         return first_unmet({
             {device.is_gpu && device.max_group_size >= 256 && device.local_bytes >= 32 << 10,
@@ -205,7 +200,7 @@ struct Packed {
         });
     }
 
-    static std::vector<Config> configs(const Problem& problem, const DeviceFacts& device) {
+    static std::vector<Team> configs(const Problem& problem, const DeviceFacts& device) {
         Table table(problem);
         const int lanes = vectorise(problem, table);
         const int64_t vectors = table.feature_count() / (table.is_across ? lanes : 1);
@@ -254,7 +249,7 @@ struct Packed {
         return configs;
     }
 
-    static Plan plan(const Problem& problem, const DeviceFacts& /*device*/, const Config& team) {
+    static Plan plan(const Problem& problem, const DeviceFacts& /*device*/, const Team& team) {
         Table table(problem);
         const int lanes = vectorise(problem, table);
         return make_plan(problem, table,
@@ -278,8 +273,6 @@ struct Packed {
 };
 
 struct Cpu {
-    using Problem = batch_norm::Problem;
-
     struct Config {
         int features;  ///< Features in a group: a power of two.
         int parts;

@@ -5,7 +5,6 @@
 //
 // Such an operator is a struct of static members:
 //
-//     using Problem = ...;
 //     static Plan plan(const Problem&, const DeviceFacts&, Variant);
 //     static Refusal refusal(const Problem&, const DeviceFacts&);      // Optional.
 #pragma once
@@ -56,7 +55,7 @@ struct Program {
 
 template <class Operator, Variant variant>
 struct VariantOf {
-    using Problem = Operator::Problem;
+    using Problem = detail::ProblemOf<Operator>;
 
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
         if constexpr (requires { Operator::refusal; }) {

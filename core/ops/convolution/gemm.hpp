@@ -12,7 +12,8 @@ using gemm::MatrixAccess;
 using gemm::promotion_for;
 
 /// One of the lengths that each axis has, such as that of the output.
-inline gemm::SpatialLengths lengths_of(const Correlation& shape, int Axis::* length) {
+template <class Length = int64_t>
+std::array<Length, SPATIAL_AXES> lengths_of(const Correlation& shape, int Axis::* length) {
     return {shape.axes[0].*length, shape.axes[1].*length, shape.axes[2].*length};
 }
 

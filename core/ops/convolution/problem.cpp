@@ -102,10 +102,6 @@ Problem::Problem(const Descriptor& descriptor, Direction requested,
     epilogue.require_fit(output());
 }
 
-std::span<const Solver* const> Problem::solvers() const {
-    return convolution::solvers();
-}
-
 void Problem::describe(Key& key) const {
     constexpr std::array<std::string_view, 3> names{"convolution", "convolution_backward_data",
                                                     "convolution_backward_weights"};

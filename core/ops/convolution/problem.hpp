@@ -30,12 +30,11 @@ std::span<const Solver* const> solvers();
 
 /// A transposed convolution is held as the ordinary one with x and y exchanged, so its forward pass
 /// is a backward-data problem here, and solvers never meet the difference.
-struct Problem final : tandem::Problem {
+struct Problem final : SolvedBy<solvers> {
     /// Takes the direction and the tensors as the caller names them.
     Problem(const Descriptor& descriptor, Direction requested, const ForwardNames<Tensor>& tensors,
             const Epilogue& fused = {});
 
-    [[nodiscard]] std::span<const Solver* const> solvers() const override;
     void describe(Key& key) const override;
     [[nodiscard]] std::vector<Operand> operands() const override;
     [[nodiscard]] bool may_overwrite(Slot place) const override { return place > slot::output; }

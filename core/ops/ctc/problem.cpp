@@ -55,8 +55,6 @@ kernel::Ctc lower(const Problem& problem) {
 }
 
 struct General {
-    using Problem = ctc::Problem;
-
     static Refusal refusal(const Problem& /*problem*/, const DeviceFacts& /*device*/) { return {}; }
 
     static Plan plan(const Problem& problem, const DeviceFacts& device) {

@@ -29,13 +29,12 @@ void require_axes(const Tensor& probabilities);
 /// The solvers have the ids 900 to 999.
 std::span<const Solver* const> solvers();
 
-struct Problem final : tandem::Problem {
+struct Problem final : SolvedBy<solvers> {
     /// Fails with `refusal` if some sample has no alignment.
     Problem(const Descriptor& descriptor, const Tensor& probabilities,
             const std::optional<Tensor>& wanted_gradients, const Labels& labels,
             miopenStatus_t refusal);
 
-    [[nodiscard]] std::span<const Solver* const> solvers() const override { return ctc::solvers(); }
     void describe(Key& key) const override;
     [[nodiscard]] std::vector<Operand> operands() const override;
     [[nodiscard]] bool may_overwrite(Slot /*input*/) const override { return false; }

@@ -34,8 +34,6 @@ struct Vectors {
 };
 
 struct Kernels {
-    using Problem = dropout::Problem;
-
     static Plan plan(const Problem& problem, const DeviceFacts& device, Variant variant) {
         Plan plan;
         append(plan, problem.rule,

@@ -36,12 +36,9 @@ struct Rule {
 /// The solvers have the ids 700 to 799.
 std::span<const Solver* const> solvers();
 
-struct Problem final : tandem::Problem {
+struct Problem final : SolvedBy<solvers> {
     Problem(const Rule& applied, const Tensor& read, const Tensor& written);
 
-    [[nodiscard]] std::span<const Solver* const> solvers() const override {
-        return dropout::solvers();
-    }
     void describe(Key& key) const override;
     [[nodiscard]] std::vector<Operand> operands() const override;
     [[nodiscard]] std::string driver_command() const override;

@@ -50,16 +50,13 @@ inline Requirement worth_a_program(const Tensor& data) {
     return {data.element_count() >= least_tuned_elements, "at least 16384 elements"};
 }
 
-class Problem : public tandem::Problem {
+class Problem : public SolvedBy<solvers> {
 public:
     static constexpr int max_terms = 6;
 
     /// The output comes first, and the inputs broadcast to it. A term's slot is its place here.
     Problem(Formula computed, std::initializer_list<Term> output_and_inputs);
 
-    [[nodiscard]] std::span<const Solver* const> solvers() const override {
-        return elementwise::solvers();
-    }
     void describe(Key& key) const override;
     [[nodiscard]] std::vector<Operand> operands() const override;
     [[nodiscard]] std::string driver_command() const override;

@@ -92,8 +92,6 @@ int threads_on(const DeviceFacts& device) {
 }
 
 struct General {
-    using Problem = elementwise::Problem;
-
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
         return first_unmet({arithmetic_in(problem.number_type(), device)});
     }
@@ -104,8 +102,6 @@ struct General {
 };
 
 struct Packed {
-    using Problem = elementwise::Problem;
-
     struct Config {
         int threads;
         int repeats;
@@ -159,8 +155,6 @@ struct Packed {
 /// For a change of layout, such as from NCHW to NHWC, in which reading and writing cannot both be
 /// contiguous without a tile in local memory.
 struct Transposing {
-    using Problem = elementwise::Problem;
-
     static constexpr int tile = 64;
     static constexpr int threads = 256;
     // The tensors of the walk, as kernels_cl/portable/transpose.cl names them.

@@ -37,6 +37,9 @@ inline bool has_addend(const EpilogueLayout& epilogue) {
     return (epilogue.steps & ADDEND_STEPS) != 0;
 }
 
+/// TMA's limit on a box's extent along one axis.
+inline constexpr int max_box_extent = 256;
+
 /// One axis of a tensor map, in elements.
 struct MapAxis {
     int64_t length;

@@ -73,7 +73,7 @@ Atom Atom::matrix(DataType type, const DeviceFacts& device) {
     // In the order of MatrixUnit.
     constexpr std::array<std::string_view, 5> files{
         "", "kernels_cl/nvidia/mma_atom.cl", "kernels_hip/mfma_atom.hip",
-        "kernels_hip/wmma_rdna3_atom.hip", "kernels_hip/wmma_rdna4_atom.hip"};
+        "kernels_hip/wmma_atom.hip", "kernels_hip/wmma_atom.hip"};
     return {.needs = first_unmet(
                 {{device.matrix_unit != MatrixUnit::none, "a device with matrix instructions"},
                  {is_16_bit(type), "fp16 or bf16 data"}}),

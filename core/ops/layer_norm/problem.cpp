@@ -129,8 +129,6 @@ ProgramSpec program_of(const Problem& problem, const Teams& teams, const kernel:
 }
 
 struct Kernels {
-    using Problem = layer_norm::Problem;
-
     static Plan plan(const Problem& problem, const DeviceFacts& device, Variant variant) {
         const Teams teams = teams_of(problem, device, variant);
         kernel::LayerNorm job = job_of(problem, teams);

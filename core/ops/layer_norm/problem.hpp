@@ -31,13 +31,10 @@ struct Tensors {
 /// The solvers have the ids 800 to 899.
 std::span<const Solver* const> solvers();
 
-struct Problem final : tandem::Problem {
+struct Problem final : SolvedBy<solvers> {
     /// `split` is the first normalised axis, or for a group norm the number of groups.
     Problem(Kind of_kind, bool backward, int64_t split_at, const Tensors& given);
 
-    [[nodiscard]] std::span<const Solver* const> solvers() const override {
-        return layer_norm::solvers();
-    }
     void describe(Key& key) const override;
     [[nodiscard]] std::vector<Operand> operands() const override;
     [[nodiscard]] bool may_overwrite(Slot input) const override {

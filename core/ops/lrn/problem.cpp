@@ -44,8 +44,6 @@ kernel::Lrn lower(const Problem& problem) {
 }
 
 struct General {
-    using Problem = lrn::Problem;
-
     static Refusal refusal(const Problem& /*problem*/, const DeviceFacts& /*device*/) { return {}; }
 
     static Plan plan(const Problem& problem, const DeviceFacts& device) {
@@ -127,8 +125,7 @@ std::string Problem::driver_command() const {
     DriverCommand command("lrn", x.type);
     command.add("-n", x.lengths[0])
         .add("-c", x.lengths[1])
-        .add("-H", x.lengths[2])
-        .add("-W", x.lengths[3])
+        .add_axes({"-D", "-H", "-W"}, DriverCommand::spatial_lengths(x))
         .add_layout("--layout", x)
         .add("-m", lrn.mode == miopenLRNCrossChannel ? "cross" : "within")
         .add("-N", lrn.window);

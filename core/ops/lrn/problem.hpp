@@ -28,12 +28,11 @@ struct Gradients {
 /// The solvers have the ids 600 to 699.
 std::span<const Solver* const> solvers();
 
-struct Problem final : tandem::Problem {
+struct Problem final : SolvedBy<solvers> {
     /// With gradients, the problem is the backward pass.
     Problem(const Descriptor& descriptor, const Tensor& input, const Tensor& output, bool keeps,
             const std::optional<Gradients>& of_backward = {});
 
-    [[nodiscard]] std::span<const Solver* const> solvers() const override { return lrn::solvers(); }
     void describe(Key& key) const override;
     [[nodiscard]] std::vector<Operand> operands() const override;
     [[nodiscard]] bool may_overwrite(Slot input) const override {

@@ -9,18 +9,17 @@ namespace {
 namespace cpu = gemm::cpu;
 
 struct CpuVector {
-    using Problem = matmul::Problem;
-    using Config = cpu::Blocking;
-
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
         return cpu::refusal(problem.a.type, device);
     }
 
-    static std::vector<Config> configs(const Problem& /*problem*/, const DeviceFacts& device) {
+    static std::vector<cpu::Blocking> configs(const Problem& /*problem*/,
+                                              const DeviceFacts& device) {
         return cpu::blockings(device);
     }
 
-    static Plan plan(const Problem& problem, const DeviceFacts& device, const Config& config) {
+    static Plan plan(const Problem& problem, const DeviceFacts& device,
+                     const cpu::Blocking& config) {
         // Rows that lie a multiple of a page apart would all meet in the same sets of the cache.
         constexpr int page_floats = 1024;
         const auto [gemm, matmul, slots] = Lowered(problem);
@@ -43,8 +42,6 @@ struct CpuVector {
 
 /// A few columns are a few rows of the transpose.
 struct CpuFewRows {
-    using Problem = matmul::Problem;
-
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
         const Refusal of_cpu = cpu::refusal(problem.a.type, device);
         return first_unmet({

@@ -145,9 +145,6 @@ std::vector<HopperConfig> tile_configs(const Operands& operands) {
 }
 
 struct Hopper {
-    using Problem = matmul::Problem;
-    using Config = HopperConfig;
-
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
         if (const Refusal reason =
                 gemm::hopper::refusal(problem.a.type, problem.allows_tf32, device);
@@ -175,11 +172,11 @@ struct Hopper {
         return std::min(problem.m(), problem.n()) > 1;
     }
 
-    static std::vector<Config> configs(const Problem& problem, const DeviceFacts& device) {
+    static std::vector<HopperConfig> configs(const Problem& problem, const DeviceFacts& device) {
         constexpr int least_steps = 2;
         const Operands operands(problem);
-        std::vector<std::pair<double, Config>> estimates;
-        for (const Config& config : tile_configs(operands)) {
+        std::vector<std::pair<double, HopperConfig>> estimates;
+        for (const HopperConfig& config : tile_configs(operands)) {
             const Design whole(operands, config, device);
             const int64_t most = whole.gemm.has_wide_index
                                      ? 1
@@ -191,7 +188,7 @@ struct Hopper {
                 const auto filling =
                     static_cast<int>(std::clamp<int64_t>(units / whole.tiles.count, 1, most));
                 if (std::exchange(splits, filling) == filling) continue;
-                const Config split{config.n, config.consumers, splits};
+                const HopperConfig split{config.n, config.consumers, splits};
                 estimates.emplace_back(Design(operands, split, device).estimated_cycles(device),
                                        split);
             }
@@ -199,7 +196,8 @@ struct Hopper {
         return likeliest(std::move(estimates));
     }
 
-    static Plan plan(const Problem& problem, const DeviceFacts& device, const Config& config) {
+    static Plan plan(const Problem& problem, const DeviceFacts& device,
+                     const HopperConfig& config) {
         Operands operands(problem);
         const Design design(operands, config, device);
         const gemm::Gemm& gemm = design.gemm;

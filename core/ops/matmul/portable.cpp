@@ -7,8 +7,6 @@ namespace {
 
 /// The solver that takes every matmul. The others only have to beat it.
 struct General {
-    using Problem = matmul::Problem;
-
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
         return first_unmet({arithmetic_in(problem.a.type, device)});
     }
@@ -33,9 +31,6 @@ struct General {
 
 template <auto atom_for>
 struct Tiles {
-    using Problem = matmul::Problem;
-    using Config = gemm::TileConfig;
-
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
         return atom_for(problem.a.type, device).refusal(Lowered(problem).gemm, device);
     }
@@ -44,11 +39,13 @@ struct Tiles {
         return device.is_gpu;
     }
 
-    static std::vector<Config> configs(const Problem& problem, const DeviceFacts& device) {
+    static std::vector<gemm::TileConfig> configs(const Problem& problem,
+                                                 const DeviceFacts& device) {
         return atom_for(problem.a.type, device).configs(Lowered(problem).gemm, device);
     }
 
-    static Plan plan(const Problem& problem, const DeviceFacts& device, const Config& config) {
+    static Plan plan(const Problem& problem, const DeviceFacts& device,
+                     const gemm::TileConfig& config) {
         const Lowered lowered(problem);
         const int vector = gemm::TileLoader::vector_bytes / size_of(problem.a.type);
         Plan plan;
@@ -67,8 +64,6 @@ struct Tiles {
 
 /// A few columns are a few rows of the transpose.
 struct FewRows {
-    using Problem = matmul::Problem;
-
     struct Config {
         int splits;
     };
@@ -166,8 +161,6 @@ struct FewRows {
 /// The library sums its whole K in one chain, whose error grows with its length. So it is given K
 /// in slices, whose sums it adds up in temporary memory, and a last launch applies the epilogue.
 struct Clblast {
-    using Problem = matmul::Problem;
-
     static constexpr int64_t slice = MAX_CHAIN / 2;
 
     /// Nothing, unless one of its two strides is 1 and the other spans that axis.

@@ -12,16 +12,13 @@ std::span<const Solver* const> solvers();
 
 /// Every tensor here has three axes of batch and then those of its matrix, whatever rank the caller
 /// gave. Axes of the batch that walk memory as one are merged, and join the rows where they can.
-struct Problem final : tandem::Problem {
+struct Problem final : SolvedBy<solvers> {
     static constexpr int row_axis = 3;
     static constexpr int column_axis = 4;
 
     Problem(const Tensor& of_a, const Tensor& of_b, const Tensor& of_c,
             const gemm::Epilogue& fused = {});
 
-    [[nodiscard]] std::span<const Solver* const> solvers() const override {
-        return matmul::solvers();
-    }
     void describe(Key& key) const override;
     [[nodiscard]] std::vector<Operand> operands() const override;
     [[nodiscard]] bool may_overwrite(Slot place) const override { return place > slot::c; }

@@ -40,7 +40,7 @@ enum : Slot { x, y, indices };
 /// The solvers have the ids 300 to 399.
 std::span<const Solver* const> solvers();
 
-struct Problem final : tandem::Problem {
+struct Problem final : SolvedBy<solvers> {
     static Problem forward(const Descriptor& descriptor, const Tensor& x, const Tensor& y,
                            bool keeps_indices);
 
@@ -48,9 +48,6 @@ struct Problem final : tandem::Problem {
     static Problem backward(const Descriptor& descriptor, const Tensor& y, const Tensor& dy,
                             const Tensor& dx);
 
-    [[nodiscard]] std::span<const Solver* const> solvers() const override {
-        return pooling::solvers();
-    }
     void describe(Key& key) const override;
     [[nodiscard]] std::vector<Operand> operands() const override;
     [[nodiscard]] bool may_overwrite(Slot /*input*/) const override {

@@ -143,8 +143,6 @@ int64_t terms_of_a_sum(const kernel::Pooling& shape, Direction direction) {
 }
 
 struct Kernels {
-    using Problem = pooling::Problem;
-
     static Plan plan(const Problem& problem, const DeviceFacts& device, Variant variant) {
         const DataType type = problem.x.type;
         kernel::Pooling shape = lower(problem);

@@ -161,8 +161,6 @@ private:
 };
 
 struct Kernels {
-    using Problem = reduction::Problem;
-
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
         return first_unmet({arithmetic_in(problem.computing_type, device)});
     }

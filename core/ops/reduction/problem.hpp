@@ -27,13 +27,10 @@ struct Descriptor {
 /// The solvers have the ids 500 to 599. None needs a workspace.
 std::span<const Solver* const> solvers();
 
-struct Problem final : tandem::Problem {
+struct Problem final : SolvedBy<solvers> {
     Problem(const Descriptor& descriptor, const Tensor& input, const Tensor& output,
             const Scalars& scalars = {});
 
-    [[nodiscard]] std::span<const Solver* const> solvers() const override {
-        return reduction::solvers();
-    }
     void describe(Key& key) const override;
     [[nodiscard]] std::vector<Operand> operands() const override;
     [[nodiscard]] std::string driver_command() const override;

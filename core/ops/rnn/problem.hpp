@@ -48,11 +48,10 @@ struct Memory {
 /// The solvers have the ids 1000 to 1099.
 std::span<const Solver* const> solvers();
 
-struct Problem : tandem::Problem {
+struct Problem : SolvedBy<solvers> {
     /// The problem has no states and no dropout until those fields are set, and must not outlive x.
     Problem(const Network& of_network, Pass of_pass, const Sequences& x, const Sequences& y);
 
-    [[nodiscard]] std::span<const Solver* const> solvers() const override { return rnn::solvers(); }
     void describe(Key& key) const override;
     [[nodiscard]] std::vector<Operand> operands() const override;
     [[nodiscard]] std::string driver_command() const override;

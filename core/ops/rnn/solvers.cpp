@@ -363,8 +363,6 @@ private:
 };
 
 struct Kernels {
-    using Problem = rnn::Problem;
-
     static Plan plan(const Problem& problem, const DeviceFacts& device, Variant variant) {
         return Planner(problem, device, variant, matmul::Nester(std::nullopt)).plan();
     }

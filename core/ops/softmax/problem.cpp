@@ -11,8 +11,6 @@ namespace tandem::softmax {
 namespace {
 
 struct Kernels {
-    using Problem = softmax::Problem;
-
     static Plan plan(const Problem& problem, const DeviceFacts& device,
                      streaming::Variant variant) {
         Extents sums = problem.input.lengths;

@@ -29,14 +29,11 @@ struct Descriptor {
 /// The solvers have the ids 400 to 499.
 std::span<const Solver* const> solvers();
 
-struct Problem final : tandem::Problem {
+struct Problem final : SolvedBy<solvers> {
     /// With a `gradient`, which is dy, the problem is the backward pass.
     Problem(const Descriptor& descriptor, const Tensor& read, const Tensor& written,
             const std::optional<Tensor>& gradient = {});
 
-    [[nodiscard]] std::span<const Solver* const> solvers() const override {
-        return softmax::solvers();
-    }
     void describe(Key& key) const override;
     [[nodiscard]] std::vector<Operand> operands() const override;
     [[nodiscard]] std::string driver_command() const override;

@@ -132,7 +132,7 @@ FUNCTION void carry_blocks(Block* block, int index, Column* column) {
 
 FUNCTION void visit_vector(int pass, const Job* job, Column* column, index_t offset, int count,
                            bool streams) {
-    const Vector x = load_some(job->x, offset, count, column->mean);
+    const Vector x = load_some(TYPE, job->x, offset, count, column->mean);
     if (pass == PASS_EXACT_MOMENTS) {
         const Doubles exact = WIDE(convert_double)(x) - WIDE(convert_double)(column->mean);
         column->first += exact;
@@ -152,7 +152,7 @@ FUNCTION void visit_vector(int pass, const Job* job, Column* column, index_t off
         return;
     }
     const Vector dy =
-        activation_gradient(activation_of(job), z, y, load_some(job->dy, offset, count, 0));
+        activation_gradient(activation_of(job), z, y, load_some(TYPE, job->dy, offset, count, 0));
     if (pass == PASS_SUMS) {
         column->first_block += dy;
         column->second_block += dy * (distance * column->inverse);

@@ -20,11 +20,9 @@ typedef struct {
 } OwnChannels;
 
 FUNCTION OwnChannels own_channels(const Correlation* shape) {
-    const int total = (shape->groups - 1) / WIDTH + 1;
-    const int first = share_start(group_id(1), group_count(1), total);
-    const int end = share_start(group_id(1) + 1, group_count(1), total);
-    const OwnChannels own = {first * WIDTH, end - first, min(end, shape->groups / WIDTH) - first,
-                             shape->groups - WIDTH};
+    const Range vectors = own_range(1, (shape->groups - 1) / WIDTH + 1);
+    const int whole = min(vectors.count, shape->groups / WIDTH - vectors.first);
+    const OwnChannels own = {vectors.first * WIDTH, vectors.count, whole, shape->groups - WIDTH};
     return own;
 }
 
@@ -54,10 +52,6 @@ typedef struct {
 
 FUNCTION void open_taps(Taps* taps) {
     for (int channel = 0; channel < MAX_CHANNELS; ++channel) taps->zeros[channel] = 0;
-}
-
-FUNCTION int coordinate_of(Axis axis, int output, int tap) {
-    return output * axis.stride - axis.padding + tap * axis.dilation;
 }
 
 // Adds the taps of one row of the filter, which meets the input's row that starts at `row`.
@@ -170,8 +164,8 @@ STAGE void pack_own_weights(const Correlation* shape, Vector* packed, ScaleBias*
     for (int tap = 0; tap < taps->count; ++tap) {
         const index_t first = offset_in(view, decompose(tap, taps));
         for (int vector = 0; vector < own.vectors; ++vector) {
-            packed[vector * taps->count + tap] =
-                load_spaced(weights, first + channel_of(own, vector) * view->group, view->group);
+            packed[vector * taps->count + tap] = load_spaced(
+                weights, first + channel_of(own, vector) * view->group, view->group, WIDTH);
         }
     }
 }

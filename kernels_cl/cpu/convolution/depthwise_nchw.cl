@@ -31,7 +31,7 @@ FUNCTION Block block_of(const Correlation* shape, const DepthwiseTiling* tiling,
 FUNCTION bool meet_layer(PaddedTiles* tiles, global const void* input, const Block* block,
                          int tap) {
     const Axis axis = tiles->shape->axes[0];
-    const int layer = block->at.spatial[0] * axis.stride - axis.padding + tap * axis.dilation;
+    const int layer = coordinate_of(axis, block->at.spatial[0], tap);
     if (!is_within(layer, axis.input)) return false;
     fill_tiles(tiles, input, &block->at, layer);
     return true;

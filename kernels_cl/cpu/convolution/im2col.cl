@@ -57,8 +57,7 @@ FUNCTION Part part_of(const Correlation* shape, const Walk* walk, int index) {
     const Position at = decompose(index, indices);
     Part part;
     part.offset = at.outer * walk->outer_stride;
-    UNROLL
-    for (int axis = 0; axis < SPATIAL_AXES; ++axis) {
+    FOR_EACH_SPATIAL_AXIS(axis) {
         part.coordinates[axis] = walk->origin[axis] + at.spatial[axis] * walk->steps[axis];
         part.offset += part.coordinates[axis] * shape->input.spatial[axis];
     }
@@ -145,8 +144,7 @@ typedef struct {
 FUNCTION Part start_in_row(const Copy* copy, int row) {
     Part start = copy->start;
     start.offset += copy->rows[row].offset;
-    UNROLL
-    for (int axis = 0; axis < SPATIAL_AXES; ++axis) {
+    FOR_EACH_SPATIAL_AXIS(axis) {
         start.coordinates[axis] += copy->rows[row].coordinates[axis];
     }
     return start;

@@ -90,8 +90,7 @@ STAGE void transform_patch(float* first, int rows, const Correlation* shape,
                            global const void* input, Position corner) {
     const Axis* axes = shape->axes;
     corner.spatial[0] *= axes[0].stride;
-    UNROLL
-    for (int axis = 0; axis < SPATIAL_AXES; ++axis) corner.spatial[axis] -= axes[axis].padding;
+    FOR_EACH_SPATIAL_AXIS(axis) corner.spatial[axis] -= axes[axis].padding;
     int is_read = 0;
     for (int point = 0; is_within(corner.spatial[0], axes[0].input) && point < POINTS; ++point) {
         is_read |= (is_within(corner.spatial[1] + point / SIDE, axes[1].input) &

@@ -30,9 +30,10 @@ STAGE void load_scale_bias(ScaleBias* lanes, const Epilogue* epilogue, int batch
 // Stores the first `count` lanes.
 FUNCTION void store_folded(FoldedEpilogue epilogue, index_t offset, Vector acc, ScaleBias scales,
                            int count) {
-    const Vector old = epilogue.blends ? load_some(epilogue.output, offset, count, 0) : 0;
+    const Vector old =
+        epilogue.blends ? load_some(OUTPUT_TYPE, epilogue.output, offset, count, 0) : 0;
     const Vector residual =
-        epilogue.has_residual ? load_some(epilogue.residual, offset, count, 0) : 0;
+        epilogue.has_residual ? load_some(OUTPUT_TYPE, epilogue.residual, offset, count, 0) : 0;
     store_some(epilogue.output, offset, count, apply_folded(epilogue, scales, acc, old, residual));
 }
 

@@ -20,17 +20,6 @@ FUNCTION bool starts_vector(const index_t* offsets, int first, int end) {
     return is_whole;
 }
 
-// Columns past the last repeat it, and their results are never stored.
-FUNCTION Vector gather_columns(const MatrixB* b, index_t offset, int first) {
-    float lanes[WIDTH];
-    UNROLL
-    for (int lane = 0; lane < WIDTH; ++lane) {
-        const int column = min(first + lane, b->n - 1);
-        lanes[lane] = load_element(TYPE, b->elements, offset + column * b->column_stride);
-    }
-    return WIDE(vload)(0, lanes);
-}
-
 // For a whole panel of columns that are neighbours.
 FUNCTION void copy_rows(const MatrixB* b, const index_t* offsets, int k_count, int column,
                         Vector* packed) {
@@ -69,7 +58,8 @@ STAGE void pack_chunk(const MatrixB* b, const index_t* offsets, int k_count, int
             } else if (stride == 1 && column + WIDTH <= b->n) {
                 *to = load_vector(b->elements, offsets[k] + column);
             } else {
-                *to = gather_columns(b, offsets[k], column);
+                // Columns past the last repeat it, and their results are never stored.
+                *to = load_spaced(b->elements, offsets[k] + column * stride, stride, b->n - column);
             }
         }
         k += is_square ? WIDTH : 1;

@@ -6,21 +6,14 @@
 // After the choice of Value.
 #include "kernels_cl/common/matmul.cl"
 
-// The rest of the vector is zeros.
-FUNCTION Vector load_part(global const void* base, index_t first, int count) {
-    if (count == WIDTH) return load_vector(base, first);
-    float lanes[WIDTH] = {0};
-    for (int lane = 0; lane < count; ++lane) lanes[lane] = load_element(TYPE, base, first + lane);
-    return WIDE(vload)(0, lanes);
-}
-
 FUNCTION void multiply_step(Vector acc[ROWS][COLUMNS], global const void* a, const index_t* rows,
                             global const void* b, const index_t* columns, int k, int count) {
     UNROLL
     for (int n = 0; n < COLUMNS; ++n) {
-        const Vector of_b = load_part(b, columns[n] + k, count);
+        const Vector of_b = load_some(TYPE, b, columns[n] + k, count, 0);
         UNROLL
-        for (int m = 0; m < ROWS; ++m) acc[m][n] += load_part(a, rows[m] + k, count) * of_b;
+        for (int m = 0; m < ROWS; ++m)
+            acc[m][n] += load_some(TYPE, a, rows[m] + k, count, 0) * of_b;
     }
 }
 

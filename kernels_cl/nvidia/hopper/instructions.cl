@@ -99,30 +99,30 @@ typedef struct {
 
 #define BOX_CORNER(at) "r"(at.of[0]), "r"(at.of[1]), "r"(at.of[2]), "r"(at.of[3]), "r"(at.of[4])
 
-#define TMA_LOAD "cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes"
-
-// What lies outside the tensor arrives as zeros.
-FUNCTION void tma_load(uint destination, ulong map, TmaCoord corner, uint mbarrier) {
-    asm volatile(TMA_LOAD " [%0], [%1, {%3, %4, %5, %6, %7}], [%2];"
-                 :
-                 : "r"(destination), "l"(map), "r"(mbarrier), BOX_CORNER(corner)
-                 : "memory");
-}
-
 FUNCTION ulong evict_first_policy() {
     ulong policy;
     asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
     return policy;
 }
 
-// For a box that is not wanted again, which L2 should drop first. Other boxes
-// name no policy at all, because `evict_normal` is much slower.
-FUNCTION void tma_load_evict_first(uint destination, ulong map, TmaCoord corner, uint mbarrier) {
-    asm volatile(TMA_LOAD ".L2::cache_hint [%0], [%1, {%3, %4, %5, %6, %7}], [%2], %8;"
-                 :
-                 : "r"(destination), "l"(map), "r"(mbarrier), BOX_CORNER(corner),
-                   "l"(evict_first_policy())
-                 : "memory");
+#define TMA_LOAD "cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes"
+
+// What lies outside the tensor arrives as zeros. L2 should evict first a box that is not wanted
+// again. Other boxes name no policy at all, because `evict_normal` is much slower.
+FUNCTION void tma_load(uint destination, ulong map, TmaCoord corner, uint mbarrier,
+                       bool evicts_first) {
+    if (evicts_first) {
+        asm volatile(TMA_LOAD ".L2::cache_hint [%0], [%1, {%3, %4, %5, %6, %7}], [%2], %8;"
+                     :
+                     : "r"(destination), "l"(map), "r"(mbarrier), BOX_CORNER(corner),
+                       "l"(evict_first_policy())
+                     : "memory");
+    } else {
+        asm volatile(TMA_LOAD " [%0], [%1, {%3, %4, %5, %6, %7}], [%2];"
+                     :
+                     : "r"(destination), "l"(map), "r"(mbarrier), BOX_CORNER(corner)
+                     : "memory");
+    }
 }
 
 #define TMA_STORE "cp.async.bulk.tensor.5d.global.shared::cta.bulk_group"

@@ -3,16 +3,14 @@
 //
 // Defined by the solver: STORES_BY_TMA.
 #include "kernels_cl/common/matmul.cl"
-#include "kernels_cl/nvidia/hopper/epilogue/direct_store.cl"
+#include "kernels_cl/nvidia/hopper/epilogue/rows.cl"
 #include "kernels_cl/nvidia/hopper/mainloop.cl"
 #include "kernels_cl/nvidia/hopper/matmul.h"
 
 #if STORES_BY_TMA
 #include "kernels_cl/nvidia/hopper/epilogue/tma_store.cl"
 #else
-#define STORE_PARAMETERS
-#define STORE_OF_PARAMETERS 0
-typedef int Store;
+#include "kernels_cl/nvidia/hopper/epilogue/direct_store.cl"
 #endif
 
 #define STEP_K (STEP_MMAS * WGMMA_K_BYTES / ELEMENT_BYTES)
@@ -91,11 +89,10 @@ FUNCTION void produce_tile(const Work* work, int which, Pipeline* pipeline, ulon
 }
 
 FUNCTION void start_consumer(Work* work, const Pipelines* pipelines) {
-#if STORES_BY_TMA
     start_store(&work->store, pipelines);
-#endif
 }
 
+#if !STORES_BY_TMA
 FUNCTION OutputBlock output_block(const Work* work, Position at, int split) {
     const View* view = &work->matmul->epilogue.output;
     OutputBlock block = {split * work->tiling->partials_per_split + offset_in(view, at),
@@ -108,6 +105,7 @@ FUNCTION OutputBlock output_block(const Work* work, Position at, int split) {
     }
     return block;
 }
+#endif
 
 FUNCTION void consume_tile(Work* work, Pipelines* pipelines, int index) {
     const LocalLayout* layout = &work->tiling->layout;

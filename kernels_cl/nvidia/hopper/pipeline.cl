@@ -63,11 +63,7 @@ FUNCTION uint producer_acquire(const Pipeline* pipeline) {
 
 FUNCTION void load_into_stage(const Pipeline* pipeline, int offset, ulong map, TmaCoord corner,
                               uint full) {
-    if (pipeline->layout.evicts_first) {
-        tma_load_evict_first(stage_address(pipeline) + offset, map, corner, full);
-    } else {
-        tma_load(stage_address(pipeline) + offset, map, corner, full);
-    }
+    tma_load(stage_address(pipeline) + offset, map, corner, full, pipeline->layout.evicts_first);
 }
 
 // For a cp.async producer: the stage is full once the copies that each thread has started are done.

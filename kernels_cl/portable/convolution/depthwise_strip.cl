@@ -57,11 +57,8 @@ FUNCTION Position locate_strip(const DepthwiseLayout* layout, int strip, int cha
 FUNCTION void load_window(Bits* window, const Correlation* shape, GLOBAL const void* input,
                           Position strip, Position tap, int rows) {
     Position at = strip;
-    UNROLL
-    for (int axis = 0; axis < SPATIAL_AXES; ++axis) {
-        const Axis along = shape->axes[axis];
-        at.spatial[axis] =
-            strip.spatial[axis] * along.stride - along.padding + tap.spatial[axis] * along.dilation;
+    FOR_EACH_SPATIAL_AXIS(axis) {
+        at.spatial[axis] = coordinate_of(shape->axes[axis], strip.spatial[axis], tap.spatial[axis]);
     }
     const bool column_exists = is_within(at.spatial[0], shape->axes[0].input) &&
                                is_within(at.spatial[2], shape->axes[2].input);

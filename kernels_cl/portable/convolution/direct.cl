@@ -58,8 +58,7 @@ LARGE_FUNCTION Bits load_for_patch(const Correlation* shape, GLOBAL const void* 
                    corner.inner + within.outer,
                    {layer * shape->axes[0].dilation, within.spatial[1], within.spatial[2]}};
     bool exists = at.inner < shape->channels;
-    UNROLL
-    for (int axis = 0; axis < SPATIAL_AXES; ++axis) {
+    FOR_EACH_SPATIAL_AXIS(axis) {
         const Axis along = shape->axes[axis];
         at.spatial[axis] += corner.spatial[axis] * along.stride - along.padding;
         exists &= is_within(at.spatial[axis], along.input);

@@ -41,12 +41,9 @@ unfold_input(const Correlation shape, const GemmBlock block, BUFFER(real, matric
     Position at = position_of_row(&block, group_id(1) / block.splits, element.row);
     at.inner = tap.outer;
     bool is_inside = k < block.all_ks.count;
-    UNROLL
-    for (int axis = 0; axis < SPATIAL_AXES; ++axis) {
-        const Axis along = shape.axes[axis];
-        at.spatial[axis] =
-            at.spatial[axis] * along.stride - along.padding + tap.spatial[axis] * along.dilation;
-        is_inside &= is_within(at.spatial[axis], along.input);
+    FOR_EACH_SPATIAL_AXIS(axis) {
+        at.spatial[axis] = coordinate_of(shape.axes[axis], at.spatial[axis], tap.spatial[axis]);
+        is_inside &= is_within(at.spatial[axis], shape.axes[axis].input);
     }
     matrices[group_id(1) * block.rows * block.k + element.index] =
         is_inside ? ((GLOBAL const real*)START_OF(input))[offset_in(&shape.input, at)] : 0;

@@ -61,8 +61,7 @@ FUNCTION void locate_step(const Loader* loader, LOCAL LoaderTables* tables, int 
     at.inner = at.outer;
     at.outer = 0;
     Place weights = place_of(step_in(&shape->weights, at), at);
-    UNROLL
-    for (int axis = 0; axis < SPATIAL_AXES; ++axis) at.spatial[axis] *= shape->axes[axis].dilation;
+    FOR_EACH_SPATIAL_AXIS(axis) at.spatial[axis] *= shape->axes[axis].dilation;
     Place input = place_of(step_in(&shape->input, at), at);
     if (k >= loader->k->count) input.spatial[0] = weights.spatial[0] = PAST_THE_END;
     tables->input_ks[step & 1][local_id()] = input;
@@ -79,8 +78,7 @@ FUNCTION Bits load_access(const Loader* loader, LOCAL const LoaderTables* tables
     const Place row = tables->rows[access.mn];
     const Place tap = tables->input_ks[step & 1][access.k];
     bool inside = true;
-    UNROLL
-    for (int axis = 0; axis < SPATIAL_AXES; ++axis) {
+    FOR_EACH_SPATIAL_AXIS(axis) {
         inside &= row.spatial[axis] + tap.spatial[axis] < (uint)loader->shape->axes[axis].input;
     }
     return load_or_zeros(inside, ELEMENT_TYPE, loader->input, row.offset + tap.offset, A_WIDTH);

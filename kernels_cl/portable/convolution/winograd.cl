@@ -108,10 +108,8 @@ LARGE_FUNCTION void load_patch(Bits* square, const Correlation* shape, const Win
     Position at = tile;
     // With a plain 3x3 filter, a k past the end repeats the last, and meets weights of zero.
     at.inner = HAS_SUBFILTERS ? subfilter.inner : min(subfilter.inner, shape->channels - 1);
-    UNROLL
-    for (int axis = 0; axis < SPATIAL_AXES; ++axis) {
-        at.spatial[axis] = tile.spatial[axis] * axes[axis].stride - axes[axis].padding +
-                           subfilter.spatial[axis] * axes[axis].dilation;
+    FOR_EACH_SPATIAL_AXIS(axis) {
+        at.spatial[axis] = coordinate_of(axes[axis], tile.spatial[axis], subfilter.spatial[axis]);
     }
     const bool exists =
         (!HAS_SUBFILTERS || k < plan->k.count) && is_within(at.spatial[0], axes[0].input);

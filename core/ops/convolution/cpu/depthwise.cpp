@@ -95,8 +95,6 @@ Launch nchw_launch(const Problem& problem, const Correlation& shape, const Devic
 
 template <bool is_nhwc>
 struct CpuDepthwise {
-    using Problem = convolution::Problem;
-
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
         const Refusal of_cpu = cpu::refusal(problem.w.type, device);
         const bool has_vectors_of_channels = problem.x.strides[1] == 1 &&

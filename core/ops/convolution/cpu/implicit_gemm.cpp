@@ -78,9 +78,6 @@ void append_phase(Plan& plan, const Problem& problem, const Correlation& shape,
 }
 
 struct CpuVector {
-    using Problem = convolution::Problem;
-    using Config = gemm::cpu::Blocking;
-
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
         const Refusal of_cpu = gemm::cpu::refusal(problem.w.type, device);
         return first_unmet(
@@ -89,11 +86,13 @@ struct CpuVector {
              {fits_gemm_indices(problem), "fewer than 2^30 along each of M, N and K"}});
     }
 
-    static std::vector<Config> configs(const Problem& /*problem*/, const DeviceFacts& device) {
+    static std::vector<gemm::cpu::Blocking> configs(const Problem& /*problem*/,
+                                                    const DeviceFacts& device) {
         return gemm::cpu::blockings(device);
     }
 
-    static Plan plan(const Problem& problem, const DeviceFacts& device, const Config& config) {
+    static Plan plan(const Problem& problem, const DeviceFacts& device,
+                     const gemm::cpu::Blocking& config) {
         Plan plan;
         for (const Correlation& phase : lower_to_phases(problem))
             append_phase(plan, problem, fold_channels_into_row(phase, problem.direction), config,

@@ -34,8 +34,6 @@ Grid grid_of(const kernel::VectorWinograd& layout, int groups, int block_tiles,
 }
 
 struct CpuWinograd {
-    using Problem = convolution::Problem;
-
     struct Config {
         int tiles;  ///< The most that an item takes.
     };

@@ -59,9 +59,6 @@ MatrixAccess output_access_of(const Correlation& shape) {
 }
 
 struct FewChannels {
-    using Problem = convolution::Problem;
-    using Config = FewChannelsConfig;
-
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
         if (device.matrix_unit != MatrixUnit::nvidia_mma) return "a device with NVIDIA's mma.sync";
         if (const Refusal reason = register_store::refusal(problem, device); !reason.empty())
@@ -93,10 +90,11 @@ struct FewChannels {
         return 3 * shape.images * position_count(shape) >= tiles * TILE_STRIPS * STRIP_POSITIONS;
     }
 
-    static std::vector<Config> configs(const Problem& problem, const DeviceFacts& /*device*/) {
+    static std::vector<FewChannelsConfig> configs(const Problem& problem,
+                                                  const DeviceFacts& /*device*/) {
         const Correlation shape = shape_of(problem);
         const int64_t taps = round_up(tap_count(shape), TAPS_PER_MMA);
-        std::vector<Config> configs;
+        std::vector<FewChannelsConfig> configs;
         for (const int filters : {64, 32}) {
             if (taps * filters > MAX_WEIGHT_PIXELS || (filters > 32 && shape.filters <= 32))
                 continue;
@@ -104,7 +102,7 @@ struct FewChannels {
                 if (tiling_of(shape, bits)) configs.push_back({filters, bits});
             }
         }
-        std::ranges::stable_sort(configs, {}, [&](const Config& config) {
+        std::ranges::stable_sort(configs, {}, [&](const FewChannelsConfig& config) {
             const kernel::FewChannelsTiling tiling = *tiling_of(shape, config.across_bits);
             // Staging a pixel takes about as long as storing eight outputs.
             return tiling.tiles.count * divide_up(shape.filters, config.filters) *
@@ -113,7 +111,8 @@ struct FewChannels {
         return configs;
     }
 
-    static Plan plan(const Problem& problem, const DeviceFacts& device, const Config& config) {
+    static Plan plan(const Problem& problem, const DeviceFacts& device,
+                     const FewChannelsConfig& config) {
         const Correlation shape = shape_of(problem);
         const kernel::FewChannelsTiling tiling = *tiling_of(shape, config.across_bits);
         const MatrixAccess output = output_access_of(shape);

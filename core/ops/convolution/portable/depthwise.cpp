@@ -128,9 +128,6 @@ Plan wgrad_plan(const Problem& problem, const DeviceFacts& device, const Strips&
 
 template <bool is_wgrad>
 struct Depthwise {
-    using Problem = convolution::Problem;
-    using Config = Strips;
-
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
         const Refusal of_store = register_store::refusal(problem, device);
         const int64_t weights = problem.w.element_count();

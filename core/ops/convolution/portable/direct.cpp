@@ -119,9 +119,6 @@ Launch launch_of(const Problem& problem, const DeviceFacts& device, const Correl
 }
 
 struct Direct {
-    using Problem = convolution::Problem;
-    using Config = Rectangle;
-
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
         if (const Refusal reason = register_store::refusal(problem, device); !reason.empty())
             return reason;
@@ -201,9 +198,6 @@ Launch launch_of(const Problem& problem, const DeviceFacts& device, Correlation 
 }
 
 struct Pointwise {
-    using Problem = convolution::Problem;
-    using Config = Teams;
-
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
         if (const Refusal reason = register_store::refusal(problem, device); !reason.empty())
             return reason;

@@ -116,8 +116,6 @@ bool has_few_blocks(const Correlation& shape) {
 }
 
 struct ExplicitGemm {
-    using Problem = convolution::Problem;
-
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
         const Refusal reason = first_unmet({
             {device.has_gemm_library, "a device on OpenCL, and CLBlast installed"},

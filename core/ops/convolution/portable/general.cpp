@@ -5,8 +5,6 @@ namespace tandem::convolution {
 namespace {
 
 struct General {
-    using Problem = convolution::Problem;
-
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
         return first_unmet({arithmetic_in(problem.w.type, device)});
     }

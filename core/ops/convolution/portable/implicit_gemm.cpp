@@ -8,9 +8,6 @@ namespace {
 
 template <auto atom_for>
 struct ImplicitGemm {
-    using Problem = convolution::Problem;
-    using Config = gemm::TileConfig;
-
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
         const Refusal of_atom =
             atom_for(problem.w.type, device).refusal(gemm_of(problem, lower(problem)), device);
@@ -26,12 +23,14 @@ struct ImplicitGemm {
         return device.is_gpu;
     }
 
-    static std::vector<Config> configs(const Problem& problem, const DeviceFacts& device) {
+    static std::vector<gemm::TileConfig> configs(const Problem& problem,
+                                                 const DeviceFacts& device) {
         return atom_for(problem.w.type, device)
             .configs(gemm_of(problem, lower_to_phases(problem).front()), device);
     }
 
-    static Plan plan(const Problem& problem, const DeviceFacts& device, const Config& config) {
+    static Plan plan(const Problem& problem, const DeviceFacts& device,
+                     const gemm::TileConfig& config) {
         const int vector = gemm::TileLoader::vector_bytes / size_of(problem.w.type);
         Plan plan;
         for (const Correlation& phase : lower_to_phases(problem)) {

@@ -73,8 +73,6 @@ void append_phase(Plan& plan, const Problem& problem, const DeviceFacts& device,
 
 template <bool has_subfilters>
 struct Winograd {
-    using Problem = convolution::Problem;
-
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
         constexpr int64_t local_bytes = 48L * 1024;
         if (device.max_group_size < WINOGRAD_THREADS || device.local_bytes < local_bytes)

@@ -68,8 +68,6 @@ Launch launch_of(std::string_view kernel, const Problem& problem, int64_t thread
 }
 
 struct WinogradWgrad {
-    using Problem = convolution::Problem;
-
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
         // Every candidate counts towards the workspace that a caller is asked for.
         constexpr double most_transformed = 1 << 26;

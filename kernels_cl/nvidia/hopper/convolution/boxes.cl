@@ -17,8 +17,7 @@ FUNCTION int box_positions(const Boxes* boxes) {
 FUNCTION Position box_corner(const Boxes* boxes, int index) {
     Position corner = decompose(index, &boxes->grid);
     corner.outer *= (int)boxes->images.value;
-    UNROLL
-    for (int axis = 0; axis < SPATIAL_AXES; ++axis) {
+    FOR_EACH_SPATIAL_AXIS(axis) {
         corner.spatial[axis] *= (int)boxes->extents[axis].value;
     }
     return corner;
@@ -32,8 +31,7 @@ FUNCTION bool move_in_box(const Correlation* shape, const Boxes* boxes, Position
     at->spatial[0] += divmod(&index, boxes->extents[0]) * shape->axes[0].input_dilation;
     at->spatial[1] += divmod(&index, boxes->extents[1]) * shape->axes[1].input_dilation;
     bool inside = index == 0 && at->outer < shape->images;
-    UNROLL
-    for (int axis = 0; axis < SPATIAL_AXES; ++axis) {
+    FOR_EACH_SPATIAL_AXIS(axis) {
         inside &= at->spatial[axis] < shape->axes[axis].output;
     }
     return inside;
@@ -71,7 +69,7 @@ FUNCTION void load_tap(Pipeline* pipeline, ulong map, const LocalLayout* layout,
     for (int block = 0; block < MAX_FILTER_BLOCKS; ++block) {
         if (block == layout->a_blocks) break;
         tma_load(stage_address(pipeline) + block * layout->a_block_bytes, map,
-                 A_TRANSPOSED ? along_outer(corner) : along_inner(corner), full);
+                 A_TRANSPOSED ? along_outer(corner) : along_inner(corner), full, false);
         corner.outer += BLOCK_FILTERS;
     }
     advance(pipeline);

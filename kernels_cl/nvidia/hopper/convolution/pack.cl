@@ -54,8 +54,7 @@ FUNCTION uint load_element_of(const Packing* packing, GLOBAL const Element* sour
                               const VectorSource* vector, int index) {
     const Position step = vector->steps[index];
     Position at = first;
-    UNROLL
-    for (int axis = 0; axis < SPATIAL_AXES; ++axis) at.spatial[axis] += step.spatial[axis];
+    FOR_EACH_SPATIAL_AXIS(axis) at.spatial[axis] += step.spatial[axis];
     const bool exists = vector->exist[index] & is_in_source(packing, at);
     const int offset = offset_in(&packing->source, first) + step_in(&packing->source, step);
     GLOBAL const Element* address = source + (uint)(exists ? offset : 0);

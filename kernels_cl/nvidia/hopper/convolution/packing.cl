@@ -6,8 +6,7 @@
 
 // The first of the positions that fold into a pixel.
 FUNCTION Position first_of_pixel(const Packing* packing, Position pixel) {
-    UNROLL
-    for (int axis = 0; axis < SPATIAL_AXES; ++axis) {
+    FOR_EACH_SPATIAL_AXIS(axis) {
         const PackedAxis along = packing->axes[axis];
         pixel.spatial[axis] = pixel.spatial[axis] * along.step - along.padding;
     }
@@ -25,8 +24,7 @@ FUNCTION Position unfold(const Packing* packing, Position at, int* number) {
 
 FUNCTION bool is_in_source(const Packing* packing, Position at) {
     bool is_inside = true;
-    UNROLL
-    for (int axis = 0; axis < SPATIAL_AXES; ++axis) {
+    FOR_EACH_SPATIAL_AXIS(axis) {
         is_inside &= is_within(at.spatial[axis], packing->axes[axis].length);
     }
     return is_inside;

@@ -8,6 +8,12 @@
 #include "kernels_cl/nvidia/hopper/epilogue/rows.cl"
 #include "kernels_cl/portable/gemm/access.cl"
 
+// This store keeps nothing between tiles.
+typedef int Store;
+#define STORE_PARAMETERS
+#define STORE_OF_PARAMETERS 0
+#define start_store(store, pipelines)
+
 // Where a block of 64 rows lies in the output.
 typedef struct {
     int first;

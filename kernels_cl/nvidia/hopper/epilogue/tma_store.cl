@@ -41,7 +41,7 @@ FUNCTION void fetch_addend(const Store* store, TmaCoord corner, int columns) {
     if (!HAS_ADDEND || !LEADS) return;
     await_tma_stores();
     arrive_expecting(store->mbarrier, columns * LINE_BYTES);
-    tma_load(store->lines, store->addend_map, corner, store->mbarrier);
+    tma_load(store->lines, store->addend_map, corner, store->mbarrier, false);
 }
 
 FUNCTION void store_by_tma(Store* store, const Epilogue* epilogue, const RowScales* scales,

@@ -5,9 +5,6 @@
 namespace tandem::convolution::hopper {
 namespace {
 
-/// TMA's limit on a box's extent along one axis.
-constexpr int max_extent = 256;
-
 /// Moving down one row of a halo must skip whole periods of the swizzle.
 constexpr int swizzle_lines = 8;
 
@@ -41,7 +38,7 @@ private:
         }
         const Axis& axis = shape_.axes[index];
         const int length = positions_along(axis);
-        const int longest = max_extent / std::max(axis.stride, axis.input_dilation);
+        const int longest = max_box_extent / std::max(axis.stride, axis.input_dilation);
         const int most = std::min({room, longest - (index == height ? request_.halo : 0),
                                    request_.exact ? 2 * length - 1 : length});
         for (int extent = most; extent > 0; --extent) {
@@ -87,10 +84,6 @@ private:
 
 }  // namespace
 
-Spatial spatial_of(const Correlation& shape, int Axis::* member) {
-    return {shape.axes[0].*member, shape.axes[1].*member, shape.axes[2].*member};
-}
-
 bool has_small_steps(const Correlation& shape) {
     constexpr int max_step = 8;
     return std::ranges::all_of(shape.axes, [](const Axis& axis) {
@@ -102,7 +95,7 @@ bool has_small_steps(const Correlation& shape) {
 std::optional<int> halo_rows(const Correlation& shape) {
     const Axis& axis = shape.axes[height];
     const int64_t halo = (divide_up(axis.taps, axis.input_dilation) - 1) * std::abs(axis.dilation);
-    if (axis.stride != 1 || halo == 0 || halo >= max_extent / axis.input_dilation)
+    if (axis.stride != 1 || halo == 0 || halo >= max_box_extent / axis.input_dilation)
         return std::nullopt;
     return static_cast<int>(halo);
 }

@@ -21,8 +21,6 @@ using Spatial = std::array<int, SPATIAL_AXES>;
 inline constexpr int height = 1;
 inline constexpr int width = 2;
 
-Spatial spatial_of(const Correlation& shape, int Axis::* member);
-
 struct Box {
     Spatial extents{1, 1, 1};
     int images = 1;

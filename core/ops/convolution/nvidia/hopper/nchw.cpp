@@ -75,7 +75,7 @@ public:
             phases_[index] = static_cast<int>(axes[index].fold.value);
         }
         if (phases_[height] * phases_[width] > 1) {
-            weights = packed_by_phase(whole, axes, spatial_of(shape, &Axis::taps));
+            weights = packed_by_phase(whole, axes, lengths_of<int>(shape, &Axis::taps));
         } else {
             make_weights_ascend(shape);
             if (tap_count(shape) == 1) merge_axes(shape);
@@ -276,9 +276,6 @@ void define_gathering(ProgramSpec& program, const FlatInput& input) {
 }
 
 struct HopperNchw {
-    using Problem = convolution::Problem;
-    using Config = NchwConfig;
-
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
         if (const Refusal reason = common_refusal(problem, device); !reason.empty()) return reason;
         if (const Refusal reason = register_store::refusal(problem, device); !reason.empty())
@@ -308,17 +305,17 @@ struct HopperNchw {
         return 3 * tiles >= device.compute_units && !skips_input && fills_mma && stores_well;
     }
 
-    static std::vector<Config> configs(const Problem& problem, const DeviceFacts& device) {
+    static std::vector<NchwConfig> configs(const Problem& problem, const DeviceFacts& device) {
         constexpr int max_n = MAX_FILTER_BLOCKS * BLOCK_FILTERS;
         const FlatInput input(problem);
         const int64_t all_mmas =
             divide_up(int64_t{input.shape.channels} * size_of(input.weights.type), WGMMA_K_BYTES);
-        std::vector<std::pair<double, Config>> estimates;
+        std::vector<std::pair<double, NchwConfig>> estimates;
         for (int tile_n = BLOCK_FILTERS; tile_n <= max_n; tile_n += BLOCK_FILTERS) {
             if (tile_n - BLOCK_FILTERS >= input.weights.outer_length) break;
             for (int blocks = 1; blocks <= std::min(2, max_n / tile_n); ++blocks) {
                 for (const int step_mmas : {4, 2, 1}) {
-                    const Config config{tile_n, blocks, step_mmas};
+                    const NchwConfig config{tile_n, blocks, step_mmas};
                     const auto tiling = tiling_of(input, config, device);
                     if (!tiling || step_mmas / 2 >= all_mmas) continue;
                     estimates.emplace_back(estimated_cycles(input, config, *tiling, device),
@@ -329,7 +326,7 @@ struct HopperNchw {
         return likeliest(std::move(estimates));
     }
 
-    static Plan plan(const Problem& problem, const DeviceFacts& device, const Config& config) {
+    static Plan plan(const Problem& problem, const DeviceFacts& device, const NchwConfig& config) {
         const FlatInput input(problem);
         const kernel::NchwTiling tiling = *tiling_of(input, config, device);
         MappedTensor weights = input.weights;

@@ -99,10 +99,11 @@ void append_store_arguments(Launch& launch, Plan& plan, Store store, const Opera
     const Correlation& shape = operands.shape;
     if (store == Store::nchw) launch.arguments.emplace_back(constant(segments_of(shape, box)));
     if (store != Store::tma) return;
-    append_tma_store(
-        launch, shape.epilogue, operands.output(slot::output).outgrows_cache(), [&](Slot place) {
-            return operands.output(place).map(plan, box, spatial_of(shape, &Axis::input_dilation));
-        });
+    append_tma_store(launch, shape.epilogue, operands.output(slot::output).outgrows_cache(),
+                     [&](Slot place) {
+                         return operands.output(place).map(
+                             plan, box, lengths_of<int>(shape, &Axis::input_dilation));
+                     });
 }
 
 struct HopperConfig {
@@ -260,9 +261,6 @@ struct Design {
 };
 
 struct Hopper {
-    using Problem = convolution::Problem;
-    using Config = HopperConfig;
-
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
         if (const Refusal reason = common_refusal(problem, device); !reason.empty()) return reason;
         const Operands operands(lower(problem), problem.w.type);
@@ -287,20 +285,20 @@ struct Hopper {
         });
     }
 
-    static std::vector<Config> configs(const Problem& problem, const DeviceFacts& device) {
+    static std::vector<HopperConfig> configs(const Problem& problem, const DeviceFacts& device) {
         const Operands operands(lower(problem), problem.w.type);
         const int most_blocks = operands.shape.filters > BLOCK_FILTERS ? 2 : 1;
-        std::vector<std::pair<double, Config>> estimates;
-        const auto consider = [&](const Config& config, const Box& box) {
+        std::vector<std::pair<double, HopperConfig>> estimates;
+        const auto consider = [&](const HopperConfig& config, const Box& box) {
             const Design design(operands, config, box, device);
             if (design.tile.layout(device))
                 estimates.emplace_back(design.estimated_cycles(device), config);
             return design.filling_splits(device);
         };
-        for (Config config : tile_configs(operands)) {
+        for (HopperConfig config : tile_configs(operands)) {
             const std::optional<Box> box = box_for(operands, config);
             for (; box && config.filter_blocks <= most_blocks; ++config.filter_blocks) {
-                Config split = config;
+                HopperConfig split = config;
                 split.splits = consider(config, *box);
                 if (split.splits > 1 && config.stores_nchw == 0 && !problem.needs_wide_index())
                     consider(split, *box);
@@ -309,7 +307,8 @@ struct Hopper {
         return likeliest(std::move(estimates));
     }
 
-    static Plan plan(const Problem& problem, const DeviceFacts& device, const Config& config) {
+    static Plan plan(const Problem& problem, const DeviceFacts& device,
+                     const HopperConfig& config) {
         const Operands operands(lower(problem), problem.w.type);
         MappedTensor weights = operands.weights();
         weights.is_constant = problem.has_packed_weights;
@@ -342,10 +341,10 @@ struct Hopper {
         launch.program.define({{"A_TRANSPOSED", weights.major_axis == MajorAxis::outer},
                                {"B_TRANSPOSED", operands.input.major_axis == MajorAxis::w}});
         const int line_bytes = k_bytes(shape, problem.w.type);
-        launch.arguments = {
-            operands.input.map(plan, design.patch, spatial_of(shape, &Axis::stride), line_bytes),
-            weights.map(plan, {.images = BLOCK_FILTERS}, {1, 1, 1}, line_bytes), constant(shape),
-            constant(design.tiling)};
+        launch.arguments = {operands.input.map(plan, design.patch,
+                                               lengths_of<int>(shape, &Axis::stride), line_bytes),
+                            weights.map(plan, {.images = BLOCK_FILTERS}, {1, 1, 1}, line_bytes),
+                            constant(shape), constant(design.tiling)};
         const bool pairs = stores_pairs(design.store, shape, design.box);
         append_epilogue(launch, problem.w.type, lower(problem).epilogue, is_split, pairs ? 2 : 1);
         append_store_arguments(launch, plan, design.store, operands, design.box);

@@ -65,7 +65,7 @@ void merge_images(Correlation& shape) {
 
 MappedTensor input_of(const Correlation& shape, DataType type) {
     return {slot::input,  type,           shape.input,
-            shape.images, shape.channels, spatial_of(shape, &Axis::input)};
+            shape.images, shape.channels, lengths_of<int>(shape, &Axis::input)};
 }
 
 int fold_of(const Axis& axis) {
@@ -94,7 +94,7 @@ bool is_one_row(const Correlation& shape) {
 
 MappedTensor weights_of(const Correlation& shape, DataType type) {
     return {slot::weights, type,           shape.weights,
-            shape.filters, shape.channels, spatial_of(shape, &Axis::taps)};
+            shape.filters, shape.channels, lengths_of<int>(shape, &Axis::taps)};
 }
 
 void make_weights_ascend(Correlation& shape) {
@@ -182,10 +182,10 @@ void Operands::pack_input() {
         axis.stride = axis.dilation = 1;
         axis.padding = 0;
     }
-    input = packed(source, packing_of(source, axes, spatial_of(shape, &Axis::input)));
+    input = packed(source, packing_of(source, axes, lengths_of<int>(shape, &Axis::input)));
     shape.input = input.view;
     if (tap_count(shape) == 1 && !folds_) merge_axes(shape);
-    input.lengths = spatial_of(shape, &Axis::input);
+    input.lengths = lengths_of<int>(shape, &Axis::input);
 }
 
 /// In the packed copies the taps along the width are contiguous. So TMA reads them as one tap of
@@ -205,13 +205,13 @@ void Operands::merge_taps_into_channels(const Axis& unfolded) {
 MappedTensor Operands::weights() const {
     if (!folds_) return mapped_weights(shape, type_);
     MappedTensor weights = packed(weights_of(shape, type_), weights_packing);
-    weights.lengths = spatial_of(shape, &Axis::taps);
+    weights.lengths = lengths_of<int>(shape, &Axis::taps);
     return weights;
 }
 
 MappedTensor Operands::output(Slot slot) const {
     return {slot,         type_,         shape.epilogue.output,
-            shape.images, shape.filters, spatial_of(shape, &Axis::output)};
+            shape.images, shape.filters, lengths_of<int>(shape, &Axis::output)};
 }
 
 MappedTensor Operands::output_gradient(Slot slot) const {

@@ -26,9 +26,8 @@ typedef struct {
 } Window;
 
 FUNCTION Window window_at(const Correlation* shape, const NchwTiling* tiling, int position) {
-    const Position at = decompose(position, &tiling->positions);
-    Window window = {at.spatial[1] * shape->axes[1].stride - shape->axes[1].padding,
-                     at.spatial[2] * shape->axes[2].stride - shape->axes[2].padding};
+    const Position at = window_origin(shape, decompose(position, &tiling->positions));
+    Window window = {at.spatial[1], at.spatial[2]};
     window.flat_index = at.outer * (int)tiling->spans.plane.value +
                         window.row * (int)shape->input.spatial[1] + window.column;
     return window;

@@ -82,8 +82,7 @@ FUNCTION Tile tile_at(const Correlation* shape, const HopperTiling* tiling, int 
     tile.taps_per_patch = tiling->patch.has_halo ? tile.phase.axes[1].taps : 1;
 
     int patches = tiling->channel_tiles;
-    UNROLL
-    for (int axis = 0; axis < SPATIAL_AXES; ++axis) {
+    FOR_EACH_SPATIAL_AXIS(axis) {
         patches *= patches_along(tiling, &tile.phase, axis);
     }
     const int per_split = divide(patches + tiling->tiles.splits.value - 1, tiling->tiles.splits);
@@ -126,8 +125,7 @@ FUNCTION void load_filters(Pipeline* pipeline, ulong map, const Correlation* sha
     NO_UNROLL
     for (int count = 0; count < tile->patches; ++count) {
         Position corner = {0, tile->first_filter, patch.inner, {0, 0, 0}};
-        UNROLL
-        for (int axis = 0; axis < SPATIAL_AXES; ++axis) {
+        FOR_EACH_SPATIAL_AXIS(axis) {
             corner.spatial[axis] = tile->phase.axes[axis].first_tap +
                                    patch.spatial[axis] * shape->axes[axis].input_dilation;
         }
@@ -144,8 +142,7 @@ FUNCTION void load_filters(Pipeline* pipeline, ulong map, const Correlation* sha
 FUNCTION Position input_origin(const Correlation* shape, const HopperTiling* tiling,
                                const Phase* phase, int box) {
     Position origin = box_corner(&tiling->boxes, box);
-    UNROLL
-    for (int axis = 0; axis < SPATIAL_AXES; ++axis) {
+    FOR_EACH_SPATIAL_AXIS(axis) {
         origin.spatial[axis] =
             origin.spatial[axis] * shape->axes[axis].stride + phase->axes[axis].first_input;
     }
@@ -167,8 +164,7 @@ FUNCTION void load_input(Pipeline* pipeline, ulong map, const Correlation* shape
             if (part == b_parts(&tiling->layout)) break;
             Position corner = origins[part];
             corner.inner = patch.inner;
-            UNROLL
-            for (int axis = 0; axis < SPATIAL_AXES; ++axis) {
+            FOR_EACH_SPATIAL_AXIS(axis) {
                 corner.spatial[axis] += patch.spatial[axis] * shape->axes[axis].dilation;
             }
             load_into_stage(pipeline, part * tiling->layout.b_part_bytes, map,
@@ -183,8 +179,7 @@ FUNCTION Position output_corner(const Correlation* shape, const HopperTiling* ti
                                 const Tile* tile, Subtile own) {
     Position corner = box_corner(&tiling->boxes, tile->first_box + own.part);
     corner.inner = tile->first_filter + own.block * BLOCK_FILTERS;
-    UNROLL
-    for (int axis = 0; axis < SPATIAL_AXES; ++axis) {
+    FOR_EACH_SPATIAL_AXIS(axis) {
         corner.spatial[axis] = corner.spatial[axis] * shape->axes[axis].input_dilation +
                                tile->phase.axes[axis].first_output;
     }

@@ -2,11 +2,6 @@
 #include "kernels_cl/nvidia/hopper/convolution/nhwc/store.cl"
 #include "kernels_cl/nvidia/hopper/epilogue/direct_store.cl"
 
-// This store keeps nothing between tiles.
-typedef int Store;
-#define STORE_PARAMETERS
-#define STORE_OF_PARAMETERS 0
-#define start_store(store, pipelines)
 #define expect_tile(store, to)
 
 FUNCTION void store_tile(const Store* store, const Epilogue* epilogue, const Destination* to,

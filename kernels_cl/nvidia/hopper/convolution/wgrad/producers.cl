@@ -135,11 +135,8 @@ FUNCTION void load_input(Pipeline* pipeline, ulong map, CpAsyncSource source,
 
 FUNCTION TmaCoord input_corner(const Correlation* shape, Position at, Position chunk) {
     at.inner = chunk.inner;
-    UNROLL
-    for (int axis = 0; axis < SPATIAL_AXES; ++axis) {
-        const Axis along = shape->axes[axis];
-        at.spatial[axis] =
-            at.spatial[axis] * along.stride - along.padding + chunk.spatial[axis] * along.dilation;
+    FOR_EACH_SPATIAL_AXIS(axis) {
+        at.spatial[axis] = coordinate_of(shape->axes[axis], at.spatial[axis], chunk.spatial[axis]);
     }
     return B_TRANSPOSED ? along_inner(at) : along_width(at);
 }

@@ -52,11 +52,10 @@ int64_t odd_pitch(int64_t elements) {
 std::optional<kernel::Wgrad3x3Tiling> tiling_of(const Correlation& shape,
                                                 const Wgrad3x3Config& config,
                                                 const DeviceFacts& device) {
-    constexpr int longest_box = 256;
     const int row = shape.axes[width].output;
     const int64_t joint =
         odd_pitch(round_up(row + 1, vector_length) + config.positions() + row + 1);
-    const int spans = joint <= longest_box ? 1 : FILTER_SIDE;
+    const int spans = joint <= max_box_extent ? 1 : FILTER_SIDE;
     const auto pitch =
         static_cast<int>(spans == 1 ? joint : odd_pitch(vector_length + config.positions() + 1));
     const int input_bytes = spans * TILE_SIDE * pitch * element_bytes;
@@ -105,9 +104,6 @@ double estimated_cycles(const Problem& problem, const Wgrad3x3Config& config,
 }
 
 struct HopperWgrad3x3 {
-    using Problem = convolution::Problem;
-    using Config = Wgrad3x3Config;
-
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
         if (const Refusal reason = common_refusal(problem, device); !reason.empty()) return reason;
         if (problem.direction != Direction::backward_weights) return "the weight gradient";
@@ -138,16 +134,16 @@ struct HopperWgrad3x3 {
         return shape.channels > few_channels && 3 * round_up(plane, line_length) <= 4 * plane;
     }
 
-    static std::vector<Config> configs(const Problem& problem, const DeviceFacts& device) {
+    static std::vector<Wgrad3x3Config> configs(const Problem& problem, const DeviceFacts& device) {
         const Correlation shape = lower_forward(problem);
-        std::vector<std::pair<double, Config>> estimates;
+        std::vector<std::pair<double, Wgrad3x3Config>> estimates;
         // Seven MMAs divide the planes of many networks, where a power of two would not.
         for (const int step_mmas : {4, 7, 8}) {
             const auto whole = tiling_of(shape, {step_mmas, 1}, device);
             if (!whole) continue;
             for (const int splits :
                  likely_splits(problem, whole->tiles.count, whole->boxes, device)) {
-                const Config config{step_mmas, splits};
+                const Wgrad3x3Config config{step_mmas, splits};
                 estimates.emplace_back(
                     estimated_cycles(problem, config, *tiling_of(shape, config, device), device),
                     config);
@@ -156,7 +152,8 @@ struct HopperWgrad3x3 {
         return likeliest(std::move(estimates));
     }
 
-    static Plan plan(const Problem& problem, const DeviceFacts& device, const Config& config) {
+    static Plan plan(const Problem& problem, const DeviceFacts& device,
+                     const Wgrad3x3Config& config) {
         const Correlation shape = lower_forward(problem);
         const kernel::Wgrad3x3Tiling tiling = *tiling_of(shape, config, device);
         const auto [input, gradient] = flattened(shape, problem.w.type);

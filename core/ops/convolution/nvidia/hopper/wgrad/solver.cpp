@@ -305,7 +305,8 @@ Launch gemm_launch(Plan& plan, const Problem& problem, const WgradOperands& oper
                            {"B_TRANSPOSED", operands.input.major_axis == MajorAxis::inner},
                            {"GRADIENT_COPY_WIDTH", operands.gradient.copy_width},
                            {"INPUT_COPY_WIDTH", operands.input.copy_width}});
-    append_source(launch, plan, operands.input, design.patch, spatial_of(shape, &Axis::stride));
+    append_source(launch, plan, operands.input, design.patch,
+                  lengths_of<int>(shape, &Axis::stride));
     append_source(launch, plan, operands.gradient, design.box, {1, 1, 1});
     launch.arguments.insert(launch.arguments.end(), {constant(shape), constant(tiling),
                                                      constant(operands.weights_packing)});
@@ -313,9 +314,6 @@ Launch gemm_launch(Plan& plan, const Problem& problem, const WgradOperands& oper
 }
 
 struct HopperWgrad {
-    using Problem = convolution::Problem;
-    using Config = WgradConfig;
-
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
         if (const Refusal reason = common_refusal(problem, device); !reason.empty()) return reason;
         if (problem.direction != Direction::backward_weights) return "the weight gradient";
@@ -337,8 +335,8 @@ struct HopperWgrad {
         });
     }
 
-    static std::vector<Config> configs(const Problem& problem, const DeviceFacts& device) {
-        std::vector<std::pair<double, Config>> estimates;
+    static std::vector<WgradConfig> configs(const Problem& problem, const DeviceFacts& device) {
+        std::vector<std::pair<double, WgradConfig>> estimates;
         for (const bool uses_cp_async : {false, true}) {
             const WgradOperands operands(lower_forward(problem), problem.w.type, uses_cp_async);
             if (operands.uses_cp_async() == uses_cp_async)
@@ -347,7 +345,7 @@ struct HopperWgrad {
         return likeliest(std::move(estimates));
     }
 
-    static Plan plan(const Problem& problem, const DeviceFacts& device, const Config& config) {
+    static Plan plan(const Problem& problem, const DeviceFacts& device, const WgradConfig& config) {
         const WgradPartials partials(problem, config.splits);
         Plan plan;
         Correlation forward = lower_forward(problem);
