@@ -140,7 +140,8 @@ void check_numerics(Executor& executor, const Problem& problem, const Call& call
     for (const Operand& operand : problem.operands()) {
         const Buffer buffer = call.buffers[operand.slot];
         const bool is_used = operand.access == access || operand.access == Access::read_write;
-        if (!is_used || buffer == nullptr || !is_real(operand.tensor.type)) continue;
+        if (!is_used || buffer == nullptr || !is_real(operand.tensor.type) || operand.is_opaque)
+            continue;
 
         const Summary found = inspector.summarise(operand.tensor, buffer, buffer);
         const std::string text = describe(operand, access, found);

@@ -45,10 +45,11 @@ struct Operand {
     Tensor tensor;
     Access access;
     bool is_positive = false;  ///< Only such values make sense in it, as in a variance.
-    float magnitude = 1;       ///< A power of two that bounds the values in a sample.
+    float magnitude = 1;       ///< A power of two that bounds the values in a sample or a trial.
     /// If positive, a sample has only one such value in about so many elements, and otherwise 1 or
     /// -1.
     int64_t rarity = 0;
+    bool is_opaque = false;  ///< It holds several types, so its elements are never examined.
 };
 
 class Problem {

@@ -1,5 +1,6 @@
 #include "core/tensor/tensor.hpp"
 #include <numeric>
+#include <optional>
 #include <vector>
 
 namespace tandem {
@@ -60,12 +61,17 @@ Tensor Tensor::resized(const Extents& other_lengths) const {
     Tensor result = *this;
     int64_t old_extent = vector_length;
     int64_t extent = vector_length;
+    std::optional<int> previous;
     for (const int axis : innermost_first) {
         const int block = axis == 1 ? vector_length : 1;
         if (lengths[axis] > 1) result.lengths[axis] = round_up(other_lengths[axis], block);
         if (strides[axis] == 0) continue;
         const int64_t gap = strides[axis] - old_extent;
         result.strides[axis] = extent + (gap > 0 ? (gap - 1) % widest_gap + 1 : 0);
+        // The two axes of a sliding window share a stride.
+        if (previous && strides[*previous] == strides[axis])
+            result.strides[axis] = result.strides[*previous];
+        previous = axis;
         old_extent = strides[axis] * (lengths[axis] / block);
         extent = result.strides[axis] * (result.lengths[axis] / block);
     }

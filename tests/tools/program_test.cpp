@@ -157,6 +157,17 @@ TEST_F(Program, TuningKeepsWhatItFoundWhenInterrupted) {
     EXPECT_TRUE(matches(run("tandem cache --clear records").out, "\nrecords +0 "));
 }
 
+/// The guesses sum in different orders, which changes the bits of what the two spaces hold.
+TEST_F(Program, TuningKeepsARecurrentNetworksFastSolver) {
+    write("layers", "rnn -m lstm -n 16 -W 160 -H 160 -k 10\n");
+    const Outcome tuned = run("tandem tune layers");
+    EXPECT_EQ(tuned.status, 0) << tuned.err;
+    EXPECT_FALSE(holds(tuned.err, "rejecting"));
+    const Outcome later = run("tandem run layers");
+    EXPECT_TRUE(holds(later.out, "RnnTuned"));
+    EXPECT_FALSE(holds(later.out, "RnnGeneral"));
+}
+
 TEST_F(Program, TuningSaysWhatItDidNotStore) {
     write("layers", "conv -n 1 -c 4 -H 6 -W 6 -k 4 -y 2 -u 2 -F 1\nlrn -n 1 -H 4 -W 4 -F 1\n");
     const std::string tune =

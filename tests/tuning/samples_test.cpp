@@ -65,6 +65,8 @@ TEST(Samples, KeepATensorsOrderBroadcastsAndAlignment) {
     EXPECT_EQ(smaller.strides, (Extents{114, 1, 0, 16}));
     const Tensor repeated{miopenFloat, {8, 20}, {0, 1}};
     EXPECT_EQ(repeated.resized({4, 10}), (Tensor{miopenFloat, {4, 10}, {0, 1}}));
+    const Tensor windows{miopenFloat, {64, 601}, {1, 1}};
+    EXPECT_EQ(windows.resized({8, 40}).strides, (Extents{1, 1}));
 }
 
 /// Nothing is built or launched. Gives the files and the kernels' names that the cases of `tandem

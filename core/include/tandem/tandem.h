@@ -107,7 +107,7 @@ MIOPEN_EXPORT miopenStatus_t tandemWait(miopenHandle_t handle);
 
 /** c = activation(alpha * a b + beta * c + bias + residual).
  *
- * The last two axes of a, b and c are M x K, K x N and M x N, and up to three axes before them are
+ * The last two axes of a, b and c are M x K, K x N and M x N, and any axes before them are
  * the batch. Any strides will do, so a transpose is a descriptor with two strides exchanged. As in
  * NumPy, the batches of a and b broadcast to that of c, and the bias and the residual to c itself.
  *
@@ -115,7 +115,8 @@ MIOPEN_EXPORT miopenStatus_t tandemWait(miopenHandle_t handle);
  * |---|---|---|
  * | fp32, fp16 or bf16 | fp32 | fp32, fp16 or bf16 |
  * | fp64 | fp64 | fp64 |
- * | int8 | int32 | int32, int8, fp32, fp16 or bf16; integers are rounded, and saturate |
+ * | int8, with K below 2^17 | int32 | int32, int8, fp32, fp16 or bf16; integers are rounded, and
+ * saturate |
  *
  * The call needs no workspace. With a beta of 0 it never reads c. The residual may be c itself.
  * @param alpha,beta Host floats, or doubles for fp64.

@@ -113,15 +113,18 @@ void append(Plan& plan, const Gemm& gemm, const Loader& loader, const Blocking& 
     const int panel = RegisterTile(device).columns();
     const Sharing sharing = share_out(gemm, blocking, device);
     const int store = gemm.epilogue.output.inner == 1 ? STORE_ALONG_N : STORE_ALONG_M;
+    const auto [outer, middle, inner] = loader.b_batch;
+    const int b_matrices = gemm.has_packed_b ? outer * middle * inner : 0;
     const kernel::CpuBlocking layout{.blocks = static_cast<int>(sharing.blocks),
                                      .panels = static_cast<int>(divide_up(gemm.shape.n, panel)),
                                      .chunk = static_cast<int>(chunk_of(gemm, blocking, device)),
                                      .store = gemm.folds ? store : STORE_SINGLY,
                                      .reads_in_place = loader.reads_a_in_place,
                                      .keeps_panels = sharing.keeps_panels,
-                                     .packed_batch = gemm.has_packed_b ? loader.b_matrices : 0};
-    const int64_t packed_floats =
-        int64_t{layout.packed_batch} * layout.panels * panel * gemm.shape.k;
+                                     .is_set_up = gemm.has_packed_b,
+                                     .matrix_steps = {outer > 1 ? middle * inner : 0,
+                                                      middle > 1 ? inner : 0, inner > 1 ? 1 : 0}};
+    const int64_t packed_floats = int64_t{b_matrices} * layout.panels * panel * gemm.shape.k;
 
     ProgramSpec spec = program(loader.file, gemm.type, gemm.epilogue, device);
     spec.define({{"MAX_ROWS", ItemRoom::rows},
@@ -133,15 +136,12 @@ void append(Plan& plan, const Gemm& gemm, const Loader& loader, const Blocking& 
     const BufferArgument b{loader.slots[1]};
     const BufferArgument packed = reserve_packed(plan, packed_floats * size_of(miopenFloat), true);
     if (packed_floats > 0) {
-        Gemm alone(loader.b_matrices, index_shape(1, {1, 1, 1}), gemm.shape.n, gemm.shape.k,
-                   gemm.type, {});
-        if (loader.b_matrices > 1)
-            std::ranges::copy(gemm.shape.inner_batch, alone.shape.inner_batch);
-        Launch& set_up =
-            plan.launches.emplace_back(Launch{spec,
-                                              "pack_weights",
-                                              {1, {layout.panels, 1, loader.b_matrices}},
-                                              loader.set_up_arguments});
+        Gemm alone(b_matrices, index_shape(1, {1, 1, 1}), gemm.shape.n, gemm.shape.k, gemm.type,
+                   {});
+        alone.shape.inner_batch[0] = kernel::fast_divmod(middle);
+        alone.shape.inner_batch[1] = kernel::fast_divmod(inner);
+        Launch& set_up = plan.launches.emplace_back(Launch{
+            spec, "pack_weights", {1, {layout.panels, 1, b_matrices}}, loader.set_up_arguments});
         set_up.arguments.insert(set_up.arguments.end(), {constant(alone.shape), b, packed});
         set_up.is_set_up = true;
     }

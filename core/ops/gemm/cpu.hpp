@@ -69,7 +69,8 @@ struct Loader {
     std::vector<Argument> set_up_arguments;  ///< The same, with nothing that depends on A.
     bool copies_a_along_m;
     bool reads_a_in_place;
-    int b_matrices;  ///< 1 if the whole batch shares B.
+    std::array<int, 3>
+        b_batch;  ///< B's own lengths along the batch's axes, which are 1 where it broadcasts.
     std::array<Slot, 2> slots{slot::a, slot::b};
 };
 

@@ -141,7 +141,8 @@ MatrixAccess Gemm::output_access() const {
     int64_t others = view.offset;
     for (const Mode& mode : batch_modes(shape, view)) others |= mode.length > 1 ? mode.stride : 0;
     const Modes rows = row_modes(shape.rows, view);
-    const bool has_vectors = is_16_bit(output_type()) || output_type() == miopenFloat;
+    const bool has_vectors =
+        stores_vectors && (is_16_bit(output_type()) || output_type() == miopenFloat);
     MatrixAccess access =
         access_of(rows, {{shape.n, view.inner}}, others, has_vectors ? widest_store : 1);
     // The epilogue steps through a vector along one axis, so a vector must not cross that axis's

@@ -77,7 +77,8 @@ struct Gemm {
     kernel::GemmShape shape;
     DataType type;  ///< Of A and B.
     EpilogueLayout epilogue;
-    bool folds = false;  ///< See Epilogue::folds.
+    bool folds = false;          ///< See Epilogue::folds.
+    bool stores_vectors = true;  ///< Where the output's strides allow. Its buffer must be aligned.
     bool has_wide_index = false;
     bool has_integer_epilogue = false;
     bool has_packed_b = false;  ///< B is the caller's packed weights, which never change.

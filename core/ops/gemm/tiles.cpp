@@ -6,7 +6,8 @@ namespace {
 constexpr int max_threads = 256;
 constexpr std::array<TileConfig, 4> tiles{{{64, 64, 1}, {128, 32, 1}, {128, 64, 1}, {128, 128, 1}}};
 
-/// An upper bound on the size of the kernel's TileMemory. Convolution's tables are the largest.
+/// An upper bound on the size of the kernel's TileMemory. A loader's tables may take 16 bytes for
+/// each row, 64 for each k and 4 for each column.
 int64_t local_bytes(const Atom& atom, const TileConfig& tile, bool wide_index) {
     const int padding = atom.staged_bytes == 2 ? 8 : 4;
     const auto staged = [&](int mn) {

@@ -1,5 +1,6 @@
 // A matmul as a `gemm` command. The driver has one axis of batch and no gaps, so the command is the
-// nearest that it can spell. A problem does not hold its factors, so those are the defaults.
+// nearest that it can spell. A problem does not hold its factors, so any of the same kind stand for
+// them.
 #include "core/ops/matmul/problem.hpp"
 #include "core/solver/driver_command.hpp"
 
@@ -40,7 +41,10 @@ std::string Problem::driver_command() const {
         command.add("--broadcast", batch_of(b) == 1 ? "b" : "a");
     if (c.type != a.type || c.type == miopenInt8) command.add("--out_type", name_of(c.type));
     if (epilogue.blends) command.add("-B", 1);
+    if (has_only_integers() && !has_integer_epilogue) command.add("-A", "0.5");
     if (epilogue.bias) command.add("--bias", kind_of(*epilogue.bias));
+    if (epilogue.bias && epilogue.bias->type != c.type)
+        command.add("--bias_type", name_of(epilogue.bias->type));
     if (epilogue.residual) command.add("--residual", 1);
     if (epilogue.activation != miopenActivationPASTHRU)
         command.add("--activMode", epilogue.activation);

@@ -23,7 +23,7 @@ struct CpuVector {
         // Rows that lie a multiple of a page apart would all meet in the same sets of the cache.
         constexpr int page_floats = 1024;
         const auto [gemm, matmul, slots] = Lowered(problem);
-        const bool shares_b = std::ranges::count(matmul.b.batch, 0) == BATCH_AXES;
+        const auto b_length = [&](int axis) { return static_cast<int>(problem.b.lengths[axis]); };
         Plan plan;
         cpu::append(plan, gemm,
                     {.file = "kernels_cl/cpu/matmul/blocked.cl",
@@ -33,7 +33,7 @@ struct CpuVector {
                      .copies_a_along_m = matmul.a.mn == 1 && matmul.a.k > 1,
                      .reads_a_in_place = gemm.type == miopenFloat && matmul.a.k == 1 &&
                                          matmul.a.mn % page_floats != 0,
-                     .b_matrices = shares_b ? 1 : gemm.shape.batch,
+                     .b_batch = {b_length(0), b_length(1), b_length(2)},
                      .slots = slots},
                     config, device);
         return plan;

@@ -62,7 +62,7 @@ struct Operands : Lowered {
                gemm.shape.n % vector_elements(gemm.output_type()) == 0;
     }
 
-    /// As wgmma names them. The lines of c run along its `k`, which is the columns.
+    /// As wgmma names them. For c, `k` stands for the columns.
     Mapped a;
     Mapped b;
     Mapped c;

@@ -19,7 +19,7 @@ public:
     /// With no guess, each product takes the general solver, which assumes no alignment.
     explicit Nester(std::optional<int> guess) : guess_(guess) {}
 
-    /// Appends c = a b. The plan needs no workspace for it.
+    /// Appends c = a b. The product's temporary memory follows what the plan has reserved.
     void append(Plan& plan, const Located& a, const Located& b, const Located& c,
                 const DeviceFacts& device);
 

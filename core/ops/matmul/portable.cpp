@@ -31,23 +31,37 @@ struct General {
 
 template <auto atom_for>
 struct Tiles {
+    struct Config {
+        gemm::TileConfig tile;
+        int has_vectors;  ///< Without them, the buffers may have any offset.
+    };
+
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
-        return atom_for(problem.a.type, device).refusal(Lowered(problem).gemm, device);
+        const gemm::Gemm gemm = Lowered(problem).gemm;
+        // On a CPU the general solver is several times as fast, and is the only other.
+        if (!device.is_gpu && !device.emulates_gpu && !gemm.accumulates_floats())
+            return "a device that is a GPU, for fp64 and int8";
+        return atom_for(problem.a.type, device).refusal(gemm, device);
     }
 
     static bool suits(const Problem& /*problem*/, const DeviceFacts& device) {
         return device.is_gpu;
     }
 
-    static std::vector<gemm::TileConfig> configs(const Problem& problem,
-                                                 const DeviceFacts& device) {
-        return atom_for(problem.a.type, device).configs(Lowered(problem).gemm, device);
+    static std::vector<Config> configs(const Problem& problem, const DeviceFacts& device) {
+        std::vector<Config> list;
+        for (const auto& tile :
+             atom_for(problem.a.type, device).configs(Lowered(problem).gemm, device))
+            list.push_back({tile, 1});
+        list.push_back({{list.front().tile.m, list.front().tile.n, 1}, 0});
+        return list;
     }
 
-    static Plan plan(const Problem& problem, const DeviceFacts& device,
-                     const gemm::TileConfig& config) {
-        const Lowered lowered(problem);
-        const int vector = gemm::TileLoader::vector_bytes / size_of(problem.a.type);
+    static Plan plan(const Problem& problem, const DeviceFacts& device, const Config& config) {
+        Lowered lowered(problem);
+        lowered.gemm.stores_vectors = config.has_vectors != 0;
+        const int vector =
+            config.has_vectors != 0 ? gemm::TileLoader::vector_bytes / size_of(problem.a.type) : 1;
         Plan plan;
         atom_for(problem.a.type, device)
             .append(plan, lowered.gemm,
@@ -57,7 +71,7 @@ struct Tiles {
                      lowered.a_access(vector),
                      lowered.b_access(vector),
                      lowered.slots},
-                    config, device);
+                    config.tile, device);
         return plan;
     }
 };
@@ -163,17 +177,18 @@ struct FewRows {
 struct Clblast {
     static constexpr int64_t slice = MAX_CHAIN / 2;
 
-    /// Nothing, unless one of its two strides is 1 and the other spans that axis.
-    static std::optional<LibraryGemm::Matrix> matrix_of(const Tensor& tensor, Slot place) {
+    /// Nothing, unless one of the matrix's two strides is 1 and the other spans that axis.
+    static std::optional<LibraryGemm::Matrix> matrix_of(const Problem& problem, Slot place) {
+        const Extents& strides = (place == slot::a ? problem.a : problem.b).strides;
+        gemm::Mode outer{place == slot::a ? problem.m() : problem.k(), strides[Problem::row_axis]};
+        gemm::Mode inner{place == slot::a ? problem.k() : problem.n(),
+                         strides[Problem::column_axis]};
         for (const bool is_transposed : {false, true}) {
-            const int inner = is_transposed ? Problem::row_axis : Problem::column_axis;
-            const int outer = is_transposed ? Problem::column_axis : Problem::row_axis;
-            const int64_t leading =
-                tensor.lengths[outer] > 1 ? tensor.strides[outer] : tensor.lengths[inner];
-            if ((tensor.strides[inner] == 1 || tensor.lengths[inner] == 1) &&
-                leading >= tensor.lengths[inner])
+            const int64_t leading = outer.length > 1 ? outer.stride : inner.length;
+            if ((inner.stride == 1 || inner.length == 1) && leading >= inner.length)
                 return LibraryGemm::Matrix{
-                    {place, size_of(tensor.type)}, leading, tensor.strides[2], is_transposed};
+                    {place, size_of(miopenFloat)}, leading, strides[2], is_transposed};
+            std::swap(outer, inner);
         }
         return std::nullopt;
     }
@@ -182,7 +197,7 @@ struct Clblast {
         return first_unmet({
             {device.has_gemm_library, "a device on OpenCL, and CLBlast installed"},
             {problem.a.type == miopenFloat, "fp32 data"},
-            {matrix_of(problem.a, slot::a) && matrix_of(problem.b, slot::b) &&
+            {matrix_of(problem, slot::a) && matrix_of(problem, slot::b) &&
                  problem.c.lengths[1] == 1,
              "a stride of 1 in a and in b, and one axis of batch"},
             {problem.k() <= slice * slice && !problem.needs_wide_index() &&
@@ -205,8 +220,8 @@ struct Clblast {
                              problem.m(),
                              problem.n(),
                              std::min(slice, problem.k() - done),
-                             *matrix_of(problem.a, slot::a),
-                             *matrix_of(problem.b, slot::b),
+                             *matrix_of(problem, slot::a),
+                             *matrix_of(problem, slot::b),
                              {{temporary_slot, bytes}, problem.n(), problem.m() * problem.n()},
                              done > 0 ? 1.0 : 0.0};
             part.a.buffer.offset = done * matmul.a.k * bytes;

@@ -114,6 +114,9 @@ Problem::Problem(const Tensor& of_a, const Tensor& of_b, const Tensor& of_c,
         fail(miopenStatusNotImplemented,
              "M, N, K and the batch of a ({}) and b ({}) must each be less than 2^30", of_a.lengths,
              of_b.lengths);
+    if (a.type == miopenInt8 && k() >= 1 << 17)
+        fail(miopenStatusNotImplemented,
+             "K is {}, but from 2^17 on a sum of int8 products can overflow int32", k());
 }
 
 void Problem::describe(Key& key) const {
@@ -133,7 +136,7 @@ std::vector<Operand> Problem::operands() const {
     return list;
 }
 
-/// They are c's lengths, and then K.
+/// The sizes are c's lengths, and then K.
 std::vector<Problem::Size> Problem::sizes() const {
     // K stays long enough for three of a CPU's chunks, and for a GPU's pipeline to wrap.
     constexpr int64_t ample_k = 600;

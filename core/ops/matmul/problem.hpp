@@ -7,7 +7,7 @@ namespace tandem::matmul {
 
 namespace slot = gemm::slot;
 
-/// They have the ids 1100 to 1199.
+/// The solvers have the ids 1100 to 1199.
 std::span<const Solver* const> solvers();
 
 /// Every tensor here has three axes of batch and then those of its matrix, whatever rank the caller

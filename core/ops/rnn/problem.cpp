@@ -48,18 +48,7 @@ public:
     [[nodiscard]] std::vector<Operand> operands() const override {
         std::vector<Operand> list = Problem::operands();
         for (Operand& operand : list) {
-            if (operand.slot == slot::weights) {
-                // Larger weights would amplify rounding errors from step to step.
-                const auto terms =
-                    static_cast<std::uint64_t>(std::max(network.width(0), network.width(1)));
-                operand.magnitude = 1.0F / static_cast<float>(1U << (std::bit_width(terms) / 2));
-            } else if (operand.slot == slot::workspace || operand.slot == slot::reserve) {
-                // Both spaces hold several types, so only parts are compared. Two small 16-bit
-                // values also make a small float.
-                const int64_t count = divide_up(operand.tensor.bytes(), size_of(network.type));
-                operand.tensor = Tensor::packed(network.type, {count});
-                operand.access = Access::read;
-            }
+            if (operand.is_opaque) operand.access = Access::read;
         }
         // The rest of what training keeps also reaches its outputs.
         for (const auto& [place, offset] : saved_gates()) {
@@ -145,16 +134,27 @@ Tensor Problem::state() const {
 
 std::vector<Operand> Problem::operands() const {
     const Memory placed = memory();
-    const auto bytes = [](int64_t count) { return Tensor::packed(miopenInt8, {count}); };
     const bool to_weights = pass == Pass::backward_weights;
-    std::vector<Operand> list{
-        {slot::weights, "weights", Tensor::packed(network.type, {network.weight_count()}),
-         to_weights ? Access::write : Access::read},
-        {slot::workspace, "workspace", bytes(placed.workspace_bytes), Access::read_write}};
-    if (pass != Pass::inference) {
-        list.push_back({slot::reserve, "reserve space", bytes(placed.reserve_bytes),
-                        is_forward() ? Access::write : Access::read});
-    }
+    // Larger weights would amplify rounding errors from step to step.
+    const auto terms = static_cast<std::uint64_t>(std::max(network.width(0), network.width(1)));
+    std::vector<Operand> list{{slot::weights, "weights",
+                               Tensor::packed(network.type, {network.weight_count()}),
+                               to_weights ? Access::write : Access::read, /*is_positive=*/false,
+                               1.0F / static_cast<float>(1U << (std::bit_width(terms) / 2))}};
+    // Made-up values of the network's type suit all that the spaces hold, since two small 16-bit
+    // values also make a small float. Saved gates must be positive, or gradients would explode.
+    const auto add_space = [&](Slot place, std::string_view name, int64_t bytes, Access access) {
+        list.push_back({.slot = place,
+                        .name = name,
+                        .tensor = Tensor::packed(network.type, {bytes / size_of(network.type)}),
+                        .access = access,
+                        .is_positive = place == slot::reserve,
+                        .is_opaque = true});
+    };
+    add_space(slot::workspace, "workspace", placed.workspace_bytes, Access::read_write);
+    if (pass != Pass::inference)
+        add_space(slot::reserve, "reserve space", placed.reserve_bytes,
+                  is_forward() ? Access::write : Access::read);
     if (to_weights) return list;
 
     const auto add_sequences = [&](bool is_read, int64_t vectors, int64_t width) {
@@ -167,7 +167,8 @@ std::vector<Operand> Problem::operands() const {
     add_sequences(is_forward(), x_vectors_, network.input_width);
     add_sequences(!is_forward(), y_vectors_, network.width(1));
     if (pass == Pass::training && dropout > 0) {
-        list.push_back({slot::generator, "dropout states", bytes(sizeof(kernel::Generator)),
+        list.push_back({slot::generator, "dropout states",
+                        Tensor::packed(miopenInt8, {sizeof(kernel::Generator)}),
                         dropout_advances ? Access::read_write : Access::read});
     }
     for (Slot place = slot::hidden_in; place <= slot::cell_out; ++place) {

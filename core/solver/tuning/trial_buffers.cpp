@@ -11,7 +11,8 @@ Inspector::Range range_for(const Operand& operand) {
     constexpr float nan = std::numeric_limits<float>::quiet_NaN();
     if (!is_real(operand.tensor.type)) return {-3, 3};
     if (operand.access == Access::write) return {nan, nan};
-    return {operand.is_positive ? 0.5F : -1.0F, 1};
+    const float bound = std::min(operand.magnitude, 1.0F);
+    return {operand.is_positive ? bound / 2 : -bound, bound};
 }
 
 /// How far two right results may differ, as the root mean square of the error over that of the
@@ -76,7 +77,7 @@ void TrialBuffers::use_own_workspace(std::size_t bytes) {
 void TrialBuffers::take_as_reference(const Executable& executable) {
     run_afresh(executable);
     for (Buffer& buffer : buffers_) {
-        if (!is_written(buffer.operand)) continue;
+        if (!is_written(buffer.operand) || buffer.operand.is_opaque) continue;
         const int64_t bytes = buffer.operand.tensor.bytes();
         if (!buffer.reference) buffer.reference = executor_.allocate(bytes);
         executor_.queue().copy(buffer.reference.get(), buffer.own.get(), bytes);
@@ -88,7 +89,7 @@ bool TrialBuffers::agrees_with_reference(const Executable& executable) {
     const bool has_16_bit_data = std::ranges::any_of(
         buffers_, [](const Buffer& buffer) { return is_16_bit(buffer.operand.tensor.type); });
     return std::ranges::all_of(buffers_, [&](const Buffer& buffer) {
-        if (!is_written(buffer.operand)) return true;
+        if (!buffer.reference) return true;
         const Tensor& tensor = buffer.operand.tensor;
         const Summary found =
             inspector_.summarise(tensor, buffer.reference.get(), buffer.own.get());

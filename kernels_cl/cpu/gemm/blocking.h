@@ -15,7 +15,8 @@ typedef struct {
     int panels;  // Of columns.
     int chunk;   // How much of K is multiplied at a time.
     int store;
-    int reads_in_place;  // Whether the rows of A are multiplied where they lie, with no copy.
-    int keeps_panels;    // Whether an item has room for its panels' whole K, and packs them once.
-    int packed_batch;    // How many matrices B a set-up launch has packed: 0, 1 or the whole batch.
+    int reads_in_place;   // Whether the rows of A are multiplied where they lie, with no copy.
+    int keeps_panels;     // Whether an item has room for its panels' whole K, and packs them once.
+    int is_set_up;        // Whether a set-up launch has packed B.
+    int matrix_steps[3];  // Between its matrices, along each axis of the batch.
 } CpuBlocking;

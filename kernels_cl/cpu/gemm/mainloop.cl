@@ -155,16 +155,16 @@ FUNCTION void compute_share(Loader* loader, const GemmShape* gemm, const CpuBloc
                             global const void* packed, const Epilogue* epilogue) {
     Columns columns;
     columns.panels = own_range(1, blocking->panels);
+    const Position at = position_of(gemm, (GemmCoord){group_id(2), 0, 0});
+    const int* steps = blocking->matrix_steps;
+    const int matrix = at.group * steps[0] + at.spatial[0] * steps[1] + at.spatial[1] * steps[2];
     columns.set_up =
-        blocking->packed_batch > 0
-            ? whole_panel(packed, gemm, group_id(2) % blocking->packed_batch, columns.panels.first)
-            : 0;
+        blocking->is_set_up ? whole_panel(packed, gemm, matrix, columns.panels.first) : 0;
     for (int i = 0; blocking->store != STORE_SINGLY && i < columns.panels.count * TILE_VECTORS;
          ++i) {
         const int column = min(columns.panels.first * PANEL + i * WIDTH, gemm->n - 1);
-        load_scale_bias(&columns.scales[i / TILE_VECTORS][i % TILE_VECTORS], epilogue,
-                        position_of(gemm, (GemmCoord){group_id(2), 0, 0}).group, 0, column, 1,
-                        gemm->n - column);
+        load_scale_bias(&columns.scales[i / TILE_VECTORS][i % TILE_VECTORS], epilogue, at.group, 0,
+                        column, 1, gemm->n - column);
     }
     const Range blocks = own_range(0, blocking->blocks);
     for (int i = 0; i < blocks.count; ++i) {

@@ -69,6 +69,16 @@ TEST_P(MatmulRefusals, NameTheTypesThatDisagree) {
         miopenStatusNotImplemented);
 }
 
+TEST_P(MatmulRefusals, CoverAnInt8SumThatCouldOverflow) {
+    const support::TensorDescriptor a(reference::packed(miopenInt8, {4, 1 << 17}));
+    const support::TensorDescriptor b(reference::packed(miopenInt8, {1 << 17, 4}));
+    const auto lengthen = [&](Arguments& call) {
+        call.a_descriptor = a;
+        call.b_descriptor = b;
+    };
+    expect_refusal("can overflow int32", lengthen, miopenStatusNotImplemented);
+}
+
 TEST_P(MatmulRefusals, CoverAnOutputThatOverlaps) {
     expect_refusal("overlap", [](Arguments& call) { call.a = call.c; });
     expect_refusal("overlap", [](Arguments& call) { call.b = call.c; });

@@ -1,5 +1,6 @@
 // Products that are awkward in some way, with every solver. Types, layouts and epilogues each make
 // their own programs while sizes do not, so the Smoke cases vary sizes within a few such families.
+#include "core/api/handle.hpp"
 #include "tests/ops/matmul/matmul_cases.hpp"
 
 namespace tandem::test {
@@ -31,6 +32,8 @@ const std::vector<MatmulCase> smoke_cases{
     {.name = "fp32_linear", .a = {40, 1032}, .b = {1032, 72}, .storage = nt, .bias = {72}, .activation = relu},
     {.name = "fp32_packed", .a = {40, 1032}, .b = {1032, 72}, .storage = nt, .bias = {72}, .activation = relu, .packs_weights = true},
     {.name = "fp32_broadcast_batches", .a = {2, 1, 3, 1032}, .b = {3, 1032, 40}, .storage = nt, .gap = 8, .bias = {40}, .activation = relu},
+    {.name = "fp32_packed_batch", .a = {3, 1, 7, 40}, .b = {2, 40, 72}, .storage = nt, .bias = {72}, .activation = relu, .packs_weights = true},
+    {.name = "fp32_one_row_for_two", .a = {1, 1032}, .b = {1032, 40}, .c = {2, 1, 40}, .storage = nt, .bias = {40}, .activation = relu},
     {.name = "fp32_few_rows", .a = {3, 1032}, .b = {1032, 40}, .storage = nt, .bias = {40}, .activation = relu},
     {.name = "fp16_tiles", .a = {136, 72}, .b = {72, 136}, .type = fp16, .storage = nt, .bias = {136}, .activation = relu},
     {.name = "fp16_split_k", .a = {24, 520}, .b = {520, 72}, .type = fp16, .storage = nt, .bias = {72}, .activation = relu},
@@ -180,6 +183,39 @@ TANDEM_CASES(FullBatches, Matmul, batches);
 TANDEM_CASES(FullThin, Matmul, thin_products);
 TANDEM_CASES(FullTiles, Matmul, tiles);
 TANDEM_CASES(FullEpilogues, Matmul, epilogues);
+
+class MatmulPlans : public DeviceTest {};
+
+TEST_P(MatmulPlans, KeepUnalignedMatricesFromTheGeneralSolver) {
+    const MatmulTrial trial(handle, {.a = {72, 72},
+                                     .b = {72, 72},
+                                     .storage = nt,
+                                     .placement = Placement::unaligned,
+                                     .bias = {72},
+                                     .activation = relu});
+    EXPECT_TRUE(trial.run_and_compare());
+    EXPECT_NE(support::solver_name(handle.last_solver()), "MatmulGeneral");
+}
+
+TEST_P(MatmulPlans, PackOnlyTheMatricesThatBHas) {
+    const auto packed_bytes = [&](std::int64_t repeats) {
+        const MatmulTrial trial(handle, {.a = {repeats, 2, 7, 40},
+                                         .b = {2, 40, 72},
+                                         .storage = nt,
+                                         .bias = {72},
+                                         .activation = relu,
+                                         .packs_weights = true});
+        EXPECT_TRUE(trial.run_and_compare());
+        return api::handle_of(handle)
+            .selector()
+            .latest_shortlist()
+            ->candidates[0]
+            .plan.packed_bytes;
+    };
+    EXPECT_EQ(packed_bytes(5), packed_bytes(1));
+}
+
+TANDEM_SUITE(Smoke, MatmulPlans);
 
 class IntegerMatmul : public MatmulTest {};
 TEST_P(IntegerMatmul, IsExactBeyondWhatFloatHolds) {

@@ -21,9 +21,9 @@ using reference::Description;
 constexpr std::array result_types{miopenFloat,  miopenHalf,  miopenBFloat16,
                                   miopenDouble, miopenInt32, miopenInt8};
 
-miopenDataType_t result_type(const Command& command) {
-    if (!command.is_default("out_type")) return result_types.at(position_of(command, "out_type"));
-    return command.type() == miopenInt8 ? miopenInt32 : command.type();
+miopenDataType_t type_of(const Command& command, std::string_view flag, miopenDataType_t usual) {
+    if (!command.is_default(flag)) return result_types.at(position_of(command, flag));
+    return usual == miopenInt8 ? miopenInt32 : usual;
 }
 
 Description matrices(miopenDataType_t type, std::int64_t count, std::int64_t rows,
@@ -44,9 +44,10 @@ struct GemmShape {
         const std::int64_t n = command.integer("b_w");
         a = matrices(command.type(), count_of("a"), m, k, is_set("transA") != is_set("isColMajor"));
         b = matrices(command.type(), count_of("b"), k, n, is_set("transB") != is_set("isColMajor"));
-        c = matrices(result_type(command), count_of("c"), m, n, is_set("isColMajor"));
+        c = matrices(type_of(command, "out_type", a.type), count_of("c"), m, n,
+                     is_set("isColMajor"));
         if (const std::string& kind = command.text("bias"); kind != "none") {
-            bias = reference::packed(c.type == miopenInt8 ? miopenInt32 : c.type,
+            bias = reference::packed(type_of(command, "bias_type", c.type),
                                      {kind == "columns" ? 1 : m, kind == "rows" ? 1 : n});
         }
         if (is_set("residual")) residual = c;
@@ -167,12 +168,13 @@ Summary summarize(const Command& pass) {
 }
 
 Flags own_flags() {
+    constexpr Integer length{1, (1 << 30) - 1};
     Word types;
     for (const miopenDataType_t type : result_types) types.choices.push_back(type_name(type));
     return {
-        {"a_h", "m", "256", positive, "M: the rows of a and c"},
-        {"b_w", "n", "256", positive, "N: the columns of b and c"},
-        {"a_w", "k", "256", positive, "K: the length of each sum"},
+        {"a_h", "m", "256", length, "M: the rows of a and c"},
+        {"b_w", "n", "256", length, "N: the columns of b and c"},
+        {"a_w", "k", "256", length, "K: the length of each sum"},
         {"batch_count", "b", "1", positive, "products"},
         {"transA", "u", "0", boolean, "a is stored as K x M"},
         {"transB", "v", "0", boolean, "b is stored as N x K"},
@@ -187,6 +189,7 @@ Flags own_flags() {
         {"activ_beta", "", "1", Real{}, "the activation's beta"},
         {"activ_gamma", "", "1", Real{}, "the activation's gamma"},
         {"out_type", "", "", types, "c's type, by default a's, or int32 for int8"},
+        {"bias_type", "", "", types, "the bias's type, by default c's, or int32 for int8"},
         {"math_type", "", "-1", Integer{-1, 1}, "0 permits TF32"},
         pack_flag(),
     };

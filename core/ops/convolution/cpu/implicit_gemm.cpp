@@ -73,7 +73,7 @@ void append_phase(Plan& plan, const Problem& problem, const Correlation& shape,
                        .set_up_arguments = {constant(weights_alone(shape)), constant(k.indices)},
                        .copies_a_along_m = along_m,
                        .reads_a_in_place = !along_m && is_matrix_already(shape),
-                       .b_matrices = shape.groups},
+                       .b_batch = {shape.groups, 1, 1}},
                       blocking, device);
 }
 
