@@ -178,12 +178,11 @@ FUNCTION void visit_strip(int pass, const Job* job, Block* block, int index, Str
                      block->first_block.vectors[index], block->second_block.vectors[index],
                      block->first.vectors[index],       block->second.vectors[index]};
     const bool has_blocks = pass == PASS_MOMENTS || pass == PASS_SUMS;
+    const bool streams = block->streams;
     NO_UNROLL
     for (int i = 0; i < strip.vectors; ++i) {
-        if (block->streams)
-            fetch_inputs_ahead(pass, job, strip.offset + (i + VECTORS_AHEAD) * strip.step);
-        visit_vector(pass, job, &column, strip.offset + i * strip.step, strip.lanes,
-                     block->streams);
+        if (streams) fetch_inputs_ahead(pass, job, strip.offset + (i + VECTORS_AHEAD) * strip.step);
+        visit_vector(pass, job, &column, strip.offset + i * strip.step, strip.lanes, streams);
         if (!ACROSS && has_blocks && i % BLOCK_VECTORS == BLOCK_VECTORS - 1)
             carry_blocks(block, index, &column);
     }
@@ -203,18 +202,17 @@ FUNCTION index_t offset_of(const Job* job, const Block* block, index_t sample) {
 
 #if ACROSS
 
-// This many rows share the loads of a column.
-#define ROWS 8
-
 FUNCTION void sweep(int pass, const Job* job, Block* block, index_t begin, index_t end) {
     const index_t step = offset_of(job, block, 1) - offset_of(job, block, 0);
+    // So many rows share the loads of a column. With long rows, 16 took up to 1.5 times as long.
+    const int together = block->features <= 128 ? 16 : 8;
     const int whole = block->features / WIDTH;
     const int rest = block->features % WIDTH;
-    for (index_t sample = begin; sample < end; sample += ROWS) {
+    for (index_t sample = begin; sample < end; sample += together) {
         const index_t offset = offset_of(job, block, sample);
-        const int rows = (int)min((index_t)ROWS, end - sample);
+        const int rows = (int)min((index_t)together, end - sample);
         const bool ends_block =
-            sample + ROWS >= end || (sample + ROWS - begin) % BLOCK_VECTORS == 0;
+            sample + together >= end || (sample + together - begin) % BLOCK_VECTORS == 0;
         for (int i = 0; i < whole; ++i) {
             visit_strip(pass, job, block, i,
                         (Strip){offset + i * WIDTH, step, rows, WIDTH, ends_block});
