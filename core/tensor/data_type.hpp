@@ -20,9 +20,13 @@ constexpr bool is_16_bit(DataType type) {
     return type == miopenHalf || type == miopenBFloat16;
 }
 
+constexpr bool widens_to_float(DataType type) {
+    return is_16_bit(type) || type == miopenFloat;
+}
+
 /// Whether kernels can compute with this type as a floating-point number.
 constexpr bool is_real(DataType type) {
-    return is_16_bit(type) || type == miopenFloat || type == miopenDouble;
+    return widens_to_float(type) || type == miopenDouble;
 }
 
 /// The type in which kernels compute on such elements.

@@ -1,5 +1,6 @@
-// The activation functions and their gradients, for every kernel that applies one. They are written
-// on the type Value, which is a scalar unless a CPU's kernel has defined VALUE as its vector.
+// What kernels apply to each element: the activations, their gradients, and batch norm. The first
+// two are written on the type Value, which is a scalar unless a CPU's kernel has defined VALUE as
+// its vector.
 #pragma once
 
 #include "kernels_cl/common/quick_math.cl"
@@ -169,4 +170,16 @@ FUNCTION Value activation_gradient(Activation activation, Value x, Value y, Valu
             return x <= -3 ? zero : x >= 3 ? dy : dy * ((2 * x + 3) * ((Lane)1 / 6));
         default: return dy;
     }
+}
+
+// Batch norm once its statistics are known. The mean is subtracted first, and not folded into the
+// shift, so that data far from zero keeps its precision.
+typedef struct {
+    real mean;
+    real gain;
+    real shift;
+} Normalization;
+
+FUNCTION real normalized(Normalization normalization, real x) {
+    return (x - normalization.mean) * normalization.gain + normalization.shift;
 }

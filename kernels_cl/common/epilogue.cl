@@ -9,7 +9,6 @@
 
 #include "kernels_cl/common/activation.cl"
 #include "kernels_cl/common/epilogue.h"
-#include "kernels_cl/common/normalization.cl"
 #include "kernels_cl/common/view.cl"
 
 // Each argument slows an OpenCL launch, so a program without batch norm may leave out its four.

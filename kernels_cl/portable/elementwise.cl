@@ -6,7 +6,6 @@
 #include "kernels_cl/common/activation.cl"
 #include "kernels_cl/common/elementwise.h"
 #include "kernels_cl/common/factors.cl"
-#include "kernels_cl/common/normalization.cl"
 #include "kernels_cl/common/walk.cl"
 
 #define OUTPUT 0

@@ -10,8 +10,10 @@ if(TANDEM_OPENCL)
     ENVIRONMENT_MODIFICATION OCL_ICD_FILENAMES=unset:)
 endif()
 
+# The batch-norm tests make their calls through the driver's BatchNormCall.
 add_test(NAME clients.exports
          COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_exports.py ${PROJECT_SOURCE_DIR}
                  $<TARGET_FILE:MIOpen> $<TARGET_OBJECTS:tandem_tests>
                  $<TARGET_OBJECTS:tandem_tools_tests>
+                 $<FILTER:$<TARGET_OBJECTS:tandem_driver>,INCLUDE,batch_norm_call>
          COMMAND_EXPAND_LISTS)

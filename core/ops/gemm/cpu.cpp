@@ -67,7 +67,7 @@ Refusal refusal(DataType type, const DeviceFacts& device) {
     return first_unmet({
         {!device.is_gpu && !device.emulates_gpu, "a device that is a CPU, and emulates no GPU"},
         {device.scarce_stack_bytes == 0, "threads with 1.5 MB of stack (`ulimit -s`)"},
-        {type == miopenFloat || is_16_bit(type), "fp32, fp16 or bf16 data"},
+        {widens_to_float(type), "fp32, fp16 or bf16 data"},
     });
 }
 

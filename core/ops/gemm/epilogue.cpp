@@ -8,9 +8,8 @@ void Epilogue::require_fit(const Tensor& output) const {
         require(operand->broadcasts_to(output), "the {} ({}) does not fit the output ({})", name,
                 operand->lengths, output.lengths);
         const DataType type = operand->type;
-        const bool is_narrow = is_16_bit(type) || type == miopenFloat || type == miopenInt32;
-        require(is_narrow || type == output.type, "the {} is {}, but the output is {}", name,
-                name_of(type), name_of(output.type));
+        require(widens_to_float(type) || type == miopenInt32 || type == output.type,
+                "the {} is {}, but the output is {}", name, name_of(type), name_of(output.type));
     };
     check(residual, "residual");
     check(bias, "bias");

@@ -5,10 +5,6 @@
 
 #include "core/ops/common/variants.hpp"
 
-namespace tandem::kernel {
-#include "kernels_cl/portable/gemm/split_k.h"
-}
-
 namespace tandem::gemm {
 namespace {
 
@@ -141,8 +137,7 @@ MatrixAccess Gemm::output_access() const {
     int64_t others = view.offset;
     for (const Mode& mode : batch_modes(shape, view)) others |= mode.length > 1 ? mode.stride : 0;
     const Modes rows = row_modes(shape.rows, view);
-    const bool has_vectors =
-        stores_vectors && (is_16_bit(output_type()) || output_type() == miopenFloat);
+    const bool has_vectors = stores_vectors && widens_to_float(output_type());
     MatrixAccess access =
         access_of(rows, {{shape.n, view.inner}}, others, has_vectors ? widest_store : 1);
     // The epilogue steps through a vector along one axis, so a vector must not cross that axis's

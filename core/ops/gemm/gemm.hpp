@@ -57,7 +57,7 @@ struct Gemm {
     [[nodiscard]] DataType output_type() const {
         return static_cast<DataType>(epilogue.output_type);
     }
-    [[nodiscard]] bool accumulates_floats() const { return is_16_bit(type) || type == miopenFloat; }
+    [[nodiscard]] bool accumulates_floats() const { return widens_to_float(type); }
 
     /// Splits K into at most `splits` equal parts, each a multiple of `step`.
     void split_k(int splits, int step);

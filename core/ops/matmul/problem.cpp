@@ -5,10 +5,6 @@ namespace {
 
 constexpr int rank = Problem::column_axis + 1;
 
-bool is_float(DataType type) {
-    return is_16_bit(type) || type == miopenFloat;
-}
-
 bool is_integer(DataType type) {
     return type == miopenInt32 || type == miopenInt8;
 }
@@ -17,7 +13,7 @@ void require_types(DataType a, DataType b, DataType c) {
     require(a == b, "a is {}, but b is {}", name_of(a), name_of(b));
     if (!is_real(a) && a != miopenInt8)
         fail(miopenStatusNotImplemented, "there is no {} matmul", name_of(a));
-    require(a == miopenDouble ? c == a : is_float(c) || (a == miopenInt8 && is_integer(c)),
+    require(a == miopenDouble ? c == a : widens_to_float(c) || (a == miopenInt8 && is_integer(c)),
             "a and b are {}, so c cannot be {}", name_of(a), name_of(c));
 }
 

@@ -5,7 +5,6 @@
 #include "kernels_cl/common/activation.cl"
 #include "kernels_cl/common/batch_norm/shape.h"
 #include "kernels_cl/common/moments.cl"
-#include "kernels_cl/common/normalization.cl"
 #include "kernels_cl/common/walk.cl"
 
 #define KIND_MOMENTS 0

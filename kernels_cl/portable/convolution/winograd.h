@@ -35,3 +35,22 @@ typedef struct {
     IndexShape tiles;
     int panels;
 } VectorWinograd;
+
+#define TRANSFORMING_THREADS 128
+
+// The weight gradient's x or dy, on its way into 16 matrices of channels by tiles.
+typedef struct {
+    View source;
+    int rows;
+    int columns;
+    int row_padding;
+    int column_padding;
+    int is_gradient;
+    IndexShape tiles;  // The matrices may have a few more, which are zeros.
+    // Threads count through the channels and the tiles, with whichever is denser in the source
+    // fastest. The matrices have the same order.
+    int channels_are_fast;
+    FastDivmod fastest;
+    int count;
+    int unused;
+} TileTransform;

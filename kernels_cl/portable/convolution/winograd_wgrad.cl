@@ -2,12 +2,10 @@
 //
 // Defined by the solver: ELEMENT_TYPE.
 #include "kernels_cl/common/plain_sum.cl"
-#include "kernels_cl/portable/convolution/winograd_wgrad.h"
+#include "kernels_cl/portable/convolution/winograd.h"
 
 typedef float Transformed;
 #include "kernels_cl/common/winograd_transforms.cl"
-
-#define POINTS (SIDE * SIDE)
 
 // A tile has two gradients along each side, and four inputs.
 FUNCTION void load_square(float* square, const TileTransform* job, GLOBAL const void* source,

@@ -5,7 +5,6 @@
 // REVIEW(sums, places), which may replace a thread's sums, given their places among the partials.
 //
 // Defined by the solver: THREADS, TRANSPOSES, IS_DENSE, and what store.cl needs.
-#include "kernels_cl/portable/gemm/split_k.h"
 #include "kernels_cl/portable/gemm/store.cl"
 
 #ifndef REVIEW

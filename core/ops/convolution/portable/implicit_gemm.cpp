@@ -13,7 +13,7 @@ struct ImplicitGemm {
             atom_for(problem.w.type, device).refusal(gemm_of(problem, lower(problem)), device);
         return first_unmet({
             {of_atom.empty(), of_atom},
-            {is_16_bit(problem.w.type) || problem.w.type == miopenFloat, "fp32, fp16 or bf16 data"},
+            {widens_to_float(problem.w.type), "fp32, fp16 or bf16 data"},
             plain_phases(problem),
             {fits_gemm_indices(problem), "fewer than 2^30 along each of M, N and K"},
         });

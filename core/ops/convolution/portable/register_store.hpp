@@ -21,7 +21,7 @@ inline Refusal refusal(const Problem& problem, const DeviceFacts& device) {
     return first_unmet({
         {device.max_group_size >= 128 && device.local_bytes >= least_local_bytes,
          "a device with groups of 128 threads and 32 KB of local memory"},
-        {is_16_bit(problem.w.type) || problem.w.type == miopenFloat, "fp32, fp16 or bf16 data"},
+        {widens_to_float(problem.w.type), "fp32, fp16 or bf16 data"},
         plain_phases(problem),
         folded_epilogue(problem),
         {problem.groups <= Grid::max_outer_groups, "at most 65535 groups"},

@@ -5,7 +5,7 @@
 #include "core/ops/matmul/nested.hpp"
 
 namespace tandem::kernel {
-#include "kernels_cl/portable/convolution/winograd_wgrad.h"
+#include "kernels_cl/portable/convolution/winograd.h"
 }
 
 namespace tandem::convolution {

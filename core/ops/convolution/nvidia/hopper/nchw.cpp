@@ -341,6 +341,7 @@ struct HopperNchw {
             register_store::program("kernels_cl/nvidia/hopper/convolution/nchw/kernel.cl", problem,
                                     device, {false, store_width},
                                     {{"EPILOGUE_STEPS", input.shape.epilogue.steps},
+                                     {"OMITS_NORM_PARAMETERS", !problem.epilogue.statistics},
                                      {"HAS_ZERO_TAPS", has_zero_taps},
                                      {"ROW_BLOCKS", config.row_blocks},
                                      {"FIXED_PITCH", fixed_pitch(input, tiling.spans)},
@@ -358,8 +359,9 @@ struct HopperNchw {
                             weights.map(plan, {.images = BLOCK_FILTERS}, {1, 1, 1},
                                         config.step_mmas * WGMMA_K_BYTES),
                             constant(input.shape), constant(tiling)};
-        append_epilogue_arguments(launch.arguments, problem,
-                                  store_width * size_of(input.weights.type));
+        gemm::append_epilogue_arguments(launch.arguments, problem.w.type,
+                                        store_width * size_of(problem.w.type),
+                                        problem.epilogue.statistics.has_value());
         if (has_zero_taps) {
             launch.arguments.insert(launch.arguments.end(),
                                     {constant(plain), BufferArgument{slot::weights}});

@@ -4,7 +4,6 @@
 //
 // Each of three consumers has a row of taps, whose three MMAs share the elements that it gathers.
 #include "kernels_cl/nvidia/hopper/convolution/boxes.cl"
-#include "kernels_cl/nvidia/hopper/convolution/wgrad/nchw_3x3.h"
 
 #define BOX_POSITIONS (STEP_MMAS * WGMMA_K_BYTES / ELEMENT_BYTES)
 

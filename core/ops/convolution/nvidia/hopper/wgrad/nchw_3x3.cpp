@@ -5,10 +5,6 @@
 #include "core/ops/convolution/nvidia/hopper/operands.hpp"
 #include "core/ops/convolution/nvidia/hopper/wgrad/split_k.hpp"
 
-namespace tandem::kernel {
-#include "kernels_cl/nvidia/hopper/convolution/wgrad/nchw_3x3.h"
-}
-
 namespace tandem::convolution {
 namespace {
 
