@@ -9,6 +9,7 @@
 
 #include "kernels_cl/common/activation.cl"
 #include "kernels_cl/common/epilogue.h"
+#include "kernels_cl/common/gemm.h"
 #include "kernels_cl/common/view.cl"
 
 // Each argument slows an OpenCL launch, so a program without batch norm may leave out its four.
@@ -101,6 +102,22 @@ typedef real Result;
 #define activate_result(activation, x) FIRST_LANE(activate_output(activation, x))
 #define ROUNDED(x) (int)rint(x)
 #endif
+
+typedef struct {
+    int batch;
+    int m;
+    int n;
+} GemmCoord;
+
+// Where an element of a GEMM's result lies in the epilogue's views.
+FUNCTION Position position_of(const GemmShape* gemm, GemmCoord coord) {
+    Position at = decompose(coord.m, &gemm->rows);
+    at.spatial[1] += divmod(&coord.batch, gemm->inner_batch[1]);
+    at.spatial[0] += divmod(&coord.batch, gemm->inner_batch[0]);
+    at.group = coord.batch;
+    at.inner = coord.n;
+    return at;
+}
 
 // `count` outputs: the first at `start`, and each a `step` from the one before.
 typedef struct {

@@ -1,7 +1,7 @@
 // Finding a matrix in the batch of a matmul.
 #pragma once
 
-#include "kernels_cl/common/gemm.cl"
+#include "kernels_cl/common/epilogue.cl"
 // After the type `real`, which it uses.
 #include "kernels_cl/common/matmul.h"
 

@@ -66,6 +66,14 @@ FUNCTION ushort float_to_half(float value) {
 #if PTX_ARCHITECTURE
 #define asm __asm__
 
+// NVIDIA's OpenCL compiler would otherwise add a buffer's offset again in every access.
+FUNCTION GLOBAL void* add_offset(GLOBAL const void* memory, long offset) {
+    asm("add.s64 %0, %0, %1;" : "+l"(offset) : "l"((ulong)memory));
+    return (GLOBAL void*)offset;
+}
+#undef START_OF
+#define START_OF(name) add_offset(name##_memory, name##_offset)
+
 // NVIDIA's driver never targets sm_90a. Instructions that need it are emitted as comments, which
 // the backend uncomments in the PTX (backend_opencl/program.cpp).
 #define SM_90A "//sm_90a "

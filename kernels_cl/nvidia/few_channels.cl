@@ -33,7 +33,7 @@ FUNCTION int filter_of(int fragment, int row) {
     return fragment / 2 * 32 + row % 8 * 4 + fragment % 2 * 2 + row / 8;
 }
 
-FUNCTION int position_of(int column) {
+FUNCTION int position_of_column(int column) {
     return column % 8 / 2 * 4 + column / 8 * 2 + column % 2;
 }
 
@@ -147,7 +147,8 @@ FUNCTION int window_place(const Correlation* shape, const FewChannelsTiling* til
                           int side) {
     Position at = strip_corner(tiling, own);
     at.spatial[1] *= shape->axes[1].stride;
-    at.spatial[2] = (at.spatial[2] + position_of(8 * side + lane() / 4)) * shape->axes[2].stride;
+    at.spatial[2] =
+        (at.spatial[2] + position_of_column(8 * side + lane() / 4)) * shape->axes[2].stride;
     return place_in_patch(tiling, at.spatial);
 }
 
@@ -228,7 +229,7 @@ FUNCTION void store_tile(const Correlation* shape, const Epilogue* epilogue,
             Position at = corner;
             at.inner = group_id(1) * TILE_FILTERS + filter;
             at.spatial[1] += strip.spatial[1];
-            at.spatial[2] += strip.spatial[2] + position_of(lane() % 4 * 2);
+            at.spatial[2] += strip.spatial[2] + position_of_column(lane() % 4 * 2);
             if (at.spatial[1] >= shape->axes[1].output) continue;
             store_square(shape, epilogue, scales, at, &acc->of[own][fragment]);
         }

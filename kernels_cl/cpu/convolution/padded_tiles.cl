@@ -5,8 +5,8 @@
 #pragma once
 
 #include "kernels_cl/common/correlation.cl"
-#include "kernels_cl/cpu/convolution/depthwise_nchw.h"
 #include "kernels_cl/cpu/vectors.cl"
+#include "kernels_cl/portable/convolution/depthwise.h"
 
 // A rectangle of a plane, which moves between its tensor and an item's own floats. A row's last
 // vector overlaps the one before it, so nothing beyond the row is touched.

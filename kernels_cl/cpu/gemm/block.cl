@@ -2,10 +2,8 @@
 // vectors along whichever side is dense there.
 #pragma once
 
-#include "kernels_cl/cpu/gemm/epilogue.cl"
-// After the choice of Value.
-#include "kernels_cl/common/gemm.cl"
 #include "kernels_cl/cpu/gemm/blocking.h"
+#include "kernels_cl/cpu/gemm/epilogue.cl"
 #include "kernels_cl/cpu/gemm/panels.cl"
 
 typedef struct {

@@ -103,6 +103,7 @@ FUNCTION void run_persistent(Work* work, const Producer* producers, const LocalL
                 if (layout->pipelines[i].is_resident) break;
             }
             if (!producers[i].uses_tma) await_copies();
+            return;  // Or the next producer's code would be compiled for a diverged wave.
         }
     } else {
         SET_REGISTERS("inc", CONSUMER_REGISTERS);

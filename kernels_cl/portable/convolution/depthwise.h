@@ -17,3 +17,17 @@ typedef struct {
     int strips_per_group;
     IndexShape taps;  // For the weight gradient, their blocks.
 } DepthwiseLayout;
+
+// On a CPU in NCHW: the most taps, and the room for a block's padded tiles and its accumulators.
+#define MAX_NCHW_TAPS 1024
+#define MAX_PADDED_FLOATS 32768
+#define MAX_BLOCK_FLOATS 8192
+
+typedef struct {
+    IndexShape blocks;  // The images, and the blocks of their outputs.
+    IndexShape filter;
+    int height;  // Of a block, in outputs.
+    int width;
+    int padded_rows;
+    int pitch;  // From row to row, in the padded tiles and in the accumulators.
+} DepthwiseTiling;

@@ -5,7 +5,7 @@
 // stores.
 #pragma once
 
-#include "kernels_cl/common/gemm.cl"
+#include "kernels_cl/common/epilogue.cl"
 #include "kernels_cl/portable/gemm/access.cl"
 
 #if ELEMENT_TYPE == TYPE_I8

@@ -5,7 +5,7 @@
 #include "core/ops/gemm/cpu.hpp"
 
 namespace tandem::kernel {
-#include "kernels_cl/cpu/convolution/depthwise_nchw.h"
+#include "kernels_cl/portable/convolution/depthwise.h"
 }
 
 namespace tandem::convolution {
