@@ -11,6 +11,7 @@
 // proxy fence that wgmma needs after cp.async, so a cp.async producer that feeds it must have 2.
 #pragma once
 
+#include "kernels_cl/common/view.cl"
 #include "kernels_cl/nvidia/hopper/pipeline.cl"
 #include "kernels_cl/nvidia/hopper/wgmma.cl"
 
@@ -84,6 +85,16 @@ FUNCTION int tile_in_round(const LocalLayout* layout, int round) {
     NO_UNROLL                              \
     for (int round = 0, tile = group_id(0); tile < (count); tile = tile_in_round(layout, ++round))
 
+FUNCTION void run_producer(const Work* work, Producer producer, int which, Pipeline* pipeline,
+                           const LocalLayout* layout, int tiles) {
+    const ulong map = producer.uses_tma ? prefetch_tensor_map(producer.map) : 0;
+    FOR_OWN_TILES(tile, tiles, layout) {
+        produce_tile(work, which, pipeline, map, tile);
+        if (pipeline->layout.is_resident) break;
+    }
+    if (!producer.uses_tma) await_copies();
+}
+
 FUNCTION void run_persistent(Work* work, const Producer* producers, const LocalLayout* layout,
                              int tiles, uint memory) {
     UNROLL
@@ -94,16 +105,11 @@ FUNCTION void run_persistent(Work* work, const Producer* producers, const LocalL
 
     if (local_id() >= CONSUMER_THREADS) {
         SET_REGISTERS("dec", PRODUCER_REGISTERS);
-        UNROLL
-        for (int i = 0; i < PIPELINES; ++i) {
-            if ((uint)(local_id() - FIRST_PRODUCER(i)) >= (uint)producers[i].threads) continue;
-            const ulong map = producers[i].uses_tma ? prefetch_tensor_map(producers[i].map) : 0;
-            FOR_OWN_TILES(tile, tiles, layout) {
-                produce_tile(work, i, &pipelines.of[i], map, tile);
-                if (layout->pipelines[i].is_resident) break;
-            }
-            if (!producers[i].uses_tma) await_copies();
-            return;  // Or the next producer's code would be compiled for a diverged wave.
+        // As a loop, this would compile B's producer as if its wave had diverged at A's.
+        if (is_within(local_id() - FIRST_PRODUCER(0), producers[0].threads)) {
+            run_producer(work, producers[0], 0, &pipelines.of[0], layout, tiles);
+        } else if (is_within(local_id() - FIRST_PRODUCER(1), producers[1].threads)) {
+            run_producer(work, producers[1], 1, &pipelines.of[1], layout, tiles);
         }
     } else {
         SET_REGISTERS("inc", CONSUMER_REGISTERS);
