@@ -1,5 +1,6 @@
 tandem_sources(sources *.cpp)
 tandem_add_backend(opencl ${sources})
-tandem_embed(tandem_opencl ${CMAKE_CURRENT_SOURCE_DIR}/tensor_map.cl)
+tandem_sources(kernels *.cl)
+tandem_embed(tandem_opencl ${kernels})
 target_link_libraries(tandem_opencl PRIVATE OpenCL::OpenCL Boost::headers ${CMAKE_DL_LIBS})
 target_compile_definitions(tandem_opencl PRIVATE CL_TARGET_OPENCL_VERSION=120)

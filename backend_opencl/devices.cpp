@@ -50,6 +50,13 @@ int int_info(const compute::device& device, cl_device_info what) {
     return static_cast<int>(device.get_info<cl_uint>(what));
 }
 
+/// OpenCL has no query for registers. Intel's and the mobile GPUs give a thread few.
+bool has_large_register_file(const compute::device& device) {
+    enum : int { amd = 0x1002, nvidia = 0x10de };
+    const int vendor = int_info(device, CL_DEVICE_VENDOR_ID);
+    return vendor == amd || vendor == nvidia;
+}
+
 void add_nvidia_facts(const compute::device& device, DeviceFacts& facts) {
     facts.ptx_architecture = 10 * int_info(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) +
                              int_info(device, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV);
@@ -95,6 +102,7 @@ DeviceFacts facts_of(const compute::device& device) {
         .has_double = device.supports_extension("cl_khr_fp64"),
         .compute_units = static_cast<int>(device.compute_units()),
         .max_group_size = static_cast<int>(device.max_work_group_size()),
+        .has_few_registers = is_gpu && !has_large_register_file(device),
         .vector_width = is_gpu ? 1 : int_info(device, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT),
         .memory_bytes = static_cast<std::int64_t>(device.global_memory_size()),
         // GPU drivers report a first-level cache here.

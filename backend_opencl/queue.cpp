@@ -4,6 +4,7 @@
 
 #include "backend_opencl/clblast.hpp"
 #include "backend_opencl/devices.hpp"
+#include "backend_opencl/matrix_units.hpp"
 #include "backend_opencl/pocl.hpp"
 #include "backend_opencl/tensor_map.hpp"
 #include "core/runtime/stack.hpp"
@@ -75,6 +76,7 @@ void Queue::describe(QueueFacts& facts) const {
              .native_device = device.id(),
              .native_queue = commands.get()};
     facts.device.has_gemm_library = opencl::has_clblast();
+    opencl::add_matrix_unit(facts.device, context, device);
     facts.device.has_warpgroup_unit =
         facts.device.ptx_architecture == 90 && opencl::probe_sm_90a(context, device);
     if (!facts.device.is_gpu && opencl::is_pocl(device)) {

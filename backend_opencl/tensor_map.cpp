@@ -13,7 +13,7 @@ namespace {
 
 std::string compile_writer(const compute::context& context, const compute::device& device) {
     try {
-        const std::string source(embedded_files().front().text);
+        const std::string source(embedded_text("backend_opencl/tensor_map.cl"));
         const std::string binary = compile_for_sm_90a(context, device, source);
         build_binary(context, device, binary);
         // A binary that is not PTX text would load as it was, with its comments still dead.

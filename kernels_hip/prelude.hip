@@ -5,6 +5,7 @@
 #define KERNEL(threads) extern "C" __global__ __launch_bounds__(threads) void
 #define FUNCTION __device__ __forceinline__
 #define OUT_OF_LINE static __device__ __attribute__((noinline))
+#define INTRINSIC __device__
 #define STATIC_ASSERT static_assert
 #define NO_UNROLL _Pragma("unroll 1")
 
@@ -156,12 +157,6 @@ struct TensorMapHandle {
 #endif
 
 #define LARGE_LOCAL_STORAGE(name, bytes) __shared__ uint4 name[(bytes) / 16]
-
-// From CDNA 2 on, an instruction takes two floats at once.
-#if defined(__gfx90a__) || defined(__gfx940__) || defined(__gfx941__) || defined(__gfx942__) || \
-    defined(__gfx950__)
-#define HAS_PAIRED_FLOATS 1
-#endif
 
 // AMD has no programmatic dependent launch.
 #define await_earlier_kernels()

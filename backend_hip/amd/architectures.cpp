@@ -1,7 +1,6 @@
 #include "backend_hip/amd/architectures.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include <fmt/core.h>
 
@@ -9,21 +8,6 @@
 
 namespace tandem::hip {
 namespace {
-
-struct Family {
-    std::string_view prefix;
-    MatrixUnit matrix_unit;
-};
-
-constexpr auto families = std::to_array<Family>({
-    {"gfx908", MatrixUnit::amd_mfma},
-    {"gfx90a", MatrixUnit::amd_mfma},
-    {"gfx94", MatrixUnit::amd_mfma},
-    {"gfx950", MatrixUnit::amd_mfma},
-    {"gfx110", MatrixUnit::amd_wmma_rdna3},
-    {"gfx115", MatrixUnit::amd_wmma_rdna3},
-    {"gfx120", MatrixUnit::amd_wmma_rdna4},
-});
 
 /// The name is "gfx", the major version, and a digit each for the minor version and the stepping.
 /// RDNA's steppings, whose major versions have two digits, run the code of stepping 0.
@@ -39,12 +23,6 @@ std::string override_advice(std::string_view architecture, std::span<const std::
 }
 
 }  // namespace
-
-MatrixUnit matrix_unit_of(std::string_view architecture) {
-    const auto* found = std::ranges::find_if(
-        families, [&](const Family& family) { return architecture.starts_with(family.prefix); });
-    return found != families.end() ? found->matrix_unit : MatrixUnit::none;
-}
 
 std::vector<std::string> compiler_architectures() {
     const Library* const comgr = comgr_library();

@@ -1,16 +1,14 @@
-// What follows from the name of an AMD architecture, which the runtime offers no query for.
+// Which of AMD's architectures the installed compiler can build for.
 #pragma once
 
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
 #include "backend_hip/amd/release.hpp"
-#include "core/runtime/device_facts.hpp"
 
 namespace tandem::hip {
-
-MatrixUnit matrix_unit_of(std::string_view architecture);
 
 /// The architectures that the installed compiler lists as its own; none if it cannot be asked.
 std::vector<std::string> compiler_architectures();

@@ -3,6 +3,7 @@
 #include "backend_hip/amd/architectures.hpp"
 #include "backend_hip/amd/runtime.hpp"
 #include "backend_hip/check.hpp"
+#include "core/runtime/amd_facts.hpp"
 
 namespace tandem::hip {
 
@@ -19,7 +20,7 @@ DeviceFacts describe_device(int device) {
     facts.driver = fmt::format("HIP {}", runtime_version());
     facts.obstacle =
         compiler_obstacle(facts.architecture, compiler_architectures(), Release::of_runtime());
-    facts.matrix_unit = matrix_unit_of(facts.architecture);
+    add_amd_facts(facts, facts.architecture);
     return facts;
 }
 

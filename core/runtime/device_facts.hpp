@@ -11,10 +11,10 @@ namespace tandem {
 /// The matrix instructions that one wave can issue.
 enum class MatrixUnit {
     none,
-    nvidia_mma,      ///< `mma.sync`, from Ampere on.
-    amd_mfma,        ///< CDNA.
-    amd_wmma_rdna3,  ///< WMMA, in which both halves of a wave hold the same operands.
-    amd_wmma_rdna4,
+    nvidia_mma,  ///< `mma.sync`, from Ampere on.
+    amd_mfma,    ///< CDNA.
+    amd_wmma,    ///< RDNA 3 and 4.
+    intel_dpas,
 };
 
 struct DeviceFacts {
@@ -27,9 +27,11 @@ struct DeviceFacts {
     bool emulates_gpu = false;
     bool has_double = false;
     int compute_units = 1;
+    int dies = 1;  ///< Each has its own cache, and they are dealt the groups in turn.
     int max_group_size = 1;
-    int wave_width = 0;    ///< Threads that run in step; 0 if unknown.
-    int vector_width = 1;  ///< Floats in one of a CPU's vector registers.
+    int wave_width = 0;              ///< Threads that run in step; 0 if unknown.
+    bool has_few_registers = false;  ///< A GPU whose threads may have fewer than 128 each.
+    int vector_width = 1;            ///< Floats in one of a CPU's vector registers.
     std::int64_t memory_bytes = 0;
     std::int64_t cache_bytes = 0;        ///< Of the last level; 0 if unknown.
     std::int64_t local_bytes = 0;        ///< What a group may declare as LOCAL_STORAGE.
@@ -39,6 +41,7 @@ struct DeviceFacts {
 
     int ptx_architecture = 0;  ///< Such as 90, where kernels may hold inline PTX; else 0.
     MatrixUnit matrix_unit = MatrixUnit::none;
+    int matrix_generation = 0;        ///< Of CDNA or RDNA.
     bool has_warpgroup_unit = false;  ///< Hopper's `wgmma` and tensor maps are known to build.
     bool has_gemm_library = false;    ///< A launch may start with a LibraryGemm.
 

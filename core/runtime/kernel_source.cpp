@@ -7,13 +7,6 @@
 namespace tandem {
 namespace {
 
-std::string_view text_of(std::string_view path) {
-    for (const EmbeddedFile& file : embedded_files()) {
-        if (file.path == path) return file.text;
-    }
-    fail(miopenStatusInternalError, "the kernel file {} is not embedded", path);
-}
-
 std::string_view take_line(std::string_view& text) {
     const std::string_view line = text.substr(0, text.find('\n'));
     text.remove_prefix(std::min(text.size(), line.size() + 1));
@@ -29,7 +22,7 @@ public:
     void include(std::string_view path) {
         if (!included_.insert(path).second) return;
         constexpr std::string_view directive = "#include \"";
-        std::string_view text = text_of(path);
+        std::string_view text = embedded_text(path);
         mark_line(1, path);
         for (int number = 1; !text.empty(); ++number) {
             std::string_view line = take_line(text);

@@ -70,6 +70,11 @@ FUNCTION uint narrow_pair(int type, float first, float second) {
     }
     return pair;
 #else
+#ifdef __AMDGCN__
+    // AMD's compiler packs a vector's halves as it rounds them.
+    typedef _Float16 Halves __attribute__((vector_size(4)));
+    if (type == TYPE_F16) return (uint)(Halves){(_Float16)first, (_Float16)second};
+#endif
     return (uint)narrow(type, first) | (uint)narrow(type, second) << 16;
 #endif
 }

@@ -170,3 +170,15 @@ FUNCTION void store_output(const Epilogue* epilogue, Position at, Result value) 
     const EpilogueLayout* layout = epilogue->layout;
     store_element(layout->output_type, epilogue->output, offset_in(&layout->output, at), value);
 }
+
+// Stores an integer sum, of which an int8 output keeps the low byte. A sum that nothing changes
+// must not pass through a float, which would round it.
+FUNCTION void store_wrapping(const Epilogue* epilogue, Position at, int sum) {
+    const EpilogueLayout* layout = epilogue->layout;
+    if (layout->output_type != TYPE_F32 && epilogue->scalars.alpha == 1 && layout->steps == 0 &&
+        layout->activation == ACTIVATION_IDENTITY) {
+        store_integer(layout->output_type, epilogue->output, offset_in(&layout->output, at), sum);
+    } else {
+        store_output(epilogue, at, (Result)sum);
+    }
+}

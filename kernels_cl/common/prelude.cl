@@ -12,6 +12,7 @@
 #define SOLE_KERNEL(threads) KERNEL(threads)
 #define FUNCTION static inline __attribute__((always_inline))
 #define OUT_OF_LINE static __attribute__((noinline))
+#define INTRINSIC
 #define STATIC_ASSERT _Static_assert
 #define UNROLL _Pragma("unroll")
 #define NO_UNROLL _Pragma("unroll 1")

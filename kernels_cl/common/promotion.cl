@@ -3,6 +3,7 @@
 // stays behind in its accumulator, which makes this Kahan's summation with no further storage.
 //
 // The totals stay in private memory, being touched too rarely to be worth as many registers again.
+// A kernel with very few accumulators may define TOTALS_IN_REGISTERS.
 //
 // Defined by the solver: PROMOTES, which is 0 if no chain of the launch is that long. The including
 // file names the type Accumulator, which may be a vector.
@@ -10,21 +11,29 @@
 
 #include "kernels_cl/common/gemm.h"
 
+// NVIDIA's assembler moves even a volatile array into registers, unless it has an offset that is
+// known only at run time.
+#if TOTALS_IN_REGISTERS
+typedef Accumulator Total;
+#define OFFSET_OF_TOTALS 0
+#else
+typedef volatile Accumulator Total;
+#define OFFSET_OF_TOTALS (group_count(0) % 2)
+#endif
+
 typedef struct {
     Accumulator* accumulators;
-    volatile PRIVATE Accumulator* totals;
+    PRIVATE Total* totals;
     int count;
     int chain;  // The additions since the last promotion.
     bool has_totals;
 } Promoter;
 
-// Declares a Promoter for a variable that is made of accumulators alone. NVIDIA's assembler moves
-// even a volatile array into registers, unless it has an offset that is known only at run time.
-#define PROMOTER(name, variable)                                                        \
-    enum { name##_count = sizeof(variable) / sizeof(Accumulator) };                     \
-    volatile Accumulator name##_totals[PROMOTES * name##_count + 1];                    \
-    Promoter name = {(Accumulator*)&(variable),                                         \
-                     (volatile PRIVATE Accumulator*)name##_totals + group_count(0) % 2, \
+// Declares a Promoter for a variable that is made of accumulators alone.
+#define PROMOTER(name, variable)                                                                  \
+    enum { name##_count = sizeof(variable) / sizeof(Accumulator) };                               \
+    Total name##_totals[PROMOTES * name##_count + 1];                                             \
+    Promoter name = {(Accumulator*)&(variable), (PRIVATE Total*)name##_totals + OFFSET_OF_TOTALS, \
                      name##_count, 0, false}
 
 // Counts the additions that each accumulator is about to take, and says if they must wait for a

@@ -1,28 +1,11 @@
 // The atom on `mma.sync`.
+#include "kernels_cl/nvidia/cp_async.cl"
 #include "kernels_cl/nvidia/mma.cl"
 #include "kernels_cl/portable/gemm/bands.cl"
 
-#define FRAGMENT_K 16
-
-// Rows are padded by 16 bytes, which puts eight consecutive ones in different banks.
-#define PADDING 8
-#define STAGED_SIZE(mn_length, along_k) \
-    ((along_k) ? (mn_length) * (TILE_K + PADDING) : TILE_K * ((mn_length) + PADDING))
-
-FUNCTION int mn_stride(Operand operand) {
-    return operand.along_k ? TILE_K + PADDING : 1;
-}
-FUNCTION int k_stride(Operand operand) {
-    return operand.along_k ? 1 : operand.mn_length + PADDING;
-}
-
-FUNCTION int staged_index(Operand operand, int mn, int k) {
-    return mn * mn_stride(operand) + k * k_stride(operand);
-}
-
-FUNCTION int mn_in(Band band, int fragment, int mn) {
-    return start_of(band, fragment) + mn;
-}
+#define FRAGMENT_K (2 * VECTOR)
+#define staged_index swizzled_index
+#define mn_in(band, fragment, mn) (start_of(band, fragment) + (mn))
 
 #define LOAD_MATRICES(form, words, address)                                                 \
     asm volatile("ldmatrix.sync.aligned.m8n8.x4" form ".shared.b16 {%0, %1, %2, %3}, [%4];" \
@@ -30,29 +13,47 @@ FUNCTION int mn_in(Band band, int fragment, int mn) {
                  : "r"(address)                                                             \
                  : "memory")
 
-// Each lane names eight contiguous elements of one of the matrices.
-FUNCTION Fragment load_fragment(LOCAL const ushort* tile, Band band, int fragment, int k) {
-    const Operand operand = band.operand;
-    LOCAL const ushort* first = tile + staged_index(operand, start_of(band, fragment), k);
+// For ldmatrix, each lane names one vector of one of the four matrices. It can transpose only
+// 16-bit elements.
+FUNCTION Fragment read_fragment(LOCAL const Element* tile, Operand operand, int mn, int k) {
     const int matrix = lane() / 8;
-    const int corner = staged_index(operand, matrix % 2 * 8, matrix / 2 * 8);
-    const int pitch = max(mn_stride(operand), k_stride(operand));
-    const uint address = local_address(first + corner + lane() % 8 * pitch);
-    Fragment loaded;
+    Fragment read;
     if (operand.along_k) {
-        LOAD_MATRICES("", loaded.words, address);
+        const int index = mn * TILE_K + staged_index(operand, lane() % 16, k + matrix / 2 * VECTOR);
+        LOAD_MATRICES("", read.words, local_address(tile + index));
+    } else if (ELEMENT_BYTES == 2) {
+        const int index = k * operand.mn_length +
+                          staged_index(operand, mn + matrix % 2 * 8, matrix / 2 * 8 + lane() % 8);
+        LOAD_MATRICES(".trans", read.words, local_address(tile + index));
     } else {
-        LOAD_MATRICES(".trans", loaded.words, address);
+        UNROLL
+        for (int i = 0; i < 4; ++i) {
+            read.words[i] =
+                read_along_k(tile, operand, mn + i % 2 * 8 + lane() / 4,
+                             k + i / 2 * VECTOR + lane() % 4 * (VECTOR / 4), VECTOR / 4);
+        }
     }
-    return loaded;
+    return read;
 }
 
-// Gathering both operands element by element takes more registers than the assembler leaves a
-// thread when it aims at three groups a multiprocessor, and it would spill the rest. Before Hopper,
-// gathering A along K in an oblong tile is enough for that.
-#define GATHERS_OBLONG (A_ALONG_K && TILE_M > TILE_N)
-#if A_WIDTH == 1 && (B_WIDTH == 1 || (PTX_ARCHITECTURE < 90 && GATHERS_OBLONG))
-#define TILE_KERNEL SOLE_KERNEL
+FUNCTION Fragment load_fragment(LOCAL const Element* tile, Band band, int fragment, int k) {
+    Fragment read = read_fragment(tile, band.operand, start_of(band, fragment), k);
+#if ELEMENT_TYPE == TYPE_F32
+    UNROLL
+    for (int i = 0; i < 4; ++i)
+        asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(read.words[i]) : "f"(as_float(read.words[i])));
 #endif
+    return read;
+}
+
+// The assembler would otherwise spill registers to make room for more groups.
+#define TILE_KERNEL SOLE_KERNEL
 
 #include "kernels_cl/portable/gemm/warp_tile.cl"
+
+FUNCTION void copy_access(LOCAL Stage* stage, Operand operand, Access access,
+                          GLOBAL const void* buffer, Source source) {
+    cp_async(local_address(place_in(stage, operand, access)),
+             (GLOBAL const Element*)buffer + source.offset, operand.width * ELEMENT_BYTES,
+             source.exists);
+}

@@ -1,14 +1,15 @@
 """Compiles Tandem's kernels with the vendors' compilers. tools/check-kernels runs this.
 
 Every program of every operator (operators.cpp) must build for each made-up OpenCL device and for
-gfx950, within its local memory. On HIP, the programs that the solvers choose for the workloads must
-also not spill registers, and must hold matrix instructions wherever 16-bit data meets a GPU that
-has them. On AMD, the loop around those must keep them fed: see amd_code.py.
+gfx950, within its local memory. The programs that the solvers choose for the workloads must also not
+spill registers, and must hold matrix instructions wherever 16-bit data meets a GPU that has them. On
+AMD, the loop around those must keep them fed (amd_code.py), and the network's other instructions
+must stay within COUNT_LIMITS (amd_count.py).
 
-A program takes about a second. So unless --all is given, every GPU gets all the workloads' programs
-of fused inference in fp16 NHWC, and they share out the others, which mostly come from the same
-kernel files. Each compiler then gets one program of every other kernel file, and the plain OpenCL
-GPU, whose compiler is quick, gets every solver's best guesses.
+A program takes a second or two. So unless --all is given, every GPU gets all the workloads' programs
+of fused inference in fp16 NHWC, gfx942 gets those of training too, and the HIP GPUs share out the
+others, which mostly come from the same kernel files. Each compiler then gets one program of every
+other kernel file, and the plain OpenCL GPU, whose compiler is quick, gets every solver's best guesses.
 
 To see what a change does to the machine code, run with `--code FILE` before and after it, and diff
 the two files. Each line is a plan, with the count and a digest of each program's instructions.
@@ -17,6 +18,7 @@ the two files. Each line is a plan, with the count and a digest of each program'
 import argparse
 import ctypes.util
 import functools
+import math
 import os
 import re
 import shutil
@@ -25,34 +27,41 @@ import zlib
 from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from dataclasses import dataclass
 from pathlib import Path
 
-from compilers import BuildError, Compiler, Findings, HipClang, HipRtc, NvRtc, output_of
+from amd_count import other_instructions, per_product
+from compilers import BuildError, Compiler, Findings, HipClang, HipRtc, NvRtc
 from opencl_compilers import AmdClang, Ocloc, PlainClang, structs_with_trailing_padding
+from plans import Plan, list_plans
 
 # Debian's hipRTC is ROCm 5.2's, the oldest that Tandem supports, and knows no later target.
 OLD_AMD_TARGETS = {"gfx906", "gfx90a", "gfx1030"}
 # hipRTC 6.3, the newest that is packaged, crashes on these.
 NEW_AMD_TARGETS = {"gfx950"}
-SHARERS = 8
+# The width of a wave and the generation, as the OpenCL backend would define them.
+PROBED_DEVICES = {"amd_gfx942": (64, 3), "amd_gfx1100": (32, 3), "intel_dg2": (8, 0)}
+SHARERS = 16
+FUSED = "fp16 inference, channels last"
+TRAINING = "fp16 training, channels last"
 # The uses of the plans that come from operators.cpp, and not from a workload.
 BEST_GUESS = "best guess"
 OFFERS = {BEST_GUESS, "other configuration"}
 THOROUGH_DEVICE = "plain_gpu"
 # A wave that is alone on its SIMD leaves it idle at every barrier.
 FEWEST_MATRIX_WAVES = 2
-
-
-@dataclass(frozen=True)
-class Plan:
-    device: str
-    local_bytes: int
-    solver: str
-    problem: str
-    use: str
-    needs_matrix_instructions: bool
-    sources: tuple[Path, ...]
+# The most other instructions for each product, by a device and a use.
+COUNT_LIMITS = {
+    ("gfx942", FUSED): 5.5,
+    ("gfx942", TRAINING): 6,
+    ("gfx942", "fp16 inference, channels first"): 12,
+    ("gfx942", "fp16 training, channels first"): 12,
+    ("gfx90a", FUSED): 11,
+    ("gfx950", FUSED): 5.5,
+    ("gfx1100", FUSED): 10,
+    ("gfx1201", FUSED): 9,
+}
+# Of a GPU's compute units, the least share that a layer's GEMM may have groups for.
+LEAST_FILLING = 0.75
 
 
 def target_of(source: Path) -> str:
@@ -69,15 +78,6 @@ def describe(source: Path) -> str:
     return f"{kernel_file_of(source)} for {target_of(source)} ({source})"
 
 
-def list_plans(build: Path, folder: Path, workloads: list[Path]) -> list[Plan]:
-    lines = output_of(build / "tests/list_programs", folder, *workloads).splitlines()
-    rows = (line.split("\t") for line in lines)
-    return [
-        Plan(device, int(local), solver, problem, use, need == "matrix", tuple(map(Path, sources)))
-        for device, local, solver, problem, use, need, *sources in rows
-    ]
-
-
 def sources_of(plans: list[Plan]) -> set[Path]:
     return {source for plan in plans for source in plan.sources}
 
@@ -89,10 +89,19 @@ def grouped(plans: list[Plan], key: Callable[[Plan], str]) -> dict[str, list[Pla
     return groups
 
 
+def is_on_hip(device: str) -> bool:
+    return device.startswith(("gfx", "sm_"))
+
+
+def is_always_compiled(plan: Plan) -> bool:
+    return plan.use == FUSED or (plan.device, plan.use) == ("gfx942", TRAINING)
+
+
 def share_out(plans: list[Plan]) -> list[Plan]:
-    """Of each use but the first, a GPU keeps every few plans, starting where the others do not."""
-    kept = [plan for plan in plans if plan.use == "fp16 inference, channels last"]
-    for start, own in enumerate(grouped(plans, lambda plan: plan.device).values()):
+    """Of each other use, a HIP GPU keeps every few plans, starting where the others do not."""
+    kept = [plan for plan in plans if is_always_compiled(plan)]
+    on_hip = [plan for plan in plans if is_on_hip(plan.device)]
+    for start, own in enumerate(grouped(on_hip, lambda plan: plan.device).values()):
         for alike in grouped(own, lambda plan: plan.use).values():
             distinct = list({plan.sources: plan for plan in alike}.values())
             kept += distinct[start % min(SHARERS, len(distinct)) :: SHARERS]
@@ -101,7 +110,7 @@ def share_out(plans: list[Plan]) -> list[Plan]:
 
 def is_checked_in_whole(device: str) -> bool:
     """The other HIP GPUs share these programs' source, and have the workloads' programs besides."""
-    return device in NEW_AMD_TARGETS or not device.startswith(("gfx", "sm_"))
+    return device in NEW_AMD_TARGETS or not is_on_hip(device)
 
 
 def sample(offers: list[Plan], built: set[Path], prefix: Path) -> list[Plan]:
@@ -166,6 +175,19 @@ def compile_all(work: dict[Compiler, list[Path]], jobs: int) -> dict[Path, Findi
     return findings
 
 
+def build_probes(root: Path, folder: Path, devices: set[str], prefix: Path) -> None:
+    """The OpenCL backend uses a device's matrix instructions only if this kernel builds there."""
+    text = (root / "backend_opencl/matrix_probe.cl").read_text()
+    for device in devices & PROBED_DEVICES.keys():
+        wave_width, generation = PROBED_DEVICES[device]
+        source = folder / f"{device}-probe.cl"
+        source.write_text(
+            f"#define WAVE_WIDTH {wave_width}\n#define GENERATION {generation}\n{text}"
+        )
+        if not compiler_for(device, prefix).examine(source, device).has_matrix_instructions:
+            sys.exit(f"{source} has no matrix instruction")
+
+
 def faults_of_program(found: Findings) -> list[str]:
     faults = list(found.faults_of_multiply)
     if found.spilled_bytes:
@@ -194,6 +216,25 @@ def excesses_of(plans: list[Plan], findings: dict[Path, Findings]) -> set[str]:
         for plan in plans
         for source in plan.sources
         if (used := findings[source].local_bytes) > plan.local_bytes
+    }
+
+
+def count_instructions(plans: list[Plan], jobs: int) -> set[str]:
+    """Prints the count of each pass of the network, and gives its faults."""
+    print("Other instructions executed for each useful 16x16x16 product")
+    faults = set()
+    layers = [plan for plan in plans if plan.occurrences and plan.needs_matrix_instructions]
+    passes = grouped(layers, lambda plan: f"{plan.device:8} {plan.use}, {plan.operation}")
+    with ProcessPoolExecutor(jobs) as pool:
+        for name, own in passes.items():
+            count = per_product(dict(zip(own, pool.map(other_instructions, own), strict=True)))
+            print(f"{name}: {count:.1f}", flush=True)
+            if count > (limit := COUNT_LIMITS.get((own[0].device, own[0].use), math.inf)):
+                faults.add(f"{name} executes {count:.2f} for each product, and not {limit}")
+    return faults | {
+        f"{plan.device} is not filled by {plan.problem}"
+        for plan in layers
+        if plan.gemm_groups < LEAST_FILLING * plan.compute_units
     }
 
 
@@ -236,6 +277,7 @@ def main() -> int:
     parser.add_argument("workloads", type=Path, nargs="+")
     options = parser.parse_args()
 
+    root = Path(__file__).resolve().parents[2]
     folder = options.build / "tests/compile/programs"
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
@@ -249,6 +291,7 @@ def main() -> int:
     )
     if not offers:
         parser.error(f"no device matches {options.only}")
+    build_probes(root, folder, {plan.device for plan in choices}, options.compilers)
     whole = [plan for plan in offers if options.all and is_checked_in_whole(plan.device)]
     offers = whole + sample(offers, sources_of(choices + whole), options.compilers)
 
@@ -258,7 +301,10 @@ def main() -> int:
     if options.code:
         write_code(options.code, choices + offers, findings)
     faults = faults_of(choices, findings) | excesses_of(choices + offers, findings)
-    root = Path(__file__).resolve().parents[2]
+    if not faults:
+        whole_passes = [plan for plan in choices if options.all or is_always_compiled(plan)]
+        on_amd = [plan for plan in whole_passes if plan.device.startswith("gfx")]
+        faults |= count_instructions(on_amd, options.jobs)
     faults |= {
         f"the struct at {place} ends in padding" for place in structs_with_trailing_padding(root)
     }

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from amd_code import MULTIPLY, Listing, faults_of_multiply, resident_waves
+from amd_code import MULTIPLY, SCRATCH_ACCESS, Listing, faults_of_multiply, resident_waves
 
 CLANG = "clang-22"
 AMD_LOCAL_BYTES = r"\.group_segment_fixed_size: +(\d+)"
@@ -98,7 +98,7 @@ def scratch_bytes(source: str, notes: str, instructions: str) -> int:
     if "#define PROMOTES 1" in source:
         return 4 * largest_number(r"\.vgpr_spill_count: +(\d+)", notes)
     reserved = largest_number(r"\.private_segment_fixed_size: +(\d+)", notes)
-    return reserved if re.search(r"\b(scratch|buffer|flat)_(load|store)", instructions) else 0
+    return reserved if re.search(SCRATCH_ACCESS, instructions) else 0
 
 
 def examine_amd_code(code: Path, source: Path, target: str) -> Findings:

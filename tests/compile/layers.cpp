@@ -35,8 +35,9 @@ constexpr Format bf16{miopenBFloat16, miopenTensorNHWC};
 
 Flags read_flags(std::istream& words) {
     Flags flags;
-    for (std::string name, value; words >> name >> value && name != "#";) {
-        flags[name] = std::strtoll(value.c_str(), nullptr, 10);
+    // A comment such as "# x3" is read like a flag, and gives the occurrences.
+    for (std::string name, value; !flags.contains("#") && words >> name >> value;) {
+        flags[name] = std::strtoll(value.c_str() + (name == "#" ? 1 : 0), nullptr, 10);
     }
     return flags;
 }
@@ -111,7 +112,10 @@ std::vector<Pass> passes_of_workload(const std::string& path, int batch_factor) 
         if (command == "conv") add_convolution(passes, flags);
         if (command == "bnorm") add_batch_norm(passes, flags);
         ++number;
-        for (Pass& pass : std::span(passes).subspan(earlier)) pass.line = number;
+        for (Pass& pass : std::span(passes).subspan(earlier)) {
+            pass.line = number;
+            pass.occurrences = flags.at("-c") > 3 ? static_cast<int>(flags["#"]) : 0;
+        }
     }
     require(!passes.empty(), "{} cannot be read, or holds no layer", path);
     return passes;

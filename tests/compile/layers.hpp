@@ -14,7 +14,8 @@ struct Pass {
     std::string use;  ///< Such as "fp16 inference, channels last".
     /// A GPU with matrix instructions must use them for it.
     bool wants_matrix_unit = false;
-    int line = 0;  ///< Of the workload.
+    int occurrences = 0;  ///< Of its layer in the network, but 0 for a stem on an image's channels.
+    int line = 0;         ///< Of the workload.
 };
 
 std::vector<Pass> passes_of_workload(const std::string& path, int batch_factor = 1);

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from compilers import AMD_LOCAL_BYTES, CLANG, Findings, build, largest_number, output_of
+from compilers import CLANG, Findings, build, examine_amd_code
 
 STANDARD = "-cl-std=CL1.2"
 
@@ -46,8 +46,7 @@ class AmdClang:
         options = f"-x cl {STANDARD} -target amdgcn-amd-amdhsa -mcpu={chip_of(target)} -O3 -w"
         libraries = f"--rocm-device-lib-path={self.device_libraries}"
         build(CLANG, *options.split(), libraries, source, "-o", code)
-        notes = output_of("llvm-readelf-22", "--notes", code)
-        return Findings(local_bytes=largest_number(AMD_LOCAL_BYTES, notes))
+        return examine_amd_code(code, source, chip_of(target))
 
 
 @dataclass(frozen=True)
@@ -61,11 +60,22 @@ class Ocloc:
         libraries = self.prefix / "usr/lib/x86_64-linux-gnu"
         loader = [self.prefix / "lib/x86_64-linux-gnu/ld-linux-x86-64.so.2", "--library-path"]
         path = f"{libraries}:{libraries}/intel-opencl:{self.prefix}/lib/x86_64-linux-gnu"
-        options = f"-device {chip_of(target)} -options {STANDARD} --format zebin -output_no_suffix"
+        options = f"-device {chip_of(target)} --format zebin -output_no_suffix -options"
         command = [*loader, path, self.prefix / "usr/bin/ocloc", "compile", *options.split()]
-        build(*map(str, command), "-file", source, "-out_dir", source.parent)
-        sizes = re.findall(rb"slm_size: +(\d+)", source.with_suffix("").read_bytes())
-        return Findings(local_bytes=max(map(int, sizes), default=0))
+        # Unlike the driver, ocloc does not announce this extension to the compiler.
+        flags = f"{STANDARD} -w -Dcl_intel_subgroup_matrix_multiply_accumulate"
+        build(*map(str, command), flags, "-file", source, "-out_dir", source.parent)
+        binary = source.with_suffix("").read_bytes()
+
+        def most(pattern: bytes) -> int:
+            return max(map(int, re.findall(pattern, binary)), default=0)
+
+        # Private arrays and spilled registers both lie in a thread's memory buffers.
+        return Findings(
+            local_bytes=most(rb"slm_size: +(\d+)"),
+            has_matrix_instructions=re.search(rb"has_dpas: +true", binary) is not None,
+            spilled_bytes=most(rb"usage: +(?:private|spill_fill|single)_space\s+size: +(\d+)"),
+        )
 
 
 def structs_with_trailing_padding(root: Path) -> set[str]:

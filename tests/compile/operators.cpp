@@ -68,6 +68,7 @@ void add_matmuls(Problems& problems, DataType type, DataType result) {
                               {false, c, bias, {}, miopenActivationRELU});
         fused.has_integer_epilogue = fused.has_only_integers();
         fused.has_packed_weights = true;
+        fused.allows_tf32 = type == miopenFloat;
         add(problems, fused);
     }
 }

@@ -1,5 +1,7 @@
 #include "tests/compile/targets.hpp"
 
+#include "core/runtime/amd_facts.hpp"
+
 namespace tandem::test {
 namespace {
 
@@ -7,25 +9,26 @@ constexpr std::int64_t kib = 1024;
 constexpr std::int64_t mib = kib * kib;
 
 DeviceFacts gpu(std::string architecture, int compute_units, int wave_width,
-                std::int64_t cache_bytes, MatrixUnit matrix_unit) {
-    return {.model = architecture,
-            .architecture = std::move(architecture),
-            .has_double = true,
-            .compute_units = compute_units,
-            .max_group_size = 1024,
-            .wave_width = wave_width,
-            .memory_bytes = 16 * kib * mib,
-            .cache_bytes = cache_bytes,
-            .local_bytes = 64 * kib,
-            .large_local_bytes = 64 * kib,
-            .matrix_unit = matrix_unit,
-            .buffers_are_addresses = true};
+                std::int64_t cache_bytes) {
+    DeviceFacts facts{.model = architecture,
+                      .architecture = std::move(architecture),
+                      .has_double = true,
+                      .compute_units = compute_units,
+                      .max_group_size = 1024,
+                      .wave_width = wave_width,
+                      .memory_bytes = 16 * kib * mib,
+                      .cache_bytes = cache_bytes,
+                      .local_bytes = 64 * kib,
+                      .large_local_bytes = 64 * kib,
+                      .buffers_are_addresses = true};
+    add_amd_facts(facts, facts.architecture);
+    return facts;
 }
 
 DeviceFacts nvidia_gpu(int capability, int compute_units, std::int64_t cache_bytes,
                        std::int64_t large_local_bytes) {
-    DeviceFacts facts = gpu("sm_" + std::to_string(capability), compute_units, 32, cache_bytes,
-                            MatrixUnit::nvidia_mma);
+    DeviceFacts facts = gpu("sm_" + std::to_string(capability), compute_units, 32, cache_bytes);
+    facts.matrix_unit = MatrixUnit::nvidia_mma;
     facts.local_bytes = 48 * kib;
     facts.large_local_bytes = large_local_bytes;
     facts.ptx_architecture = capability;
@@ -34,7 +37,7 @@ DeviceFacts nvidia_gpu(int capability, int compute_units, std::int64_t cache_byt
 }
 
 DeviceFacts gfx950() {
-    DeviceFacts facts = gpu("gfx950", 256, 64, 4 * mib, MatrixUnit::amd_mfma);
+    DeviceFacts facts = gpu("gfx950", 256, 64, 4 * mib);
     facts.local_bytes = facts.large_local_bytes = 160 * kib;
     return facts;
 }
@@ -47,6 +50,7 @@ DeviceFacts opencl_gpu(std::string model, int compute_units, int max_group_size,
             .has_double = precision == Precision::fp64,
             .compute_units = compute_units,
             .max_group_size = max_group_size,
+            .has_few_registers = true,
             .memory_bytes = 4 * kib * mib,
             .local_bytes = local_bytes,
             .large_local_bytes = local_bytes,
@@ -55,8 +59,25 @@ DeviceFacts opencl_gpu(std::string model, int compute_units, int max_group_size,
 
 DeviceFacts plain_cpu() {
     DeviceFacts facts = opencl_gpu("plain_cpu", 4, 64, 32 * kib, Precision::fp64);
-    facts.is_gpu = false;
+    facts.is_gpu = facts.has_few_registers = false;
     facts.vector_width = 4;
+    return facts;
+}
+
+DeviceFacts amd_through_opencl(const std::string& architecture, int compute_units, int wave_width) {
+    DeviceFacts facts =
+        opencl_gpu("amd_" + architecture, compute_units, 256, 64 * kib, Precision::fp64);
+    facts.wave_width = wave_width;
+    facts.has_few_registers = false;
+    add_amd_facts(facts, architecture);
+    return facts;
+}
+
+DeviceFacts intel_with_dpas(std::string model, int compute_units, int wave_width) {
+    DeviceFacts facts =
+        opencl_gpu(std::move(model), compute_units, 1024, 64 * kib, Precision::fp32);
+    facts.wave_width = wave_width;
+    facts.matrix_unit = MatrixUnit::intel_dpas;
     return facts;
 }
 
@@ -65,15 +86,15 @@ DeviceFacts plain_cpu() {
 // On RDNA, HIP counts a pair of compute units as one.
 std::vector<DeviceFacts> made_up_gpus() {
     return {
-        gpu("gfx906", 60, 64, 4 * mib, MatrixUnit::none),             // MI50
-        gpu("gfx90a", 104, 64, 8 * mib, MatrixUnit::amd_mfma),        // MI210
-        gpu("gfx942", 304, 64, 4 * mib, MatrixUnit::amd_mfma),        // MI300X
-        gfx950(),                                                     // MI355X
-        gpu("gfx1030", 40, 32, 4 * mib, MatrixUnit::none),            // RX 6900 XT
-        gpu("gfx1100", 48, 32, 6 * mib, MatrixUnit::amd_wmma_rdna3),  // RX 7900 XTX
-        gpu("gfx1201", 32, 32, 8 * mib, MatrixUnit::amd_wmma_rdna4),  // RX 9070 XT
-        nvidia_gpu(80, 108, 40 * mib, 163 * kib),                     // A100
-        nvidia_gpu(90, 132, 50 * mib, 227 * kib),                     // H100
+        gpu("gfx906", 60, 64, 4 * mib),            // MI50
+        gpu("gfx90a", 104, 64, 8 * mib),           // MI210
+        gpu("gfx942", 304, 64, 4 * mib),           // MI300X
+        gfx950(),                                  // MI355X
+        gpu("gfx1030", 40, 32, 4 * mib),           // RX 6900 XT
+        gpu("gfx1100", 48, 32, 6 * mib),           // RX 7900 XTX
+        gpu("gfx1201", 32, 32, 8 * mib),           // RX 9070 XT
+        nvidia_gpu(80, 108, 40 * mib, 163 * kib),  // A100
+        nvidia_gpu(90, 132, 50 * mib, 227 * kib),  // H100
     };
 }
 
@@ -89,8 +110,10 @@ std::vector<DeviceFacts> made_up_opencl_devices() {
         // Groups that some solvers take, though their further launches would like larger ones.
         opencl_gpu("plain_narrow", 16, 192, 32 * kib, fp64),
         plain_cpu(),
-        opencl_gpu("amd_gfx1100", 48, 256, 64 * kib, fp64),  // RX 7900 XTX
+        amd_through_opencl("gfx942", 304, 64),               // MI300X
+        amd_through_opencl("gfx1100", 48, 32),               // RX 7900 XTX
         opencl_gpu("intel_tgllp", 96, 512, 64 * kib, fp32),  // Iris Xe
+        intel_with_dpas("intel_dg2", 512, 8),                // Arc A770
     };
 }
 

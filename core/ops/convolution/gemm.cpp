@@ -42,6 +42,7 @@ gemm::Gemm gemm_of(const Problem& problem, const Correlation& shape) {
     gemm::Gemm gemm(shape.groups, rows_of(shape), shape.filters, k_of(shape).count, problem.w.type,
                     shape.epilogue);
     gemm.folds = problem.folds();
+    gemm.allows_tf32 = problem.allows_tf32;
     gemm.has_wide_index = problem.needs_wide_index();
     gemm.has_packed_b = problem.has_packed_weights;
     return gemm;

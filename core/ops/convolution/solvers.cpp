@@ -19,6 +19,7 @@ std::span<const Solver* const> solvers() {
         TANDEM_SOLVER(hopper_nchw_wgrad_solver),
         TANDEM_SOLVER(hopper_wgrad_solver),
         TANDEM_SOLVER(hopper_solver),
+        TANDEM_SOLVER(transposed_matrix_solver),
         TANDEM_SOLVER(matrix_solver),
         // With no special hardware.
         TANDEM_SOLVER(winograd_3x3_solver),

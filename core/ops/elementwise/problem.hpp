@@ -85,6 +85,10 @@ Scalars scalars_of(const ActivationDescriptor& function);
 /// The buffers come in the order of the problem's terms.
 Call make_call(std::initializer_list<Buffer> buffers, const Scalars& scalars);
 
+/// Nests in another operator's plan a copy from one layout to another.
+void append_copy(Plan& plan, BufferArgument source, const Tensor& from, BufferArgument destination,
+                 const Tensor& to, const DeviceFacts& device);
+
 /// Fails with `refusal` unless both have the same lengths and type.
 void require_alike(const Term& term, const Term& model, miopenStatus_t refusal);
 void require_same_type(const Term& term, const Term& model, miopenStatus_t refusal);

@@ -230,4 +230,14 @@ std::span<const Solver* const> solvers() {
     return list;
 }
 
+void append_copy(Plan& plan, BufferArgument source, const Tensor& from, BufferArgument destination,
+                 const Tensor& to, const DeviceFacts& device) {
+    const Problem copy(Formula::scale, {{"copy", to}, {"source", from}});
+    const Solver& solver = **std::ranges::find_if(
+        solvers(), [&](const Solver* each) { return each->refusal(copy, device).empty(); });
+    const Call unscaled = make_call({}, {});
+    plan.append(solver.plan(copy, device, solver.configs(copy, device).front()),
+                {destination, source}, &unscaled);
+}
+
 }  // namespace tandem::elementwise

@@ -57,10 +57,13 @@ void Epilogue::resize(const Extents& output_lengths) {
     }
 }
 
+bool only_clamps(int activation) {
+    return activation == miopenActivationPASTHRU || activation == miopenActivationRELU ||
+           activation == miopenActivationCLIPPEDRELU || activation == miopenActivationCLAMP;
+}
+
 void define_activation(ProgramSpec& program, int activation, bool always_builds_it_in) {
-    const bool clamps =
-        activation == miopenActivationPASTHRU || activation == miopenActivationRELU ||
-        activation == miopenActivationCLIPPEDRELU || activation == miopenActivationCLAMP;
+    const bool clamps = only_clamps(activation);
     program.define({{"ACTIVATION_CLAMPS", clamps}});
     if (always_builds_it_in || !clamps) program.define({{"EPILOGUE_ACTIVATION", activation}});
 }

@@ -60,6 +60,9 @@ struct Epilogue {
     }
 };
 
+/// Whether the activation only keeps a value between two bounds.
+bool only_clamps(int activation);
+
 /// Lets the activations that only clamp share a program, and builds any other into its own.
 void define_activation(ProgramSpec& program, int activation, bool always_builds_it_in = false);
 

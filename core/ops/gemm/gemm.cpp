@@ -41,6 +41,16 @@ Modes batch_modes(const kernel::GemmShape& shape, const View& view) {
         {fast, view.spatial[1]}, {slow, view.spatial[0]}, {shape.batch / slow / fast, view.group}};
 }
 
+MatrixAccess output_access_in(const Gemm& gemm, int vector) {
+    const View& view = gemm.epilogue.output;
+    int64_t others = view.offset;
+    for (const Mode& mode : batch_modes(gemm.shape, view))
+        others |= mode.length > 1 ? mode.stride : 0;
+    const bool has_vectors = gemm.stores_vectors && widens_to_float(gemm.output_type());
+    return access_of(row_modes(gemm.shape.rows, view), {{gemm.shape.n, view.inner}}, others,
+                     has_vectors ? vector : 1);
+}
+
 /// Whether the output lies just as partial sums would, and needs only scaling.
 bool is_dense_copy(const Gemm& gemm, bool along_n) {
     const auto all_modes = [&](const View& view) {
@@ -133,17 +143,17 @@ void Gemm::split_k(int splits, int step) {
 }
 
 MatrixAccess Gemm::output_access() const {
-    const View& view = epilogue.output;
-    int64_t others = view.offset;
-    for (const Mode& mode : batch_modes(shape, view)) others |= mode.length > 1 ? mode.stride : 0;
-    const Modes rows = row_modes(shape.rows, view);
-    const bool has_vectors = stores_vectors && widens_to_float(output_type());
-    MatrixAccess access =
-        access_of(rows, {{shape.n, view.inner}}, others, has_vectors ? widest_store : 1);
+    MatrixAccess access = output_access_in(*this, widest_store);
     // The epilogue steps through a vector along one axis, so a vector must not cross that axis's
     // end.
-    if (!access.along_second && rows.front().length % widest_store != 0) access.width = 1;
+    const Mode fastest = row_modes(shape.rows, epilogue.output).front();
+    if (!access.along_second && fastest.length % widest_store != 0) access.width = 1;
     return access;
+}
+
+MatrixAccess Gemm::folded_output_access() const {
+    const MatrixAccess whole = output_access_in(*this, 16 / size_of(output_type()));
+    return whole.width > 1 ? whole : output_access_in(*this, widest_store);
 }
 
 View Gemm::partials_view(bool along_n) const {

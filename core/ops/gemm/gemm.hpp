@@ -62,7 +62,9 @@ struct Gemm {
     /// Splits K into at most `splits` equal parts, each a multiple of `step`.
     void split_k(int splits, int step);
 
+    /// For the general epilogue and split-K, and for the folded epilogue, which has wider vectors.
     [[nodiscard]] MatrixAccess output_access() const;
+    [[nodiscard]] MatrixAccess folded_output_access() const;
 
     /// Where one split's partial sums lie, as a view of the output.
     [[nodiscard]] View partials_view(bool along_n) const;
@@ -79,6 +81,7 @@ struct Gemm {
     EpilogueLayout epilogue;
     bool folds = false;          ///< See Epilogue::folds.
     bool stores_vectors = true;  ///< Where the output's strides allow. Its buffer must be aligned.
+    bool allows_tf32 = false;
     bool has_wide_index = false;
     bool has_integer_epilogue = false;
     bool has_packed_b = false;  ///< B is the caller's packed weights, which never change.

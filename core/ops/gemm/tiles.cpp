@@ -1,159 +1,182 @@
 #include "core/ops/gemm/tiles.hpp"
 
+namespace tandem::kernel {
+#include "kernels_cl/portable/gemm/tile_order.h"
+}
+
 namespace tandem::gemm {
 namespace {
 
-constexpr int max_threads = 256;
-constexpr std::array<TileConfig, 4> tiles{{{64, 64, 1}, {128, 32, 1}, {128, 64, 1}, {128, 128, 1}}};
+using kernel::fast_divmod;
 
-/// An upper bound on the size of the kernel's TileMemory. A loader's tables may take 16 bytes for
-/// each row, 64 for each k and 4 for each column.
-int64_t local_bytes(const Atom& atom, const TileConfig& tile, bool wide_index) {
-    const int padding = atom.staged_bytes == 2 ? 8 : 4;
-    const auto staged = [&](int mn) {
-        const int mn_major = atom.k * (mn + padding);
-        return atom.staged_bytes == 2 ? std::max(mn_major, mn * (atom.k + padding)) : mn_major;
-    };
-    const int stages = 2 * (staged(tile.m) + staged(tile.n)) * atom.staged_bytes;
-    const int slab = (atom.staged_bytes == 8 ? 72 : 68) * (tile.n + 4) * 4;
-    const int tables = (tile.m + 4 * atom.k) * 16 + tile.n * 4;
-    return std::max(stages, slab) + tables * (wide_index ? 2 : 1);
+constexpr TileConfig smallest_tile{32, 32, 1};
+constexpr auto usual_tiles =
+    std::to_array<TileConfig>({{64, 64, 1}, {128, 32, 1}, {128, 64, 1}, {128, 128, 1}});
+constexpr auto matrix_tiles =
+    std::to_array<TileConfig>({{64, 128, 1}, {256, 64, 1}, {256, 128, 1}, {128, 256, 1}});
+
+kernel::TileOrder order_of(const Gemm& gemm, const TileConfig& tile) {
+    constexpr int64_t widest_panel = 16;
+    const int64_t columns = divide_up(gemm.shape.n, tile.n);
+    int64_t panel = std::min(columns, widest_panel);
+    while (columns % panel != 0) --panel;
+    return {fast_divmod(panel), fast_divmod(divide_up(gemm.m(), tile.m)),
+            fast_divmod(columns / panel), fast_divmod(gemm.shape.batch)};
 }
 
-int64_t tile_count(const Gemm& gemm, const TileConfig& tile) {
-    return divide_up(gemm.m(), tile.m) * divide_up(gemm.shape.n, tile.n);
+/// Where the epilogue folds, its tensors all go on from one row of a plane to the next as the
+/// output does, so a vector may too.
+MatrixAccess reduction_access(const Gemm& gemm) {
+    const bool runs_along_rows = gemm.shape.rows.fast_outer.value == 1 &&
+                                 gemm.epilogue.output.spatial[SPATIAL_AXES - 1] == 1;
+    if (!gemm.folds || !runs_along_rows) return gemm.output_access();
+    const MatrixAccess access = gemm.folded_output_access();
+    return {access.along_second, std::min(access.width, 4)};
+}
+
+}  // namespace
+
+TiledGemm::TiledGemm(AtomFor atom_for, const Gemm& gemm, TileLoader loader,
+                     const DeviceFacts& device)
+    : atom_(atom_for(gemm, device)), gemm_(gemm), loader_(std::move(loader)), device_(device) {}
+
+TileLayout TiledGemm::layout_of(const TileConfig& config) const {
+    return {config.m, config.n, {atom_, gemm_, loader_.a, loader_.b}, device_};
+}
+
+/// Those that fit the device.
+std::vector<TileConfig> TiledGemm::tiles() const {
+    std::vector<TileConfig> list(usual_tiles.begin(), usual_tiles.end());
+    if (atom_.is_matrix) {
+        std::ranges::copy_if(matrix_tiles, std::back_inserter(list), [&](const TileConfig& tile) {
+            return 2 * int64_t{gemm_.m()} > tile.m && 2 * int64_t{gemm_.shape.n} > tile.n;
+        });
+    } else if (device_.has_few_registers || device_.max_group_size < 128) {
+        list.push_back(smallest_tile);
+    }
+    std::erase_if(list, [&](const TileConfig& tile) { return !layout_of(tile).fits; });
+    return list;
+}
+
+int64_t TiledGemm::tile_count(const TileConfig& tile) const {
+    return divide_up(gemm_.m(), tile.m) * divide_up(gemm_.shape.n, tile.n) * gemm_.shape.batch;
+}
+
+Refusal TiledGemm::refusal() const {
+    if (device_.max_group_size < 64 || device_.local_bytes < 16 << 10)
+        return "a device with groups of 64 threads and 16 KB of local memory";
+    if (!atom_.needs.empty()) return atom_.needs;
+    const std::vector<TileConfig> fitting = tiles();
+    const auto fits_grid = [&](const TileConfig& tile) {
+        return tile_count(tile) <= Grid::max_threads / 256;
+    };
+    return first_unmet({{!fitting.empty(), "a device with room for a tile"},
+                        {std::ranges::all_of(fitting, fits_grid), "fewer than 2^24 tiles"}});
 }
 
 /// In multiply-adds of the busiest compute unit.
-double estimated_time(const Atom& atom, const Gemm& gemm, const TileConfig& tile,
-                      const DeviceFacts& device) {
+double TiledGemm::estimated_time(const TileConfig& config) const {
     // One group alone leaves a unit idle at every barrier, and storing a result costs several
     // loads.
     constexpr double least_groups_per_unit = 1.5;
     constexpr double store_cost = 3;
-    const double area = tile.m * tile.n;
-    const int64_t k = round_up(divide_up(gemm.shape.k, tile.splits), atom.k);
-    const double per_group = static_cast<double>(k) * (area + atom.load_cost * (tile.m + tile.n)) +
-                             area * atom.load_cost * store_cost * (tile.splits > 1 ? 3 : 1);
-    const int64_t per_unit =
-        divide_up(tile_count(gemm, tile) * gemm.shape.batch * tile.splits, device.compute_units);
+    const double area = config.m * config.n;
+    const int64_t k = round_up(divide_up(gemm_.shape.k, config.splits), atom_.k());
+    const double per_group =
+        static_cast<double>(k) * (area + atom_.load_cost * (config.m + config.n)) +
+        area * atom_.load_cost * store_cost * (config.splits > 1 ? 3 : 1);
+    const int64_t per_unit = divide_up(tile_count(config) * config.splits, device_.compute_units);
     return per_group * std::max(static_cast<double>(per_unit), least_groups_per_unit);
 }
 
 /// No split, and those that would give each compute unit two or four groups.
-std::vector<int> split_choices(const Atom& atom, const Gemm& gemm, const TileConfig& tile,
-                               const DeviceFacts& device) {
+std::vector<int> TiledGemm::split_choices(const TileConfig& tile) const {
     constexpr int least_steps = 4;
-    const int most = gemm.accumulates_floats()
-                         ? std::min(max_splits(gemm.results()), gemm.shape.k / atom.k / least_steps)
-                         : 1;
+    const int most = gemm_.accumulates_floats() ? std::min(max_splits(gemm_.results()),
+                                                           gemm_.shape.k / atom_.k() / least_steps)
+                                                : 1;
     std::vector<int> choices{1};
     for (const int per_unit : {2, 4}) {
-        const int64_t filling =
-            per_unit * device.compute_units / (tile_count(gemm, tile) * gemm.shape.batch);
+        const int64_t filling = per_unit * device_.compute_units / tile_count(tile);
         if (const int64_t splits = std::min<int64_t>(filling, most); splits > choices.back())
             choices.push_back(static_cast<int>(splits));
     }
     return choices;
 }
 
-}  // namespace
-
-Atom Atom::fma(DataType type, const DeviceFacts& device) {
-    const int bytes = size_of(computing_type(type));
-    return {.needs = first_unmet({arithmetic_in(type, device)}),
-            .file = "kernels_cl/portable/gemm/fma_atom.cl",
-            .k = 64 / bytes,
-            .additions = 64 / bytes,
-            .staged_bytes = bytes,
-            .load_cost = 24,
-            .narrow_tile_threads = 128};
-}
-
-Atom Atom::matrix(DataType type, const DeviceFacts& device) {
-    // In the order of MatrixUnit.
-    constexpr std::array<std::string_view, 5> files{
-        "", "kernels_cl/nvidia/mma_atom.cl", "kernels_hip/mfma_atom.hip",
-        "kernels_hip/wmma_atom.hip", "kernels_hip/wmma_atom.hip"};
-    return {.needs = first_unmet(
-                {{device.matrix_unit != MatrixUnit::none, "a device with matrix instructions"},
-                 {is_16_bit(type), "fp16 or bf16 data"}}),
-            .file = files.at(static_cast<std::size_t>(device.matrix_unit)),
-            .k = 32,
-            .additions = 2,
-            .staged_bytes = 2,
-            .load_cost = 128};
-}
-
-Refusal Atom::refusal(const Gemm& gemm, const DeviceFacts& device) const {
-    constexpr int64_t least_local_bytes = 32L * 1024;
-    return first_unmet({
-        {device.max_group_size >= max_threads && device.local_bytes >= least_local_bytes,
-         "a device with groups of 256 threads and 32 KB of local memory"},
-        {needs.empty(), needs},
-        {gemm.shape.batch <= Grid::max_outer_groups, "at most 65535 groups or matrices"},
-        {tile_count(gemm, tiles.front()) * max_threads <= Grid::max_threads,
-         "fewer than 2^24 tiles in a matrix"},
-    });
-}
-
-std::vector<TileConfig> Atom::configs(const Gemm& gemm, const DeviceFacts& device) const {
-    std::vector<TileConfig> list;
-    for (const TileConfig& tile : tiles) {
-        if (local_bytes(*this, tile, gemm.has_wide_index) > device.local_bytes) continue;
-        for (const int splits : split_choices(*this, gemm, tile, device))
-            list.push_back({tile.m, tile.n, splits});
-    }
+std::vector<TileConfig> TiledGemm::configs() const {
     // A fused GEMM stays one launch unless most of the device would be idle. A search may still
     // find a split faster.
-    const bool is_fused = gemm.epilogue.activation != miopenActivationPASTHRU ||
-                          (gemm.epilogue.steps & ~STEP_BLEND) != 0;
+    const bool is_fused = gemm_.epilogue.activation != miopenActivationPASTHRU ||
+                          (gemm_.epilogue.steps & ~STEP_BLEND) != 0;
     const bool stays_whole =
-        is_fused && 4 * tile_count(gemm, tiles.front()) * gemm.shape.batch >= device.compute_units;
-    std::ranges::stable_sort(list, {}, [&](const TileConfig& tile) {
-        return std::pair(stays_whole && tile.splits > 1, estimated_time(*this, gemm, tile, device));
-    });
+        is_fused && 4 * tile_count(usual_tiles.front()) >= device_.compute_units;
+
+    std::vector<std::pair<std::tuple<bool, bool, double>, TileConfig>> ranked;
+    for (TileConfig config : tiles()) {
+        const bool is_cramped = layout_of(config).is_cramped;
+        for (const int splits : split_choices(config)) {
+            config.splits = splits;
+            ranked.push_back(
+                {{is_cramped, stays_whole && splits > 1, estimated_time(config)}, config});
+        }
+    }
+    std::ranges::stable_sort(ranked, {}, [](const auto& entry) { return entry.first; });
+    std::vector<TileConfig> list;
+    for (const auto& [rank, config] : ranked) list.push_back(config);
     return list;
 }
 
-void Atom::append(Plan& plan, Gemm gemm, TileLoader loader, const TileConfig& tile,
-                  const DeviceFacts& device) const {
-    // Where waves are 64 wide, a group has only one for each SIMD, and must leave half of its
-    // unit's 64 KB to another that can work while it waits.
-    const bool saves_memory = device.wave_width == 64;
-    const int threads = tile.n < 128 ? narrow_tile_threads : max_threads;
-    gemm.split_k(tile.splits, k);
-    const MatrixAccess output = gemm.output_access();
+void TiledGemm::append(Plan& plan, TileConfig config) const {
+    if (!layout_of(config).fits) {
+        const TileConfig best = configs().front();
+        config = {best.m, best.n, config.splits};
+    }
+    const TileLayout layout = layout_of(config);
+    Gemm gemm = gemm_;
+    gemm.split_k(config.splits, layout.k);
+    const bool splits_k = gemm.shape.splits > 1;
+    const bool folds =
+        !splits_k && gemm.folds && gemm.accumulates_floats() && widens_to_float(gemm.output_type());
+    MatrixAccess output = folds ? gemm.folded_output_access() : gemm.output_access();
+    // Partial sums are dense, whatever the output's strides.
+    if (splits_k) output.width = (output.along_second ? gemm.shape.n : gemm.m()) % 4 == 0 ? 4 : 1;
 
-    Launch launch{gemm.program(loader.file, output),
-                  loader.kernel,
-                  {threads, {tile_count(gemm, tile), gemm.shape.batch, gemm.shape.splits}},
-                  std::move(loader.arguments)};
-    launch.program.parts = {file};
-    launch.program.define(
-        {{"THREADS", threads},
-         {"TILE_M", tile.m},
-         {"TILE_N", tile.n},
-         {"TILE_K", k},
-         {"STEP_ADDITIONS", additions},
-         promotion_for(gemm.type == miopenInt8 ? 0
-                                               : divide_up(gemm.shape.k_per_split, k) * additions),
-         {"STAGE_COUNT", saves_memory ? 1 : 2},
-         {"SLAB_ROWS", saves_memory || staged_bytes == 8 ? 32 : 64},
-         {"A_ALONG_K", loader.a.along_second},
-         {"A_WIDTH", loader.a.width},
-         {"B_ALONG_K", loader.b.along_second},
-         {"B_WIDTH", loader.b.width}});
+    Launch launch{gemm.program(loader_.file, output),
+                  loader_.kernel,
+                  {layout.threads, {tile_count(config) * gemm.shape.splits, 1, 1}},
+                  loader_.arguments};
+    ProgramSpec& program = launch.program;
+    program.parts = {atom_.file};
+    layout.define(launch);
+    for (const auto* more : {&atom_.definitions, &loader_.definitions})
+        program.definitions.insert(program.definitions.end(), more->begin(), more->end());
+    const int additions = layout.k / atom_.terms_at_once;
+    const int64_t steps = divide_up(gemm.shape.k_per_split, layout.k);
+    // On a CPU these kernels give up speed to share programs.
+    const bool has_addends = !device_.is_gpu || (gemm.epilogue.steps & ADDEND_STEPS) != 0;
+    program.define({{"STEP_ADDITIONS", additions},
+                    promotion_for(gemm.type == miopenInt8 ? 0 : steps * additions),
+                    {"DIES", device_.dies},
+                    {"SPLITS_K", splits_k},
+                    {"FOLDS", folds},
+                    {"ACTIVATION_CLAMPS", folds && only_clamps(gemm.epilogue.activation)},
+                    {"MAY_HAVE_ADDENDS", folds && has_addends},
+                    {"A_ALONG_K", loader_.a.along_second},
+                    {"A_WIDTH", loader_.a.width},
+                    {"B_ALONG_K", loader_.b.along_second},
+                    {"B_WIDTH", loader_.b.width}});
+
     launch.arguments.insert(
         launch.arguments.end(),
-        {constant(gemm.shape), constant(kernel::fast_divmod(divide_up(gemm.shape.n, tile.n))),
-         BufferArgument{loader.slots[0], loader.a.width * size_of(gemm.type)},
-         BufferArgument{loader.slots[1], loader.b.width * size_of(gemm.type)},
-         BufferArgument{temporary_slot}});
+        {constant(gemm.shape), constant(order_of(gemm, config)),
+         BufferArgument{loader_.slots[0], loader_.a.width * size_of(gemm.type)},
+         BufferArgument{loader_.slots[1], loader_.b.width * size_of(gemm.type)},
+         BufferArgument{temporary_slot, splits_k ? output.width * size_of(miopenFloat) : 1}});
     append_epilogue_arguments(launch.arguments, gemm.output_type(),
-                              output.width * size_of(gemm.output_type()));
+                              splits_k ? 1 : output.width * size_of(gemm.output_type()));
     plan.launches.push_back(std::move(launch));
-    if (gemm.shape.splits > 1) gemm.append_reduction(plan, output, device);
+    if (splits_k) gemm.append_reduction(plan, reduction_access(gemm), device_);
 }
 
 }  // namespace tandem::gemm

@@ -1,7 +1,7 @@
 // Plans for the mainloop that any GPU has (kernels_cl/portable/gemm/mainloop.cl).
 #pragma once
 
-#include "core/ops/gemm/gemm.hpp"
+#include "core/ops/gemm/tile_layout.hpp"
 
 namespace tandem::gemm {
 
@@ -15,32 +15,47 @@ struct TileConfig {
 struct TileLoader {
     static constexpr int vector_bytes = 16;
 
+    /// The widest access that the mainloop has, given an operand's access for each width of vector.
+    static MatrixAccess widest(DataType type, const auto& access_for) {
+        const int vector = vector_bytes / size_of(type);
+        const MatrixAccess whole = access_for(vector);
+        return whole.width > 1 || vector <= 4 ? whole : access_for(vector / 2);
+    }
+
     std::string_view file;
     std::string_view kernel;
     std::vector<Argument> arguments;  ///< Those before the mainloop's.
     MatrixAccess a;
     MatrixAccess b;
     std::array<Slot, 2> slots{slot::a, slot::b};
+    std::vector<ProgramSpec::Definition> definitions;
 };
 
-struct Atom {
-    /// Plain multiply-adds, and the device's matrix instructions.
-    static Atom fma(DataType type, const DeviceFacts& device);
-    static Atom matrix(DataType type, const DeviceFacts& device);
+/// A GEMM with its loader, on one of a device's atoms.
+class TiledGemm {
+public:
+    using AtomFor = Atom (*)(const Gemm&, const DeviceFacts&);
 
-    [[nodiscard]] Refusal refusal(const Gemm& gemm, const DeviceFacts& device) const;
-    [[nodiscard]] std::vector<TileConfig> configs(const Gemm& gemm,
-                                                  const DeviceFacts& device) const;
-    void append(Plan& plan, Gemm gemm, TileLoader loader, const TileConfig& tile,
-                const DeviceFacts& device) const;
+    TiledGemm(AtomFor atom_for, const Gemm& gemm, TileLoader loader, const DeviceFacts& device);
 
-    Refusal needs;
-    std::string_view file;
-    int k;                          ///< Of one step.
-    int additions;                  ///< To each accumulator, in one step.
-    int staged_bytes;               ///< The size of an element in local memory.
-    double load_cost;               ///< The time to load an element, in multiply-adds.
-    int narrow_tile_threads = 256;  ///< For tiles of fewer than 128 columns.
+    [[nodiscard]] Refusal refusal() const;
+    [[nodiscard]] std::vector<TileConfig> configs() const;
+
+    /// A configuration that was chosen for a similar GEMM may not fit this one's loads. Its tile is
+    /// then replaced by the best that does.
+    void append(Plan& plan, TileConfig config) const;
+
+private:
+    [[nodiscard]] TileLayout layout_of(const TileConfig& config) const;
+    [[nodiscard]] std::vector<TileConfig> tiles() const;
+    [[nodiscard]] std::vector<int> split_choices(const TileConfig& tile) const;
+    [[nodiscard]] int64_t tile_count(const TileConfig& tile) const;
+    [[nodiscard]] double estimated_time(const TileConfig& config) const;
+
+    Atom atom_;
+    Gemm gemm_;
+    TileLoader loader_;
+    const DeviceFacts& device_;
 };
 
 }  // namespace tandem::gemm

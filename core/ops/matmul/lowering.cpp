@@ -27,6 +27,7 @@ gemm::Gemm gemm_of(const Problem& problem, int m_axis, int n_axis) {
     for (const int axis : {0, 1})
         gemm.shape.inner_batch[axis] = kernel::fast_divmod(lengths[axis + 1]);
     gemm.folds = problem.epilogue.folds(problem.c, n_axis);
+    gemm.allows_tf32 = problem.allows_tf32;
     gemm.has_wide_index = problem.needs_wide_index();
     gemm.has_integer_epilogue = problem.has_integer_epilogue;
     gemm.has_packed_b = problem.has_packed_weights && n_axis == columns;

@@ -36,12 +36,31 @@ struct Tiles {
         int has_vectors;  ///< Without them, the buffers may have any offset.
     };
 
+    static gemm::TiledGemm tiled(const Problem& problem, const DeviceFacts& device,
+                                 bool has_vectors = true) {
+        Lowered lowered(problem);
+        lowered.gemm.stores_vectors = has_vectors;
+        const auto access = [&](auto operand) {
+            return gemm::TileLoader::widest(problem.a.type, [&](int vector) {
+                return (lowered.*operand)(has_vectors ? vector : 1);
+            });
+        };
+        return {atom_for,
+                lowered.gemm,
+                {"kernels_cl/portable/matmul/tiles.cl",
+                 "multiply_tile",
+                 {constant(lowered.matmul)},
+                 access(&Lowered::a_access),
+                 access(&Lowered::b_access),
+                 lowered.slots},
+                device};
+    }
+
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
-        const gemm::Gemm gemm = Lowered(problem).gemm;
         // On a CPU the general solver is several times as fast, and is the only other.
-        if (!device.is_gpu && !device.emulates_gpu && !gemm.accumulates_floats())
+        if (!device.is_gpu && !device.emulates_gpu && !widens_to_float(problem.a.type))
             return "a device that is a GPU, for fp64 and int8";
-        return atom_for(problem.a.type, device).refusal(gemm, device);
+        return tiled(problem, device).refusal();
     }
 
     static bool suits(const Problem& /*problem*/, const DeviceFacts& device) {
@@ -50,28 +69,16 @@ struct Tiles {
 
     static std::vector<Config> configs(const Problem& problem, const DeviceFacts& device) {
         std::vector<Config> list;
-        for (const auto& tile :
-             atom_for(problem.a.type, device).configs(Lowered(problem).gemm, device))
+        for (const gemm::TileConfig& tile : tiled(problem, device).configs())
             list.push_back({tile, 1});
-        list.push_back({{list.front().tile.m, list.front().tile.n, 1}, 0});
+        const gemm::TileConfig gathering = tiled(problem, device, false).configs().front();
+        list.push_back({{gathering.m, gathering.n, 1}, 0});
         return list;
     }
 
     static Plan plan(const Problem& problem, const DeviceFacts& device, const Config& config) {
-        Lowered lowered(problem);
-        lowered.gemm.stores_vectors = config.has_vectors != 0;
-        const int vector =
-            config.has_vectors != 0 ? gemm::TileLoader::vector_bytes / size_of(problem.a.type) : 1;
         Plan plan;
-        atom_for(problem.a.type, device)
-            .append(plan, lowered.gemm,
-                    {"kernels_cl/portable/matmul/tiles.cl",
-                     "multiply_tile",
-                     {constant(lowered.matmul)},
-                     lowered.a_access(vector),
-                     lowered.b_access(vector),
-                     lowered.slots},
-                    config.tile, device);
+        tiled(problem, device, config.has_vectors != 0).append(plan, config.tile);
         return plan;
     }
 };

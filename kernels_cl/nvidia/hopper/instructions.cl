@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels_cl/common/elements.cl"
+#include "kernels_cl/nvidia/cp_async.cl"
 #include "kernels_cl/nvidia/hopper/layout.h"
 
 #define WARPGROUP_THREADS 128
@@ -157,33 +158,11 @@ FUNCTION void await_tma_stores() {
     asm volatile("cp.async.bulk.wait_group.read 0;" : : : "memory");
 }
 
-#define CP_ASYNC(caches, bytes)                                                     \
-    asm volatile("{ .reg .pred absent; setp.eq.u32 absent, %2, 0; cp.async." caches \
-                 ".shared.global.L2::128B [%0], [%1], " #bytes ", absent; }"        \
-                 :                                                                  \
-                 : "r"(destination), "l"((ulong)source), "r"((uint)exists)          \
-                 : "memory")
-
-// Copies 16 or 8 bytes without TMA, or else fills it with zeros. Only 16 bytes can bypass L1. The
-// copy takes no cache policy: with one, some of the assemblers of CUDA 13 emit an illegal
-// instruction.
-FUNCTION void cp_async(uint destination, GLOBAL const void* source, int bytes, bool exists) {
-    if (bytes == VECTOR_BYTES) {
-        CP_ASYNC("cg", 16);
-    } else {
-        CP_ASYNC("ca", 8);
-    }
-}
-
 FUNCTION void arrive_after_copies(uint mbarrier) {
     asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];"
                  :
                  : "r"(mbarrier)
                  : "memory");
-}
-
-FUNCTION void await_copies() {
-    asm volatile("cp.async.wait_all;" : : : "memory");
 }
 
 // These two move four 8 x 8 matrices of 16-bit elements, held as an MMA leaves them, and

@@ -30,13 +30,6 @@ FUNCTION Position output_position(const Correlation* shape, index_t index) {
     return at;
 }
 
-// An integer sum that nothing changes must not pass through a float, which would round it.
-FUNCTION bool stays_integer(const Epilogue* epilogue) {
-    const EpilogueLayout* layout = epilogue->layout;
-    return SUM_INTEGERS && layout->output_type != TYPE_F32 && epilogue->scalars.alpha == 1 &&
-           layout->steps == 0 && layout->activation == ACTIVATION_IDENTITY;
-}
-
 KERNEL(THREADS)
 convolve_general(const Correlation shape, const long output_count, BUFFER(const void, input),
                  BUFFER(const void, weights), EPILOGUE_PARAMETERS) {
@@ -47,11 +40,10 @@ convolve_general(const Correlation shape, const long output_count, BUFFER(const 
          index += stride) {
         const Position at = output_position(&shape, index);
         const sum_t sum = plain_sum(&operands, at);
-        if (stays_integer(&epilogue)) {
-            store_integer(shape.epilogue.output_type, epilogue.output,
-                          offset_in(&shape.epilogue.output, at), (int)sum);
-        } else {
-            store_output(&epilogue, at, (real)sum);
-        }
+#if SUM_INTEGERS
+        store_wrapping(&epilogue, at, sum);
+#else
+        store_output(&epilogue, at, sum);
+#endif
     }
 }

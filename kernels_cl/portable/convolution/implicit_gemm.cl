@@ -4,6 +4,9 @@
 // Where an element lies is the sum of a place that depends on its row or column and one that
 // depends on its k. The group works those out once, into tables in local memory, so a load costs an
 // addition and a check of the padding, whatever the layout, rank or direction.
+//
+// Defined by the solver: PADDED_AXES, the number of trailing axes that may meet the padding; and
+// K_GRANULE, which is 1, or else so many neighbouring k are always channels of one tap.
 #include "kernels_cl/common/correlation.cl"
 #include "kernels_cl/portable/gemm/tile.cl"
 
@@ -11,87 +14,134 @@ typedef struct {
     const Correlation* shape;
     const IndexShape* rows;
     const IndexShape* k;
-    GLOBAL const void* input;
-    GLOBAL const void* weights;
+    const Tile* tile;
 } Loader;
+
+#define FIRST_PADDED_AXIS (SPATIAL_AXES - PADDED_AXES)
 
 // Coordinates are unsigned, so that one comparison finds the padding on both sides.
 typedef struct __attribute__((aligned(16))) {
     index_t offset;
     uint spatial[SPATIAL_AXES];
-} Place;
+} Origin;
 
-// The first coordinate of a k past the end, which no row's coordinate brings back inside.
-#define PAST_THE_END 0x80000000u
+// What a k adds to the origins. One read fetches it, unless all three axes are padded.
+typedef struct __attribute__((aligned(PADDED_AXES == 2 ? 16 : 8))) {
+    index_t input;
+    index_t weights;
+#if PADDED_AXES
+    uint spatial[PADDED_AXES];
+#endif
+} Tap;
+
+// A k past the end has these for its offset in the weights and for its last coordinate, which no
+// row's coordinate brings back inside.
+#define NO_OFFSET ((index_t)((ulong)1 << (8 * sizeof(index_t) - 1)))
+#define NO_COORDINATE 0x80000000u
+
+// The table of K has an entry for each granule. It is a ring of two blocks, of which one is filled
+// while the other is read. A block keeps a whole wave busy, and serves several steps.
+#define BLOCK_ENTRIES (TILE_K > 64 ? TILE_K : 64)
+#define BLOCK_K (BLOCK_ENTRIES * K_GRANULE)
+STATIC_ASSERT(BLOCK_ENTRIES <= THREADS, "each entry of a block has a thread");
 
 typedef struct {
-    Place rows[TILE_M];
-    Place input_ks[2][TILE_K];  // For the even and the odd steps.
-    Place weights_ks[2][TILE_K];
+    Origin rows[TILE_M];
+    Tap taps[2 * BLOCK_ENTRIES];
     index_t filters[TILE_N];
 } LoaderTables;
 
-FUNCTION Place place_of(index_t offset, Position at) {
-    const Place place = {offset, {(uint)at.spatial[0], (uint)at.spatial[1], (uint)at.spatial[2]}};
-    return place;
+FUNCTION int entry_of(int step_k, int k) {
+    return (int)((uint)step_k % (2 * BLOCK_K) / K_GRANULE + (uint)k / K_GRANULE);
+}
+
+FUNCTION void locate_block(const Loader* loader, LOCAL LoaderTables* tables, int first) {
+    if (local_id() >= BLOCK_ENTRIES) return;
+    const Correlation* shape = loader->shape;
+    const int k = first + local_id() * K_GRANULE;
+    const bool exists = k < loader->tile->k_length;
+    Position at = decompose(exists ? loader->tile->first_k + k : 0, loader->k);
+    at.inner = at.outer;
+    at.outer = 0;
+    Tap tap;
+    tap.weights = exists ? step_in(&shape->weights, at) : NO_OFFSET;
+    FOR_EACH_SPATIAL_AXIS(axis) at.spatial[axis] *= shape->axes[axis].dilation;
+    tap.input = step_in(&shape->input, at);
+#if PADDED_AXES
+    UNROLL
+    for (int i = 0; i < PADDED_AXES; ++i) tap.spatial[i] = at.spatial[FIRST_PADDED_AXIS + i];
+    if (!exists) tap.spatial[PADDED_AXES - 1] = NO_COORDINATE;
+#endif
+    tables->taps[entry_of(first, k - first)] = tap;
 }
 
 // Rows and columns past the end repeat the last vector. What is computed from them is never stored.
-FUNCTION void locate_tile(const Loader* loader, LOCAL LoaderTables* tables, GemmCoord corner) {
+FUNCTION void locate_tile(Loader* loader, LOCAL LoaderTables* tables, const Tile* tile) {
     const Correlation* shape = loader->shape;
-    const int mn = local_id();
+    const GemmCoord corner = tile->corner;
+    loader->tile = tile;
+    const int mn = THREADS - 1 - local_id();
     if (mn < TILE_M) {
         const int last = loader->rows->count - (A_ALONG_K ? 1 : A_WIDTH);
         Position at = window_origin(shape, decompose(min(corner.m + mn, last), loader->rows));
         at.group = corner.batch;
-        tables->rows[mn] = place_of(offset_in(&shape->input, at), at);
+        const Origin row = {offset_in(&shape->input, at),
+                            {(uint)at.spatial[0], (uint)at.spatial[1], (uint)at.spatial[2]}};
+        tables->rows[mn] = row;
     }
     if (mn < TILE_N) {
         const int last = shape->filters - (B_ALONG_K ? 1 : B_WIDTH);
         const Position at = {corner.batch, min(corner.n + mn, last), 0, {0, 0, 0}};
         tables->filters[mn] = offset_in(&shape->weights, at);
     }
+    locate_block(loader, tables, 0);
 }
 
-FUNCTION void locate_step(const Loader* loader, LOCAL LoaderTables* tables, int step, int k) {
-    if (local_id() >= TILE_K) return;
-    const Correlation* shape = loader->shape;
-    k += local_id();
-    Position at = decompose(min(k, loader->k->count), loader->k);
-    at.inner = at.outer;
-    at.outer = 0;
-    Place weights = place_of(step_in(&shape->weights, at), at);
-    FOR_EACH_SPATIAL_AXIS(axis) at.spatial[axis] *= shape->axes[axis].dilation;
-    Place input = place_of(step_in(&shape->input, at), at);
-    if (k >= loader->k->count) input.spatial[0] = weights.spatial[0] = PAST_THE_END;
-    tables->input_ks[step & 1][local_id()] = input;
-    tables->weights_ks[step & 1][local_id()] = weights;
+FUNCTION void locate_next(const Loader* loader, LOCAL LoaderTables* tables, int step_k) {
+    if ((uint)(step_k + TILE_K) % BLOCK_K != 0) return;
+    // Or this branch, on which a wave agrees, would merge with the next, on which it may not.
+    compiler_fence();
+    locate_block(loader, tables, step_k + TILE_K);
 }
 
-FUNCTION Bits load_access(const Loader* loader, LOCAL const LoaderTables* tables, Operand operand,
-                          Access access, int step, int k) {
+FUNCTION Origin origin_of(const Loader* loader, LOCAL const LoaderTables* tables, Operand operand,
+                          int mn) {
+    if (operand.is_a) return tables->rows[mn];
+    const Origin filter = {tables->filters[mn], {0, 0, 0}};
+    return filter;
+}
+
+FUNCTION Source source_of(const Loader* loader, LOCAL const LoaderTables* tables, Operand operand,
+                          Origin origin, int step_k, int k) {
+    const Tap tap = tables->taps[entry_of(step_k, k)];
+    Source source = {origin.offset, tap.weights != NO_OFFSET};
     if (!operand.is_a) {
-        const Place tap = tables->weights_ks[step & 1][access.k];
-        return load_or_zeros(tap.spatial[0] != PAST_THE_END, ELEMENT_TYPE, loader->weights,
-                             tables->filters[access.mn] + tap.offset, B_WIDTH);
+        // The input's accesses start at a granule, but the weights' may start within one.
+        source.offset += (int)((uint)k % K_GRANULE) * (index_t)loader->shape->weights.inner;
+        source.offset += tap.weights;
+        return source;
     }
-    const Place row = tables->rows[access.mn];
-    const Place tap = tables->input_ks[step & 1][access.k];
-    bool inside = true;
-    FOR_EACH_SPATIAL_AXIS(axis) {
-        inside &= row.spatial[axis] + tap.spatial[axis] < (uint)loader->shape->axes[axis].input;
+    source.offset += tap.input;
+#if PADDED_AXES
+    source.exists = true;
+    UNROLL
+    for (int axis = FIRST_PADDED_AXIS; axis < SPATIAL_AXES; ++axis) {
+        source.exists &= origin.spatial[axis] + tap.spatial[axis - FIRST_PADDED_AXIS] <
+                         (uint)loader->shape->axes[axis].input;
     }
-    return load_or_zeros(inside, ELEMENT_TYPE, loader->input, row.offset + tap.offset, A_WIDTH);
+#endif
+    return source;
 }
 
 #include "kernels_cl/portable/gemm/mainloop.cl"
 
 TILE_KERNEL(THREADS)
 convolve_tile(const Correlation shape, const IndexShape k, const GemmShape gemm,
-              const FastDivmod column_tiles, BUFFER(const void, input), BUFFER(const void, weights),
+              const TileOrder order, BUFFER(const void, input), BUFFER(const void, weights),
               BUFFER(float, partials), EPILOGUE_PARAMETERS) {
-    LOCAL_STORAGE TileMemory memory;
-    Loader loader = {&shape, &gemm.rows, &k, START_OF(input), START_OF(weights)};
+    TILE_MEMORY(memory);
+    Loader loader = {&shape, &gemm.rows, &k, 0};
     const Epilogue epilogue = EPILOGUE_OF(&shape.epilogue);
-    compute_tile(&memory, &loader, &gemm, column_tiles, &epilogue, START_OF(partials));
+    compute_tile(memory, &loader, &gemm, &order, START_OF(input), START_OF(weights), &epilogue,
+                 START_OF(partials));
 }

@@ -46,7 +46,11 @@ FUNCTION real unpack(int type, Bits bits, int index) {
     return widen(type, (ushort)(word >> index % 2 * 16));
 }
 
-// The width is 1, or for fp32 and 16-bit types 2 or 4.
+FUNCTION uint pair_at(int type, const real* values, int index, int width) {
+    return narrow_pair(type, (float)values[index % width], (float)values[(index + 1) % width]);
+}
+
+// The width is 1, or for fp32 and 16-bit types any power of two up to 16 bytes.
 FUNCTION void store_values(int type, GLOBAL void* buffer, index_t offset, const real* values,
                            int width) {
     GLOBAL float* floats = (GLOBAL float*)buffer + offset;
@@ -58,9 +62,14 @@ FUNCTION void store_values(int type, GLOBAL void* buffer, index_t offset, const 
     } else if (type == TYPE_F32) {
         if (width == 2) *(GLOBAL float2*)floats = make_float2(first, second);
         if (width == 4) *(GLOBAL float4*)floats = make_float4(first, second, third, fourth);
+    } else if (width == 2) {
+        *(GLOBAL uint*)halves = narrow_pair(type, first, second);
+    } else if (width == 4) {
+        *(GLOBAL uint2*)halves =
+            make_uint2(narrow_pair(type, first, second), narrow_pair(type, third, fourth));
     } else {
-        const uint low = narrow_pair(type, first, second);
-        if (width == 2) *(GLOBAL uint*)halves = low;
-        if (width == 4) *(GLOBAL uint2*)halves = make_uint2(low, narrow_pair(type, third, fourth));
+        *(GLOBAL uint4*)halves =
+            make_uint4(narrow_pair(type, first, second), narrow_pair(type, third, fourth),
+                       pair_at(type, values, 4, width), pair_at(type, values, 6, width));
     }
 }

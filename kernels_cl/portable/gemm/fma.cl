@@ -1,6 +1,12 @@
 // What the kernels share that multiply with plain fp32 arithmetic.
 #pragma once
 
+// From CDNA 2 on, an instruction takes two floats at once.
+#if defined(__gfx90a__) || defined(__gfx940__) || defined(__gfx941__) || defined(__gfx942__) || \
+    defined(__gfx950__)
+#define HAS_PAIRED_FLOATS 1
+#endif
+
 // Adds `factor` times two neighbours to two accumulators. A packed FMA is spelt out where there is
 // one, because the compiler misses some pairs by itself, and then takes twice the registers.
 FUNCTION void add_to_pair(float* acc, float factor, const float* pair) {

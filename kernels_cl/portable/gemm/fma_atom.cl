@@ -1,5 +1,7 @@
 // The atom on plain multiply-adds, which any GPU has, for any type. A thread keeps blocks of 4 x 4
 // accumulators in registers, and each k adds an outer product to them.
+//
+// Defined by the solver: N_THREADS, how many threads lie along N, which is 8 or 16.
 #pragma once
 
 #include "kernels_cl/portable/gemm/fma.cl"
@@ -9,10 +11,11 @@
 #define ACCUMULATES_FLOATS (ELEMENT_TYPE != TYPE_I8 && ELEMENT_TYPE != TYPE_F64)
 
 // A thread's blocks lie a whole spread of threads apart, so that a wave reads consecutive vectors.
-#define N_THREADS (TILE_N < 128 ? 8 : 16)
 #define M_THREADS (THREADS / N_THREADS)
 #define THREAD_M (TILE_M / M_THREADS)
 #define THREAD_N (TILE_N / N_THREADS)
+
+#define TOTALS_IN_REGISTERS (THREAD_M * THREAD_N == BLOCK * BLOCK)
 
 STATIC_ASSERT(THREAD_M % BLOCK == 0 && THREAD_N % BLOCK == 0, "a thread has whole blocks");
 
@@ -29,14 +32,25 @@ typedef struct {
 // Each 64 threads form a square.
 #define SQUARES_ACROSS (N_THREADS / 8)
 
+FUNCTION int thread_along_m() {
+    return (int)((uint)local_id() / 64 / SQUARES_ACROSS * 8) + odd_bits(local_id() & 63);
+}
+
+FUNCTION int thread_along_n() {
+    return (int)((uint)local_id() / 64 % SQUARES_ACROSS * 8) + even_bits(local_id() & 63);
+}
+
+// Which of the tile's rows or columns is at an index of a thread's own.
+FUNCTION int mn_of(int thread, int threads, uint index) {
+    return ((int)(index / BLOCK) * threads + thread) * BLOCK + (int)(index % BLOCK);
+}
+
 FUNCTION int row_of(int index) {
-    const int thread = local_id() / 64 / SQUARES_ACROSS * 8 + odd_bits(local_id() % 64);
-    return (index / BLOCK * M_THREADS + thread) * BLOCK + index % BLOCK;
+    return mn_of(thread_along_m(), M_THREADS, index);
 }
 
 FUNCTION int column_of(int index) {
-    const int thread = local_id() / 64 % SQUARES_ACROSS * 8 + even_bits(local_id() % 64);
-    return (index / BLOCK * N_THREADS + thread) * BLOCK + index % BLOCK;
+    return mn_of(thread_along_n(), N_THREADS, index);
 }
 
 FUNCTION void stage_access(LOCAL Stage* stage, Operand operand, Access access, Bits bits) {
@@ -80,11 +94,26 @@ FUNCTION void multiply_stage(Accumulators* acc, LOCAL const Stage* stage) {
     for (int k = 0; k < TILE_K; ++k) add_outer_product(acc, stage, k);
 }
 
-FUNCTION void put_accumulators(LOCAL Slab* slab, int part, const Accumulators* acc) {
+// A thread has SLAB_SHARE of a slab's height.
+#define THREADS_ACROSS_SLAB (OUTPUT_ALONG_N ? M_THREADS : N_THREADS)
+#define SLAB_SHARE (SLAB_HEIGHT / THREADS_ACROSS_SLAB)
+
+FUNCTION int across_in_tile(int number, uint across) {
+    return mn_of((int)(across % THREADS_ACROSS_SLAB), THREADS_ACROSS_SLAB,
+                 number * SLAB_SHARE + across / THREADS_ACROSS_SLAB);
+}
+
+FUNCTION void fill_slab(LOCAL Slab* slab, int number, const Accumulators* acc) {
+    const int thread = OUTPUT_ALONG_N ? thread_along_m() : thread_along_n();
     UNROLL
-    for (int m = 0; m < THREAD_M; ++m) {
+    for (int across = 0; across < SLAB_COUNT * SLAB_SHARE; ++across) {
+        if (across / SLAB_SHARE != number) continue;
+        LOCAL Accumulator* values =
+            slab->values[across % SLAB_SHARE * THREADS_ACROSS_SLAB + thread];
         UNROLL
-        for (int n = 0; n < THREAD_N; ++n)
-            put_in_slab(slab, part, row_of(m), column_of(n), acc->values[m][n]);
+        for (int along = 0; along < (OUTPUT_ALONG_N ? THREAD_N : THREAD_M); ++along) {
+            values[OUTPUT_ALONG_N ? column_of(along) : row_of(along)] =
+                acc->values[OUTPUT_ALONG_N ? across : along][OUTPUT_ALONG_N ? along : across];
+        }
     }
 }

@@ -40,15 +40,10 @@ FUNCTION void store_through_epilogue(const Epilogue* epilogue, const GemmShape* 
 #endif
 }
 
-// The grid's third axis is the split. Only fp32 accumulators are ever split.
-FUNCTION void store_accumulators(const Epilogue* epilogue, const GemmShape* gemm, GemmCoord coord,
-                                 Result* values, GLOBAL float* partials) {
+// Only fp32 accumulators are ever split.
+FUNCTION void store_partials(const GemmShape* gemm, int split, GemmCoord coord,
+                             const Result* values, GLOBAL float* partials) {
 #if ELEMENT_TYPE != TYPE_I8
-    if (gemm->splits > 1) {
-        const int index = partial_index(gemm, group_id(2), coord);
-        store_values(TYPE_F32, partials, index, values, OUTPUT_WIDTH);
-        return;
-    }
+    store_values(TYPE_F32, partials, partial_index(gemm, split, coord), values, OUTPUT_WIDTH);
 #endif
-    store_through_epilogue(epilogue, gemm, coord, values);
 }

@@ -1,11 +1,24 @@
-// A group's tile of a GEMM, and how its threads share the loading of its two operands.
+// A group's tile of a GEMM: how its threads share the loading of its two operands, and the slabs in
+// which its accumulators leave.
 //
-// Defined by the solver: THREADS, TILE_M, TILE_N, TILE_K and SLAB_ROWS. For A and for B: _ALONG_K,
-// which says that neighbours in memory run along K, and _WIDTH, the elements of one access (1, or
-// 16 bytes).
+// Defined by the solver: THREADS, TILE_M, TILE_N, TILE_K and SLAB_HEIGHT. For A and for B:
+// _ALONG_K, which says that neighbours in memory run along K, and _WIDTH, the elements of one
+// access (1, or 8 or 16 bytes).
 #pragma once
 
 #include "kernels_cl/portable/gemm/store.cl"
+
+#define ELEMENT_BYTES BYTES_OF(ELEMENT_TYPE)
+
+// On AMD, no access to memory moves across this, and from ROCm 5.3 on no instruction does.
+FUNCTION void compiler_fence() {
+#ifdef __AMDGCN__
+    __asm__ volatile("" : : : "memory");
+#if __has_builtin(__builtin_amdgcn_sched_barrier)
+    __builtin_amdgcn_sched_barrier(0);
+#endif
+#endif
+}
 
 // The same code loads and stages both operands. These constants, which fold away, tell them apart.
 // An operand's "mn" is its axis other than K: the rows of A, or the columns of B.
@@ -26,10 +39,21 @@ FUNCTION Operand operand_b() {
     return operand;
 }
 
+typedef struct {
+    GemmCoord corner;
+    int split;
+    int first_k;
+    int k_length;
+} Tile;
+
+STATIC_ASSERT(THREADS >= (TILE_M > TILE_N ? TILE_M : TILE_N),
+              "each row and each column has a thread");
+
 #define ACCESSES_PER_THREAD(mn_length, width) \
     (((mn_length) * TILE_K / (width) + THREADS - 1) / THREADS)
 
-// Where in the tile an access starts. A thread makes the same accesses in every step.
+// Where in the tile an access starts. A thread makes the same accesses in every step, and they
+// differ only in the coordinate that does not run along memory.
 typedef struct {
     bool exists;  // A small tile has fewer accesses than there are threads.
     int mn;
@@ -37,7 +61,7 @@ typedef struct {
 } Access;
 
 FUNCTION Access access_of(Operand operand, int turn) {
-    const uint index = (uint)local_id() * operand.width;
+    const uint index = (uint)local_id() % THREADS * operand.width;
     const uint extent = operand.along_k ? TILE_K : operand.mn_length;
     const int along = (int)(index % extent);
     const int across = (int)(index / extent + turn * (THREADS * operand.width / extent));
@@ -47,38 +71,21 @@ FUNCTION Access access_of(Operand operand, int turn) {
     return access;
 }
 
-// The accumulators leave through local memory, SLAB_ROWS rows at a time. So neighbouring threads
-// write neighbouring outputs however the atom spreads them over registers, and the epilogue's code
-// exists once, and not once for each register.
+// Where an access finds its elements. Those that do not exist are zeros.
+typedef struct {
+    index_t offset;
+    bool exists;
+} Source;
+
+// The accumulators leave through local memory, a slab at a time. So neighbouring threads write
+// neighbouring outputs however the atom spreads them over registers, and the epilogue's code exists
+// once, and not once for each register.
 //
-// A slab runs the same way as the output, and is padded against bank conflicts.
-#define SLAB_WIDTH (OUTPUT_ALONG_N ? TILE_N : SLAB_ROWS)
+// A slab is as wide as the tile along the output's contiguous axis, and is padded against bank
+// conflicts. Across that axis, each thread has an equal share of every slab.
+#define SLAB_WIDTH (OUTPUT_ALONG_N ? TILE_N : TILE_M)
+#define SLAB_COUNT (TILE_M * TILE_N / SLAB_WIDTH / SLAB_HEIGHT)
 
 typedef struct __attribute__((aligned(16))) {
-    Accumulator values[SLAB_ROWS * TILE_N / SLAB_WIDTH][SLAB_WIDTH + 4];
+    Accumulator values[SLAB_HEIGHT][SLAB_WIDTH + 4];
 } Slab;
-
-// Offers an accumulator, by its place in the tile, to slab number `part`.
-FUNCTION void put_in_slab(LOCAL Slab* slab, int part, int m, int n, Accumulator value) {
-    if ((uint)m / SLAB_ROWS != (uint)part) return;
-    const int row = (int)((uint)m % SLAB_ROWS);
-    slab->values[OUTPUT_ALONG_N ? row : n][OUTPUT_ALONG_N ? n : row] = value;
-}
-
-FUNCTION void store_slab(LOCAL const Slab* slab, const Epilogue* epilogue, const GemmShape* gemm,
-                         GemmCoord corner, GLOBAL float* partials) {
-    NO_UNROLL
-    for (uint index = local_id() * OUTPUT_WIDTH; index < SLAB_ROWS * TILE_N;
-         index += THREADS * OUTPUT_WIDTH) {
-        const int across = (int)(index / SLAB_WIDTH);
-        const int along = (int)(index % SLAB_WIDTH);
-        const GemmCoord coord = {corner.batch, corner.m + (OUTPUT_ALONG_N ? across : along),
-                                 corner.n + (OUTPUT_ALONG_N ? along : across)};
-        if (coord.m >= gemm->rows.count || coord.n >= gemm->n) continue;
-
-        Result values[OUTPUT_WIDTH];
-        UNROLL
-        for (int i = 0; i < OUTPUT_WIDTH; ++i) values[i] = slab->values[across][along + i];
-        store_accumulators(epilogue, gemm, coord, values, partials);
-    }
-}

@@ -1,19 +1,20 @@
-// Makes the mainloop's atom out of a matrix instruction for 16-bit data. Each wave owns a part of
-// the tile (bands.cl), as fragments of 16 x 16 accumulators.
+// Makes the mainloop's atom out of a matrix instruction. Each wave owns a part of the tile
+// (bands.cl), as fragments of 16 x 16 accumulators.
 //
 // The file that includes this one supplies the instruction, which is FRAGMENT_K deep, and the order
 // in which its operands lie in local memory:
 //
 //   Fragment                 a lane's share of 16 rows of A, or of 16 columns of B
-//   AccumulatorFragment      its share of the result: `values`, of ACCUMULATORS_PER_LANE floats
-//   STAGED_SIZE(mn_length, along_k), staged_index(operand, mn, k)
+//   AccumulatorFragment      its share of the result: `values`, of ACCUMULATORS_PER_LANE
+//   staged_index(operand, mn, k)
 //   load_fragment(tile, band, fragment, k)
 //   mn_in(band, fragment, index)          which of the tile's rows or columns a fragment has
 //   mma(acc, a, b)
 //   accumulator_row(index), accumulator_column(index)    where this lane's values belong
 //
 // It may define MULTIPLIES_BANDS, and then takes all of a wave's fragments at once in
-// multiply_bands(acc, a, b), and ACCUMULATOR_SCALE, which undoes a scaling of the operands.
+// multiply_bands(acc, a, b); ACCUMULATOR_SCALE, which undoes a scaling of the operands; and
+// staged_word(word), which changes the operands on their way to local memory.
 //
 // A stage runs the same way as global memory, so that a vector is staged in one access.
 #pragma once
@@ -23,23 +24,33 @@
 #ifndef ACCUMULATOR_SCALE
 #define ACCUMULATOR_SCALE 1
 #endif
+#ifndef staged_word
+#define staged_word(word) (word)
+#endif
 
 typedef struct __attribute__((aligned(16))) {
-    ushort a[STAGED_SIZE(TILE_M, A_ALONG_K)];
-    ushort b[STAGED_SIZE(TILE_N, B_ALONG_K)];
+    Element a[TILE_M * TILE_K];
+    Element b[TILE_N * TILE_K];
 } Stage;
 
 typedef struct {
     AccumulatorFragment fragments[M_FRAGMENTS][N_FRAGMENTS];
 } Accumulators;
 
-FUNCTION void stage_access(LOCAL Stage* stage, Operand operand, Access access, Bits bits) {
+FUNCTION LOCAL Element* place_in(LOCAL Stage* stage, Operand operand, Access access) {
     const int index = staged_index(operand, access.mn, access.k);
-    LOCAL ushort* first = operand.is_a ? &stage->a[index] : &stage->b[index];
+    return operand.is_a ? &stage->a[index] : &stage->b[index];
+}
+
+FUNCTION void stage_access(LOCAL Stage* stage, Operand operand, Access access, Bits bits) {
+    LOCAL Element* first = place_in(stage, operand, access);
     if (operand.width == 1) {
-        *first = (ushort)bits.x;
+        *first = (Element)staged_word(bits.x);
+    } else if (operand.width < VECTOR) {
+        *(LOCAL uint2*)first = make_uint2(staged_word(bits.x), staged_word(bits.y));
     } else {
-        *(LOCAL uint4*)first = bits;
+        *(LOCAL uint4*)first = make_uint4(staged_word(bits.x), staged_word(bits.y),
+                                          staged_word(bits.z), staged_word(bits.w));
     }
 }
 
@@ -65,16 +76,42 @@ FUNCTION void multiply_stage(Accumulators* acc, LOCAL const Stage* stage) {
     }
 }
 
-FUNCTION void put_accumulators(LOCAL Slab* slab, int part, const Accumulators* acc) {
+// A slab has one fragment of each band that lies across it.
+STATIC_ASSERT(SLAB_HEIGHT == FRAGMENT_MN * (OUTPUT_ALONG_N ? M_BANDS : N_BANDS),
+              "so much fills it");
+
+FUNCTION Band band_across_slab() {
+    return OUTPUT_ALONG_N ? band_of_a() : band_of_b();
+}
+
+FUNCTION int across_in_tile(int number, uint across) {
+    Band band = band_across_slab();
+    band.number = (int)(across / FRAGMENT_MN);
+    return mn_in(band, number, (int)(across % FRAGMENT_MN));
+}
+
+FUNCTION void put_fragment(LOCAL Slab* slab, int m, int n, const AccumulatorFragment* fragment) {
+    const int first = band_across_slab().number * FRAGMENT_MN;
     UNROLL
-    for (int fragment = 0; fragment < M_FRAGMENTS * N_FRAGMENTS; ++fragment) {
-        const int m = fragment / N_FRAGMENTS;
-        const int n = fragment % N_FRAGMENTS;
+    for (int i = 0; i < ACCUMULATORS_PER_LANE; ++i) {
+        const int row = accumulator_row(i);
+        const int column = accumulator_column(i);
+        const int along =
+            OUTPUT_ALONG_N ? mn_in(band_of_b(), n, column) : mn_in(band_of_a(), m, row);
+        slab->values[first + (OUTPUT_ALONG_N ? row : column)][along] =
+            fragment->values[i] * ACCUMULATOR_SCALE;
+    }
+}
+
+FUNCTION void fill_slab(LOCAL Slab* slab, int number, const Accumulators* acc) {
+    UNROLL
+    for (int across = 0; across < SLAB_COUNT; ++across) {
+        if (across != number) continue;
         UNROLL
-        for (int i = 0; i < ACCUMULATORS_PER_LANE; ++i) {
-            put_in_slab(slab, part, mn_in(band_of_a(), m, accumulator_row(i)),
-                        mn_in(band_of_b(), n, accumulator_column(i)),
-                        acc->fragments[m][n].values[i] * ACCUMULATOR_SCALE);
+        for (int along = 0; along < M_FRAGMENTS * N_FRAGMENTS / SLAB_COUNT; ++along) {
+            const int m = OUTPUT_ALONG_N ? across : along;
+            const int n = OUTPUT_ALONG_N ? along : across;
+            put_fragment(slab, m, n, &acc->fragments[m][n]);
         }
     }
 }

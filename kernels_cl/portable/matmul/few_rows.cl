@@ -88,7 +88,11 @@ multiply_few_rows(const Matmul matmul, const GemmShape gemm, BUFFER(const void, 
             Accumulator sum = 0;
             for (int i = 0; i < K_THREADS; ++i) sum += shared[i][local_id()];
             Result value = sum;
-            store_accumulators(&epilogue, &gemm, coord, &value, START_OF(partials));
+            if (gemm.splits > 1) {
+                store_partials(&gemm, group_id(2), coord, &value, START_OF(partials));
+            } else {
+                store_through_epilogue(&epilogue, &gemm, coord, &value);
+            }
         }
         group_barrier();
     }

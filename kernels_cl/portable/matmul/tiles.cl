@@ -5,42 +5,53 @@
 typedef struct {
     const Matmul* matmul;
     const GemmShape* gemm;
-    GLOBAL const void* a;
-    GLOBAL const void* b;
-    GemmCoord corner;
+    const Tile* tile;
 } Loader;
 
 // Strides need no tables.
 typedef int LoaderTables;
+typedef index_t Origin;
 
-FUNCTION void locate_tile(Loader* loader, LOCAL LoaderTables* tables, GemmCoord corner) {
-    loader->corner = corner;
+FUNCTION void locate_tile(Loader* loader, LOCAL LoaderTables* tables, const Tile* tile) {
+    loader->tile = tile;
 }
 
-FUNCTION void locate_step(const Loader* loader, LOCAL LoaderTables* tables, int step, int k) {}
+FUNCTION void locate_next(const Loader* loader, LOCAL LoaderTables* tables, int step_k) {}
+
+FUNCTION const MatrixStrides* strides_of(const Loader* loader, Operand operand) {
+    return operand.is_a ? &loader->matmul->a : &loader->matmul->b;
+}
 
 // Rows and columns past the end repeat the last vector. What is computed from them is never stored.
-FUNCTION Bits load_access(const Loader* loader, LOCAL const LoaderTables* tables, Operand operand,
-                          Access access, int step, int k) {
+FUNCTION Origin origin_of(const Loader* loader, LOCAL const LoaderTables* tables, Operand operand,
+                          int mn) {
     const GemmShape* gemm = loader->gemm;
-    const MatrixStrides* strides = operand.is_a ? &loader->matmul->a : &loader->matmul->b;
+    const GemmCoord corner = loader->tile->corner;
+    const MatrixStrides* strides = strides_of(loader, operand);
     const int last =
         (operand.is_a ? gemm->rows.count : gemm->n) - (operand.along_k ? 1 : operand.width);
-    const int mn = min((operand.is_a ? loader->corner.m : loader->corner.n) + access.mn, last);
-    const index_t offset = start_of_matrix(strides, gemm, loader->corner.batch) +
-                           mn * (index_t)strides->mn + (k + access.k) * (index_t)strides->k;
-    return load_or_zeros(k + access.k < gemm->k, ELEMENT_TYPE, operand.is_a ? loader->a : loader->b,
-                         offset, operand.width);
+    return start_of_matrix(strides, gemm, corner.batch) +
+           min((operand.is_a ? corner.m : corner.n) + mn, last) * (index_t)strides->mn;
+}
+
+FUNCTION Source source_of(const Loader* loader, LOCAL const LoaderTables* tables, Operand operand,
+                          Origin origin, int step_k, int k) {
+    // The two products are apart because one never changes, and the other is the same in all lanes.
+    const index_t stride = (index_t)strides_of(loader, operand)->k;
+    const Source source = {origin + k * stride + (loader->tile->first_k + step_k) * stride,
+                           k < loader->tile->k_length - step_k};
+    return source;
 }
 
 #include "kernels_cl/portable/gemm/mainloop.cl"
 
 TILE_KERNEL(THREADS)
-multiply_tile(const Matmul matmul, const GemmShape gemm, const FastDivmod column_tiles,
+multiply_tile(const Matmul matmul, const GemmShape gemm, const TileOrder order,
               BUFFER(const void, a), BUFFER(const void, b), BUFFER(float, partials),
               EPILOGUE_PARAMETERS) {
-    LOCAL_STORAGE TileMemory memory;
-    Loader loader = {&matmul, &gemm, START_OF(a), START_OF(b)};
+    TILE_MEMORY(memory);
+    Loader loader = {&matmul, &gemm, 0};
     const Epilogue epilogue = EPILOGUE_OF(&matmul.epilogue);
-    compute_tile(&memory, &loader, &gemm, column_tiles, &epilogue, START_OF(partials));
+    compute_tile(memory, &loader, &gemm, &order, START_OF(a), START_OF(b), &epilogue,
+                 START_OF(partials));
 }

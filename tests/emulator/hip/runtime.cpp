@@ -11,14 +11,22 @@
 namespace stand_in {
 namespace {
 
+unsigned wave_width_of(const std::string& architecture) {
+    if (architecture.starts_with("xe")) return std::stoul(architecture.substr(2));
+    return architecture.starts_with("gfx9") ? 64 : 32;
+}
+
 std::vector<Device> read_devices() {
     const char* chosen = std::getenv("HIP_STAND_IN_DEVICES");
     std::istringstream names(chosen != nullptr ? chosen : "gfx90a,gfx1100,gfx1201");
     std::vector<Device> found;
     for (std::string name; std::getline(names, name, ',');) {
-        const unsigned local_kib = name == "sm_90" ? 227 : name == "sm_80" ? 163 : 64;
+        const unsigned local_kib = name == "sm_90"    ? 227
+                                   : name == "sm_80"  ? 163
+                                   : name == "gfx950" ? 160
+                                                      : 64;
         found.push_back({.architecture = name,
-                         .wave_width = name.starts_with("gfx9") ? 64U : 32U,
+                         .wave_width = wave_width_of(name),
                          .local_bytes = local_kib << 10U,
                          .descends = !found.empty()});
     }

@@ -20,7 +20,7 @@ add_custom_command(OUTPUT ${folder}/tandem_tests DEPENDS tandem_tests
 add_custom_target(emulated_corpus ALL DEPENDS ${folder}/tandem_tests)
 
 # On the first device a group's loaders run after the waves that multiply, and on the second before.
-set(devices HIP_STAND_IN_DEVICES=sm_90,sm_90,sm_80)
+set(devices HIP_STAND_IN_DEVICES=sm_90,sm_90,sm_80,xe8,xe16)
 function(add_emulated_test name device filter)
   add_stand_in_test(${name} COMMAND ${folder}/tandem_tests --gtest_filter=${filter}
                     ENVIRONMENT ${devices} TANDEM_TEST_DEVICES=${device} ${ARGN})
@@ -29,7 +29,9 @@ add_emulated_test(corpus.emulated.sm_90 hip0 Smoke/*Convolution*:Smoke/*Rnn*
                   TANDEM_TEST_REACH=Conv)
 add_emulated_test(corpus.emulated.sm_90.matmul hip0 Smoke/*Matmul* TANDEM_TEST_REACH=Matmul)
 add_emulated_test(corpus.emulated.sm_90.descending hip1 Smoke/*Convolution*:Smoke/Matmul.*fp16*)
-add_emulated_test(corpus.emulated.sm_80 hip2 Smoke/ConvolutionTiles*:Smoke/Matmul.*fp16*)
+add_emulated_test(corpus.emulated.sm_80 hip2 Smoke/ConvolutionTiles*:Smoke/Atoms*)
+add_emulated_test(corpus.emulated.xe8 hip3 Smoke/Atoms*)
+add_emulated_test(corpus.emulated.xe16 hip4 Smoke/Atoms* TANDEM_TEST_SOLVERS=MatrixCore)
 # With one multiprocessor no sum is split, so a small problem is long enough to be promoted.
 add_emulated_test(corpus.emulated.sm_90.unsplit hip0 Smoke/LongConvolution*halves*
                   HIP_STAND_IN_UNITS=1)

@@ -1,5 +1,6 @@
-// A third platform for the HIP backend, for the tests alone: NVIDIA's GPUs as the stand-in emulates
-// them. It speaks to the stand-in through AMD's calls (backend_hip/amd/runtime.cpp).
+// A third platform for the HIP backend, for the tests alone: NVIDIA's GPUs, and Intel's matrix
+// instructions, as the stand-in emulates them. It speaks to the stand-in through AMD's calls
+// (backend_hip/amd/runtime.cpp).
 
 #include <cstring>
 
@@ -40,15 +41,21 @@ Encoding::Axis encode_axis(const TensorMapArgument& recipe, int axis) {
 
 }  // namespace
 
-const char* const advice_without_device = "HIP_STAND_IN_DEVICES must list sm_80 or sm_90";
+const char* const advice_without_device =
+    "HIP_STAND_IN_DEVICES must list sm_80, sm_90, xe8 or xe16";
 
 const int most_builds_at_once = INT_MAX;
 
 DeviceFacts describe_device(int device) {
     DeviceFacts facts = reported_facts(device);
+    facts.driver = "stand-in";
+    if (facts.architecture.starts_with("xe")) {
+        facts.matrix_unit = MatrixUnit::intel_dpas;
+        facts.has_few_registers = true;
+        return facts;
+    }
     const bool is_hopper = facts.architecture == "sm_90";
     require(is_hopper || facts.architecture == "sm_80", "{}", advice_without_device);
-    facts.driver = "stand-in";
     facts.local_bytes = 48 << 10;
     facts.ptx_architecture = is_hopper ? 90 : 80;
     facts.matrix_unit = MatrixUnit::nvidia_mma;

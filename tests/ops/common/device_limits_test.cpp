@@ -18,7 +18,7 @@ int64_t argument_bytes(const Launch& launch) {
     constexpr int64_t word = sizeof(void*);
     int64_t total = 0;
     for (const Argument& argument : launch.arguments) {
-        int64_t bytes = word;
+        int64_t bytes = 2 * word;  // A buffer comes with its offset.
         if (const auto* value = std::get_if<ConstantArgument>(&argument))
             bytes = std::ssize(value->bytes);
         if (const auto* scalars = std::get_if<ScalarsArgument>(&argument))

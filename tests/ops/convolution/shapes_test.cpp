@@ -30,6 +30,7 @@ const std::vector<ConvolutionCase> shapes{
     {.name = "vectorised", .x = {2, 24, 5, 4}, .w = {16, 12, 3, 3}, .pads = {1}, .groups = 2, .type = miopenHalf, .layouts = {miopenTensorNCHWc8, miopenTensorCHWNc4, miopenTensorNCHWc4}, .directions = all_directions},
     {.name = "fp64", .x = {2, 5, 6, 7}, .w = {7, 5, 3, 3}, .type = miopenDouble, .directions = all_directions, .alpha = 0.5, .beta = 2},
     {.name = "int8_to_int32", .x = {1, 2100, 3, 3}, .w = {5, 2100, 3, 3}, .type = miopenInt8, .y_type = miopenInt32},
+    {.name = "int8_vectors", .x = {2, 48, 6, 7}, .w = {24, 48, 3, 3}, .pads = {1}, .type = miopenInt8, .y_type = miopenInt32, .layouts = {nhwc}},
     {.name = "int8_wraps", .x = {2, 5, 6, 7}, .w = {7, 5, 3, 3}, .type = miopenInt8},
     {.name = "int8_to_fp32", .x = {2, 5, 6, 7}, .w = {7, 5, 3, 3}, .type = miopenInt8, .y_type = miopenFloat, .layouts = {nhwc}},
 };

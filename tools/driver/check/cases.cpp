@@ -38,6 +38,7 @@ constexpr auto table = std::to_array<Cases>({
     {"ConvHopperPlaneWeights", "convfp16 -n 5 -c 40 -H 28 -W 28 -k 24 -p 1 -q 1 -F 4"},
     {"ConvFewChannels",
      "convfp16 -n 2 -c 3 -H 39 -W 41 -k 32 -p 1 -q 1 -I NHWC -f NHWC -O NHWC -F 1"},
+    {"ConvMatrixCoreTransposed", "convfp16 -n 4 -c 40 -H 15 -W 14 -k 72 -p 1 -q 1 -u 2 -v 2"},
     {"ConvMatrixCore", R"(
         convfp16 -n 3 -c 40 -H 14 -W 14 -k 72 -p 1 -q 1 -I NHWC -f NHWC -O NHWC
         convbfp16 -n 2 -c 35 -H 15 -W 13 -k 70 -p 1 -q 1 -u 2 -v 2 -F 1

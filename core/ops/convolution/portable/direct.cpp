@@ -132,7 +132,7 @@ struct Direct {
     static bool suits(const Problem& problem, const DeviceFacts& device) {
         const Correlation shape = lower(problem);
         const Rectangle tile = configs(problem, device).front();
-        return device.is_gpu && tap_count(shape) > 1 &&
+        return register_store::has_enough_registers(device) && tap_count(shape) > 1 &&
                (shape.channels < 8 || shape.filters <= THREAD_FILTERS) &&
                tile.tile_count(shape) * shape.groups >= device.compute_units;
     }
@@ -213,9 +213,9 @@ struct Pointwise {
         const Correlation shape = lower_to_phases(problem).front();
         const Teams teams = configs(problem, device).front();
         const int64_t groups = pixel_tiles(shape, teams) * teams.filter_tiles(shape) * shape.groups;
-        return device.is_gpu && !register_store::has_matrix_rival(problem, device) &&
-               shape.input.inner != 1 && access_of(problem, shape).width > 1 &&
-               groups >= 2 * device.compute_units;
+        return register_store::has_enough_registers(device) &&
+               !register_store::has_matrix_rival(problem, device) && shape.input.inner != 1 &&
+               access_of(problem, shape).width > 1 && groups >= 2 * device.compute_units;
     }
 
     static std::vector<Teams> configs(const Problem& problem, const DeviceFacts& device) {

@@ -1,57 +1,153 @@
 // Convolution as an implicit GEMM on any GPU, in any layout and direction
-// (kernels_cl/portable/convolution/implicit_gemm.cl). The two solvers differ only in their atom.
+// (kernels_cl/portable/convolution/implicit_gemm.cl). The first two solvers differ only in their
+// atom.
 #include "core/ops/convolution/gemm.hpp"
+#include "core/ops/elementwise/problem.hpp"
 #include "core/ops/gemm/tiles.hpp"
 
 namespace tandem::convolution {
 namespace {
 
+using gemm::TileConfig;
+using gemm::TileLoader;
+
+/// None, the last two, or all. A CPU checks all, to share programs.
+int padded_axes(const Correlation& shape, const DeviceFacts& device) {
+    const auto& [layers, rows, columns] = shape.axes;
+    if (!device.is_gpu || !stays_inside(layers)) return SPATIAL_AXES;
+    return stays_inside(rows) && stays_inside(columns) ? 0 : 2;
+}
+
+TileLoader loader_of(const Correlation& phase, const DeviceFacts& device) {
+    const auto type = static_cast<DataType>(phase.input_type);
+    const MatrixAccess input =
+        TileLoader::widest(type, [&](int vector) { return input_access(phase, vector); });
+    const bool has_channel_vectors =
+        input.along_second && k_of(phase).fast_outer.value % input.width == 0;
+    return {
+        .file = "kernels_cl/portable/convolution/implicit_gemm.cl",
+        .kernel = "convolve_tile",
+        .arguments = {constant(phase), constant(k_of(phase))},
+        .a = input,
+        .b = TileLoader::widest(type, [&](int vector) { return weights_access(phase, vector); }),
+        .definitions = {{"PADDED_AXES", padded_axes(phase, device)},
+                        {"K_GRANULE", has_channel_vectors ? input.width : 1},
+                        {"WRAPS_INTEGERS", type == miopenInt8}}};
+}
+
 template <auto atom_for>
 struct ImplicitGemm {
+    static gemm::TiledGemm tiled(const Problem& problem, const Correlation& phase,
+                                 const DeviceFacts& device) {
+        return {atom_for, gemm_of(problem, phase), loader_of(phase, device), device};
+    }
+
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
-        const Refusal of_atom =
-            atom_for(problem.w.type, device).refusal(gemm_of(problem, lower(problem)), device);
-        return first_unmet({
-            {of_atom.empty(), of_atom},
-            {widens_to_float(problem.w.type), "fp32, fp16 or bf16 data"},
+        const gemm::Atom atom = atom_for(gemm_of(problem, lower(problem)), device);
+        const Refusal reason = first_unmet({
+            {atom.needs.empty(), atom.needs},
+            {atom.is_matrix || widens_to_float(problem.w.type), "fp32, fp16 or bf16 data"},
             plain_phases(problem),
             {fits_gemm_indices(problem), "fewer than 2^30 along each of M, N and K"},
         });
+        if (!reason.empty()) return reason;
+        for (const Correlation& phase : lower_to_phases(problem)) {
+            if (const Refusal own = tiled(problem, phase, device).refusal(); !own.empty())
+                return own;
+        }
+        return {};
     }
 
     static bool suits(const Problem& /*problem*/, const DeviceFacts& device) {
         return device.is_gpu;
     }
 
-    static std::vector<gemm::TileConfig> configs(const Problem& problem,
-                                                 const DeviceFacts& device) {
-        return atom_for(problem.w.type, device)
-            .configs(gemm_of(problem, lower_to_phases(problem).front()), device);
+    static std::vector<TileConfig> configs(const Problem& problem, const DeviceFacts& device) {
+        return tiled(problem, lower_to_phases(problem).front(), device).configs();
     }
 
-    static Plan plan(const Problem& problem, const DeviceFacts& device,
-                     const gemm::TileConfig& config) {
-        const int vector = gemm::TileLoader::vector_bytes / size_of(problem.w.type);
+    static Plan plan(const Problem& problem, const DeviceFacts& device, const TileConfig& config) {
         Plan plan;
-        for (const Correlation& phase : lower_to_phases(problem)) {
-            atom_for(problem.w.type, device)
-                .append(plan, gemm_of(problem, phase),
-                        {"kernels_cl/portable/convolution/implicit_gemm.cl",
-                         "convolve_tile",
-                         {constant(phase), constant(k_of(phase))},
-                         input_access(phase, vector),
-                         weights_access(phase, vector)},
-                        config, device);
-        }
+        for (const Correlation& phase : lower_to_phases(problem))
+            tiled(problem, phase, device).append(plan, config);
         return plan;
     }
 };
 
+using MatrixCore = ImplicitGemm<gemm::Atom::matrix>;
+
+/// In NCHW a filter's taps, a stride or an odd plane make the loader gather single elements, again
+/// for every tap and every column of tiles. Copying both operands to channels-last first costs one
+/// pass over them, and then all loads are whole vectors.
+struct Transposed {
+    static Tensor channels_last(Tensor tensor) {
+        int64_t stride = tensor.lengths[1];
+        tensor.strides[1] = stride > 1 ? 1 : 0;
+        for (int axis = tensor.rank() - 1; axis >= 0; --axis) {
+            if (axis == 1) continue;
+            tensor.strides[axis] = tensor.lengths[axis] > 1 ? stride : 0;
+            stride *= tensor.lengths[axis];
+        }
+        return tensor;
+    }
+
+    /// The problem that is left after the copies.
+    static Problem copied(Problem problem) {
+        const Tensor* output = &problem.output();
+        for (Tensor* tensor : {&problem.x, &problem.w, &problem.y}) {
+            if (tensor != output) *tensor = channels_last(*tensor);
+        }
+        return problem;
+    }
+
+    static bool gathers(const Problem& problem, const DeviceFacts& device) {
+        return std::ranges::any_of(lower_to_phases(problem), [&](const Correlation& phase) {
+            const TileLoader loader = loader_of(phase, device);
+            return tap_count(phase) > 0 && (loader.a.width == 1 || loader.b.width == 1);
+        });
+    }
+
+    static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
+        if (const Refusal reason = MatrixCore::refusal(problem, device); !reason.empty())
+            return reason;
+        // Loads of single floats keep up with the exact fp32 instructions.
+        if (problem.w.type == miopenFloat && !problem.allows_tf32)
+            return "16-bit, int8 or TF32 data";
+        if (!gathers(problem, device) || gathers(copied(problem), device))
+            return "operands that would lie in whole vectors only if they were channels-last";
+        return MatrixCore::refusal(copied(problem), device);
+    }
+
+    static std::vector<TileConfig> configs(const Problem& problem, const DeviceFacts& device) {
+        return MatrixCore::configs(copied(problem), device);
+    }
+
+    static Plan plan(const Problem& problem, const DeviceFacts& device, const TileConfig& config) {
+        const Problem rest = copied(problem);
+        Plan plan;
+        Plan::Bindings bindings;
+        for (Slot place = slot::input; place <= slot::variance; ++place)
+            bindings.push_back({place});
+        const auto copy = [&](Slot place, const Tensor& from, const Tensor& to) {
+            if (from == to) return;
+            bindings[place] = {temporary_slot, 1, plan.reserve(to.bytes())};
+            elementwise::append_copy(plan, {place}, from, bindings[place], to, device);
+        };
+        copy(slot::input, problem.input(), rest.input());
+        copy(slot::weights, problem.weights(), rest.weights());
+        plan.append(MatrixCore::plan(rest, device, config), bindings);
+        return plan;
+    }
+};
+
+constexpr auto algorithm = miopenConvolutionAlgoImplicitGEMM;
+
 }  // namespace
 
 extern constexpr Solver tiled_solver =
-    make_solver<ImplicitGemm<gemm::Atom::fma>>({2, "ConvTiled", miopenConvolutionAlgoImplicitGEMM});
-extern constexpr Solver matrix_solver = make_solver<ImplicitGemm<gemm::Atom::matrix>>(
-    {3, "ConvMatrixCore", miopenConvolutionAlgoImplicitGEMM});
+    make_solver<ImplicitGemm<gemm::Atom::fma>>({2, "ConvTiled", algorithm});
+extern constexpr Solver matrix_solver = make_solver<MatrixCore>({3, "ConvMatrixCore", algorithm});
+extern constexpr Solver transposed_matrix_solver =
+    make_solver<Transposed>({9, "ConvMatrixCoreTransposed", algorithm});
 
 }  // namespace tandem::convolution

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/ops/convolution/gemm.hpp"
+#include "core/ops/gemm/atoms.hpp"
 
 namespace tandem::convolution::register_store {
 
@@ -30,9 +31,14 @@ inline Refusal refusal(const Problem& problem, const DeviceFacts& device) {
     });
 }
 
+/// Whether the device is a GPU on which a thread's 64 accumulators would not spill.
+inline bool has_enough_registers(const DeviceFacts& device) {
+    return device.is_gpu && !device.has_few_registers;
+}
+
 /// Whether the device has matrix instructions for this type, which plain arithmetic cannot match.
 inline bool has_matrix_rival(const Problem& problem, const DeviceFacts& device) {
-    return device.matrix_unit != MatrixUnit::none && is_16_bit(problem.w.type);
+    return gemm::has_matrix_atom(problem.w.type, problem.allows_tf32, device);
 }
 
 /// A program with the store's definitions, and then `own`. Unless `own` has EPILOGUE_STEPS, the

@@ -112,7 +112,8 @@ struct Winograd {
         const double plain = static_cast<double>(position_count(shape) * shape.images) *
                              shape.groups * shape.filters *
                              static_cast<double>(tap_count(shape) * shape.channels);
-        return device.is_gpu && !register_store::has_matrix_rival(problem, device) &&
+        return register_store::has_enough_registers(device) &&
+               !register_store::has_matrix_rival(problem, device) &&
                own * transform_overhead < plain;
     }
 

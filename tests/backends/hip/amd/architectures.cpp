@@ -4,6 +4,8 @@
 
 #include <gtest/gtest.h>
 
+#include "core/runtime/amd_facts.hpp"
+
 namespace tandem::hip {
 namespace {
 
@@ -26,15 +28,31 @@ TEST(Architectures, ThoseThatItListsAreAccepted) {
     EXPECT_EQ(compiler_obstacle("gfx1300", {}, {8, 0}), "");
 }
 
+DeviceFacts facts_of(const char* architecture, int compute_units = 1) {
+    DeviceFacts facts{.compute_units = compute_units};
+    add_amd_facts(facts, architecture);
+    return facts;
+}
+
 TEST(Architectures, HaveTheirOwnMatrixUnits) {
-    EXPECT_EQ(matrix_unit_of("gfx906"), MatrixUnit::none);
-    EXPECT_EQ(matrix_unit_of("gfx90c"), MatrixUnit::none);
-    EXPECT_EQ(matrix_unit_of("gfx90a"), MatrixUnit::amd_mfma);
-    EXPECT_EQ(matrix_unit_of("gfx942"), MatrixUnit::amd_mfma);
-    EXPECT_EQ(matrix_unit_of("gfx1030"), MatrixUnit::none);
-    EXPECT_EQ(matrix_unit_of("gfx1101"), MatrixUnit::amd_wmma_rdna3);
-    EXPECT_EQ(matrix_unit_of("gfx1201"), MatrixUnit::amd_wmma_rdna4);
-    EXPECT_EQ(matrix_unit_of("gfx1300"), MatrixUnit::none);
+    const auto unit_of = [](const char* architecture) {
+        const DeviceFacts facts = facts_of(architecture);
+        return std::pair(facts.matrix_unit, facts.matrix_generation);
+    };
+    for (const char* name : {"gfx906", "gfx90c", "gfx1030", "gfx1300"})
+        EXPECT_EQ(unit_of(name), std::pair(MatrixUnit::none, 0)) << name;
+    EXPECT_EQ(unit_of("gfx90a"), std::pair(MatrixUnit::amd_mfma, 2));
+    EXPECT_EQ(unit_of("gfx942"), std::pair(MatrixUnit::amd_mfma, 3));
+    EXPECT_EQ(unit_of("gfx1101"), std::pair(MatrixUnit::amd_wmma, 3));
+    EXPECT_EQ(unit_of("gfx1201"), std::pair(MatrixUnit::amd_wmma, 4));
+}
+
+TEST(Architectures, HaveTheDiesOfTheirPartition) {
+    EXPECT_EQ(facts_of("gfx942", 304).dies, 8);
+    EXPECT_EQ(facts_of("gfx942", 228).dies, 6);
+    EXPECT_EQ(facts_of("gfx942", 38).dies, 1);
+    EXPECT_EQ(facts_of("gfx950", 256).dies, 8);
+    EXPECT_EQ(facts_of("gfx90a", 104).dies, 1);
 }
 
 }  // namespace

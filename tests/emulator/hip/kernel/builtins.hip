@@ -150,10 +150,11 @@ inline bool any(bool holds) {
     return holds;
 }
 
-template <class Operand, class Sums>
-Sums multiply(Instruction instruction, bool is_bfloat, bool flushes, Operand a, Operand b,
-              Sums sums) {
-    machine->multiply({instruction, is_bfloat, flushes, &a, &b, (float*)&sums});
+// The builtin's signature is checked here, as the real compiler would.
+template <int operand_bytes, class A, class B, class Sums>
+Sums multiply(MatrixUnit unit, OperandType type, A a, B b, Sums sums) {
+    static_assert(sizeof(a) == operand_bytes);
+    machine->multiply({unit, type, sizeof(a), &a, &b, &sums});
     return sums;
 }
 
@@ -177,6 +178,14 @@ struct Signature<kernel> {
 
 }  // namespace stand_in
 
+#include "buffer_loads.hip"
+
+#if defined(__xe8__) || defined(__xe16__)
+typedef short short8 __attribute__((vector_size(16)));
+typedef int int8 __attribute__((vector_size(32)));
+typedef float float8 __attribute__((vector_size(32)));
+#endif
+
 #if defined(__sm_80__) || defined(__sm_90__)
 #include "inline_ptx.hip"
 #endif
@@ -186,31 +195,46 @@ struct Signature<kernel> {
 
 #define __shfl(value, source) stand_in::shuffle(value, source)
 #define __shfl_xor(value, mask) stand_in::shuffle(value, stand_in::lane() ^ (mask))
-#define __any(holds) stand_in::any(holds)
+#define __builtin_amdgcn_uicmp(value, other, is_unequal) stand_in::any((value) != (other))
+#define __bf16 short
 
-// The 16-bit MFMA of CDNA 2 reads subnormal operands as zeros.
-#ifdef __gfx90a__
-#define STAND_IN_FLUSHES true
-#else
-#define STAND_IN_FLUSHES false
-#endif
-
-#define STAND_IN_MULTIPLY(instruction, is_bfloat, a, b, sums, ...) \
-    stand_in::multiply(stand_in::Instruction::instruction, is_bfloat, STAND_IN_FLUSHES, a, b, sums)
+#define STAND_IN_MULTIPLY(unit, type, bytes, a, b, sums, ...) \
+    stand_in::multiply<bytes>(stand_in::MatrixUnit::unit, stand_in::OperandType::type, a, b, sums)
+#define STAND_IN_MFMA(...) STAND_IN_MULTIPLY(mfma, __VA_ARGS__)
+#define STAND_IN_SIGNED(unit, bytes, a_is_signed, a, b_is_signed, b, sums, saturates)           \
+    STAND_IN_MULTIPLY(unit, int8, (a_is_signed && b_is_signed && !saturates ? bytes : 0), a, b, \
+                      sums)
 
 // clang-format off
 #if defined(__gfx908__)
-#define __builtin_amdgcn_mfma_f32_16x16x16f16(...) STAND_IN_MULTIPLY(mfma_depth_16, false, __VA_ARGS__)
-#define __builtin_amdgcn_mfma_f32_16x16x8bf16(...) STAND_IN_MULTIPLY(mfma_depth_8, true, __VA_ARGS__)
-#elif defined(__gfx90a__) || defined(__gfx940__) || defined(__gfx941__) || defined(__gfx942__) || defined(__gfx950__)
-#define __builtin_amdgcn_mfma_f32_16x16x4f32(...) STAND_IN_MULTIPLY(mfma_depth_4, false, __VA_ARGS__)
-#define __builtin_amdgcn_mfma_f32_16x16x16f16(...) STAND_IN_MULTIPLY(mfma_depth_16, false, __VA_ARGS__)
-#define __builtin_amdgcn_mfma_f32_16x16x16bf16_1k(...) STAND_IN_MULTIPLY(mfma_depth_16, true, __VA_ARGS__)
+#define __builtin_amdgcn_mfma_f32_16x16x16f16(...) STAND_IN_MFMA(f16, 8, __VA_ARGS__)
+#define __builtin_amdgcn_mfma_f32_16x16x8bf16(...) STAND_IN_MFMA(bf16, 4, __VA_ARGS__)
+#define __builtin_amdgcn_mfma_i32_16x16x16i8(...) STAND_IN_MFMA(int8, 4, __VA_ARGS__)
+#elif defined(__gfx90a__)
+#define __builtin_amdgcn_mfma_f32_16x16x16f16(...) STAND_IN_MFMA(flushing_f16, 8, __VA_ARGS__)
+#define __builtin_amdgcn_mfma_f32_16x16x16bf16_1k(...) STAND_IN_MFMA(flushing_bf16, 8, __VA_ARGS__)
+#define __builtin_amdgcn_mfma_i32_16x16x16i8(...) STAND_IN_MFMA(int8, 4, __VA_ARGS__)
+#elif defined(__gfx940__) || defined(__gfx941__) || defined(__gfx942__)
+#define __builtin_amdgcn_mfma_f32_16x16x16f16(...) STAND_IN_MFMA(f16, 8, __VA_ARGS__)
+#define __builtin_amdgcn_mfma_f32_16x16x16bf16_1k(...) STAND_IN_MFMA(bf16, 8, __VA_ARGS__)
+#define __builtin_amdgcn_mfma_f32_16x16x8_xf32(...) STAND_IN_MFMA(tf32, 8, __VA_ARGS__)
+#define __builtin_amdgcn_mfma_i32_16x16x32_i8(...) STAND_IN_MFMA(int8, 8, __VA_ARGS__)
+#elif defined(__gfx950__)
+#define __builtin_amdgcn_mfma_f32_16x16x32_f16(...) STAND_IN_MFMA(f16, 16, __VA_ARGS__)
+#define __builtin_amdgcn_mfma_f32_16x16x32_bf16(...) STAND_IN_MFMA(bf16, 16, __VA_ARGS__)
+#define __builtin_amdgcn_mfma_i32_16x16x64_i8(...) STAND_IN_MFMA(int8, 16, __VA_ARGS__)
 #elif defined(__GFX11__)
-#define __builtin_amdgcn_wmma_f32_16x16x16_f16_w32(...) STAND_IN_MULTIPLY(wmma_rdna3, false, __VA_ARGS__)
-#define __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32(...) STAND_IN_MULTIPLY(wmma_rdna3, true, __VA_ARGS__)
+#define __builtin_amdgcn_wmma_f32_16x16x16_f16_w32(...) STAND_IN_MULTIPLY(wmma_rdna3, f16, 32, __VA_ARGS__)
+#define __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32(...) STAND_IN_MULTIPLY(wmma_rdna3, bf16, 32, __VA_ARGS__)
+#define __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32(...) STAND_IN_SIGNED(wmma_rdna3, 16, __VA_ARGS__)
 #elif defined(__GFX12__)
-#define __builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12(...) STAND_IN_MULTIPLY(wmma_rdna4, false, __VA_ARGS__)
-#define __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32_gfx12(...) STAND_IN_MULTIPLY(wmma_rdna4, true, __VA_ARGS__)
+#define __builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12(...) STAND_IN_MULTIPLY(wmma_rdna4, f16, 16, __VA_ARGS__)
+#define __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32_gfx12(...) STAND_IN_MULTIPLY(wmma_rdna4, bf16, 16, __VA_ARGS__)
+#define __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32_gfx12(...) STAND_IN_SIGNED(wmma_rdna4, 8, __VA_ARGS__)
 #endif
+#define __builtin_amdgcn_mfma_f32_16x16x4f32(...) STAND_IN_MFMA(f32, 4, __VA_ARGS__)
+
+#define intel_sub_group_f16_f16_matrix_mad_k16(...) STAND_IN_MULTIPLY(dpas, f16, 256 / WAVE_WIDTH, __VA_ARGS__)
+#define intel_sub_group_bf16_bf16_matrix_mad_k16(...) STAND_IN_MULTIPLY(dpas, bf16, 256 / WAVE_WIDTH, __VA_ARGS__)
+#define intel_sub_group_i8_i8_matrix_mad_k32(...) STAND_IN_MULTIPLY(dpas, int8, 256 / WAVE_WIDTH, __VA_ARGS__)
 // clang-format on

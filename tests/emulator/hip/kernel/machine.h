@@ -8,18 +8,19 @@ struct Index {
     unsigned x, y, z;
 };
 
-/// Each multiplies 16-row operands, and adds to 16 x 16 floats. The first takes floats, and the
-/// others 16-bit numbers.
-enum class Instruction { mfma_depth_4, mfma_depth_8, mfma_depth_16, wmma_rdna3, wmma_rdna4 };
+enum class MatrixUnit { mfma, wmma_rdna3, wmma_rdna4, dpas };
+
+/// The sums are floats, or for int8 integers. The flushing types read subnormals as zeros.
+enum class OperandType { f16, bf16, flushing_f16, flushing_bf16, f32, tf32, int8 };
 
 /// One lane's part of a matrix instruction.
 struct MatrixOperands {
-    Instruction instruction;
-    bool is_bfloat;
-    bool flushes_subnormals;
+    MatrixUnit unit;
+    OperandType type;
+    unsigned a_bytes;
     const void* a;
     const void* b;
-    float* sums;
+    void* sums;
 };
 
 /// What a statement of inline PTX binds to one of its operands.

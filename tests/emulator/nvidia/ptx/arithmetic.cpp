@@ -32,6 +32,11 @@ uint32_t narrow_pair(float upper, float lower) {
     return half(upper) << 16U | half(lower);
 }
 
+uint32_t round_away_to_tf32(uint32_t bits) {
+    // Setting the last bit of a finite number moves only a tie.
+    return round_off(std::isfinite(std::bit_cast<float>(bits)) ? bits | 1U : bits, beyond_tf32);
+}
+
 template <bool is_greater>
 float extreme(float first, float second) {
     if (std::isunordered(first, second)) return std::numeric_limits<float>::quiet_NaN();
@@ -70,6 +75,7 @@ InstructionSet arithmetic_instructions() {
         {"cvt.rn.relu.f16x2.f32", computing(narrow_pair<f16, true>)},
         {"cvt.rn.relu.bf16x2.f32", computing(narrow_pair<bf16, true>)},
         {"cvt.rn.tf32.f32", computing(+[](uint32_t bits) { return round_off(bits, beyond_tf32); })},
+        {"cvt.rna.tf32.f32", computing(round_away_to_tf32)},
         {"div.approx.ftz.f32", computing(+[](float over, float under) { return over / under; })},
         {"rcp.approx.ftz.f32", computing(+[](float value) { return 1 / value; })},
         {"sqrt.approx.f32", computing(+[](float value) { return std::sqrt(value); })},

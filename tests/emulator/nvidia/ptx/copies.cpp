@@ -94,12 +94,14 @@ void await_copies(const Operands& /*operands*/) {
     copies.complete_first(copies.started());
 }
 
-void commit_stores(const Operands& /*operands*/) {
-    own<BulkStores>().commit();
+template <class Kind>
+void commit(const Operands& /*operands*/) {
+    own<Kind>().commit();
 }
 
-void await_stores(const Operands& operands) {
-    own<BulkStores>().complete_batches_but(operands.get(0));
+template <class Kind>
+void await_batches(const Operands& operands) {
+    own<Kind>().complete_batches_but(operands.get(0));
 }
 
 }  // namespace
@@ -109,11 +111,13 @@ InstructionSet copy_instructions() {
         {"cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes", load_box},
         {"cp.async.bulk.tensor.5d.global.shared::cta.bulk_group", store_box},
         {"cp.async.bulk.global.shared::cta.bulk_group", store_bytes},
-        {"cp.async.bulk.commit_group", commit_stores},
-        {"cp.async.bulk.wait_group.read", await_stores},
+        {"cp.async.bulk.commit_group", commit<BulkStores>},
+        {"cp.async.bulk.wait_group.read", await_batches<BulkStores>},
         {"cp.async.ca.shared.global", load_bytes},
         {"cp.async.cg.shared.global", load_bytes},
         {"cp.async.mbarrier.arrive.noinc.shared::cta.b64", arrive_after_copies},
+        {"cp.async.commit_group", commit<SmallCopies>},
+        {"cp.async.wait_group", await_batches<SmallCopies>},
         {"cp.async.wait_all", await_copies},
     };
 }

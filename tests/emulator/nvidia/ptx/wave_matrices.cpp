@@ -1,5 +1,7 @@
 // The matrix instructions of one wave: `mma`, and the moves between its registers and local memory.
 
+#include <numeric>
+
 #include "tests/emulator/nvidia/ptx/local_memory.hpp"
 #include "tests/emulator/nvidia/ptx/products.hpp"
 
@@ -42,8 +44,9 @@ void store_transposed(const Lanes& lanes) {
                   [](std::byte* held, std::byte* local) { std::memcpy(local, held, 2); });
 }
 
+enum { first_row_register = 4, first_column_register = 8, first_addend = 10 };
+
 Operation multiply(Format format) {
-    enum { first_row_register = 4, first_column_register = 8, first_addend = 10 };
     return by_whole_wave([format](const Lanes& lanes) {
         for (const Operands* lane : lanes) {
             for (int sum = 0; sum < 4; ++sum) lane->set(sum, lane->get(first_addend + sum));
@@ -52,6 +55,20 @@ Operation multiply(Format format) {
                     strands_in_registers(lanes, first_row_register, wave_rows),
                     strands_in_registers(lanes, first_column_register, side));
     });
+}
+
+void multiply_bytes(const Lanes& lanes) {
+    using Bytes = std::array<std::int8_t, sizeof(Strand)>;
+    const auto rows = strands_in_registers(lanes, first_row_register, wave_rows);
+    const auto columns = strands_in_registers(lanes, first_column_register, side);
+    for (int lane = 0; lane < wave_width; ++lane) {
+        for (int sum = 0; sum < 4; ++sum) {
+            const auto row = std::bit_cast<Bytes>(rows[lane / 4 + sum / 2 * side]);
+            const auto column = std::bit_cast<Bytes>(columns[lane % 4 * 2 + sum % 2]);
+            lanes[lane]->set(sum, std::inner_product(row.begin(), row.end(), column.begin(),
+                                                     lanes[lane]->get(first_addend + sum)));
+        }
+    }
 }
 
 }  // namespace
@@ -63,6 +80,8 @@ InstructionSet wave_matrix_instructions() {
         {"stmatrix.sync.aligned.m8n8.x4.trans.shared.b16", by_whole_wave(store_transposed)},
         {"mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32", multiply(Format::f16)},
         {"mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32", multiply(Format::bf16)},
+        {"mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32", multiply(Format::tf32)},
+        {"mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32", by_whole_wave(multiply_bytes)},
     };
 }
 

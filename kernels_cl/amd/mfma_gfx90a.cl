@@ -7,10 +7,12 @@
 // value.
 #pragma once
 
-#if defined(__gfx90a__) && ELEMENT_TYPE == TYPE_F16
+#if CDNA == 2 && ELEMENT_TYPE == TYPE_F16
 #define MULTIPLIES_BANDS 1
 #define OPERAND_SCALE 1024
 #define ACCUMULATOR_SCALE (1.0f / OPERAND_SCALE / OPERAND_SCALE)
+
+typedef VECTOR_OF(_Float16, VECTOR) HalfFragment;
 
 // `probe` stays zero until a value overflows, or was not finite.
 FUNCTION void scale_band(Fragment* scaled, HalfFragment* probe, const Fragment* band, int count) {
@@ -24,22 +26,27 @@ FUNCTION void scale_band(Fragment* scaled, HalfFragment* probe, const Fragment* 
 
 FUNCTION void multiply_as_floats(AccumulatorFragment* acc, Fragment a, Fragment b) {
     UNROLL
-    for (int i = 0; i < OPERANDS_PER_LANE; ++i) {
-        acc->values = __builtin_amdgcn_mfma_f32_16x16x4f32(half_to_float(a[i]) * OPERAND_SCALE,
-                                                           half_to_float(b[i]) * OPERAND_SCALE,
-                                                           acc->values, 0, 0, 0);
+    for (int i = 0; i < VECTOR; ++i) {
+        acc->values = __builtin_amdgcn_mfma_f32_16x16x4f32(
+            (float)((HalfFragment)a)[i] * OPERAND_SCALE,
+            (float)((HalfFragment)b)[i] * OPERAND_SCALE, acc->values, 0, 0, 0);
     }
+}
+
+FUNCTION bool is_set_in_any_lane(uint word) {
+    enum { NOT_EQUAL = 33 };
+    return __builtin_amdgcn_uicmp(word, 0, NOT_EQUAL) != 0;
 }
 
 FUNCTION void multiply_bands(AccumulatorFragment acc[M_FRAGMENTS][N_FRAGMENTS], const Fragment* a,
                              const Fragment* b) {
     Fragment scaled_a[M_FRAGMENTS];
     Fragment scaled_b[N_FRAGMENTS];
-    HalfFragment probe = {};
+    HalfFragment probe = {0};
     scale_band(scaled_a, &probe, a, M_FRAGMENTS);
     scale_band(scaled_b, &probe, b, N_FRAGMENTS);
-    const uint4 words = reinterpret<uint4>(probe);
-    if (__any((words.x | words.y | words.z | words.w) != 0)) {
+    const Fragment words = (Fragment)probe;
+    if (is_set_in_any_lane(words[0] | words[1] | words[2] | words[3])) {
         FOR_EACH_FRAGMENT(m, n)
         multiply_as_floats(&acc[m][n], a[m], b[n]);
     } else {

@@ -1,0 +1,118 @@
+#include "core/ops/gemm/tile_layout.hpp"
+
+namespace tandem::gemm {
+namespace {
+
+constexpr int max_threads = 256;
+constexpr int fragment_side = 16;
+/// The accumulators of a thread on the FMA atom: one block of 4 x 4, or at most four.
+constexpr int fma_block = 16;
+constexpr int most_fma_accumulators = 4 * fma_block;
+
+/// An upper bound on a loader's tables (kernels_cl/portable/convolution/implicit_gemm.cl).
+int table_bytes(const TileLayout& tile, bool has_wide_index) {
+    const int taps = 2 * std::max(tile.k, 64);
+    return has_wide_index ? (tile.m + taps) * 32 + tile.n * 8
+                          : tile.m * 16 + taps * 24 + tile.n * 4;
+}
+
+}  // namespace
+
+TileLayout::TileLayout(int rows, int columns, const Work& work, const DeviceFacts& device)
+    : m(rows),
+      n(columns),
+      k(work.atom.k()),
+      has_bands_(work.atom.is_matrix),
+      output_along_n_(work.gemm.output_access().along_second) {
+    if (has_bands_) {
+        share_among_waves(work, device);
+    } else {
+        share_among_threads(work.atom, device);
+    }
+    fits = fits && threads <= std::min(max_threads, device.max_group_size) &&
+           threads >= std::max(m, n);
+    fit_local_memory(work, device);
+}
+
+void TileLayout::share_among_threads(const Atom& atom, const DeviceFacts& device) {
+    const int wanted = device.has_few_registers || n >= 128 ? max_threads : 128;
+    const auto allowed = static_cast<int>(std::bit_floor<unsigned>(device.max_group_size));
+    threads = std::max(std::min({wanted, allowed, m * n / fma_block}), 64);
+    n_parts = threads == max_threads && n >= 64 ? 16 : 8;
+    slab_height = 32;
+    const int accumulators = m * n / threads;
+    fits = accumulators <= most_fma_accumulators;
+    is_cramped = accumulators > atom.most_accumulators;
+}
+
+void TileLayout::share_among_waves(const Work& work, const DeviceFacts& device) {
+    const auto is_whole = [&](MatrixAccess access) {
+        return access.width * work.atom.staged_bytes == 16;
+    };
+    const bool loads_vectors = is_whole(work.a) && is_whole(work.b);
+    // Narrow loads take the registers that half of the accumulators would.
+    const int most_accumulators = std::min(work.atom.most_accumulators, loads_vectors ? 128 : 64);
+    threads = std::max({4 * device.wave_width, m * n / most_accumulators, m, n});
+    const int waves = threads / device.wave_width;
+
+    // A wave's part is as square as it can be, and otherwise short along the slab, which then stays
+    // small.
+    const int along = output_along_n_ ? n : m;
+    const int across = output_along_n_ ? m : n;
+    int parts_along = 1;
+    while (along / parts_along > across / (waves / parts_along)) parts_along *= 2;
+    n_parts = output_along_n_ ? parts_along : waves / parts_along;
+    slab_height = fragment_side * waves / parts_along;
+    const bool gathers = work.a.width == 1 || work.b.width == 1;
+    fits = along / parts_along >= fragment_side && (!gathers || std::max(m, n) <= 128);
+
+    // A small tile has few matrix instructions to set against each step's barriers and addresses.
+    if (loads_vectors && m * n <= 128 * 64 && work.gemm.shape.k >= 2 * k &&
+        !device.has_few_registers)
+        k *= 2;
+    copies_async = device.matrix_unit == MatrixUnit::nvidia_mma;
+}
+
+void TileLayout::fit_local_memory(const Work& work, const DeviceFacts& device) {
+    const bool is_wide = work.gemm.has_wide_index;
+    const int padding = has_bands_ ? 0 : 8;
+    const int stage_bytes = (m + n + padding) * k * work.atom.staged_bytes;
+    const int tables = table_bytes(*this, is_wide);
+    const int slab = slab_height * ((output_along_n_ ? n : m) + 4) *
+                     std::max(work.atom.staged_bytes, size_of(miopenFloat));
+    const int storing = slab + m * (is_wide ? 8 : 4) + n * 12;
+
+    // Where waves are 64 wide, a group has only one for each SIMD, and must leave half of its
+    // unit's local memory to another that can work while it waits. Several stages of direct copies
+    // leave half too, if they can.
+    const bool must_share = device.wave_width == 64;
+    const int64_t limit = copies_async ? device.large_local_bytes : device.local_bytes;
+    const int64_t wanted = must_share     ? limit / 2
+                           : copies_async ? std::max(device.local_bytes, limit / 2 - 1024)
+                                          : limit;
+    const int fewest = copies_async ? 2 : 1;
+    const int most = copies_async                      ? (k > work.atom.k() ? 3 : 4)
+                     : must_share && limit <= 64 << 10 ? 1
+                                                       : 2;
+    stages = static_cast<int>(std::clamp<int64_t>((wanted - tables) / stage_bytes, fewest, most));
+
+    const int bytes = std::max(stages * stage_bytes + tables, storing);
+    if (bytes > device.local_bytes) large_local_bytes = static_cast<int>(round_up(bytes, 16));
+    fits = fits && bytes <= limit;
+    is_cramped = is_cramped || (must_share && bytes > wanted);
+}
+
+void TileLayout::define(Launch& launch) const {
+    launch.large_local_bytes = large_local_bytes;
+    launch.program.define({{"THREADS", threads},
+                           {"TILE_M", m},
+                           {"TILE_N", n},
+                           {"TILE_K", k},
+                           {has_bands_ ? "N_BANDS" : "N_THREADS", n_parts},
+                           {"SLAB_HEIGHT", slab_height},
+                           {"STAGE_COUNT", stages},
+                           {"COPIES_ASYNC", copies_async},
+                           {"LARGE_LOCAL_BYTES", large_local_bytes}});
+}
+
+}  // namespace tandem::gemm

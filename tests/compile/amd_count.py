@@ -1,0 +1,94 @@
+"""The other instructions that an AMD GPU executes for each useful 16x16x16 product of a network.
+
+That is the nearest thing to a time that can be had without the card. All launches of a pass count,
+from their first instruction to their last, and a product is useful if the plain formula has it. One
+group from the middle of each grid stands for the rest.
+"""
+
+import functools
+import math
+import re
+import struct
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from amd_code import MULTIPLY, Listing
+from amd_wave import Tracer, Wave
+from compilers import largest_number, output_of
+from plans import Launch, Plan
+
+PRODUCT = 16**3
+ARGUMENTS_ADDRESS = 1 << 40
+
+
+@dataclass(frozen=True)
+class Kernel:
+    tracer: Tracer
+    wave_width: int
+    arguments: list[tuple[int, str]]  # The offset and the kind of each.
+    arguments_register: int
+    group_registers: list[str | None]  # Of each axis, where the kernel asks for it.
+
+
+@functools.cache
+def kernel_of(source: Path, name: str) -> Kernel:
+    """Reads the code object that compilers.py left beside the source. It must have one kernel."""
+    code = source.with_suffix(".co")
+    notes = output_of("llvm-readelf-22", "--notes", code)
+    (address,) = re.findall(rf"(\w+) \w {name}\.kd", output_of("llvm-nm-22", code))
+    # The layout of a kernel descriptor is in LLVM's "User Guide for AMDGPU Backend".
+    resources, properties = struct.unpack_from("<IH", code.read_bytes(), int(address, 16) + 52)
+    free = iter(range(resources >> 1 & 31, 64))
+    arguments = re.findall(r"\.offset: +(\d+)\s[^-]*?\.value_kind: +(\w+)", notes)
+    return Kernel(
+        Tracer(Listing(output_of("llvm-objdump-22", "-d", "--symbolize-operands", code))),
+        largest_number(r"\.wavefront_size: +(\d+)", notes),
+        [(int(offset), kind) for offset, kind in arguments],
+        sum(size for bit, size in enumerate((4, 2, 2)) if properties >> bit & 1),
+        [f"s{next(free)}" if resources >> 7 + axis & 1 else None for axis in range(3)],
+    )
+
+
+def argument_bytes(kernel: Kernel, launch: Launch) -> bytes:
+    hidden = {"hidden_group_size_x": struct.pack("<3H", launch.threads, 1, 1)}
+    hidden["hidden_block_count_x"] = struct.pack("<3I", *launch.groups)
+    contents = bytearray(4096)
+    for index, (offset, kind) in enumerate(kernel.arguments):
+        value = launch.constants[index] if kind == "by_value" else hidden.get(kind, b"")
+        contents[offset : offset + len(value)] = value
+    return bytes(contents)
+
+
+def executed_by_group(launch: Launch) -> Counter[str]:
+    kernel = kernel_of(launch.source, launch.kernel)
+    memory = {ARGUMENTS_ADDRESS: argument_bytes(kernel, launch)}
+    group = [(count - 1) // 2 for count in launch.groups]
+    executed: Counter[str] = Counter()
+    for first_thread in range(0, launch.threads, kernel.wave_width):
+        wave = Wave(kernel.wave_width, memory)
+        pointer = kernel.arguments_register
+        wave.write((f"s{pointer}", f"s{pointer + 1}"), ARGUMENTS_ADDRESS)
+        for register, coordinate in zip(kernel.group_registers, group, strict=True):
+            wave.write((register,) if register else None, coordinate)
+        # RDNA 4 has the group's coordinates in these two instead.
+        wave.write(("ttmp9", "ttmp7"), group[0] | group[1] << 32 | group[2] << 48)
+        for lane in wave.lanes:
+            wave.write(("v0",), first_thread + lane, lane)
+        executed += kernel.tracer.executed_by(wave)
+    return executed
+
+
+def other_instructions(plan: Plan) -> int:
+    """Those that one run of the plan executes, beside its matrix instructions."""
+    return sum(
+        count * math.prod(launch.groups)
+        for launch in plan.launches
+        for name, count in executed_by_group(launch).items()
+        if not re.match(MULTIPLY, name)
+    )
+
+
+def per_product(counts: dict[Plan, int]) -> float:
+    others = sum(plan.occurrences * count for plan, count in counts.items())
+    return others * PRODUCT / sum(plan.occurrences * plan.multiplications for plan in counts)
