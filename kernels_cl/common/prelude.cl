@@ -10,6 +10,7 @@
 // A kernel whose group has a compute unit's registers to itself. OpenCL C has no word for that, so
 // the backend says it in the PTX of every sm_90a program.
 #define SOLE_KERNEL(threads) KERNEL(threads)
+#define RESIDENT_KERNEL(threads, groups) KERNEL(threads)
 #define FUNCTION static inline __attribute__((always_inline))
 #define OUT_OF_LINE static __attribute__((noinline))
 #define INTRINSIC

@@ -77,8 +77,12 @@ FUNCTION void mma(AccumulatorFragment* acc, Fragment a, Fragment b) {
         acc->sums[i / 2][i % 2] = DPAS(a.rows[i % 2], b.columns[i / 2], acc->sums[i / 2][i % 2]);
 }
 
+// Half as many threads on an execution unit have 256 registers each, and with 128 the kernel
+// spills.
 #ifdef __OPENCL_C_VERSION__
-#define TILE_KERNEL(threads) __attribute__((intel_reqd_sub_group_size(WAVE_WIDTH))) KERNEL(threads)
+#define TILE_KERNEL(threads)                                                                \
+    __attribute__((intel_reqd_sub_group_size(WAVE_WIDTH), annotate("num-thread-per-eu 4"))) \
+    KERNEL(threads)
 #endif
 
 #include "kernels_cl/portable/gemm/warp_tile.cl"

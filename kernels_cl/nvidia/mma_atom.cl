@@ -7,25 +7,39 @@
 #define staged_index swizzled_index
 #define mn_in(band, fragment, mn) (start_of(band, fragment) + (mn))
 
-#define LOAD_MATRICES(form, words, address)                                                 \
+// The instruction takes B in pairs of registers, which are a fragment's first and third word, and
+// its second and fourth. So ldmatrix, which fills four neighbouring registers, takes B's in that
+// order.
+FUNCTION int word_of_matrix(Operand operand, int matrix) {
+    return operand.is_a ? matrix : matrix % 2 * 2 + matrix / 2;
+}
+
+#define LOAD_MATRICES(form, words, operand, address)                                        \
     asm volatile("ldmatrix.sync.aligned.m8n8.x4" form ".shared.b16 {%0, %1, %2, %3}, [%4];" \
-                 : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])           \
+                 : "=r"(words[0]), "=r"(words[word_of_matrix(operand, 1)]),                 \
+                   "=r"(words[word_of_matrix(operand, 2)]), "=r"(words[3])                  \
                  : "r"(address)                                                             \
                  : "memory")
 
-// For ldmatrix, each lane names one vector of one of the four matrices. It can transpose only
-// 16-bit elements.
-FUNCTION Fragment read_fragment(LOCAL const Element* tile, Operand operand, int mn, int k) {
-    const int matrix = lane() / 8;
+// For ldmatrix, each lane names one vector of one of the four matrices. What the swizzle leaves
+// alone is added last, so that it becomes the instruction's constant offset.
+FUNCTION Fragment read_fragment(LOCAL const Element* tile, Band band, int fragment, int k) {
+    const Operand operand = band.operand;
+    const int word = word_of_matrix(operand, lane() / 8);
+    const int mn = start_of(band, fragment);
     Fragment read;
     if (operand.along_k) {
-        const int index = mn * TILE_K + staged_index(operand, lane() % 16, k + matrix / 2 * VECTOR);
-        LOAD_MATRICES("", read.words, local_address(tile + index));
+        const int index = start_of(band, 0) * TILE_K +
+                          staged_index(operand, word % 2 * 8 + lane() % 8, k + word / 2 * VECTOR);
+        LOAD_MATRICES(
+            "", read.words, operand,
+            local_address(tile + index) + fragment * FRAGMENT_MN * TILE_K * ELEMENT_BYTES);
     } else if (ELEMENT_BYTES == 2) {
-        const int index = k * operand.mn_length +
-                          staged_index(operand, mn + matrix % 2 * 8, matrix / 2 * 8 + lane() % 8);
-        LOAD_MATRICES(".trans", read.words, local_address(tile + index));
+        const int index = staged_index(operand, mn + word % 2 * 8, word / 2 * 8 + lane() % 8);
+        LOAD_MATRICES(".trans", read.words, operand,
+                      local_address(tile + index) + k * operand.mn_length * ELEMENT_BYTES);
     } else {
+        // ldmatrix can transpose only 16-bit elements.
         UNROLL
         for (int i = 0; i < 4; ++i) {
             read.words[i] =
@@ -37,7 +51,7 @@ FUNCTION Fragment read_fragment(LOCAL const Element* tile, Operand operand, int 
 }
 
 FUNCTION Fragment load_fragment(LOCAL const Element* tile, Band band, int fragment, int k) {
-    Fragment read = read_fragment(tile, band.operand, start_of(band, fragment), k);
+    Fragment read = read_fragment(tile, band, fragment, k);
 #if ELEMENT_TYPE == TYPE_F32
     UNROLL
     for (int i = 0; i < 4; ++i)

@@ -81,12 +81,21 @@ def executed_by_group(launch: Launch) -> Counter[str]:
 
 def other_instructions(plan: Plan) -> int:
     """Those that one run of the plan executes, beside its matrix instructions."""
-    return sum(
-        count * math.prod(launch.groups)
-        for launch in plan.launches
-        for name, count in executed_by_group(launch).items()
-        if not re.match(MULTIPLY, name)
-    )
+    others = multiplications = 0
+    for launch in plan.launches:
+        for name, count in executed_by_group(launch).items():
+            if shape := re.match(rf"{MULTIPLY}.*?(\d+)x(\d+)x(\d+)", name):
+                multiplications += count * math.prod(
+                    map(int, (*shape.groups()[-3:], *launch.groups))
+                )
+            else:
+                others += count * math.prod(launch.groups)
+    # The last split of K may be shorter than the one that stands for it.
+    if not 0.99 < multiplications / plan.multiplications < 2:
+        raise ValueError(
+            f"the waves went astray, in {multiplications} multiplications: {plan.problem}"
+        )
+    return others
 
 
 def per_product(counts: dict[Plan, int]) -> float:

@@ -1,8 +1,8 @@
-"""Follows one wave through an AMD kernel's machine code, to count the instructions that it executes.
+"""Follows one wave through an AMD kernel's machine code, to count the instructions it executes.
 
-Only what decides the branches is computed: integers, in the scalar registers and in the wave's first
-and last lanes. Tensors and local memory read as zeros. Any other instruction's result is unknown, and
-a branch on an unknown value is an error, so a count is never a guess.
+Only what decides the branches is computed: integers, in the scalar registers and in the wave's
+first and last lanes. Tensors and local memory read as zeros. Any other instruction's result is
+unknown, and a branch on an unknown value is an error, so a count is never a guess.
 """
 
 import operator
@@ -44,6 +44,7 @@ FORMULAS: list[tuple[str, Formula]] = [
     (r"or_b(32|64)", operator.or_),
     (r"xor_b(32|64)", operator.xor),
     (r"not_b(32|64)", operator.invert),
+    (r"bf?rev_b32", lambda a: int(f"{a:032b}"[::-1], 2)),
     (r"(andn2|and_not1)_b(32|64)", lambda a, b: a & ~b),
     (r"(orn2|or_not1)_b(32|64)", lambda a, b: a | ~b),
     (r"or3_b32", lambda a, b, c: a | b | c),
@@ -70,7 +71,7 @@ FORMULAS: list[tuple[str, Formula]] = [
 
 LEAVES_REGISTERS = r"s_(wait|nop|barrier|delay|clause|sendmsg|set_?prio|set_inst|inst_prefetch)"
 LEAVES_REGISTERS += r"|\w+_(store|write|inv|gl[01]_inv|wb)"
-LEAVES_SCC = r"s_(mov|mul|cselect)"
+LEAVES_SCC = r"s_(mov|mul|brev)"
 
 
 def formula_of(name: str) -> Formula | None:
@@ -161,9 +162,8 @@ class Wave:
 
     def scalar(self, step: Operation) -> None:
         result, *sources = step.operands
-        if re.match(r"s_(addk|mulk|movk)", step.name) and isinstance(sources[0], int):
-            constant = (sources[0] & 0xFFFF ^ 0x8000) - 0x8000
-            sources = [constant] if "movk" in step.name else [result, constant]
+        if re.match(r"s_(addk|mulk)", step.name):
+            sources.insert(0, result)
         value = self.compute(step, tuple(sources))
         self.write(result, value)
         if re.match(r"s_(add|sub)\w*_u32", step.name):
@@ -258,7 +258,7 @@ KINDS = [
 
 
 def operations_of(line: str) -> list[Operation]:
-    """RDNA may issue two operations as one instruction, of which neither reads the other's result."""
+    """RDNA may issue two independent operations as one instruction."""
     operations = []
     for text in line.replace("v_dual_", "v_").split(" :: "):
         name, _, rest = text.partition(" ")
@@ -266,6 +266,8 @@ def operations_of(line: str) -> list[Operation]:
         run = next(run for pattern, run in KINDS if re.match(pattern, name))
         if run is not None:
             operands = tuple(operand_of(each.split()[0]) for each in rest.split(", "))
+            if re.fullmatch(r"s_[a-z]+k_\w*i32", name) and isinstance(short := operands[1], int):
+                operands = (operands[0], (short & 0xFFFF ^ 0x8000) - 0x8000)
             formula = formula_of(re.sub(r"_saveexec|_sdwa", "", name[2:]))
             if formula and name.endswith("_sdwa"):
                 formula = on_parts_of_words(formula, rest)

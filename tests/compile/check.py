@@ -1,15 +1,16 @@
 """Compiles Tandem's kernels with the vendors' compilers. tools/check-kernels runs this.
 
 Every program of every operator (operators.cpp) must build for each made-up OpenCL device and for
-gfx950, within its local memory. The programs that the solvers choose for the workloads must also not
-spill registers, and must hold matrix instructions wherever 16-bit data meets a GPU that has them. On
-AMD, the loop around those must keep them fed (amd_code.py), and the network's other instructions
-must stay within COUNT_LIMITS (amd_count.py).
+gfx950, within its local memory. The programs that the solvers choose for the workloads must also
+not spill registers, and must hold matrix instructions wherever 16-bit data meets a GPU that has
+them. On AMD, the loop around those must keep them fed (amd_code.py), and the network's other
+instructions must stay within COUNT_LIMITS (amd_count.py).
 
-A program takes a second or two. So unless --all is given, every GPU gets all the workloads' programs
-of fused inference in fp16 NHWC, gfx942 gets those of training too, and the HIP GPUs share out the
-others, which mostly come from the same kernel files. Each compiler then gets one program of every
-other kernel file, and the plain OpenCL GPU, whose compiler is quick, gets every solver's best guesses.
+A program takes a second or two. So unless --all is given, every GPU gets all the workloads'
+programs of fused inference in fp16 NHWC, gfx942 gets those of training too, and the HIP GPUs share
+out the others, which mostly come from the same kernel files. Each compiler then gets one program of
+every other kernel file, and the plain OpenCL GPU, whose compiler is quick, gets every solver's best
+guesses.
 
 To see what a change does to the machine code, run with `--code FILE` before and after it, and diff
 the two files. Each line is a plan, with the count and a digest of each program's instructions.

@@ -246,6 +246,9 @@ struct Packed {
                 }
             }
         }
+        if (device.has_few_registers)
+            std::ranges::stable_partition(configs,
+                                          [](const Team& team) { return team.batch <= 4; });
         return configs;
     }
 

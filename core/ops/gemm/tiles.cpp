@@ -167,11 +167,14 @@ void TiledGemm::append(Plan& plan, TileConfig config) const {
                     {"B_ALONG_K", loader_.b.along_second},
                     {"B_WIDTH", loader_.b.width}});
 
+    const auto alignment_of = [&](MatrixAccess access) {
+        return gemm.shape.k > 0 ? access.width * size_of(gemm.type) : 1;
+    };
     launch.arguments.insert(
         launch.arguments.end(),
         {constant(gemm.shape), constant(order_of(gemm, config)),
-         BufferArgument{loader_.slots[0], loader_.a.width * size_of(gemm.type)},
-         BufferArgument{loader_.slots[1], loader_.b.width * size_of(gemm.type)},
+         BufferArgument{loader_.slots[0], alignment_of(loader_.a)},
+         BufferArgument{loader_.slots[1], alignment_of(loader_.b)},
          BufferArgument{temporary_slot, splits_k ? output.width * size_of(miopenFloat) : 1}});
     append_epilogue_arguments(launch.arguments, gemm.output_type(),
                               splits_k ? 1 : output.width * size_of(gemm.output_type()));

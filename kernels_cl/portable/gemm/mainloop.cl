@@ -5,9 +5,11 @@
 //
 // An atom comes first in the program (fma_atom.cl, or warp_tile.cl on a matrix instruction):
 //
-//   Stage, Accumulators                        one step's operands, and a thread's share of the
-//   tile stage_access(stage, operand, access, bits) multiply_stage(acc, stage) fill_slab(slab,
-//   number, acc), across_in_tile(number, across)
+//   Stage, Accumulators      one step's operands, and a thread's share of the tile
+//   HOLDS_ORIGINS            whether a thread has registers to spare for those
+//   stage_access(stage, operand, access, bits)
+//   multiply_stage(acc, stage)
+//   fill_slab(slab, number, acc), across_in_tile(number, across)
 //
 // It may also define TILE_KERNEL for other launch bounds, and load_source(buffer, source, width)
 // for another load. With COPIES_ASYNC it has copy_access(stage, operand, access, buffer, source),
@@ -74,11 +76,10 @@ FUNCTION Tile own_tile(const GemmShape* gemm, const TileOrder* order) {
     return tile;
 }
 
-// A thread's registers for one operand. Those that it does not use fold away.
+// What a thread keeps of one operand. The origins that it does not use fold away.
 typedef struct {
     GLOBAL const void* buffer;
     Origin origins[MOST_ACCESSES];
-    Bits fetched[MOST_ACCESSES];
 } Feed;
 
 FUNCTION int accesses_of(Operand operand) {
@@ -87,7 +88,7 @@ FUNCTION int accesses_of(Operand operand) {
 
 // A thread that gathers elements along K meets too many rows to keep their origins in registers.
 FUNCTION bool holds_origins(Operand operand) {
-    return operand.width > 1 || !operand.along_k;
+    return HOLDS_ORIGINS && (operand.width > 1 || !operand.along_k);
 }
 
 // cp.async moves no fewer than 4 bytes, and gains nothing with so few.
@@ -105,7 +106,7 @@ FUNCTION void hold_origins(Feed* feed, Operand operand, const Loader* loader,
     }
 }
 
-FUNCTION void fetch(Feed* feed, Operand operand, const Loader* loader,
+FUNCTION void fetch(Bits* fetched, const Feed* feed, Operand operand, const Loader* loader,
                     LOCAL const LoaderTables* tables, int k, LOCAL Stage* stage) {
     // A direct copy may write any local memory, as far as the compiler knows, so it would read the
     // tables again after each one.
@@ -119,7 +120,7 @@ FUNCTION void fetch(Feed* feed, Operand operand, const Loader* loader,
                                   : origin_of(loader, tables, operand, access.mn);
         sources[turn] = source_of(loader, tables, operand, origin, k, access.k);
         if (!is_copied_directly(operand))
-            feed->fetched[turn] = load_source(feed->buffer, sources[turn], operand.width);
+            fetched[turn] = load_source(feed->buffer, sources[turn], operand.width);
     }
 #if COPIES_ASYNC
     UNROLL
@@ -131,33 +132,37 @@ FUNCTION void fetch(Feed* feed, Operand operand, const Loader* loader,
 #endif
 }
 
-FUNCTION void stage_fetched(const Feed* feed, Operand operand, LOCAL Stage* stage) {
+FUNCTION void stage_fetched(const Bits* fetched, Operand operand, LOCAL Stage* stage) {
     UNROLL
     for (int turn = 0; turn < accesses_of(operand); ++turn) {
         const Access access = access_of(operand, turn);
         if (access.exists && !is_copied_directly(operand))
-            stage_access(stage, operand, access, feed->fetched[turn]);
+            stage_access(stage, operand, access, fetched[turn]);
     }
 }
 
-// Loads one step, and meanwhile multiplies an earlier one. The steps past
-// the last load zeros, which touch no memory, so no branch parts the loads from the multiply.
-FUNCTION void take_step(int step, Feed* a, Feed* b, const Loader* loader,
-                        LOCAL LoaderTables* tables, LOCAL Stage* stages, Accumulators* acc,
-                        bool multiplies) {
-    locate_next(loader, tables, step * TILE_K);
+// Loads one step, and meanwhile multiplies the one that is LOOKAHEAD behind it.
+FUNCTION void take_step(int step, bool loads, bool multiplies, const Feed* a, const Feed* b,
+                        const Loader* loader, LOCAL LoaderTables* tables, LOCAL Stage* stages,
+                        Accumulators* acc) {
     LOCAL Stage* stage = &stages[(uint)step % STAGE_COUNT];
-    fetch(a, operand_a(), loader, tables, step * TILE_K, stage);
-    fetch(b, operand_b(), loader, tables, step * TILE_K, stage);
+    Bits of_a[A_ACCESSES];
+    Bits of_b[B_ACCESSES];
+    if (loads) {
+        locate_next(loader, tables, step * TILE_K);
+        fetch(of_a, a, operand_a(), loader, tables, step * TILE_K, stage);
+        fetch(of_b, b, operand_b(), loader, tables, step * TILE_K, stage);
+    }
     if (multiplies) {
-        // To save registers, AMD's compiler would start the loads late and wait for them early.
         compiler_fence();
         multiply_stage(acc, &stages[(uint)(step - LOOKAHEAD) % STAGE_COUNT]);
         compiler_fence();
-        if (STAGE_COUNT == 1) group_barrier();
     }
-    stage_fetched(a, operand_a(), stage);
-    stage_fetched(b, operand_b(), stage);
+    if (STAGE_COUNT == 1) group_barrier();
+    if (loads) {
+        stage_fetched(of_a, operand_a(), stage);
+        stage_fetched(of_b, operand_b(), stage);
+    }
 #if COPIES_ASYNC
     commit_copies();
     await_copies_but(LOOKAHEAD - 1);
@@ -173,19 +178,24 @@ FUNCTION void run_mainloop(Accumulators* acc, const Tile* tile, Loader* loader, 
     hold_origins(a, operand_a(), loader, tables);
     hold_origins(b, operand_b(), loader, tables);
 
-    NO_UNROLL
-    for (int step = 0; step < LOOKAHEAD; ++step)
-        take_step(step, a, b, loader, tables, stages, acc, false);
     // An empty K takes a step of zeros, or the compiler would clear the accumulators twice.
     const int steps = max(tile->k_length - 1, 0) / TILE_K + 1;
+    // Left alone, a compiler saves registers by putting the loads off until they are staged.
+#if HAS_COMPILER_FENCE
+    // The fences prevent that. The steps past the last load zeros, which touch no memory.
+    NO_UNROLL
+    for (int step = 0; step < LOOKAHEAD; ++step)
+        take_step(step, true, false, a, b, loader, tables, stages, acc);
     FOR_EACH_STEP(step, steps, &promoter, STEP_ADDITIONS) {
-        take_step(step + LOOKAHEAD, a, b, loader, tables, stages, acc, true);
+        take_step(step + LOOKAHEAD, true, true, a, b, loader, tables, stages, acc);
     }
-    restore_totals(&promoter);
-#if COPIES_ASYNC
-    await_copies_but(0);
-    group_barrier();
+#else
+    // The branches of the first and the last steps prevent that.
+    FOR_EACH_STEP(step, steps + LOOKAHEAD, &promoter, STEP_ADDITIONS) {
+        take_step(step, step < steps, step >= LOOKAHEAD, a, b, loader, tables, stages, acc);
+    }
 #endif
+    restore_totals(&promoter);
 }
 
 #include "kernels_cl/portable/gemm/tile_store.cl"

@@ -10,9 +10,15 @@
 
 #define ELEMENT_BYTES BYTES_OF(ELEMENT_TYPE)
 
+#ifdef __AMDGCN__
+#define HAS_COMPILER_FENCE 1
+#else
+#define HAS_COMPILER_FENCE 0
+#endif
+
 // On AMD, no access to memory moves across this, and from ROCm 5.3 on no instruction does.
 FUNCTION void compiler_fence() {
-#ifdef __AMDGCN__
+#if HAS_COMPILER_FENCE
     __asm__ volatile("" : : : "memory");
 #if __has_builtin(__builtin_amdgcn_sched_barrier)
     __builtin_amdgcn_sched_barrier(0);

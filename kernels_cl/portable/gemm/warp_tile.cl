@@ -21,6 +21,8 @@
 
 #include "kernels_cl/portable/gemm/bands.cl"
 
+#define HOLDS_ORIGINS 1
+
 #ifndef ACCUMULATOR_SCALE
 #define ACCUMULATOR_SCALE 1
 #endif

@@ -20,19 +20,23 @@ int padded_axes(const Correlation& shape, const DeviceFacts& device) {
 
 TileLoader loader_of(const Correlation& phase, const DeviceFacts& device) {
     const auto type = static_cast<DataType>(phase.input_type);
-    const MatrixAccess input =
-        TileLoader::widest(type, [&](int vector) { return input_access(phase, vector); });
+    // A phase that meets no tap loads nothing, so it takes the loader with the fewest instructions.
+    const auto access = [&](const auto& access_for) {
+        return TileLoader::widest(type, [&](int vector) {
+            return tap_count(phase) > 0 ? access_for(phase, vector) : MatrixAccess{true, vector};
+        });
+    };
+    const MatrixAccess input = access(input_access);
     const bool has_channel_vectors =
         input.along_second && k_of(phase).fast_outer.value % input.width == 0;
-    return {
-        .file = "kernels_cl/portable/convolution/implicit_gemm.cl",
-        .kernel = "convolve_tile",
-        .arguments = {constant(phase), constant(k_of(phase))},
-        .a = input,
-        .b = TileLoader::widest(type, [&](int vector) { return weights_access(phase, vector); }),
-        .definitions = {{"PADDED_AXES", padded_axes(phase, device)},
-                        {"K_GRANULE", has_channel_vectors ? input.width : 1},
-                        {"WRAPS_INTEGERS", type == miopenInt8}}};
+    return {.file = "kernels_cl/portable/convolution/implicit_gemm.cl",
+            .kernel = "convolve_tile",
+            .arguments = {constant(phase), constant(k_of(phase))},
+            .a = input,
+            .b = access(weights_access),
+            .definitions = {{"PADDED_AXES", padded_axes(phase, device)},
+                            {"K_GRANULE", has_channel_vectors ? input.width : 1},
+                            {"WRAPS_INTEGERS", type == miopenInt8}}};
 }
 
 template <auto atom_for>
@@ -103,7 +107,7 @@ struct Transposed {
     static bool gathers(const Problem& problem, const DeviceFacts& device) {
         return std::ranges::any_of(lower_to_phases(problem), [&](const Correlation& phase) {
             const TileLoader loader = loader_of(phase, device);
-            return tap_count(phase) > 0 && (loader.a.width == 1 || loader.b.width == 1);
+            return loader.a.width == 1 || loader.b.width == 1;
         });
     }
 
