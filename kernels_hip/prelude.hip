@@ -146,6 +146,8 @@ struct TensorMapHandle {
 };
 #else
 // The words that are spelled for AMD's GPUs.
+#define IS_AMD 1
+
 // A count may become known only when a function is inlined. Given a plain `unroll`, ROCm 5 unrolls
 // such a loop in part before that, and the arrays that it indexes never reach registers.
 #define UNROLL _Pragma("clang loop unroll(full)")

@@ -2,9 +2,7 @@
 // touches no memory, so the padding costs no branch, and an address is a 32-bit offset.
 #pragma once
 
-#include "kernels_cl/portable/gemm/tile.cl"
-
-#define VECTOR_OF(type, count) type __attribute__((vector_size(sizeof(type) * (count))))
+#include "kernels_cl/portable/gemm/bands.cl"
 
 // A tensor with a narrow index has at most 2^30 elements, so one of these types ends within 2 GiB.
 #if !WIDE_INDEX && ELEMENT_BYTES <= 2

@@ -10,6 +10,7 @@
 // its a and b.
 #pragma once
 
+#include "kernels_cl/amd/buffer_load.cl"
 #include "kernels_cl/portable/gemm/bands.cl"
 
 #define ACCUMULATORS_PER_LANE (16 * 16 / WAVE_WIDTH)
@@ -38,6 +39,7 @@ FUNCTION int staged_index(Operand operand, int mn, int k) {
 
 // Before gfx950 there is no transposing read. So where an operand is MN-major, a band's rows are
 // interleaved across its fragments, and one read fetches a k of several.
+#define INTERLEAVES_FRAGMENTS 1
 FUNCTION int mn_in(Band band, int fragment, int mn) {
     if (band.operand.along_k) return start_of(band, fragment) + mn;
     return start_of(band, 0) + mn * band.fragments + fragment;

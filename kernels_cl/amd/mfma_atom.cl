@@ -2,7 +2,6 @@
 // type.
 //
 // Defined by the solver: CDNA, the generation, and ROUNDS_TO_TF32.
-#include "kernels_cl/amd/buffer_load.cl"
 #include "kernels_cl/portable/gemm/bands.cl"
 
 #if ELEMENT_TYPE == TYPE_F16 && CDNA >= 4
@@ -46,9 +45,8 @@ typedef float InstructionOperand;
 #define accumulator_row(index) (section_of_lane() * ACCUMULATORS_PER_LANE + (index))
 
 #if ROUNDS_TO_TF32
-// The instruction cuts off the 13 bits that TF32 lacks, so adding half of their range rounds. A NaN
-// must keep a bit above them.
-#define staged_word(word) (isnan(as_float(word)) ? 0x7fc00000u : (word) + 0x1000u)
+// The instruction would cut off the 13 bits that TF32 lacks, so they are rounded off first.
+#define staged_word(word) (isnan(as_float(word)) ? 0x7fc00000u : ((word) + 0x1000u) & ~0x1fffu)
 #endif
 
 #include "kernels_cl/amd/mfma_gfx90a.cl"

@@ -1,7 +1,6 @@
 // The atom on RDNA's WMMA, in waves of 32. Every instruction is 16 deep.
 //
 // Defined by the solver: RDNA, the generation.
-#include "kernels_cl/amd/buffer_load.cl"
 #include "kernels_cl/portable/gemm/bands.cl"
 
 #if RDNA >= 4

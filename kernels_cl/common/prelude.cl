@@ -18,6 +18,10 @@
 #define UNROLL _Pragma("unroll")
 #define NO_UNROLL _Pragma("unroll 1")
 
+#ifdef __AMDGCN__
+#define IS_AMD 1
+#endif
+
 // What a pointer points into.
 #define GLOBAL global
 #define LOCAL local

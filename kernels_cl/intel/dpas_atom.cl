@@ -48,7 +48,6 @@ FUNCTION int lane() {
 #define accumulator_row(index) ((index) % 16)
 #define accumulator_column(index) ((index) / 16 * WAVE_WIDTH + lane())
 #define staged_index swizzled_index
-#define mn_in(band, fragment, mn) (start_of(band, fragment) + (mn))
 
 FUNCTION Fragment load_fragment(LOCAL const Element* tile, Band band, int fragment, int k) {
     const int first = start_of(band, fragment);

@@ -5,7 +5,6 @@
 
 #define FRAGMENT_K (2 * VECTOR)
 #define staged_index swizzled_index
-#define mn_in(band, fragment, mn) (start_of(band, fragment) + (mn))
 
 // The instruction takes B in pairs of registers, which are a fragment's first and third word, and
 // its second and fourth. So ldmatrix, which fills four neighbouring registers, takes B's in that

@@ -17,6 +17,7 @@ namespace {
 
 std::vector<DeviceFacts> made_up_devices() {
     std::vector<DeviceFacts> devices = made_up_gpus();
+    devices.push_back(made_up_opencl_devices().back());  // With Intel's matrix instructions.
     devices.push_back({.model = "CPU",
                        .is_gpu = false,
                        .has_double = true,

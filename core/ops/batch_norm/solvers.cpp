@@ -70,17 +70,26 @@ Launch launch_of(const Problem& problem, const Partition& partition, const kerne
     };
     launch.grid.groups[2] = shape.parts;
     const auto tensors = problem.tensors();
-    for (Slot each = 0; each < slot::count; ++each) {
-        BufferArgument buffer{each};
-        if (each <= slot::dy)
-            buffer = elementwise::vector_buffer(each, tensors.at(each).type, partition.lanes);
-        // Each buffer adds 0.3 microseconds to a launch on NVIDIA's OpenCL driver.
-        const bool is_read =
-            is_backward ? each != slot::output && each <= slot::saved_inverse : each == slot::x;
-        if (shape.stage == STAGE_REDUCE && !is_read) buffer = {slot::none};
-        launch.arguments.emplace_back(buffer);
-    }
+    const auto add = [&](std::initializer_list<Slot> slots) {
+        for (const Slot each : slots) {
+            BufferArgument buffer{each};
+            if (each <= slot::dy)
+                buffer = elementwise::vector_buffer(each, tensors.at(each).type, partition.lanes);
+            // Each buffer adds 0.3 microseconds to a launch on NVIDIA's OpenCL driver.
+            const bool is_read =
+                is_backward ? each != slot::output && each <= slot::saved_inverse : each == slot::x;
+            if (shape.stage == STAGE_REDUCE && !is_read) buffer = {slot::none};
+            launch.arguments.emplace_back(buffer);
+        }
+    };
+    // In the order of the kernels' parameters.
+    add({slot::x, slot::output, slot::scale, slot::bias, slot::saved_mean, slot::saved_inverse});
     launch.arguments.emplace_back(BufferArgument{temporary_slot, elementwise::widest_access});
+    if (is_backward) {
+        add({slot::dy, slot::scale_gradient, slot::bias_gradient});
+    } else {
+        add({slot::old_mean, slot::old_variance, slot::new_mean, slot::new_variance});
+    }
     return launch;
 }
 

@@ -50,6 +50,8 @@ Atom Atom::matrix(const Gemm& gemm, const DeviceFacts& device) {
             atom.file = "kernels_cl/amd/mfma_atom.cl";
             atom.definitions = {{"CDNA", device.matrix_generation},
                                 {"ROUNDS_TO_TF32", rounds_to_tf32}};
+            if (device.matrix_generation == 1 && gemm.type == miopenBFloat16)
+                atom.terms_at_once = 8;
             // CDNA 2 holds fp16 operands twice: as they are, and scaled.
             if (device.matrix_generation == 2 && gemm.type == miopenHalf)
                 atom.most_accumulators = 64;

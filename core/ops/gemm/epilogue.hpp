@@ -23,7 +23,7 @@ using kernel::View;
 /// The buffers of every operator that is a GEMM. From c on, they are in the order of the kernels'
 /// EPILOGUE_PARAMETERS.
 namespace slot {
-enum : Slot { a, b, c, residual, bias, norm_scale, norm_shift, mean, variance };
+enum : Slot { a, b, c, residual, bias, norm_scale, norm_shift, mean, variance, count };
 }
 
 /// Which steps there are. Their scalars and buffers come with each call.

@@ -3,17 +3,42 @@
 namespace tandem::gemm {
 namespace {
 
-constexpr int max_threads = 256;
 constexpr int fragment_side = 16;
 /// The accumulators of a thread on the FMA atom: one block of 4 x 4, or at most four.
 constexpr int fma_block = 16;
 constexpr int most_fma_accumulators = 4 * fma_block;
 
 /// An upper bound on a loader's tables (kernels_cl/portable/convolution/implicit_gemm.cl).
-int table_bytes(const TileLayout& tile, bool has_wide_index) {
-    const int taps = 2 * std::max(tile.k, 64);
+int table_bytes(const TileLayout& tile, int step, bool has_wide_index) {
+    const int taps = 2 * std::max(step, 64);
     return has_wide_index ? (tile.m + taps) * 32 + tile.n * 8
                           : tile.m * 16 + taps * 24 + tile.n * 4;
+}
+
+bool loads_vectors(const TileLayout::Work& work) {
+    return std::min(work.a.width, work.b.width) * work.atom.staged_bytes == 16;
+}
+
+/// How many stages a group may have, and how much local memory for them.
+struct Staging {
+    int fewest;
+    int most;
+    int64_t wanted_bytes;
+    int64_t most_bytes;
+};
+
+Staging staging_on(const DeviceFacts& device, bool copies_async) {
+    // Direct copies leave room for a second group if they can. CUDA keeps 1 KB for each group.
+    if (copies_async) {
+        const int64_t half = device.large_local_bytes / 2 - 1024;
+        return {2, 4, std::max(device.local_bytes, half), device.large_local_bytes};
+    }
+    // Where waves are 64 wide, a group has only one for each SIMD, and needs other groups that work
+    // while it waits. In 64 KB, a third group is worth more than a second stage.
+    if (device.wave_width == 64)
+        return {1, device.local_bytes > 64 << 10 ? 2 : 1, device.local_bytes / 2,
+                device.local_bytes};
+    return {1, 2, device.local_bytes, device.local_bytes};
 }
 
 }  // namespace
@@ -22,6 +47,7 @@ TileLayout::TileLayout(int rows, int columns, const Work& work, const DeviceFact
     : m(rows),
       n(columns),
       k(work.atom.k()),
+      copies_async(work.atom.is_matrix && device.matrix_unit == MatrixUnit::nvidia_mma),
       has_bands_(work.atom.is_matrix),
       output_along_n_(work.gemm.output_access().along_second) {
     if (has_bands_) {
@@ -46,12 +72,9 @@ void TileLayout::share_among_threads(const Atom& atom, const DeviceFacts& device
 }
 
 void TileLayout::share_among_waves(const Work& work, const DeviceFacts& device) {
-    const auto is_whole = [&](MatrixAccess access) {
-        return access.width * work.atom.staged_bytes == 16;
-    };
-    const bool loads_vectors = is_whole(work.a) && is_whole(work.b);
     // Narrow loads take the registers that half of the accumulators would.
-    const int most_accumulators = std::min(work.atom.most_accumulators, loads_vectors ? 128 : 64);
+    const int most_accumulators =
+        std::min(work.atom.most_accumulators, loads_vectors(work) ? 128 : 64);
     threads = std::max({4 * device.wave_width, m * n / most_accumulators, m, n});
     const int waves = threads / device.wave_width;
 
@@ -65,41 +88,33 @@ void TileLayout::share_among_waves(const Work& work, const DeviceFacts& device) 
     slab_height = fragment_side * waves / parts_along;
     const bool gathers = work.a.width == 1 || work.b.width == 1;
     fits = along / parts_along >= fragment_side && (!gathers || std::max(m, n) <= 128);
-
-    // A small tile has few matrix instructions to set against each step's barriers and addresses.
-    if (loads_vectors && m * n <= 128 * 64 && work.gemm.shape.k >= 2 * k &&
-        !device.has_few_registers)
-        k *= 2;
-    copies_async = device.matrix_unit == MatrixUnit::nvidia_mma;
 }
 
 void TileLayout::fit_local_memory(const Work& work, const DeviceFacts& device) {
+    const Staging staging = staging_on(device, copies_async);
     const bool is_wide = work.gemm.has_wide_index;
-    const int padding = has_bands_ ? 0 : 8;
-    const int stage_bytes = (m + n + padding) * k * work.atom.staged_bytes;
-    const int tables = table_bytes(*this, is_wide);
+    const auto stage_bytes = [&](int step) {
+        return (m + n + (has_bands_ ? 0 : 8)) * step * work.atom.staged_bytes;
+    };
+    const auto stages_for = [&](int step) {
+        return (staging.wanted_bytes - table_bytes(*this, step, is_wide)) / stage_bytes(step);
+    };
+    // A small tile has few matrix instructions to set against each step's barriers and addresses,
+    // so it takes steps twice as long.
+    const bool deepens = has_bands_ && loads_vectors(work) && m * n <= 128 * 64 &&
+                         work.gemm.shape.k >= 2 * k && !device.has_few_registers &&
+                         stages_for(2 * k) >= staging.fewest;
+    if (deepens) k *= 2;
+    const int most = deepens ? std::min(staging.most, 3) : staging.most;
+    stages = static_cast<int>(std::clamp<int64_t>(stages_for(k), staging.fewest, most));
+
     const int slab = slab_height * ((output_along_n_ ? n : m) + 4) *
                      std::max(work.atom.staged_bytes, size_of(miopenFloat));
-    const int storing = slab + m * (is_wide ? 8 : 4) + n * 12;
-
-    // Where waves are 64 wide, a group has only one for each SIMD, and must leave half of its
-    // unit's local memory to another that can work while it waits. Several stages of direct copies
-    // leave half too, if they can.
-    const bool must_share = device.wave_width == 64;
-    const int64_t limit = copies_async ? device.large_local_bytes : device.local_bytes;
-    const int64_t wanted = must_share     ? limit / 2
-                           : copies_async ? std::max(device.local_bytes, limit / 2 - 1024)
-                                          : limit;
-    const int fewest = copies_async ? 2 : 1;
-    const int most = copies_async                      ? (k > work.atom.k() ? 3 : 4)
-                     : must_share && limit <= 64 << 10 ? 1
-                                                       : 2;
-    stages = static_cast<int>(std::clamp<int64_t>((wanted - tables) / stage_bytes, fewest, most));
-
-    const int bytes = std::max(stages * stage_bytes + tables, storing);
+    const int bytes = std::max(stages * stage_bytes(k) + table_bytes(*this, k, is_wide),
+                               slab + m * (is_wide ? 8 : 4) + n * 12);
     if (bytes > device.local_bytes) large_local_bytes = static_cast<int>(round_up(bytes, 16));
-    fits = fits && bytes <= limit;
-    is_cramped = is_cramped || (must_share && bytes > wanted);
+    fits = fits && bytes <= staging.most_bytes;
+    is_cramped = is_cramped || (device.wave_width == 64 && bytes > staging.wanted_bytes);
 }
 
 void TileLayout::define(Launch& launch) const {

@@ -7,6 +7,8 @@
 namespace tandem::gemm {
 
 struct TileLayout {
+    static constexpr int max_threads = 256;
+
     /// What the layout depends on, besides the tile and the device.
     struct Work {
         const Atom& atom;
@@ -28,7 +30,7 @@ struct TileLayout {
     int n_parts = 1;
     int slab_height = 0;
     int stages = 1;
-    bool copies_async = false;
+    bool copies_async;
     int large_local_bytes = 0;
     bool fits = true;         ///< Otherwise the kernel would not build, or not start.
     bool is_cramped = false;  ///< It would spill registers, or leave no room for a second group.

@@ -44,7 +44,7 @@ TileLayout TiledGemm::layout_of(const TileConfig& config) const {
     return {config.m, config.n, {atom_, gemm_, loader_.a, loader_.b}, device_};
 }
 
-/// Those that fit the device.
+/// Those that fit the device and its grid.
 std::vector<TileConfig> TiledGemm::tiles() const {
     std::vector<TileConfig> list(usual_tiles.begin(), usual_tiles.end());
     if (atom_.is_matrix) {
@@ -54,7 +54,10 @@ std::vector<TileConfig> TiledGemm::tiles() const {
     } else if (device_.has_few_registers || device_.max_group_size < 128) {
         list.push_back(smallest_tile);
     }
-    std::erase_if(list, [&](const TileConfig& tile) { return !layout_of(tile).fits; });
+    std::erase_if(list, [&](const TileConfig& tile) {
+        return !layout_of(tile).fits ||
+               tile_count(tile) > Grid::max_threads / TileLayout::max_threads;
+    });
     return list;
 }
 
@@ -66,12 +69,7 @@ Refusal TiledGemm::refusal() const {
     if (device_.max_group_size < 64 || device_.local_bytes < 16 << 10)
         return "a device with groups of 64 threads and 16 KB of local memory";
     if (!atom_.needs.empty()) return atom_.needs;
-    const std::vector<TileConfig> fitting = tiles();
-    const auto fits_grid = [&](const TileConfig& tile) {
-        return tile_count(tile) <= Grid::max_threads / 256;
-    };
-    return first_unmet({{!fitting.empty(), "a device with room for a tile"},
-                        {std::ranges::all_of(fitting, fits_grid), "fewer than 2^24 tiles"}});
+    return first_unmet({{!tiles().empty(), "fewer than 2^24 tiles"}});
 }
 
 /// In multiply-adds of the busiest compute unit.
@@ -91,7 +89,7 @@ double TiledGemm::estimated_time(const TileConfig& config) const {
 
 /// No split, and those that would give each compute unit two or four groups.
 std::vector<int> TiledGemm::split_choices(const TileConfig& tile) const {
-    constexpr int least_steps = 4;
+    constexpr int least_steps = 4;  // Of the atom's shorter kind.
     const int most = gemm_.accumulates_floats() ? std::min(max_splits(gemm_.results()),
                                                            gemm_.shape.k / atom_.k() / least_steps)
                                                 : 1;

@@ -110,33 +110,43 @@ FUNCTION Partial merge_stored(int kind, GLOBAL const Partial* stored, int count,
     return merge.result;
 }
 
-// Every batch-norm kernel's parameters. The buffers are in the order of batch_norm::slot.
-#define BATCH_NORM_PARAMETERS                                                                   \
-    const BatchNorm shape, const BatchNormScalars scalars, BUFFER(const void, x),               \
-        BUFFER(void, output), BUFFER(const void, dy), BUFFER(const void, scale),                \
-        BUFFER(const void, bias), BUFFER(void, saved_mean), BUFFER(void, saved_inverse),        \
-        BUFFER(const void, old_mean), BUFFER(const void, old_variance), BUFFER(void, new_mean), \
-        BUFFER(void, new_variance), BUFFER(void, scale_gradient), BUFFER(void, bias_gradient),  \
-        BUFFER(Partial, temporary)
+// The two passes' parameters. Each pass leaves out
+// the other's, since all together would exceed the 1,024 bytes that OpenCL promises.
+#define SHARED_PARAMETERS                                                          \
+    const BatchNorm shape, const BatchNormScalars scalars, BUFFER(const void, x),  \
+        BUFFER(void, output), BUFFER(const void, scale), BUFFER(const void, bias), \
+        BUFFER(void, saved_mean), BUFFER(void, saved_inverse), BUFFER(Partial, temporary)
+#define TRAINING_PARAMETERS                                                            \
+    SHARED_PARAMETERS, BUFFER(const void, old_mean), BUFFER(const void, old_variance), \
+        BUFFER(void, new_mean), BUFFER(void, new_variance)
+#define BACKWARD_PARAMETERS                                                  \
+    SHARED_PARAMETERS, BUFFER(const void, dy), BUFFER(void, scale_gradient), \
+        BUFFER(void, bias_gradient)
 
-// Gathers those parameters: `const Job job = JOB;`
-#define JOB                    \
-    {&shape,                   \
-     scalars,                  \
-     START_OF(x),              \
-     START_OF(output),         \
-     START_OF(dy),             \
-     START_OF(scale),          \
-     START_OF(bias),           \
-     START_OF(saved_mean),     \
-     START_OF(saved_inverse),  \
-     START_OF(old_mean),       \
-     START_OF(old_variance),   \
-     START_OF(new_mean),       \
-     START_OF(new_variance),   \
-     START_OF(scale_gradient), \
-     START_OF(bias_gradient),  \
+// These gather those parameters: `const Job job = TRAINING_JOB;`
+#define JOB_WITH(dy, old_mean, old_variance, new_mean, new_variance, scale_gradient, \
+                 bias_gradient)                                                      \
+    {&shape,                                                                         \
+     scalars,                                                                        \
+     START_OF(x),                                                                    \
+     START_OF(output),                                                               \
+     dy,                                                                             \
+     START_OF(scale),                                                                \
+     START_OF(bias),                                                                 \
+     START_OF(saved_mean),                                                           \
+     START_OF(saved_inverse),                                                        \
+     old_mean,                                                                       \
+     old_variance,                                                                   \
+     new_mean,                                                                       \
+     new_variance,                                                                   \
+     scale_gradient,                                                                 \
+     bias_gradient,                                                                  \
      START_OF(temporary)}
+#define TRAINING_JOB                                                            \
+    JOB_WITH(0, START_OF(old_mean), START_OF(old_variance), START_OF(new_mean), \
+             START_OF(new_variance), 0, 0)
+#define BACKWARD_JOB \
+    JOB_WITH(START_OF(dy), 0, 0, 0, 0, START_OF(scale_gradient), START_OF(bias_gradient))
 
 typedef struct {
     const BatchNorm* shape;

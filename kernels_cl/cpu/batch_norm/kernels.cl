@@ -107,8 +107,8 @@ FUNCTION void set_feature(Block* block, int slot, Feature* feature) {
     set_slot(&block->shift, slot, normalization.shift);
 }
 
-CPU_KERNEL train(BATCH_NORM_PARAMETERS) {
-    const Job job = JOB;
+CPU_KERNEL train(TRAINING_PARAMETERS) {
+    const Job job = TRAINING_JOB;
     Block block;
     open_block(&shape, &block);
     if (block.features <= 0) return;
@@ -146,8 +146,8 @@ FUNCTION void find_features(const Job* job, Block* block, Feature* features) {
     }
 }
 
-CPU_KERNEL differentiate(BATCH_NORM_PARAMETERS) {
-    const Job job = JOB;
+CPU_KERNEL differentiate(BACKWARD_PARAMETERS) {
+    const Job job = BACKWARD_JOB;
     Block block;
     open_block(&shape, &block);
     if (block.features <= 0) return;

@@ -110,12 +110,12 @@ FUNCTION Feature find_feature(const Job* job, const Team* team, LOCAL Shared* sh
     return feature;
 }
 
-KERNEL(THREADS) differentiate(BATCH_NORM_PARAMETERS) {
+KERNEL(THREADS) differentiate(BACKWARD_PARAMETERS) {
     LOCAL_STORAGE Shared shared;
     LOCAL_STORAGE Normalization normalization_by_place[MAX_FEATURES];
     LOCAL_STORAGE real inverse_by_place[MAX_FEATURES];
     LOCAL_STORAGE Correction correction_by_place[MAX_FEATURES];
-    const Job job = JOB;
+    const Job job = BACKWARD_JOB;
     const Team team = join_team(&shape);
     const bool applies = shape.stage != STAGE_REDUCE;
 

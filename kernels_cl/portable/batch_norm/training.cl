@@ -26,10 +26,10 @@ FUNCTION void normalize_batch(const Job* job, const Team* team, const Normalizat
 #define TRAINING_KERNEL KERNEL
 #endif
 
-TRAINING_KERNEL(THREADS) train(BATCH_NORM_PARAMETERS) {
+TRAINING_KERNEL(THREADS) train(TRAINING_PARAMETERS) {
     LOCAL_STORAGE Shared shared;
     LOCAL_STORAGE Normalization by_place[MAX_FEATURES];
-    const Job job = JOB;
+    const Job job = TRAINING_JOB;
     const Team team = join_team(&shape);
     const bool applies = shape.stage != STAGE_REDUCE;
 

@@ -21,6 +21,9 @@ typedef uint Element;
 #endif
 #define VECTOR (16 / ELEMENT_BYTES)
 
+// A vector type of GCC and Clang, for their builtins.
+#define VECTOR_OF(type, count) type __attribute__((vector_size(sizeof(type) * (count))))
+
 // clang-format off
 #define FOR_EACH_FRAGMENT(m, n)                  \
     UNROLL for (int n = 0; n < N_FRAGMENTS; ++n) \

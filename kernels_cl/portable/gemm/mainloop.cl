@@ -6,7 +6,7 @@
 // An atom comes first in the program (fma_atom.cl, or warp_tile.cl on a matrix instruction):
 //
 //   Stage, Accumulators      one step's operands, and a thread's share of the tile
-//   HOLDS_ORIGINS            whether a thread has registers to spare for those
+//   HOLDS_ORIGINS            whether a thread has registers to spare for the loader's origins
 //   stage_access(stage, operand, access, bits)
 //   multiply_stage(acc, stage)
 //   fill_slab(slab, number, acc), across_in_tile(number, across)
@@ -181,8 +181,8 @@ FUNCTION void run_mainloop(Accumulators* acc, const Tile* tile, Loader* loader, 
     // An empty K takes a step of zeros, or the compiler would clear the accumulators twice.
     const int steps = max(tile->k_length - 1, 0) / TILE_K + 1;
     // Left alone, a compiler saves registers by putting the loads off until they are staged.
-#if HAS_COMPILER_FENCE
-    // The fences prevent that. The steps past the last load zeros, which touch no memory.
+#if IS_AMD
+    // The fences prevent that. Past the end of K the loads give zeros, and touch no memory.
     NO_UNROLL
     for (int step = 0; step < LOOKAHEAD; ++step)
         take_step(step, true, false, a, b, loader, tables, stages, acc);

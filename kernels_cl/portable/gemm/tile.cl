@@ -3,22 +3,16 @@
 //
 // Defined by the solver: THREADS, TILE_M, TILE_N, TILE_K and SLAB_HEIGHT. For A and for B:
 // _ALONG_K, which says that neighbours in memory run along K, and _WIDTH, the elements of one
-// access (1, or 8 or 16 bytes).
+// access. That is 1, or as many as make 8 or 16 bytes.
 #pragma once
 
 #include "kernels_cl/portable/gemm/store.cl"
 
 #define ELEMENT_BYTES BYTES_OF(ELEMENT_TYPE)
 
-#ifdef __AMDGCN__
-#define HAS_COMPILER_FENCE 1
-#else
-#define HAS_COMPILER_FENCE 0
-#endif
-
 // On AMD, no access to memory moves across this, and from ROCm 5.3 on no instruction does.
 FUNCTION void compiler_fence() {
-#if HAS_COMPILER_FENCE
+#ifdef __AMDGCN__
     __asm__ volatile("" : : : "memory");
 #if __has_builtin(__builtin_amdgcn_sched_barrier)
     __builtin_amdgcn_sched_barrier(0);

@@ -8,13 +8,15 @@
 //   AccumulatorFragment      its share of the result: `values`, of ACCUMULATORS_PER_LANE
 //   staged_index(operand, mn, k)
 //   load_fragment(tile, band, fragment, k)
-//   mn_in(band, fragment, index)          which of the tile's rows or columns a fragment has
 //   mma(acc, a, b)
 //   accumulator_row(index), accumulator_column(index)    where this lane's values belong
 //
-// It may define MULTIPLIES_BANDS, and then takes all of a wave's fragments at once in
-// multiply_bands(acc, a, b); ACCUMULATOR_SCALE, which undoes a scaling of the operands; and
-// staged_word(word), which changes the operands on their way to local memory.
+// It may also define:
+//
+//   INTERLEAVES_FRAGMENTS    with mn_in(band, fragment, index), a fragment's row or column
+//   MULTIPLIES_BANDS         with multiply_bands(acc, a, b), for all of a wave's fragments
+//   ACCUMULATOR_SCALE        which undoes a scaling of the operands
+//   staged_word(word)        which changes the operands on their way to local memory
 //
 // A stage runs the same way as global memory, so that a vector is staged in one access.
 #pragma once
@@ -25,6 +27,9 @@
 
 #ifndef ACCUMULATOR_SCALE
 #define ACCUMULATOR_SCALE 1
+#endif
+#ifndef INTERLEAVES_FRAGMENTS
+#define mn_in(band, fragment, index) (start_of(band, fragment) + (index))
 #endif
 #ifndef staged_word
 #define staged_word(word) (word)

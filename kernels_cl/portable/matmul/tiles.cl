@@ -12,6 +12,12 @@ typedef struct {
 typedef int LoaderTables;
 typedef index_t Origin;
 
+#if WIDE_INDEX
+typedef ulong UnsignedIndex;
+#else
+typedef uint UnsignedIndex;
+#endif
+
 FUNCTION void locate_tile(Loader* loader, LOCAL LoaderTables* tables, const Tile* tile) {
     loader->tile = tile;
 }
@@ -37,9 +43,11 @@ FUNCTION Origin origin_of(const Loader* loader, LOCAL const LoaderTables* tables
 FUNCTION Source source_of(const Loader* loader, LOCAL const LoaderTables* tables, Operand operand,
                           Origin origin, int step_k, int k) {
     // The two products are apart because one never changes, and the other is the same in all lanes.
-    const index_t stride = (index_t)strides_of(loader, operand)->k;
-    const Source source = {origin + k * stride + (loader->tile->first_k + step_k) * stride,
-                           k < loader->tile->k_length - step_k};
+    // Past the end of K they may wrap.
+    const UnsignedIndex stride = (UnsignedIndex)strides_of(loader, operand)->k;
+    const Source source = {
+        (index_t)(origin + k * stride + (loader->tile->first_k + step_k) * stride),
+        k < loader->tile->k_length - step_k};
     return source;
 }
 

@@ -62,8 +62,13 @@ struct ImplicitGemm {
         return {};
     }
 
-    static bool suits(const Problem& /*problem*/, const DeviceFacts& device) {
-        return device.is_gpu;
+    /// Matrix instructions for exact fp32 are too little faster than FMA to leave most of a tile
+    /// empty.
+    static bool suits(const Problem& problem, const DeviceFacts& device) {
+        const Correlation shape = lower(problem);
+        const gemm::Atom atom = atom_for(gemm_of(problem, shape), device);
+        const bool is_slow_matrix = atom.is_matrix && atom.terms_at_once == 1;
+        return device.is_gpu && !(is_slow_matrix && (shape.channels < 8 || shape.filters < 16));
     }
 
     static std::vector<TileConfig> configs(const Problem& problem, const DeviceFacts& device) {
@@ -117,9 +122,15 @@ struct Transposed {
         // Loads of single floats keep up with the exact fp32 instructions.
         if (problem.w.type == miopenFloat && !problem.allows_tf32)
             return "16-bit, int8 or TF32 data";
-        if (!gathers(problem, device) || gathers(copied(problem), device))
-            return "operands that would lie in whole vectors only if they were channels-last";
+        if (!gathers(problem, device)) return "operands that do not lie in vectors already";
+        if (gathers(copied(problem), device)) return "channels and filters that fill vectors";
         return MatrixCore::refusal(copied(problem), device);
+    }
+
+    /// With few rows, the weights are read only once or twice, so a copy in every call cannot pay.
+    static bool suits(const Problem& problem, const DeviceFacts& /*device*/) {
+        return problem.direction == Direction::backward_weights || problem.has_packed_weights ||
+               rows_of(lower(problem)).count > 256;
     }
 
     static std::vector<TileConfig> configs(const Problem& problem, const DeviceFacts& device) {
@@ -130,15 +141,15 @@ struct Transposed {
         const Problem rest = copied(problem);
         Plan plan;
         Plan::Bindings bindings;
-        for (Slot place = slot::input; place <= slot::variance; ++place)
-            bindings.push_back({place});
-        const auto copy = [&](Slot place, const Tensor& from, const Tensor& to) {
+        for (Slot place = 0; place < slot::count; ++place) bindings.push_back({place});
+        const auto copy = [&](Slot place, const Tensor& from, const Tensor& to, bool is_set_up) {
             if (from == to) return;
-            bindings[place] = {temporary_slot, 1, plan.reserve(to.bytes())};
+            bindings[place] = gemm::reserve_packed(plan, to.bytes(), is_set_up);
             elementwise::append_copy(plan, {place}, from, bindings[place], to, device);
+            plan.launches.back().is_set_up = is_set_up;
         };
-        copy(slot::input, problem.input(), rest.input());
-        copy(slot::weights, problem.weights(), rest.weights());
+        copy(slot::weights, problem.weights(), rest.weights(), problem.has_packed_weights);
+        copy(slot::input, problem.input(), rest.input(), false);
         plan.append(MatrixCore::plan(rest, device, config), bindings);
         return plan;
     }

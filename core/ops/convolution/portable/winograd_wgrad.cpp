@@ -71,6 +71,8 @@ struct WinogradWgrad {
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
         // Every candidate counts towards the workspace that a caller is asked for.
         constexpr double most_transformed = 1 << 26;
+        if (device.max_group_size < TRANSFORMING_THREADS)
+            return "a device with groups of 128 threads";
         if (const Refusal reason = tiled_solver.refusal(problem, device); !reason.empty())
             return reason;
         const Correlation forward = lower_forward(problem);
