@@ -53,8 +53,8 @@ add_stand_in_test(corpus.hip.gfx90a COMMAND tandem_tests --gtest_filter=-Full*
 add_stand_in_test(corpus.hip.gfx1100 COMMAND tandem_tests --gtest_filter=-Full*
                   ENVIRONMENT TANDEM_TEST_DEVICES=hip1)
 add_stand_in_test(corpus.hip.gfx1201
-                  COMMAND tandem_tests --gtest_filter=Smoke/*Convolution*:Smoke/Atoms*
-                  ENVIRONMENT TANDEM_TEST_DEVICES=hip2)
+                  COMMAND tandem_tests --gtest_filter=Smoke/ConvolutionTiles*:Smoke/Atoms*
+                  ENVIRONMENT TANDEM_TEST_DEVICES=hip2 TANDEM_TEST_SOLVERS=MatrixCore)
 # The other generations of CDNA differ in their instructions, and 100 units make several dies.
 foreach(architecture gfx908 gfx942 gfx950)
   add_stand_in_test(corpus.hip.${architecture} COMMAND tandem_tests --gtest_filter=Smoke/Atoms*

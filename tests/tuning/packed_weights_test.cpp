@@ -109,7 +109,12 @@ TEST_P(PackedWeights, AreReadOnly) {
 
 TEST_P(PackedWeights, StandForAConvolutionsWithEverySolver) {
     // A layer of this width reaches solvers that have set-up launches.
-    const ConvolutionCase wide{.x = {2, 32, 14, 14}, .w = {48, 32, 3, 3}, .pads = {1}};
+    const bool has_matrix_unit =
+        api::handle_of(handle).queue().device().matrix_unit != MatrixUnit::none;
+    const ConvolutionCase wide{.x = {2, 32, 14, 14},
+                               .w = {48, 32, 3, 3},
+                               .pads = {1},
+                               .type = has_matrix_unit ? miopenHalf : miopenFloat};
     for (const Direction direction : {Direction::forward, Direction::backward_data}) {
         const Trial trial(handle, wide, direction);
         const Packed packed = pack(trial[Trial::w]);

@@ -134,11 +134,14 @@ void TiledGemm::append(Plan& plan, TileConfig config) const {
     Gemm gemm = gemm_;
     gemm.split_k(config.splits, layout.k);
     const bool splits_k = gemm.shape.splits > 1;
-    const bool folds =
-        !splits_k && gemm.folds && gemm.accumulates_floats() && widens_to_float(gemm.output_type());
+    // On a CPU this kernel gives up speed to share programs, and the general store serves all.
+    const bool stores_partials = device_.is_gpu && splits_k;
+    const bool folds = device_.is_gpu && !splits_k && gemm.folds && gemm.accumulates_floats() &&
+                       widens_to_float(gemm.output_type());
     MatrixAccess output = folds ? gemm.folded_output_access() : gemm.output_access();
     // Partial sums are dense, whatever the output's strides.
-    if (splits_k) output.width = (output.along_second ? gemm.shape.n : gemm.m()) % 4 == 0 ? 4 : 1;
+    if (stores_partials)
+        output.width = (output.along_second ? gemm.shape.n : gemm.m()) % 4 == 0 ? 4 : 1;
 
     Launch launch{gemm.program(loader_.file, output),
                   loader_.kernel,
@@ -151,15 +154,13 @@ void TiledGemm::append(Plan& plan, TileConfig config) const {
         program.definitions.insert(program.definitions.end(), more->begin(), more->end());
     const int additions = layout.k / atom_.terms_at_once;
     const int64_t steps = divide_up(gemm.shape.k_per_split, layout.k);
-    // On a CPU these kernels give up speed to share programs.
-    const bool has_addends = !device_.is_gpu || (gemm.epilogue.steps & ADDEND_STEPS) != 0;
     program.define({{"STEP_ADDITIONS", additions},
                     promotion_for(gemm.type == miopenInt8 ? 0 : steps * additions),
                     {"DIES", device_.dies},
-                    {"SPLITS_K", splits_k},
+                    {"SPLITS_K", stores_partials},
                     {"FOLDS", folds},
                     {"ACTIVATION_CLAMPS", folds && only_clamps(gemm.epilogue.activation)},
-                    {"MAY_HAVE_ADDENDS", folds && has_addends},
+                    {"MAY_HAVE_ADDENDS", folds && (gemm.epilogue.steps & ADDEND_STEPS) != 0},
                     {"A_ALONG_K", loader_.a.along_second},
                     {"A_WIDTH", loader_.a.width},
                     {"B_ALONG_K", loader_.b.along_second},

@@ -16,10 +16,11 @@ struct TileLoader {
     static constexpr int vector_bytes = 16;
 
     /// The widest access that the mainloop has, given an operand's access for each width of vector.
-    static MatrixAccess widest(DataType type, const auto& access_for) {
+    static MatrixAccess widest(bool is_for_matrix_atom, DataType type, const auto& access_for) {
         const int vector = vector_bytes / size_of(type);
         const MatrixAccess whole = access_for(vector);
-        return whole.width > 1 || vector <= 4 ? whole : access_for(vector / 2);
+        return whole.width > 1 || vector <= 4 || !is_for_matrix_atom ? whole
+                                                                     : access_for(vector / 2);
     }
 
     std::string_view file;

@@ -41,9 +41,9 @@ struct Tiles {
         Lowered lowered(problem);
         lowered.gemm.stores_vectors = has_vectors;
         const auto access = [&](auto operand) {
-            return gemm::TileLoader::widest(problem.a.type, [&](int vector) {
-                return (lowered.*operand)(has_vectors ? vector : 1);
-            });
+            return gemm::TileLoader::widest(
+                atom_for == gemm::Atom::matrix, problem.a.type,
+                [&](int vector) { return (lowered.*operand)(has_vectors ? vector : 1); });
         };
         return {atom_for,
                 lowered.gemm,

@@ -1,9 +1,9 @@
 // Stores a tile's accumulators, a slab (tile.cl) at a time. A thread stays at one place along the
 // slabs, and takes turns across them.
 //
-// Defined by the solver: SPLITS_K, for partial sums; or else FOLDS, for the folded epilogue, with
-// what register_store.cl needs. With neither, the general epilogue serves. WRAPS_INTEGERS makes
-// integer outputs wrap, where they would saturate.
+// Defined by the solver: SPLITS_K, for partial sums alone; or else FOLDS, for the folded epilogue
+// alone, with what register_store.cl needs. With neither, a program has the general epilogue and
+// partial sums. WRAPS_INTEGERS makes integer outputs wrap, where they would saturate.
 #pragma once
 
 #include "kernels_cl/portable/gemm/register_store.cl"
@@ -91,7 +91,11 @@ FUNCTION void store_from_slab(Storer* storer, LOCAL const StoreMemory* memory,
 #elif WRAPS_INTEGERS && OUTPUT_TYPE != TYPE_F32
     store_wrapping(epilogue, position_of(gemm, coord), *sums);
 #else
-    store_through_epilogue(epilogue, gemm, coord, values);
+    if (gemm->splits > 1) {
+        store_partials(gemm, storer->tile->split, coord, values, storer->partials);
+    } else {
+        store_through_epilogue(epilogue, gemm, coord, values);
+    }
 #endif
 }
 

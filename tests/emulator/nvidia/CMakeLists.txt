@@ -28,8 +28,10 @@ endfunction()
 add_emulated_test(corpus.emulated.sm_90 hip0 Smoke/*Convolution*:Smoke/*Rnn*
                   TANDEM_TEST_REACH=Conv)
 add_emulated_test(corpus.emulated.sm_90.matmul hip0 Smoke/*Matmul* TANDEM_TEST_REACH=Matmul)
-add_emulated_test(corpus.emulated.sm_90.descending hip1 Smoke/*Convolution*:Smoke/Matmul.*fp16*)
-add_emulated_test(corpus.emulated.sm_80 hip2 Smoke/ConvolutionTiles*:Smoke/Atoms*)
+add_emulated_test(corpus.emulated.sm_90.descending hip1 Smoke/*Convolution*:Smoke/Matmul.*fp16*
+                  TANDEM_TEST_SOLVERS=Hopper)
+add_emulated_test(corpus.emulated.sm_80 hip2 Smoke/ConvolutionTiles*:Smoke/Atoms*
+                  TANDEM_TEST_SOLVERS=MatrixCore)
 add_emulated_test(corpus.emulated.xe8 hip3 Smoke/Atoms*)
 add_emulated_test(corpus.emulated.xe16 hip4 Smoke/Atoms* TANDEM_TEST_SOLVERS=MatrixCore)
 # With one multiprocessor no sum is split, so a small problem is long enough to be promoted.

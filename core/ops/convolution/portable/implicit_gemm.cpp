@@ -11,18 +11,19 @@ namespace {
 using gemm::TileConfig;
 using gemm::TileLoader;
 
-/// None, the last two, or all. A CPU checks all, to share programs.
-int padded_axes(const Correlation& shape, const DeviceFacts& device) {
+/// None, the last two, or all. Only a matrix atom is quick enough for the first to repay a program,
+/// and a CPU checks all.
+int padded_axes(const Correlation& shape, bool is_matrix, const DeviceFacts& device) {
     const auto& [layers, rows, columns] = shape.axes;
     if (!device.is_gpu || !stays_inside(layers)) return SPATIAL_AXES;
-    return stays_inside(rows) && stays_inside(columns) ? 0 : 2;
+    return is_matrix && stays_inside(rows) && stays_inside(columns) ? 0 : 2;
 }
 
-TileLoader loader_of(const Correlation& phase, const DeviceFacts& device) {
+TileLoader loader_of(const Correlation& phase, bool is_matrix, const DeviceFacts& device) {
     const auto type = static_cast<DataType>(phase.input_type);
     // A phase that meets no tap loads nothing, so it takes the loader with the fewest instructions.
     const auto access = [&](const auto& access_for) {
-        return TileLoader::widest(type, [&](int vector) {
+        return TileLoader::widest(is_matrix, type, [&](int vector) {
             return tap_count(phase) > 0 ? access_for(phase, vector) : MatrixAccess{true, vector};
         });
     };
@@ -34,7 +35,7 @@ TileLoader loader_of(const Correlation& phase, const DeviceFacts& device) {
             .arguments = {constant(phase), constant(k_of(phase))},
             .a = input,
             .b = access(weights_access),
-            .definitions = {{"PADDED_AXES", padded_axes(phase, device)},
+            .definitions = {{"PADDED_AXES", padded_axes(phase, is_matrix, device)},
                             {"K_GRANULE", has_channel_vectors ? input.width : 1},
                             {"WRAPS_INTEGERS", type == miopenInt8}}};
 }
@@ -43,7 +44,8 @@ template <auto atom_for>
 struct ImplicitGemm {
     static gemm::TiledGemm tiled(const Problem& problem, const Correlation& phase,
                                  const DeviceFacts& device) {
-        return {atom_for, gemm_of(problem, phase), loader_of(phase, device), device};
+        return {atom_for, gemm_of(problem, phase),
+                loader_of(phase, atom_for == gemm::Atom::matrix, device), device};
     }
 
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
@@ -111,7 +113,7 @@ struct Transposed {
 
     static bool gathers(const Problem& problem, const DeviceFacts& device) {
         return std::ranges::any_of(lower_to_phases(problem), [&](const Correlation& phase) {
-            const TileLoader loader = loader_of(phase, device);
+            const TileLoader loader = loader_of(phase, /*is_matrix=*/true, device);
             return loader.a.width == 1 || loader.b.width == 1;
         });
     }
