@@ -92,13 +92,11 @@ FUNCTION void add_outer_product(Accumulators* acc, LOCAL const Stage* stage, int
 #endif
 }
 
+// Only the outer product is worth unrolling on a CPU.
+#include "kernels_cl/portable/gemm/rolled_on_cpu.cl"
+
 FUNCTION void multiply_stage(Accumulators* acc, LOCAL const Stage* stage) {
-    // On a CPU, unrolling would only multiply the time that the program takes to build.
-#if DEVICE_IS_GPU
     UNROLL
-#else
-    NO_UNROLL
-#endif
     for (int k = 0; k < TILE_K; ++k) add_outer_product(acc, stage, k);
 }
 

@@ -37,6 +37,7 @@
 #include "kernels_cl/common/promotion.cl"
 #include "kernels_cl/portable/gemm/tile.cl"
 #include "kernels_cl/portable/gemm/tile_order.h"
+#include "kernels_cl/portable/gemm/tile_store.cl"
 
 #define A_ACCESSES ACCESSES_PER_THREAD(TILE_M, A_WIDTH)
 #define B_ACCESSES ACCESSES_PER_THREAD(TILE_N, B_WIDTH)
@@ -197,8 +198,6 @@ FUNCTION void run_mainloop(Accumulators* acc, const Tile* tile, Loader* loader, 
 #endif
     restore_totals(&promoter);
 }
-
-#include "kernels_cl/portable/gemm/tile_store.cl"
 
 typedef union {
     struct {

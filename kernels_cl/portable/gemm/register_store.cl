@@ -7,19 +7,10 @@
 
 #include "kernels_cl/common/folded_epilogue.cl"
 #include "kernels_cl/portable/gemm/access.cl"
+#include "kernels_cl/portable/gemm/rolled_on_cpu.cl"
 
 #ifndef OUTPUT_TYPE
 #define OUTPUT_TYPE ELEMENT_TYPE
-#endif
-
-// These kernels are written for GPUs. A CPU's compiler copies the code between barriers many times,
-// so there loops stay rolled, and large functions that leave local memory alone stay out of line.
-#if DEVICE_IS_GPU
-#define LARGE_FUNCTION FUNCTION
-#else
-#define LARGE_FUNCTION OUT_OF_LINE
-#undef UNROLL
-#define UNROLL NO_UNROLL
 #endif
 
 LARGE_FUNCTION ScaleBias load_scale_bias(const Epilogue* epilogue, int batch, int column) {

@@ -65,8 +65,8 @@ hipError_t hipFree(void* buffer) {
     return enter([&] {
         if (buffer == nullptr) return;
         stand_in::refuse_while_capturing();
-        require(allocations().erase(reinterpret_cast<std::uintptr_t>(buffer)) == 1);
         for (const auto& stream : Stream::all()) stream->finish();
+        require(allocations().erase(reinterpret_cast<std::uintptr_t>(buffer)) == 1);
         std::free(buffer);
     });
 }
