@@ -21,6 +21,11 @@ typedef struct {
     VECTOR_OF(Accumulator, ACCUMULATORS_PER_LANE) values;
 } AccumulatorFragment;
 
+// OpenCL C takes no single zero for a vector.
+#define ZERO_ACCUMULATORS \
+    {                     \
+    }
+
 FUNCTION int mn_of_lane() {
     return (int)((uint)local_id() % 16);
 }
@@ -68,7 +73,7 @@ FUNCTION KVector read_vector(LOCAL const Element* tile, Band band, int fragment,
     const int which = fragment % sharers;
     LOCAL const Element* first =
         tile + staged_index(operand, mn_in(band, fragment - which, mn_of_lane()), k);
-    KVector vector = {0};
+    KVector vector = {};
     UNROLL
     for (int i = 0; i < VECTOR; ++i)
         vector[i] = read_interleaved(first + i * operand.mn_length, sharers, which);

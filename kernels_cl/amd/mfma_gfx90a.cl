@@ -42,7 +42,7 @@ FUNCTION void multiply_bands(AccumulatorFragment acc[M_FRAGMENTS][N_FRAGMENTS], 
                              const Fragment* b) {
     Fragment scaled_a[M_FRAGMENTS];
     Fragment scaled_b[N_FRAGMENTS];
-    HalfFragment probe = {0};
+    HalfFragment probe = {};
     scale_band(scaled_a, &probe, a, M_FRAGMENTS);
     scale_band(scaled_b, &probe, b, N_FRAGMENTS);
     const Fragment words = (Fragment)probe;

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 SIMDS_PER_UNIT = 4
 
 MULTIPLY = r"v_(mfma|wmma)_"
-# Before gfx940, buffer instructions also serve scratch memory, but without a lane's own offset.
-LOAD = r"global_load_|buffer_load_.* offen"
+# Before gfx940, buffer loads of one word serve scratch memory. No tensor is read that way.
+LOAD = r"global_load_|buffer_load_(?!dword )"
 SCRATCH_ACCESS = r"\b(scratch|flat)_(load|store)|\bbuffer_store"
 MOVE_OF_SUMS = r"v_accvgpr_"
 WAIT_FOR_LOADS = r"s_waitcnt .*vmcnt|s_wait_loadcnt"

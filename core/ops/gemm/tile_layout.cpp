@@ -72,9 +72,12 @@ void TileLayout::share_among_threads(const Atom& atom, const DeviceFacts& device
 }
 
 void TileLayout::share_among_waves(const Work& work, const DeviceFacts& device) {
-    // Narrow loads take the registers that half of the accumulators would.
+    // Narrow loads take the registers that half of the accumulators would. So does rearranging an
+    // MN-major operand on RDNA.
+    const bool rearranges =
+        device.matrix_unit == MatrixUnit::amd_wmma && !(work.a.along_second && work.b.along_second);
     const int most_accumulators =
-        std::min(work.atom.most_accumulators, loads_vectors(work) ? 128 : 64);
+        std::min(work.atom.most_accumulators, loads_vectors(work) && !rearranges ? 128 : 64);
     threads = std::max({4 * device.wave_width, m * n / most_accumulators, m, n});
     const int waves = threads / device.wave_width;
 
@@ -88,6 +91,8 @@ void TileLayout::share_among_waves(const Work& work, const DeviceFacts& device) 
     slab_height = fragment_side * waves / parts_along;
     const bool gathers = work.a.width == 1 || work.b.width == 1;
     fits = along / parts_along >= fragment_side && (!gathers || std::max(m, n) <= 128);
+    // Each gathered element takes a register of its own.
+    if (gathers && device.has_few_registers) k /= 2;
 }
 
 void TileLayout::fit_local_memory(const Work& work, const DeviceFacts& device) {

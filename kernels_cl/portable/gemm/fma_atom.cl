@@ -112,14 +112,15 @@ FUNCTION int across_in_tile(int number, uint across) {
 FUNCTION void fill_slab(LOCAL Slab* slab, int number, const Accumulators* acc) {
     const int thread = OUTPUT_ALONG_N ? thread_along_m() : thread_along_n();
     UNROLL
-    for (int across = 0; across < SLAB_COUNT * SLAB_SHARE; ++across) {
-        if (across / SLAB_SHARE != number) continue;
-        LOCAL Accumulator* values =
-            slab->values[across % SLAB_SHARE * THREADS_ACROSS_SLAB + thread];
+    for (int m = 0; m < THREAD_M; ++m) {
         UNROLL
-        for (int along = 0; along < (OUTPUT_ALONG_N ? THREAD_N : THREAD_M); ++along) {
-            values[OUTPUT_ALONG_N ? column_of(along) : row_of(along)] =
-                acc->values[OUTPUT_ALONG_N ? across : along][OUTPUT_ALONG_N ? along : across];
+        for (int n = 0; n < THREAD_N; ++n) {
+            // In loops across and along the slab, ROCm 5 would keep the accumulators in memory.
+            const int across = OUTPUT_ALONG_N ? m : n;
+            const int height = across % SLAB_SHARE * THREADS_ACROSS_SLAB + thread;
+            const Accumulator value = acc->values[m][n];
+            if (across / SLAB_SHARE == number)
+                slab->values[height][OUTPUT_ALONG_N ? column_of(n) : row_of(m)] = value;
         }
     }
 }

@@ -11,9 +11,9 @@
 //   multiply_stage(acc, stage)
 //   fill_slab(slab, number, acc), across_in_tile(number, across)
 //
-// It may also define TILE_KERNEL for other launch bounds, and load_source(buffer, source, width)
-// for another load. With COPIES_ASYNC it has copy_access(stage, operand, access, buffer, source),
-// commit_copies() and await_copies_but(batches).
+// It may also define TILE_KERNEL for other launch bounds, ZERO_ACCUMULATORS, and
+// load_source(buffer, source, width) for another load. With COPIES_ASYNC it has copy_access(stage,
+// operand, access, buffer, source), commit_copies() and await_copies_but(batches).
 //
 // The operator's kernel supplies a loader, and then includes this file:
 //
@@ -48,6 +48,13 @@
 
 #ifndef TILE_KERNEL
 #define TILE_KERNEL KERNEL
+#endif
+
+#ifndef ZERO_ACCUMULATORS
+#define ZERO_ACCUMULATORS \
+    {                     \
+        {{0}}             \
+    }
 #endif
 
 #ifndef load_source
@@ -223,7 +230,7 @@ FUNCTION void compute_tile(LOCAL TileMemory* memory, Loader* loader, const GemmS
                            const TileOrder* order, GLOBAL const void* a, GLOBAL const void* b,
                            const Epilogue* epilogue, GLOBAL float* partials) {
     const Tile tile = own_tile(gemm, order);
-    Accumulators acc = {{{0}}};
+    Accumulators acc = ZERO_ACCUMULATORS;
     Feed of_a, of_b;
     of_a.buffer = a;
     of_b.buffer = b;
