@@ -1,8 +1,8 @@
 """The other instructions that an AMD GPU executes for each useful 16x16x16 product of a network.
 
 That is the nearest thing to a time that can be had without the card. All launches of a pass count,
-from their first instruction to their last, and a product is useful if the plain formula has it. One
-group from the middle of each grid stands for the rest.
+from their first instruction to their last, and a product is useful if the plain formula has it.
+The first group of each grid, which has a whole tile and a whole split of K, stands for the rest.
 """
 
 import functools
@@ -28,7 +28,7 @@ class Kernel:
     wave_width: int
     arguments: list[tuple[int, str]]  # The offset and the kind of each.
     arguments_register: int
-    group_registers: list[str | None]  # Of each axis, where the kernel asks for it.
+    group_registers: list[str]  # Those that may hold the group's coordinates.
 
 
 @functools.cache
@@ -39,14 +39,13 @@ def kernel_of(source: Path, name: str) -> Kernel:
     (address,) = re.findall(rf"(\w+) \w {name}\.kd", output_of("llvm-nm-22", code))
     # The layout of a kernel descriptor is in LLVM's "User Guide for AMDGPU Backend".
     resources, properties = struct.unpack_from("<IH", code.read_bytes(), int(address, 16) + 52)
-    free = iter(range(resources >> 1 & 31, 64))
     arguments = re.findall(r"\.offset: +(\d+)\s[^-]*?\.value_kind: +(\w+)", notes)
     return Kernel(
         Tracer(Listing(output_of("llvm-objdump-22", "-d", "--symbolize-operands", code))),
         largest_number(r"\.wavefront_size: +(\d+)", notes),
         [(int(offset), kind) for offset, kind in arguments],
         sum(size for bit, size in enumerate((4, 2, 2)) if properties >> bit & 1),
-        [f"s{next(free)}" if resources >> 7 + axis & 1 else None for axis in range(3)],
+        [f"s{(resources >> 1 & 31) + axis}" for axis in range(3)],
     )
 
 
@@ -63,16 +62,13 @@ def argument_bytes(kernel: Kernel, launch: Launch) -> bytes:
 def executed_by_group(launch: Launch) -> Counter[str]:
     kernel = kernel_of(launch.source, launch.kernel)
     memory = {ARGUMENTS_ADDRESS: argument_bytes(kernel, launch)}
-    group = [(count - 1) // 2 for count in launch.groups]
     executed: Counter[str] = Counter()
     for first_thread in range(0, launch.threads, kernel.wave_width):
         wave = Wave(kernel.wave_width, memory)
         pointer = kernel.arguments_register
         wave.write((f"s{pointer}", f"s{pointer + 1}"), ARGUMENTS_ADDRESS)
-        for register, coordinate in zip(kernel.group_registers, group, strict=True):
-            wave.write((register,) if register else None, coordinate)
-        # RDNA 4 has the group's coordinates in these two instead.
-        wave.write(("ttmp9", "ttmp7"), group[0] | group[1] << 32 | group[2] << 48)
+        # RDNA 4 has the group's coordinates in the last two instead.
+        wave.write((*kernel.group_registers, "ttmp7", "ttmp9"), 0)
         for lane in wave.lanes:
             wave.write(("v0",), first_thread + lane, lane)
         executed += kernel.tracer.executed_by(wave)
@@ -90,8 +86,8 @@ def other_instructions(plan: Plan) -> int:
                 )
             else:
                 others += count * math.prod(launch.groups)
-    # The last split of K may be shorter than the one that stands for it.
-    if not 0.99 < multiplications / plan.multiplications < 2:
+    # Tiles that overhang the problem multiply more than it needs.
+    if not 1 <= multiplications / plan.multiplications < 2:
         raise ValueError(
             f"the waves went astray, in {multiplications} multiplications: {plan.problem}"
         )

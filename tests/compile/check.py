@@ -56,7 +56,7 @@ COUNT_LIMITS = {
     ("gfx942", TRAINING): 6,
     ("gfx942", "fp16 inference, channels first"): 12,
     ("gfx942", "fp16 training, channels first"): 12,
-    ("gfx90a", FUSED): 11,
+    ("gfx90a", FUSED): 8.5,
     ("gfx950", FUSED): 5.5,
     ("gfx1100", FUSED): 10,
     ("gfx1201", FUSED): 9,

@@ -8,7 +8,6 @@
 #include <csignal>
 
 #include "core/runtime/environment.hpp"
-#include "core/runtime/store.hpp"
 #include "core/solver/tuning/record.hpp"
 #include "tests/harness/on_device.hpp"
 #include "tests/tuning/surroundings.hpp"
