@@ -27,7 +27,9 @@ PROGRAM = re.compile(r"(tandem|cmake|cpack|apt|pkg-config) |(tools|tests|build/t
 CHECKED_ELSEWHERE = {"c", "cpp", "", "text", "json"}
 NEEDS_A_GPU = re.compile(r"gpu-check|compute-sanitizer|--peer (cudnn|cublas|copy)")
 # These install a peer or another compiler, or take minutes.
-SLOW = re.compile(r"--peer onednn|check-references|pytorch|bench-start-up|fuzz/run|check-drivers")
+SLOW = re.compile(
+    r"--peer onednn|check-references|pytorch|bench-start-up|fuzz/run|check-drivers|kernels --all"
+)
 
 # What a reader would put in the place of a synopsis's words.
 SMALL_CONVOLUTION = "conv -n 1 -c 8 -H 8 -W 8 -k 8 -F 1"
