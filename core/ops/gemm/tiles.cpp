@@ -121,6 +121,7 @@ std::vector<TileConfig> TiledGemm::configs() const {
     }
     std::ranges::stable_sort(ranked, {}, [](const auto& entry) { return entry.first; });
     std::vector<TileConfig> list;
+    list.reserve(ranked.size());
     for (const auto& [rank, config] : ranked) list.push_back(config);
     return list;
 }

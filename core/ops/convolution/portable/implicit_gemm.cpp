@@ -70,7 +70,7 @@ struct ImplicitGemm {
         const Correlation shape = lower(problem);
         const gemm::Atom atom = atom_for(gemm_of(problem, shape), device);
         const bool is_slow_matrix = atom.is_matrix && atom.terms_at_once == 1;
-        return device.is_gpu && !(is_slow_matrix && (shape.channels < 8 || shape.filters < 16));
+        return device.is_gpu && (!is_slow_matrix || (shape.channels >= 8 && shape.filters >= 16));
     }
 
     static std::vector<TileConfig> configs(const Problem& problem, const DeviceFacts& device) {
