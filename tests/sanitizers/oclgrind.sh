@@ -37,7 +37,7 @@ simulate "$build/tests/tandem_tests" --gtest_filter='Smoke/Tuner.RejectsAWrong*'
 
 # A kernel's name follows its KERNEL(...), on that line or the next. The peak's kernel touches no memory.
 declared=$(find "$here/../../kernels_cl/portable" -name '*.cl' ! -name peak.cl -exec cat {} + | tr '\n' ' ' |
-  grep -oP 'KERNEL\(\w+\) \K\w+(?=\()' | sort -u)
+  grep -oP '(?<!define TILE_)KERNEL\(\w+\) \K\w+(?=\()' | sort -u)
 ran=$(grep -hoP "executed for kernel '\K\w+" "$scratch"/*.out | sort -u)
 missed=$(comm -23 <(echo "$declared") <(echo "$ran"))
 if [[ -n $missed ]]; then
