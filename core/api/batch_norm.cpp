@@ -5,6 +5,7 @@
 #include "core/api/descriptors.hpp"
 #include "core/api/handle.hpp"
 #include "core/ops/batch_norm/problem.hpp"
+#include "core/ops/batch_norm/statistics.hpp"
 
 using namespace tandem;
 using namespace tandem::api;
@@ -46,6 +47,7 @@ struct Forward {
     const void* scale;
     const void* bias;
     Buffer residual = {};
+    Buffer statistics = {};
 };
 
 struct Estimates {
@@ -110,7 +112,8 @@ batch_norm::Buffers buffers_of(const Forward& given, const Descriptors& of,
             .old_variance = optional_buffer(of.variance, statistics.old_variance),
             .new_mean = optional_buffer(of.mean, statistics.new_mean),
             .new_variance = optional_buffer(of.variance, statistics.new_variance),
-            .residual = given.residual};
+            .residual = given.residual,
+            .statistics = given.statistics};
 }
 
 void train(miopenHandle_t handle, const Forward& given, const Descriptors& of,
@@ -374,22 +377,22 @@ miopenStatus_t miopenBatchNormBackwardActivation(
 miopenStatus_t tandemBatchNormAddForward(
     miopenHandle_t handle, miopenBatchNormMode_t mode, miopenTensorDescriptor_t xDesc,
     const void* x, miopenTensorDescriptor_t residualDesc, const void* residual,
-    miopenTensorDescriptor_t yDesc, void* y, miopenTensorDescriptor_t scaleDesc,
-    miopenTensorDescriptor_t biasDesc, miopenTensorDescriptor_t meanDesc,
-    miopenTensorDescriptor_t varianceDesc, const void* scale, const void* bias, double expAvgFactor,
-    void* runningMean, void* runningVariance, double epsilon, void* savedMean,
-    void* savedInvVariance, miopenActivationDescriptor_t activDesc) {
+    miopenTensorDescriptor_t statisticsDesc, const void* statistics, miopenTensorDescriptor_t yDesc,
+    void* y, miopenTensorDescriptor_t scaleDesc, miopenTensorDescriptor_t biasDesc,
+    miopenTensorDescriptor_t meanDesc, miopenTensorDescriptor_t varianceDesc, const void* scale,
+    const void* bias, double expAvgFactor, void* runningMean, void* runningVariance, double epsilon,
+    void* savedMean, void* savedInvVariance, miopenActivationDescriptor_t activDesc) {
     return guard(__func__, [&] {
-        train(handle,
-              {mode,
-               &one,
-               &zero,
-               {xDesc, x},
-               {yDesc, y},
-               scale,
-               bias,
-               buffer_like({residualDesc, residual}, "residual", xDesc, "x")},
-              {scaleDesc, biasDesc, meanDesc, varianceDesc},
+        Forward given{mode, &one, &zero, {xDesc, x}, {yDesc, y}, scale, bias};
+        if (residualDesc != nullptr || residual != nullptr)
+            given.residual = buffer_like({residualDesc, residual}, "residual", xDesc, "x");
+        if (statisticsDesc != nullptr || statistics != nullptr) {
+            require(mode == miopenBNSpatial, "given statistics need the spatial mode");
+            batch_norm::require_statistics_of(tensor(xDesc, "xDesc"),
+                                              tensor(statisticsDesc, "statisticsDesc"));
+            given.statistics = buffer(statisticsDesc, statistics, "statistics");
+        }
+        train(handle, given, {scaleDesc, biasDesc, meanDesc, varianceDesc},
               {savedMean, savedInvVariance, runningMean, runningVariance},
               {epsilon, expAvgFactor, function_of(activDesc)});
     });

@@ -1,9 +1,11 @@
 // Convolution by algorithm (Find 1.0) in all three directions, the bias's gradient, and the fused
-// forward pass that needs no plan.
+// forward passes that need no plan.
 #include "core/api/convolution.hpp"
 #include <miopen/convolution.h>
 #include <miopen/fusion.h>
+#include <tandem/fusions.h>
 #include "core/api/descriptors.hpp"
+#include "core/ops/batch_norm/statistics.hpp"
 #include "core/ops/convolution/correlation.hpp"
 #include "core/ops/reduction/problem.hpp"
 
@@ -244,6 +246,27 @@ miopenStatus_t miopenConvolutionBiasActivationForward(
         call.buffers[convolution::slot::bias] = optional_buffer(biasDesc, bias);
         if (reads_z) call.buffers[convolution::slot::residual] = buffer(zDesc, z, "z");
         call.set_scalars(scalars);
+        run(handle, problem, call);
+    });
+}
+
+miopenStatus_t tandemConvolutionForwardStatistics(
+    miopenHandle_t handle, miopenTensorDescriptor_t xDesc, const void* x,
+    miopenTensorDescriptor_t wDesc, const void* w, miopenConvolutionDescriptor_t convDesc,
+    miopenTensorDescriptor_t biasDesc, const void* bias, miopenTensorDescriptor_t yDesc, void* y,
+    miopenTensorDescriptor_t statisticsDesc, void* statistics, void* workSpace,
+    size_t workSpaceSize) {
+    return guard(__func__, [&] {
+        const ConvolutionRequest request{handle, forward, convDesc, {xDesc, wDesc, yDesc}};
+        convolution::Epilogue epilogue;
+        if (bias != nullptr) epilogue.bias = tensor(biasDesc, "biasDesc");
+        auto [problem, call] = request.on({{x, w, y}, workSpace, workSpaceSize}, epilogue);
+        batch_norm::require_statistics_of(problem.output(),
+                                          tensor(statisticsDesc, "statisticsDesc"));
+        problem.gives_statistics = true;
+        call.buffers[convolution::slot::bias] = optional_buffer(biasDesc, bias);
+        call.buffers[convolution::slot::statistics] =
+            buffer(statisticsDesc, statistics, "statistics");
         run(handle, problem, call);
     });
 }

@@ -53,6 +53,14 @@ bool Plan::accepts(const Bindings& bindings) const {
     return is_aligned;
 }
 
+bool Plan::uses(Slot slot) const {
+    bool is_used = false;
+    for (const Launch& launch : launches)
+        for_each_buffer(launch,
+                        [&](const BufferArgument& buffer) { is_used |= buffer.slot == slot; });
+    return is_used;
+}
+
 bool Plan::uses_gemm_library() const {
     return std::ranges::any_of(launches,
                                [](const Launch& launch) { return !launch.library_gemms.empty(); });

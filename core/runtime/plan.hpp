@@ -193,6 +193,7 @@ struct Plan {
     /// Whether bindings keep the alignments that this plan assumes.
     [[nodiscard]] bool accepts(const Bindings& bindings) const;
 
+    [[nodiscard]] bool uses(Slot slot) const;
     [[nodiscard]] bool uses_gemm_library() const;
 
     /// Each program with a kernel of it that is launched, once.

@@ -12,6 +12,8 @@
 //     };
 //
 // `Problem` is the operator's own. `Tile` is any struct of ints, and comes only with `configs`.
+// If the problem has a function `complete(Plan&, const DeviceFacts&)`, every plan passes through
+// it.
 #pragma once
 
 #include <bit>
@@ -114,6 +116,13 @@ struct Untyped {
     }
 
     static Plan plan(const Problem& problem, const DeviceFacts& device, const Config& config) {
+        Plan plan = own_plan(problem, device, config);
+        if constexpr (requires { typed(problem).complete(plan, device); })
+            typed(problem).complete(plan, device);
+        return plan;
+    }
+
+    static Plan own_plan(const Problem& problem, const DeviceFacts& device, const Config& config) {
         if constexpr (is_tunable) {
             using Typed =
                 std::ranges::range_value_t<decltype(Definition::configs(typed(problem), device))>;

@@ -56,6 +56,9 @@ void add_convolutions(Problems& problems, Format format, const Layer& layer) {
     const Tensor per_filter = format.tensor({1, layer.w[0], 1, 1});
     const Epilogue everything{true, y, per_filter, per_filter, miopenActivationTANH};
     add(problems, convolution::Problem(descriptor, Direction::forward, {x, w, y}, everything));
+    convolution::Problem measured(descriptor, Direction::forward, {x, w, y});
+    measured.gives_statistics = true;
+    if (is_real(format.type) && layer.w[2] == 1) add(problems, measured);
 }
 
 void add_matmuls(Problems& problems, DataType type, DataType result) {
@@ -99,6 +102,8 @@ void add_batch_norms(Problems& problems, const Tensor& x) {
           Problem::backward(miopenBNSpatial, x, x, x, parameters, miopenActivationRELU)}) {
         problem.has_saved = problem.has_residual = true;
         add(problems, problem);
+        problem.has_given = true;
+        if (!problem.is_backward) add(problems, problem);
     }
 }
 

@@ -188,6 +188,30 @@ BatchStatistics batch_statistics(const HostTensor& x, const Description& mean,
     return result;
 }
 
+Description statistics_description(const Description& x) {
+    Lengths lengths = batch_norm_lengths(miopenBNSpatial, x.lengths);
+    lengths[0] = 2;
+    return packed(x.type == miopenDouble ? miopenDouble : miopenFloat, lengths);
+}
+
+Expected means_and_deviations(const HostTensor& x) {
+    const Description described = statistics_description(x.description);
+    const Description row =
+        packed(described.type, batch_norm_lengths(miopenBNSpatial, described.lengths));
+    const BatchStatistics batch = batch_statistics(x, row, row, 0);
+    Expected both = batch.mean;
+    both.tensor.description = described;
+    const std::size_t channels = both.error.size();
+    const double biasing = 1 - static_cast<double>(channels) / static_cast<double>(x.values.size());
+    for (std::size_t channel = 0; channel < channels; ++channel) {
+        const double variance = batch.unbiased_variance.tensor.values[channel];
+        const double largest = variance + batch.unbiased_variance.error[channel];
+        both.tensor.values.push_back(std::sqrt(variance * biasing));
+        both.error.push_back(std::sqrt(largest * biasing) - both.tensor.values.back());
+    }
+    return both;
+}
+
 Statistics estimated_statistics(const HostTensor& mean, const HostTensor& variance,
                                 double epsilon) {
     Statistics result{exactly(mean), exactly(variance)};

@@ -27,6 +27,11 @@ struct BatchStatistics : Statistics {
 BatchStatistics batch_statistics(const HostTensor& x, const Description& mean,
                                  const Description& variance, double epsilon);
 
+/** Of a tensor's statistics as tandem/fusions.h has them: the means, then the deviations. */
+Description statistics_description(const Description& x);
+
+Expected means_and_deviations(const HostTensor& x);
+
 /** The statistics that an estimated mean and variance stand for. */
 Statistics estimated_statistics(const HostTensor& mean, const HostTensor& variance, double epsilon);
 

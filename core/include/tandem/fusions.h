@@ -9,17 +9,33 @@
 extern "C" {
 #endif
 
+/** y = convolution + bias, and y's statistics, which spare a batch norm one of its two passes. The
+ * other parameters are those of miopenConvolutionForward, whose workspace serves here too.
+ * @param bias Has a value for each of y's channels. It and its descriptor may be null.
+ * @param statisticsDesc Is packed, has y's lengths but 2 images of one position, and is fp32, or
+ * fp64 if y is. The first image gets each channel's mean, and the second its standard deviation,
+ * without Bessel's correction. Both are of y as it is stored. */
+MIOPEN_EXPORT miopenStatus_t tandemConvolutionForwardStatistics(
+    miopenHandle_t handle, miopenTensorDescriptor_t xDesc, const void* x,
+    miopenTensorDescriptor_t wDesc, const void* w, miopenConvolutionDescriptor_t convDesc,
+    miopenTensorDescriptor_t biasDesc, const void* bias, miopenTensorDescriptor_t yDesc, void* y,
+    miopenTensorDescriptor_t statisticsDesc, void* statistics, void* workSpace,
+    size_t workSpaceSize);
+
 /** y = activation(batch norm of x + residual), as at the end of a residual block. The other
  * parameters are those of miopenBatchNormForwardTrainingActivation.
- * @param residualDesc Has the type, lengths and strides of x. y may be x or the residual. */
+ * @param residualDesc Has the type, lengths and strides of x. y may be x or the residual. Without
+ * a residual, it and its descriptor are null.
+ * @param statisticsDesc Is null, or describes x's statistics as tandemConvolutionForwardStatistics
+ * gives them, which the call then takes on trust. The mode must be spatial. */
 MIOPEN_EXPORT miopenStatus_t tandemBatchNormAddForward(
     miopenHandle_t handle, miopenBatchNormMode_t mode, miopenTensorDescriptor_t xDesc,
     const void* x, miopenTensorDescriptor_t residualDesc, const void* residual,
-    miopenTensorDescriptor_t yDesc, void* y, miopenTensorDescriptor_t scaleDesc,
-    miopenTensorDescriptor_t biasDesc, miopenTensorDescriptor_t meanDesc,
-    miopenTensorDescriptor_t varianceDesc, const void* scale, const void* bias, double expAvgFactor,
-    void* runningMean, void* runningVariance, double epsilon, void* savedMean,
-    void* savedInvVariance, miopenActivationDescriptor_t activDesc);
+    miopenTensorDescriptor_t statisticsDesc, const void* statistics, miopenTensorDescriptor_t yDesc,
+    void* y, miopenTensorDescriptor_t scaleDesc, miopenTensorDescriptor_t biasDesc,
+    miopenTensorDescriptor_t meanDesc, miopenTensorDescriptor_t varianceDesc, const void* scale,
+    const void* bias, double expAvgFactor, void* runningMean, void* runningVariance, double epsilon,
+    void* savedMean, void* savedInvVariance, miopenActivationDescriptor_t activDesc);
 
 /** The gradients of tandemBatchNormAddForward. The other parameters are those of
  * miopenBatchNormBackwardActivation. dx is computed from dResidual as it is stored.

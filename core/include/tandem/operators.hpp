@@ -228,6 +228,16 @@ public:
             activation, y, y.data()));
     }
 
+    /** y = conv(x, w) + bias, and y's statistics for BatchNorm::training. The bias may be empty. */
+    void forward_with_statistics(const View& x, const View& w, const View& bias, const View& y,
+                                 const View& statistics) const {
+        const std::size_t bytes = workspace(miopenConvolutionForwardGetSolution, w, x, y);
+        check(tandemConvolutionForwardStatistics(detail::handle_of(y, bias, statistics), x,
+                                                 x.data(), w, w.data(), *this, bias, bias.data(), y,
+                                                 y.data(), statistics, statistics.data(),
+                                                 y.handle().workspace(bytes), bytes));
+    }
+
     void backward_data(const View& dy, const View& w, const View& dx, Blend blend = {}) const {
         run(miopenConvolutionBackwardData, miopenConvolutionBwdDataAlgoImplicitGEMM, dy, w, dx,
             blend, workspace(miopenConvolutionBackwardDataGetSolution, dy, w, dx));
@@ -356,21 +366,17 @@ struct BatchNorm {
             running_variance.data(), epsilon, detail::pointer(activation)));
     }
 
-    /** A residual is added before the activation, and lies as x does. */
-    void training(const View& x, const View& y, const View& residual = {}) const {
-        const auto call = [&](auto function, auto... front) {
-            check(function(
-                handle(x, y, residual), mode, front..., y, y.data(), weight, bias,
-                or_weight(detail::either(mean, running_mean, "mean and running_mean")),
-                or_weight(detail::either(rstd, running_variance, "rstd and running_variance")),
-                weight.data(), bias.data(), momentum, running_mean.data(), running_variance.data(),
-                epsilon, mean.data(), rstd.data(), detail::pointer(activation)));
-        };
-        if (!residual.empty())
-            return call(tandemBatchNormAddForward, +x, x.data(), +residual, residual.data());
-        float alpha = 1;
-        float beta = 0;
-        call(miopenBatchNormForwardTrainingActivation, &alpha, &beta, +x, x.data());
+    /** A residual is added before the activation, and lies as x does. The statistics are x's, from
+     * the convolution that made it. */
+    void training(const View& x, const View& y, const View& residual = {},
+                  const View& statistics = {}) const {
+        check(tandemBatchNormAddForward(
+            handle(x, y, residual, statistics), mode, x, x.data(), residual, residual.data(),
+            statistics, statistics.data(), y, y.data(), weight, bias,
+            or_weight(detail::either(mean, running_mean, "mean and running_mean")),
+            or_weight(detail::either(rstd, running_variance, "rstd and running_variance")),
+            weight.data(), bias.data(), momentum, running_mean.data(), running_variance.data(),
+            epsilon, mean.data(), rstd.data(), detail::pointer(activation)));
     }
 
     /** A residual's gradient lies as dy does. */

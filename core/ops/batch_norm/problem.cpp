@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "core/ops/batch_norm/statistics.hpp"
+
 namespace tandem::batch_norm {
 namespace {
 
@@ -90,11 +92,20 @@ Problem Problem::backward(miopenBatchNormMode_t mode, const Tensor& x, const Ten
     return problem;
 }
 
+Problem Problem::measuring(const Tensor& x) {
+    Problem problem;
+    problem.x = problem.output = problem.dy = x;
+    problem.parameters = Parameters::all(derive_parameters(miopenBNSpatial, x));
+    problem.only_measures = true;
+    return problem;
+}
+
 void Problem::note_optional(const Buffers& buffers) {
     has_saved = buffers.saved_mean != nullptr && buffers.saved_inverse != nullptr;
     has_running = buffers.old_mean != nullptr && buffers.old_variance != nullptr &&
                   buffers.new_mean != nullptr && buffers.new_variance != nullptr;
     has_residual = buffers.residual != nullptr;
+    has_given = buffers.statistics != nullptr;
 }
 
 void Problem::describe(Key& key) const {
@@ -110,6 +121,7 @@ void Problem::describe(Key& key) const {
     key.field("mean", parameters.mean);
     key.field("variance", parameters.variance);
     if (has_residual) key.field("residual", 1);
+    if (has_given) key.field("given", 1);
 }
 
 /// A residual's gradient is stored while x has yet to be read again.
@@ -143,6 +155,7 @@ std::vector<Operand> Problem::operands() const {
     add_if(has_residual, {{slot::residual, "residual", x, Access::read}});
     add_if(has_residual && is_backward,
            {{slot::residual_gradient, "residual gradient", dy, Access::write}});
+    add_if(has_given, {{slot::statistics, "statistics", statistics_of(x), Access::read, true}});
     return list;
 }
 
@@ -160,6 +173,7 @@ std::string Problem::driver_command() const {
     DriverCommand command = elementwise::batch_norm_command(x, parameters.scale, activation);
     command.add("--forw", is_backward ? 0 : 1).add("-b", is_backward ? 1 : 0);
     if (has_residual) command.add("--residual", 1);
+    if (has_given) command.add("--statistics", 1);
     return command.add("-r", has_running ? 1 : 0).add("-s", has_saved ? 1 : 0).text();
 }
 

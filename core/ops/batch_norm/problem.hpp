@@ -45,6 +45,7 @@ struct Buffers {
     Buffer bias_gradient;
     Buffer residual;           ///< Lies as x does.
     Buffer residual_gradient;  ///< Lies as dy does.
+    Buffer statistics;         ///< The batch's, as statistics.hpp has them.
 };
 
 namespace slot {
@@ -64,6 +65,7 @@ enum : Slot {
     bias_gradient,
     residual,
     residual_gradient,
+    statistics,
     count,
     none = count,  ///< Always null.
 };
@@ -83,7 +85,10 @@ public:
                             const Tensor& dx, const Parameters& parameters,
                             miopenActivationMode_t activation = miopenActivationPASTHRU);
 
-    /// Sets the three `has_` flags. Each needs all of its buffers.
+    /// Only writes the statistics of x's channels. Its plans are nested in others.
+    static Problem measuring(const Tensor& x);
+
+    /// Sets the `has_` flags. Each needs all of its buffers.
     void note_optional(const Buffers& buffers);
 
     void describe(Key& key) const override;
@@ -115,6 +120,8 @@ public:
     bool has_saved = false;
     bool has_running = false;
     bool has_residual = false;  ///< It is added before the activation.
+    bool has_given = false;     ///< Training reads the batch's statistics, and takes none.
+    bool only_measures = false;
 };
 
 struct Settings {

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "core/ops/batch_norm/problem.hpp"
+#include "core/ops/batch_norm/statistics.hpp"
 
 namespace tandem::batch_norm {
 namespace {
@@ -96,7 +97,9 @@ Launch launch_of(const Problem& problem, const Partition& partition, const kerne
     // In the order of the kernels' parameters.
     add({slot::x, slot::output, slot::residual, slot::scale, slot::bias, slot::saved_mean,
          slot::saved_inverse});
-    launch.arguments.emplace_back(BufferArgument{temporary_slot, elementwise::widest_access});
+    launch.arguments.emplace_back(problem.has_given
+                                      ? BufferArgument{slot::statistics}
+                                      : BufferArgument{temporary_slot, elementwise::widest_access});
     if (is_backward) {
         add({slot::dy, slot::residual_gradient, slot::scale_gradient, slot::bias_gradient});
     } else {
@@ -117,20 +120,27 @@ Requirement packed_alike(const Problem& problem) {
 }
 
 /// Where vectors lie along the samples, the samples of `table` count whole vectors.
-Plan make_plan(const Problem& problem, const Table& table, const Partition& partition) {
+Plan make_plan(const Problem& problem, const Table& table, const Partition& partition,
+               const DeviceFacts& device) {
     kernel::BatchNorm shape = shape_of(problem, table, partition);
     Plan plan;
     const auto add = [&](int stage, bool is_backward) {
         shape.stage = stage;
         plan.launches.push_back(launch_of(problem, partition, shape, is_backward));
     };
-    if (shape.parts == 1) {
-        add(STAGE_WHOLE, problem.is_backward);
+    const StoredParts parts{shape.parts, table.feature_count(), partition.number_type};
+    if (problem.only_measures) {
+        plan.reserve(parts.bytes());
+        add(STAGE_REDUCE, false);
+        plan.launches.push_back(merge_of(parts, problem.x.type, {slot::statistics}, device));
+        return plan;
+    }
+    if (shape.parts == 1 || problem.has_given) {
+        add(problem.has_given ? STAGE_APPLY : STAGE_WHOLE, problem.is_backward);
         return plan;
     }
     // The parts' moments come first, and then backward's sums.
-    constexpr int64_t numbers = 2 * PARTIAL_NUMBERS;
-    plan.reserve(numbers * size_of(partition.number_type) * shape.parts * table.feature_count());
+    plan.reserve(2 * parts.bytes());
     if (problem.recomputes()) add(STAGE_REDUCE, false);
     add(STAGE_REDUCE, problem.is_backward);
     add(STAGE_APPLY, problem.is_backward);
@@ -166,6 +176,7 @@ Partition partition_of(const Problem& problem, const Table& table, const Team& t
                         .column_bits = std::countr_zero(static_cast<unsigned>(team.columns)),
                         .features = team.columns * slots,
                         .parts = team.parts};
+    partition.training.definitions.push_back({"HAS_GIVEN", problem.has_given});
     partition.backward.definitions.push_back({"RECOMPUTES", problem.recomputes()});
     return partition;
 }
@@ -206,7 +217,8 @@ struct General {
                                table.sample_count(), 4 * device.compute_units);
         return make_plan(
             problem, table,
-            partition_of(problem, table, team, 1, {{"ONLY_CLAMPS", problem.only_clamps()}}));
+            partition_of(problem, table, team, 1, {{"ONLY_CLAMPS", problem.only_clamps()}}),
+            device);
     }
 };
 
@@ -251,9 +263,11 @@ struct Packed {
         const int columns_guess = is_long && vectors >= 32 ? 16 : 8;
         std::vector configs{
             guess(work >= 4096 ? most_threads : 256, is_narrow ? 4 : columns_guess, true)};
+        // With nothing to merge, any number of groups can stream through the widest rows.
+        if (problem.has_given) configs.front() = team_of(256, 4, 32, 1024);
         // With so few samples, narrow rows cost less than a second launch does on OpenCL.
         const int most_vectors = (problem.is_backward ? 1 : 2) * device.compute_units;
-        if (configs.front().parts > 1 && table.sample_count() <= 4096 &&
+        if (configs.front().parts > 1 && !problem.has_given && table.sample_count() <= 4096 &&
             4 * vectors >= device.compute_units && vectors <= most_vectors) {
             configs.insert(configs.begin(), guess(most_threads, 2, false));
         }
@@ -274,7 +288,7 @@ struct Packed {
         return configs;
     }
 
-    static Plan plan(const Problem& problem, const DeviceFacts& /*device*/, const Team& team) {
+    static Plan plan(const Problem& problem, const DeviceFacts& device, const Team& team) {
         Table table(problem);
         const int lanes = vectorise(problem, table);
         return make_plan(problem, table,
@@ -283,7 +297,8 @@ struct Packed {
                                        {"OUTPUT_TYPE", problem.output.type},
                                        {"ACTIVATION", problem.activation},
                                        {"FEATURE_RANK", std::ssize(table.features)},
-                                       {"SAMPLE_RANK", std::ssize(table.samples)}}));
+                                       {"SAMPLE_RANK", std::ssize(table.samples)}}),
+                         device);
     }
 
     /// Returns the vectors' width, and makes samples that lie along them count whole vectors.
@@ -338,6 +353,7 @@ struct Cpu {
                                    {"COMPUTE_IN_DOUBLE", 1},
                                    {"ACTIVATION", problem.activation},
                                    {"RESIDUAL", problem.has_residual},
+                                   {"HAS_GIVEN", problem.has_given},
                                    {"ACROSS", table.is_across}}};
         return make_plan(problem, table,
                          {.training = program,
@@ -345,7 +361,8 @@ struct Cpu {
                           .number_type = miopenDouble,
                           .column_bits = std::countr_zero(static_cast<unsigned>(config.features)),
                           .features = config.features,
-                          .parts = config.parts});
+                          .parts = config.parts},
+                         device);
     }
 
     /// Whole rows stream best. But if each core has features of its own, one launch does it all,

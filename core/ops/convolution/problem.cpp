@@ -3,6 +3,7 @@
 #include <cmath>
 #include <utility>
 
+#include "core/ops/batch_norm/statistics.hpp"
 #include "core/runtime/environment.hpp"
 #include "core/solver/driver_command.hpp"
 
@@ -116,13 +117,14 @@ void Problem::describe(Key& key) const {
     key.field("deterministic", deterministic ? 1 : 0);
     epilogue.describe(key);
     if (has_packed_weights) key.field("packed", 1);
+    if (gives_statistics) key.field("measured", 1);
 }
 
 /// The command is `conv`, or `CBAInfer` with an epilogue. A transposed convolution appears as the
 /// equivalent ordinary one, which runs the same kernels and shares its tuning record.
 std::string Problem::driver_command() const {
     const std::optional<int> mode = fusion_mode(epilogue);
-    const bool is_fused = mode && direction == Direction::forward;
+    const bool is_fused = mode && direction == Direction::forward && !gives_statistics;
     DriverCommand command(is_fused ? "CBAInfer" : "conv", w.type);
     add_geometry(command, *this);
     if (is_fused) {
@@ -133,6 +135,7 @@ std::string Problem::driver_command() const {
     } else {
         command.add("-m", "conv").add("-g", groups).add("-F", 1 << static_cast<int>(direction));
         if (allows_tf32) command.add("-M", miopenMathDefault);
+        if (gives_statistics) command.add("-b", epilogue.bias ? 1 : 0).add("--statistics", 1);
     }
     return command.text();
 }
@@ -141,7 +144,16 @@ std::vector<Operand> Problem::operands() const {
     std::vector<Operand> list{{slot::input, "input", input(), Access::read},
                               {slot::weights, "weights", weights(), Access::read}};
     epilogue.list(list, "output", output());
+    if (gives_statistics)
+        list.push_back(
+            {slot::statistics, "statistics", batch_norm::statistics_of(output()), Access::write});
     return list;
+}
+
+void Problem::complete(Plan& plan, const DeviceFacts& device, bool is_general) const {
+    if (!gives_statistics || plan.uses(slot::statistics)) return;
+    batch_norm::append_statistics(plan, output(), {slot::output}, {slot::statistics}, device,
+                                  is_general);
 }
 
 Call Problem::call_on(ForwardNames<Buffer> buffers) const {

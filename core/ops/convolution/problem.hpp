@@ -3,6 +3,7 @@
 
 #include "core/ops/convolution/descriptor.hpp"
 #include "core/ops/gemm/epilogue.hpp"
+#include "core/runtime/device_facts.hpp"
 
 namespace tandem::convolution {
 
@@ -14,7 +15,7 @@ enum class Direction { forward, backward_data, backward_weights };
 /// Buffers go by their role in the correlation (correlation.hpp), which depends on the direction.
 namespace slot {
 using namespace gemm::slot;
-inline constexpr Slot input = a, weights = b, output = c;
+inline constexpr Slot input = a, weights = b, output = c, statistics = count;
 }  // namespace slot
 
 /// Three of anything, by their names in the forward pass: dy is `y`, and so on.
@@ -48,6 +49,9 @@ struct Problem final : SolvedBy<solvers> {
     /// A call on these buffers, named as the caller names them, with an alpha of 1.
     [[nodiscard]] Call call_on(ForwardNames<Buffer> buffers) const;
 
+    /// Appends to a solver's plan a pass that takes the statistics, unless the plan gives them.
+    void complete(Plan& plan, const DeviceFacts& device, bool is_general = false) const;
+
     [[nodiscard]] const Tensor& input() const;
     [[nodiscard]] const Tensor& weights() const;
     [[nodiscard]] const Tensor& output() const;
@@ -64,6 +68,7 @@ struct Problem final : SolvedBy<solvers> {
     bool deterministic;
     Epilogue epilogue;
     bool has_packed_weights = false;  ///< w is from tandemPackWeights, so a plan may have a set-up.
+    bool gives_statistics = false;    ///< Of the output's channels, for a batch norm.
 
 private:
     bool exchanged_;

@@ -73,7 +73,7 @@ LocalLayout with_resident_a(const LocalLayout& layout, const kernel::TileGrid& t
 
     LocalLayout resident = layout;
     auto& [a, b] = resident.pipelines;
-    a.is_resident = 1;
+    resident.keeps_rows = a.is_resident = 1;
     a.stages = static_cast<int>(steps);
     b.offset = a.stages * a.stage_bytes;
     const int room = local_bytes(device) - header_bytes - staging_bytes - b.offset;
@@ -134,7 +134,7 @@ kernel::TileGrid TileShape::grid(int64_t m, int64_t b_parts, int splits, int64_t
 
 Launch launch_of(ProgramSpec program, std::string_view kernel, const LaunchShape& shape,
                  const DeviceFacts& device) {
-    const int threads = (shape.consumers + shape.producer_warpgroups) * 128;
+    const int threads = (shape.consumers + shape.producer_warpgroups) * WARPGROUP_THREADS;
     program.define({{"WGMMA_N", shape.n},
                     {"STEP_MMAS", shape.step_mmas},
                     promotion_for(shape.steps * shape.step_mmas),

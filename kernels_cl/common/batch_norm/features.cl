@@ -225,6 +225,15 @@ FUNCTION GLOBAL Partial* stored_partial(const Job* job, int kind, int part, inde
            part * shape->features.count + feature;
 }
 
+// With HAS_GIVEN nothing is reduced, and the caller's statistics stand in for temporary memory.
+FUNCTION Moments given_moments(const Job* job, index_t feature) {
+    const int type = type_of(job, NORM_X) == TYPE_F64 ? TYPE_F64 : TYPE_F32;
+    const Moments moments = {
+        (real)job->shape->values, load_element(type, job->temporary, feature), 0,
+        load_element(type, job->temporary, job->shape->features.count + feature)};
+    return moments;
+}
+
 FUNCTION void load_statistics(const Job* job, Feature* feature) {
     feature->mean = load_parameter(job, feature, NORM_MEAN, job->saved_mean);
     feature->inverse = load_parameter(job, feature, NORM_VARIANCE, job->saved_inverse);

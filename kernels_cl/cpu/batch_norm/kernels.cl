@@ -84,6 +84,7 @@ FUNCTION Partial merge_parts(int kind, const Job* job, const Block* block, int s
 // The next two give the block's own result, or else what an earlier launch stored for all the
 // parts.
 FUNCTION Moments moments_at(const Job* job, const Block* block, int slot, bool is_stored) {
+    if (HAS_GIVEN) return given_moments(job, block->first_feature + slot);
     if (is_stored) return merge_parts(KIND_MOMENTS, job, block, slot).moments;
     const MomentSums sums = moment_sums_of(block, slot);
     return moments_of(&sums, block->end - block->begin);

@@ -10,6 +10,8 @@
 
 #define LINE_BYTES 128
 #define VECTOR_BYTES 16  // The least that TMA copies, and what its addresses are multiples of.
+#define WARPGROUP_WAVES 4
+#define WARPGROUP_THREADS 128
 #define WGMMA_M 64
 #define WGMMA_K_BYTES 32
 #define CHUNK_COLUMNS 64  // Of a line, in a 16-bit operand that is MN-major ("transposed").
@@ -44,6 +46,8 @@ typedef struct {
     int staging_offset;  // Of the results on their way out.
     // A group with only one tile reuses the stages for its results, so the pipelines can be longer.
     int staging_aliases_stages;
+    // A group's tiles all have the same rows of A, since the groups are a multiple of TileGrid::m.
+    int keeps_rows;
 } LocalLayout;
 
 // A stage of B may serve several steps, each of which starts further on in it.

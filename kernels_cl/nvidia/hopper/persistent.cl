@@ -74,10 +74,9 @@ FUNCTION Pipelines open_pipelines(const LocalLayout* layout, const Producer* pro
 }
 
 // The tile scheduler. A strided dgrad's phases differ in K and come longest first, so every other
-// round is dealt backwards, to even out the groups' totals. A group whose A is resident must keep
-// its place.
+// round is dealt backwards, to even out the groups' totals.
 FUNCTION int tile_in_round(const LocalLayout* layout, int round) {
-    const bool is_backwards = round % 2 != 0 && !layout->pipelines[PIPELINE_A].is_resident;
+    const bool is_backwards = round % 2 != 0 && !layout->keeps_rows;
     return round * group_count(0) + (is_backwards ? group_count(0) - 1 - group_id(0) : group_id(0));
 }
 

@@ -48,7 +48,12 @@ FUNCTION Team join_team(const BatchNorm* shape) {
     team.place = local_id() & (team.band_width - 1);
     team.bands = team.rows / SLOTS;
     team.band = (local_id() >> column_bits) / SLOTS;
+#if HAS_GIVEN
+    // The kernel that made x wrote its end last, and the caches still hold that.
+    team.part = shape->parts - 1 - group_id(2);
+#else
     team.part = group_id(2);
+#endif
 
     const index_t first_feature = group_in_grid() * team.band_width + team.column * SLOTS;
     team.has_features = first_feature < feature_count;

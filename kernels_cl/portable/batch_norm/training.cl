@@ -1,4 +1,5 @@
-// Batch norm with the batch's own statistics, then perhaps a residual, and an activation.
+// Batch norm with the batch's own statistics, then perhaps a residual, and an activation. With
+// HAS_GIVEN the caller supplies those statistics.
 #if SLOTS == 1
 #define IN_FLIGHT 4
 #endif
@@ -36,15 +37,20 @@ TRAINING_KERNEL(THREADS) train(TRAINING_PARAMETERS) {
     Feature feature;
     if (applies && team.is_leader) feature = load_feature(&job, team.feature, true);
     Partial by_slot[SLOTS];
-    if (shape.stage != STAGE_APPLY) take_moments(&job, &team, by_slot);
+    if (!HAS_GIVEN && shape.stage != STAGE_APPLY) take_moments(&job, &team, by_slot);
 
     // This batch arrives while the group reduces.
     index_t batch = last_batch(&team);
     Summands prefetched;
     if (applies && batch >= team.begin) prefetched = load_summands(&job, &team, batch);
 
+#if HAS_GIVEN
+    Partial total;
+    if (team.is_leader) total.moments = given_moments(&job, team.feature);
+#else
     const Partial total =
         reduce(&job, &team, &shared, KIND_MOMENTS, by_slot, shape.stage == STAGE_APPLY);
+#endif
     if (team.is_leader && applies) {
         take_statistics(&job, &feature, total.moments);
         by_place[team.place] = normalization_of(&feature);

@@ -24,6 +24,7 @@ constexpr auto table = std::to_array<Cases>({
         convfp16 -n 40 -c 72 -H 28 -W 28 -k 72 -y 1 -x 1 -I NHWC -f NHWC -O NHWC -F 3
         convbfp16 -n 3 -c 40 -H 15 -W 13 -k 70 -p 1 -q 1 -u 2 -v 2 -I NHWC -f NHWC -O NHWC -F 3
         convfp16 -n 1 -c 264 -H 7 -W 7 -k 136 -p 1 -q 1 -I NHWC -f NHWC -O NHWC -F 1
+        convbfp16 -n 9 -c 16 -H 27 -W 29 -k 72 -y 1 -x 1 -I NHWC -f NHWC -O NHWC -F 1 --statistics 1
         convfp16 -n 4 -c 24 -H 16 -W 16 -k 70 -p 1 -q 1 -F 1
         conv -n 2 -c 40 -H 14 -W 14 -k 72 -y 1 -x 1 -M 0 -F 1
         CBAInferfp16 -n 3 -c 40 -H 14 -W 14 -k 72 -p 1 -q 1 -I NHWC -f NHWC -O NHWC -J 4)"},
@@ -69,6 +70,7 @@ constexpr auto table = std::to_array<Cases>({
         convfp16 -n 2 -c 5 -H 9 -W 7 -k 6 -l 2 -j 2 -I NHWC -f NHWC -O NHWC
         convbfp16 -n 2 -c 5 -H 9 -W 7 -k 6 -m trans -u 2 -v 2
         CBAInfer -n 2 -c 5 -H 9 -W 7 -k 6 -J 0
+        conv -n 2 -c 5 -H 9 -W 7 -k 6 -F 1 --statistics 1
         convint8 -n 2 -c 8 -H 9 -W 7 -k 8 -F 1
         convfp64 -n 2 -c 5 -H 9 -W 7 -k 6 -F 1)"},
     {"MatmulHopper", R"(
@@ -94,6 +96,7 @@ constexpr auto table = std::to_array<Cases>({
     {"BatchNormPacked", R"(
         bnormfp16 -n 3 -c 40 -H 13 -W 15 -m 1 -F 1 -s 1 -r 1 -L NHWC
         bnormfp16 -n 3 -c 40 -H 13 -W 15 -m 1 -b 1 -s 1 -f 3 -L NHWC
+        bnormfp16 -n 3 -c 40 -H 13 -W 15 -m 1 -F 1 -s 1 -r 1 -L NHWC --statistics 1
         bnorm -n 8 -c 3 -H 32 -W 34 -m 1 -F 1 -s 1 -r 1)"},
     {"BatchNormGeneral", R"(
         bnorm -n 3 -c 5 -H 9 -W 7 -m 1 -F 1 -s 1 -r 1

@@ -26,7 +26,7 @@ Pass pass_of(const Command& command) {
 Function function_of(const Command& command) {
     using enum BatchNormFunction;
     const bool activates = command.integer("activ_mode") != miopenActivationPASTHRU;
-    if (command.integer("residual") != 0)
+    if (command.integer("residual") != 0 || command.integer("statistics") != 0)
         return pass_of(command) == Pass::backward ? backward_add : training_add;
     if (pass_of(command) == Pass::backward) return activates ? backward_activation : backward_v2;
     if (command.integer("inverse_variance") != 0)
@@ -62,6 +62,11 @@ public:
         add_statistics(parameter(wide));
         if (is_set("residual"))
             residual_ = bind(call_.residual, input("residual", x_->description));
+        if (is_set("statistics")) {
+            const reference::Expected given = means_and_deviations(x_->initial());
+            bind(call_.given_statistics, input("statistics", given.tensor.description))
+                ->fill_with(to_bytes(given.tensor));
+        }
         if (pass_ == Pass::backward) {
             add_gradients(is_mixed ? wide : command.type());
         } else {
@@ -217,7 +222,9 @@ Command in_training_step(Command command, bool is_backward) {
     command.set("save", 1);
     command.set("run", is_backward ? 0 : 1);
     command.set("inverse_variance", 0);
-    if (is_backward) command.set("ping_pong_buffers", 0);
+    if (is_backward) {
+        for (const char* flag : {"ping_pong_buffers", "statistics"}) command.set(flag, 0);
+    }
     return command;
 }
 
@@ -249,6 +256,9 @@ Summary summarize(const Command& command) {
     const int residuals = command.integer("residual");
     if (residuals != 0 && (pass == Pass::inference || command.integer("ping_pong_buffers") != 0))
         throw UsageError("--residual takes neither --forw 2 nor --ping_pong_buffers");
+    if (command.integer("statistics") != 0 &&
+        (pass != Pass::training || command.integer("ping_pong_buffers") != 0))
+        throw UsageError("--statistics needs --forw 1, and takes no --ping_pong_buffers");
     if (pass == Pass::backward) {
         const int gradient = command.name().ends_with("fp32") ? 2 : 1;
         return summarize_tensor(command, "bwd", 1 + 2 * gradient + residuals * (1 + gradient));
@@ -272,6 +282,7 @@ Flags own_flags() {
         {"inverse_variance", "I", "0", boolean, "infer from the inverse deviation"},
         {"ping_pong_buffers", "Q", "0", boolean, "write the running statistics to other buffers"},
         {"residual", "", "0", boolean, "add a tensor before the activation"},
+        {"statistics", "", "0", boolean, "be given the batch's means and deviations"},
         {"printconv", "P", "1", boolean, "has no effect", Role::method},
     };
 }

@@ -10,6 +10,7 @@
 #include "driver/families/parts/convolution_shape.hpp"
 #include "driver/number.hpp"
 #include "driver/stopwatch.hpp"
+#include "reference/batch_norm.hpp"
 
 namespace tandem::driver {
 namespace {
@@ -62,6 +63,10 @@ public:
             bias_ = &operand("b", shape_.bias(), Direction::backward_weights, {},
                              command.text("in_bias"));
         }
+        if (command.integer("statistics") != 0) {
+            statistics_ = &output("statistics", statistics_description(shape_.y));
+            return;
+        }
         const ConvolutionArguments arguments{pass_.direction,
                                              handle,
                                              descriptor_,
@@ -77,6 +82,11 @@ public:
     }
 
     void launch() override {
+        if (statistics_ != nullptr) {
+            const View bias = bias_ != nullptr ? View(*bias_) : View();
+            descriptor_.forward_with_statistics(x_, w_, bias, y_, *statistics_);
+            return record_call();
+        }
         client::check(launcher_.launch(launcher_.workspace));
         record_call();
         if (bias_ == nullptr) return;
@@ -101,6 +111,9 @@ public:
                 check_output("Backward Convolution Bias", *bias_,
                              convolution_backward_bias(y_.initial(), bias_->description)));
         }
+        if (statistics_ != nullptr)
+            checks.push_back(
+                check_output("Statistics", *statistics_, means_and_deviations(y_.values())));
         return checks;
     }
 
@@ -195,6 +208,7 @@ private:
     const Operand& w_;
     const Operand& y_;
     const Operand* bias_ = nullptr;
+    const Operand* statistics_ = nullptr;
 
     ConvolutionLauncher launcher_;
     double choice_milliseconds_ = 0;
@@ -230,7 +244,8 @@ std::vector<Command> passes(Command command, const Choices& choices) {
         if (named && !exists) throw UsageError("int8 convolution has no gradients");
         if (!named && !(every && exists)) continue;
         commands.emplace_back(command).set("forw", pass.bit);
-        if (pass.direction != Direction::forward) commands.back().reset("pack_weights");
+        if (pass.direction == Direction::forward) continue;
+        for (const char* flag : {"pack_weights", "statistics"}) commands.back().reset(flag);
     }
     return commands;
 }
@@ -238,6 +253,9 @@ std::vector<Command> passes(Command command, const Choices& choices) {
 Summary summarize(const Command& pass) {
     if (pass.integer("search") != 0 && requested_solver(pass))
         throw UsageError("--search tunes in Find, which --solution leaves out");
+    if (pass.integer("statistics") != 0 &&
+        (pass.integer("search") != 0 || requested_solver(pass).value_or(0) != 0))
+        throw UsageError("--statistics takes neither --search nor a --solution of its own");
     if (pass.integer("bias") == 0 && !pass.is_default("in_bias"))
         throw UsageError("--in_bias needs --bias 1");
     return ConvolutionShape(pass).summary(pass_of(pass).name);
@@ -251,6 +269,7 @@ Flags own_flags() {
         {"forw", "F", "0", Integer{0, 7},
          "sum of 1 forward, 2 data and 4 weight gradient; 0 is all"},
         {"bias", "b", "0", Integer{}, "also add a bias, and find its gradient"},
+        {"statistics", "", "0", boolean, "forward, also give the output's means and deviations"},
         {"in_cast_type", "U", "-1", no_casts},
         {"wei_cast_type", "R", "-1", no_casts},
         {"out_cast_type", "T", "-1", no_casts},

@@ -38,7 +38,9 @@ struct General {
                 {{"EPILOGUE_STEPS", 0}, {"EPILOGUE_ACTIVATION", miopenActivationPASTHRU}});
         }
         append_epilogue_arguments(launch.arguments, problem);
-        return {.launches = {launch}};
+        Plan plan{.launches = {launch}};
+        problem.complete(plan, device, true);
+        return plan;
     }
 };
 

@@ -63,6 +63,13 @@ uint32_t shuffle_word(uint32_t value, uint32_t source, int last_lane, int member
     return shuffle(value, is_butterfly ? (current_thread() % wave_width) ^ source : source);
 }
 
+uint32_t ballot(bool is_set, int members) {
+    uint32_t bits = 0;
+    for (uint32_t lane = 0; lane < wave_width; ++lane)
+        bits |= shuffle_word<false>(is_set ? 1 : 0, lane, wave_width - 1, members) << lane;
+    return bits;
+}
+
 }  // namespace
 
 InstructionSet arithmetic_instructions() {
@@ -88,6 +95,7 @@ InstructionSet arithmetic_instructions() {
         {"setp.eq.u32", computing(+[](uint32_t one, uint32_t other) { return one == other; })},
         {"shfl.sync.bfly.b32", computing(shuffle_word<true>)},
         {"shfl.sync.idx.b32", computing(shuffle_word<false>)},
+        {"vote.sync.ballot.b32", computing(ballot)},
     };
 }
 

@@ -61,8 +61,8 @@ miopenStatus_t BatchNormCall::operator()(miopenHandle_t handle, BatchNormFunctio
             return call(miopenBatchNormForwardTrainingActivation, forward, four, affine, running,
                         small, statistics, fused);
         case training_add:
-            return call(tandemBatchNormAddForward, summands, both(output), four, affine, running,
-                        small, statistics, fused);
+            return call(tandemBatchNormAddForward, summands, both(given_statistics), both(output),
+                        four, affine, running, small, statistics, fused);
         case training_v3:
             return call(miopenBatchNormalizationForwardTraining_V3, forward, four, affine, running,
                         next, small, statistics);

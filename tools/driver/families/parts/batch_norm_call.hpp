@@ -47,6 +47,7 @@ struct BatchNormCall {
     Tensor dy;
     Tensor residual;
     Tensor residual_gradient;
+    Tensor given_statistics;
     Tensor scale;
     Tensor bias;
     Tensor mean;     /**< Estimated or saved. */

@@ -1,6 +1,7 @@
 // ConvHopper: fprop and dgrad as an implicit GEMM on wgmma and TMA, and wgrad too in TF32
 // (kernels_cl/nvidia/hopper/convolution/nhwc/kernel.cl). operands.hpp fits the tensors to TMA,
 // boxes.hpp chooses the box of positions that is a tile's N, and this file chooses the rest.
+#include "core/ops/batch_norm/statistics.hpp"
 #include "core/ops/convolution/nvidia/hopper/operands.hpp"
 
 namespace tandem::convolution {
@@ -216,6 +217,26 @@ struct Design {
         return steps;
     }
 
+    /// The groups if the kernel takes the outputs' moments, for which each must keep to its
+    /// filters. It is 0 if the kernel cannot, or would then take many more rounds.
+    [[nodiscard]] int64_t measuring_groups(const DeviceFacts& device) const {
+        const int64_t most = std::min(tiling.tiles.count, device.compute_units);
+        const int64_t groups = most - most % tiling.tiles.m.value;
+        const bool can_measure = store == Store::tma && phase_count(shape) == 1 && groups > 0;
+        constexpr double most_lengthening = 1.1;
+        return can_measure && static_cast<double>(divide_up(tiling.tiles.count, groups)) <=
+                                  most_lengthening *
+                                      static_cast<double>(divide_up(tiling.tiles.count, most))
+                   ? groups
+                   : 0;
+    }
+
+    /// What the statistics add if they need a pass of their own.
+    [[nodiscard]] double measuring_cycles(const DeviceFacts& device) const {
+        const int64_t outputs = position_count(shape) * shape.images * shape.filters;
+        return measuring_groups(device) > 0 ? 0 : reduction_cycles(outputs / 4);
+    }
+
     [[nodiscard]] double estimated_cycles(const DeviceFacts& device) const {
         constexpr std::array store_cycles_per_column{3.0, 7.0, 24.0, 24.0};
         constexpr double cycles_between_tiles = 500;
@@ -260,6 +281,21 @@ struct Design {
     kernel::HopperTiling tiling{};
 };
 
+/// Makes the plan's last launch take the moments (moments.cl), on so many groups, and merges them.
+void take_moments(Plan& plan, const Design& design, int64_t groups, const DeviceFacts& device) {
+    batch_norm::StoredParts parts{
+        groups / design.tiling.tiles.m.value * design.tile.parts() * WARPGROUP_WAVES,
+        design.shape.filters, miopenDouble};
+    parts.offset = plan.reserve(parts.bytes());
+    Launch& launch = plan.launches.back();
+    launch.grid.groups[0] = groups;
+    launch.program.parts.emplace_back("kernels_cl/nvidia/hopper/convolution/nhwc/moments.cl");
+    launch.program.define({{"TAKES_MOMENTS", 1}});
+    launch.arguments.emplace_back(BufferArgument{temporary_slot, VECTOR_BYTES, parts.offset});
+    const auto type = static_cast<DataType>(design.shape.epilogue.output_type);
+    plan.launches.push_back(merge_of(parts, type, {slot::statistics}, device));
+}
+
 struct Hopper {
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
         if (const Refusal reason = common_refusal(problem, device); !reason.empty()) return reason;
@@ -291,8 +327,9 @@ struct Hopper {
         std::vector<std::pair<double, HopperConfig>> estimates;
         const auto consider = [&](const HopperConfig& config, const Box& box) {
             const Design design(operands, config, box, device);
+            const double measuring = problem.gives_statistics ? design.measuring_cycles(device) : 0;
             if (design.tile.layout(device))
-                estimates.emplace_back(design.estimated_cycles(device), config);
+                estimates.emplace_back(design.estimated_cycles(device) + measuring, config);
             return design.filling_splits(device);
         };
         for (HopperConfig config : tile_configs(operands)) {
@@ -315,6 +352,11 @@ struct Hopper {
 
         Design design(operands, config, *box_for(operands, config), device);
         design.tiling.layout = design.layout(device);
+        // The workspace query knows nothing of the moments, and a packed input may need one.
+        const int64_t measuring_groups = problem.gives_statistics && !operands.input.packing
+                                             ? design.measuring_groups(device)
+                                             : 0;
+        if (measuring_groups > 0) design.tiling.layout.keeps_rows = 1;
         // Only a 1x1 filter can use L2 evict-first: tiles of other filters read a box at the same
         // time, but other taps read it later.
         design.tiling.layout.pipelines[INPUT].evicts_first =
@@ -350,6 +392,7 @@ struct Hopper {
         append_store_arguments(launch, plan, design.store, operands, design.box);
         plan.launches.push_back(std::move(launch));
         if (is_split) gemm.append_reduction(plan, access, device);
+        if (measuring_groups > 0) take_moments(plan, design, measuring_groups, device);
         return plan;
     }
 };

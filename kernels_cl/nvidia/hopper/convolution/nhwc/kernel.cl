@@ -4,6 +4,8 @@
 //
 // One thread loads the filters into pipeline A by TMA, and another loads patches of the input into
 // B. The consumers run mainloop.cl, and then the store that the solver chose (store.cl).
+//
+// Defined by the solver: TAKES_MOMENTS, with moments.cl before this file.
 #include "kernels_cl/nvidia/hopper/convolution/nhwc/store.cl"
 #include "kernels_cl/nvidia/hopper/mainloop.cl"
 
@@ -54,6 +56,10 @@ struct Work {
     const HopperTiling* tiling;
     Epilogue epilogue;
     Store store;
+#if TAKES_MOMENTS
+    GLOBAL WideMoments* parts;
+    Totals totals;
+#endif
 };
 
 typedef struct {
@@ -215,13 +221,27 @@ FUNCTION void consume_tile(Work* work, Pipelines* pipelines, int index) {
 
     if (tiling->layout.staging_aliases_stages) consumers_barrier();
     store_tile(&work->store, &work->epilogue, &to, &acc);
+#if TAKES_MOMENTS
+    add_staged_tile(&work->totals, work->store.lines, lines_inside(&to));
+    if (index + group_count(0) >= tiling->tiles.count)
+        store_part(&work->totals, work->parts, tiling, &to);
+#endif
 }
+
+#if TAKES_MOMENTS
+#define MOMENTS_PARAMETERS , BUFFER(WideMoments, parts)
+#define MOMENTS_FIELDS , START_OF(parts)
+#else
+#define MOMENTS_PARAMETERS
+#define MOMENTS_FIELDS
+#endif
 
 SOLE_KERNEL(THREADS)
 convolve_hopper(TENSOR_MAP(input), TENSOR_MAP(weights), const Correlation shape,
-                const HopperTiling tiling, EPILOGUE_PARAMETERS STORE_PARAMETERS) {
+                const HopperTiling tiling,
+                EPILOGUE_PARAMETERS STORE_PARAMETERS MOMENTS_PARAMETERS) {
     LARGE_LOCAL_STORAGE(memory, LOCAL_BYTES);
-    Work work = {&shape, &tiling, EPILOGUE_OF(&shape.epilogue), STORE_OF_PARAMETERS};
+    Work work = {&shape, &tiling, EPILOGUE_OF(&shape.epilogue), STORE_OF_PARAMETERS MOMENTS_FIELDS};
     const Producer producers[PIPELINES] = {{1, true, TENSOR_MAP_OF(weights)},
                                            {1, true, TENSOR_MAP_OF(input)}};
     run_persistent(&work, producers, &tiling.layout, tiling.tiles.count, local_address(memory));
