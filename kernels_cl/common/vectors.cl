@@ -137,9 +137,11 @@ FUNCTION void store_lanes(int type, bool is_vector, GLOBAL void* base, index_t f
 }
 
 // The rest is for unsigned integers of 1, 2, 4 or 8 `bytes`, as in indices and masks. A size of 0
-// means that there are none, and those of 8 bytes never move as a vector.
+// means that there are none. Those of 8 bytes move as a vector only if their low words hold them.
+#define MOST_VECTOR_INTEGER_BYTES (sizeof(index_t) == 4 ? 8 : 4)
+
 FUNCTION int carrier_of(int bytes) {
-    return bytes == 1 ? TYPE_I8 : bytes == 2 ? TYPE_F16 : TYPE_I32;
+    return bytes == 1 ? TYPE_I8 : bytes == 2 ? TYPE_F16 : bytes == 4 ? TYPE_I32 : TYPE_F64;
 }
 
 FUNCTION uint lane_bits(int bytes) {
@@ -152,7 +154,7 @@ FUNCTION index_t unsigned_lane(int bytes, const Vector* vector, int lane) {
 
 FUNCTION void load_integers(int bytes, bool is_vector, GLOBAL const void* base, index_t first,
                             index_t step, index_t* values) {
-    if (is_vector && bytes <= 4) {
+    if (is_vector && bytes <= MOST_VECTOR_INTEGER_BYTES) {
         const Vector vector = load_vector(carrier_of(bytes), LANES, base, first);
         FOR_EACH_LANE(lane) values[lane] = unsigned_lane(bytes, &vector, lane);
         return;
@@ -168,11 +170,12 @@ FUNCTION void load_integers(int bytes, bool is_vector, GLOBAL const void* base, 
 
 FUNCTION void store_integers(int bytes, bool is_vector, GLOBAL void* base, index_t first,
                              index_t step, const index_t* values) {
-    if (is_vector && bytes > 0 && bytes <= 4) {
+    if (is_vector && bytes > 0 && bytes <= MOST_VECTOR_INTEGER_BYTES) {
         Vector vector = {{0}};
         FOR_EACH_LANE(lane) {
             vector.words[lane * bytes / 4] |= ((uint)values[lane] & lane_bits(bytes))
                                               << 8 * (lane * bytes % 4);
+            if (bytes == 8) vector.words[2 * lane + 1] = values[lane] < 0 ? ~0u : 0;
         }
         store_vector(carrier_of(bytes), LANES, base, first, &vector);
         return;

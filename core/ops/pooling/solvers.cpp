@@ -103,7 +103,8 @@ std::optional<Partition> in_strips(const Problem& problem, const kernel::Pooling
     const auto stride = static_cast<int>(along.stride.value);
     const bool windows_meet_row =
         along.padding < along.window && (along.output - 1) * stride - along.padding < along.input;
-    if (along.window > widest_window || !windows_meet_row || stride > 2 || problem.index_bytes > 4)
+    const bool has_long_indices = problem.index_bytes > 4 && problem.needs_wide_index();
+    if (along.window > widest_window || !windows_meet_row || stride > 2 || has_long_indices)
         return std::nullopt;
     for (int lanes = elementwise::widest_access / size_of(problem.x.type); lanes > 1; lanes /= 2) {
         const int y_lanes = problem.direction == Direction::forward ? lanes : lanes / stride;

@@ -57,6 +57,8 @@ const std::vector<PoolingCase> small{
 const std::vector<PoolingCase> large{
     {"resnet_first", {8, 64, 112, 112}, {maximum, {3, 3}, {1, 1}, {2, 2}}, miopenHalf},
     {"strips_in_image", {3, 9, 21, 40}, {maximum, {2, 4}, {2, 1}, {3, 2}}, miopenFloat, channels_first, channels_first, miopenIndexUint32, in_image},
+    {"strips_of_long_indices", {3, 9, 21, 32}, {maximum, {3, 3}, {3, 1}, {2, 2}}, miopenBFloat16, channels_first, channels_first, miopenIndexUint64, in_image},
+    {"vectors_of_long_indices", {2, 16, 25, 22}, {maximum, {2, 2}, {2, 1}, {2, 2}}, miopenHalf, channels_last, channels_last, miopenIndexUint64, in_image},
     {"strips_of_two", {3, 25, 21, 14}, {maximum, {3, 3}, {1, 2}, {1, 1}}, miopenBFloat16, channels_first, channels_first, miopenIndexUint16, in_image},
     {"strips_that_skip", {3, 9, 21, 32}, {inclusive, {1, 1}, {0, 0}, {2, 2}}, miopenHalf},
     {"resnet_last", {8, 64, 112, 112}, {maximum, {3, 3}, {1, 1}, {2, 2}}, miopenFloat, channels_last},
