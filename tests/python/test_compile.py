@@ -38,10 +38,12 @@ def test_training_is_fused(device, layout):
     assert_near(step(compiled(model), x), exact)
     norms = {"batch norm": 1, "batch norm + relu": 3, "batch norm + add + relu": 2}
     assert served() == norms | {f"gradient of {name}": calls for name, calls in norms.items()} | {
-        "convolution": 6,
+        "convolution + statistics" if layout is torch.channels_last else "convolution": 6,
         "data gradient": 3,
         "data gradient + add": 2,
         "weight gradient": 6,
+        "max pooling": 1,
+        "gradient of max pooling": 1,
     }
 
 

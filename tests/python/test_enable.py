@@ -30,20 +30,15 @@ def test_a_training_step(device, layout):
     exact = exact_step(model, x)
     with tandem.torch.enable(device):
         assert_near(step(model, x), exact)
-    pooling = (
-        {"max pooling": 1, "gradient of max pooling": 1} if layout is torch.channels_last else {}
-    )
-    assert (
-        served()
-        == {
-            "convolution": 6,
-            "data gradient": 5,
-            "weight gradient": 6,
-            "batch norm": 6,
-            "gradient of batch norm": 6,
-        }
-        | pooling
-    )
+    assert served() == {
+        "convolution": 6,
+        "data gradient": 5,
+        "weight gradient": 6,
+        "batch norm": 6,
+        "gradient of batch norm": 6,
+        "max pooling": 1,
+        "gradient of max pooling": 1,
+    }
 
 
 def test_inference(device):
@@ -164,6 +159,7 @@ def test_batch_norm_of_one_permuted_image_has_pytorchs_format(device):
 
 def test_a_missing_driver_gives_one_warning_and_pytorchs_result(tmp_path, monkeypatch):
     monkeypatch.setenv("OCL_ICD_VENDORS", str(tmp_path))
+    monkeypatch.delenv("OCL_ICD_FILENAMES", raising=False)
     script = (
         "import torch, tandem.torch; tandem.torch.enable('cpu'); x = torch.ones(1, 1, 3, 3); "
         "print(torch.conv2d(x, x).item(), torch.conv2d(x, x).item())"

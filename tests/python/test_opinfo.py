@@ -119,8 +119,9 @@ def test_samples_in_fp32(device, name, channels_last):
     check_samples(device, name, torch.float32, channels_last, 1e-4)
 
 
-def test_samples_of_pooling(device):
-    check_samples(device, POOLINGS[0], torch.float32, True, 1e-6)
+@pytest.mark.parametrize("channels_last", [pytest.param(False, marks=pytest.mark.slow), True])
+def test_samples_of_pooling(device, channels_last):
+    check_samples(device, POOLINGS[0], torch.float32, channels_last, 1e-6)
 
 
 @pytest.mark.parametrize("name", [name for name, op in OPERATORS.items() if op.error_inputs_func])

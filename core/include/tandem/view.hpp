@@ -68,6 +68,13 @@ public:
     /** Whether there are no gaps, in whatever order the axes lie. */
     bool is_packed() const { return detail::query<bool>(miopenIsTensorPacked, *this); }
 
+    /** The same shape and offset in another buffer. */
+    View in(void* buffer) const {
+        View moved = *this;
+        moved.data_ = buffer;
+        return moved;
+    }
+
     /** An axis as a number from 0. */
     int index_of(int axis) const {
         detail::require(axis >= -rank() && axis < rank(), "a view of rank ", rank(),

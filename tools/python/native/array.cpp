@@ -2,21 +2,13 @@
 
 #include <fmt/core.h>
 
+#include "tools/python/native/keys.hpp"
+
 namespace tandem::python {
 namespace {
 
 namespace nb = nanobind;
 using client::detail::require;
-
-const dlpack::Exchange* exchange_of(nb::handle object) {
-    const nb::object capsule = nb::getattr(object.type(), dlpack::exchange_attribute, nb::none());
-    if (PyCapsule_IsValid(capsule.ptr(), dlpack::exchange_capsule) == 0) return nullptr;
-    const auto* exchange = static_cast<const dlpack::Exchange*>(
-        PyCapsule_GetPointer(capsule.ptr(), dlpack::exchange_capsule));
-    while (exchange != nullptr && exchange->version.major != nb::dlpack::major_version)
-        exchange = exchange->earlier;
-    return exchange != nullptr && exchange->describe != nullptr ? exchange : nullptr;
-}
 
 miopenDataType_t type_of(const char* name, nb::dlpack::dtype given) {
     using enum nb::dlpack::dtype_code;
@@ -43,6 +35,17 @@ miopenDataType_t type_of(const char* name, nb::dlpack::dtype given) {
 }
 
 }  // namespace
+
+const dlpack::Exchange* exchange_of(nb::handle object) {
+    static const nb::handle attribute = PyUnicode_InternFromString(dlpack::exchange_attribute);
+    const nb::object capsule = nb::getattr(object.type(), attribute, nb::none());
+    if (PyCapsule_IsValid(capsule.ptr(), dlpack::exchange_capsule) == 0) return nullptr;
+    const auto* exchange = static_cast<const dlpack::Exchange*>(
+        PyCapsule_GetPointer(capsule.ptr(), dlpack::exchange_capsule));
+    while (exchange != nullptr && exchange->version.major != nb::dlpack::major_version)
+        exchange = exchange->earlier;
+    return exchange != nullptr && exchange->describe != nullptr ? exchange : nullptr;
+}
 
 Array::Array(const char* its_name, nb::handle object, Access its_access)
     : name(its_name), access(its_access) {
@@ -105,10 +108,16 @@ bool Array::is_replaced() const {
     return access == Access::write && bytes == memory.size();
 }
 
+Array Array::outline() const {
+    Array copy = *this;
+    copy.owner_ = {};
+    return copy;
+}
+
 client::View Array::view(const client::Handle& handle, void* buffer, std::size_t offset) const {
     if (is_absent()) return {};
     require(offset % element_bytes == 0, name, " is not aligned with an array that it overlaps");
-    return {handle, buffer, type, lengths, strides, offset / element_bytes};
+    return recalled_view(handle, buffer, type, lengths, strides, offset / element_bytes);
 }
 
 }  // namespace tandem::python

@@ -9,6 +9,9 @@ namespace tandem::python {
 
 enum class Access : std::uint8_t { read, write, update };
 
+/// The C functions of an object's library, if it has them.
+const dlpack::Exchange* exchange_of(nanobind::handle object);
+
 /// Made and destroyed with the GIL held. In between it touches no Python object.
 class Array {
 public:
@@ -21,6 +24,9 @@ public:
 
     /// Whether a call writes every byte of `memory`, and reads none.
     [[nodiscard]] bool is_replaced() const;
+
+    /// A copy that keeps no Python object alive, and whose memory must not be used.
+    [[nodiscard]] Array outline() const;
 
     /// The array as it lies in a buffer, so many bytes from the start.
     [[nodiscard]] client::View view(const client::Handle& handle, void* buffer,

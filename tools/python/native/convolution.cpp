@@ -33,6 +33,20 @@ std::uint64_t forward(const Convolution& layer, Object x, Object w, Object y, Ob
                work);
 }
 
+std::uint64_t forward_with_statistics(const Convolution& layer, Object x, Object w, Object y,
+                                      Object bias, Object statistics, const DeviceName& device) {
+    const auto work = [&](const View& in, const View& weights, const View& out, const View& shift,
+                          const View& rows) {
+        const View image = as_image(out);
+        layer.forward_with_statistics(as_image(in), as_image(weights), per_channel(shift, image),
+                                      image, as_image(rows));
+    };
+    return run(device,
+               {input("x", x), input("w", w), output("out", y), input("bias", bias),
+                output("statistics", statistics)},
+               work);
+}
+
 std::uint64_t backward_data(const Convolution& layer, Object dy, Object w, Object dx,
                             const DeviceName& device) {
     const auto work = [&](const auto&... views) { layer.backward_data(as_image(views)...); };
@@ -45,6 +59,32 @@ std::uint64_t backward_weights(const Convolution& layer, Object dy, Object x, Ob
     return run(device, {input("dy", dy), input("x", x), output("out", dw)}, work);
 }
 
+/// Gives a function that builds the programs of one gradient, on any thread. It keeps no array.
+nb::object gradient_builder(const Convolution& layer, Object x, Object w, Object y, bool of_weights,
+                            const DeviceName& device) {
+    const std::array arrays{input("x", x).outline(), input("w", w).outline(),
+                            input("y", y).outline()};
+    const auto build = [=](const Handle& handle) {
+        const auto image = [&](int index) {
+            const Array& array = arrays[index];
+            return as_image({handle, nullptr, array.type, array.lengths, array.strides});
+        };
+        const View dy = image(2);
+        const View other = image(of_weights ? 0 : 1);
+        const View result = image(of_weights ? 1 : 0);
+        std::size_t count = 0;
+        const auto best = detail::query<miopenConvSolution_t>(
+            of_weights ? miopenConvolutionBackwardWeightsGetSolution
+                       : miopenConvolutionBackwardDataGetSolution,
+            handle, dy, other, layer, result, 1, &count);
+        check((of_weights ? miopenConvolutionBackwardWeightsCompileSolution
+                          : miopenConvolutionBackwardDataCompileSolution)(
+            handle, dy, other, layer, result, best.solution_id));
+    };
+    return nb::cpp_function([=] { aside(device, arrays.front(), build); },
+                            nb::call_guard<nb::gil_scoped_release>());
+}
+
 }  // namespace
 
 void define_convolution(nb::module_& module) {
@@ -54,8 +94,11 @@ void define_convolution(nb::module_& module) {
              "transposed"_a = false, "allow_tf32"_a = false, "deterministic"_a = false)
         .def("forward", forward, "x"_a, "w"_a, "y"_a, "bias"_a = nb::none(),
              "residual"_a = nb::none(), "activation"_a = nb::none(), nb::kw_only(), device)
+        .def("forward_with_statistics", forward_with_statistics, "x"_a, "w"_a, "y"_a,
+             "bias"_a.none(), "statistics"_a, device)
         .def("backward_data", backward_data, "dy"_a, "w"_a, "dx"_a, device)
-        .def("backward_weights", backward_weights, "dy"_a, "x"_a, "dw"_a, device);
+        .def("backward_weights", backward_weights, "dy"_a, "x"_a, "dw"_a, device)
+        .def("gradient_builder", gradient_builder, "x"_a, "w"_a, "y"_a, "of_weights"_a, device);
 }
 
 }  // namespace tandem::python

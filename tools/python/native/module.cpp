@@ -1,4 +1,5 @@
 // The extension module: devices, failures as Python's exceptions, and the operators.
+#include "tools/python/native/keys.hpp"
 #include "tools/python/native/operators.hpp"
 
 namespace tandem::python {
@@ -71,6 +72,7 @@ NB_MODULE(_native, module) {
         "open_device", [](const DeviceName& name) { return fields_of(open_device(name)); },
         nb::arg().none());
     module.def("solver_name", solver_name);
+    module.def("signature_of", signature_of);
     define_convolution(module);
     define_norms(module);
     define_pooling(module);

@@ -19,21 +19,37 @@ std::uint64_t batch_norm_inference(Object x, Object y, Object weight, Object bia
                work);
 }
 
+/// What training would have saved, if the batch had had the running statistics.
+std::uint64_t save_estimates(Object running_mean, Object running_var, double epsilon, Object mean,
+                             Object rstd, const DeviceName& device) {
+    const auto work = [&](const View& centre, const View& variance, const View& copy,
+                          const View& inverse) {
+        Activation(miopenActivationPASTHRU).forward(centre, copy);
+        Activation(miopenActivationPOWER, epsilon, 1, -0.5).forward(variance, inverse);
+    };
+    return run(device,
+               {input("running_mean", running_mean), input("running_var", running_var),
+                output("mean", mean), output("rstd", rstd)},
+               work);
+}
+
 std::uint64_t batch_norm_training(Object x, Object y, Object weight, Object bias,
                                   Object running_mean, Object running_var, double momentum,
                                   double epsilon, Object residual, const ActivationName& activation,
-                                  Object mean, Object rstd, const DeviceName& device) {
-    const auto work = [&](const View& in, const View& out, const View& addend,
+                                  Object mean, Object rstd, const DeviceName& device,
+                                  Object statistics) {
+    const auto work = [&](const View& in, const View& out, const View& addend, const View& given,
                           const auto&... parameters) {
         const View image = as_image(in);
         const BatchNorm layer{per_channel(parameters, image)..., epsilon, momentum,
                               activation_of(activation)};
-        layer.training(image, as_image(out), as_image(addend));
+        layer.training(image, as_image(out), as_image(addend), as_image(given));
     };
     return run(device,
                {input("x", x), output("out", y), input("residual", residual),
-                input("weight", weight), input("bias", bias), updated("running_mean", running_mean),
-                updated("running_var", running_var), output("mean", mean), output("rstd", rstd)},
+                input("statistics", statistics), input("weight", weight), input("bias", bias),
+                updated("running_mean", running_mean), updated("running_var", running_var),
+                output("mean", mean), output("rstd", rstd)},
                work);
 }
 
@@ -96,9 +112,12 @@ void define_norms(nb::module_& module) {
     const auto activation = "activation"_a.none();
     module.def("batch_norm_inference", batch_norm_inference, "x"_a, "y"_a, "weight"_a, "bias"_a,
                "running_mean"_a, "running_var"_a, "eps"_a, activation, device);
+    module.def("save_estimates", save_estimates, "running_mean"_a, "running_var"_a, "eps"_a,
+               "mean"_a, "rstd"_a, device);
     module.def("batch_norm_training", batch_norm_training, "x"_a, "y"_a, "weight"_a, "bias"_a,
                "running_mean"_a.none(), "running_var"_a.none(), "momentum"_a, "eps"_a,
-               "residual"_a.none(), activation, "mean"_a.none(), "rstd"_a.none(), device);
+               "residual"_a.none(), activation, "mean"_a.none(), "rstd"_a.none(), device,
+               "statistics"_a = nb::none());
     module.def("batch_norm_backward", batch_norm_backward, "dy"_a, "x"_a, "weight"_a, "mean"_a,
                "rstd"_a, "dx"_a, "dweight"_a, "dbias"_a, "bias"_a.none(), "residual"_a.none(),
                "dresidual"_a.none(), activation, device);

@@ -1,6 +1,8 @@
 // What the operators share, and those that need only a few lines.
 #include "tools/python/native/operators.hpp"
 
+#include "tools/python/native/keys.hpp"
+
 namespace tandem::python {
 namespace {
 
@@ -95,7 +97,8 @@ View per_channel(const View& values, const View& x) {
                     values.rank(), " axes");
     Lengths lengths(x.rank(), 1);
     lengths[1] = x.length(1);
-    return values.reshape(lengths);
+    return recalled_view(values.handle(), values.data(), values.type(), lengths,
+                         Strides(x.rank(), values.strides()[0]), values.offset());
 }
 
 void define_others(nb::module_& module) {

@@ -147,8 +147,12 @@ std::uint64_t perform(const DeviceName& device, std::span<const Array> arrays,
     for (const Array& array : arrays) {
         if (array.is_absent()) continue;
         require(array.has_elements(), array.name, " has no elements");
-        const std::string own = place_of(array);
-        require(own == place, array.name, " is on ", own, ", but ", first.name, " is on ", place);
+        if (array.device.device_type != first.device.device_type ||
+            array.device.device_id != first.device.device_id) {
+            const std::string own = place_of(array);
+            require(own == place, array.name, " is on ", own, ", but ", first.name, " is on ",
+                    place);
+        }
         require(array.is_on_host() || array.exchange == first.exchange, array.name, " and ",
                 first.name, " are of different libraries, whose streams may differ");
     }
@@ -156,6 +160,23 @@ std::uint64_t perform(const DeviceName& device, std::span<const Array> arrays,
     require(!device || *device == place, first.name, " is on ", place,
             ", and so cannot be used on ", device.value_or(""));
     return perform_on_gpu(place, arrays, queue_work);
+}
+
+void aside(const DeviceName& device, const Array& array,
+           const std::function<void(const client::Handle&)>& work) {
+    static std::mutex mutex;
+    static auto& idle = *new std::multimap<std::string, client::Handle>;
+    const std::string name = array.is_on_host() ? device.value_or("") : place_of(array);
+    std::unique_lock lock(mutex);
+    auto kept = idle.extract(name);
+    lock.unlock();
+    const client::Handle handle = kept ? kept.mapped() : client::Handle(name);
+    // With a pool a handle allocates nothing ahead, which would spoil another thread's capture.
+    handle.set_pool([](void*, std::size_t) -> void* { return nullptr; }, [](void*, void*) {},
+                    nullptr);
+    work(handle);
+    lock.lock();
+    idle.emplace(name, handle);
 }
 
 const tandemDevice_t& open_device(const DeviceName& device) {

@@ -29,6 +29,11 @@ std::uint64_t run(
     });
 }
 
+/// Calls `work` with a handle that no other thread is using, for the device on which a call with
+/// this array would run. It is for building programs, and has no memory to run them.
+void aside(const DeviceName& device, const Array& array,
+           const std::function<void(const client::Handle&)>& work);
+
 /// Opens a device for arrays on the host, and describes it.
 const tandemDevice_t& open_device(const DeviceName& device);
 

@@ -1,7 +1,7 @@
 """The extension module. Each operator writes into arrays that it is given, and returns the id of
 the solver that ran, or 0 if the result has no elements. None leaves an optional array out."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal, TypeAlias
 
 _Fields: TypeAlias = tuple[str, str, str, bool, int, int, bool, str | None]
@@ -35,8 +35,14 @@ class Convolution:
         *,
         device: _Name,
     ) -> int: ...
+    def forward_with_statistics(
+        self, x: object, w: object, y: object, bias: object, statistics: object, device: _Name
+    ) -> int: ...
     def backward_data(self, dy: object, w: object, dx: object, device: _Name) -> int: ...
     def backward_weights(self, dy: object, x: object, dw: object, device: _Name) -> int: ...
+    def gradient_builder(
+        self, x: object, w: object, y: object, of_weights: bool, device: _Name
+    ) -> Callable[[], None]: ...
 
 class Pooling:
     def __init__(
@@ -45,6 +51,7 @@ class Pooling:
         window: _Ints,
         stride: _Ints,
         padding: _Ints,
+        is_compact: bool = False,
     ) -> None: ...
     def forward(self, x: object, y: object, indices: object, device: _Name) -> int: ...
     def backward(self, dy: object, dx: object, indices: object, device: _Name) -> int: ...
@@ -52,6 +59,7 @@ class Pooling:
 def devices() -> list[_Fields]: ...
 def open_device(name: _Name, /) -> _Fields: ...
 def solver_name(solver: int, /) -> str: ...
+def signature_of(arguments: tuple[object, ...], /) -> bytes | None: ...
 def matmul(
     a: object,
     b: object,
@@ -74,6 +82,9 @@ def batch_norm_inference(
     activation: _Name,
     device: _Name,
 ) -> int: ...
+def save_estimates(
+    running_mean: object, running_var: object, eps: float, mean: object, rstd: object, device: _Name
+) -> int: ...
 def batch_norm_training(
     x: object,
     y: object,
@@ -88,6 +99,7 @@ def batch_norm_training(
     mean: object,
     rstd: object,
     device: _Name,
+    statistics: object = None,
 ) -> int: ...
 def batch_norm_backward(
     dy: object,

@@ -1,4 +1,4 @@
-"""`torch.compile(model, backend="tandem")`: two rewrites, and Inductor for the rest."""
+"""`torch.compile(model, backend="tandem")`: three rewrites, and Inductor for the rest."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,7 +9,7 @@ from torch._inductor import config, list_mode_options
 from torch._inductor.compile_fx import compile_fx
 from torch._inductor.custom_graph_pass import CustomGraphPass, get_hash_for_files
 
-from . import _batch_norms, _convolutions
+from . import _batch_norms, _convolutions, _poolings
 
 
 class ConvolutionPass(CustomGraphPass):
@@ -32,8 +32,12 @@ def backend(
 ) -> Any:
     """`mode` and `options` are Inductor's."""
     _batch_norms.rewrite(module.graph)
+    _poolings.rewrite(module.graph)
     module.recompile()
-    settings = (list_mode_options(mode) if mode else {}) | {
+    # Folding takes two tiny kernels a layer, whose launches would set the pace unless combined.
+    folds = module.graph.find_nodes(op="call_function", target=_batch_norms.folded_convolution)
+    settings: dict[str, Any] = {"combo_kernels": True} if folds else {}
+    settings |= (list_mode_options(mode) if mode else {}) | {
         name.replace("-", "_"): value for name, value in (options or {}).items()
     }
     if settings.get("post_grad_custom_pre_pass", config.post_grad_custom_pre_pass) is not None:

@@ -17,7 +17,7 @@ from torch.fx import Graph, Node
 from torch.multiprocessing.reductions import StorageWeakRef
 from torch.nn import functional
 
-from ._graphs import is_served, lies_alike, only_user, value_of
+from ._graphs import is_served, lies_alike, only_user, replace, value_of
 from ._kernels import layout_of
 from ._ops import FusedBatchNorm
 
@@ -62,17 +62,6 @@ def _can_move(node: Node, place: Node, memory: set[StorageWeakRef]) -> bool:
     return True
 
 
-def _replace(
-    graph: Graph, chain: list[Node], place: Node, function: Callable[..., Tensor], *arguments: Any
-) -> None:
-    with graph.inserting_before(place):
-        fused = graph.call_function(function, arguments)
-    fused.meta.update(chain[-1].meta)
-    chain[-1].replace_all_uses_with(fused)
-    for node in reversed(chain):
-        graph.erase_node(node)
-
-
 def _residual_after(node: Node) -> Node | None:
     """The other summand, if all that happens to the node's value is a plain sum."""
     user = only_user(node)
@@ -114,17 +103,18 @@ def _fuse_training(graph: Graph, node: Node, norm: Norm) -> None:
     activation = _ACTIVATIONS.get(user.target) if user and _can_move(place, user, set()) else None
     if activation:
         chain += place.users
-    _replace(
+    replace(
         graph,
         chain,
         place,
         fused_batch_norm,
         norm.input,
-        residual,
         norm.weight,
         norm.bias,
         norm.running_mean,
         norm.running_var,
+        residual,
+        None,
         norm.momentum,
         norm.eps,
         activation,
@@ -157,7 +147,7 @@ def _fold_inference(graph: Graph, node: Node, norm: Norm) -> None:
         return
     if _can_move(before, node, _memory_of(before.all_input_nodes)):
         parameters = norm.running_mean, norm.running_var, norm.weight, norm.bias, norm.eps
-        _replace(graph, [before, node], node, folded_convolution, parameters, *before.args)
+        replace(graph, [before, node], node, folded_convolution, parameters, *before.args)
 
 
 def rewrite(graph: Graph) -> None:

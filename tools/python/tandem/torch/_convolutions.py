@@ -1,33 +1,21 @@
 """Rewrites convolutions in the functional graphs that AOTAutograd gives Inductor.
 
-A forward pass takes in the sum and the ReLU after it. A data gradient takes in the sum by which
-autograd adds it to another branch's. Each result keeps the strides that were traced for it.
+A forward pass takes in the sum and the ReLU after it, or gives a batch norm its statistics. A data
+gradient takes in the sum by which autograd adds it to another branch's. Each result keeps the
+strides that were traced for it.
 """
 
 import operator
 from typing import Any, cast
 
 import torch
-from torch import Tensor
-from torch._subclasses import FakeTensor
 from torch.fx import Graph, Node
 from torch.fx.node import map_arg
 
-from ._graphs import is_served, lies_alike, only_user, value_of
-from ._kernels import CHANNELS_LAST, empty
+from ._graphs import has_channels_last, is_served, lies_alike, only_user, replace, value_of
+from ._ops import fake_statistics
 
 aten = torch.ops.aten
-
-
-def _has_channels_last(value: Tensor | None) -> bool | None:
-    """None unless the strides are those of a new tensor in one of the two formats."""
-    if value is None or not is_served(value) or not 3 <= value.dim() <= 5:
-        return None
-    with cast(FakeTensor, value).fake_mode:
-        for layout in (torch.contiguous_format, CHANNELS_LAST.get(value.dim())):
-            if layout is not None and lies_alike(value, empty(value.shape, value, layout)):
-                return layout is not torch.contiguous_format
-    return None
 
 
 def _take_sum(chain: list[Node]) -> Node | None:
@@ -59,14 +47,14 @@ def _take_activation(chain: list[Node]) -> str | None:
     return "relu"
 
 
+def _note_inputs(node: Node) -> None:
+    """Inductor gives an operator the strides that its inputs have here."""
+    inputs = node.args, node.kwargs
+    node.meta["eager_input_vals"] = map_arg(inputs, lambda each: each.meta["val"])
+
+
 def _replace(graph: Graph, chain: list[Node], function: Any, *arguments: Any) -> None:
-    with graph.inserting_before(chain[-1]):
-        fused = graph.call_function(function, arguments)
-    fused.meta.update(chain[-1].meta)
-    fused.meta["eager_input_vals"] = map_arg((arguments, {}), lambda node: node.meta["val"])
-    chain[-1].replace_all_uses_with(fused)
-    for node in reversed(chain):
-        graph.erase_node(node)
+    _note_inputs(replace(graph, chain, chain[-1], function, *arguments))
 
 
 def _shape_of(graph: Graph, tensor: Node, place: Node) -> list[Any]:
@@ -81,11 +69,42 @@ def _shape_of(graph: Graph, tensor: Node, place: Node) -> list[Any]:
     return shape
 
 
+def _batch_norm_after(node: Node) -> Node | None:
+    """It updates its running statistics, and so is wrapped in a functional graph."""
+    norms = (
+        user
+        for user in node.users
+        if user.args[:1] == (torch.ops.tandem.batch_norm.default,) and user.kwargs["x"] is node
+    )
+    return next(norms, None)
+
+
+def _give_statistics(graph: Graph, node: Node, norm: Node) -> None:
+    x, w, bias, *layer = node.args
+    y = node.meta["val"]
+    with y.fake_mode:
+        values = y, fake_statistics(y)
+    function = torch.ops.tandem.convolution_with_statistics.default
+    with graph.inserting_before(node):
+        both = graph.call_function(function, (x, w, bias, True, *layer))
+        results = [graph.call_function(operator.getitem, (both, index)) for index in range(2)]
+    for each, value in zip((both, *results), (values, *values), strict=True):
+        each.meta = {"val": value}
+    node.replace_all_uses_with(results[0])
+    graph.erase_node(node)
+    norm.update_kwarg("statistics", results[1])
+    _note_inputs(both)
+    _note_inputs(norm)
+
+
 def _rewrite_forward(graph: Graph, node: Node) -> None:
     x, w, bias, *layer = node.args
-    channels_last = _has_channels_last(value_of(node))
+    channels_last = has_channels_last(value_of(node))
     if channels_last is None or not is_served(value_of(x)):
         return
+    # With channels first no kernel takes statistics as it stores, so nothing would be gained.
+    if channels_last and (norm := _batch_norm_after(node)):
+        return _give_statistics(graph, node, norm)
     chain = [node]
     residual = _take_sum(chain)
     activation = _take_activation(chain)
@@ -112,7 +131,7 @@ def _rewrite_backward(graph: Graph, node: Node) -> None:
         if result.target is not operator.getitem:
             continue
         chain = [result]
-        channels_last = _has_channels_last(value_of(result))
+        channels_last = has_channels_last(value_of(result))
         if result.args[1] == 2 and result.users:
             _replace(graph, chain, aten.sum.dim_IntList, dy, [0, *range(2, rank + 2)])
         elif channels_last is None:
@@ -126,9 +145,9 @@ def _rewrite_backward(graph: Graph, node: Node) -> None:
                 function,
                 dy,
                 w,
+                addend,
                 _shape_of(graph, x, node),
                 channels_last,
-                addend,
                 *layer,
             )
         else:

@@ -1,12 +1,16 @@
-"""What both rewrites ask of a graph's nodes."""
+"""What the rewrites ask of a graph, and do to it."""
+
+from collections.abc import Callable
+from typing import Any, cast
 
 import torch
 from torch import Tensor
-from torch.fx import Node
+from torch._subclasses import FakeTensor
+from torch.fx import Graph, Node
 from torch.fx.experimental.symbolic_shapes import statically_known_true, sym_eq
 
 from ._devices import obstacle_on
-from ._kernels import REAL_TYPES
+from ._kernels import CHANNELS_LAST, REAL_TYPES
 
 
 def value_of(node: object) -> Tensor | None:
@@ -41,3 +45,29 @@ def is_served(value: Tensor | None) -> bool:
     if torch._C._functorch.is_functorch_wrapped_tensor(value):
         return False
     return bool(statically_known_true(value.numel() > 0)) and not obstacle_on(value.device)
+
+
+def has_channels_last(value: Tensor | None) -> bool | None:
+    """None unless the strides are those of a new tensor in one of the two formats."""
+    if value is None or not is_served(value) or not 3 <= value.dim() <= 5:
+        return None
+    with cast(FakeTensor, value).fake_mode:
+        for layout in (torch.contiguous_format, CHANNELS_LAST.get(value.dim())):
+            if layout is not None and lies_alike(
+                value, torch.empty_like(value, memory_format=layout)
+            ):
+                return layout is not torch.contiguous_format
+    return None
+
+
+def replace(
+    graph: Graph, chain: list[Node], place: Node, function: Callable[..., Tensor], *arguments: Any
+) -> Node:
+    """Puts one call in the place of a chain of them."""
+    with graph.inserting_before(place):
+        fused = graph.call_function(function, arguments)
+    fused.meta.update(chain[-1].meta)
+    chain[-1].replace_all_uses_with(fused)
+    for node in reversed(chain):
+        graph.erase_node(node)
+    return fused

@@ -1,4 +1,4 @@
-"""The operators that compiled graphs call, as `torch.ops.tandem`."""
+"""The operators that compiled graphs call, as `torch.ops.tandem`. Each is a planner (_plans.py)."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, cast
@@ -7,22 +7,25 @@ import torch
 from torch import Tensor
 
 from . import _kernels
-from ._kernels import CHANNELS_LAST, empty, empty_like, layer_of
+from ._kernels import CHANNELS_LAST, format_for, layer_of, statistics_shape, statistics_type
+from ._plans import Planner, Run, kernel_of
+from ._window import Window
 
 _library = torch.library.Library("tandem", "DEF")
 _LAYER = (
     "SymInt[] stride, SymInt[] padding, SymInt[] dilation, bool transposed, "
     "SymInt[] output_padding, SymInt groups"
 )
+_WINDOW = "int[] sizes, int[] strides, int[] pads, bool ceil_mode"
 
 
-def _define(schema: str, fake: Callable[..., object]) -> Callable[[Callable[..., object]], None]:
-    """Registers a function as the operator of its name. `fake` gives the results' metadata."""
+def _define(schema: str, fake: Callable[..., object]) -> Callable[[Planner], None]:
+    """Registers a planner as the operator of its name. `fake` gives the results' metadata."""
 
-    def register(kernel: Callable[..., object]) -> None:
-        _library.define(kernel.__name__ + schema, tags=torch.Tag.needs_exact_strides)
-        _library.impl(kernel.__name__, _kernels.for_dispatcher(kernel), "CompositeExplicitAutograd")
-        torch.library.register_fake(f"tandem::{kernel.__name__}", fake, lib=_library)
+    def register(planner: Planner) -> None:
+        _library.define(planner.__name__ + schema, tags=torch.Tag.needs_exact_strides)
+        _library.impl(planner.__name__, kernel_of(planner), "CompositeExplicitAutograd")
+        torch.library.register_fake(f"tandem::{planner.__name__}", fake, lib=_library)
 
     return register
 
@@ -31,17 +34,19 @@ def _layout(like: Tensor, channels_last: bool) -> torch.memory_format:
     return CHANNELS_LAST[like.dim()] if channels_last else torch.contiguous_format
 
 
-def _fake_output(
-    x: Tensor,
-    w: Tensor,
-    bias: Tensor | None,
-    residual: Tensor | None,
-    activation: str | None,
-    channels_last: bool,
-    *arguments: Any,
-) -> Tensor:
-    shape = layer_of(x.dim() - 2, *arguments).output_shape(x.shape, w.shape)
-    return empty(shape, x, _layout(x, channels_last))
+def _empty(shape: Sequence[int], like: Tensor, channels_last: bool) -> Tensor:
+    layout = _layout(like, channels_last)
+    return torch.empty(shape, dtype=like.dtype, device=like.device, memory_format=layout)
+
+
+def _empty_like(x: Tensor) -> Tensor:
+    """Unlike PyTorch's, it gives axes of length 1 the strides of a new tensor."""
+    return torch.empty_like(x, memory_format=format_for(x))
+
+
+def _fake_output(x: Tensor, w: Tensor, *rest: Any) -> Tensor:
+    channels_last, *layer = rest[-7:]
+    return _empty(layer_of(x.dim() - 2, *layer).output_shape(x.shape, w.shape), x, channels_last)
 
 
 @_define(
@@ -57,35 +62,55 @@ def convolution(
     activation: str | None,
     channels_last: bool,
     *arguments: Any,
-) -> Tensor:
+) -> Run:
     layer = layer_of(x.dim() - 2, *arguments)
-    shape = layer.output_shape(x.shape, w.shape)
-    return _kernels.convolution(
-        layer, x, w, shape, _layout(x, channels_last), bias, residual, activation
-    )
+    shape, layout = layer.output_shape(x.shape, w.shape), _layout(x, channels_last)
+    return _kernels.convolution(layer, x, shape, layout, residual is not None, activation)
 
 
-def _fake_gradient(
-    dy: Tensor, other: Tensor, shape: Sequence[int], channels_last: bool, *rest: object
-) -> Tensor:
-    return empty(shape, dy, _layout(dy, channels_last))
+def fake_statistics(y: Tensor) -> Tensor:
+    return y.new_empty(statistics_shape(y.shape), dtype=statistics_type(y))
+
+
+def _fake_measured(*arguments: Any) -> tuple[Tensor, Tensor]:
+    y = _fake_output(*arguments)
+    return y, fake_statistics(y)
 
 
 @_define(
-    "(Tensor dy, Tensor w, SymInt[] shape, bool channels_last, Tensor? addend, "
+    f"(Tensor x, Tensor w, Tensor? bias, bool channels_last, {_LAYER}) -> (Tensor, Tensor)",
+    _fake_measured,
+)
+def convolution_with_statistics(
+    x: Tensor, w: Tensor, bias: Tensor | None, channels_last: bool, *arguments: Any
+) -> Run:
+    layer = layer_of(x.dim() - 2, *arguments)
+    shape, layout = layer.output_shape(x.shape, w.shape), _layout(x, channels_last)
+    return _kernels.convolution_with_statistics(layer, x, shape, layout)
+
+
+def _fake_gradient(
+    dy: Tensor, other: Tensor, shape: Any, channels_last: bool, *_: object
+) -> Tensor:
+    return _empty(shape, dy, channels_last)
+
+
+@_define(
+    "(Tensor dy, Tensor w, Tensor? addend, SymInt[] shape, bool channels_last, "
     f"{_LAYER}) -> Tensor",
-    _fake_gradient,
+    lambda dy, w, addend, *rest: _fake_gradient(dy, w, *rest),
 )
 def convolution_backward_data(
     dy: Tensor,
     w: Tensor,
+    addend: Tensor | None,
     shape: Sequence[int],
     channels_last: bool,
-    addend: Tensor | None,
     *arguments: Any,
-) -> Tensor:
-    layer = layer_of(dy.dim() - 2, *arguments)
-    return _kernels.data_gradient(layer, dy, w, shape, _layout(dy, channels_last), addend)
+) -> Run:
+    layer, layout = layer_of(dy.dim() - 2, *arguments), _layout(dy, channels_last)
+    run = _kernels.data_gradient(layer, dy, shape, layout, addend is not None)
+    return lambda dy, w, addend, *_: run(dy, w, None, addend)
 
 
 @_define(
@@ -93,95 +118,105 @@ def convolution_backward_data(
 )
 def convolution_backward_weights(
     dy: Tensor, x: Tensor, shape: Sequence[int], channels_last: bool, *arguments: Any
-) -> Tensor:
+) -> Run:
     layer = layer_of(dy.dim() - 2, *arguments)
-    return _kernels.weight_gradient(layer, dy, x, shape, _layout(dy, channels_last))
-
-
-def _statistics_type(x: Tensor) -> torch.dtype:
-    return torch.promote_types(x.dtype, torch.float32)
+    return _kernels.weight_gradient(layer, dy, shape, _layout(dy, channels_last))
 
 
 def _fake_norm(x: Tensor, *rest: object) -> tuple[Tensor, Tensor, Tensor]:
-    mean = x.new_empty(x.shape[1], dtype=_statistics_type(x))
-    return empty_like(x), mean, torch.empty_like(mean)
+    mean = x.new_empty(x.shape[1], dtype=statistics_type(x))
+    return _empty_like(x), mean, torch.empty_like(mean)
 
 
 @_define(
-    "(Tensor x, Tensor? residual, Tensor weight, Tensor bias, Tensor(a!)? running_mean, "
-    "Tensor(b!)? running_var, float momentum, float eps, str? activation) "
+    "(Tensor x, Tensor weight, Tensor bias, Tensor(a!)? running_mean, Tensor(b!)? running_var, "
+    "Tensor? residual, Tensor? statistics, float momentum, float eps, str? activation) "
     "-> (Tensor, Tensor, Tensor)",
     _fake_norm,
 )
-def batch_norm(
-    x: Tensor,
-    residual: Tensor | None,
-    weight: Tensor,
-    bias: Tensor,
-    running_mean: Tensor | None,
-    running_var: Tensor | None,
-    momentum: float,
-    eps: float,
-    activation: str | None,
-) -> tuple[Tensor, ...]:
-    return _kernels.batch_norm_training(
-        x,
-        weight,
-        bias,
-        (running_mean, running_var),
-        momentum,
-        eps,
-        _statistics_type(x),
-        residual,
-        activation,
+def batch_norm(x: Tensor, *arguments: Any) -> Run:
+    _, _, running_mean, _, residual, _, momentum, eps, activation = arguments
+    running_type = None if running_mean is None else running_mean.dtype
+    run = _kernels.batch_norm_training(
+        x, running_type, statistics_type(x), momentum, eps, residual is not None, activation
     )
+    return lambda *arguments: run(*arguments[:7])
 
 
-def _fake_norm_gradients(
-    dy: Tensor, x: Tensor, residual: Tensor | None, weight: Tensor, *rest: object
-) -> list[Tensor]:
-    return [empty_like(each) for each in (x, weight, weight, x)[: 3 if residual is None else 4]]
+def _fake_norm_gradients(dy: Tensor, x: Tensor, weight: Tensor, *rest: object) -> list[Tensor]:
+    has_residual = rest[-2] is not None
+    return [_empty_like(each) for each in (x, weight, weight, x)[: 3 + has_residual]]
 
 
 @_define(
-    "(Tensor dy, Tensor x, Tensor? residual, Tensor weight, Tensor bias, Tensor mean, "
-    "Tensor rstd, str? activation) -> Tensor[]",
+    "(Tensor dy, Tensor x, Tensor weight, Tensor mean, Tensor rstd, Tensor bias, "
+    "Tensor? residual, str? activation) -> Tensor[]",
     _fake_norm_gradients,
 )
-def batch_norm_backward(
-    dy: Tensor,
-    x: Tensor,
-    residual: Tensor | None,
-    weight: Tensor,
-    bias: Tensor,
-    mean: Tensor,
-    rstd: Tensor,
-    activation: str | None,
-) -> list[Tensor]:
-    gradients = _kernels.batch_norm_backward(dy, x, weight, mean, rstd, bias, residual, activation)
-    return [each for each in gradients if each is not None]
+def batch_norm_backward(dy: Tensor, x: Tensor, weight: Tensor, *rest: Any) -> Run:
+    residual, activation = rest[-2:]
+    run = _kernels.batch_norm_backward(x, weight.dtype, residual is not None, activation)
+    return lambda *arguments: list(run(*arguments[:7]))
 
 
 class FusedBatchNorm(torch.autograd.Function):
     """activation(batch norm of x + residual), with the arguments of torch.ops.tandem.batch_norm."""
 
     @staticmethod
-    def forward(
-        context: Any, x: Tensor, residual: Tensor | None, weight: Tensor, bias: Tensor, *rest: Any
-    ) -> Tensor:
-
-        y, mean, rstd = torch.ops.tandem.batch_norm(x, residual, weight, bias, *rest)
+    def forward(context: Any, *arguments: Any) -> Tensor:
+        x, weight, bias, _, _, residual, *_, context.activation = arguments
+        y, mean, rstd = torch.ops.tandem.batch_norm(*arguments)
         # A model may change a summand afterwards, since a plain sum saves none. Inductor drops
         # the clone if it does not.
-        context.save_for_backward(
-            x, None if residual is None else residual.clone(), weight, bias, mean, rstd
-        )
-        context.activation = rest[-1]
+        kept = None if residual is None else residual.clone()
+        context.save_for_backward(x, weight, mean, rstd, bias, kept)
         return cast(Tensor, y)
 
     @staticmethod
     def backward(context: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
+        x, *saved = context.saved_tensors
+        # Inductor can then write dy in this format, and need not copy it.
+        dy = dy.contiguous(memory_format=format_for(x))
         dx, dweight, dbias, *dresidual = torch.ops.tandem.batch_norm_backward(
-            dy, *context.saved_tensors, context.activation
+            dy, x, *saved, context.activation
         )
-        return dx, dresidual[0] if dresidual else None, dweight, dbias, *[None] * 5
+        return dx, dweight, dbias, None, None, dresidual[0] if dresidual else None, *[None] * 4
+
+
+def _fake_pooled(x: Tensor, channels_last: bool, *window: Any) -> tuple[Tensor, Tensor]:
+    y = _empty(Window(*window).output_shape(x.shape), x, channels_last)
+    return y, torch.empty_like(y, dtype=torch.int8)
+
+
+@_define(f"(Tensor x, bool channels_last, {_WINDOW}) -> (Tensor, Tensor)", _fake_pooled)
+def max_pool(x: Tensor, channels_last: bool, *arguments: Any) -> Run:
+    window, layout = Window(*arguments), _layout(x, channels_last)
+    shape = window.output_shape(x.shape)
+    return _kernels.max_pool(window.native(is_compact=True), x, shape, layout, torch.int8)
+
+
+@_define(
+    f"(Tensor dy, Tensor indices, SymInt[] shape, bool channels_last, {_WINDOW}) -> Tensor",
+    _fake_gradient,
+)
+def max_pool_backward(
+    dy: Tensor, indices: Tensor, shape: Sequence[int], channels_last: bool, *arguments: Any
+) -> Run:
+    window = Window(*arguments).native(is_compact=True)
+    return _kernels.max_pool_backward(window, dy, shape, _layout(dy, channels_last))
+
+
+class MaxPool(torch.autograd.Function):
+    """With the arguments of torch.ops.tandem.max_pool. It saves a byte for each output."""
+
+    @staticmethod
+    def forward(context: Any, x: Tensor, *settings: Any) -> Tensor:
+        y, indices = torch.ops.tandem.max_pool(x, *settings)
+        context.save_for_backward(indices)
+        context.rest = x.shape, *settings
+        return cast(Tensor, y)
+
+    @staticmethod
+    def backward(context: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
+        dx = torch.ops.tandem.max_pool_backward(dy, *context.saved_tensors, *context.rest)
+        return dx, *[None] * 5
