@@ -48,6 +48,7 @@ struct Forward {
     const void* bias;
     Buffer residual = {};
     Buffer statistics = {};
+    Buffer mask = {};
 };
 
 struct Estimates {
@@ -71,6 +72,7 @@ struct Backward {
     Described dx;
     Buffer residual = {};
     Buffer residual_gradient = {};
+    Buffer mask = {};
 };
 
 /// The buffer of a tensor that must differ from another in nothing but its offset.
@@ -97,6 +99,13 @@ struct Channels {
 void perform(miopenHandle_t handle, batch_norm::Problem problem, const batch_norm::Buffers& buffers,
              const Settings& settings) {
     problem.note_optional(buffers);
+    if (problem.has_mask) {
+        require(settings.activation.mode == miopenActivationRELU, "a mask needs ReLU");
+        const Tensor& x = problem.x;
+        require(
+            x.element_space() == x.element_count() && (problem.is_backward || problem.output == x),
+            "a mask needs x and y packed alike");
+    }
     run(handle, problem, make_call(buffers, settings));
 }
 
@@ -113,7 +122,8 @@ batch_norm::Buffers buffers_of(const Forward& given, const Descriptors& of,
             .new_mean = optional_buffer(of.mean, statistics.new_mean),
             .new_variance = optional_buffer(of.variance, statistics.new_variance),
             .residual = given.residual,
-            .statistics = given.statistics};
+            .statistics = given.statistics,
+            .mask = given.mask};
 }
 
 void train(miopenHandle_t handle, const Forward& given, const Descriptors& of,
@@ -161,7 +171,8 @@ void differentiate(miopenHandle_t handle, const miopenBatchNormMode_t& mode,
              .scale_gradient = buffer(of.bias, channels.scale_gradient, "resultBnScaleDiff"),
              .bias_gradient = buffer(of.bias, channels.bias_gradient, "resultBnBiasDiff"),
              .residual = given.residual,
-             .residual_gradient = given.residual_gradient},
+             .residual_gradient = given.residual_gradient,
+             .mask = given.mask},
             settings);
 }
 
@@ -381,9 +392,10 @@ miopenStatus_t tandemBatchNormAddForward(
     void* y, miopenTensorDescriptor_t scaleDesc, miopenTensorDescriptor_t biasDesc,
     miopenTensorDescriptor_t meanDesc, miopenTensorDescriptor_t varianceDesc, const void* scale,
     const void* bias, double expAvgFactor, void* runningMean, void* runningVariance, double epsilon,
-    void* savedMean, void* savedInvVariance, miopenActivationDescriptor_t activDesc) {
+    void* savedMean, void* savedInvVariance, miopenActivationDescriptor_t activDesc, void* mask) {
     return guard(__func__, [&] {
         Forward given{mode, &one, &zero, {xDesc, x}, {yDesc, y}, scale, bias};
+        given.mask = mask;
         if (residualDesc != nullptr || residual != nullptr)
             given.residual = buffer_like({residualDesc, residual}, "residual", xDesc, "x");
         if (statisticsDesc != nullptr || statistics != nullptr) {
@@ -406,16 +418,18 @@ miopenStatus_t tandemBatchNormAddBackward(
     miopenTensorDescriptor_t biasDesc, miopenTensorDescriptor_t meanDesc,
     miopenTensorDescriptor_t varianceDesc, const void* scale, const void* bias, void* dScale,
     void* dBias, double epsilon, const void* savedMean, const void* savedInvVariance,
-    miopenActivationDescriptor_t activDesc) {
+    miopenActivationDescriptor_t activDesc, const void* mask) {
     return guard(__func__, [&] {
-        differentiate(handle, mode, {&one, &zero, &one, &zero},
-                      {{xDesc, x},
-                       {dyDesc, dy},
-                       {dxDesc, dx},
-                       buffer_like({residualDesc, residual}, "residual", xDesc, "x"),
-                       buffer_like({dResidualDesc, dResidual}, "dResidual", dyDesc, "dy")},
-                      {scale, dScale, dBias, savedMean, savedInvVariance, bias},
-                      {scaleDesc, biasDesc, meanDesc, varianceDesc},
-                      {epsilon, 0, function_of(activDesc)});
+        differentiate(
+            handle, mode, {&one, &zero, &one, &zero},
+            {{xDesc, x},
+             {dyDesc, dy},
+             {dxDesc, dx},
+             mask != nullptr ? Buffer()
+                             : buffer_like({residualDesc, residual}, "residual", xDesc, "x"),
+             buffer_like({dResidualDesc, dResidual}, "dResidual", dyDesc, "dy"),
+             mask},
+            {scale, dScale, dBias, savedMean, savedInvVariance, bias},
+            {scaleDesc, biasDesc, meanDesc, varianceDesc}, {epsilon, 0, function_of(activDesc)});
     });
 }

@@ -102,8 +102,9 @@ void add_batch_norms(Problems& problems, const Tensor& x) {
           Problem::backward(miopenBNSpatial, x, x, x, parameters, miopenActivationRELU)}) {
         problem.has_saved = problem.has_residual = true;
         add(problems, problem);
-        problem.has_given = true;
-        if (!problem.is_backward) add(problems, problem);
+        problem.has_given = !problem.is_backward;
+        problem.has_mask = true;
+        add(problems, problem);
     }
 }
 

@@ -5,7 +5,7 @@ import copy
 import pytest
 import tandem.torch
 import torch
-from support import assert_near, exact_step, relative_error, residual_network, served, step
+from support import Block, assert_near, exact_step, relative_error, residual_network, served, step
 from torch import nn
 
 pytestmark = pytest.mark.usefixtures("exact")
@@ -47,6 +47,16 @@ def test_training_is_fused(device, layout):
     }
 
 
+@pytest.mark.slow
+def test_a_mask_may_stand_for_the_residual(device, monkeypatch):
+    monkeypatch.setattr("tandem.torch._ops._is_quick_to_mask", lambda x: True)
+    model = residual_network().to(device, memory_format=torch.channels_last)
+    x = images(device)
+    exact = exact_step(model, x)
+    assert_near(step(compiled(model), x), exact)
+    assert served()["gradient of batch norm + add + relu"] == 2
+
+
 def test_inference_folds_batch_norm(device):
     model = residual_network().to(device, memory_format=torch.channels_last)
     x = images(device)
@@ -84,6 +94,14 @@ def test_sizes_may_change(device):
         exact = exact_step(model, x)
         assert_near(step(fast, x), exact)
         assert served()["data gradient + add"] == 2
+
+
+@pytest.mark.slow
+def test_a_deep_network_compiles(device):
+    blocks = (Block(8, 8, 1) for _ in range(24))
+    model = nn.Sequential(nn.Conv2d(3, 8, 1), nn.MaxPool2d(2), *blocks).to(device)
+    step(compiled(model), images(device, 2, 8))
+    assert served()["gradient of batch norm + add + relu"] == 24
 
 
 class Awkward(nn.Module):

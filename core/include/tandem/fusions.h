@@ -27,7 +27,9 @@ MIOPEN_EXPORT miopenStatus_t tandemConvolutionForwardStatistics(
  * @param residualDesc Has the type, lengths and strides of x. y may be x or the residual. Without
  * a residual, it and its descriptor are null.
  * @param statisticsDesc Is null, or describes x's statistics as tandemConvolutionForwardStatistics
- * gives them, which the call then takes on trust. The mode must be spatial. */
+ * gives them, which the call then takes on trust. The mode must be spatial.
+ * @param mask Is null, or gets a bit for each element of y that is not zero, in the order of memory
+ * and from each byte's lowest bit. It needs ReLU, and x and y packed alike. */
 MIOPEN_EXPORT miopenStatus_t tandemBatchNormAddForward(
     miopenHandle_t handle, miopenBatchNormMode_t mode, miopenTensorDescriptor_t xDesc,
     const void* x, miopenTensorDescriptor_t residualDesc, const void* residual,
@@ -35,12 +37,13 @@ MIOPEN_EXPORT miopenStatus_t tandemBatchNormAddForward(
     void* y, miopenTensorDescriptor_t scaleDesc, miopenTensorDescriptor_t biasDesc,
     miopenTensorDescriptor_t meanDesc, miopenTensorDescriptor_t varianceDesc, const void* scale,
     const void* bias, double expAvgFactor, void* runningMean, void* runningVariance, double epsilon,
-    void* savedMean, void* savedInvVariance, miopenActivationDescriptor_t activDesc);
+    void* savedMean, void* savedInvVariance, miopenActivationDescriptor_t activDesc, void* mask);
 
 /** The gradients of tandemBatchNormAddForward. The other parameters are those of
  * miopenBatchNormBackwardActivation. dx is computed from dResidual as it is stored.
  * @param dResidualDesc Has the type, lengths and strides of dy. Each of dx and dResidual may be dy
- * or the residual, but neither may be x. */
+ * or the residual, but neither may be x.
+ * @param mask Is null, or the forward pass's. The residual is then not read, and may be null. */
 MIOPEN_EXPORT miopenStatus_t tandemBatchNormAddBackward(
     miopenHandle_t handle, miopenBatchNormMode_t mode, miopenTensorDescriptor_t xDesc,
     const void* x, miopenTensorDescriptor_t residualDesc, const void* residual,
@@ -49,7 +52,7 @@ MIOPEN_EXPORT miopenStatus_t tandemBatchNormAddBackward(
     miopenTensorDescriptor_t biasDesc, miopenTensorDescriptor_t meanDesc,
     miopenTensorDescriptor_t varianceDesc, const void* scale, const void* bias, void* dScale,
     void* dBias, double epsilon, const void* savedMean, const void* savedInvVariance,
-    miopenActivationDescriptor_t activDesc);
+    miopenActivationDescriptor_t activDesc, const void* mask);
 
 #ifdef __cplusplus
 }

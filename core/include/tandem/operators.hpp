@@ -356,6 +356,8 @@ struct BatchNorm {
     double momentum = 0.1; /**< The batch's share of the new running statistics. */
     std::optional<Activation> activation = {};
     miopenBatchNormMode_t mode = miopenBNSpatial;
+    /** In int8, a bit for each element. With ReLU it spares a residual's gradient the residual. */
+    View mask = {};
 
     void inference(const View& x, const View& y) const {
         float alpha = 1;
@@ -376,7 +378,7 @@ struct BatchNorm {
             or_weight(detail::either(mean, running_mean, "mean and running_mean")),
             or_weight(detail::either(rstd, running_variance, "rstd and running_variance")),
             weight.data(), bias.data(), momentum, running_mean.data(), running_variance.data(),
-            epsilon, mean.data(), rstd.data(), detail::pointer(activation)));
+            epsilon, mean.data(), rstd.data(), detail::pointer(activation), mask_for(x)));
     }
 
     /** A residual's gradient lies as dy does. */
@@ -391,8 +393,11 @@ struct BatchNorm {
                 mean.data(), rstd.data(), detail::pointer(activation)));
         };
         if (!residual.empty() || !dresidual.empty()) {
-            return call(tandemBatchNormAddBackward, +x, x.data(), +residual, residual.data(), +dy,
-                        dy.data(), +dx, dx.data(), +dresidual, dresidual.data());
+            const auto masked = [&](auto... most) {
+                return tandemBatchNormAddBackward(most..., mask_for(x));
+            };
+            return call(masked, +x, x.data(), +residual, residual.data(), +dy, dy.data(), +dx,
+                        dx.data(), +dresidual, dresidual.data());
         }
         call(miopenBatchNormBackwardActivation, &detail::one, &detail::zero, &detail::one,
              &detail::zero, +x, x.data(), +dy, dy.data(), +dx, dx.data());
@@ -403,7 +408,14 @@ private:
         detail::require(
             mean.empty() == rstd.empty() && running_mean.empty() == running_variance.empty(),
             "a batch norm's statistics come in pairs");
-        return detail::handle_of(data..., weight, bias, running_mean, running_variance, mean, rstd);
+        return detail::handle_of(data..., weight, bias, running_mean, running_variance, mean, rstd,
+                                 mask);
+    }
+
+    void* mask_for(const View& x) const {
+        detail::require(mask.empty() || mask.size() * CHAR_BIT >= x.size(),
+                        "the mask is too short");
+        return detail::whole(mask, miopenInt8, "the mask");
     }
 
     /** The C functions want a descriptor even for statistics that are left out. */

@@ -104,7 +104,8 @@ void Problem::note_optional(const Buffers& buffers) {
     has_saved = buffers.saved_mean != nullptr && buffers.saved_inverse != nullptr;
     has_running = buffers.old_mean != nullptr && buffers.old_variance != nullptr &&
                   buffers.new_mean != nullptr && buffers.new_variance != nullptr;
-    has_residual = buffers.residual != nullptr;
+    has_residual = buffers.residual != nullptr || buffers.residual_gradient != nullptr;
+    has_mask = buffers.mask != nullptr;
     has_given = buffers.statistics != nullptr;
 }
 
@@ -122,6 +123,7 @@ void Problem::describe(Key& key) const {
     key.field("variance", parameters.variance);
     if (has_residual) key.field("residual", 1);
     if (has_given) key.field("given", 1);
+    if (has_mask) key.field("mask", 1);
 }
 
 /// A residual's gradient is stored while x has yet to be read again.
@@ -152,7 +154,10 @@ std::vector<Operand> Problem::operands() const {
     add_if(is_backward, {{slot::dy, "dy", dy, Access::read},
                          {slot::scale_gradient, "scale gradient", bias, Access::write},
                          {slot::bias_gradient, "bias gradient", bias, Access::write}});
-    add_if(has_residual, {{slot::residual, "residual", x, Access::read}});
+    add_if(has_residual && !(is_backward && has_mask),
+           {{slot::residual, "residual", x, Access::read}});
+    add_if(has_mask, {{slot::mask, "mask",
+                       Tensor::packed(miopenInt8, {divide_up(x.element_count(), 8)}), saved}});
     add_if(has_residual && is_backward,
            {{slot::residual_gradient, "residual gradient", dy, Access::write}});
     add_if(has_given, {{slot::statistics, "statistics", statistics_of(x), Access::read, true}});
@@ -170,10 +175,12 @@ std::unique_ptr<tandem::Problem> Problem::resized(const Extents& lengths) const 
 }
 
 std::string Problem::driver_command() const {
-    DriverCommand command = elementwise::batch_norm_command(x, parameters.scale, activation);
+    DriverCommand command = elementwise::batch_norm_command(
+        x, parameters.scale, has_mask ? miopenActivationRELU : activation);
     command.add("--forw", is_backward ? 0 : 1).add("-b", is_backward ? 1 : 0);
     if (has_residual) command.add("--residual", 1);
     if (has_given) command.add("--statistics", 1);
+    if (has_mask) command.add("--mask", 1);
     return command.add("-r", has_running ? 1 : 0).add("-s", has_saved ? 1 : 0).text();
 }
 

@@ -46,6 +46,7 @@ struct Buffers {
     Buffer residual;           ///< Lies as x does.
     Buffer residual_gradient;  ///< Lies as dy does.
     Buffer statistics;         ///< The batch's, as statistics.hpp has them.
+    Buffer mask;               ///< A bit for each element that a ReLU lets through.
 };
 
 namespace slot {
@@ -66,6 +67,7 @@ enum : Slot {
     residual,
     residual_gradient,
     statistics,
+    mask,
     count,
     none = count,  ///< Always null.
 };
@@ -121,6 +123,7 @@ public:
     bool has_running = false;
     bool has_residual = false;  ///< It is added before the activation.
     bool has_given = false;     ///< Training reads the batch's statistics, and takes none.
+    bool has_mask = false;  ///< Training writes it, and backward reads it in place of the residual.
     bool only_measures = false;
 };
 

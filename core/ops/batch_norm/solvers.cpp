@@ -3,6 +3,7 @@
 // one program serves them all. The packed one fixes them, and moves 16 bytes at a time where it
 // can. In the solver for CPUs, each core streams through whole rows with its widest vectors.
 #include <bit>
+#include <climits>
 #include <numeric>
 
 #include "core/ops/batch_norm/problem.hpp"
@@ -71,6 +72,25 @@ bool is_used_to_reduce(Slot place, bool is_backward) {
     return place != slot::output && place != slot::scale_gradient && place != slot::bias_gradient;
 }
 
+/// Whether the training kernel does, which needs a byte of the mask for each vector.
+bool writes_mask(const Problem& problem, int lanes) {
+    return problem.has_mask && !problem.is_backward && lanes == CHAR_BIT;
+}
+
+Launch mask_launch(const Tensor& y, int threads) {
+    const int64_t elements = y.element_count();
+    return {
+        .program = {"kernels_cl/portable/batch_norm/mask.cl",
+                    {{"THREADS", threads},
+                     {"TYPE", y.type},
+                     {"COMPUTE_IN_DOUBLE", y.type == miopenDouble},
+                     {"WIDE_INDEX", 1}}},
+        .kernel = "make_mask",
+        .grid = elementwise::grid_of(threads, divide_up(elements, CHAR_BIT * threads)),
+        .arguments = {constant(elements), BufferArgument{slot::output}, BufferArgument{slot::mask}},
+        .is_dependent_launch = true};
+}
+
 Launch launch_of(const Problem& problem, const Partition& partition, const kernel::BatchNorm& shape,
                  bool is_backward) {
     Launch launch{
@@ -95,7 +115,8 @@ Launch launch_of(const Problem& problem, const Partition& partition, const kerne
         }
     };
     // In the order of the kernels' parameters.
-    add({slot::x, slot::output, slot::residual, slot::scale, slot::bias, slot::saved_mean,
+    const Slot summand = is_backward && problem.has_mask ? slot::mask : slot::residual;
+    add({slot::x, slot::output, summand, slot::scale, slot::bias, slot::saved_mean,
          slot::saved_inverse});
     launch.arguments.emplace_back(problem.has_given
                                       ? BufferArgument{slot::statistics}
@@ -104,6 +125,7 @@ Launch launch_of(const Problem& problem, const Partition& partition, const kerne
         add({slot::dy, slot::residual_gradient, slot::scale_gradient, slot::bias_gradient});
     } else {
         add({slot::old_mean, slot::old_variance, slot::new_mean, slot::new_variance});
+        if (writes_mask(problem, partition.lanes)) add({slot::mask});
     }
     return launch;
 }
@@ -137,13 +159,15 @@ Plan make_plan(const Problem& problem, const Table& table, const Partition& part
     }
     if (shape.parts == 1 || problem.has_given) {
         add(problem.has_given ? STAGE_APPLY : STAGE_WHOLE, problem.is_backward);
-        return plan;
+    } else {
+        // The parts' moments come first, and then backward's sums.
+        plan.reserve(2 * parts.bytes());
+        if (problem.recomputes()) add(STAGE_REDUCE, false);
+        add(STAGE_REDUCE, problem.is_backward);
+        add(STAGE_APPLY, problem.is_backward);
     }
-    // The parts' moments come first, and then backward's sums.
-    plan.reserve(2 * parts.bytes());
-    if (problem.recomputes()) add(STAGE_REDUCE, false);
-    add(STAGE_REDUCE, problem.is_backward);
-    add(STAGE_APPLY, problem.is_backward);
+    if (problem.has_mask && !problem.is_backward && !writes_mask(problem, partition.lanes))
+        plan.launches.push_back(mask_launch(problem.output, partition.threads));
     return plan;
 }
 
@@ -176,8 +200,10 @@ Partition partition_of(const Problem& problem, const Table& table, const Team& t
                         .column_bits = std::countr_zero(static_cast<unsigned>(team.columns)),
                         .features = team.columns * slots,
                         .parts = team.parts};
-    partition.training.definitions.push_back({"HAS_GIVEN", problem.has_given});
-    partition.backward.definitions.push_back({"RECOMPUTES", problem.recomputes()});
+    partition.training.define(
+        {{"HAS_GIVEN", problem.has_given}, {"WRITES_MASK", writes_mask(problem, lanes)}});
+    partition.backward.define(
+        {{"RECOMPUTES", problem.recomputes()}, {"READS_MASK", problem.has_mask}});
     return partition;
 }
 
@@ -327,6 +353,7 @@ struct Cpu {
             elementwise::worth_a_program(problem.x),
             {problem.number_type() == miopenFloat, "no fp64 tensor"},
             {problem.dy.type == type && problem.output.type == type, "data of one type"},
+            {!(problem.has_mask && problem.is_backward), "no mask to read"},
         });
     }
 

@@ -140,7 +140,8 @@ typedef struct {
     BatchNormScalars scalars;
     GLOBAL const void* x;
     GLOBAL void* output;
-    GLOBAL const void* residual;  // With RESIDUAL, it is added before the activation.
+    // With RESIDUAL, it is added before the activation. With READS_MASK it is the mask instead.
+    GLOBAL const void* residual;
     GLOBAL const void* scale;
     GLOBAL const void* bias;
     GLOBAL void* saved_mean;

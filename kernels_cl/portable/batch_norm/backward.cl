@@ -1,15 +1,28 @@
 // The gradients of batch norm, and of a residual and an activation after it. With RECOMPUTES the
-// statistics are taken from x again.
+// statistics are taken from x again. With READS_MASK a bit for each element says whether the
+// activation lets dy pass.
 #include "kernels_cl/portable/batch_norm/team.cl"
 
 typedef struct {
     Summands summands;
     Batch dy;
+    uint masks[BATCH];  // A bit for each lane.
 } Inputs;
 
 FUNCTION Inputs load_inputs(const Job* job, const Team* team, index_t batch) {
-    const Inputs inputs = {load_summands(job, team, batch),
-                           load_batch(job, team, NORM_DY, job->dy, batch)};
+    Inputs inputs;
+    if (READS_MASK) {
+        inputs.summands.x = load_batch(job, team, NORM_X, job->x, batch);
+    } else {
+        inputs.summands = load_summands(job, team, batch);
+    }
+    inputs.dy = load_batch(job, team, NORM_DY, job->dy, batch);
+    FOR_EACH_TURN(turn) {
+        const index_t offset = offset_of(job, team, NORM_X, sample_in(team, batch, turn));
+        if (READS_MASK)
+            inputs.masks[turn] =
+                ((GLOBAL const uchar*)job->residual)[offset >> 3] >> (LANES < 8 ? offset & 7 : 0);
+    }
     return inputs;
 }
 
@@ -31,6 +44,10 @@ FUNCTION Sample sample_of(const Job* job, const Normalization* normalizations, c
         value_of(job, NORM_X, &inputs->summands.x, turn, lane) - normalizations[lane % SLOTS].mean,
         value_of(job, NORM_DY, &inputs->dy, turn, lane)};
     if (RESIDUAL && is_second_sweep) return sample;
+    if (READS_MASK) {
+        sample.dy = inputs->masks[turn] >> lane & 1 ? sample.dy : 0;
+        return sample;
+    }
     const Activation activation = activation_of(job);
     const real z = before_activation(job, normalizations, &inputs->summands, turn, lane);
     sample.dy = activation_gradient(activation, z, activate(activation, z), sample.dy);

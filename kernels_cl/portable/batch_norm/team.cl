@@ -106,13 +106,16 @@ typedef struct {
 } Batch;
 
 // Turns past the end load the first vector again, so that no branch separates the loads.
+FUNCTION index_t sample_in(const Team* team, index_t batch, int turn) {
+    return is_in_batch(team, batch, turn) ? batch + turn * team->rows : batch;
+}
+
 FUNCTION Batch load_batch(const Job* job, const Team* team, int tensor, GLOBAL const void* buffer,
                           index_t batch) {
     Batch loaded;
     FOR_EACH_TURN(turn) {
-        const index_t sample = is_in_batch(team, batch, turn) ? batch + turn * team->rows : batch;
-        loaded.vectors[turn] =
-            load_vector(type_of(job, tensor), LANES, buffer, offset_of(job, team, tensor, sample));
+        const index_t offset = offset_of(job, team, tensor, sample_in(team, batch, turn));
+        loaded.vectors[turn] = load_vector(type_of(job, tensor), LANES, buffer, offset);
     }
     return loaded;
 }

@@ -1,13 +1,31 @@
 // Batch norm with the batch's own statistics, then perhaps a residual, and an activation. With
-// HAS_GIVEN the caller supplies those statistics.
+// HAS_GIVEN the caller supplies those statistics. With WRITES_MASK a vector has eight lanes, and
+// gives a byte of the mask.
 #if SLOTS == 1
 #define IN_FLIGHT 4
 #endif
 
 #include "kernels_cl/portable/batch_norm/team.cl"
 
+#if WRITES_MASK
+#define MASK_PARAMETER , BUFFER(uchar, mask)
+#define MASK START_OF(mask)
+#else
+#define MASK_PARAMETER
+#define MASK 0
+#endif
+
+FUNCTION void store_mask(const Job* job, const Team* team, GLOBAL uchar* mask, index_t sample,
+                         const real* y) {
+    const Vector stored = vector_of_reals(type_of(job, NORM_OUTPUT), y);
+    uint bits = 0;
+    FOR_EACH_LANE(lane)
+    bits |= (uint)(real_lane(type_of(job, NORM_OUTPUT), &stored, lane) != 0) << lane;
+    mask[offset_of(job, team, NORM_X, sample) >> 3] = (uchar)bits;
+}
+
 FUNCTION void normalize_batch(const Job* job, const Team* team, const Normalization* normalizations,
-                              index_t batch, const Summands* summands) {
+                              index_t batch, const Summands* summands, GLOBAL uchar* mask) {
     FOR_EACH_TURN(turn) {
         real y[LANES];
         FOR_EACH_LANE(lane) {
@@ -15,6 +33,8 @@ FUNCTION void normalize_batch(const Job* job, const Team* team, const Normalizat
                                before_activation(job, normalizations, summands, turn, lane));
         }
         store_turn(job, team, NORM_OUTPUT, job->output, batch, turn, y);
+        if (WRITES_MASK && is_in_batch(team, batch, turn))
+            store_mask(job, team, mask, batch + turn * team->rows, y);
     }
 }
 
@@ -26,7 +46,7 @@ FUNCTION void normalize_batch(const Job* job, const Team* team, const Normalizat
 #define TRAINING_KERNEL KERNEL
 #endif
 
-TRAINING_KERNEL(THREADS) train(TRAINING_PARAMETERS) {
+TRAINING_KERNEL(THREADS) train(TRAINING_PARAMETERS MASK_PARAMETER) {
     LOCAL_STORAGE Shared shared;
     LOCAL_STORAGE Normalization by_place[MAX_FEATURES];
     const Job job = {TRAINING_FIELDS};
@@ -59,7 +79,7 @@ TRAINING_KERNEL(THREADS) train(TRAINING_PARAMETERS) {
     broadcast(&team, by_place, normalizations);
 
     while (applies && batch >= team.begin) {
-        normalize_batch(&job, &team, normalizations, batch, &prefetched);
+        normalize_batch(&job, &team, normalizations, batch, &prefetched, (GLOBAL uchar*)MASK);
         batch -= batch_stride(&team);
         if (batch >= team.begin) prefetched = load_summands(&job, &team, batch);
     }

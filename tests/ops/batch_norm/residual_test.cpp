@@ -52,6 +52,40 @@ TEST_P(BatchNormResidual, ItsGradientMayReplaceDy) {
     });
 }
 
+TEST_P(BatchNormResidual, AMaskStandsForIt) {
+    for (Case given :
+         {Case{.lengths = {3, 24, 29, 31}, .layout = miopenTensorNHWC, .types = {miopenHalf}},
+          Case{.lengths = {3, 21, 17, 18}}}) {
+        given.activation = relu;
+        given.function = Function::training_add;
+        Trial forward(handle, given);
+        const std::size_t elements = forward.x.values().values.size();
+        const std::size_t bytes = (elements + 7) / 8;
+        const GuardedBuffer mask(handle, bytes);
+        forward.call.mask = mask.data();
+        for_each_solver([&] {
+            mask.reset();
+            forward.check();
+            const reference::Bytes y = forward.output.read();
+            const std::size_t size = y.size() / elements;
+            reference::Bytes expected(bytes);
+            for (std::size_t index = 0; index < y.size(); ++index) {
+                const std::size_t element = index / size;
+                if (y[index] != std::byte{}) expected[element / 8] |= std::byte{1} << element % 8;
+            }
+            EXPECT_TRUE(mask.read() == expected);
+        });
+
+        // Without saved statistics the trial takes x's own, as the forward pass did.
+        given.function = Function::backward_add;
+        given.has_statistics = false;
+        Trial backward(handle, given);
+        backward.call.residual = {};
+        backward.call.mask = mask.data();
+        for_each_solver([&] { backward.check(); });
+    }
+}
+
 TEST_P(BatchNormResidual, RefusesWhatItCouldNotCompute) {
     Trial trial(handle, {.function = Function::backward_add, .lengths = {2, 3, 4, 5}});
     const driver::BatchNormCall valid = trial.call;
@@ -66,6 +100,8 @@ TEST_P(BatchNormResidual, RefusesWhatItCouldNotCompute) {
     is_refused("residual must have the type, lengths and strides of x");
     trial.call.residual_gradient = trial.call.x;
     is_refused("residual gradient");
+    trial.call.mask = trial.residual.data();
+    is_refused("a mask needs ReLU");
 }
 
 TANDEM_SUITE(Smoke, BatchNormResidual);

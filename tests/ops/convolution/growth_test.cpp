@@ -1,8 +1,11 @@
 // How the solvers' temporary memory grows with the batch, on GPUs that are not there.
+#include <set>
+
 #include "core/solver/shortlist.hpp"
 #include "tests/compile/layers.hpp"
 #include "tests/compile/targets.hpp"
 #include "tests/harness/on_device.hpp"
+#include "tests/ops/convolution/convolution_cases.hpp"
 
 namespace tandem::test {
 namespace {
@@ -33,6 +36,49 @@ TEST(TemporaryMemory, GrowsInProportionToTheBatchButForFurtherSplits) {
                 expect_proportion(*usual[index].problem, *large[index].problem, factor, device);
             }
         }
+    }
+}
+
+/// Adds the programs of an image decoder's kinds of layer, and says whether any was new.
+bool meets_new_program(std::set<std::string>& programs, miopenTensorLayout_t layout, int64_t height,
+                       int64_t width, const DeviceFacts& device) {
+    struct Layer {
+        int64_t channels, filters, taps, scale;
+    };
+    const std::size_t known = programs.size();
+    for (const auto [channels, filters, taps, scale] : {Layer{4, 512, 3, 1},
+                                                        {512, 512, 3, 1},
+                                                        {512, 512, 3, 2},
+                                                        {512, 256, 3, 4},
+                                                        {512, 256, 1, 4},
+                                                        {256, 128, 3, 8},
+                                                        {128, 3, 3, 8}}) {
+        const ConvolutionCase layer{.x = {1, channels, height * scale, width * scale},
+                                    .w = {filters, channels, taps, taps},
+                                    .pads = {taps / 2},
+                                    .type = miopenBFloat16,
+                                    .layouts = {layout}};
+        const Shortlist shortlist = Shortlist::guess(layer.problem(), device);
+        for (const Launch& launch : shortlist.candidates.front().plan.launches)
+            programs.insert(launch.program.text());
+    }
+    return programs.size() > known;
+}
+
+TEST(NewSizesOfAnImage, SeldomNeedANewProgramOnHopper) {
+    constexpr int first_sizes = 5;
+    constexpr int later_sizes = 40;
+    const std::vector<DeviceFacts> gpus = made_up_gpus();
+    const DeviceFacts& hopper = *std::ranges::find(gpus, true, &DeviceFacts::has_warpgroup_unit);
+    for (const miopenTensorLayout_t layout : {miopenTensorNCHW, miopenTensorNHWC}) {
+        std::set<std::string> programs;
+        int building = 0;
+        for (int size = 0; size < first_sizes + later_sizes; ++size) {
+            const bool builds = meets_new_program(programs, layout, 40 + size * 37 % 121,
+                                                  40 + size * 58 % 121, hopper);
+            if (builds && size >= first_sizes) ++building;
+        }
+        EXPECT_LE(10 * building, later_sizes) << "in the layout " << layout;
     }
 }
 

@@ -97,6 +97,7 @@ constexpr auto table = std::to_array<Cases>({
         bnormfp16 -n 3 -c 40 -H 13 -W 15 -m 1 -F 1 -s 1 -r 1 -L NHWC
         bnormfp16 -n 3 -c 40 -H 13 -W 15 -m 1 -b 1 -s 1 -f 3 -L NHWC
         bnormfp16 -n 3 -c 40 -H 13 -W 15 -m 1 -F 1 -s 1 -r 1 -L NHWC --statistics 1
+        bnormfp16 -n 3 -c 40 -H 13 -W 15 -m 1 -F 1 -f 3 -L NHWC --residual 1 --mask 1
         bnorm -n 8 -c 3 -H 32 -W 34 -m 1 -F 1 -s 1 -r 1)"},
     {"BatchNormGeneral", R"(
         bnorm -n 3 -c 5 -H 9 -W 7 -m 1 -F 1 -s 1 -r 1

@@ -37,6 +37,18 @@ Function function_of(const Command& command) {
     return activates ? training_activation : training_v2;
 }
 
+/** A bit for each element that is not zero, in the order of memory. */
+reference::HostTensor mask_of(const reference::HostTensor& y) {
+    const auto count = static_cast<std::int64_t>(y.values.size());
+    const reference::HostTensor flat =
+        from_bytes(reference::packed(y.description.type, {count}), to_bytes(y));
+    reference::Bytes bytes((count + 7) / 8);
+    for (std::int64_t index = 0; index < count; ++index) {
+        if (flat.values[index] != 0) bytes[index / 8] |= std::byte{1} << index % 8;
+    }
+    return from_bytes(reference::packed(miopenInt8, {std::ssize(bytes)}), bytes);
+}
+
 class BatchNormOperation final : public Operation {
 public:
     BatchNormOperation(const Handle& handle, const Command& command)
@@ -72,6 +84,7 @@ public:
         } else {
             output_ = bind(call_.output, output("y", x_->description));
         }
+        if (is_set("mask")) add_mask();
     }
 
     void launch() override {
@@ -81,22 +94,8 @@ public:
 
     std::vector<Check> verify() const override {
         const reference::HostTensor x = x_->initial();
-        reference::BatchNorm layer{scale_->initial(), bias_->initial(), {}, activation_};
-        if (residual_ != nullptr) layer.residual = residual_->initial();
-        std::vector<std::pair<const Operand*, reference::Expected>> outputs;
-        if (pass_ == Pass::training || call_.mean.data == nullptr) {
-            // The inverse-variance functions take no epsilon.
-            const reference::BatchStatistics batch =
-                batch_statistics(x, mean_->description, variance_->description,
-                                 is_set("inverse_variance") ? 1e-5 : epsilon);
-            layer.statistics = {batch.mean, batch.inverse_deviation};
-            if (pass_ == Pass::training) outputs = expected_statistics(batch);
-        } else if (pass_ == Pass::inference && !is_set("inverse_variance")) {
-            layer.statistics =
-                estimated_statistics(mean_->initial(), variance_->initial(), epsilon);
-        } else {
-            layer.statistics = {exactly(mean_->initial()), exactly(variance_->initial())};
-        }
+        Outputs outputs;
+        const reference::BatchNorm layer = reference_layer(outputs);
         if (pass_ == Pass::backward) {
             auto [dx, scale, bias, residual] = batch_norm_backward(layer, x, dy_->initial());
             outputs.emplace_back(output_, std::move(dx));
@@ -105,6 +104,7 @@ public:
             if (residual_ != nullptr) outputs.emplace_back(residual_gradient_, std::move(residual));
         } else {
             outputs.emplace_back(output_, batch_norm_forward(layer, x));
+            if (mask_ != nullptr) outputs.emplace_back(mask_, exactly(mask_of(output_->values())));
         }
         // MIOpenDriver gives one verdict for all the outputs.
         Check verdict;
@@ -134,6 +134,39 @@ public:
     }
 
 private:
+    using Outputs = std::vector<std::pair<const Operand*, reference::Expected>>;
+
+    /** In training it also lists the statistics that the call writes. */
+    reference::BatchNorm reference_layer(Outputs& outputs) const {
+        reference::BatchNorm layer{scale_->initial(), bias_->initial(), {}, activation_};
+        if (residual_ != nullptr) layer.residual = residual_->initial();
+        if (pass_ == Pass::training || call_.mean.data == nullptr) {
+            // The inverse-variance functions take no epsilon.
+            const reference::BatchStatistics batch =
+                batch_statistics(x_->initial(), mean_->description, variance_->description,
+                                 is_set("inverse_variance") ? 1e-5 : epsilon);
+            layer.statistics = {batch.mean, batch.inverse_deviation};
+            if (pass_ == Pass::training) outputs = expected_statistics(batch);
+        } else if (pass_ == Pass::inference && !is_set("inverse_variance")) {
+            layer.statistics =
+                estimated_statistics(mean_->initial(), variance_->initial(), epsilon);
+        } else {
+            layer.statistics = {exactly(mean_->initial()), exactly(variance_->initial())};
+        }
+        return layer;
+    }
+
+    void add_mask() {
+        const reference::Description described = mask_of(x_->initial()).description;
+        if (pass_ != Pass::backward) {
+            mask_ = bind(call_.mask, output("mask", described));
+            return;
+        }
+        Outputs none;
+        const reference::Expected y = batch_norm_forward(reference_layer(none), x_->initial());
+        bind(call_.mask, input("mask", described))->fill_with(to_bytes(mask_of(y.tensor)));
+    }
+
     static const Operand* bind(BatchNormCall::Tensor& argument, const Operand& operand) {
         argument = {operand, operand.data()};
         return &operand;
@@ -179,9 +212,8 @@ private:
         bias_gradient_ = bind(call_.bias_gradient, output("dbias", bias_->description));
     }
 
-    std::vector<std::pair<const Operand*, reference::Expected>> expected_statistics(
-        const reference::BatchStatistics& batch) const {
-        std::vector<std::pair<const Operand*, reference::Expected>> outputs;
+    Outputs expected_statistics(const reference::BatchStatistics& batch) const {
+        Outputs outputs;
         if (is_set("save")) outputs = {{mean_, batch.mean}, {variance_, batch.inverse_deviation}};
         if (is_set("run")) {
             const double share = call_.average_factor;
@@ -203,6 +235,7 @@ private:
     const Operand* dy_ = nullptr;
     const Operand* residual_ = nullptr;
     const Operand* residual_gradient_ = nullptr;
+    const Operand* mask_ = nullptr;
     const Operand* scale_ = nullptr;
     const Operand* bias_ = nullptr;
     const Operand* mean_ = nullptr;
@@ -256,6 +289,7 @@ Summary summarize(const Command& command) {
     const int residuals = command.integer("residual");
     if (residuals != 0 && (pass == Pass::inference || command.integer("ping_pong_buffers") != 0))
         throw UsageError("--residual takes neither --forw 2 nor --ping_pong_buffers");
+    if (command.integer("mask") > residuals) throw UsageError("--mask needs --residual 1");
     if (command.integer("statistics") != 0 &&
         (pass != Pass::training || command.integer("ping_pong_buffers") != 0))
         throw UsageError("--statistics needs --forw 1, and takes no --ping_pong_buffers");
@@ -283,6 +317,7 @@ Flags own_flags() {
         {"ping_pong_buffers", "Q", "0", boolean, "write the running statistics to other buffers"},
         {"residual", "", "0", boolean, "add a tensor before the activation"},
         {"statistics", "", "0", boolean, "be given the batch's means and deviations"},
+        {"mask", "", "0", boolean, "write the ReLU's mask, or backward read it"},
         {"printconv", "P", "1", boolean, "has no effect", Role::method},
     };
 }

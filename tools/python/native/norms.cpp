@@ -37,28 +37,29 @@ std::uint64_t batch_norm_training(Object x, Object y, Object weight, Object bias
                                   Object running_mean, Object running_var, double momentum,
                                   double epsilon, Object residual, const ActivationName& activation,
                                   Object mean, Object rstd, const DeviceName& device,
-                                  Object statistics) {
+                                  Object statistics, Object mask) {
     const auto work = [&](const View& in, const View& out, const View& addend, const View& given,
-                          const auto&... parameters) {
+                          const View& bits, const auto&... parameters) {
         const View image = as_image(in);
-        const BatchNorm layer{per_channel(parameters, image)..., epsilon, momentum,
-                              activation_of(activation)};
+        const BatchNorm layer{per_channel(parameters, image)..., epsilon,         momentum,
+                              activation_of(activation),         miopenBNSpatial, bits};
         layer.training(image, as_image(out), as_image(addend), as_image(given));
     };
     return run(device,
                {input("x", x), output("out", y), input("residual", residual),
-                input("statistics", statistics), input("weight", weight), input("bias", bias),
-                updated("running_mean", running_mean), updated("running_var", running_var),
-                output("mean", mean), output("rstd", rstd)},
+                input("statistics", statistics), output("mask", mask), input("weight", weight),
+                input("bias", bias), updated("running_mean", running_mean),
+                updated("running_var", running_var), output("mean", mean), output("rstd", rstd)},
                work);
 }
 
 std::uint64_t batch_norm_backward(Object dy, Object x, Object weight, Object mean, Object rstd,
                                   Object dx, Object dweight, Object dbias, Object bias,
                                   Object residual, Object dresidual,
-                                  const ActivationName& activation, const DeviceName& device) {
+                                  const ActivationName& activation, const DeviceName& device,
+                                  Object mask) {
     const auto work = [&](const View& gradient, const View& in, const View& out, const View& addend,
-                          const View& addend_out, const auto&... parameters) {
+                          const View& addend_out, const View& bits, const auto&... parameters) {
         const View image = as_image(in);
         const auto [scale, shift, centre, inverse, dscale, dshift] =
             std::array{per_channel(parameters, image)...};
@@ -66,15 +67,16 @@ std::uint64_t batch_norm_backward(Object dy, Object x, Object weight, Object mea
                               .bias = shift,
                               .mean = centre,
                               .rstd = inverse,
-                              .activation = activation_of(activation)};
+                              .activation = activation_of(activation),
+                              .mask = bits};
         layer.backward(as_image(gradient), image, as_image(out), dscale, dshift, as_image(addend),
                        as_image(addend_out));
     };
     return run(device,
                {input("dy", dy), input("x", x), output("dx", dx), input("residual", residual),
-                output("dresidual", dresidual), input("weight", weight), input("bias", bias),
-                input("mean", mean), input("rstd", rstd), output("dweight", dweight),
-                output("dbias", dbias)},
+                output("dresidual", dresidual), input("mask", mask), input("weight", weight),
+                input("bias", bias), input("mean", mean), input("rstd", rstd),
+                output("dweight", dweight), output("dbias", dbias)},
                work);
 }
 
@@ -117,10 +119,10 @@ void define_norms(nb::module_& module) {
     module.def("batch_norm_training", batch_norm_training, "x"_a, "y"_a, "weight"_a, "bias"_a,
                "running_mean"_a.none(), "running_var"_a.none(), "momentum"_a, "eps"_a,
                "residual"_a.none(), activation, "mean"_a.none(), "rstd"_a.none(), device,
-               "statistics"_a = nb::none());
+               "statistics"_a = nb::none(), "mask"_a = nb::none());
     module.def("batch_norm_backward", batch_norm_backward, "dy"_a, "x"_a, "weight"_a, "mean"_a,
                "rstd"_a, "dx"_a, "dweight"_a, "dbias"_a, "bias"_a.none(), "residual"_a.none(),
-               "dresidual"_a.none(), activation, device);
+               "dresidual"_a.none(), activation, device, "mask"_a.none());
     module.def("layer_norm", layer_norm, "x"_a, "y"_a, "weight"_a.none(), "bias"_a.none(), "axis"_a,
                "eps"_a, device);
     module.def("group_norm", group_norm, "x"_a, "y"_a, "weight"_a.none(), "bias"_a.none(),

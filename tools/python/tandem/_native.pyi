@@ -100,6 +100,7 @@ def batch_norm_training(
     rstd: object,
     device: _Name,
     statistics: object = None,
+    mask: object = None,
 ) -> int: ...
 def batch_norm_backward(
     dy: object,
@@ -115,6 +116,7 @@ def batch_norm_backward(
     dresidual: object,
     activation: _Name,
     device: _Name,
+    mask: object,
 ) -> int: ...
 def layer_norm(
     x: object, y: object, weight: object, bias: object, axis: int, eps: float, device: _Name

@@ -62,7 +62,7 @@ miopenStatus_t BatchNormCall::operator()(miopenHandle_t handle, BatchNormFunctio
                         small, statistics, fused);
         case training_add:
             return call(tandemBatchNormAddForward, summands, both(given_statistics), both(output),
-                        four, affine, running, small, statistics, fused);
+                        four, affine, running, small, statistics, fused, std::tuple{mask});
         case training_v3:
             return call(miopenBatchNormalizationForwardTraining_V3, forward, four, affine, running,
                         next, small, statistics);
@@ -80,7 +80,8 @@ miopenStatus_t BatchNormCall::operator()(miopenHandle_t handle, BatchNormFunctio
                         statistics, fused);
         case backward_add:
             return call(tandemBatchNormAddBackward, summands, both(dy), both(output),
-                        both(residual_gradient), four, affine, gradients, small, statistics, fused);
+                        both(residual_gradient), four, affine, gradients, small, statistics, fused,
+                        std::tuple{mask});
     }
     return miopenStatusBadParm;
 }

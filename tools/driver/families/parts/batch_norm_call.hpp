@@ -58,6 +58,7 @@ struct BatchNormCall {
     void* next_variance = nullptr;
     void* scale_gradient = nullptr;
     void* bias_gradient = nullptr;
+    void* mask = nullptr;
 };
 
 }  // namespace tandem::driver

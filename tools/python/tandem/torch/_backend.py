@@ -5,11 +5,15 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch._inductor import config, list_mode_options
+from torch._inductor import config, exc, list_mode_options
 from torch._inductor.compile_fx import compile_fx
 from torch._inductor.custom_graph_pass import CustomGraphPass, get_hash_for_files
 
 from . import _batch_norms, _convolutions, _poolings
+
+# For its log, Inductor spells out an unknown operator's inputs, and theirs, as far back as one of
+# its own kernels. Among Tandem's operators that text doubles with each residual block.
+exc.OperatorIssue.operator_str = staticmethod(lambda target, *_: f"target: {target}")  # type: ignore[assignment, method-assign]
 
 
 class ConvolutionPass(CustomGraphPass):
@@ -34,9 +38,11 @@ def backend(
     _batch_norms.rewrite(module.graph)
     _poolings.rewrite(module.graph)
     module.recompile()
-    # Folding takes two tiny kernels a layer, whose launches would set the pace unless combined.
-    folds = module.graph.find_nodes(op="call_function", target=_batch_norms.folded_convolution)
-    settings: dict[str, Any] = {"combo_kernels": True} if folds else {}
+    # Each layer has tiny kernels that cast or fold its weights, and these share launches.
+    has_layers = any(node.target in _batch_norms.FUSIONS for node in module.graph.nodes)
+    settings: dict[str, Any] = (
+        {"combo_kernels": True, "combo_kernels_pointwise_only": True} if has_layers else {}
+    )
     settings |= (list_mode_options(mode) if mode else {}) | {
         name.replace("-", "_"): value for name, value in (options or {}).items()
     }

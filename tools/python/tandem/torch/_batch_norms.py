@@ -137,6 +137,9 @@ def folded_convolution(
     return convolve(x, scaled.to(w.dtype), offset.to(w.dtype), *rest)
 
 
+FUSIONS = fused_batch_norm, folded_convolution
+
+
 def _fold_inference(graph: Graph, node: Node, norm: Norm) -> None:
     before = norm.input
     y = value_of(node)

@@ -181,13 +181,12 @@ def batch_norm_training(
         running_var: Tensor | None,
         residual: Any = None,
         statistics: Tensor | None = None,
+        mask: Tensor | None = None,
     ) -> tuple[Tensor, Tensor, Tensor]:
         y, mean, rstd = new_y(), new_saved(), new_saved()
         residual = residual.contiguous(memory_format=layout) if adds else None
-        settings = momentum, eps, residual, activation
-        solver = _native.batch_norm_training(
-            x, y, weight, bias, running_mean, running_var, *settings, mean, rstd, device, statistics
-        )
+        rest = momentum, eps, residual, activation, mean, rstd, device, statistics, mask
+        solver = _native.batch_norm_training(x, y, weight, bias, running_mean, running_var, *rest)
         calls[label, solver] += 1
         return y, mean, rstd
 
@@ -223,14 +222,26 @@ def batch_norm_backward(
         mean: Tensor,
         rstd: Tensor,
         bias: Tensor | None = None,
-        residual: Any = None,
+        residual: Tensor | None = None,
+        mask: Tensor | None = None,
     ) -> tuple[Tensor, ...]:
         dy = dy.contiguous(memory_format=layout)
         gradients = new_dx(), new_gradient(), new_gradient()
-        residual = residual.contiguous(memory_format=layout) if adds else None
+        residual = residual if residual is None else residual.contiguous(memory_format=layout)
         dresidual = new_dx() if adds else None
         solver = _native.batch_norm_backward(
-            dy, x, weight, mean, rstd, *gradients, bias, residual, dresidual, activation, device
+            dy,
+            x,
+            weight,
+            mean,
+            rstd,
+            *gradients,
+            bias,
+            residual,
+            dresidual,
+            activation,
+            device,
+            mask,
         )
         calls[label, solver] += 1
         return gradients if dresidual is None else (*gradients, dresidual)

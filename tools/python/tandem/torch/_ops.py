@@ -1,14 +1,16 @@
 """The operators that compiled graphs call, as `torch.ops.tandem`. Each is a planner (_plans.py)."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, cast
 
 import torch
 from torch import Tensor
+from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 from . import _kernels
 from ._kernels import CHANNELS_LAST, format_for, layer_of, statistics_shape, statistics_type
-from ._plans import Planner, Run, kernel_of
+from ._plans import Planner, Run, allocator, kernel_of
 from ._window import Window
 
 _library = torch.library.Library("tandem", "DEF")
@@ -123,53 +125,70 @@ def convolution_backward_weights(
     return _kernels.weight_gradient(layer, dy, shape, _layout(dy, channels_last))
 
 
-def _fake_norm(x: Tensor, *rest: object) -> tuple[Tensor, Tensor, Tensor]:
+def _fake_norm(x: Tensor, *rest: Any) -> tuple[Tensor, ...]:
     mean = x.new_empty(x.shape[1], dtype=statistics_type(x))
-    return _empty_like(x), mean, torch.empty_like(mean)
+    mask = x.new_empty(x.numel() // 8 if rest[-1] else 0, dtype=torch.int8)
+    return _empty_like(x), mean, torch.empty_like(mean), mask
 
 
 @_define(
     "(Tensor x, Tensor weight, Tensor bias, Tensor(a!)? running_mean, Tensor(b!)? running_var, "
-    "Tensor? residual, Tensor? statistics, float momentum, float eps, str? activation) "
-    "-> (Tensor, Tensor, Tensor)",
+    "Tensor? residual, Tensor? statistics, float momentum, float eps, str? activation, "
+    "bool masks) -> (Tensor, Tensor, Tensor, Tensor)",
     _fake_norm,
 )
 def batch_norm(x: Tensor, *arguments: Any) -> Run:
-    _, _, running_mean, _, residual, _, momentum, eps, activation = arguments
+    """Gives y, the mean, the inverse deviation, and a mask that is empty unless it is asked for."""
+    _, _, running_mean, _, residual, _, momentum, eps, activation, masks = arguments
     running_type = None if running_mean is None else running_mean.dtype
-    run = _kernels.batch_norm_training(
+    normalize = _kernels.batch_norm_training(
         x, running_type, statistics_type(x), momentum, eps, residual is not None, activation
     )
-    return lambda *arguments: run(*arguments[:7])
+    new_mask = allocator([x.numel() // 8 * masks], x, dtype=torch.int8)
+
+    def run(*arguments: Any) -> tuple[Tensor, ...]:
+        mask = new_mask()
+        return *normalize(*arguments[:7], mask if masks else None), mask
+
+    return run
 
 
 def _fake_norm_gradients(dy: Tensor, x: Tensor, weight: Tensor, *rest: object) -> list[Tensor]:
-    has_residual = rest[-2] is not None
-    return [_empty_like(each) for each in (x, weight, weight, x)[: 3 + has_residual]]
+    adds = rest[-3] is not None or rest[-2] is not None
+    return [_empty_like(each) for each in (x, weight, weight, x)[: 3 + adds]]
 
 
 @_define(
     "(Tensor dy, Tensor x, Tensor weight, Tensor mean, Tensor rstd, Tensor bias, "
-    "Tensor? residual, str? activation) -> Tensor[]",
+    "Tensor? residual, Tensor? mask, str? activation) -> Tensor[]",
     _fake_norm_gradients,
 )
 def batch_norm_backward(dy: Tensor, x: Tensor, weight: Tensor, *rest: Any) -> Run:
-    residual, activation = rest[-2:]
-    run = _kernels.batch_norm_backward(x, weight.dtype, residual is not None, activation)
-    return lambda *arguments: list(run(*arguments[:7]))
+    residual, mask, activation = rest[-3:]
+    adds = residual is not None or mask is not None
+    run = _kernels.batch_norm_backward(x, weight.dtype, adds, activation)
+    return lambda *arguments: list(run(*arguments[:-1]))
+
+
+def _is_quick_to_mask(x: Tensor) -> bool:
+    """Whether the kernel that writes y can write the mask too."""
+    run = math.prod(x.shape[2:]) if x.is_contiguous() and x.dim() > 2 else x.shape[1]
+    return x.is_cuda and x.itemsize == 2 and bool(statically_known_true(run % 8 == 0))
 
 
 class FusedBatchNorm(torch.autograd.Function):
-    """activation(batch norm of x + residual), with the arguments of torch.ops.tandem.batch_norm."""
+    """activation(batch norm of x + residual), with the arguments of torch.ops.tandem.batch_norm up
+    to the activation."""
 
     @staticmethod
     def forward(context: Any, *arguments: Any) -> Tensor:
         x, weight, bias, _, _, residual, *_, context.activation = arguments
-        y, mean, rstd = torch.ops.tandem.batch_norm(*arguments)
+        masks = residual is not None and context.activation == "relu" and _is_quick_to_mask(x)
+        y, mean, rstd, mask = torch.ops.tandem.batch_norm(*arguments, masks)
         # A model may change a summand afterwards, since a plain sum saves none. Inductor drops
         # the clone if it does not.
-        kept = None if residual is None else residual.clone()
-        context.save_for_backward(x, weight, mean, rstd, bias, kept)
+        kept = None if residual is None or masks else residual.clone()
+        context.save_for_backward(x, weight, mean, rstd, bias, kept, mask if masks else None)
         return cast(Tensor, y)
 
     @staticmethod

@@ -22,13 +22,13 @@ Planner: TypeAlias = Callable[..., Run]
 _MOST_PLANS = 4096
 
 
-def _settings(is_cuda: bool) -> tuple[object, ...]:
+def _settings(x: Tensor) -> tuple[object, ...]:
     """All that a planner may read besides its arguments."""
     state = torch._C
     deterministic = state._get_cudnn_deterministic() or state._get_deterministic_algorithms()
-    if not is_cuda:
+    if not x.is_cuda:
         return deterministic, state._get_mkldnn_enabled()
-    precision = state._get_fp32_precision_getter("cuda", "conv")
+    precision = x.dtype is torch.float32 and state._get_fp32_precision_getter("cuda", "conv")
     return deterministic, state._get_cudnn_enabled(), precision, state._cuda_getDevice()
 
 
@@ -42,7 +42,7 @@ def kernel_of(planner: Planner, fall_back: Callable[..., Any] | None = None) -> 
     def kernel(*arguments: Any) -> Any:
         compiler = set_eval_frame(None)
         try:
-            key = _native.signature_of(arguments), _settings(arguments[0].is_cuda)
+            key = _native.signature_of(arguments), _settings(arguments[0])
             if (run := plans.get(key)) is None:
                 if len(plans) >= _MOST_PLANS:
                     plans.clear()

@@ -302,7 +302,10 @@ struct HopperNchw {
         const bool is_strided_dgrad = position_count(input.shape) > position_count(grid);
         const bool stores_well =
             is_strided_dgrad || !is_16_bit(input.weights.type) || output_width(input.shape) > 1;
-        return 3 * tiles >= device.compute_units && !skips_input && fills_mma && stores_well;
+        // The pitch of the spans, and so the program, follows the length of a row.
+        const bool pitch_will_change = tap_count(grid) > 1 && is_lone_large_image(problem);
+        return 3 * tiles >= device.compute_units && !pitch_will_change && !skips_input &&
+               fills_mma && stores_well;
     }
 
     static std::vector<NchwConfig> configs(const Problem& problem, const DeviceFacts& device) {

@@ -324,12 +324,15 @@ struct Hopper {
     static std::vector<HopperConfig> configs(const Problem& problem, const DeviceFacts& device) {
         const Operands operands(lower(problem), problem.w.type);
         const int most_blocks = operands.shape.filters > BLOCK_FILTERS ? 2 : 1;
+        const bool keeps_to_few = is_lone_large_image(problem);
         std::vector<std::pair<double, HopperConfig>> estimates;
         const auto consider = [&](const HopperConfig& config, const Box& box) {
             const Design design(operands, config, box, device);
             const double measuring = problem.gives_statistics ? design.measuring_cycles(device) : 0;
+            const double reluctance = keeps_to_few && config.tile_n % 128 != 0 ? 2 : 1;
             if (design.tile.layout(device))
-                estimates.emplace_back(design.estimated_cycles(device) + measuring, config);
+                estimates.emplace_back(reluctance * design.estimated_cycles(device) + measuring,
+                                       config);
             return design.filling_splits(device);
         };
         for (HopperConfig config : tile_configs(operands)) {

@@ -88,6 +88,12 @@ Refusal common_refusal(const Problem& problem, const DeviceFacts& device) {
     });
 }
 
+bool is_lone_large_image(const Problem& problem) {
+    constexpr int64_t least_gathered = int64_t{1} << 22;
+    const int64_t taps = problem.w.element_count() / (problem.w.lengths[0] * problem.w.lengths[1]);
+    return problem.x.lengths[0] == 1 && problem.input().element_count() * taps >= least_gathered;
+}
+
 bool is_one_row(const Correlation& shape) {
     return is_pointwise(shape) && position_count(shape) == shape.axes[width].output;
 }

@@ -9,6 +9,10 @@ namespace tandem::convolution::hopper {
 /// What all the Hopper convolutions need of a problem.
 Refusal common_refusal(const Problem& problem, const DeviceFacts& device);
 
+/// Such an image, as in an autoencoder, tends to have another size in each call. Its first guess
+/// therefore comes from a few programs, so that a new size seldom waits for the compiler.
+bool is_lone_large_image(const Problem& problem);
+
 /// The rows of halo that a configuration's boxes of input have.
 int halo_of(const Correlation& shape, const auto& config) {
     return config.has_halo != 0 ? *halo_rows(shape) : 0;
