@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels_cl/common/elements.cl"
+#include "kernels_cl/nvidia/wave.cl"
 
 #define ACCUMULATORS_PER_LANE 8
 
@@ -36,9 +37,6 @@ typedef struct {
     MmaSum values[ACCUMULATORS_PER_LANE];
 } AccumulatorFragment;
 
-FUNCTION int lane() {
-    return (int)((uint)local_id() % WAVE_WIDTH);
-}
 FUNCTION int accumulator_row(int index) {
     return lane() / 4 + index / 2 % 2 * 8;
 }

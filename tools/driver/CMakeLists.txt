@@ -8,6 +8,9 @@ set_source_files_properties(warm_up.cpp PROPERTIES COMPILE_DEFINITIONS MIOPEN_BE
 
 add_executable(tandem_program main.cpp)
 tandem_unoptimised(tandem_driver tandem_program)
+# This file's tuples are built inside the timed call, where they would otherwise cost 4 us.
+set_source_files_properties(families/parts/batch_norm_call.cpp PROPERTIES COMPILE_OPTIONS
+                            $<$<CONFIG:Release>:-O2>)
 target_link_libraries(tandem_program PRIVATE tandem_driver tandem::tandem CLI11::CLI11)
 cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_LIBDIR BASE_DIRECTORY ${CMAKE_INSTALL_FULL_BINDIR}
            OUTPUT_VARIABLE library_folder)

@@ -289,8 +289,8 @@ struct Packed {
         const int columns_guess = is_long && vectors >= 32 ? 16 : 8;
         std::vector configs{
             guess(work >= 4096 ? most_threads : 256, is_narrow ? 4 : columns_guess, true)};
-        // With nothing to merge, any number of groups can stream through the widest rows.
-        if (problem.has_given) configs.front() = team_of(256, 4, 32, 1024);
+        // With nothing to merge, many short parts can follow each other through the tensor.
+        if (problem.has_given) configs.front() = team_of(256, 4, 32, 8192);
         // With so few samples, narrow rows cost less than a second launch does on OpenCL.
         const int most_vectors = (problem.is_backward ? 1 : 2) * device.compute_units;
         if (configs.front().parts > 1 && !problem.has_given && table.sample_count() <= 4096 &&

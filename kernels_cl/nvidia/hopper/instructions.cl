@@ -5,25 +5,7 @@
 #include "kernels_cl/common/elements.cl"
 #include "kernels_cl/nvidia/cp_async.cl"
 #include "kernels_cl/nvidia/hopper/layout.h"
-
-FUNCTION int lane() {
-    return local_id() % WAVE_WIDTH;
-}
-
-FUNCTION int value_of_lane(int value, int source) {
-    int result;
-    asm volatile("shfl.sync.idx.b32 %0, %1, %2, 31, -1;" : "=r"(result) : "r"(value), "r"(source));
-    return result;
-}
-
-// A bit for each lane.
-FUNCTION uint ballot(bool is_set) {
-    uint bits;
-    asm volatile("{ .reg .pred p; setp.eq.u32 p, %1, 1; vote.sync.ballot.b32 %0, p, -1; }"
-                 : "=r"(bits)
-                 : "r"((uint)is_set));
-    return bits;
-}
+#include "kernels_cl/nvidia/wave.cl"
 
 // The shuffle shows the compiler that a wave agrees on it, so what follows from it can stay in the
 // wave's uniform registers, from which the tensor cores take their addresses.

@@ -10,7 +10,6 @@
 
 #define LINE_BYTES 128
 #define VECTOR_BYTES 16  // The least that TMA copies, and what its addresses are multiples of.
-#define WARPGROUP_WAVES 4
 #define WARPGROUP_THREADS 128
 #define WGMMA_M 64
 #define WGMMA_K_BYTES 32

@@ -93,7 +93,7 @@ void define_convolution(nb::module_& module) {
         .def(nb::new_(&make), "stride"_a, "padding"_a, "dilation"_a, "groups"_a,
              "transposed"_a = false, "allow_tf32"_a = false, "deterministic"_a = false)
         .def("forward", forward, "x"_a, "w"_a, "y"_a, "bias"_a = nb::none(),
-             "residual"_a = nb::none(), "activation"_a = nb::none(), nb::kw_only(), device)
+             "residual"_a = nb::none(), "activation"_a = nb::none(), "device"_a = nb::none())
         .def("forward_with_statistics", forward_with_statistics, "x"_a, "w"_a, "y"_a,
              "bias"_a.none(), "statistics"_a, device)
         .def("backward_data", backward_data, "dy"_a, "w"_a, "dx"_a, device)

@@ -32,8 +32,7 @@ class Convolution:
         bias: object = None,
         residual: object = None,
         activation: _Name = None,
-        *,
-        device: _Name,
+        device: _Name = None,
     ) -> int: ...
     def forward_with_statistics(
         self, x: object, w: object, y: object, bias: object, statistics: object, device: _Name

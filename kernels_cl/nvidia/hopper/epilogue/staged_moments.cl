@@ -1,98 +1,107 @@
 // The moments of each of a consumer's 64 rows, over all its tiles, which must have the same rows.
-// The results are read back from staging while TMA stores them, so the moments are those of the
-// rounded values. A lane takes two neighbouring rows, and a wave a quarter of the lines.
+// A wave reads its 16 rows back from staging while TMA stores them, so the moments are those of the
+// rounded values.
 //
-// A tile is summed in fp32. The totals are in fp64, where 16-bit data needs no pivot.
+// The tensor cores sum a tile: its squares are the diagonal of its product with its transpose.
+// Where fp32 would cancel or leave its range, the wave sums the tile again in fp64. The totals are
+// in fp64 too, which has digits enough for the variance of any 16-bit data.
 #pragma once
 
-#include "kernels_cl/common/moments.cl"
 #include "kernels_cl/nvidia/hopper/epilogue/staging.cl"
+#include "kernels_cl/nvidia/mma.cl"
 
-#define WAVE_LINES (WGMMA_N / WARPGROUP_WAVES)
-
+// Of the thread's two rows. The four lanes that share a row each have a part.
 typedef struct {
-    double count;
     double sums[2];
     double squares[2];
+    int count;  // Of a whole row.
 } Totals;
 
-FUNCTION int first_own_line() {
-    return wave_in_warpgroup() * WAVE_LINES;
-}
-
-FUNCTION float2 staged_pair(uint lines, int line) {
-    const uint address = vector_address(lines, line, lane() / 4) + lane() % 4 * 4;
-    return widen_pair(OUTPUT_TYPE, load_local_word(address));
-}
-
-// Sums those of the wave's lines that have a bit in `counted`, and returns their number.
-FUNCTION float sum_lines(MomentSums* sums, uint lines, ulong counted) {
-    float count = 0;
+// Makes the wave's part of a line add nothing.
+FUNCTION void clear_line(uint lines, int line) {
+    const uint zeros[4] = {0, 0, 0, 0};
     UNROLL
-    for (int line = 0; line < WAVE_LINES; ++line) {
-        const float2 pair = staged_pair(lines + first_own_line() * LINE_BYTES, line);
-        const float first = distance_from_pivot(&sums[0], pair.x);
-        const float second = distance_from_pivot(&sums[1], pair.y);
-        if (counted >> line & 1) {
-            add_distances(&sums[0], first, first * first);
-            add_distances(&sums[1], second, second * second);
-            ++count;
-        }
-    }
-    return count;
+    for (int i = 0; i < 2; ++i)
+        store_local_vector(vector_address(lines, line, 2 * wave_in_warpgroup() + i), zeros);
 }
 
-// How a row is summed. The first try takes one value for the pivot, which is seldom far out.
-typedef struct {
-    float pivot;
-    float scale;
-    bool is_centred;
-} Attempt;
-
-// The pivot moves first, since a deviation that has cancelled would look as if it had underflowed.
-FUNCTION bool must_repeat(Attempt* attempt, Moments found) {
-    if (!attempt->is_centred && fabs(found.mean - attempt->pivot) > 4 * found.deviation) {
-        attempt->pivot = found.mean;
-        attempt->is_centred = true;
-        return true;
-    }
-    return may_need_rescaling(OUTPUT_TYPE) && needs_rescaling(found, 0, &attempt->scale);
+FUNCTION Fragment staged_fragment(uint lines, int column) {
+    Fragment fragment;
+    ldmatrix_transposed(fragment.words, own_matrix_row(lines) + column * LINE_BYTES);
+    return fragment;
 }
 
-FUNCTION void add_staged_tile(Totals* totals, uint lines, ulong counted) {
-    if (counted == 0) return;
-    const float2 corner = staged_pair(lines, 0);
-    Attempt attempts[2] = {{corner.x, 1, false}, {corner.y, 1, false}};
-    Moments found[2];
-    bool repeats;
-    do {
-        MomentSums sums[2];
-        UNROLL
-        for (int row = 0; row < 2; ++row) {
-            sums[row] = no_moment_sums(attempts[row].scale);
-            choose_pivot(&sums[row], &attempts[row].pivot, 1);
-        }
-        const float count = sum_lines(sums, lines, counted);
-        repeats = false;
-        UNROLL
-        for (int row = 0; row < 2; ++row) {
-            found[row] = moments_of(&sums[row], count);
-            repeats |= must_repeat(&attempts[row], found[row]);
-        }
-    } while (repeats);
+// Whether the squares are in range, and at most 64 times those about the mean.
+FUNCTION bool keeps_its_digits(float sum, float squares, int count) {
+    return squares > 0x1p-80f && squares < 0x1p100f && sum * sum <= 63.0f / 64 * count * squares;
+}
 
-    const double count = found[0].count;
+// Adds nothing and returns false unless that is accurate for all of the wave's rows.
+FUNCTION bool add_on_tensor_cores(Totals* totals, uint lines, int count) {
+    const uint ones = narrow_pair(OUTPUT_TYPE, 1, 1);
+    const Fragment of_ones = {{ones, ones, ones, ones}};
+    const int row = lane() / 4;
+    AccumulatorFragment sums = {{0}};
+    float squares[2] = {0, 0};
+    UNROLL
+    for (int column = 0; column < WGMMA_N; column += 16) {
+        const Fragment values = staged_fragment(lines, column);
+        // The tensor cores truncate, so the squares accumulate outside them.
+        AccumulatorFragment products = {{0}};
+        mma(&products, values, values);
+        mma(&sums, values, of_ones);
+        squares[0] += row % 2 ? products.values[1] : products.values[0];
+        squares[1] += row % 2 ? products.values[7] : products.values[6];
+    }
+    const bool has_diagonal = lane() % 4 == row / 2;
+    const bool is_accurate = keeps_its_digits(sums.values[0], squares[0], count) &&
+                             keeps_its_digits(sums.values[2], squares[1], count);
+    if (ballot(has_diagonal && !is_accurate) != 0) return false;
+    UNROLL
+    for (int which = 0; which < 2; ++which) {
+        totals->sums[which] += has_diagonal ? sums.values[2 * which] : 0;
+        totals->squares[which] += has_diagonal ? squares[which] : 0;
+    }
+    return true;
+}
+
+FUNCTION void add_in_fp64(Totals* totals, uint lines) {
+    NO_UNROLL
+    for (int column = 0; column < WGMMA_N; column += 16) {
+        const Fragment values = staged_fragment(lines, column);
+        UNROLL
+        for (int word = 0; word < 4; ++word) {
+            const float2 pair = widen_pair(OUTPUT_TYPE, values.words[word]);
+            const double first = pair.x;
+            const double second = pair.y;
+            totals->sums[word % 2] += first + second;
+            totals->squares[word % 2] += first * first + second * second;
+        }
+    }
+}
+
+// All but `count` of the lines must have been cleared.
+FUNCTION void add_staged_tile(Totals* totals, uint lines, int count) {
     totals->count += count;
-    UNROLL
-    for (int row = 0; row < 2; ++row) {
-        const double mean = (double)found[row].mean + found[row].mean_remainder;
-        const double deviation = found[row].deviation;
-        totals->sums[row] += count * mean;
-        totals->squares[row] += count * (mean * mean + deviation * deviation);
-    }
+    if (!add_on_tensor_cores(totals, lines, count)) add_in_fp64(totals, lines);
 }
 
-// Moments as a program has them that computes in fp64.
+FUNCTION double sum_of_quad(double value) {
+    UNROLL
+    for (int distance = 1; distance < 4; distance *= 2) {
+        union {
+            double value;
+            int words[2];
+        } other = {value};
+        UNROLL
+        for (int i = 0; i < 2; ++i)
+            other.words[i] = value_of_lane(other.words[i], lane() ^ distance);
+        value += other.value;
+    }
+    return value;
+}
+
+// Moments (moments.cl) as a program has them that computes in fp64.
 typedef struct __attribute__((aligned(16))) {
     double count;
     double mean;
@@ -100,15 +109,14 @@ typedef struct __attribute__((aligned(16))) {
     double deviation;
 } WideMoments;
 
-// `rows` is even, and those from it on are left out.
+// Rows from `rows` on are left out.
 FUNCTION void store_totals(const Totals* totals, GLOBAL WideMoments* by_row, int rows) {
-    if (2 * lane() >= rows) return;
-    const double divisor = totals->count > 0 ? totals->count : 1;
+    const double divisor = max(totals->count, 1);
     UNROLL
-    for (int row = 0; row < 2; ++row) {
-        const double mean = totals->sums[row] / divisor;
-        const double variance = fabs(totals->squares[row] / divisor - mean * mean);
-        const WideMoments moments = {totals->count, mean, 0, sqrt(variance)};
-        by_row[2 * lane() + row] = moments;
+    for (int which = 0; which < 2; ++which) {
+        const double mean = sum_of_quad(totals->sums[which]) / divisor;
+        const double variance = sum_of_quad(totals->squares[which]) / divisor - mean * mean;
+        const WideMoments moments = {(double)totals->count, mean, 0, sqrt(fabs(variance))};
+        if (own_column() == 0 && own_row(which) < rows) by_row[own_row(which)] = moments;
     }
 }

@@ -14,11 +14,16 @@ FUNCTION uint vector_address(uint lines, int line, int vector) {
     return lines + line * LINE_BYTES + (vector ^ line % 8) * VECTOR_BYTES;
 }
 
+// The thread's address for stmatrix and ldmatrix, in the first 16 columns.
+FUNCTION uint own_matrix_row(uint lines) {
+    return vector_address(lines, lane() / 16 * 8 + lane() % 8,
+                          2 * wave_in_warpgroup() + lane() / 8 % 2);
+}
+
 // Each turn takes a wave's 16 rows at 16 columns.
 FUNCTION void stage_results(uint lines, const Epilogue* epilogue, const RowScales* scales,
                             const Accumulators* acc) {
-    const uint first = vector_address(lines, lane() / 16 * 8 + lane() % 8,
-                                      2 * wave_in_warpgroup() + lane() / 8 % 2);
+    const uint first = own_matrix_row(lines);
     UNROLL
     for (int column = 0; column < WGMMA_N; column += 16) {
         uint words[4] = {0, 0, 0, 0};

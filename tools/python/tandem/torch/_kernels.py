@@ -86,7 +86,7 @@ def convolution(
         bias = bias if bias is None else bias.contiguous()
         residual = residual.contiguous(memory_format=layout) if adds else None
         y = new_y()
-        calls[label, forward(x, w, y, bias, residual, activation, device=device)] += 1
+        calls[label, forward(x, w, y, bias, residual, activation, device)] += 1
         return y
 
     return run

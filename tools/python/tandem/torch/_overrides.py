@@ -136,10 +136,10 @@ def _estimating(x: Tensor, dtype: torch.dtype, eps: float, saves: bool) -> Run:
     infer, device = _kernels.batch_norm_inference(x, eps), name_for(x)
     new_saved = allocator(x.shape[1:2] if saves else [0], x, dtype=dtype)
 
-    def run(*tensors: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        y, mean, rstd = infer(*tensors), new_saved(), new_saved()
+    def run(x: Tensor, weight: Tensor, bias: Tensor, *rest: Any) -> tuple[Tensor, Tensor, Tensor]:
+        y, mean, rstd = infer(x, weight, bias, rest[0], rest[1]), new_saved(), new_saved()
         if saves:
-            _native.save_estimates(tensors[3], tensors[4], eps, mean, rstd, device)
+            _native.save_estimates(rest[0], rest[1], eps, mean, rstd, device)
         return y, mean, rstd
 
     return run

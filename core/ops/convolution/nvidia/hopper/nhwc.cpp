@@ -283,9 +283,8 @@ struct Design {
 
 /// Makes the plan's last launch take the moments (moments.cl), on so many groups, and merges them.
 void take_moments(Plan& plan, const Design& design, int64_t groups, const DeviceFacts& device) {
-    batch_norm::StoredParts parts{
-        groups / design.tiling.tiles.m.value * design.tile.parts() * WARPGROUP_WAVES,
-        design.shape.filters, miopenDouble};
+    batch_norm::StoredParts parts{groups / design.tiling.tiles.m.value * design.tile.parts(),
+                                  design.shape.filters, miopenDouble};
     parts.offset = plan.reserve(parts.bytes());
     Launch& launch = plan.launches.back();
     launch.grid.groups[0] = groups;

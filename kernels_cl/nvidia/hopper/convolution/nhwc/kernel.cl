@@ -222,7 +222,7 @@ FUNCTION void consume_tile(Work* work, Pipelines* pipelines, int index) {
     if (tiling->layout.staging_aliases_stages) consumers_barrier();
     store_tile(&work->store, &work->epilogue, &to, &acc);
 #if TAKES_MOMENTS
-    add_staged_tile(&work->totals, work->store.lines, lines_inside(&to));
+    add_staged_box(&work->totals, work->store.lines, &to);
     if (index + group_count(0) >= tiling->tiles.count)
         store_part(&work->totals, work->parts, tiling, &to);
 #endif
