@@ -47,14 +47,43 @@ def test_training_is_fused(device, layout):
     }
 
 
+@pytest.fixture
+def as_on_matrix_cores(monkeypatch):
+    monkeypatch.setattr("tandem.torch._ops.prefers_channels_last", lambda x: x.dim() == 4)
+    with torch.compiler.config.patch(force_disable_caches=True):
+        yield
+
+
 @pytest.mark.slow
-def test_a_mask_may_stand_for_the_residual(device, monkeypatch):
-    monkeypatch.setattr("tandem.torch._ops._is_quick_to_mask", lambda x: True)
-    model = residual_network().to(device, memory_format=torch.channels_last)
-    x = images(device)
+def test_channels_are_turned_last_and_masks_kept(device, as_on_matrix_cores):
+    model = residual_network().to(device)
+    x = images(device).contiguous()
     exact = exact_step(model, x)
     assert_near(step(compiled(model), x), exact)
-    assert served()["gradient of batch norm + add + relu"] == 2
+    calls = served()
+    assert (calls["convolution + statistics"], calls["data gradient + add"]) == (6, 2)
+
+
+class SeesStrides(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layers = nn.Sequential(nn.Conv2d(3, 8, 3), nn.BatchNorm2d(8), nn.ReLU())
+
+    def forward(self, x):
+        y = self.layers(x)
+        return y * y[1:].as_strided((5,), (3,)).sum() + y.view(len(y), -1)[:, 7].mean()
+
+
+@pytest.mark.parametrize("training", [True, pytest.param(False, marks=pytest.mark.slow)])
+def test_a_model_sees_the_strides_that_it_had(device, training, as_on_matrix_cores):
+    model = SeesStrides().to(device).train(training)
+    x = images(device, 3, 6).contiguous()
+    exact = exact_step(model, x)
+    results = step(compiled(model), x)
+    assert results[0].is_contiguous()
+    # Before batch norm in training, the bias has no gradient but for rounding.
+    del results[2], exact[2]
+    assert_near(results, exact)
 
 
 def test_inference_folds_batch_norm(device):

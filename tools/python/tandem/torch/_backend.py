@@ -1,4 +1,4 @@
-"""`torch.compile(model, backend="tandem")`: three rewrites, and Inductor for the rest."""
+"""`torch.compile(model, backend="tandem")`: a few rewrites, and Inductor for the rest."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,15 +9,16 @@ from torch._inductor import config, exc, list_mode_options
 from torch._inductor.compile_fx import compile_fx
 from torch._inductor.custom_graph_pass import CustomGraphPass, get_hash_for_files
 
-from . import _batch_norms, _convolutions, _poolings
+from . import _batch_norms, _convolutions, _layouts, _poolings
 
 # For its log, Inductor spells out an unknown operator's inputs, and theirs, as far back as one of
 # its own kernels. Among Tandem's operators that text doubles with each residual block.
 exc.OperatorIssue.operator_str = staticmethod(lambda target, *_: f"target: {target}")  # type: ignore[assignment, method-assign]
 
 
-class ConvolutionPass(CustomGraphPass):
+class FunctionalPass(CustomGraphPass):
     def __call__(self, graph: torch.fx.Graph) -> None:
+        _layouts.rewrite(graph)
         _convolutions.rewrite(graph)
 
     def uuid(self) -> bytes:
@@ -50,5 +51,5 @@ def backend(
         raise ValueError(
             "the backend needs Inductor's post_grad_custom_pre_pass; use post_grad_custom_post_pass"
         )
-    settings["post_grad_custom_pre_pass"] = ConvolutionPass()
+    settings["post_grad_custom_pre_pass"] = FunctionalPass()
     return compile_fx(module, inputs, config_patches=settings)

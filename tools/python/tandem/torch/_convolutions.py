@@ -10,9 +10,9 @@ from typing import Any, cast
 
 import torch
 from torch.fx import Graph, Node
-from torch.fx.node import map_arg
 
 from ._graphs import has_channels_last, is_served, lies_alike, only_user, replace, value_of
+from ._layouts import note_inputs
 from ._ops import fake_statistics
 
 aten = torch.ops.aten
@@ -47,14 +47,9 @@ def _take_activation(chain: list[Node]) -> str | None:
     return "relu"
 
 
-def _note_inputs(node: Node) -> None:
-    """Inductor gives an operator the strides that its inputs have here."""
-    inputs = node.args, node.kwargs
-    node.meta["eager_input_vals"] = map_arg(inputs, lambda each: each.meta["val"])
-
-
 def _replace(graph: Graph, chain: list[Node], function: Any, *arguments: Any) -> None:
-    _note_inputs(replace(graph, chain, chain[-1], function, *arguments))
+    channels_last = bool(has_channels_last(value_of(chain[-1])))
+    note_inputs(replace(graph, chain, chain[-1], function, *arguments), channels_last)
 
 
 def _shape_of(graph: Graph, tensor: Node, place: Node) -> list[Any]:
@@ -93,8 +88,8 @@ def _give_statistics(graph: Graph, node: Node, norm: Node) -> None:
     node.replace_all_uses_with(results[0])
     graph.erase_node(node)
     norm.update_kwarg("statistics", results[1])
-    _note_inputs(both)
-    _note_inputs(norm)
+    note_inputs(both, channels_last=True)
+    note_inputs(norm, channels_last=True)
 
 
 def _rewrite_forward(graph: Graph, node: Node) -> None:

@@ -1,6 +1,5 @@
 """The operators that compiled graphs call, as `torch.ops.tandem`. Each is a planner (_plans.py)."""
 
-import math
 from collections.abc import Callable, Sequence
 from typing import Any, cast
 
@@ -170,10 +169,14 @@ def batch_norm_backward(dy: Tensor, x: Tensor, weight: Tensor, *rest: Any) -> Ru
     return lambda *arguments: list(run(*arguments[:-1]))
 
 
+def prefers_channels_last(x: Tensor) -> bool:
+    """Whether a compiled graph turns such data (_layouts.py), as matrix cores want it."""
+    return x.is_cuda and x.itemsize == 2 and x.dim() in CHANNELS_LAST
+
+
 def _is_quick_to_mask(x: Tensor) -> bool:
     """Whether the kernel that writes y can write the mask too."""
-    run = math.prod(x.shape[2:]) if x.is_contiguous() and x.dim() > 2 else x.shape[1]
-    return x.is_cuda and x.itemsize == 2 and bool(statically_known_true(run % 8 == 0))
+    return prefers_channels_last(x) and bool(statically_known_true(x.shape[1] % 8 == 0))
 
 
 class FusedBatchNorm(torch.autograd.Function):
@@ -193,11 +196,8 @@ class FusedBatchNorm(torch.autograd.Function):
 
     @staticmethod
     def backward(context: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
-        x, *saved = context.saved_tensors
-        # Inductor can then write dy in this format, and need not copy it.
-        dy = dy.contiguous(memory_format=format_for(x))
         dx, dweight, dbias, *dresidual = torch.ops.tandem.batch_norm_backward(
-            dy, x, *saved, context.activation
+            dy, *context.saved_tensors, context.activation
         )
         return dx, dweight, dbias, None, None, dresidual[0] if dresidual else None, *[None] * 4
 

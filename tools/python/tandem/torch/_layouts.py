@@ -1,0 +1,105 @@
+"""Turns images to channels last inside the functional graphs that AOTAutograd gives Inductor.
+
+Only the noted strides change. Inductor then has its own kernels write each operator's inputs with
+those, and gives the model's outputs the strides that they had.
+"""
+
+import operator
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch._inductor.inductor_prims import force_stride_order
+from torch.fx import Graph, Node
+from torch.fx.node import map_arg
+from torch.utils._pytree import tree_map_only
+
+from . import _ops
+from ._graphs import is_served, lies_alike, value_of
+from ._kernels import CHANNELS_LAST
+
+aten, tandem = torch.ops.aten, torch.ops.tandem
+
+# The place of the argument `channels_last`, for the operators that have one.
+_LEADERS = {
+    aten.convolution.default: None,
+    aten.convolution_backward.default: None,
+    tandem.batch_norm.default: None,
+    tandem.batch_norm_backward.default: None,
+    tandem.max_pool.default: 1,
+    tandem.max_pool_backward.default: 3,
+}
+_FOLLOWERS = operator.getitem, aten.cat.default, torch.ops.prims.convert_element_type.default
+
+
+def _operator_of(node: Node) -> Any:
+    """One that updates its arguments is wrapped."""
+    return (
+        node.args[0]
+        if isinstance(node.target, torch._ops.HigherOrderOperator) and node.args
+        else node.target
+    )
+
+
+def _turned(values: Any) -> Any:
+    def turn(value: Any) -> Any:
+        if value.dim() not in CHANNELS_LAST:
+            return value
+        with value.fake_mode:
+            return torch.empty_like(value, memory_format=CHANNELS_LAST[value.dim()])
+
+    return tree_map_only(Tensor, turn, values)
+
+
+def note_inputs(node: Node, channels_last: bool) -> None:
+    """Inductor gives an operator the strides that are noted here for its inputs."""
+    inputs = map_arg((node.args, node.kwargs), lambda each: each.meta["val"])
+    node.meta["eager_input_vals"] = _turned(inputs) if channels_last else inputs
+
+
+def _leads(node: Node) -> bool:
+    """An operator and its gradient must get the same answer, since they share a mask or indices."""
+    if (
+        not isinstance(_operator_of(node), torch._ops.OpOverload)
+        or _operator_of(node) not in _LEADERS
+    ):
+        return False
+    data = value_of(node.kwargs.get("x", node.args[0]))
+    return data is not None and is_served(data) and _ops.prefers_channels_last(data)
+
+
+def _follows(node: Node) -> bool:
+    return node.target in _FOLLOWERS or torch.Tag.pointwise in getattr(node.target, "tags", ())
+
+
+def _sees_strides(node: Node) -> bool:
+    target = node.target
+    return isinstance(target, torch._ops.OpOverload) and (
+        target.is_view or "strided" in target.name() or "resize" in target.name()
+    )
+
+
+def _keep_for_views(graph: Graph, node: Node, before: Tensor) -> None:
+    """A view, and `as_strided` behind one, needs the strides that were traced."""
+    if not any(map(_sees_strides, node.users)):
+        return
+    with graph.inserting_after(node):
+        kept = graph.call_function(force_stride_order, (node, before.stride()))
+    kept.meta["val"] = before
+    node.replace_all_uses_with(kept, _sees_strides)
+
+
+def rewrite(graph: Graph) -> None:
+    turned: set[Node] = set()
+    for node in list(graph.nodes):
+        if _leads(node):
+            if (place := _LEADERS[_operator_of(node)]) is not None:
+                node.update_arg(place, True)
+            note_inputs(node, channels_last=True)
+        elif not (_follows(node) and turned.intersection(node.all_input_nodes)):
+            continue
+        before = value_of(node)
+        node.meta["val"] = _turned(node.meta["val"])
+        turned.add(node)
+        if before is not None and not lies_alike(before, value_of(node)):
+            _keep_for_views(graph, node, before)
