@@ -7,6 +7,8 @@ import tandem.torch
 import torch
 from support import Block, assert_near, exact_step, relative_error, residual_network, served, step
 from torch import nn
+from torch.nn import functional
+from torch.testing._internal.two_tensor import TwoTensor
 
 pytestmark = pytest.mark.usefixtures("exact")
 
@@ -84,6 +86,53 @@ def test_a_model_sees_the_strides_that_it_had(device, training, as_on_matrix_cor
     # Before batch norm in training, the bias has no gradient but for rounding.
     del results[2], exact[2]
     assert_near(results, exact)
+
+
+@torch.library.custom_op(
+    "tests::first_in_memory", mutates_args=(), tags=[torch.Tag.needs_fixed_stride_order]
+)
+def first_in_memory(x: torch.Tensor) -> torch.Tensor:
+    return x.as_strided((9,), (1,)).clone()
+
+
+first_in_memory.register_fake(lambda x: x.new_empty(9))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("dynamic", [False, True])
+@pytest.mark.parametrize(
+    "ending",
+    [
+        lambda y: (y[:, :3], y.flatten(1)),
+        lambda y: [functional.pad(y, (1, 1))[:, 1:].as_strided((2, 4), (50, 3)).sin()],
+        lambda y: [first_in_memory(y.detach())],
+    ],
+)
+def test_views_and_foreign_operators_see_the_traced_strides(
+    device, ending, dynamic, as_on_matrix_cores
+):
+    layer = nn.Conv2d(3, 8, 3).to(device)
+    x = images(device, 2, 6).contiguous()
+    fast = compiled(lambda x: ending(layer(x).relu()), dynamic=dynamic)
+    assert_near(fast(x), ending(layer(x).relu()))
+
+
+@pytest.mark.slow
+def test_another_compiler_may_take_the_backward_graph(device, as_on_matrix_cores):
+    norm = nn.BatchNorm2d(8).to(device)
+    x = torch.randn(2, 8, 4, 6, device=device, requires_grad=True)
+    (expected,) = torch.autograd.grad((norm(x) + x).relu().sum(), x)
+    loss = compiled(lambda x: (norm(x) + x).relu().sum())(x)
+    with torch._dynamo.compiled_autograd._enable(torch.compile(backend="eager")):
+        loss.backward()
+    assert_near([x.grad], [expected])
+
+
+@pytest.mark.slow
+def test_a_subclass_stays_with_inductor(device):
+    x = images(device, 2, 4)
+    pooled = compiled(lambda x: functional.max_pool2d(x, 2))(TwoTensor(x, -x).requires_grad_())
+    assert torch.equal(pooled.b, functional.max_pool2d(-x, 2))
 
 
 def test_inference_folds_batch_norm(device):

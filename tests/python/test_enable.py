@@ -169,6 +169,17 @@ def test_a_missing_driver_gives_one_warning_and_pytorchs_result(tmp_path, monkey
     assert run.stderr.count("Tandem leaves cpu to PyTorch: the opencl backend") == 1
 
 
+def test_a_plan_is_not_kept_past_its_settings():
+    x = torch.randn(2, 4, 3, 3, 3).contiguous(memory_format=torch.channels_last_3d)
+    w = torch.randn(4, 4, 1, 1, 1)
+    usual = torch.get_num_threads()
+    for threads in 2, 1, usual:
+        torch.set_num_threads(threads)
+        expected = functional.conv3d(x, w)
+        with tandem.torch.enable("cpu"):
+            assert functional.conv3d(x, w).stride() == expected.stride()
+
+
 def test_other_devices_are_refused():
     with pytest.raises(ValueError, match="'meta'"):
         tandem.torch.enable("meta")

@@ -39,10 +39,10 @@ def lies_alike(first: Tensor | None, second: Tensor | None) -> bool:
 
 
 def is_served(value: Tensor | None) -> bool:
-    if value is None or value.dtype not in REAL_TYPES or value.layout is not torch.strided:
+    # The operators have no rules for a subclass, or for the transforms of torch.func.
+    if not isinstance(value, FakeTensor):
         return False
-    # The fused operators have no rules for the transforms of torch.func.
-    if torch._C._functorch.is_functorch_wrapped_tensor(value):
+    if value.dtype not in REAL_TYPES or value.layout is not torch.strided:
         return False
     return bool(statically_known_true(value.numel() > 0)) and not obstacle_on(value.device)
 

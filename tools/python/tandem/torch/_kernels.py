@@ -141,7 +141,8 @@ def expect_gradients(
 ) -> None:
     """Has the programs of a convolution's gradients built while the forward pass builds its own."""
     native = _under_settings(layer, x)
-    new_x, new_w, y = [allocator(each, x, layout)() for each in (x.shape, w.shape, shape)]
+    new_x, new_w = (each.contiguous(memory_format=layout) for each in (x, w))
+    y = allocator(shape, x, layout)()
     for operand, of_weights in (x, False), (w, True):
         if operand.requires_grad:
             build_ahead(native.gradient_builder(new_x, new_w, y, of_weights, name_for(x)))

@@ -15,7 +15,7 @@ from torch.fx.node import map_arg
 from torch.utils._pytree import tree_map_only
 
 from . import _ops
-from ._graphs import is_served, lies_alike, value_of
+from ._graphs import is_served, value_of
 from ._kernels import CHANNELS_LAST
 
 aten, tandem = torch.ops.aten, torch.ops.tandem
@@ -58,7 +58,6 @@ def note_inputs(node: Node, channels_last: bool) -> None:
 
 
 def _leads(node: Node) -> bool:
-    """An operator and its gradient must get the same answer, since they share a mask or indices."""
     if (
         not isinstance(_operator_of(node), torch._ops.OpOverload)
         or _operator_of(node) not in _LEADERS
@@ -73,33 +72,42 @@ def _follows(node: Node) -> bool:
 
 
 def _sees_strides(node: Node) -> bool:
-    target = node.target
-    return isinstance(target, torch._ops.OpOverload) and (
-        target.is_view or "strided" in target.name() or "resize" in target.name()
+    """A view does, for `as_strided` or the model may come after it. So may any foreign operator."""
+    target = _operator_of(node)
+    if not isinstance(target, torch._ops.OpOverload):
+        return node.op != "output" and target is not operator.getitem
+    is_foreign = target.namespace not in ("aten", "prims", "tandem")
+    return (
+        is_foreign or target.is_view or any(word in target.name() for word in ("strided", "resize"))
     )
 
 
-def _keep_for_views(graph: Graph, node: Node, before: Tensor) -> None:
-    """A view, and `as_strided` behind one, needs the strides that were traced."""
-    if not any(map(_sees_strides, node.users)):
-        return
-    with graph.inserting_after(node):
-        kept = graph.call_function(force_stride_order, (node, before.stride()))
-    kept.meta["val"] = before
-    node.replace_all_uses_with(kept, _sees_strides)
+def _restore(graph: Graph, node: Node, traced: Tensor) -> None:
+    """AOTAutograd makes the views that a graph returns from their base, which is an output too."""
+    with graph.inserting_before(node.next):
+        # Later releases of PyTorch want a node for each symbolic stride.
+        strides = getattr(graph, "materialize_symints", list)(traced.stride())
+        restored = graph.call_function(force_stride_order, (node, strides))
+    restored.meta["val"] = traced
+    node.replace_all_uses_with(restored, lambda user: _sees_strides(user) or user.op == "output")
 
 
 def rewrite(graph: Graph) -> None:
-    turned: set[Node] = set()
+    # Inductor gives any result the layout of its inputs, whatever is noted for it.
+    reached: set[Node] = set()
     for node in list(graph.nodes):
-        if _leads(node):
+        leads, traced = _leads(node), value_of(node)
+        if not (leads or reached.intersection(node.all_input_nodes)) or node.op == "output":
+            continue
+        if leads:
             if (place := _LEADERS[_operator_of(node)]) is not None:
                 node.update_arg(place, True)
             note_inputs(node, channels_last=True)
-        elif not (_follows(node) and turned.intersection(node.all_input_nodes)):
-            continue
-        before = value_of(node)
-        node.meta["val"] = _turned(node.meta["val"])
-        turned.add(node)
-        if before is not None and not lies_alike(before, value_of(node)):
-            _keep_for_views(graph, node, before)
+        if leads or _follows(node):
+            node.meta["val"] = _turned(node.meta["val"])
+        if isinstance(node.meta.get("val"), list | tuple):
+            reached.add(node)
+        elif traced is not None and traced.dim() in CHANNELS_LAST:
+            reached.add(node)
+            if any(map(_sees_strides, node.users)):
+                _restore(graph, node, traced)

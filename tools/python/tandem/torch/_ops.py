@@ -20,13 +20,14 @@ _LAYER = (
 _WINDOW = "int[] sizes, int[] strides, int[] pads, bool ceil_mode"
 
 
-def _define(schema: str, fake: Callable[..., object]) -> Callable[[Planner], None]:
+def _define(schema: str, fake: Callable[..., object]) -> Callable[[Planner], Planner]:
     """Registers a planner as the operator of its name. `fake` gives the results' metadata."""
 
-    def register(planner: Planner) -> None:
+    def register(planner: Planner) -> Planner:
         _library.define(planner.__name__ + schema, tags=torch.Tag.needs_exact_strides)
         _library.impl(planner.__name__, kernel_of(planner), "CompositeExplicitAutograd")
         torch.library.register_fake(f"tandem::{planner.__name__}", fake, lib=_library)
+        return planner
 
     return register
 
@@ -124,6 +125,24 @@ def convolution_backward_weights(
     return _kernels.weight_gradient(layer, dy, shape, _layout(dy, channels_last))
 
 
+def _is_in_masks_order(x: Tensor) -> bool:
+    """A mask's bits have the channels last. A graph may have been compiled without turning x."""
+    return x.is_contiguous(memory_format=CHANNELS_LAST[x.dim()])
+
+
+def _with_x_turned(planner: Planner, place: int, arguments: tuple[Any, ...]) -> Run:
+    def turned(arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+        x = arguments[place]
+        return (
+            *arguments[:place],
+            x.contiguous(memory_format=_layout(x, True)),
+            *arguments[place + 1 :],
+        )
+
+    run = planner(*turned(arguments))
+    return lambda *arguments: [each.contiguous() for each in run(*turned(arguments))]
+
+
 def _fake_norm(x: Tensor, *rest: Any) -> tuple[Tensor, ...]:
     mean = x.new_empty(x.shape[1], dtype=statistics_type(x))
     mask = x.new_empty(x.numel() // 8 if rest[-1] else 0, dtype=torch.int8)
@@ -139,6 +158,8 @@ def _fake_norm(x: Tensor, *rest: Any) -> tuple[Tensor, ...]:
 def batch_norm(x: Tensor, *arguments: Any) -> Run:
     """Gives y, the mean, the inverse deviation, and a mask that is empty unless it is asked for."""
     _, _, running_mean, _, residual, _, momentum, eps, activation, masks = arguments
+    if masks and not _is_in_masks_order(x):
+        return _with_x_turned(batch_norm, 0, (x, *arguments))
     running_type = None if running_mean is None else running_mean.dtype
     normalize = _kernels.batch_norm_training(
         x, running_type, statistics_type(x), momentum, eps, residual is not None, activation
@@ -164,6 +185,8 @@ def _fake_norm_gradients(dy: Tensor, x: Tensor, weight: Tensor, *rest: object) -
 )
 def batch_norm_backward(dy: Tensor, x: Tensor, weight: Tensor, *rest: Any) -> Run:
     residual, mask, activation = rest[-3:]
+    if mask is not None and not _is_in_masks_order(x):
+        return _with_x_turned(batch_norm_backward, 1, (dy, x, weight, *rest))
     adds = residual is not None or mask is not None
     run = _kernels.batch_norm_backward(x, weight.dtype, adds, activation)
     return lambda *arguments: list(run(*arguments[:-1]))

@@ -27,9 +27,16 @@ def _settings(x: Tensor) -> tuple[object, ...]:
     state = torch._C
     deterministic = state._get_cudnn_deterministic() or state._get_deterministic_algorithms()
     if not x.is_cuda:
-        return deterministic, state._get_mkldnn_enabled()
+        libraries = state._get_mkldnn_enabled(), state._get_nnpack_enabled()
+        return deterministic, libraries, torch.get_num_threads() > 1
     precision = x.dtype is torch.float32 and state._get_fp32_precision_getter("cuda", "conv")
-    return deterministic, state._get_cudnn_enabled(), precision, state._cuda_getDevice()
+    return (
+        deterministic,
+        state._get_cudnn_enabled(),
+        precision,
+        state._cuda_getDevice(),
+        torch.is_grad_enabled(),
+    )
 
 
 def kernel_of(planner: Planner, fall_back: Callable[..., Any] | None = None) -> Run:
