@@ -28,8 +28,9 @@ MIOPEN_EXPORT miopenStatus_t tandemConvolutionForwardStatistics(
  * a residual, it and its descriptor are null.
  * @param statisticsDesc Is null, or describes x's statistics as tandemConvolutionForwardStatistics
  * gives them, which the call then takes on trust. The mode must be spatial.
- * @param mask Is null, or gets a bit for each element of y that is not zero, in the order of memory
- * and from each byte's lowest bit. It needs ReLU, and x and y packed alike. */
+ * @param mask Is null, or has (elements + 7) / 8 bytes. It gets a bit for each element of y that is
+ * not zero, in the order of memory and from each byte's lowest bit. It needs ReLU, and x and y
+ * packed alike. */
 MIOPEN_EXPORT miopenStatus_t tandemBatchNormAddForward(
     miopenHandle_t handle, miopenBatchNormMode_t mode, miopenTensorDescriptor_t xDesc,
     const void* x, miopenTensorDescriptor_t residualDesc, const void* residual,
@@ -43,7 +44,8 @@ MIOPEN_EXPORT miopenStatus_t tandemBatchNormAddForward(
  * miopenBatchNormBackwardActivation. dx is computed from dResidual as it is stored.
  * @param dResidualDesc Has the type, lengths and strides of dy. Each of dx and dResidual may be dy
  * or the residual, but neither may be x.
- * @param mask Is null, or the forward pass's. The residual is then not read, and may be null. */
+ * @param mask Is null, or that of a forward pass whose x had the same strides. The residual is then
+ * not read, and may be null. */
 MIOPEN_EXPORT miopenStatus_t tandemBatchNormAddBackward(
     miopenHandle_t handle, miopenBatchNormMode_t mode, miopenTensorDescriptor_t xDesc,
     const void* x, miopenTensorDescriptor_t residualDesc, const void* residual,

@@ -393,7 +393,7 @@ struct BatchNorm {
                 mean.data(), rstd.data(), detail::pointer(activation)));
         };
         if (!residual.empty() || !dresidual.empty()) {
-            const auto masked = [&](auto... most) {
+            const auto masked = [&](const auto&... most) {
                 return tandemBatchNormAddBackward(most..., mask_for(x));
             };
             return call(masked, +x, x.data(), +residual, residual.data(), +dy, dy.data(), +dx,
