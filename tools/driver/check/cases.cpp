@@ -101,6 +101,7 @@ constexpr auto table = std::to_array<Cases>({
         bnorm -n 8 -c 3 -H 32 -W 34 -m 1 -F 1 -s 1 -r 1)"},
     {"BatchNormGeneral", R"(
         bnorm -n 3 -c 5 -H 9 -W 7 -m 1 -F 1 -s 1 -r 1
+        bnorm -n 3 -c 5 -H 9 -W 7 -m 1 -F 1 -f 3 --residual 1 --mask 1
         bnormfp16 -n 3 -c 5 -H 9 -W 7 -m 1 -b 1 -s 1 -L NHWC)"},
     {"RnnGeneral", R"(
         rnn -m lstm -l 2 -k 3 -n 3,2,1 -W 5 -H 7 -r 1 -b 1

@@ -5,6 +5,7 @@ those, and gives the model's outputs the strides that they had.
 """
 
 import operator
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -82,17 +83,43 @@ def _sees_strides(node: Node) -> bool:
     )
 
 
+def _as_arguments(graph: Graph, numbers: Sequence[Any]) -> list[Any]:
+    """Later releases of PyTorch want a node for each symbolic number."""
+    return list(getattr(graph, "materialize_symints", list)(numbers))
+
+
+def _is_view(node: Node) -> bool:
+    if node.target is operator.getitem:
+        return _is_view(node.all_input_nodes[0])
+    return bool(getattr(node.target, "is_view", False))
+
+
+def _spell_out_offset(graph: Graph, node: Node) -> None:
+    """In PyTorch 2.11, `as_strided` loses the offset of a view into an operator's result."""
+    view = base = node.all_input_nodes[0]
+    while _is_view(base):
+        base = base.all_input_nodes[0]
+    viewed, whole = value_of(view), value_of(base)
+    if len(node.args) > 3 or node.kwargs or base.op == "placeholder" or base is view:
+        return
+    if viewed is not None and whole is not None and viewed.dtype is whole.dtype:
+        with graph.inserting_before(node):
+            node.args = base, *node.args[1:], *_as_arguments(graph, [viewed.storage_offset()])
+
+
 def _restore(graph: Graph, node: Node, traced: Tensor) -> None:
     """AOTAutograd makes the views that a graph returns from their base, which is an output too."""
     with graph.inserting_before(node.next):
-        # Later releases of PyTorch want a node for each symbolic stride.
-        strides = getattr(graph, "materialize_symints", list)(traced.stride())
-        restored = graph.call_function(force_stride_order, (node, strides))
+        restored = graph.call_function(
+            force_stride_order, (node, _as_arguments(graph, traced.stride()))
+        )
     restored.meta["val"] = traced
     node.replace_all_uses_with(restored, lambda user: _sees_strides(user) or user.op == "output")
 
 
 def rewrite(graph: Graph) -> None:
+    for node in graph.find_nodes(op="call_function", target=aten.as_strided.default):
+        _spell_out_offset(graph, node)
     # Inductor gives any result the layout of its inputs, whatever is noted for it.
     reached: set[Node] = set()
     for node in list(graph.nodes):
