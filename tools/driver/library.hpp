@@ -5,7 +5,9 @@
 
 #include <array>
 
+#include <tandem/norms.hpp>
 #include <tandem/operators.hpp>
+#include <tandem/sequences.hpp>
 
 namespace tandem::driver {
 

@@ -6,7 +6,9 @@
  */
 #pragma once
 
+#include <tandem/norms.hpp>
 #include <tandem/operators.hpp>
+#include <tandem/sequences.hpp>
 
 namespace tandem {
 using namespace client;
