@@ -27,15 +27,15 @@ FUNCTION index_t step_in(const View* view, Position step) {
 }
 
 FUNCTION index_t offset_in(const View* view, Position at) {
-    index_t offset = (index_t)view->offset + step_in(view, at);
+    int lane = 0;
 #if VECTORISED_TENSORS
     const Lanes lanes = view->lanes;
-    const index_t blocked =
-        at.group * (index_t)lanes.per_group + (lanes.is_outer ? at.outer : at.inner);
-    offset +=
-        (blocked >> lanes.bits) * (index_t)lanes.block_stride + (blocked & ((1 << lanes.bits) - 1));
+    const int blocked = at.group * lanes.per_group + (lanes.is_outer ? at.outer : at.inner);
+    lane = blocked & ((1 << lanes.bits) - 1);
+    at.outer = lanes.is_outer ? blocked >> lanes.bits : at.outer;
+    at.inner = lanes.is_outer ? at.inner : blocked >> lanes.bits;
 #endif
-    return offset;
+    return (index_t)view->offset + step_in(view, at) + lane;
 }
 
 // One comparison serves for both ends, because a negative coordinate wraps to a huge one.

@@ -6,12 +6,11 @@
 
 #define SPATIAL_AXES 3
 
-// The blocked axis of a vectorised tensor, which no single stride describes.
+// The blocked axis of a vectorised tensor, whose stride in the view is that of its blocks.
 typedef struct {
-    long block_stride;
-    int bits;  // Of an element's lane in its block; 0 if the tensor is not vectorised.
-    int is_outer;
-    long per_group;
+    short bits;  // Of an element's lane in its block; 0 if the tensor is not vectorised.
+    short is_outer;
+    int per_group;  // If the groups divide this axis. The view's own stride for them is then 0.
 } Lanes;
 
 // Strides are in elements. They are 0 where a tensor broadcasts, and may be negative.

@@ -14,17 +14,17 @@ struct Role {
 };
 
 View view_of(const Tensor& tensor, Role role, int64_t per_group) {
-    std::array strides{tensor.strides[0], tensor.strides[1]};
-    View view{};
+    View view{.group = per_group * tensor.strides[role.grouped_axis],
+              .outer = tensor.strides[role.outer_axis],
+              .inner = tensor.strides[1 - role.outer_axis]};
     if (tensor.vector_length > 1) {
-        view.lanes = {.block_stride = std::exchange(strides[1], 0),
-                      .bits = std::countr_zero(static_cast<unsigned>(tensor.vector_length)),
-                      .is_outer = role.outer_axis,
-                      .per_group = role.grouped_axis == 1 ? per_group : 0};
+        const int bits = std::countr_zero(static_cast<unsigned>(tensor.vector_length));
+        view.lanes = {static_cast<short>(bits), static_cast<short>(role.outer_axis), 0};
+        if (role.grouped_axis == 1) {
+            view.lanes.per_group = static_cast<int>(per_group);
+            view.group = 0;
+        }
     }
-    view.group = per_group * strides[role.grouped_axis];
-    view.outer = strides[role.outer_axis];
-    view.inner = strides[1 - role.outer_axis];
     std::copy_backward(tensor.strides.begin() + 2, tensor.strides.end(), std::end(view.spatial));
     return view;
 }
@@ -172,15 +172,24 @@ std::vector<Correlation> lower_to_phases(const Problem& problem) {
     return phases;
 }
 
-Requirement plain_phases(const Problem& problem) {
-    // Enough for the 16x16 patches of a vision transformer.
-    constexpr double max_phases = 256;
+double phase_count(const Problem& problem) {
     double phases = 1;
     if (problem.direction == Direction::backward_data) {
         for (const int64_t stride : problem.window.strides) phases *= static_cast<double>(stride);
     }
-    const auto is_plain = [](const Operand& operand) { return operand.tensor.vector_length == 1; };
-    return {phases <= max_phases && std::ranges::all_of(problem.operands(), is_plain),
+    return phases;
+}
+
+bool has_vectorised_tensor(const Problem& problem) {
+    return std::ranges::any_of(problem.operands(), [](const Operand& operand) {
+        return operand.tensor.vector_length > 1;
+    });
+}
+
+Requirement plain_phases(const Problem& problem) {
+    // Enough for the 16x16 patches of a vision transformer.
+    constexpr double max_phases = 256;
+    return {phase_count(problem) <= max_phases && !has_vectorised_tensor(problem),
             "unvectorised tensors, and a data gradient's strides to multiply to at most 256"};
 }
 

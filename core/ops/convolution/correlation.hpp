@@ -39,8 +39,13 @@ Correlation lower_forward(Problem problem);
 /// meets no tap has a length of 0 in some filter axis. Each has been through merge_axes.
 std::vector<Correlation> lower_to_phases(const Problem& problem);
 
-/// Whether the problem suits kernels that take phases: no vectorised tensor, and not so many phases
-/// that launching them would cost more than the general kernel.
+/// How many phases there are at most, as a double because strides can be huge.
+double phase_count(const Problem& problem);
+
+bool has_vectorised_tensor(const Problem& problem);
+
+/// Whether the problem suits kernels that take a launch for each phase: no vectorised tensor, and
+/// not so many phases that launching them would cost more than the general kernel.
 Requirement plain_phases(const Problem& problem);
 
 /// Merges neighbouring spatial axes that behave as one: longer rows let tiles and vector accesses

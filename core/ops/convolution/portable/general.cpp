@@ -14,14 +14,11 @@ struct General {
         constexpr int64_t max_groups = int64_t{1} << 20;
         const int threads = std::min(device.max_group_size, 64);
         const int64_t outputs = problem.output().element_count();
-        const bool vectorised = std::ranges::any_of(problem.operands(), [](const Operand& operand) {
-            return operand.tensor.vector_length > 1;
-        });
 
         Launch launch{
             .program = ProgramSpec{"kernels_cl/portable/convolution/general.cl",
                                    {{"THREADS", threads},
-                                    {"VECTORISED_TENSORS", vectorised},
+                                    {"VECTORISED_TENSORS", has_vectorised_tensor(problem)},
                                     {"SUM_INTEGERS", problem.w.type == miopenInt8},
                                     {"COMPUTE_IN_DOUBLE", problem.w.type == miopenDouble},
                                     {"WIDE_INDEX", problem.needs_wide_index()}}},
