@@ -37,7 +37,7 @@ FUNCTION int section_of_lane() {
 
 // In an MN-major operand, neighbouring sections read different halves of the banks.
 FUNCTION int staged_index(Operand operand, int mn, int k) {
-    if (operand.along_k) return swizzled(mn, k, TILE_K);
+    if (operand.along_k || operand.padded_pitch) return swizzled_index(operand, mn, k);
     const int shift = min(operand.mn_length / 2, 4 * VECTOR);
     return k * operand.mn_length + (mn ^ (k & VECTOR ? shift : 0));
 }
@@ -73,10 +73,11 @@ FUNCTION KVector read_vector(LOCAL const Element* tile, Band band, int fragment,
     const int which = fragment % sharers;
     LOCAL const Element* first =
         tile + staged_index(operand, mn_in(band, fragment - which, mn_of_lane()), k);
+    const int pitch = operand.padded_pitch ? operand.padded_pitch : operand.mn_length;
     KVector vector = {};
     UNROLL
     for (int i = 0; i < VECTOR; ++i)
-        vector[i] = read_interleaved(first + i * operand.mn_length, sharers, which);
+        vector[i] = read_interleaved(first + i * pitch, sharers, which);
     return vector;
 }
 

@@ -11,6 +11,7 @@
 
 #define FRAGMENT_K (2 * VECTOR)
 #define PREFETCHES_FRAGMENTS 1
+#define HAS_COLUMN_PAIRS 1
 #define staged_index swizzled_index
 
 // The instruction takes B in pairs of registers, which are a fragment's first and third word, and
@@ -65,6 +66,21 @@ FUNCTION Fragment load_fragment(LOCAL const Element* tile, Band band, int fragme
 #endif
     return read;
 }
+
+// A step takes half of a cache line from each row. Like cp.async, a vector's load asks L2 for the
+// whole line.
+FUNCTION Bits load_with_line(GLOBAL const void* buffer, Source source, int width) {
+    if (width != VECTOR)
+        return load_or_zeros(source.exists, ELEMENT_TYPE, buffer, source.offset, width);
+    Bits bits = no_bits();
+    if (source.exists) {
+        asm volatile("ld.global.L2::128B.v4.u32 {%0, %1, %2, %3}, [%4];"
+                     : "=r"(bits.x), "=r"(bits.y), "=r"(bits.z), "=r"(bits.w)
+                     : "l"((ulong)((GLOBAL const Element*)buffer + source.offset)));
+    }
+    return bits;
+}
+#define load_source load_with_line
 
 // The assembler would otherwise spill registers to make room for more groups.
 #define TILE_KERNEL SOLE_KERNEL

@@ -78,7 +78,8 @@ def packet_bytes(launch: Launch) -> bytes:
     return struct.pack("<4x3H2x3I", launch.threads, 1, 1, first * launch.threads, *others)
 
 
-def executed_by_group(launch: Launch) -> Counter[str]:
+def executed_by_group(launch: Launch, second: int) -> Counter[str]:
+    """The group is at `second` along the grid's second axis, and at 0 along the others."""
     kernel = kernel_of(launch.source, launch.kernel)
     memory = {
         ARGUMENTS_ADDRESS: argument_bytes(kernel, launch),
@@ -91,23 +92,31 @@ def executed_by_group(launch: Launch) -> Counter[str]:
             wave.write((f"s{register}", f"s{register + 1}"), address)
         # RDNA 4 has the group's coordinates in the last two instead.
         wave.write((*kernel.group_registers, "ttmp7", "ttmp9"), 0)
+        for name in (kernel.group_registers[1], "ttmp7"):
+            wave.write((name,), second)
         for lane in wave.lanes:
             wave.write(("v0",), first_thread + lane, lane)
         executed += kernel.tracer.executed_by(wave)
     return executed
 
 
+def executed_by_launch(launch: Launch) -> Counter[str]:
+    """One group stands for all, except that each phase of a data gradient has one of its own."""
+    phases = launch.groups[1] if launch.kernel == "convolve_tile" else 1
+    executed = sum((executed_by_group(launch, phase) for phase in range(phases)), Counter[str]())
+    alike = math.prod(launch.groups) // phases
+    return Counter({name: count * alike for name, count in executed.items()})
+
+
 def other_instructions(plan: Plan) -> int:
     """Those that one run of the plan executes, beside its matrix instructions."""
     others = multiplications = 0
     for launch in plan.launches:
-        for name, count in executed_by_group(launch).items():
+        for name, count in executed_by_launch(launch).items():
             if shape := re.match(rf"{MULTIPLY}.*?(\d+)x(\d+)x(\d+)", name):
-                multiplications += count * math.prod(
-                    map(int, (*shape.groups()[-3:], *launch.groups))
-                )
+                multiplications += count * math.prod(map(int, shape.groups()[-3:]))
             else:
-                others += count * math.prod(launch.groups)
+                others += count
     # Tiles that overhang the problem multiply more than it needs.
     if not 1 <= multiplications / plan.multiplications < 2:
         raise ValueError(

@@ -198,7 +198,9 @@ class Wave:
     def scalar_carry(self, step: Operation) -> None:
         result, first, second = step.operands
         terms = [self.read(operand) for operand in (first, second, ("scc",))]
-        self.write(result, None if None in terms else sum(term or 0 for term in terms))
+        kept, *added = (term or 0 for term in terms)
+        value = kept - sum(added) if "sub" in step.name else kept + sum(added)
+        self.write(result, None if None in terms else value)
         self.write(("scc",), None)
 
     def scalar_compare(self, step: Operation) -> None:
@@ -270,7 +272,7 @@ KINDS = [
     (r"s_load", Wave.scalar_load),
     (r"s_(bit)?cmp", Wave.scalar_compare),
     (r"s_cselect", Wave.scalar_select),
-    (r"s_(addc|add_co_ci)_u32", Wave.scalar_carry),
+    (r"s_(addc|subb|(add|sub)_co_ci)_u32", Wave.scalar_carry),
     (r"s_\w+_saveexec", Wave.save_exec),
     (r"s_", Wave.scalar),
     (r"v_cmp", Wave.vector_compare),

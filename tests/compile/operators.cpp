@@ -197,13 +197,14 @@ Problems problems_of_every_operator() {
     const Extents small{2, 6, 5, 7};
     const Extents usual{16, 64, 28, 28};
     const Extents huge{256, 64, 512, 512};
-    const std::array<Layer, 6> layers{{
+    const std::array<Layer, 7> layers{{
         {{16, 128, 28, 28}, {128, 128, 3, 3}},
         {usual, {256, 64, 1, 1}},
         {{1, 1023, 7, 7}, {31, 1023, 5, 5}},  // Odd lengths, and a long sum that is split.
         {{16, 3, 224, 224}, {64, 3, 7, 7}, 2},
         {{16, 96, 56, 56}, {96, 1, 3, 3}},
         {{16, 96, 28, 28}, {96, 1, 5, 5}, 2},
+        {{16, 128, 28, 28}, {128, 8, 3, 3}},
     }};
     constexpr Layout first = miopenTensorNCHW;
     constexpr Layout last = miopenTensorNHWC;

@@ -89,4 +89,11 @@ Plan with_reduction(Launch launch, const Problem& problem, const DeviceFacts& de
     return plan;
 }
 
+void recompute_nans(Launch& reduction, const Problem& problem, const gemm::Gemm& sums) {
+    reduction.program.parts = {"kernels_cl/portable/convolution/recompute_nans.cl"};
+    reduction.arguments.insert(reduction.arguments.end(),
+                               {constant(lower(problem)), constant(sums.shape.rows),
+                                BufferArgument{slot::input}, BufferArgument{slot::weights}});
+}
+
 }  // namespace tandem::convolution

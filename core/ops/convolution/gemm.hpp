@@ -28,6 +28,12 @@ IndexShape output_blocks(const Correlation& shape, int height, int width);
 /// Whether M, N and K can be counted in an int, with room for tiles that overhang.
 bool fits_gemm_indices(const Problem& problem);
 
+/// Whether the whole computation takes about as long as a launch, so that no copy of an operand can
+/// repay one more.
+inline bool is_launch_bound(const Problem& problem) {
+    return problem.multiplications() < 1 << 25;
+}
+
 inline Requirement folded_epilogue(const Problem& problem) {
     return {problem.folds(),
             "a bias and a batch norm for each filter, and a residual laid out like the output"};
@@ -53,6 +59,10 @@ MatrixAccess weights_access(const Correlation& shape, int vector);
 /// Completes a wgrad's plan with split-K's reduction. The launch stores partial sums, and the first
 /// axis of its grid is the splits.
 Plan with_reduction(Launch launch, const Problem& problem, const DeviceFacts& device);
+
+/// Makes the reduction of a wgrad's partial sums, which are M-major, compute each NaN again by the
+/// plain formula.
+void recompute_nans(Launch& reduction, const Problem& problem, const gemm::Gemm& sums);
 
 inline void append_epilogue_arguments(std::vector<Argument>& arguments, const Problem& problem,
                                       int alignment = 1) {

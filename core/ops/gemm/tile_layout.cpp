@@ -102,6 +102,7 @@ void TileLayout::share_among_waves(const Work& work, const DeviceFacts& device) 
     threads = std::max({4 * device.wave_width, m * n / most_accumulators, copies_async ? 0 : m, n});
     if (device.matrix_unit == MatrixUnit::nvidia_mma) {
         fills_unit = threads == max_threads;
+        runs_in_pairs = !fills_unit && !copies_async && m * n / threads == 128;
         // A group that is alone on its unit is slow unless its threads have the most accumulators.
         is_cramped = fills_unit && m * n / threads < most_accumulators;
     } else {

@@ -35,6 +35,9 @@ struct TileLayout {
     bool fits = true;         ///< Otherwise the kernel would not build, or not start.
     bool is_cramped = false;  ///< It would spill registers, or leave no room for a second group.
     bool fills_unit = false;  ///< A group takes all of a compute unit's registers.
+    /// A unit has room for two groups, and one alone waits so long for its loads that it is little
+    /// quicker.
+    bool runs_in_pairs = false;
 
 private:
     void share_among_threads(const Work& work, const DeviceFacts& device);

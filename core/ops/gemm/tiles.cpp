@@ -36,6 +36,16 @@ MatrixAccess reduction_access(const Gemm& gemm) {
 
 }  // namespace
 
+void define_folded_store(ProgramSpec& program, const Gemm& gemm, const Atom& atom, bool folds) {
+    const bool clamps = folds && only_clamps(gemm.epilogue.activation);
+    const bool has_addends = folds && (gemm.epilogue.steps & ADDEND_STEPS) != 0;
+    program.define({{"FOLDS", folds},
+                    {"ACTIVATION_CLAMPS", clamps},
+                    {"MAY_HAVE_ADDENDS", has_addends},
+                    {"ROUNDS_FIRST",
+                     clamps && !has_addends && atom.is_matrix && is_16_bit(gemm.output_type())}});
+}
+
 TiledGemm::TiledGemm(AtomFor atom_for, const Gemm& gemm, TileLoader loader,
                      const DeviceFacts& device)
     : atom_(atom_for(gemm, device)), gemm_(gemm), loader_(std::move(loader)), device_(device) {}
@@ -65,6 +75,15 @@ int64_t TiledGemm::tile_count(const TileConfig& tile) const {
     return divide_up(gemm_.m(), tile.m) * divide_up(gemm_.shape.n, tile.n) * gemm_.shape.batch;
 }
 
+/// The phases take turns, each with about as many tiles as run at once. What they share then stays
+/// in the cache, and with few tiles the longest phases start first.
+std::array<int64_t, 3> TiledGemm::grid_of(int64_t tiles) const {
+    if (loader_.phases == 1) return {tiles, 1, 1};
+    const int64_t turns =
+        std::clamp<int64_t>(tiles / (2 * device_.compute_units), 1, Grid::max_outer_groups);
+    return {round_up(divide_up(tiles, turns), device_.dies), loader_.phases, turns};
+}
+
 Refusal TiledGemm::refusal() const {
     if (device_.max_group_size < 64 || device_.local_bytes < 16 << 10)
         return "a device with groups of 64 threads and 16 KB of local memory";
@@ -74,18 +93,29 @@ Refusal TiledGemm::refusal() const {
 
 /// In multiply-adds of the busiest compute unit.
 double TiledGemm::estimated_time(const TileConfig& config) const {
-    // A small group alone leaves a unit idle at every barrier. Storing a result costs several
-    // loads, and more if no other group multiplies meanwhile.
-    const bool fills_unit = layout_of(config).fills_unit;
-    const double least_groups_per_unit = fills_unit ? 1 : 1.5;
-    const double store_cost = fills_unit ? 3.75 : 3;
+    // Storing a result costs several loads, and more if no other group multiplies meanwhile.
+    const TileLayout layout = layout_of(config);
+    const double store_cost = (layout.fills_unit ? 3.75 : 3) * (config.splits > 1 ? 3 : 1);
     const double area = config.m * config.n;
-    const int64_t k = round_up(divide_up(gemm_.shape.k, config.splits), atom_.k());
-    const double per_group =
-        static_cast<double>(k) * (area + atom_.load_cost * (config.m + config.n)) +
-        area * atom_.load_cost * store_cost * (config.splits > 1 ? 3 : 1);
-    const int64_t per_unit = divide_up(tile_count(config) * config.splits, device_.compute_units);
-    return per_group * std::max(static_cast<double>(per_unit), least_groups_per_unit);
+    const auto k =
+        static_cast<double>(round_up(divide_up(gemm_.shape.k, config.splits), atom_.k()));
+    const auto per_group = [&](double share_of_k) {
+        return share_of_k * k * (area + atom_.load_cost * (config.m + config.n)) +
+               area * atom_.load_cost * store_cost;
+    };
+    const int launches = config.splits > 1 ? loader_.phases : 1;
+    const int64_t groups = tile_count(config) * config.splits * loader_.phases / launches;
+    int64_t per_unit = divide_up(groups, device_.compute_units);
+    if (layout.runs_in_pairs && loader_.phases == 1) per_unit = round_up(per_unit, 2);
+
+    // A small group alone leaves a unit idle at every barrier.
+    const double mean = per_group(loader_.mean_share_of_k);
+    const double alone = (layout.fills_unit ? 1 : 1.5) * (launches > 1 ? mean : per_group(1));
+    // Beside a matrix atom's speed, the reduction's launch counts.
+    constexpr double loads_in_a_launch = 80'000;
+    const double reduction =
+        config.splits > 1 && atom_.is_matrix ? loads_in_a_launch * atom_.load_cost : 0;
+    return launches * (std::max(mean * static_cast<double>(per_unit), alone) + reduction);
 }
 
 /// No split, and those that would give each compute unit two or four groups.
@@ -147,22 +177,21 @@ void TiledGemm::append(Plan& plan, TileConfig config) const {
 
     Launch launch{gemm.program(loader_.file, output),
                   loader_.kernel,
-                  {layout.threads, {tile_count(config) * gemm.shape.splits, 1, 1}},
+                  {layout.threads, grid_of(tile_count(config) * gemm.shape.splits)},
                   loader_.arguments};
     ProgramSpec& program = launch.program;
     program.parts = {atom_.file};
     layout.define(launch);
     for (const auto* more : {&atom_.definitions, &loader_.definitions})
         program.definitions.insert(program.definitions.end(), more->begin(), more->end());
+    define_folded_store(program, gemm, atom_, folds);
     const int additions = layout.k / atom_.terms_at_once;
     const int64_t steps = divide_up(gemm.shape.k_per_split, layout.k);
     program.define({{"STEP_ADDITIONS", additions},
                     promotion_for(gemm.type == miopenInt8 ? 0 : steps * additions),
                     {"DIES", device_.dies},
                     {"SPLITS_K", stores_partials},
-                    {"FOLDS", folds},
-                    {"ACTIVATION_CLAMPS", folds && only_clamps(gemm.epilogue.activation)},
-                    {"MAY_HAVE_ADDENDS", folds && (gemm.epilogue.steps & ADDEND_STEPS) != 0},
+                    {"HAS_PHASES", loader_.phases > 1},
                     {"A_ALONG_K", loader_.a.along_second},
                     {"A_WIDTH", loader_.a.width},
                     {"B_ALONG_K", loader_.b.along_second},

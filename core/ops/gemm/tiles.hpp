@@ -30,7 +30,14 @@ struct TileLoader {
     MatrixAccess b;
     std::array<Slot, 2> slots{slot::a, slot::b};
     std::vector<ProgramSpec::Definition> definitions;
+    /// One launch computes so many GEMMs, of which the given one is the largest (tile_kernel.cl).
+    /// That launch cannot split K.
+    int phases = 1;
+    double mean_share_of_k = 1;
 };
+
+/// The definitions of kernels_cl/portable/gemm/tile_store.cl for the folded epilogue, or for none.
+void define_folded_store(ProgramSpec& program, const Gemm& gemm, const Atom& atom, bool folds);
 
 /// A GEMM with its loader, on one of a device's atoms.
 class TiledGemm {
@@ -51,6 +58,7 @@ private:
     [[nodiscard]] std::vector<TileConfig> tiles() const;
     [[nodiscard]] std::vector<int> split_choices(const TileConfig& tile) const;
     [[nodiscard]] int64_t tile_count(const TileConfig& tile) const;
+    [[nodiscard]] std::array<int64_t, 3> grid_of(int64_t tiles) const;
     [[nodiscard]] double estimated_time(const TileConfig& config) const;
 
     Atom atom_;

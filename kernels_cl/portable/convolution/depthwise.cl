@@ -1,5 +1,7 @@
 // Depthwise convolution and its data gradient. A group first copies its channels' weights into
 // local memory, with the channels side by side as they are in a vector.
+//
+// Defined by the solver: STAGED_WEIGHTS, the floats that hold them.
 #include "kernels_cl/portable/convolution/depthwise_strip.cl"
 #include "kernels_cl/portable/gemm/fma.cl"
 
@@ -106,7 +108,7 @@ FUNCTION void store_strip(const Correlation* shape, const Epilogue* epilogue, Po
 }
 
 typedef struct __attribute__((aligned(16))) {
-    float weights[MAX_STAGED_WEIGHTS];
+    float weights[STAGED_WEIGHTS];
     ScaleBias scales[DEPTHWISE_THREADS];
 } DepthwiseMemory;
 

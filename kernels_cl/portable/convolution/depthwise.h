@@ -6,8 +6,6 @@
 #define DEPTHWISE_THREADS 128
 // Filter rows, and in the weight gradient columns too, that are taken at a time.
 #define TAP_BLOCK 3
-// The floats of local memory that hold a group's weights.
-#define MAX_STAGED_WEIGHTS 3200
 
 // A thread takes one vector of channels, for a vertical strip of outputs. A group takes a few such
 // vectors of as many strips as its threads allow, in a grid-stride loop over the strips.

@@ -7,7 +7,7 @@
 //
 // Defined by the solver: PADDED_AXES, the number of trailing axes that may meet the padding; and
 // K_GRANULE, which is 1, or else so many neighbouring k are always channels of one tap.
-#include "kernels_cl/common/correlation.cl"
+#include "kernels_cl/portable/convolution/phases.cl"
 #include "kernels_cl/portable/gemm/tile.cl"
 
 typedef struct {
@@ -34,9 +34,8 @@ typedef struct __attribute__((aligned(PADDED_AXES == 2 ? 16 : 8))) {
 #endif
 } Tap;
 
-// A k past the end has these for its offset in the weights and for its last coordinate, which no
-// row's coordinate brings back inside.
-#define NO_OFFSET ((index_t)((ulong)1 << (8 * sizeof(index_t) - 1)))
+// A k past the end has NO_OFFSET in the weights, and this for its last coordinate, which no row's
+// coordinate brings back inside.
 #define NO_COORDINATE 0x80000000u
 
 // The table of K has an entry for each granule. It is a ring of two blocks, of which one is filled
@@ -136,10 +135,16 @@ FUNCTION Source source_of(const Loader* loader, LOCAL const LoaderTables* tables
 #include "kernels_cl/portable/gemm/tile_kernel.cl"
 
 TILE_KERNEL(THREADS)
-convolve_tile(const Correlation shape, const IndexShape k, const GemmShape gemm,
-              const TileOrder order, BUFFER(const void, input), BUFFER(const void, weights),
-              BUFFER(float, partials), EPILOGUE_PARAMETERS) {
-    TILE_MEMORY(memory);
+convolve_tile(Correlation shape, IndexShape k,
+#if HAS_PHASES
+              const Phases phases,
+#endif
+              GemmShape gemm, const TileOrder order, BUFFER(const void, input),
+              BUFFER(const void, weights), BUFFER(float, partials), EPILOGUE_PARAMETERS) {
+    TILE_MEMORY(TileMemory, memory);
+#if HAS_PHASES
+    take_phase(&shape, &gemm, &k, &phases, group_id(1));
+#endif
     Loader loader = {&shape, &gemm.rows, &k, 0};
     const Epilogue epilogue = EPILOGUE_OF(&shape.epilogue);
     compute_tile(memory, &loader, &gemm, &order, START_OF(input), START_OF(weights), &epilogue,

@@ -1,5 +1,5 @@
 // A hook for split-K's reduction (gemm/split_k.cl), which replaces each NaN with what the plain
-// formula gives. The correlation has one group, and its partial sums are M-major.
+// formula gives. The partial sums are M-major.
 #include "kernels_cl/common/plain_sum.cl"
 
 #define REVIEW_PARAMETERS                                                        \
@@ -23,7 +23,8 @@ FUNCTION void recompute_nans(real* acc, const int* places, const IndexShape* row
         UNROLL
         for (int i = 0; i < OUTPUT_WIDTH; ++i) place = i == which ? places[i] : place;
         Position at = decompose(place % rows->count, rows);
-        at.inner = place / rows->count;
+        at.inner = place / rows->count % operands->shape->filters;
+        at.group = place / rows->count / operands->shape->filters;
         const real sum = plain_sum(operands, at);
         UNROLL
         for (int i = 0; i < OUTPUT_WIDTH; ++i) acc[i] = i == which ? sum : acc[i];

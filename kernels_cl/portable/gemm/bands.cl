@@ -11,9 +11,6 @@
 #define M_FRAGMENTS (TILE_M / M_BANDS / FRAGMENT_MN)
 #define N_FRAGMENTS (TILE_N / N_BANDS / FRAGMENT_MN)
 
-// The elements of a vector of 16 bytes.
-#define VECTOR (16 / ELEMENT_BYTES)
-
 // A vector type of GCC and Clang, for their builtins.
 #define VECTOR_OF(type, count) type __attribute__((vector_size(sizeof(type) * (count))))
 
@@ -54,8 +51,13 @@ FUNCTION int swizzled(int row, int column, int pitch) {
     return row * pitch + (column ^ (int)((uint)row / (8 / vectors) % vectors) * VECTOR);
 }
 
+FUNCTION int padded_index(Operand operand, int mn, int k) {
+    return operand.along_k ? mn * operand.padded_pitch + k : k * operand.padded_pitch + mn;
+}
+
 // An element's index in a stage that is swizzled whichever way it runs.
 FUNCTION int swizzled_index(Operand operand, int mn, int k) {
+    if (operand.padded_pitch) return padded_index(operand, mn, k);
     return operand.along_k ? swizzled(mn, k, TILE_K) : swizzled(k, mn, operand.mn_length);
 }
 

@@ -33,6 +33,9 @@
 #include "kernels_cl/common/promotion.cl"
 #include "kernels_cl/portable/gemm/feed.cl"
 
+STATIC_ASSERT(THREADS >= TILE_N, "each column has a thread");
+STATIC_ASSERT(TILE_M <= THREADS * A_WIDTH, "one turn of accesses covers all rows");
+
 // How many steps the multiply is behind the filling of the stages.
 #define LAG (STAGE_COUNT - 1)
 

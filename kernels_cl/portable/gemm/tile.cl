@@ -6,18 +6,8 @@
 // access. That is 1, or as many as make 8 or 16 bytes.
 #pragma once
 
+#include "kernels_cl/portable/gemm/element.cl"
 #include "kernels_cl/portable/gemm/store.cl"
-
-#define ELEMENT_BYTES BYTES_OF(ELEMENT_TYPE)
-
-// An element of up to 4 bytes, as it lies in memory.
-#if ELEMENT_BYTES == 1
-typedef uchar Element;
-#elif ELEMENT_BYTES == 2
-typedef ushort Element;
-#else
-typedef uint Element;
-#endif
 
 // On AMD, no access to memory moves across this, and from ROCm 5.3 on no instruction does.
 FUNCTION void compiler_fence() {
@@ -36,15 +26,16 @@ typedef struct {
     int mn_length;
     bool along_k;
     int width;
+    int padded_pitch;  // Of its rows in local memory, or 0 in a stage, which is swizzled.
 } Operand;
 
 FUNCTION Operand operand_a() {
-    const Operand operand = {true, TILE_M, A_ALONG_K, A_WIDTH};
+    const Operand operand = {true, TILE_M, A_ALONG_K, A_WIDTH, 0};
     return operand;
 }
 
 FUNCTION Operand operand_b() {
-    const Operand operand = {false, TILE_N, B_ALONG_K, B_WIDTH};
+    const Operand operand = {false, TILE_N, B_ALONG_K, B_WIDTH, 0};
     return operand;
 }
 
@@ -54,9 +45,6 @@ typedef struct {
     int first_k;
     int k_length;
 } Tile;
-
-STATIC_ASSERT(THREADS >= TILE_N, "each column has a thread");
-STATIC_ASSERT(TILE_M <= THREADS * A_WIDTH, "one turn of accesses covers all rows");
 
 // Shares a tile's rows among the threads, each of which has a `first` of its own.
 #define FOR_EACH_OWN_ROW(row, first) \
@@ -109,3 +97,19 @@ typedef struct {
 typedef struct __attribute__((aligned(16))) {
     Accumulator values[SLAB_HEIGHT][SLAB_WIDTH + SLAB_PADDING];
 } Slab;
+
+typedef struct {
+    int height;
+    int along;
+} SlabCoord;
+
+// The group stores so much of a slab in one turn, which in a tall tile may be less than one row.
+#define TURN_SIZE (THREADS * OUTPUT_WIDTH)
+#define TURN_HEIGHT ((TURN_SIZE + SLAB_WIDTH - 1) / SLAB_WIDTH)
+
+// Where the thread's vector starts in the first turn.
+FUNCTION SlabCoord first_vector() {
+    const uint index = (uint)local_id() % THREADS * OUTPUT_WIDTH;
+    const SlabCoord coord = {(int)(index / SLAB_WIDTH), (int)(index % SLAB_WIDTH)};
+    return coord;
+}

@@ -2,16 +2,14 @@
 // stays at the same columns in all its turns.
 //
 // Defined by the solver: SPLITS_K, for partial sums alone; or else FOLDS, for the folded epilogue
-// alone, with what register_store.cl needs. With neither, a program has the general epilogue and
-// partial sums. WRAPS_INTEGERS makes integer outputs wrap, where they would saturate.
+// alone, with ROUNDS_FIRST (rounded_slab.cl) and what register_store.cl needs. With neither, a
+// program has the general epilogue and partial sums. WRAPS_INTEGERS makes integer outputs wrap,
+// where they would saturate. A kernel that fills the folded epilogue's tables itself may define
+// HAS_ABSENT_ROWS, and give those NO_OFFSET.
 #pragma once
 
 #include "kernels_cl/portable/gemm/register_store.cl"
-#include "kernels_cl/portable/gemm/tile.cl"
-
-// The group stores so much of a slab in one turn, which in a tall tile may be less than one row.
-#define TURN_SIZE (THREADS * OUTPUT_WIDTH)
-#define TURN_HEIGHT ((TURN_SIZE + SLAB_WIDTH - 1) / SLAB_WIDTH)
+#include "kernels_cl/portable/gemm/rounded_slab.cl"
 
 // A turn's code is repeated only where it is short.
 #if OUTPUT_WIDTH > 1 && (SPLITS_K || (FOLDS && ACTIVATION_CLAMPS && !MAY_HAVE_ADDENDS))
@@ -22,7 +20,11 @@
 
 // The folded epilogue works out each row's offset and each column's numbers once, into tables.
 typedef struct {
+#if ROUNDS_FIRST
+    RoundedSlab slabs[2];  // One is filled while the other is stored.
+#else
     Slab slab;
+#endif
 #if FOLDS
     index_t row_offsets[TILE_M];
     float scales[TILE_N];
@@ -40,6 +42,12 @@ typedef struct {
 } Storer;
 
 #if FOLDS
+FUNCTION void write_column(LOCAL StoreMemory* memory, int column, ScaleBias folded) {
+    memory->scales[column] = folded.scale;
+    memory->biases[column] = folded.bias;
+    memory->gains[column] = folded.gain;
+}
+
 FUNCTION void fill_tables(LOCAL StoreMemory* memory, const Storer* storer) {
     const GemmShape* gemm = storer->gemm;
     const GemmCoord corner = storer->tile->corner;
@@ -51,11 +59,8 @@ FUNCTION void fill_tables(LOCAL StoreMemory* memory, const Storer* storer) {
             offset_in(&storer->epilogue->layout->output, position_of(gemm, coord));
     }
     if (column < TILE_N) {
-        const ScaleBias folded =
-            load_scale_bias(storer->epilogue, corner.batch, min(corner.n + column, gemm->n - 1));
-        memory->scales[column] = folded.scale;
-        memory->biases[column] = folded.bias;
-        memory->gains[column] = folded.gain;
+        const int n = min(corner.n + column, gemm->n - 1);
+        write_column(memory, column, load_scale_bias(storer->epilogue, corner.batch, n));
     }
 }
 
@@ -70,22 +75,26 @@ FUNCTION void read_columns(Storer* storer, LOCAL const StoreMemory* memory, int 
 }
 #endif
 
-// Stores the vector that starts at a place in a slab.
-FUNCTION void store_from_slab(Storer* storer, LOCAL const StoreMemory* memory, int number,
-                              uint height, int along) {
-    const int across = across_in_tile(number, height);
-    const int m = OUTPUT_ALONG_N ? across : along;
-    const int n = OUTPUT_ALONG_N ? along : across;
+#if ROUNDS_FIRST
+FUNCTION void store_vector(Storer* storer, LOCAL const StoreMemory* memory, int number,
+                           SlabCoord at, int m, int n) {
+    const Epilogue* epilogue = storer->epilogue;
+    const index_t offset = memory->row_offsets[m] + n * (index_t)epilogue->layout->output.inner;
+    copy_results((GLOBAL ushort*)epilogue->output + offset,
+                 &memory->slabs[number % 2].values[at.height][at.along]);
+}
+#else
+FUNCTION void store_vector(Storer* storer, LOCAL const StoreMemory* memory, int number,
+                           SlabCoord at, int m, int n) {
     const GemmShape* gemm = storer->gemm;
     const Epilogue* epilogue = storer->epilogue;
     const GemmCoord corner = storer->tile->corner;
-    if (m >= gemm->rows.count - corner.m || n >= gemm->n - corner.n) return;
-
     const GemmCoord coord = {corner.batch, corner.m + m, corner.n + n};
-    LOCAL const Accumulator* sums = memory->slab.values[height];
+    LOCAL const Accumulator* sums = memory->slab.values[at.height];
     Result values[OUTPUT_WIDTH];
     UNROLL
-    for (int i = 0; i < OUTPUT_WIDTH; ++i) values[i] = sums[slab_place(along + i / 4 * 4) + i % 4];
+    for (int i = 0; i < OUTPUT_WIDTH; ++i)
+        values[i] = sums[slab_place(at.along + i / 4 * 4) + i % 4];
 #if SPLITS_K
     store_partials(gemm, storer->tile->split, coord, values, storer->partials);
 #elif FOLDS
@@ -93,7 +102,7 @@ FUNCTION void store_from_slab(Storer* storer, LOCAL const StoreMemory* memory, i
     const index_t offset = memory->row_offsets[m] + n * (index_t)epilogue->layout->output.inner;
     store_folded(epilogue, offset, values, storer->columns);
 #elif WRAPS_INTEGERS && OUTPUT_TYPE != TYPE_F32
-    store_wrapping(epilogue, position_of(gemm, coord), sums[slab_place(along)]);
+    store_wrapping(epilogue, position_of(gemm, coord), sums[slab_place(at.along)]);
 #else
     if (gemm->splits > 1) {
         store_partials(gemm, storer->tile->split, coord, values, storer->partials);
@@ -102,29 +111,62 @@ FUNCTION void store_from_slab(Storer* storer, LOCAL const StoreMemory* memory, i
     }
 #endif
 }
+#endif
 
-FUNCTION void store_tile(LOCAL StoreMemory* memory, const Accumulators* acc, const Tile* tile,
-                         const GemmShape* gemm, const Epilogue* epilogue, GLOBAL float* partials) {
-    Storer storer = {tile, gemm, epilogue, partials};
-    const uint first = (uint)local_id() % THREADS * OUTPUT_WIDTH;
-    const int along = (int)(first % SLAB_WIDTH);
-#if FOLDS
-    fill_tables(memory, &storer);
-    group_barrier();
-    if (OUTPUT_ALONG_N) read_columns(&storer, memory, along);
+// Stores the thread's vectors of a slab. Each starts at a row m and a column n of the tile.
+FUNCTION void store_slab(Storer* storer, LOCAL const StoreMemory* memory, int number) {
+    const GemmShape* gemm = storer->gemm;
+    const GemmCoord corner = storer->tile->corner;
+    const SlabCoord first = first_vector();
+    UNROLL_TURNS
+    for (int done = 0; done < SLAB_HEIGHT; done += TURN_HEIGHT) {
+        if (done + first.height >= SLAB_HEIGHT) continue;
+        UNROLL_TURNS
+        for (int shift = 0; shift < SLAB_WIDTH; shift += TURN_SIZE) {
+            const SlabCoord at = {first.height + done, first.along + shift};
+            const int across = across_in_tile(number, at.height);
+            const int m = OUTPUT_ALONG_N ? across : at.along;
+            const int n = OUTPUT_ALONG_N ? at.along : across;
+#if HAS_ABSENT_ROWS
+            if (memory->row_offsets[m] == NO_OFFSET) continue;
+#endif
+            if (m < gemm->rows.count - corner.m && n < gemm->n - corner.n)
+                store_vector(storer, memory, number, at, m, n);
+        }
+    }
+}
+
+// The tables must be filled, a barrier before.
+FUNCTION void store_slabs(Storer* storer, LOCAL StoreMemory* memory, const Accumulators* acc) {
+#if ROUNDS_FIRST
+    LaneEpilogue own;
+    read_lane_epilogue(&own, storer->epilogue, memory->scales, memory->biases);
+    UNROLL
+    for (int number = 0; number < SLAB_COUNT; ++number) {
+        fill_rounded_slab(&memory->slabs[number % 2], number, acc, &own);
+        group_barrier();
+        store_slab(storer, memory, number);
+    }
+#else
+#if FOLDS && OUTPUT_ALONG_N
+    read_columns(storer, memory, first_vector().along);
 #endif
     UNROLL_TURNS
     for (int number = 0; number < SLAB_COUNT; ++number) {
         fill_slab(&memory->slab, number, acc);
         group_barrier();
-        UNROLL_TURNS
-        for (int done = 0; done < SLAB_HEIGHT; done += TURN_HEIGHT) {
-            const uint height = done + first / SLAB_WIDTH;
-            if (height >= SLAB_HEIGHT) continue;
-            UNROLL_TURNS
-            for (int shift = 0; shift < SLAB_WIDTH; shift += TURN_SIZE)
-                store_from_slab(&storer, memory, number, height, along + shift);
-        }
+        store_slab(storer, memory, number);
         group_barrier();
     }
+#endif
+}
+
+FUNCTION void store_tile(LOCAL StoreMemory* memory, const Accumulators* acc, const Tile* tile,
+                         const GemmShape* gemm, const Epilogue* epilogue, GLOBAL float* partials) {
+    Storer storer = {tile, gemm, epilogue, partials};
+#if FOLDS
+    fill_tables(memory, &storer);
+    group_barrier();
+#endif
+    store_slabs(&storer, memory, acc);
 }

@@ -16,6 +16,7 @@
 //   INTERLEAVES_FRAGMENTS    with mn_in(band, fragment, index), a fragment's row or column
 //   MULTIPLIES_BANDS         with multiply_bands(acc, a, b), for all of a wave's fragments
 //   PREFETCHES_FRAGMENTS     if it has registers to read one k-block while it multiplies another
+//   HAS_COLUMN_PAIRS         if a lane's accumulators come in pairs of neighbouring columns
 //   ACCUMULATOR_SCALE        which undoes a scaling of the operands
 //   staged_word(word)        which changes the operands on their way to local memory
 //
@@ -62,6 +63,19 @@ FUNCTION void stage_access(LOCAL Stage* stage, Operand operand, Access access, B
                                           staged_word(bits.z), staged_word(bits.w));
     }
 }
+
+// One fragment of an operand that starts at `first`, and has its rows `pitch` elements apart.
+FUNCTION Fragment load_padded(LOCAL const Element* first, int pitch, bool is_a, bool along_k) {
+    const Band band = {{is_a, FRAGMENT_MN, along_k, VECTOR, pitch}, 1, 0};
+    return load_fragment(first, band, 0, 0);
+}
+
+#if !MULTIPLIES_BANDS
+FUNCTION void multiply_bands(AccumulatorFragment acc[M_FRAGMENTS][N_FRAGMENTS], const Fragment* a,
+                             const Fragment* b) {
+    FOR_EACH_FRAGMENT(m, n) mma(&acc[m][n], a[m], b[n]);
+}
+#endif
 
 FUNCTION void multiply_stage(Accumulators* acc, LOCAL const Stage* stage) {
     UNROLL
@@ -124,16 +138,22 @@ FUNCTION int across_in_tile(int number, uint across) {
     return mn_in(band, number, (int)(across % FRAGMENT_MN));
 }
 
-FUNCTION void put_fragment(LOCAL Slab* slab, int m, int n, const AccumulatorFragment* fragment) {
+// Where one of this lane's accumulators, in the fragment at m and n, lies in its slab.
+FUNCTION SlabCoord slab_coord(int m, int n, int index) {
     const int first = band_across_slab().number * FRAGMENT_MN;
+    const int row = accumulator_row(index);
+    const int column = accumulator_column(index);
+    const SlabCoord coord = {
+        first + (OUTPUT_ALONG_N ? row : column),
+        OUTPUT_ALONG_N ? mn_in(band_of_b(), n, column) : mn_in(band_of_a(), m, row)};
+    return coord;
+}
+
+FUNCTION void put_fragment(LOCAL Slab* slab, int m, int n, const AccumulatorFragment* fragment) {
     UNROLL
     for (int i = 0; i < ACCUMULATORS_PER_LANE; ++i) {
-        const int row = accumulator_row(i);
-        const int column = accumulator_column(i);
-        const int along =
-            OUTPUT_ALONG_N ? mn_in(band_of_b(), n, column) : mn_in(band_of_a(), m, row);
-        slab->values[first + (OUTPUT_ALONG_N ? row : column)][slab_place(along)] =
-            fragment->values[i] * ACCUMULATOR_SCALE;
+        const SlabCoord at = slab_coord(m, n, i);
+        slab->values[at.height][slab_place(at.along)] = fragment->values[i] * ACCUMULATOR_SCALE;
     }
 }
 

@@ -57,7 +57,7 @@ TILE_KERNEL(THREADS)
 multiply_tile(const Matmul matmul, const GemmShape gemm, const TileOrder order,
               BUFFER(const void, a), BUFFER(const void, b), BUFFER(float, partials),
               EPILOGUE_PARAMETERS) {
-    TILE_MEMORY(memory);
+    TILE_MEMORY(TileMemory, memory);
     Loader loader = {&matmul, &gemm, 0};
     const Epilogue epilogue = EPILOGUE_OF(&matmul.epilogue);
     compute_tile(memory, &loader, &gemm, &order, START_OF(a), START_OF(b), &epilogue,

@@ -19,6 +19,7 @@ const std::vector<ConvolutionCase> small_cases{
     {.name = "pointwise", .x = {1, 19, 3, 3}, .w = {7, 19, 1, 1}},
     {.name = "depthwise", .x = {1, 19, 5, 6}, .w = {19, 1, 5, 4}, .pads = {2}, .groups = 19, .layouts = {nhwc}, .directions = all_directions},
     {.name = "depthwise_planes", .x = {2, 3, 7, 9}, .w = {3, 1, 3, 4}, .pads = {1, 2}, .strides = {2, 1}, .groups = 3, .directions = all_directions},
+    {.name = "narrow_groups", .x = {1, 16, 5, 6}, .w = {16, 4, 3, 3}, .pads = {1}, .strides = {1, 2}, .groups = 4, .type = miopenHalf, .layouts = {nhwc}, .directions = all_directions},
     {.name = "filter_past_its_stride", .x = {1, 3, 17, 7}, .w = {12, 3, 5, 5}, .pads = {2}, .strides = {2}, .type = miopenHalf, .layouts = {nhwc}},
     {.name = "phases_with_other_taps", .x = {2, 8, 7, 9}, .w = {16, 8, 2, 2}, .pads = {1}, .strides = {2}, .type = miopenHalf, .directions = to_data, .beta = 1},
     {.name = "box_past_the_image", .x = {3, 16, 7, 7}, .w = {8, 16, 3, 3}, .pads = {1}, .type = miopenHalf, .layouts = {nhwc}, .directions = to_weights},

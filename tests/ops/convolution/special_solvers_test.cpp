@@ -1,5 +1,5 @@
-// Cases that reach the edges of the solvers for particular filters: 1x1, direct, Winograd and
-// depthwise; and the blocks of the explicit matrix product.
+// Cases that reach the edges of the solvers for particular filters: 1x1, direct, Winograd,
+// depthwise and overlap-add; and the blocks of the explicit matrix product.
 #include "tests/ops/convolution/trial.hpp"
 
 namespace tandem::test {
@@ -31,6 +31,7 @@ const std::vector<ConvolutionCase> small_cases{
     {.name = "depthwise_long_rows", .x = {1, 275, 2, 59}, .w = {275, 1, 3, 3}, .pads = {1}, .strides = {2}, .groups = 275, .layouts = {nhwc}, .directions = all_directions},
     {.name = "depthwise_planes", .x = {2, 3, 41, 291}, .w = {3, 1, 3, 4}, .pads = {1, 2}, .strides = {2, 1}, .groups = 3, .directions = all_directions},
     {.name = "depthwise_planes_fused", .x = {2, 5, 7, 39}, .w = {5, 1, 3, 3}, .pads = {1}, .strides = {2}, .groups = 5, .beta = 1, .fusion = clamped},
+    {.name = "overlap_add", .x = {2, 19, 4, 5}, .w = {19, 2, 5, 2}, .pads = {2, 0}, .strides = {2, 3}, .transposed = true, .output_pads = {1, 2}, .beta = 1},
 };
 
 const std::vector<ConvolutionCase> large_cases{
@@ -53,6 +54,12 @@ const std::vector<ConvolutionCase> large_cases{
     {.name = "depthwise_nchw", .x = {3, 21, 30, 41}, .w = {21, 1, 7, 7}, .pads = {3}, .groups = 21, .directions = all_directions, .configs = all},
     {.name = "depthwise_dilated", .x = {2, 40, 7, 20, 21}, .w = {40, 1, 2, 5, 3}, .pads = {1}, .strides = {1, 3, 2}, .dilations = {2}, .groups = 40, .type = miopenBFloat16, .layouts = {nhwc}, .directions = all_directions},
     {.name = "depthwise_planes_dilated", .x = {2, 3, 7, 50, 601}, .w = {3, 1, 2, 5, 3}, .pads = {1, 9, 30}, .strides = {1, 3, 2}, .dilations = {2, 4, 13}, .groups = 3, .type = miopenBFloat16, .directions = all_directions, .beta = 1},
+    {.name = "depthwise_one_axis", .x = {3, 70, 401}, .w = {70, 1, 31}, .pads = {15}, .groups = 70, .type = miopenHalf, .directions = all_directions, .configs = all},
+    {.name = "depthwise_one_axis_dilated", .x = {2, 36, 300}, .w = {36, 1, 87}, .pads = {86}, .dilations = {2}, .groups = 36, .type = miopenBFloat16, .layouts = {nhwc}, .directions = all_directions},
+    {.name = "depthwise_large_strided", .x = {9, 58, 15, 14}, .w = {58, 1, 9, 9}, .pads = {4}, .strides = {2}, .groups = 58, .type = miopenHalf, .layouts = {nhwc}, .directions = all_directions, .configs = all},
+    {.name = "depthwise_huge_filter", .x = {2, 20, 20, 21}, .w = {20, 1, 31, 31}, .pads = {15}, .groups = 20, .type = miopenHalf, .layouts = {nhwc}, .directions = all_directions},
+    {.name = "inverse_stft", .x = {2, 130, 9}, .w = {130, 1, 1200}, .strides = {300}, .transposed = true, .type = miopenBFloat16},
+    {.name = "overlap_add_volume", .x = {2, 48, 3, 5, 6}, .w = {48, 3, 4, 4, 4}, .pads = {1}, .strides = {2}, .transposed = true, .type = miopenHalf, .layouts = {nhwc}, .fusion = bias_relu, .configs = all},
     {.name = "depthwise_fused", .x = {6, 72, 14, 14}, .w = {72, 1, 3, 3}, .pads = {1}, .groups = 72, .type = miopenHalf, .layouts = {nhwc}, .fusion = relu6},
     {.name = "depthwise_everything", .x = {2, 72, 14, 14}, .w = {72, 1, 5, 5}, .pads = {2}, .groups = 72, .layouts = {nhwc}, .beta = 1, .fusion = everything},
 };

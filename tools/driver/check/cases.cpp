@@ -39,6 +39,11 @@ constexpr auto table = std::to_array<Cases>({
     {"ConvHopperPlaneWeights", "convfp16 -n 5 -c 40 -H 28 -W 28 -k 24 -p 1 -q 1 -F 4"},
     {"ConvFewChannels",
      "convfp16 -n 2 -c 3 -H 39 -W 41 -k 32 -p 1 -q 1 -I NHWC -f NHWC -O NHWC -F 1"},
+    {"ConvNarrow", R"(
+        convfp16 -n 3 -c 40 -g 10 -H 15 -W 13 -k 40 -p 1 -q 1 -I NHWC -f NHWC -O NHWC -F 1
+        convbfp16 -n 2 -c 48 -g 2 -H 15 -W 13 -k 40 -p 1 -q 1 -u 2 -v 2 -F 2)"},
+    {"ConvNarrowWeights",
+     "convfp16 -n 3 -c 40 -g 5 -H 15 -W 13 -k 40 -p 1 -q 1 -I NHWC -f NHWC -O NHWC -F 4"},
     {"ConvMatrixCoreTransposed", "convfp16 -n 4 -c 40 -H 15 -W 14 -k 72 -p 1 -q 1 -u 2 -v 2"},
     {"ConvMatrixCore", R"(
         convfp16 -n 3 -c 40 -H 14 -W 14 -k 72 -p 1 -q 1 -I NHWC -f NHWC -O NHWC
@@ -64,6 +69,12 @@ constexpr auto table = std::to_array<Cases>({
     {"ConvDirect", "conv -n 2 -c 9 -H 19 -W 21 -k 20 -p 1 -q 1 -F 1"},
     {"ConvDepthwise",
      "convfp16 -n 2 -c 40 -g 40 -H 15 -W 13 -k 40 -p 1 -q 1 -I NHWC -f NHWC -O NHWC -F 1"},
+    {"ConvDepthwisePatch",
+     "convfp16 -n 2 -c 40 -g 40 -H 15 -W 13 -k 40 -y 5 -x 5 -p 2 -q 2 -I NHWC -f NHWC -O NHWC -F "
+     "1"},
+    {"ConvDepthwisePatchWeights",
+     "conv -n 2 -c 19 -g 19 -H 15 -W 13 -k 19 -y 5 -x 5 -p 2 -q 2 -F 4"},
+    {"ConvOverlapAdd", "conv -n 2 -c 35 -H 7 -W 9 -k 2 -y 5 -x 4 -p 1 -u 3 -v 2 -m trans -F 1"},
     {"ConvDepthwiseWeights", "conv -n 2 -c 6 -g 6 -H 19 -W 21 -k 6 -p 1 -q 1 -u 2 -v 2 -F 4"},
     {"ConvGeneral", R"(
         conv -n 2 -c 6 -g 2 -H 9 -W 7 -k 10 -p 1 -q 1 -u 2 -v 2

@@ -25,19 +25,26 @@ int vector_width(const Correlation& shape) {
                                                                           : 1;
 }
 
+/// The floats of local memory that hold a group's weights. A large filter gives up groups for them.
+constexpr int most_staged_weights = 7680;
+int staged_weights(const Correlation& shape) {
+    return tap_count(shape) > 200 ? most_staged_weights : 3200;
+}
+
 /// A group's vectors of channels: enough to coalesce, and such a number that few are left over.
-int64_t vectors_per_group(const Correlation& shape) {
+int64_t vectors_per_group(const Correlation& shape, bool stages_weights) {
     constexpr int max_vectors = 16;
     if (shape.input.group != 1) return 1;
     const int width = vector_width(shape);
-    const int64_t staged = MAX_STAGED_WEIGHTS / width / std::max<int64_t>(tap_count(shape), 1);
+    const int64_t staged = staged_weights(shape) / width / std::max<int64_t>(tap_count(shape), 1);
     const int64_t vectors = shape.groups / width;
-    return even_part(vectors, std::clamp<int64_t>(staged, 1, max_vectors));
+    return even_part(vectors,
+                     stages_weights ? std::clamp<int64_t>(staged, 1, max_vectors) : max_vectors);
 }
 
 kernel::DepthwiseLayout layout_of(const Correlation& shape, int length, int tap_block) {
     const auto& [layers, rows, columns] = shape.axes;
-    const int64_t vectors = vectors_per_group(shape);
+    const int64_t vectors = vectors_per_group(shape, tap_block == 1);
     return {.strips = output_blocks(shape, length, 1),
             .vectors = kernel::fast_divmod(vectors),
             .strips_per_group = static_cast<int>(DEPTHWISE_THREADS / vectors),
@@ -99,6 +106,7 @@ Plan fprop_plan(const Problem& problem, const DeviceFacts& device, const Strips&
             grid_of(shape, layout, 1, int64_t{strips.groups_per_unit} * device.compute_units),
             {constant(shape), constant(layout), BufferArgument{slot::input, alignment},
              BufferArgument{slot::weights}}};
+        launch.program.define({{"STAGED_WEIGHTS", staged_weights(shape)}});
         append_epilogue_arguments(launch.arguments, problem, alignment);
         plan.launches.push_back(std::move(launch));
     }
@@ -134,8 +142,8 @@ struct Depthwise {
         return first_unmet({
             {of_store.empty(), of_store},
             {is_depthwise(problem), "one channel and one filter in each of several groups"},
-            {weights / problem.groups * register_store::width <= MAX_STAGED_WEIGHTS,
-             "a filter of at most 800 taps"},
+            {weights / problem.groups * register_store::width <= most_staged_weights,
+             "a filter of at most 1920 taps"},
             {(problem.direction == Direction::backward_weights) == is_wgrad,
              is_wgrad ? "a weight gradient" : "a forward pass or a data gradient"},
             {!is_wgrad || weights * size_of(miopenFloat) <= Plan::max_scratch_bytes,
@@ -148,8 +156,14 @@ struct Depthwise {
     }
 
     static std::vector<Strips> configs(const Problem& problem, const DeviceFacts& device) {
-        return is_wgrad ? strip_choices(lower_forward(problem), device, {4, 2, 8})
-                        : strip_choices(lower_to_phases(problem).front(), device, {4, 12, 64});
+        // A thread that loads single elements has few on their way, so more groups are needed.
+        const Correlation shape =
+            is_wgrad ? lower_forward(problem) : lower_to_phases(problem).front();
+        if (shape.input.group != 1)
+            return is_wgrad ? strip_choices(shape, device, {8, 4, 2})
+                            : strip_choices(shape, device, {64, 12, 4});
+        return is_wgrad ? strip_choices(shape, device, {4, 2, 8})
+                        : strip_choices(shape, device, {4, 12, 64});
     }
 
     static constexpr auto plan = is_wgrad ? wgrad_plan : fprop_plan;

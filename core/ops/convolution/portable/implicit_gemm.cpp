@@ -1,51 +1,39 @@
 // Convolution as an implicit GEMM on any GPU, in any layout and direction
 // (kernels_cl/portable/convolution/implicit_gemm.cl). The first two solvers differ only in their
 // atom.
-#include "core/ops/convolution/gemm.hpp"
+#include "core/ops/convolution/portable/tile_loader.hpp"
 #include "core/ops/elementwise/problem.hpp"
-#include "core/ops/gemm/tiles.hpp"
 
 namespace tandem::convolution {
 namespace {
 
 using gemm::TileConfig;
-using gemm::TileLoader;
 
-/// None, the last two, or all. Only a matrix atom is quick enough for the first to repay a program,
-/// and a CPU checks all.
-int padded_axes(const Correlation& shape, bool is_matrix, const DeviceFacts& device) {
-    const auto& [layers, rows, columns] = shape.axes;
-    if (!device.is_gpu || !stays_inside(layers)) return SPATIAL_AXES;
-    return is_matrix && stays_inside(rows) && stays_inside(columns) ? 0 : 2;
+/// With one tap and no epilogue, all phases but one are zeros. Unless they would be stored in
+/// vectors of channels, clearing the whole output is quicker.
+bool clears_empty_phases(const Problem& problem) {
+    const Correlation shape = lower(problem);
+    return problem.epilogue.steps() == 0 &&
+           problem.epilogue.activation == miopenActivationPASTHRU && phase_count(problem) > 1 &&
+           tap_count(shape) == 1 && shape.epilogue.output.inner != 1;
 }
 
-TileLoader loader_of(const Correlation& phase, bool is_matrix, const DeviceFacts& device) {
-    const auto type = static_cast<DataType>(phase.input_type);
-    // A phase that meets no tap loads nothing, so it takes the loader with the fewest instructions.
-    const auto access = [&](const auto& access_for) {
-        return TileLoader::widest(is_matrix, type, [&](int vector) {
-            return tap_count(phase) > 0 ? access_for(phase, vector) : MatrixAccess{true, vector};
-        });
-    };
-    const MatrixAccess input = access(input_access);
-    const bool has_channel_vectors =
-        input.along_second && k_of(phase).fast_outer.value % input.width == 0;
-    return {.file = "kernels_cl/portable/convolution/implicit_gemm.cl",
-            .kernel = "convolve_tile",
-            .arguments = {constant(phase), constant(k_of(phase))},
-            .a = input,
-            .b = access(weights_access),
-            .definitions = {{"PADDED_AXES", padded_axes(phase, is_matrix, device)},
-                            {"K_GRANULE", has_channel_vectors ? input.width : 1},
-                            {"WRAPS_INTEGERS", type == miopenInt8}}};
+/// Those that take a launch, where each has its own.
+std::vector<Correlation> launched_phases(const Problem& problem) {
+    std::vector<Correlation> phases = lower_to_phases(problem);
+    const auto with_taps = std::ranges::max_element(phases, {}, tap_count);
+    return clears_empty_phases(problem) ? std::vector{*with_taps} : phases;
+}
+
+bool joins_phases(const Problem& problem, const DeviceFacts& device) {
+    return has_joint_phases(problem, device) && !clears_empty_phases(problem);
 }
 
 template <auto atom_for>
 struct ImplicitGemm {
     static gemm::TiledGemm tiled(const Problem& problem, const Correlation& phase,
                                  const DeviceFacts& device) {
-        return {atom_for, gemm_of(problem, phase),
-                loader_of(phase, atom_for == gemm::Atom::matrix, device), device};
+        return {atom_for, gemm_of(problem, phase), loader_of(phase, atom_for, device), device};
     }
 
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
@@ -53,11 +41,17 @@ struct ImplicitGemm {
         const Refusal reason = first_unmet({
             {atom.needs.empty(), atom.needs},
             {atom.is_matrix || widens_to_float(problem.w.type), "fp32, fp16 or bf16 data"},
-            plain_phases(problem),
+            {has_joint_phases(problem, device) || plain_phases(problem).met,
+             "unvectorised tensors, and a data gradient's strides to multiply to at most 256, or "
+             "on a GPU 4096 if they share no factor with the dilations"},
             {fits_gemm_indices(problem), "fewer than 2^30 along each of M, N and K"},
         });
         if (!reason.empty()) return reason;
-        for (const Correlation& phase : lower_to_phases(problem)) {
+        if (joins_phases(problem, device)) {
+            if (const Refusal own = joint_phases(problem, atom_for, device).refusal(); !own.empty())
+                return own;
+        }
+        for (const Correlation& phase : launched_phases(problem)) {
             if (const Refusal own = tiled(problem, phase, device).refusal(); !own.empty())
                 return own;
         }
@@ -74,20 +68,24 @@ struct ImplicitGemm {
     }
 
     static std::vector<TileConfig> configs(const Problem& problem, const DeviceFacts& device) {
-        return tiled(problem, lower_to_phases(problem).front(), device).configs();
+        if (!joins_phases(problem, device))
+            return tiled(problem, launched_phases(problem).front(), device).configs();
+        std::vector<TileConfig> list = joint_phases(problem, atom_for, device).configs();
+        if (!plain_phases(problem).met)
+            std::erase_if(list, [](const TileConfig& config) { return config.splits > 1; });
+        return list;
     }
 
     static Plan plan(const Problem& problem, const DeviceFacts& device, const TileConfig& config) {
         Plan plan;
-        std::vector<Correlation> phases = lower_to_phases(problem);
-        // With no epilogue, the phases that meet no tap are zeros. Clearing the whole output is
-        // quicker than their strided stores.
-        const auto is_empty = [](const Correlation& phase) { return tap_count(phase) == 0; };
-        const bool is_plain =
-            problem.epilogue.steps() == 0 && problem.epilogue.activation == miopenActivationPASTHRU;
-        if (is_plain && std::erase_if(phases, is_empty) > 0)
+        if (config.splits == 1 && joins_phases(problem, device)) {
+            joint_phases(problem, atom_for, device).append(plan, config);
+            return plan;
+        }
+        if (clears_empty_phases(problem))
             elementwise::append_clear(plan, {slot::output}, problem.output(), device);
-        for (const Correlation& phase : phases) tiled(problem, phase, device).append(plan, config);
+        for (const Correlation& phase : launched_phases(problem))
+            tiled(problem, phase, device).append(plan, config);
         return plan;
     }
 };
@@ -118,13 +116,6 @@ struct Transposed {
         return problem;
     }
 
-    static bool gathers(const Problem& problem, const DeviceFacts& device) {
-        return std::ranges::any_of(lower_to_phases(problem), [&](const Correlation& phase) {
-            const TileLoader loader = loader_of(phase, /*is_matrix=*/true, device);
-            return loader.a.width == 1 || loader.b.width == 1;
-        });
-    }
-
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
         if (const Refusal reason = MatrixCore::refusal(problem, device); !reason.empty())
             return reason;
@@ -138,8 +129,9 @@ struct Transposed {
 
     /// With few rows, the weights are read only once or twice, so a copy in every call cannot pay.
     static bool suits(const Problem& problem, const DeviceFacts& /*device*/) {
-        return problem.direction == Direction::backward_weights || problem.has_packed_weights ||
-               rows_of(lower(problem)).count > 256;
+        return !is_launch_bound(problem) &&
+               (problem.direction == Direction::backward_weights || problem.has_packed_weights ||
+                rows_of(lower(problem)).count > 256);
     }
 
     static std::vector<TileConfig> configs(const Problem& problem, const DeviceFacts& device) {

@@ -80,6 +80,12 @@ void load_bytes(const Operands& operands) {
     });
 }
 
+void load_into_registers(const Operands& operands) {
+    std::array<std::uint32_t, 4> words{};
+    std::memcpy(words.data(), global_bytes(operands, 4, piece_bytes, piece_bytes), piece_bytes);
+    for (int index = 0; const std::uint32_t word : words) operands.set(index++, word);
+}
+
 void arrive_after_copies(const Operands& operands) {
     Mbarrier& mbarrier = Mbarrier::at(operands.get(0));
     Backlog& copies = own<SmallCopies>();
@@ -119,6 +125,7 @@ InstructionSet copy_instructions() {
         {"cp.async.commit_group", commit<SmallCopies>},
         {"cp.async.wait_group", await_batches<SmallCopies>},
         {"cp.async.wait_all", await_copies},
+        {"ld.global.v4.u32", load_into_registers},
     };
 }
 

@@ -99,6 +99,11 @@ void append_store_arguments(Launch& launch, Plan& plan, Store store, const Opera
                             const Box& box) {
     const Correlation& shape = operands.shape;
     if (store == Store::nchw) launch.arguments.emplace_back(constant(segments_of(shape, box)));
+    if (store == Store::scattered) {
+        // With few filters, most lanes would be idle, and whole lines are nearly neighbours.
+        const bool along_filters = shape.epilogue.output.inner == 1 && shape.filters > 8;
+        launch.program.define({{"SCATTERS_ALONG_FILTERS", along_filters}});
+    }
     if (store != Store::tma) return;
     append_tma_store(launch, shape.epilogue, operands.output(slot::output).outgrows_cache(),
                      [&](Slot place) {
@@ -318,6 +323,13 @@ struct Hopper {
              "a bias and batch norm for each filter, and a residual laid out like the output, "
              "with a beta of 0"},
         });
+    }
+
+    static bool suits(const Problem& problem, const DeviceFacts& device) {
+        const Operands operands(lower(problem), problem.w.type);
+        const bool packs =
+            operands.input.packing || (operands.weights().packing && !problem.has_packed_weights);
+        return !packs || repays_packing(problem, device);
     }
 
     static std::vector<HopperConfig> configs(const Problem& problem, const DeviceFacts& device) {

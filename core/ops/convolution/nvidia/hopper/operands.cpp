@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "core/ops/convolution/portable/tile_loader.hpp"
+
 namespace tandem::convolution::hopper {
 namespace {
 
@@ -92,6 +94,16 @@ bool is_lone_large_image(const Problem& problem) {
     constexpr int64_t least_gathered = int64_t{1} << 22;
     const int64_t taps = problem.w.element_count() / (problem.w.lengths[0] * problem.w.lengths[1]);
     return problem.x.lengths[0] == 1 && problem.input().element_count() * taps >= least_gathered;
+}
+
+bool repays_packing(const Problem& problem, const DeviceFacts& device) {
+    constexpr double least_uses_of_an_element = 160;
+    const auto elements = static_cast<double>(
+        problem.x.element_count() + problem.w.element_count() + problem.y.element_count());
+    if (!is_16_bit(problem.w.type)) return true;
+    return !is_launch_bound(problem) &&
+           (problem.multiplications() >= least_uses_of_an_element * elements ||
+            gathers(problem, device));
 }
 
 bool is_one_row(const Correlation& shape) {

@@ -13,6 +13,10 @@ Refusal common_refusal(const Problem& problem, const DeviceFacts& device);
 /// therefore comes from a few programs, so that a new size seldom waits for the compiler.
 bool is_lone_large_image(const Problem& problem);
 
+/// Whether a solver that packs an operand in every call still beats ConvMatrixCore, which reads
+/// them where they lie. It does not if that one loads vectors and memory is the limit.
+bool repays_packing(const Problem& problem, const DeviceFacts& device);
+
 /// The rows of halo that a configuration's boxes of input have.
 int halo_of(const Correlation& shape, const auto& config) {
     return config.has_halo != 0 ? *halo_rows(shape) : 0;

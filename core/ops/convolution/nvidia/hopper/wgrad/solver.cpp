@@ -335,6 +335,12 @@ struct HopperWgrad {
         });
     }
 
+    static bool suits(const Problem& problem, const DeviceFacts& device) {
+        const WgradOperands operands(lower_forward(problem), problem.w.type, true);
+        return !(operands.input.packing || operands.gradient.packing) ||
+               repays_packing(problem, device);
+    }
+
     static std::vector<WgradConfig> configs(const Problem& problem, const DeviceFacts& device) {
         std::vector<std::pair<double, WgradConfig>> estimates;
         for (const bool uses_cp_async : {false, true}) {

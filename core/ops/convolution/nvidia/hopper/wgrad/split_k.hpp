@@ -44,11 +44,7 @@ public:
     void append_reduction(Plan& plan, const Problem& problem, const DeviceFacts& device,
                           bool overhangs) const {
         Launch& launch = gemm_.append_reduction(plan, access_, device);
-        if (!overhangs) return;
-        launch.program.parts = {"kernels_cl/portable/convolution/recompute_nans.cl"};
-        launch.arguments.insert(launch.arguments.end(),
-                                {constant(lower(problem)), constant(gemm_.shape.rows),
-                                 BufferArgument{slot::input}, BufferArgument{slot::weights}});
+        if (overhangs) recompute_nans(launch, problem, gemm_);
     }
 
 private:

@@ -1,0 +1,165 @@
+// Groups of at most 32 channels and filters on any matrix atom, in all three directions
+// (kernels_cl/portable/convolution/sheet/narrow.cl and narrow_wgrad.cl).
+#include "core/ops/convolution/portable/sheet/solver.hpp"
+#include "core/ops/gemm/tiles.hpp"
+
+namespace tandem::convolution {
+namespace {
+
+constexpr int fragment = 16;
+constexpr int slice_width = SLICE_BYTES / 2;
+
+struct Narrow {
+    static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
+        const Correlation forward = lower_forward(problem);
+        return first_unmet({
+            {device.matrix_unit != MatrixUnit::none, "a device with matrix instructions"},
+            {is_16_bit(problem.w.type), "fp16 or bf16 data"},
+            {std::max(forward.channels, forward.filters) <= slice_width && tap_count(forward) <= 81,
+             "at most 32 channels and filters in a group, and at most 81 taps"},
+        });
+    }
+
+    /// One group has no neighbours to share a tile with. It gains only where ConvMatrixCore would
+    /// gather its channels again for every tap.
+    static bool suits(const Problem& problem, const DeviceFacts& /*device*/) {
+        const Correlation shape = lower_forward(problem);
+        return problem.groups > 1 ||
+               (shape.channels > fragment && shape.channels % 4 != 0 && tap_count(shape) > 1);
+    }
+
+    static std::vector<Sheet::Tile> tiles(const Problem& problem, const DeviceFacts& device) {
+        const int threads = std::max(4 * device.wave_width, 128);
+        const gemm::Atom atom = gemm::Atom::matrix(gemm_of(problem, lower(problem)), device);
+        std::vector<Sheet::Tile> list;
+        for (const int slots : {256, 128, 64}) {
+            const int accumulators = slots * slice_width / threads;
+            if (accumulators <= atom.most_accumulators &&
+                accumulators * device.wave_width >= fragment * fragment)
+                list.push_back({slots, threads});
+        }
+        return list;
+    }
+
+    [[nodiscard]] int waves() const { return sheet.tile.threads / device.wave_width; }
+    [[nodiscard]] int taps() const { return sheet.layout.taps.count; }
+    [[nodiscard]] gemm::Gemm gemm() const { return gemm_of(problem, sheet.shape); }
+    [[nodiscard]] gemm::Atom atom() const { return gemm::Atom::matrix(gemm(), device); }
+
+    /// Whether each fragment of 16 filters needs only the same 16 channels.
+    [[nodiscard]] bool is_diagonal() const {
+        return sheet.shape.channels == sheet.shape.filters && fragment % sheet.shape.channels == 0;
+    }
+
+    [[nodiscard]] double tile_cycles() const {
+        const double per_tap = is_diagonal() ? 0.65 : 0.9;
+        return sheet.access_cycles() + sheet.tile.slots * per_tap * taps();
+    }
+
+    [[nodiscard]] Launch launch(std::string_view file, std::string_view kernel,
+                                MatrixAccess output) const {
+        const gemm::Atom instructions = atom();
+        Launch launch{.program = gemm().program(file, output), .kernel = kernel};
+        launch.program.parts = {instructions.file};
+        std::ranges::copy(instructions.definitions, std::back_inserter(launch.program.definitions));
+        launch.program.define({{"IS_DIAGONAL", is_diagonal()},
+                               {"TILE_K", slice_width},
+                               {"A_ALONG_K", 1},
+                               {"A_WIDTH", 8},
+                               {"B_ALONG_K", 1},
+                               {"B_WIDTH", 8},
+                               {"COPIES_ASYNC", 0}});
+        return launch;
+    }
+
+    const Problem& problem;
+    Sheet sheet;
+    const DeviceFacts& device;
+};
+
+struct NarrowFprop : Narrow {
+    static constexpr bool is_wgrad = false;
+
+    [[nodiscard]] int most_taps() const {
+        return static_cast<int>(round_up(std::max(taps(), 1), 9));
+    }
+    [[nodiscard]] int n_bands() const { return waves() * fragment > sheet.tile.slots ? 2 : 1; }
+    [[nodiscard]] MatrixAccess output() const {
+        const int access = sheet.output_access();
+        return {access != ALONG_SLOTS, std::max(access, 1)};
+    }
+    [[nodiscard]] int slab_height() const {
+        return fragment * (output().along_second ? waves() / n_bands() : n_bands());
+    }
+
+    [[nodiscard]] int local_bytes() const {
+        const int slots = sheet.tile.slots;
+        const int slab = slab_height() * ((output().along_second ? slice_width : slots) + 8) * 4;
+        const int storing = slab + slots * sheet.index_bytes() + slice_width * 12;
+        return most_taps() * (slice_width * SLICE_BYTES + 4) + sheet.feed_bytes() + storing + 16;
+    }
+
+    [[nodiscard]] int registers() const {
+        return 72 + sheet.tile.slots * slice_width / sheet.tile.threads;
+    }
+    [[nodiscard]] double group_cycles() const { return 1000 + 200.0 * taps(); }
+
+    void append(Plan& plan, int64_t most_groups) const {
+        Launch own =
+            launch("kernels_cl/portable/convolution/sheet/narrow.cl", "convolve_narrow", output());
+        sheet.start(own, sheet.groups_of_slice(most_groups), local_bytes(), device);
+        own.program.define({{"TILE_M", sheet.tile.slots},
+                            {"TILE_N", slice_width},
+                            {"N_BANDS", n_bands()},
+                            {"SLAB_HEIGHT", slab_height()},
+                            {"MOST_TAPS", most_taps()}});
+        define_folded_store(own.program, gemm(), atom(), true);
+        append_epilogue_arguments(own.arguments, problem, 2 * output().width);
+        plan.launches.push_back(std::move(own));
+    }
+};
+
+struct NarrowWgrad : Narrow {
+    static constexpr bool is_wgrad = true;
+
+    /// The waves of a group that leave partial sums for the same weights.
+    [[nodiscard]] int sharers() const { return waves() / (is_diagonal() ? 2 : 4); }
+    [[nodiscard]] int local_bytes() const { return sheet.feed_bytes(); }
+    [[nodiscard]] static int registers() { return 160; }
+    [[nodiscard]] double group_cycles() const {
+        return 1000 + 10.0 * sharers() * sheet.shape.channels * taps();
+    }
+
+    void append(Plan& plan, int64_t most_groups) const {
+        const int block_taps = device.has_few_registers || taps() <= 3 ? 3 : 9;
+        const int64_t tap_blocks = divide_up(taps(), block_taps);
+        const int64_t groups = sheet.groups_of_slice(std::min(
+            most_groups / tap_blocks, max_splits(lower(problem)) / sharers() * sheet.slices()));
+        const int64_t additions = divide_up(sheet.tile.slots, sharers() * atom().terms_at_once);
+
+        Launch own = launch("kernels_cl/portable/convolution/sheet/narrow_wgrad.cl", "narrow_wgrad",
+                            {false, 1});
+        sheet.start(own, groups, local_bytes(), device);
+        own.grid.groups[2] = tap_blocks;
+        own.program.define({{"TILE_M", waves() * fragment},
+                            {"TILE_N", block_taps * fragment},
+                            {"N_BANDS", 1},
+                            {"SLAB_HEIGHT", fragment},
+                            {"TILE_ADDITIONS", additions},
+                            promotion_for(additions * divide_up(sheet.layout.tiles, groups))});
+        own.arguments.emplace_back(BufferArgument{temporary_slot});
+        plan.launches.push_back(std::move(own));
+        append_reduction(plan, problem, groups * sharers(), device);
+    }
+};
+
+constexpr auto algorithm = miopenConvolutionAlgoImplicitGEMM;
+
+}  // namespace
+
+extern constexpr Solver narrow_solver =
+    make_solver<OnSheets<NarrowFprop>>({14, "ConvNarrow", algorithm});
+extern constexpr Solver narrow_wgrad_solver =
+    make_solver<OnSheets<NarrowWgrad>>({15, "ConvNarrowWeights", algorithm});
+
+}  // namespace tandem::convolution

@@ -1,0 +1,154 @@
+// Brings each tile's patch into local memory, where its pixels have their channels last whatever
+// the tensor's layout. The next tile's loads are in flight while a kernel computes one.
+//
+// Defined by the solver: INPUT_ACCESS; and for a weight gradient GRADIENT_ACCESS, with which the
+// tile's own pixels of dy are brought too.
+#pragma once
+
+#include "kernels_cl/portable/convolution/sheet/slots.cl"
+#include "kernels_cl/portable/gemm/access.cl"
+#include "kernels_cl/portable/gemm/declarations.cl"
+
+#define PIXEL_VECTORS (SLICE_WIDTH / VECTOR)
+#define PIXEL_PITCH (PIXEL_BYTES / ELEMENT_BYTES)
+#define OWN_VECTORS(slots) ((slots) * PIXEL_VECTORS / THREADS)
+
+typedef struct __attribute__((aligned(16))) {
+    Element channels[PIXEL_PITCH];
+} Pixel;
+
+// The part of a tensor that belongs to the group's slice.
+typedef struct {
+    GLOBAL const void* buffer;
+    index_t stride;  // Between channels.
+    int channels;
+    int access;
+} Slice;
+
+typedef struct {
+    int slot;
+    int channel;
+} PixelPart;
+
+// A thread has the same channels in every turn, and its neighbours what is next in global memory.
+// Eight of them write local memory together, and two pixels miss each other's banks if they are
+// four apart.
+FUNCTION PixelPart part_of(Slice slice, int turn) {
+    enum { TURN_SLOTS = THREADS / PIXEL_VECTORS };
+    const uint index = (uint)local_id() % THREADS;
+    const uint pixel = index / PIXEL_VECTORS;
+    const bool along_slots = slice.access == ALONG_SLOTS;
+    const uint slot =
+        along_slots ? index % TURN_SLOTS : pixel / 8 * 8 + pixel % 2 * 4 + pixel / 2 % 4;
+    const uint vector = along_slots ? index / TURN_SLOTS : index % PIXEL_VECTORS;
+    const PixelPart part = {turn * TURN_SLOTS + (int)slot, (int)vector * VECTOR};
+    return part;
+}
+
+// Joins the parts of a vector, each of so many elements.
+FUNCTION Bits join(const Bits* parts, int width) {
+    if (width == VECTOR) return parts[0];
+    const int bytes = width * ELEMENT_BYTES;
+    uint words[4] = {0, 0, 0, 0};
+    UNROLL
+    for (int i = 0; i < VECTOR / width; ++i) {
+        words[i * bytes / 4] |= parts[i].x << i * bytes % 4 * 8;
+        if (bytes == 8) words[i * 2 + 1] = parts[i].y;
+    }
+    return make_uint4(words[0], words[1], words[2], words[3]);
+}
+
+// Channels past the slice's end are zeros, or repeat its last. No result depends on them.
+FUNCTION void load_pixels(Bits* loaded, int slots, LOCAL const index_t* offsets, Slice slice) {
+    const int width = max(slice.access, 1);
+    const index_t stride = slice.access == ALONG_SLOTS ? slice.stride : 1;
+    UNROLL
+    for (int turn = 0; turn < OWN_VECTORS(slots); ++turn) {
+        const PixelPart own = part_of(slice, turn);
+        const index_t pixel = offsets[own.slot];
+        const bool exists = pixel != NO_OFFSET && own.channel < slice.channels;
+        Bits parts[VECTOR];
+        UNROLL
+        for (int i = 0; i < VECTOR / width; ++i) {
+            const int channel = min(own.channel + i * width, slice.channels - width);
+            GLOBAL const Element* plane = (GLOBAL const Element*)slice.buffer + channel * stride;
+            parts[i] = load_or_zeros(exists, ELEMENT_TYPE, plane, pixel, width);
+        }
+        loaded[turn] = join(parts, width);
+    }
+}
+
+FUNCTION void stage_pixels(LOCAL Pixel* pixels, int slots, const Bits* loaded, Slice slice) {
+    UNROLL
+    for (int turn = 0; turn < OWN_VECTORS(slots); ++turn) {
+        const PixelPart own = part_of(slice, turn);
+        *(LOCAL Bits*)&pixels[own.slot].channels[own.channel] = loaded[turn];
+    }
+}
+
+typedef struct {
+    Pixel patch[PATCH_SLOTS];
+#ifdef GRADIENT_ACCESS
+    Pixel gradients[TILE_SLOTS];
+    index_t gradient_offsets[TILE_SLOTS];
+#endif
+    index_t input_offsets[PATCH_SLOTS];
+} FeedMemory;
+
+typedef struct {
+    const Correlation* shape;
+    const Sheet* sheet;
+    Slice inputs;
+    Bits loaded_inputs[OWN_VECTORS(PATCH_SLOTS)];
+#ifdef GRADIENT_ACCESS
+    Slice gradients;
+    Bits loaded_gradients[OWN_VECTORS(TILE_SLOTS)];
+#endif
+} Feed;
+
+FUNCTION void locate_pixels(const Feed* feed, LOCAL FeedMemory* memory, int tile) {
+    locate_patch(memory->input_offsets, feed->shape, feed->sheet, tile);
+#ifdef GRADIENT_ACCESS
+    locate_outputs(memory->gradient_offsets, feed->shape, feed->sheet, tile);
+#endif
+}
+
+FUNCTION void start_loads(Feed* feed, LOCAL const FeedMemory* memory) {
+    load_pixels(feed->loaded_inputs, PATCH_SLOTS, memory->input_offsets, feed->inputs);
+#ifdef GRADIENT_ACCESS
+    load_pixels(feed->loaded_gradients, TILE_SLOTS, memory->gradient_offsets, feed->gradients);
+#endif
+}
+
+// Starts the loads of the group's first tile. Only a weight gradient has dy.
+FUNCTION void start_feed(Feed* feed, LOCAL FeedMemory* memory, const Correlation* shape,
+                         const Sheet* sheet, GLOBAL const void* input, GLOBAL const void* dy) {
+    const int groups = groups_of_slice(shape, sheet);
+    const Slice inputs = {input, (index_t)shape->input.inner, groups * shape->channels,
+                          INPUT_ACCESS};
+    feed->shape = shape;
+    feed->sheet = sheet;
+    feed->inputs = inputs;
+#ifdef GRADIENT_ACCESS
+    const Slice gradients = {dy, (index_t)shape->epilogue.output.inner, groups * shape->filters,
+                             GRADIENT_ACCESS};
+    feed->gradients = gradients;
+#endif
+    locate_pixels(feed, memory, group_id(1));
+    group_barrier();
+    await_earlier_kernels();
+    start_loads(feed, memory);
+}
+
+// Waits for the whole group, stages a tile, and starts the next one's loads.
+FUNCTION void feed_tile(Feed* feed, LOCAL FeedMemory* memory, int tile) {
+    const int next = tile + group_count(1);
+    group_barrier();
+    stage_pixels(memory->patch, PATCH_SLOTS, feed->loaded_inputs, feed->inputs);
+#ifdef GRADIENT_ACCESS
+    stage_pixels(memory->gradients, TILE_SLOTS, feed->loaded_gradients, feed->gradients);
+#endif
+    if (next < feed->sheet->tiles) locate_pixels(feed, memory, next);
+    group_barrier();
+    if (next < feed->sheet->tiles) start_loads(feed, memory);
+}
