@@ -26,6 +26,12 @@ FAMILIES = {
             layer((16, 128, 8, 28, 28), 128, 3, pad=1, groups=32),
             layer((16, 256, 8, 28, 28), 256, 3, pad=1, stride=2, groups=32),
             layer((16, 512, 2, 7, 7), 512, 3, pad=1, groups=32),
+            layer((16, 128, 8, 28, 28), 256, 1),
+        ),
+        network(
+            "csn",
+            layer((8, 64, 8, 56, 56), 64, 3, pad=1, groups=8),
+            layer((8, 256, 2, 14, 14), 256, 3, pad=1, groups=16),
         ),
     ],
     "detectors": [
