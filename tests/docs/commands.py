@@ -30,7 +30,7 @@ NEEDS_A_GPU = re.compile(r"gpu-check|compute-sanitizer|--peer (cudnn|cublas|copy
 # These install a peer or another compiler, or take minutes.
 SLOW = re.compile(
     r"--peer onednn|check-references|pytorch|bench-start-up|fuzz/run|check-drivers|kernels --all"
-    r"|^pip |check-python|bench --model"
+    r"|^pip |check-python|bench --model|tools/corpus"
 )
 
 # What a reader would put in the place of a synopsis's words.

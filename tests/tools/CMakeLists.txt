@@ -33,8 +33,11 @@ add_test(NAME tools COMMAND tandem_tools_tests)
 
 find_package(Python3 3.10 QUIET)
 if(Python3_FOUND)
-  add_test(NAME tools.bench COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/bench_test.py)
-  set_tests_properties(tools.bench PROPERTIES ENVIRONMENT PYTHONPATH=${PROJECT_SOURCE_DIR}/tools)
+  foreach(part bench survey)
+    add_test(NAME tools.${part} COMMAND Python3::Interpreter -B
+             ${CMAKE_CURRENT_SOURCE_DIR}/${part}_test.py)
+    set_tests_properties(tools.${part} PROPERTIES ENVIRONMENT PYTHONPATH=${PROJECT_SOURCE_DIR}/tools)
+  endforeach()
   add_test(NAME tools.dinov2 COMMAND Python3::Interpreter -B
            ${CMAKE_CURRENT_SOURCE_DIR}/dinov2_test.py $<TARGET_FILE:example_dinov2_block>)
 endif()

@@ -41,6 +41,10 @@ class Drawing:
         attributes = {"x": f"{x:.1f}", "y": f"{y:.1f}", "text-anchor": anchor}
         ElementTree.SubElement(self.root, "text", attributes).text = printable(words)
 
+    def svg(self) -> bytes:
+        ElementTree.indent(self.root, "")
+        return bytes(ElementTree.tostring(self.root)) + b"\n"
+
 
 def series_of(reports: list[Report]) -> list[Series]:
     def times(report: Report, key: str) -> list[float]:
@@ -105,5 +109,4 @@ def draw_chart(reports: list[Report]) -> bytes:
             drawing.box(LEFT + floors[row] * scale - 1, top - 1, 2, bars + 1, "black")
         ratios = (f"{theirs / time:.2f}" if theirs and time else "-" for time in ours)
         drawing.text(LEFT + WIDTH + 20, top + bars / 2 + 4, " / ".join(ratios))
-    ElementTree.indent(drawing.root, "")
-    return bytes(ElementTree.tostring(drawing.root)) + b"\n"
+    return drawing.svg()

@@ -7,6 +7,7 @@ import importlib
 import json
 import pkgutil
 import statistics
+import sys
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,24 +15,41 @@ from typing import Any
 
 import tandem.torch
 import torch
+from torch.utils._pytree import tree_leaves
 
+from .corpus import builders
+from .corpus.catalogue import MODELS, Model
 from .problem import BenchError
 from .report import Report
 from .turns import take_turns
 
 TYPES = {"bf16": torch.bfloat16, "fp16": torch.float16, "fp32": None}
+CHANNELS_LAST = {4: torch.channels_last, 5: torch.channels_last_3d}
 ROUND_SECONDS = 0.1
 
 
 def parse_options(arguments: list[str]) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="tools/bench", description=__doc__, allow_abbrev=False)
+    parser = argparse.ArgumentParser(
+        prog="tools/bench",
+        description=__doc__,
+        epilog=f"The corpus has {', '.join(MODELS)}.",
+        allow_abbrev=False,
+    )
     add = parser.add_argument
     add(
-        "--model", nargs="+", required=True, help="torchvision's or timm's name, or MODULE:FUNCTION"
+        "--model",
+        nargs="+",
+        required=True,
+        help="a name of the corpus, torchvision or timm, or MODULE:FUNCTION",
     )
     add("--device", choices=("cuda", "cpu"), default="cuda")
-    add("--batch", type=int, default=256)
-    add("--shape", type=int, nargs="+", default=[3, 224, 224], help="of one input")
+    add("--batch", type=int, help="by default the corpus's, or else 256")
+    add(
+        "--shape",
+        type=int,
+        nargs="+",
+        help="of one input; by default the corpus's, or else 3 224 224",
+    )
     add("--type", choices=TYPES, default="bf16", help="autocast's")
     add("--layout", nargs="+", choices=("NCHW", "NHWC"), default=["NCHW", "NHWC"])
     add("--compile", action="store_true", help="set Tandem's backend against Inductor")
@@ -40,17 +58,35 @@ def parse_options(arguments: list[str]) -> argparse.Namespace:
     return parser.parse_args(arguments)
 
 
-def build(name: str) -> Any:
-    torch.manual_seed(0)
+def build_by_name(name: str) -> Any:
     if ":" in name:
         return pkgutil.resolve_name(name)()
-    torchvision = importlib.import_module("torchvision.models")
-    if name in torchvision.list_models():
-        return torchvision.get_model(name)
-    timm = importlib.import_module("timm")
-    if not timm.is_model(name):
-        raise BenchError(f"neither torchvision nor timm has a model {name}")
-    return timm.create_model(name)
+    if name in importlib.import_module("torchvision.models").list_models():
+        return builders.torchvision()(name)
+    if importlib.import_module("timm").is_model(name):
+        return builders.timm(name)
+    raise BenchError(f"neither the corpus, torchvision nor timm has a model {name}")
+
+
+def model_and_input(name: str, layout: str, options: argparse.Namespace) -> tuple[Any, Any]:
+    """PyTorch has no channels-last format for 1-D layers, so those stay as they are."""
+    entry = MODELS.get(name) or Model(name, build_by_name, (3, 224, 224), 256)
+    torch.manual_seed(0)
+    model = entry.build().to(options.device)
+    lengths = options.batch or entry.batch, *(options.shape or entry.shape)
+    x = torch.randn(lengths, device=options.device)
+    if layout == "NHWC":
+        for tensor in (x, *model.parameters(), *model.buffers()):
+            if tensor.dim() in CHANNELS_LAST:
+                tensor.data = tensor.data.to(memory_format=CHANNELS_LAST[tensor.dim()])
+    return model, x
+
+
+def loss_of(y: Any) -> Any:
+    """Cross entropy for a classifier's scores, and the mean square for any other output."""
+    if y.dim() != 2:
+        return y.square().mean()
+    return torch.nn.functional.cross_entropy(y, torch.zeros_like(y[:, 0], dtype=torch.long))
 
 
 @dataclass
@@ -78,19 +114,18 @@ class Side:
         with tandem.torch.enable(self.options.device) if overrides else contextlib.nullcontext():
             yield
 
-    def step(self) -> Any:
+    def step(self) -> list[Any]:
         dtype = TYPES[self.options.type]
         with (
             torch.set_grad_enabled(self.model.training),
             torch.autocast(self.options.device, dtype, enabled=dtype is not None),
         ):
-            y = self.forward(self.x)
+            outputs = [y for y in tree_leaves(self.forward(self.x)) if torch.is_tensor(y)]
         if self.model.training:
             self.optimizer.zero_grad()
-            labels = torch.zeros_like(y[:, 0], dtype=torch.long)
-            torch.nn.functional.cross_entropy(y.float(), labels).backward()
+            torch.stack([loss_of(y.float()) for y in outputs]).sum().backward()
             self.optimizer.step()
-        return y
+        return outputs
 
     def seconds(self, steps: int) -> float:
         """Of one step among so many."""
@@ -104,10 +139,10 @@ class Side:
             return (time.perf_counter() - start) / steps
 
     def results(self) -> list[Any]:
-        """The output, and in training all the gradients."""
+        """The outputs, and in training all the gradients."""
         torch.manual_seed(0)
         with self.active():
-            y = self.step().detach().float()
+            y = torch.cat([each.detach().float().flatten() for each in self.step()])
         gradients = [
             each.grad.flatten() for each in self.model.parameters() if each.grad is not None
         ]
@@ -124,18 +159,14 @@ def in_more_precision(model: Any, x: Any, options: argparse.Namespace) -> list[A
 
 
 def measure(name: str, layout: str, options: argparse.Namespace) -> Report:
-    model = build(name).to(options.device)
-    x = torch.randn(options.batch, *options.shape, device=options.device)
-    if layout == "NHWC":
-        form = torch.channels_last_3d if x.dim() == 5 else torch.channels_last
-        model, x = model.to(memory_format=form), x.contiguous(memory_format=form)
+    model, x = model_and_input(name, layout, options)
     torch.compiler.reset()
     tandem.torch.report(reset=True)
     sides = {
         "peer_": Side(model, x, options, uses_tandem=False),
         "": Side(model, x, options, uses_tandem=True),
     }
-    row: Report = {"model": name, "layout": layout}
+    row: Report = {"model": name, "layout": layout, "batch": len(x)}
     row |= {f"{prefix}first_step_s": side.seconds(1) for prefix, side in sides.items()}
     row["calls"] = [each._asdict() for each in tandem.torch.report()]
     steps = max(1, round(ROUND_SECONDS / max(side.seconds(2) for side in sides.values())))
@@ -162,23 +193,35 @@ def print_row(row: Report) -> None:
         print(f"  error of the {what} {ours:.1e} against {theirs:.1e}", flush=True)
 
 
-def benchmark(arguments: list[str]) -> None:
+def in_each_layout(name: str, options: argparse.Namespace) -> Iterator[Report]:
+    for layout in options.layout:
+        try:
+            row = measure(name, layout, options)
+        except (RuntimeError, ValueError) as error:  # Such as no memory, or a shape that is wrong.
+            print(f"bench: {name} {layout} failed: {error}", file=sys.stderr)
+            continue
+        if not options.json:
+            print_row(row)
+        yield row
+
+
+def benchmark(arguments: list[str]) -> bool:
+    """Says whether every model ran."""
     options = parse_options(arguments)
     torch.backends.cudnn.benchmark = True
     rows = []
     in_better_layout = {}
     for name in options.model:
-        own = []
-        for layout in options.layout:
-            own.append(measure(name, layout, options))
-            if not options.json:
-                print_row(own[-1])
+        own = list(in_each_layout(name, options))
+        if not own:
+            continue
         peer, ours = (min(row[key] for row in own) for key in ("peer_time_ms", "time_ms"))
         in_better_layout[name] = peer / ours
         if len(own) > 1 and not options.json:
             print(f"{name}, each side in its better layout: speed {peer / ours:.2f}")
         rows += own
-    if options.json:
+    if options.json and rows:
         ratios = [row["speed_ratio"] for row in rows]
         totals = {"speed_ratio": statistics.geometric_mean(ratios), "lowest_ratio": min(ratios)}
         print(json.dumps(totals | {"in_better_layout": in_better_layout, "models": rows}, indent=2))
+    return len(rows) == len(options.model) * len(options.layout)

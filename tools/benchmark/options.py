@@ -2,6 +2,7 @@
 measuring with it."""
 
 import argparse
+import math
 import shlex
 import sys
 from dataclasses import dataclass
@@ -34,6 +35,11 @@ def positive(text: str) -> float:
     if not float(text) > 0:
         raise ValueError(text)
     return float(text)
+
+
+def count(text: str) -> int:
+    positive(text)
+    return int(text)
 
 
 def add_case_options(parser: argparse.ArgumentParser) -> None:
@@ -81,6 +87,15 @@ def main_parser() -> argparse.ArgumentParser:
         metavar="'[FILE] [OPTION]...'",
         help="a further case: the first, with these changes; repeatable",
     )
+    add("--survey", action="store_true", help="sum up many convolutions; no failure ends it")
+    add("--sample", type=count, metavar="N", help="survey N layers, spread over their kinds")
+    add(
+        "--deadline",
+        type=positive,
+        default=math.inf,
+        metavar="SECONDS",
+        help="end the survey after this long",
+    )
     add("--tune", action="store_true", help="run `tandem tune` first")
     add("--no-verify", dest="verify", action="store_false", help="only time Tandem's side")
     add("--build", type=Path, metavar="DIR", help="use this build as it is")
@@ -100,8 +115,12 @@ def changed(first: argparse.Namespace, changes: str) -> argparse.Namespace:
 
 
 def parse_options(arguments: list[str]) -> tuple[argparse.Namespace, list[Case]]:
-    options = main_parser().parse_args(arguments)
+    parser = main_parser()
+    options = parser.parse_args(arguments)
     settings = [options, *(changed(options, changes) for changes in options.also)]
+    options.survey |= bool(options.sample) or math.isfinite(options.deadline)
+    if options.survey and any(each.skip or each.peak for each in settings):
+        parser.error("a survey takes neither --skip nor --peak")
     piped = sys.stdin.buffer.read() if any(each.file == "-" for each in settings) else None
     return options, [
         Case(

@@ -24,6 +24,10 @@ class BenchError(Exception):
     """A failure that the user can put right."""
 
 
+class Crash(BenchError):
+    """A side's process ended in the middle of its work."""
+
+
 class Unsupported(Exception):
     """The peer has no equal of a problem, so it is left out of the comparison."""
 

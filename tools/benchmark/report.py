@@ -71,6 +71,10 @@ def compare(
     )
 
 
+def sides_of(report: Report) -> str:
+    return f"Tandem on {report['device']} ({report['model']}) against {report['peer']}"
+
+
 def time_columns(row: Report) -> str:
     ours, theirs = row["time_ms"], row["peer_time_ms"]
     times = [f"{time:.4f}" if time else "-" for time in (ours, theirs)]
@@ -82,8 +86,7 @@ def print_table(report: Report) -> None:
     names = [f"{problem['family']} {problem['shape']}" for problem in report["problems"]]
     width = max(map(len, names))
     heading = f"line {'problem':{width}}  pass  type layout count"
-    sides = f"Tandem on {report['device']} ({report['model']}) against {report['peer']}"
-    print(printable(f"{report['workload']}: {sides}"), end="\n\n")
+    print(printable(f"{report['workload']}: {sides_of(report)}"), end="\n\n")
     print(f"{heading} {'ms':>11} {'peer ms':>11}  speed  solver")
     for name, problem in zip(names, report["problems"], strict=True):
         remark = " FAILED" if problem["error"] else " (skipped)" if problem["skipped"] else ""

@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from .problem import BenchError
+from .problem import Crash
 
 MOST_ROUNDS = 15
 LEAST_ROUNDS = 5
@@ -38,7 +38,7 @@ class Worker:
             self.process.stdin.write(request.encode() + b"\n")
         line = self.process.stdout.readline()
         if not line:
-            raise BenchError(f"{self.name} ended with the status {self.process.wait()}")
+            raise Crash(f"{self.name} ended with the status {self.process.wait()}")
         self.process.send_signal(signal.SIGSTOP)
         os.waitid(os.P_PID, self.process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
         answer: dict[str, Any] = json.loads(line)

@@ -12,7 +12,6 @@ from .cudnn.tensors import TYPES, Call
 
 RELU = 3
 GELU_TANH = 1001
-GRAPH_MILLISECONDS = 2
 
 
 def calls_of(problem: Problem, device: str = "cuda") -> list[Call]:
@@ -60,9 +59,7 @@ def measure(problem: Problem) -> float:
     if problem["family"] != "gemm":
         raise Unsupported(f"the command {problem['family']}")
     torch.backends.cuda.matmul.allow_tf32 = problem["type"] == "tf32"
-    # A GPU slows down under a long load, so the graph is no longer than Tandem's.
-    count = min(math.ceil(GRAPH_MILLISECONDS / (problem["time_ms"] or 1)), cudnn.CALLS_IN_GRAPH)
-    milliseconds = min(cudnn.replayed_milliseconds(call, count) for call in calls_of(problem))
+    milliseconds = min(cudnn.replayed_milliseconds(call) for call in calls_of(problem))
     torch.cuda.empty_cache()  # Tandem's side runs next, in another process.
     return milliseconds
 

@@ -12,7 +12,8 @@ from ..timing import median_milliseconds
 from .memory_bound import activation_call, batch_norm_call, tensor_op_call
 from .tensors import Call, random_tensor
 
-CALLS_IN_GRAPH = 20
+MOST_CALLS_IN_GRAPH = 20
+GRAPH_MILLISECONDS = 2
 
 
 def convolution_call(problem: Problem) -> Call:
@@ -42,27 +43,32 @@ CALLS: dict[str, Callable[[Problem], Call]] = {
 }
 
 
-def replayed_milliseconds(call: Call, calls_in_graph: int = CALLS_IN_GRAPH) -> float:
-    for _ in range(3):  # The first call tunes.
+def elapsed_milliseconds(call: Call, repeats: int) -> float:
+    start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+    start.record()
+    for _ in range(repeats):
         call()
+    end.record()
+    end.synchronize()
+    return float(start.elapsed_time(end))
+
+
+def replayed_milliseconds(call: Call) -> float:
+    """Short calls share a graph, and with it the pause between replays. A GPU slows down under a
+    long load, so the graph is about as long as on Tandem's side."""
+    elapsed_milliseconds(call, 2)  # The first call tunes.
+    calls = min(math.ceil(GRAPH_MILLISECONDS / elapsed_milliseconds(call, 1)), MOST_CALLS_IN_GRAPH)
     # torch.cuda.graph would collect garbage first, which takes longer than the measurement.
     graph = torch.cuda.CUDAGraph()
     graph.capture_begin()
-    for _ in range(calls_in_graph):
-        call()
-    graph.capture_end()
-
-    def time_batch(replays: int) -> float:
-        start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
-        start.record()
-        for _ in range(replays):
-            graph.replay()
-        end.record()
-        end.synchronize()
-        return float(start.elapsed_time(end))
-
+    try:
+        for _ in range(calls):
+            call()
+    finally:
+        graph.capture_end()  # Or else the stream would be of no use to the next problem.
+    time_batch = functools.partial(elapsed_milliseconds, graph.replay)
     time_batch(1)  # The first replay uploads the graph.
-    return median_milliseconds(time_batch) / calls_in_graph
+    return median_milliseconds(time_batch) / calls
 
 
 def recurrent_milliseconds(problem: Problem) -> float:
@@ -101,9 +107,12 @@ def measure(problem: Problem) -> float:
         return recurrent_milliseconds(problem)
     if problem["family"] not in CALLS:
         raise Unsupported(f"the command {problem['family']}")
-    milliseconds = replayed_milliseconds(CALLS[problem["family"]](problem))
-    torch.cuda.empty_cache()  # Tandem's side runs next, in another process.
-    return milliseconds
+    try:
+        return replayed_milliseconds(CALLS[problem["family"]](problem))
+    except RuntimeError as error:  # Such as no memory, or no algorithm.
+        raise Unsupported(str(error).partition("\n")[0]) from error
+    finally:
+        torch.cuda.empty_cache()  # Tandem's side runs next, in another process.
 
 
 def start() -> Peer:

@@ -2,6 +2,7 @@
 
 import atexit
 import dataclasses
+import functools
 import hashlib
 import json
 import os
@@ -13,7 +14,16 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ...problem import BenchError, Convolution, Matmul, Peer, Problem, Unsupported, channels_last
+from ...problem import (
+    BenchError,
+    Convolution,
+    Crash,
+    Matmul,
+    Peer,
+    Problem,
+    Unsupported,
+    channels_last,
+)
 from ...turns import Worker
 from ..memory_bound import OneTensor
 
@@ -72,8 +82,13 @@ def build(prefix: Path) -> Path:
 
 def start() -> Peer:
     prefix = find_or_install()
-    worker = Worker([build(prefix)], {"OMP_PROC_BIND": "true"})
-    atexit.register(worker.close)
+    program = build(prefix)
+
+    @functools.cache
+    def worker() -> Worker:
+        started = Worker([program], {"OMP_PROC_BIND": "true"})
+        atexit.register(started.close)
+        return started
 
     def measure(problem: Problem) -> float:
         if problem["family"] not in SHAPES:
@@ -81,7 +96,11 @@ def start() -> Peer:
         shape = dataclasses.asdict(SHAPES[problem["family"]](problem))
         if problem["family"] != "gemm":
             shape["channels_last"] = channels_last(problem)
-        answer = worker.ask(json.dumps(problem | shape))
+        try:
+            answer = worker().ask(json.dumps(problem | shape))
+        except Crash as crash:
+            worker.cache_clear()  # The next problem gets a new process.
+            raise Unsupported(crash) from crash
         if "unsupported" in answer:
             raise Unsupported(answer["unsupported"])
         return float(answer["time_ms"])

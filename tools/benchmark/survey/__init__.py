@@ -1,0 +1,1 @@
+"""Surveys a workload of many convolutions in limited time, for the spread of their speeds."""
