@@ -72,7 +72,7 @@ def print_kinds(report: Report) -> None:
 
 def print_summary(report: Report) -> None:
     problems = report["problems"]
-    print(printable(f"\n{report['workload']}: {sides_of(report)}"))
+    print("\n" + printable(f"{report['workload']}: {sides_of(report)}"))
     print(
         f"Reached {report['reached_layers']} of {report['sampled_layers']} layers. "
         f"Of their {len(problems)} passes, both sides ran {report['compared']}.\n"
