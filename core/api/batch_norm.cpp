@@ -385,6 +385,37 @@ miopenStatus_t miopenBatchNormBackwardActivation(
     });
 }
 
+miopenStatus_t tandemBatchNormInferenceSaving(
+    miopenHandle_t handle, miopenBatchNormMode_t mode, miopenTensorDescriptor_t xDesc,
+    const void* x, miopenTensorDescriptor_t yDesc, void* y, miopenTensorDescriptor_t scaleDesc,
+    miopenTensorDescriptor_t biasDesc, miopenTensorDescriptor_t meanDesc,
+    miopenTensorDescriptor_t varianceDesc, const void* scale, const void* bias,
+    const void* estimatedMean, const void* estimatedVariance, double epsilon, void* savedMean,
+    void* savedInvVariance, miopenActivationDescriptor_t activDesc) {
+    return guard(__func__, [&] {
+        const Descriptors of{scaleDesc, biasDesc, meanDesc, varianceDesc};
+        const Parameters parameters = of.tensors();
+        const Settings settings{epsilon, 0, function_of(activDesc)};
+        elementwise::Problem problem =
+            batch_norm::inference(mode, tensor(xDesc, "xDesc"), tensor(yDesc, "yDesc"), parameters,
+                                  settings.activation.mode);
+        require(parameters.mean.is_packed() && parameters.variance.is_packed(),
+                "the mean and the variance must have no gaps");
+        problem.saves_estimates = true;
+
+        const Statistics estimates{not_null(estimatedMean, "estimatedMean"),
+                                   not_null(estimatedVariance, "estimatedVariance")};
+        Call call = inference_call(
+            buffers_of({mode, &one, &zero, {xDesc, x}, {yDesc, y}, scale, bias}, of, estimates),
+            settings);
+        call.buffers[elementwise::Problem::saved_mean_slot] =
+            buffer(meanDesc, savedMean, "savedMean");
+        call.buffers[elementwise::Problem::saved_inverse_slot] =
+            buffer(varianceDesc, savedInvVariance, "savedInvVariance");
+        run(handle, problem, call);
+    });
+}
+
 miopenStatus_t tandemBatchNormAddForward(
     miopenHandle_t handle, miopenBatchNormMode_t mode, miopenTensorDescriptor_t xDesc,
     const void* x, miopenTensorDescriptor_t residualDesc, const void* residual,

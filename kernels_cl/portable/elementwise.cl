@@ -53,18 +53,22 @@ FUNCTION int stream_count(int formula) {
     return formula >= FORMULA_ADD && formula <= FORMULA_MAXIMUM ? 2 : 1;
 }
 
+enum { SCALE = 2, BIAS, MEAN, SPREAD };  // Batch norm's parameters, among the tensors.
+
+FUNCTION real inverse_of(const Operation* operation, real spread) {
+    return operation->variant.formula == FORMULA_NORMALIZE
+               ? rsqrt(fabs(spread) + operation->epsilon)
+               : spread;
+}
+
 FUNCTION void load_normalizations(const Operation* operation, const Offsets* at,
                                   Normalization* normalizations) {
-    enum { SCALE = 2, BIAS, MEAN, SPREAD };
     const Vector scale = load_input(operation, SCALE, at->in[SCALE]);
     const Vector bias = load_input(operation, BIAS, at->in[BIAS]);
     const Vector mean = load_input(operation, MEAN, at->in[MEAN]);
     const Vector spread = load_input(operation, SPREAD, at->in[SPREAD]);
     FOR_EACH_LANE(lane) {
-        const real given = input_lane(operation, SPREAD, &spread, lane);
-        const real inverse = operation->variant.formula == FORMULA_NORMALIZE
-                                 ? rsqrt(fabs(given) + operation->epsilon)
-                                 : given;
+        const real inverse = inverse_of(operation, input_lane(operation, SPREAD, &spread, lane));
         normalizations[lane].mean = input_lane(operation, MEAN, &mean, lane);
         normalizations[lane].gain = input_lane(operation, SCALE, &scale, lane) * inverse;
         normalizations[lane].shift = input_lane(operation, BIAS, &bias, lane);
@@ -147,11 +151,28 @@ FUNCTION void map_place(const Operation* operation, const Sweep* sweep, index_t 
     }
 }
 
+#ifdef SAVES_ESTIMATES
+#define SAVED_PARAMETERS \
+    , const long features, BUFFER(void, saved_mean), BUFFER(void, saved_inverse)
+
+FUNCTION void save_estimate(const Operation* operation, index_t feature, GLOBAL void* saved_mean,
+                            GLOBAL void* saved_inverse) {
+    const int mean_type = type_of(&operation->variant, MEAN);
+    const int spread_type = type_of(&operation->variant, SPREAD);
+    const real mean = load_element(mean_type, operation->buffers[MEAN], feature);
+    const real spread = load_element(spread_type, operation->buffers[SPREAD], feature);
+    store_element(mean_type, saved_mean, feature, mean);
+    store_element(spread_type, saved_inverse, feature, inverse_of(operation, spread));
+}
+#else
+#define SAVED_PARAMETERS
+#endif
+
 KERNEL(THREADS)
 map_elements(const Sweep sweep, const Variant given, const Factors factors,
              const Parameters parameters, BUFFER(void, output), BUFFER(const void, first),
              BUFFER(const void, second), BUFFER(const void, third), BUFFER(const void, fourth),
-             BUFFER(const void, fifth)) {
+             BUFFER(const void, fifth) SAVED_PARAMETERS) {
 #ifdef FORMULA
     const Variant variant = {FORMULA, ACTIVATION, BLENDS, TYPES, BROADCASTS, RANK};
 #else
@@ -166,5 +187,10 @@ map_elements(const Sweep sweep, const Variant given, const Factors factors,
         {START_OF(output), START_OF(first), START_OF(second), START_OF(third), START_OF(fourth),
          START_OF(fifth)}};
     const index_t place = group_in_grid() * THREADS + local_id();
-    if (place < sweep.span) map_place(&operation, &sweep, place);
+    if (place >= sweep.span) return;
+    map_place(&operation, &sweep, place);
+#ifdef SAVES_ESTIMATES
+    for (long feature = place; feature < features; feature += sweep.span)
+        save_estimate(&operation, feature, START_OF(saved_mean), START_OF(saved_inverse));
+#endif
 }

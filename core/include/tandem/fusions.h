@@ -22,6 +22,19 @@ MIOPEN_EXPORT miopenStatus_t tandemConvolutionForwardStatistics(
     miopenTensorDescriptor_t statisticsDesc, void* statistics, void* workSpace,
     size_t workSpaceSize);
 
+/** miopenBatchNormForwardInferenceActivation, which also writes what training would have saved if
+ * the estimates were the batch's statistics. PyTorch's `native_batch_norm` has these results.
+ * @param meanDesc Has no gaps, and describes savedMean too, which gets the estimated mean.
+ * @param varianceDesc Has no gaps, and describes savedInvVariance too, which gets
+ * 1 / sqrt(estimated variance + epsilon). */
+MIOPEN_EXPORT miopenStatus_t tandemBatchNormInferenceSaving(
+    miopenHandle_t handle, miopenBatchNormMode_t mode, miopenTensorDescriptor_t xDesc,
+    const void* x, miopenTensorDescriptor_t yDesc, void* y, miopenTensorDescriptor_t scaleDesc,
+    miopenTensorDescriptor_t biasDesc, miopenTensorDescriptor_t meanDesc,
+    miopenTensorDescriptor_t varianceDesc, const void* scale, const void* bias,
+    const void* estimatedMean, const void* estimatedVariance, double epsilon, void* savedMean,
+    void* savedInvVariance, miopenActivationDescriptor_t activDesc);
+
 /** y = activation(batch norm of x + residual), as at the end of a residual block. The other
  * parameters are those of miopenBatchNormForwardTrainingActivation.
  * @param residualDesc Has the type, lengths and strides of x. y may be x or the residual. Without

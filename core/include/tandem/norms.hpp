@@ -104,6 +104,16 @@ struct BatchNorm {
             running_variance.data(), epsilon, detail::pointer(activation)));
     }
 
+    /** Inference that also writes `mean` and `rstd`, from the running statistics. */
+    void inference_saving(const View& x, const View& y) const {
+        check(tandemBatchNormInferenceSaving(
+            handle(x, y), mode, x, x.data(), y, y.data(), weight, bias,
+            detail::either(mean, running_mean, "mean and running_mean"),
+            detail::either(rstd, running_variance, "rstd and running_variance"), weight.data(),
+            bias.data(), running_mean.data(), running_variance.data(), epsilon, mean.data(),
+            rstd.data(), detail::pointer(activation)));
+    }
+
     /** A residual is added before the activation, and lies as x does. The statistics are x's, from
      * the convolution that made it. */
     void training(const View& x, const View& y, const View& residual = {},

@@ -51,6 +51,7 @@ void Problem::describe(Key& key) const {
         key.field("tensor", term.tensor);
         key.field("at", 0);  // Stored records have this field.
     }
+    if (saves_estimates) key.field("saved", 1);
 }
 
 std::vector<Operand> Problem::operands() const {
@@ -60,6 +61,12 @@ std::vector<Operand> Problem::operands() const {
     }
     list.front().access = blends ? Access::read_write : Access::write;
     if (formula >= Formula::normalize) list.back().is_positive = true;
+    if (saves_estimates) {
+        const auto estimates = terms().last<2>();
+        list.push_back({saved_mean_slot, "saved mean", estimates[0].tensor, Access::write});
+        list.push_back(
+            {saved_inverse_slot, "saved inverse deviation", estimates[1].tensor, Access::write});
+    }
     return list;
 }
 

@@ -53,6 +53,8 @@ inline Requirement worth_a_program(const Tensor& data) {
 class Problem : public SolvedBy<solvers> {
 public:
     static constexpr int max_terms = 6;
+    static constexpr Slot saved_mean_slot = max_terms;
+    static constexpr Slot saved_inverse_slot = max_terms + 1;
 
     /// The output comes first, and the inputs broadcast to it. A term's slot is its place here.
     Problem(Formula computed, std::initializer_list<Term> output_and_inputs);
@@ -72,6 +74,9 @@ public:
     Formula formula;
     miopenActivationMode_t activation = miopenActivationPASTHRU;
     bool blends = false;  ///< Whether the old output is added, which must not be read otherwise.
+    /// Whether batch norm also writes its mean and inverse deviation. Those lie as the last two
+    /// terms do, which must have no gaps.
+    bool saves_estimates = false;
 
 private:
     std::array<Term, max_terms> terms_;

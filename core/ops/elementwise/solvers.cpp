@@ -84,6 +84,13 @@ Launch launch_of(const Problem& problem, const Axes& axes, const Mapping& mappin
         launch.arguments.emplace_back(vector_buffer(slot++, term.tensor.type, lanes));
     }
     while (slot < Problem::max_terms) launch.arguments.emplace_back(BufferArgument{slot++});
+    if (problem.saves_estimates) {
+        launch.program.define({{"SAVES_ESTIMATES", 1}});
+        launch.arguments.insert(launch.arguments.end(),
+                                {constant(problem.terms().back().tensor.element_count()),
+                                 BufferArgument{Problem::saved_mean_slot},
+                                 BufferArgument{Problem::saved_inverse_slot}});
+    }
     return launch;
 }
 
