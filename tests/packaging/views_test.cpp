@@ -367,6 +367,33 @@ TEST_P(OperatorsOnViews, BatchNorm) {
                    "come in pairs");
 }
 
+// In the second shape, vectors leave fewer threads than there are channels.
+TEST_P(OperatorsOnViews, BatchNormInferenceSavesItsEstimates) {
+    for (const Lengths& lengths : {Lengths{3, 5, 2, 4}, {1, 16384, 1, 1}}) {
+        const Lengths channels{1, lengths[1], 1, 1};
+        const View x = random(lengths);
+        const View y = output(lengths);
+        BatchNorm norm{random(channels),   random(channels), random(channels),
+                       counting(channels), output(channels), output(channels)};
+        const reference::BatchNorm layer{
+            host(norm.weight), host(norm.bias),
+            estimated_statistics(host(norm.running_mean), host(norm.running_variance),
+                                 norm.epsilon)};
+        for_each_solver([&] {
+            for (const View& result : {y, norm.mean, norm.rstd}) randomise(result);
+            norm.inference_saving(x, y);
+            EXPECT_TRUE(matches(y, batch_norm_forward(layer, host(x))));
+            EXPECT_TRUE(matches(norm.mean, layer.statistics.mean));
+            EXPECT_TRUE(matches(norm.rstd, layer.statistics.inverse_deviation));
+        });
+
+        norm.mean = norm.running_mean;
+        EXPECT_REFUSED(norm.inference_saving(x, y), "saved mean overlaps mean");
+        norm.mean = norm.running_mean = random({1, lengths[1], 1, 2}).slice(3, 0, 1);
+        EXPECT_REFUSED(norm.inference_saving(x, y), "must have no gaps");
+    }
+}
+
 TEST_P(OperatorsOnViews, PoolingWithAWindowOfAnySize) {
     Buffer saved;
     for (const int side : {2, 17}) {

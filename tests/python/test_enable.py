@@ -3,6 +3,7 @@
 import copy
 import subprocess
 import sys
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -167,6 +168,66 @@ def test_a_missing_driver_gives_one_warning_and_pytorchs_result(tmp_path, monkey
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert run.stdout == "9.0 9.0\n"
     assert run.stderr.count("Tandem leaves cpu to PyTorch: the opencl backend") == 1
+
+
+def test_later_steps_run_no_python_of_tandems(device):
+    model, x = network_and_batch(device)
+    files = set()
+    with tandem.torch.enable(device):
+        step(model, x)
+        x = torch.randn_like(x)
+        with torch.autograd.set_multithreading_enabled(False):
+            twin = copy.deepcopy(model)
+            sys.setprofile(lambda frame, *_: files.add(Path(frame.f_code.co_filename)))
+            try:
+                ours = step(model, x)
+            finally:
+                sys.setprofile(None)
+    assert_near(ours, exact_step(twin, x))
+    assert Path(tandem.torch.__file__).parent not in {each.parent for each in files}
+    assert served()["weight gradient"] == 12
+
+
+def test_a_plan_tells_apart_what_was_one_tensor(device):
+    x, w = (torch.randn(3, 3, 2, 2, device=device) for _ in range(2))
+    theirs = functional.conv2d(x, w)
+    with tandem.torch.enable(device):
+        functional.conv2d(x, x)
+        assert_near([functional.conv2d(x, w)], [theirs])
+    assert served() == {"convolution": 2}
+
+
+def test_a_plan_keeps_no_tensor(device):
+    x = torch.randn(2, 3, 7, 5, device=device)
+    with tandem.torch.enable(device):
+        y = functional.conv2d(x, torch.randn(2, 3, 2, 2, device=device))
+    references = [weakref.ref(x), weakref.ref(y)]
+    del x, y
+    assert [each() for each in references] == [None, None]
+
+
+def test_a_refusal_of_some_addresses_spares_the_next_call(device):
+    x = torch.randn(4, 6, 3, 3, device=device)
+    mean, variance = torch.ones(6, device=device), torch.ones(6, device=device)
+    with tandem.torch.enable(device):
+        for running in [(mean, mean), (mean, variance)] * 2:
+            functional.batch_norm(x, *running, training=True)
+    counts = {row.reason: row.calls for row in tandem.torch.report()}
+    assert counts == {None: 2, "Tandem does not take such tensors": 2}
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float32])
+@pytest.mark.parametrize("eps", [1e-3, 1e-9])
+def test_inference_gives_pytorchs_statistics(device, dtype, eps):
+    x = torch.randn(2, 72, 16, 16, device=device, dtype=dtype).to(memory_format=torch.channels_last)
+    for grad_mode in torch.no_grad, torch.no_grad, torch.enable_grad:
+        arguments = x, *(torch.rand(4, 72, device=device) + 0.1), False, 0.1, eps
+        y, *statistics = torch.native_batch_norm(*arguments)
+        with tandem.torch.enable(device), grad_mode():
+            ours = torch.native_batch_norm(*arguments)
+        assert_near(ours[:1], [y], 1e-2)
+        torch.testing.assert_close(ours[1:], statistics)
+    assert served() == {"batch norm inference": 3}
 
 
 def test_a_plan_is_not_kept_past_its_settings():

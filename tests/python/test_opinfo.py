@@ -92,9 +92,11 @@ def check_samples(device, name, dtype, channels_last, tolerance):
     for sample in op.sample_inputs(device, dtype, requires_grad=True):
         theirs = outcome(lambda sample=sample: derivatives(op, sample, channels_last))
         with tandem.torch.enable(device):
-            ours = outcome(lambda sample=sample: derivatives(op, sample, channels_last))
+            recorded = outcome(lambda sample=sample: derivatives(op, sample, channels_last))
+            replayed = outcome(lambda sample=sample: derivatives(op, sample, channels_last))
         with noting(sample.summary()):
-            assert_same(ours, theirs, tolerance)
+            assert_same(recorded, theirs, tolerance)
+            assert_same(replayed, theirs, tolerance)
     assert served(), "no sample reached Tandem"
 
 

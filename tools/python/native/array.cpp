@@ -1,8 +1,8 @@
 #include "tools/python/native/array.hpp"
 
-#include <fmt/core.h>
+#include <unordered_map>
 
-#include "tools/python/native/keys.hpp"
+#include <fmt/core.h>
 
 namespace tandem::python {
 namespace {
@@ -34,11 +34,8 @@ miopenDataType_t type_of(const char* name, nb::dlpack::dtype given) {
             .c_str());
 }
 
-}  // namespace
-
-const dlpack::Exchange* exchange_of(nb::handle object) {
-    static const nb::handle attribute = PyUnicode_InternFromString(dlpack::exchange_attribute);
-    const nb::object capsule = nb::getattr(object.type(), attribute, nb::none());
+const dlpack::Exchange* find_exchange(nb::handle type) {
+    const nb::object capsule = nb::getattr(type, dlpack::exchange_attribute, nb::none());
     if (PyCapsule_IsValid(capsule.ptr(), dlpack::exchange_capsule) == 0) return nullptr;
     const auto* exchange = static_cast<const dlpack::Exchange*>(
         PyCapsule_GetPointer(capsule.ptr(), dlpack::exchange_capsule));
@@ -47,8 +44,28 @@ const dlpack::Exchange* exchange_of(nb::handle object) {
     return exchange != nullptr && exchange->describe != nullptr ? exchange : nullptr;
 }
 
+/// The C functions of an object's library, if it has them. A type that has them is kept for good.
+const dlpack::Exchange* exchange_of(nb::handle object) {
+    static std::unordered_map<PyObject*, const dlpack::Exchange*> by_type;
+    const nb::handle type = object.type();
+    if (const auto known = by_type.find(type.ptr()); known != by_type.end()) return known->second;
+    const dlpack::Exchange* exchange = find_exchange(type);
+    if (exchange != nullptr) by_type.emplace(type.inc_ref().ptr(), exchange);
+    return exchange;
+}
+
+}  // namespace
+
+std::optional<dlpack::Tensor> describe(nb::handle object) {
+    const dlpack::Exchange* exchange = exchange_of(object);
+    dlpack::Tensor tensor;
+    if (exchange != nullptr && exchange->describe(object.ptr(), &tensor) == 0) return tensor;
+    PyErr_Clear();
+    return std::nullopt;
+}
+
 Array::Array(const char* its_name, nb::handle object, Access its_access)
-    : name(its_name), access(its_access) {
+    : name(its_name), source(object), access(its_access) {
     if (object.is_none()) return;
     const dlpack::Tensor tensor = borrow(object);
     require(is_writable || access == Access::read, name, " is read-only");
@@ -70,7 +87,7 @@ Array::Array(const char* its_name, nb::handle object, Access its_access)
         strides[axis] = std::max<std::int64_t>(tensor.strides[axis], 1);
         reach += (length - 1) * strides[axis];
     }
-    memory = {static_cast<std::byte*>(tensor.data) + tensor.byte_offset, reach * element_bytes};
+    memory = {start_of(tensor), reach * element_bytes};
 }
 
 dlpack::Tensor Array::borrow(nb::handle object) {
@@ -117,7 +134,9 @@ Array Array::outline() const {
 client::View Array::view(const client::Handle& handle, void* buffer, std::size_t offset) const {
     if (is_absent()) return {};
     require(offset % element_bytes == 0, name, " is not aligned with an array that it overlaps");
-    return recalled_view(handle, buffer, type, lengths, strides, offset / element_bytes);
+    if (latest_view_.empty() || latest_view_.offset() * element_bytes != offset)
+        latest_view_ = {handle, nullptr, type, lengths, strides, offset / element_bytes};
+    return latest_view_.in(buffer);
 }
 
 }  // namespace tandem::python

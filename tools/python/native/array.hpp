@@ -9,8 +9,12 @@ namespace tandem::python {
 
 enum class Access : std::uint8_t { read, write, update };
 
-/// The C functions of an object's library, if it has them.
-const dlpack::Exchange* exchange_of(nanobind::handle object);
+/// Nothing unless the object's library has DLPack's C functions, and those can describe it.
+std::optional<dlpack::Tensor> describe(nanobind::handle object);
+
+inline std::byte* start_of(const dlpack::Tensor& tensor) {
+    return static_cast<std::byte*>(tensor.data) + tensor.byte_offset;
+}
 
 /// Made and destroyed with the GIL held. In between it touches no Python object.
 class Array {
@@ -28,11 +32,13 @@ public:
     /// A copy that keeps no Python object alive, and whose memory must not be used.
     [[nodiscard]] Array outline() const;
 
-    /// The array as it lies in a buffer, so many bytes from the start.
+    /// The array as it lies in a buffer, so many bytes from the start. The descriptor is kept for
+    /// the next call, which must have the same handle.
     [[nodiscard]] client::View view(const client::Handle& handle, void* buffer,
                                     std::size_t offset = 0) const;
 
     const char* name;
+    nanobind::handle source;  ///< Not owned, and only for telling arrays apart.
     Access access;
     bool is_writable = true;
     dlpack::Device device;
@@ -47,6 +53,7 @@ private:
     dlpack::Tensor borrow(nanobind::handle object);
 
     nanobind::ndarray<nanobind::ro> owner_;
+    mutable client::View latest_view_;
 };
 
 inline Array input(const char* name, nanobind::handle object) {

@@ -15,59 +15,55 @@ Convolution make(const Lengths& stride, const Lengths& padding, const Lengths& d
     return made;
 }
 
-std::uint64_t forward(const Convolution& layer, Object x, Object w, Object y, Object bias,
-                      Object residual, const ActivationName& activation, const DeviceName& device) {
-    const auto fuse = [&](const View& shift, const View& in, const View& weights, const View& out,
+Call forward(const Convolution& layer, Object x, Object w, Object y, Object bias, Object residual,
+             const ActivationName& activation, const DeviceName& device) {
+    const bool is_plain = bias.is_none() && residual.is_none() && !activation;
+    const Activation function = activation_of(activation).value_or(miopenActivationPASTHRU);
+    const auto work = [=](const View& in, const View& shift, const View& weights, const View& out,
                           const View& addend) {
-        if (shift.empty() && addend.empty() && !activation) return layer.forward(in, weights, out);
-        layer.forward(in, weights, per_channel(shift, out),
-                      activation_of(activation).value_or(miopenActivationPASTHRU), out,
-                      addend.empty() ? nullptr : &addend);
+        if (is_plain) return layer.forward(in, weights, out);
+        layer.forward(in, weights, shift, function, out, addend.empty() ? nullptr : &addend);
     };
-    const auto work = [&](const View& in, const View& shift, const auto&... images) {
-        fuse(shift, as_image(in), as_image(images)...);
-    };
+    const Array out = as_image(output("out", y));
     return run(device,
-               {input("x", x), input("bias", bias), input("w", w), output("out", y),
-                input("residual", residual)},
+               {as_image(input("x", x)), per_channel(input("bias", bias), out),
+                as_image(input("w", w)), out, as_image(input("residual", residual))},
                work);
 }
 
-std::uint64_t forward_with_statistics(const Convolution& layer, Object x, Object w, Object y,
-                                      Object bias, Object statistics, const DeviceName& device) {
-    const auto work = [&](const View& in, const View& weights, const View& out, const View& shift,
-                          const View& rows) {
-        const View image = as_image(out);
-        layer.forward_with_statistics(as_image(in), as_image(weights), per_channel(shift, image),
-                                      image, as_image(rows));
-    };
+Call forward_with_statistics(const Convolution& layer, Object x, Object w, Object y, Object bias,
+                             Object statistics, const DeviceName& device) {
+    const Array out = as_image(output("out", y));
+    return run(
+        device,
+        {as_image(input("x", x)), as_image(input("w", w)), per_channel(input("bias", bias), out),
+         out, as_image(output("statistics", statistics))},
+        [=](const auto&... views) { layer.forward_with_statistics(views...); });
+}
+
+Call backward_data(const Convolution& layer, Object dy, Object w, Object dx,
+                   const DeviceName& device) {
     return run(device,
-               {input("x", x), input("w", w), output("out", y), input("bias", bias),
-                output("statistics", statistics)},
-               work);
+               {as_image(input("dy", dy)), as_image(input("w", w)), as_image(output("out", dx))},
+               [=](const auto&... views) { layer.backward_data(views...); });
 }
 
-std::uint64_t backward_data(const Convolution& layer, Object dy, Object w, Object dx,
-                            const DeviceName& device) {
-    const auto work = [&](const auto&... views) { layer.backward_data(as_image(views)...); };
-    return run(device, {input("dy", dy), input("w", w), output("out", dx)}, work);
-}
-
-std::uint64_t backward_weights(const Convolution& layer, Object dy, Object x, Object dw,
-                               const DeviceName& device) {
-    const auto work = [&](const auto&... views) { layer.backward_weights(as_image(views)...); };
-    return run(device, {input("dy", dy), input("x", x), output("out", dw)}, work);
+Call backward_weights(const Convolution& layer, Object dy, Object x, Object dw,
+                      const DeviceName& device) {
+    return run(device,
+               {as_image(input("dy", dy)), as_image(input("x", x)), as_image(output("out", dw))},
+               [=](const auto&... views) { layer.backward_weights(views...); });
 }
 
 /// Gives a function that builds the programs of one gradient, on any thread. It keeps no array.
 nb::object gradient_builder(const Convolution& layer, Object x, Object w, Object y, bool of_weights,
                             const DeviceName& device) {
-    const std::array arrays{input("x", x).outline(), input("w", w).outline(),
-                            input("y", y).outline()};
+    const std::array arrays{as_image(input("x", x)).outline(), as_image(input("w", w)).outline(),
+                            as_image(input("y", y)).outline()};
     const auto build = [=](const Handle& handle) {
         const auto image = [&](int index) {
             const Array& array = arrays[index];
-            return as_image({handle, nullptr, array.type, array.lengths, array.strides});
+            return View(handle, nullptr, array.type, array.lengths, array.strides);
         };
         const View dy = image(2);
         const View other = image(of_weights ? 0 : 1);

@@ -1,6 +1,6 @@
 // The extension module: devices, failures as Python's exceptions, and the operators.
-#include "tools/python/native/keys.hpp"
 #include "tools/python/native/operators.hpp"
+#include "tools/python/native/plan.hpp"
 
 namespace tandem::python {
 namespace {
@@ -72,7 +72,7 @@ NB_MODULE(_native, module) {
         "open_device", [](const DeviceName& name) { return fields_of(open_device(name)); },
         nb::arg().none());
     module.def("solver_name", solver_name);
-    module.def("signature_of", signature_of);
+    define_plans(module);
     define_convolution(module);
     define_norms(module);
     define_pooling(module);

@@ -4,85 +4,74 @@
 namespace tandem::python {
 namespace {
 
-std::uint64_t batch_norm_inference(Object x, Object y, Object weight, Object bias, Object mean,
-                                   Object variance, double epsilon,
-                                   const ActivationName& activation, const DeviceName& device) {
-    const auto work = [&](const View& in, const View& out, const auto&... parameters) {
-        const View image = as_image(in);
-        const BatchNorm layer{per_channel(parameters, image)..., {}, {}, epsilon, 0,
-                              activation_of(activation)};
-        layer.inference(image, as_image(out));
+Call batch_norm_inference(Object x, Object y, Object weight, Object bias, Object running_mean,
+                          Object running_var, double epsilon, const ActivationName& activation,
+                          const DeviceName& device, Object mean, Object rstd) {
+    const std::optional<Activation> function = activation_of(activation);
+    const auto work = [=](const View& in, const View& out, const auto&... parameters) {
+        const BatchNorm layer{parameters..., epsilon, 0, function};
+        layer.mean.empty() ? layer.inference(in, out) : layer.inference_saving(in, out);
     };
-    return run(device,
-               {input("x", x), output("out", y), input("weight", weight), input("bias", bias),
-                input("running_mean", mean), input("running_var", variance)},
-               work);
+    const Array in = as_image(input("x", x));
+    return run(
+        device,
+        {in, as_image(output("out", y)), per_channel(input("weight", weight), in),
+         per_channel(input("bias", bias), in), per_channel(input("running_mean", running_mean), in),
+         per_channel(input("running_var", running_var), in), per_channel(output("mean", mean), in),
+         per_channel(output("rstd", rstd), in)},
+        work);
 }
 
-/// What training would have saved, if the batch had had the running statistics.
-std::uint64_t save_estimates(Object running_mean, Object running_var, double epsilon, Object mean,
-                             Object rstd, const DeviceName& device) {
-    const auto work = [&](const View& centre, const View& variance, const View& copy,
-                          const View& inverse) {
-        Activation(miopenActivationPASTHRU).forward(centre, copy);
-        Activation(miopenActivationPOWER, epsilon, 1, -0.5).forward(variance, inverse);
-    };
-    return run(device,
-               {input("running_mean", running_mean), input("running_var", running_var),
-                output("mean", mean), output("rstd", rstd)},
-               work);
-}
-
-std::uint64_t batch_norm_training(Object x, Object y, Object weight, Object bias,
-                                  Object running_mean, Object running_var, double momentum,
-                                  double epsilon, Object residual, const ActivationName& activation,
-                                  Object mean, Object rstd, const DeviceName& device,
-                                  Object statistics, Object mask) {
-    const auto work = [&](const View& in, const View& out, const View& addend, const View& given,
+Call batch_norm_training(Object x, Object y, Object weight, Object bias, Object running_mean,
+                         Object running_var, double momentum, double epsilon, Object residual,
+                         const ActivationName& activation, Object mean, Object rstd,
+                         const DeviceName& device, Object statistics, Object mask) {
+    const std::optional<Activation> function = activation_of(activation);
+    const auto work = [=](const View& in, const View& out, const View& addend, const View& given,
                           const View& bits, const auto&... parameters) {
-        const View image = as_image(in);
-        const BatchNorm layer{per_channel(parameters, image)..., epsilon,         momentum,
-                              activation_of(activation),         miopenBNSpatial, bits};
-        layer.training(image, as_image(out), as_image(addend), as_image(given));
+        const BatchNorm layer{parameters..., epsilon, momentum, function, miopenBNSpatial, bits};
+        layer.training(in, out, addend, given);
     };
+    const Array in = as_image(input("x", x));
     return run(device,
-               {input("x", x), output("out", y), input("residual", residual),
-                input("statistics", statistics), output("mask", mask), input("weight", weight),
-                input("bias", bias), updated("running_mean", running_mean),
-                updated("running_var", running_var), output("mean", mean), output("rstd", rstd)},
+               {in, as_image(output("out", y)), as_image(input("residual", residual)),
+                as_image(input("statistics", statistics)), output("mask", mask),
+                per_channel(input("weight", weight), in), per_channel(input("bias", bias), in),
+                per_channel(updated("running_mean", running_mean), in),
+                per_channel(updated("running_var", running_var), in),
+                per_channel(output("mean", mean), in), per_channel(output("rstd", rstd), in)},
                work);
 }
 
-std::uint64_t batch_norm_backward(Object dy, Object x, Object weight, Object mean, Object rstd,
-                                  Object dx, Object dweight, Object dbias, Object bias,
-                                  Object residual, Object dresidual,
-                                  const ActivationName& activation, const DeviceName& device,
-                                  Object mask) {
-    const auto work = [&](const View& gradient, const View& in, const View& out, const View& addend,
-                          const View& addend_out, const View& bits, const auto&... parameters) {
-        const View image = as_image(in);
-        const auto [scale, shift, centre, inverse, dscale, dshift] =
-            std::array{per_channel(parameters, image)...};
+Call batch_norm_backward(Object dy, Object x, Object weight, Object mean, Object rstd, Object dx,
+                         Object dweight, Object dbias, Object bias, Object residual,
+                         Object dresidual, const ActivationName& activation,
+                         const DeviceName& device, Object mask) {
+    const std::optional<Activation> function = activation_of(activation);
+    const auto work = [=](const View& scale, const View& shift, const View& centre,
+                          const View& inverse, const View& bits, const auto&... others) {
         const BatchNorm layer{.weight = scale,
                               .bias = shift,
                               .mean = centre,
                               .rstd = inverse,
-                              .activation = activation_of(activation),
+                              .activation = function,
                               .mask = bits};
-        layer.backward(as_image(gradient), image, as_image(out), dscale, dshift, as_image(addend),
-                       as_image(addend_out));
+        layer.backward(others...);
     };
-    return run(device,
-               {input("dy", dy), input("x", x), output("dx", dx), input("residual", residual),
-                output("dresidual", dresidual), input("mask", mask), input("weight", weight),
-                input("bias", bias), input("mean", mean), input("rstd", rstd),
-                output("dweight", dweight), output("dbias", dbias)},
-               work);
+    const Array in = as_image(input("x", x));
+    return run(
+        device,
+        {per_channel(input("weight", weight), in), per_channel(input("bias", bias), in),
+         per_channel(input("mean", mean), in), per_channel(input("rstd", rstd), in),
+         input("mask", mask), as_image(input("dy", dy)), in, as_image(output("dx", dx)),
+         per_channel(output("dweight", dweight), in), per_channel(output("dbias", dbias), in),
+         as_image(input("residual", residual)), as_image(output("dresidual", dresidual))},
+        work);
 }
 
-std::uint64_t layer_norm(Object x, Object y, Object weight, Object bias, int axis, float epsilon,
-                         const DeviceName& device) {
-    const auto work = [&](const View& in, const View& out, const auto&... affine) {
+Call layer_norm(Object x, Object y, Object weight, Object bias, int axis, float epsilon,
+                const DeviceName& device) {
+    const auto work = [=](const View& in, const View& out, const auto&... affine) {
         Norm{affine..., epsilon}.layer(in, out, axis);
     };
     return run(device,
@@ -90,9 +79,9 @@ std::uint64_t layer_norm(Object x, Object y, Object weight, Object bias, int axi
                work);
 }
 
-std::uint64_t group_norm(Object x, Object y, Object weight, Object bias, int groups, float epsilon,
-                         const DeviceName& device) {
-    const auto work = [&](const View& in, const View& out, const auto&... affine) {
+Call group_norm(Object x, Object y, Object weight, Object bias, int groups, float epsilon,
+                const DeviceName& device) {
+    const auto work = [=](const View& in, const View& out, const auto&... affine) {
         Norm{affine..., epsilon}.group(in, out, groups);
     };
     return run(device,
@@ -100,8 +89,8 @@ std::uint64_t group_norm(Object x, Object y, Object weight, Object bias, int gro
                work);
 }
 
-std::uint64_t rms_norm(Object x, Object y, Object weight, float epsilon, const DeviceName& device) {
-    const auto work = [&](const View& in, const View& out, const View& scale) {
+Call rms_norm(Object x, Object y, Object weight, float epsilon, const DeviceName& device) {
+    const auto work = [=](const View& in, const View& out, const View& scale) {
         Norm{scale, {}, epsilon}.rms(in, out);
     };
     return run(device, {input("x", x), output("out", y), input("weight", weight)}, work);
@@ -113,9 +102,8 @@ void define_norms(nb::module_& module) {
     const auto device = "device"_a.none();
     const auto activation = "activation"_a.none();
     module.def("batch_norm_inference", batch_norm_inference, "x"_a, "y"_a, "weight"_a, "bias"_a,
-               "running_mean"_a, "running_var"_a, "eps"_a, activation, device);
-    module.def("save_estimates", save_estimates, "running_mean"_a, "running_var"_a, "eps"_a,
-               "mean"_a, "rstd"_a, device);
+               "running_mean"_a, "running_var"_a, "eps"_a, activation, device,
+               "mean"_a = nb::none(), "rstd"_a = nb::none());
     module.def("batch_norm_training", batch_norm_training, "x"_a, "y"_a, "weight"_a, "bias"_a,
                "running_mean"_a.none(), "running_var"_a.none(), "momentum"_a, "eps"_a,
                "residual"_a.none(), activation, "mean"_a.none(), "rstd"_a.none(), device,

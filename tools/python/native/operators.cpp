@@ -1,20 +1,19 @@
 // What the operators share, and those that need only a few lines.
 #include "tools/python/native/operators.hpp"
 
-#include "tools/python/native/keys.hpp"
-
 namespace tandem::python {
 namespace {
 
-std::uint64_t product(Object a, Object b, Object c, Object bias, Object residual,
-                      const ActivationName& activation, double alpha, bool allow_tf32,
-                      const DeviceName& device) {
-    const auto work = [&](const View& left, const View& right, const View& out, const View& shift,
+Call product(Object a, Object b, Object c, Object bias, Object residual,
+             const ActivationName& activation, double alpha, bool allow_tf32,
+             const DeviceName& device) {
+    const std::optional<Activation> function = activation_of(activation);
+    const auto work = [=](const View& left, const View& right, const View& out, const View& shift,
                           const View& addend) {
         matmul(left, right, out,
                {.bias = shift,
                 .residual = addend,
-                .activation = activation_of(activation),
+                .activation = function,
                 .alpha = alpha,
                 .allow_tf32 = allow_tf32});
     };
@@ -24,21 +23,19 @@ std::uint64_t product(Object a, Object b, Object c, Object bias, Object residual
                work);
 }
 
-std::uint64_t activate(Object x, Object y, const std::string& activation,
-                       const DeviceName& device) {
-    const auto work = [&](const View& in, const View& out) {
-        activation_of(activation)->forward(in, out);
-    };
+Call activate(Object x, Object y, const std::string& activation, const DeviceName& device) {
+    const std::optional<Activation> function = activation_of(activation);
+    const auto work = [=](const View& in, const View& out) { function->forward(in, out); };
     return run(device, {input("x", x), output("out", y)}, work);
 }
 
-std::uint64_t softmax(Object x, Object y, int axis, bool logarithm, const DeviceName& device) {
+Call softmax(Object x, Object y, int axis, bool logarithm, const DeviceName& device) {
     const Softmax layer{axis, logarithm ? MIOPEN_SOFTMAX_LOG : MIOPEN_SOFTMAX_ACCURATE};
     return run(device, {input("x", x), output("out", y)},
-               [&](const auto&... views) { layer.forward(views...); });
+               [=](const auto&... views) { layer.forward(views...); });
 }
 
-std::uint64_t reduce(Object x, Object y, const std::string& name, const DeviceName& device) {
+Call reduce(Object x, Object y, const std::string& name, const DeviceName& device) {
     const auto operation = named<miopenReduceTensorOp_t>("reduction", name,
                                                          {{"sum", MIOPEN_REDUCE_TENSOR_ADD},
                                                           {"prod", MIOPEN_REDUCE_TENSOR_MUL},
@@ -48,7 +45,7 @@ std::uint64_t reduce(Object x, Object y, const std::string& name, const DeviceNa
                                                           {"mean", MIOPEN_REDUCE_TENSOR_AVG},
                                                           {"norm1", MIOPEN_REDUCE_TENSOR_NORM1},
                                                           {"norm2", MIOPEN_REDUCE_TENSOR_NORM2}});
-    const auto work = [&](const View& in, const View& out) {
+    const auto work = [=](const View& in, const View& out) {
         const miopenDataType_t type = in.type() == miopenDouble ? miopenDouble : miopenFloat;
         Reduction(operation, false, MIOPEN_PROPAGATE_NAN, type).forward(in, out);
     };
@@ -80,9 +77,14 @@ std::optional<Activation> activation_of(const ActivationName& name) {
     return Activation(mode, alpha);
 }
 
-View as_image(const View& view) {
-    if (view.empty() || view.rank() > 3) return view;
-    return view.reshape({view.length(0), view.length(1), 1, -1});
+Array as_image(Array array) {
+    if (array.is_absent() || array.lengths.size() > 3) return array;
+    detail::require(array.lengths.size() > 1, array.name, " has no axis of channels");
+    array.lengths.resize(3, 1);
+    array.strides.resize(3, 1);
+    array.strides.insert(array.strides.begin() + 2, array.lengths[2] * array.strides[2]);
+    array.lengths.insert(array.lengths.begin() + 2, 1);
+    return array;
 }
 
 Lengths with_row(Lengths values, int of_row) {
@@ -90,15 +92,17 @@ Lengths with_row(Lengths values, int of_row) {
     return values;
 }
 
-View per_channel(const View& values, const View& x) {
-    if (values.empty()) return values;
-    detail::require(values.rank() == 1 && values.length(0) == x.length(1), "the data has ",
-                    x.length(1), " channels, but a parameter has ", values.size(), " values on ",
-                    values.rank(), " axes");
-    Lengths lengths(x.rank(), 1);
-    lengths[1] = x.length(1);
-    return recalled_view(values.handle(), values.data(), values.type(), lengths,
-                         Strides(x.rank(), values.strides()[0]), values.offset());
+Array per_channel(Array values, const Array& x) {
+    if (!values.has_elements() || !x.has_elements()) return values;
+    const std::size_t rank = values.lengths.size();
+    const std::size_t count = std::accumulate(values.lengths.begin(), values.lengths.end(),
+                                              std::size_t{1}, std::multiplies());
+    detail::require(rank == 1 && values.lengths[0] == x.lengths[1], "the data has ", x.lengths[1],
+                    " channels, but a parameter has ", count, " values on ", rank, " axes");
+    values.lengths.assign(x.lengths.size(), 1);
+    values.lengths[1] = x.lengths[1];
+    values.strides = Strides(x.lengths.size(), values.strides[0]);
+    return values;
 }
 
 void define_others(nb::module_& module) {

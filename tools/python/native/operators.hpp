@@ -1,5 +1,5 @@
 // The operators of tandem.hpp, on Python's arrays. The caller supplies every output, and gets the
-// id of the solver that ran. tandem/_native.pyi has the signatures.
+// call, which a plan can repeat. tandem/_native.pyi has the signatures.
 #pragma once
 
 #include <nanobind/stl/optional.h>
@@ -39,12 +39,12 @@ using ActivationName = std::optional<std::string>;
 std::optional<Activation> activation_of(const ActivationName& name);
 
 /// The library's images have at least two axes, so 1-D data becomes an image of one row.
-View as_image(const View& view);
+Array as_image(Array array);
 
 /// The same for a list with a value for each spatial axis.
 Lengths with_row(Lengths values, int of_row);
 
 /// A list with one value for each channel of x, given as many axes as x has.
-View per_channel(const View& values, const View& x);
+Array per_channel(Array values, const Array& x);
 
 }  // namespace tandem::python

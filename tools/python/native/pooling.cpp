@@ -25,27 +25,27 @@ void* indices_for(const Pooling& layer, const View& indices) {
     return detail::whole(indices, is_compact ? miopenInt8 : miopenInt64, "indices");
 }
 
-std::uint64_t forward(const Pooling& layer, Object x, Object y, Object indices,
-                      const DeviceName& device) {
-    const auto work = [&](const View& in, const View& out, const View& places) {
-        check(miopenPoolingForward(in.handle(), layer, &detail::one, as_image(in), in.data(),
-                                   &detail::zero, as_image(out), out.data(), !places.empty(),
-                                   indices_for(layer, places),
+Call forward(const Pooling& layer, Object x, Object y, Object indices, const DeviceName& device) {
+    const auto work = [=](const View& in, const View& out, const View& places) {
+        check(miopenPoolingForward(in.handle(), layer, &detail::one, in, in.data(), &detail::zero,
+                                   out, out.data(), !places.empty(), indices_for(layer, places),
                                    places.empty() ? 0 : places.bytes()));
     };
-    return run(device, {input("x", x), output("out", y), output("indices", indices)}, work);
+    return run(device,
+               {as_image(input("x", x)), as_image(output("out", y)), output("indices", indices)},
+               work);
 }
 
-std::uint64_t backward(const Pooling& layer, Object dy, Object dx, Object indices,
-                       const DeviceName& device) {
-    const auto work = [&](const View& gradient, const View& out, const View& places) {
-        const View from = as_image(gradient);
-        const View to = as_image(out);
+Call backward(const Pooling& layer, Object dy, Object dx, Object indices,
+              const DeviceName& device) {
+    const auto work = [=](const View& from, const View& to, const View& places) {
         check(miopenPoolingBackward(to.handle(), layer, &detail::one, from, nullptr, from,
                                     from.data(), to, nullptr, &detail::zero, to, to.data(),
                                     indices_for(layer, places)));
     };
-    return run(device, {input("dy", dy), output("out", dx), input("indices", indices)}, work);
+    return run(device,
+               {as_image(input("dy", dy)), as_image(output("out", dx)), input("indices", indices)},
+               work);
 }
 
 }  // namespace

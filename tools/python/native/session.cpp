@@ -29,25 +29,25 @@ public:
         if (pool.exchange_.allocate(&prototype, &made, nullptr,
                                     [](void*, const char*, const char*) {}) != 0)
             return nullptr;
-        return start_of(pool.loans_.emplace_back(made));
+        return buffer_of(pool.loans_.emplace_back(made));
     }
 
     static void release(void* context, void* buffer) {
         auto& loans = static_cast<Pool*>(context)->loans_;
-        const auto loan = std::ranges::find(loans, buffer, start_of);
+        const auto loan = std::ranges::find(loans, buffer, buffer_of);
         (*loan)->release(*loan);
         loans.erase(loan);
     }
 
 private:
-    static void* start_of(const dlpack::ManagedTensor* loan) {
-        return static_cast<std::byte*>(loan->tensor.data) + loan->tensor.byte_offset;
-    }
+    static void* buffer_of(const dlpack::ManagedTensor* loan) { return start_of(loan->tensor); }
 
     const dlpack::Exchange& exchange_;
     dlpack::Device device_;
     std::vector<dlpack::ManagedTensor*> loans_;
 };
+
+}  // namespace
 
 /// One handle serves all the streams of a device, so that a problem is planned only once.
 struct Session {
@@ -55,8 +55,11 @@ struct Session {
 
     client::Handle handle;
     std::optional<Pool> pool;
-    std::mutex mutex;  ///< Keeps a call together with its choice of stream.
+    std::optional<void*> stream;  ///< The handle's, once one has been set.
+    std::mutex mutex;             ///< Keeps a call together with its choice of stream.
 };
+
+namespace {
 
 /// A session lasts as long as the process, since a captured graph may use its programs.
 Session& session_for(const std::string& device, const dlpack::Exchange* exchange = nullptr,
@@ -85,81 +88,82 @@ std::string place_of(const Array& array) {
     return fmt::format("hip:{}", array.device.device_id);
 }
 
-using Work = std::function<void(std::span<const client::View>)>;
-
-std::uint64_t perform_on(Session& session, std::span<const Array> arrays, const auto& view_of,
-                         const Work& queue_work) {
-    std::vector<client::View> views;
-    views.reserve(arrays.size());
-    for (const Array& array : arrays) views.push_back(view_of(array));
-    queue_work(views);
-    return session.handle.last_solver();
-}
-
-std::uint64_t perform_on_host(const DeviceName& device, std::span<const Array> arrays,
-                              const Work& queue_work) {
-    const nb::gil_scoped_release release;
-    Session& session = session_for(device.value_or(""));
-    const std::scoped_lock lock(session.mutex);
-    const HostArrays on_device(session.handle, arrays);
-    const std::uint64_t solver = perform_on(
-        session, arrays, [&](const Array& array) { return on_device.view(array); }, queue_work);
-    on_device.finish();
-    return solver;
-}
-
-/// A library that does not tell its stream has made the null stream wait for its arrays, as DLPack
-/// asks. Nothing makes its stream wait for the results, so the host does.
-std::uint64_t perform_on_gpu(const std::string& place, std::span<const Array> arrays,
-                             const Work& queue_work) {
-    const Array& first = arrays.front();
-    void* stream = nullptr;
-    if (first.exchange != nullptr &&
-        first.exchange->current_stream(first.device.device_type, first.device.device_id, &stream) !=
-            0) {
-        throw nb::python_error();
-    }
-    const nb::gil_scoped_release release;
-    Session& session = session_for(place, first.exchange, first.device);
-    const std::scoped_lock lock(session.mutex);
-    const std::string_view driver = session.handle.device().driver;
-    require(driver.starts_with("CUDA") != is_on_amd(first), first.name, " belongs to ",
-            is_on_amd(first) ? "ROCm" : "CUDA", ", but the HIP backend has found ", driver);
-    client::check(miopenSetStream(session.handle, static_cast<miopenAcceleratorQueue_t>(stream)));
-    const std::uint64_t solver = perform_on(
-        session, arrays,
-        [&](const Array& array) { return array.view(session.handle, array.memory.data()); },
-        queue_work);
-    if (first.exchange == nullptr) session.handle.wait();
-    return solver;
-}
-
-}  // namespace
-
-std::uint64_t perform(const DeviceName& device, std::span<const Array> arrays,
-                      const Work& queue_work) {
-    const auto has_result = [](const Array& array) {
-        return array.access != Access::read && array.has_elements();
-    };
-    if (std::ranges::none_of(arrays, has_result)) return 0;
+/// Checks that the arrays can be used together, and on that device.
+Session& session_for(const DeviceName& device, std::span<const Array> arrays) {
     const Array& first = arrays.front();
     const std::string place = place_of(first);
     for (const Array& array : arrays) {
         if (array.is_absent()) continue;
         require(array.has_elements(), array.name, " has no elements");
-        if (array.device.device_type != first.device.device_type ||
-            array.device.device_id != first.device.device_id) {
-            const std::string own = place_of(array);
-            require(own == place, array.name, " is on ", own, ", but ", first.name, " is on ",
-                    place);
-        }
+        const std::string own = place_of(array);
+        require(own == place, array.name, " is on ", own, ", but ", first.name, " is on ", place);
         require(array.is_on_host() || array.exchange == first.exchange, array.name, " and ",
                 first.name, " are of different libraries, whose streams may differ");
     }
-    if (first.is_on_host()) return perform_on_host(device, arrays, queue_work);
+    const nb::gil_scoped_release release;
+    if (first.is_on_host()) return session_for(device.value_or(""));
     require(!device || *device == place, first.name, " is on ", place,
             ", and so cannot be used on ", device.value_or(""));
-    return perform_on_gpu(place, arrays, queue_work);
+    Session& session = session_for(place, first.exchange, first.device);
+    const std::string_view driver = session.handle.device().driver;
+    require(driver.starts_with("CUDA") != is_on_amd(first), first.name, " belongs to ",
+            is_on_amd(first) ? "ROCm" : "CUDA", ", but the HIP backend has found ", driver);
+    return session;
+}
+
+void* current_stream(const Array& array) {
+    void* stream = nullptr;
+    const auto [kind, index] = array.device;
+    if (array.exchange != nullptr && array.exchange->current_stream(kind, index, &stream) != 0)
+        throw nb::python_error();
+    return stream;
+}
+
+}  // namespace
+
+Call::Call(const DeviceName& device, std::span<const Array> arrays, Work queue_work)
+    : arrays_(arrays.begin(), arrays.end()), queue_work_(std::move(queue_work)) {
+    const auto has_result = [](const Array& array) {
+        return array.access != Access::read && array.has_elements();
+    };
+    if (std::ranges::any_of(arrays, has_result)) session_ = &session_for(device, arrays);
+    first_solver_ = repeat({});
+}
+
+void Call::queue(const auto& view_of) const {
+    std::array<client::View, max_arrays> views;
+    std::ranges::transform(arrays_, views.begin(), view_of);
+    queue_work_(views);
+}
+
+void Call::queue_on_host() const {
+    const HostArrays on_device(session_->handle, arrays_);
+    queue([&](const Array& array) { return on_device.view(array); });
+    on_device.finish();
+}
+
+/// A library that does not tell its stream has made the null stream wait for its arrays, as DLPack
+/// asks. Nothing makes its stream wait for the results, so the host does.
+void Call::queue_on_gpu(void* stream) const {
+    const client::Handle& handle = session_->handle;
+    if (session_->stream != stream) {
+        client::check(miopenSetStream(handle, static_cast<miopenAcceleratorQueue_t>(stream)));
+        session_->stream = stream;
+    }
+    queue([&](const Array& array) { return array.view(handle, array.memory.data()); });
+    if (arrays_.front().exchange == nullptr) handle.wait();
+}
+
+std::uint64_t Call::repeat(std::span<std::byte* const> starts) {
+    if (session_ == nullptr) return 0;
+    const bool is_on_host = arrays_.front().is_on_host();
+    void* const stream = is_on_host ? nullptr : current_stream(arrays_.front());
+    const nb::gil_scoped_release release;
+    const std::scoped_lock lock(session_->mutex);
+    for (std::size_t index = 0; index < starts.size(); ++index)
+        arrays_[index].memory = {starts[index], arrays_[index].memory.size()};
+    is_on_host ? queue_on_host() : queue_on_gpu(stream);
+    return session_->handle.last_solver();
 }
 
 void aside(const DeviceName& device, const Array& array,

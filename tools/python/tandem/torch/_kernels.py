@@ -1,11 +1,12 @@
-"""Plans (_plans.py) for Tandem's operators, which both the overrides and compiled graphs use.
+"""The kernels (_plans.py) of Tandem's operators, which both the overrides and compiled graphs use.
 
-A plan allocates its results through PyTorch, in the memory format that it is told or that x has,
+A kernel allocates its results through PyTorch, in the memory format that it is told or that x has,
 and copies any input that lies otherwise. None records a gradient.
 """
 
-import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
+from operator import attrgetter
 from typing import Any
 
 import torch
@@ -15,11 +16,11 @@ from .. import _native
 from .._convolution import Layer
 from ._builders import build_ahead
 from ._devices import name_for
-from ._plans import Run, allocator
-from ._report import calls
+from ._plans import Plan
 
 REAL_TYPES = frozenset({torch.float32, torch.float16, torch.bfloat16, torch.float64})
 CHANNELS_LAST = {4: torch.channels_last, 5: torch.channels_last_3d}
+_fp32_precision = partial(torch._C._get_fp32_precision_getter, "cuda", "conv")
 
 
 def _label(operator: str, adds: bool, activation: str | None) -> str:
@@ -48,8 +49,12 @@ def statistics_shape(shape: Sequence[int]) -> list[int]:
     return [2, shape[1], *[1] * (len(shape) - 2)]
 
 
-def _allocator_like(x: Tensor) -> Callable[[], Tensor]:
-    return allocator(x.shape, x, format_for(x))
+def _empty_like(plan: Plan, x: Tensor) -> Tensor:
+    return plan.empty(x.shape, x, format_for(x))
+
+
+def _per_channel(plan: Plan, x: Tensor, dtype: torch.dtype) -> Tensor:
+    return plan.empty(x.shape[1:2], x, dtype=dtype)
 
 
 def layer_of(rank: int, *arguments: Any) -> Layer:
@@ -61,222 +66,190 @@ def layer_of(rank: int, *arguments: Any) -> Layer:
     return Layer._make(lists)
 
 
-def _under_settings(layer: Layer, like: Tensor) -> _native.Convolution:
-    cudnn: Any = torch.backends.cudnn
-    may_round = like.dtype is torch.float32 and like.is_cuda
-    deterministic = cudnn.deterministic or torch.are_deterministic_algorithms_enabled()
-    return layer.native(may_round and cudnn.conv.fp32_precision == "tf32", deterministic)
+def _under_settings(plan: Plan, layer: Layer, like: Tensor) -> _native.Convolution:
+    rounds = like.dtype is torch.float32 and like.is_cuda and plan.read(_fp32_precision) == "tf32"
+    switches = torch._C._get_cudnn_deterministic, torch._C._get_deterministic_algorithms
+    return layer.native(rounds, deterministic=any(map(plan.read, switches)))
 
 
 def convolution(
+    plan: Plan,
     layer: Layer,
-    like: Tensor,
     shape: Sequence[int],
     layout: torch.memory_format,
-    adds: bool = False,
+    x: Tensor,
+    w: Tensor,
+    bias: Tensor | None,
+    residual: Tensor | None = None,
     activation: str | None = None,
     operator: str = "convolution",
-) -> Run:
-    forward, device = _under_settings(layer, like).forward, name_for(like)
-    new_y = allocator(shape, like, layout)
-    label = _label(operator, adds, activation)
-
-    def run(x: Tensor, w: Tensor, bias: Tensor | None, residual: Any = None, *_: object) -> Tensor:
-        x, w = x.contiguous(memory_format=layout), w.contiguous(memory_format=layout)
-        bias = bias if bias is None else bias.contiguous()
-        residual = residual.contiguous(memory_format=layout) if adds else None
-        y = new_y()
-        calls[label, forward(x, w, y, bias, residual, activation, device)] += 1
-        return y
-
-    return run
+) -> Tensor:
+    x, w = plan.contiguous(x, layout), plan.contiguous(w, layout)
+    bias, residual = plan.contiguous(bias), plan.contiguous(residual, layout)
+    y = plan.empty(shape, x, layout)
+    call = _under_settings(plan, layer, x).forward(x, w, y, bias, residual, activation, name_for(x))
+    plan.note(_label(operator, residual is not None, activation), call)
+    return y
 
 
 def convolution_with_statistics(
-    layer: Layer, like: Tensor, shape: Sequence[int], layout: torch.memory_format
-) -> Run:
-    forward, device = _under_settings(layer, like).forward_with_statistics, name_for(like)
-    new_y = allocator(shape, like, layout)
-    new_statistics = allocator(statistics_shape(shape), like, dtype=statistics_type(like))
-
-    def run(x: Tensor, w: Tensor, bias: Tensor | None, *_: object) -> tuple[Tensor, Tensor]:
-        x, w = x.contiguous(memory_format=layout), w.contiguous(memory_format=layout)
-        bias = bias if bias is None else bias.contiguous()
-        y, statistics = new_y(), new_statistics()
-        calls["convolution + statistics", forward(x, w, y, bias, statistics, device)] += 1
-        return y, statistics
-
-    return run
+    plan: Plan,
+    layer: Layer,
+    shape: Sequence[int],
+    layout: torch.memory_format,
+    x: Tensor,
+    w: Tensor,
+    bias: Tensor | None,
+) -> tuple[Tensor, Tensor]:
+    x, w, bias = plan.contiguous(x, layout), plan.contiguous(w, layout), plan.contiguous(bias)
+    y = plan.empty(shape, x, layout)
+    statistics = plan.empty(statistics_shape(shape), x, dtype=statistics_type(x))
+    forward = _under_settings(plan, layer, x).forward_with_statistics
+    plan.note("convolution + statistics", forward(x, w, y, bias, statistics, name_for(x)))
+    return y, statistics
 
 
 def data_gradient(
+    plan: Plan,
     layer: Layer,
-    like: Tensor,
     shape: Sequence[int],
     layout: torch.memory_format,
-    adds: bool = False,
-) -> Run:
+    dy: Tensor,
+    w: Tensor,
+    addend: Tensor | None = None,
+) -> Tensor:
     """The forward pass of the opposite convolution, which can also add."""
     opposite = layer._replace(transposed=not layer.transposed)
-    return convolution(opposite, like, shape, layout, adds, operator="data gradient")
+    return convolution(plan, opposite, shape, layout, dy, w, None, addend, operator="data gradient")
 
 
 def weight_gradient(
-    layer: Layer, like: Tensor, shape: Sequence[int], layout: torch.memory_format
-) -> Run:
-    backward, device = _under_settings(layer, like).backward_weights, name_for(like)
-    new_dw = allocator(shape, like, layout)
-
-    def run(dy: Tensor, x: Tensor, *_: object) -> Tensor:
-        dy, x = dy.contiguous(memory_format=layout), x.contiguous(memory_format=layout)
-        dw = new_dw()
-        calls["weight gradient", backward(dy, x, dw, device)] += 1
-        return dw
-
-    return run
+    plan: Plan,
+    layer: Layer,
+    shape: Sequence[int],
+    layout: torch.memory_format,
+    dy: Tensor,
+    x: Tensor,
+) -> Tensor:
+    dy, x = plan.contiguous(dy, layout), plan.contiguous(x, layout)
+    dw = plan.empty(shape, x, layout)
+    backward = _under_settings(plan, layer, x).backward_weights
+    plan.note("weight gradient", backward(dy, x, dw, name_for(x)))
+    return dw
 
 
 def expect_gradients(
-    layer: Layer, x: Tensor, w: Tensor, shape: Sequence[int], layout: torch.memory_format
+    plan: Plan,
+    layer: Layer,
+    shape: Sequence[int],
+    layout: torch.memory_format,
+    x: Tensor,
+    w: Tensor,
 ) -> None:
     """Has the programs of a convolution's gradients built while the forward pass builds its own."""
-    native = _under_settings(layer, x)
+    native = _under_settings(plan, layer, x)
     new_x, new_w = (each.contiguous(memory_format=layout) for each in (x, w))
-    y = allocator(shape, x, layout)()
+    y = torch.empty(shape, dtype=x.dtype, device=x.device, memory_format=layout)
     for operand, of_weights in (x, False), (w, True):
         if operand.requires_grad:
             build_ahead(native.gradient_builder(new_x, new_w, y, of_weights, name_for(x)))
 
 
-def batch_norm_inference(like: Tensor, eps: float) -> Run:
-    new_y, device = _allocator_like(like), name_for(like)
-
-    def run(x: Tensor, weight: Tensor, bias: Tensor, mean: Tensor, variance: Tensor) -> Tensor:
-        y = new_y()
-        solver = _native.batch_norm_inference(x, y, weight, bias, mean, variance, eps, None, device)
-        calls["batch norm inference", solver] += 1
-        return y
-
-    return run
+def batch_norm_inference(
+    plan: Plan,
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor,
+    running_mean: Tensor,
+    running_var: Tensor,
+    eps: float,
+    saved: Sequence[Tensor] = (),
+) -> Tensor:
+    """Writes the mean and the inverse deviation to `saved`, if that is given."""
+    y = _empty_like(plan, x)
+    parameters = weight, bias, running_mean, running_var
+    call = _native.batch_norm_inference(x, y, *parameters, eps, None, name_for(x), *saved)
+    plan.note("batch norm inference", call)
+    return y
 
 
 def batch_norm_training(
-    like: Tensor,
-    running_type: torch.dtype | None,
+    plan: Plan,
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor,
+    running: Sequence[Tensor | None],
     saved_type: torch.dtype,
     momentum: float,
     eps: float,
-    adds: bool = False,
+    residual: Tensor | None = None,
     activation: str | None = None,
-) -> Run:
+    statistics: Tensor | None = None,
+    mask: Tensor | None = None,
+) -> tuple[Tensor, Tensor, Tensor]:
     """Gives y, the mean and the inverse deviation."""
-    new_y, new_saved = _allocator_like(like), allocator(like.shape[1:2], like, dtype=saved_type)
-    layout, device = format_for(like), name_for(like)
-    label = _label("batch norm", adds, activation)
-
-    def run(
-        x: Tensor,
-        weight: Tensor,
-        bias: Tensor,
-        running_mean: Tensor | None,
-        running_var: Tensor | None,
-        residual: Any = None,
-        statistics: Tensor | None = None,
-        mask: Tensor | None = None,
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        y, mean, rstd = new_y(), new_saved(), new_saved()
-        residual = residual.contiguous(memory_format=layout) if adds else None
-        rest = momentum, eps, residual, activation, mean, rstd, device, statistics, mask
-        solver = _native.batch_norm_training(x, y, weight, bias, running_mean, running_var, *rest)
-        calls[label, solver] += 1
-        return y, mean, rstd
-
-    return (
-        run if running_type in (None, saved_type) else functools.partial(_widened, run, saved_type)
-    )
-
-
-def _widened(run: Run, dtype: torch.dtype, *arguments: Any) -> Any:
-    """The library's running and saved statistics have one type."""
-    running = arguments[3:5]
-    wide = [each if each is None else each.to(dtype) for each in running]
-    results = run(*arguments[:3], *wide, *arguments[5:])
+    y = _empty_like(plan, x)
+    mean, rstd = _per_channel(plan, x, saved_type), _per_channel(plan, x, saved_type)
+    residual = plan.contiguous(residual, format_for(x))
+    # The library's running and saved statistics have one type.
+    wide_mean, wide_var = wide = [
+        each if each is None or each.dtype is saved_type else plan.method(each, "to", saved_type)
+        for each in running
+    ]
+    rest = momentum, eps, residual, activation, mean, rstd, name_for(x), statistics, mask
+    call = _native.batch_norm_training(x, y, weight, bias, wide_mean, wide_var, *rest)
+    plan.note(_label("batch norm", residual is not None, activation), call)
     for kept, updated in zip(running, wide, strict=True):
-        if kept is not None:
-            kept.data.copy_(updated)
-    return results
+        if updated is not kept:
+            plan.apply(Tensor.copy_, plan.apply(attrgetter("data"), kept), updated)
+    return y, mean, rstd
 
 
 def batch_norm_backward(
-    like: Tensor, parameter_type: torch.dtype, adds: bool = False, activation: str | None = None
-) -> Run:
+    plan: Plan,
+    dy: Tensor,
+    x: Tensor,
+    weight: Tensor,
+    mean: Tensor,
+    rstd: Tensor,
+    bias: Tensor | None = None,
+    residual: Tensor | None = None,
+    mask: Tensor | None = None,
+    activation: str | None = None,
+) -> tuple[Tensor, ...]:
     """The gradients of x, the weight, the bias and any residual. Only a fusion reads the bias."""
-    new_dx = _allocator_like(like)
-    new_gradient = allocator(like.shape[1:2], like, dtype=parameter_type)
-    layout, device = format_for(like), name_for(like)
-    label = _label("gradient of batch norm", adds, activation)
-
-    def run(
-        dy: Tensor,
-        x: Tensor,
-        weight: Tensor,
-        mean: Tensor,
-        rstd: Tensor,
-        bias: Tensor | None = None,
-        residual: Tensor | None = None,
-        mask: Tensor | None = None,
-    ) -> tuple[Tensor, ...]:
-        dy = dy.contiguous(memory_format=layout)
-        gradients = new_dx(), new_gradient(), new_gradient()
-        residual = residual if residual is None else residual.contiguous(memory_format=layout)
-        dresidual = new_dx() if adds else None
-        solver = _native.batch_norm_backward(
-            dy,
-            x,
-            weight,
-            mean,
-            rstd,
-            *gradients,
-            bias,
-            residual,
-            dresidual,
-            activation,
-            device,
-            mask,
-        )
-        calls[label, solver] += 1
-        return gradients if dresidual is None else (*gradients, dresidual)
-
-    return run
+    adds = residual is not None or mask is not None
+    dy, residual = plan.contiguous(dy, format_for(x)), plan.contiguous(residual, format_for(x))
+    dweight, dbias = _per_channel(plan, x, weight.dtype), _per_channel(plan, x, weight.dtype)
+    dx, dresidual = _empty_like(plan, x), _empty_like(plan, x) if adds else None
+    rest = bias, residual, dresidual, activation, name_for(x), mask
+    call = _native.batch_norm_backward(dy, x, weight, mean, rstd, dx, dweight, dbias, *rest)
+    plan.note(_label("gradient of batch norm", adds, activation), call)
+    return (dx, dweight, dbias) if dresidual is None else (dx, dweight, dbias, dresidual)
 
 
 def max_pool(
+    plan: Plan,
     window: _native.Pooling,
-    like: Tensor,
     shape: Sequence[int],
     layout: torch.memory_format,
+    x: Tensor,
     index_type: torch.dtype,
-) -> Run:
-    new_y, new_indices = (allocator(shape, like, layout, dtype) for dtype in (None, index_type))
-    device = name_for(like)
-
-    def run(x: Tensor, *_: object) -> tuple[Tensor, Tensor]:
-        y, indices = new_y(), new_indices()
-        calls["max pooling", window.forward(x, y, indices, device)] += 1
-        return y, indices
-
-    return run
+) -> tuple[Tensor, Tensor]:
+    y, indices = plan.empty(shape, x, layout), plan.empty(shape, x, layout, index_type)
+    plan.note("max pooling", window.forward(x, y, indices, name_for(x)))
+    return y, indices
 
 
 def max_pool_backward(
-    window: _native.Pooling, like: Tensor, shape: Sequence[int], layout: torch.memory_format
-) -> Run:
-    new_dx, device = allocator(shape, like, layout), name_for(like)
-
-    def run(dy: Tensor, indices: Tensor, *_: object) -> Tensor:
-        dy, indices = dy.contiguous(memory_format=layout), indices.contiguous(memory_format=layout)
-        dx = new_dx()
-        calls["gradient of max pooling", window.backward(dy, dx, indices, device)] += 1
-        return dx
-
-    return run
+    plan: Plan,
+    window: _native.Pooling,
+    shape: Sequence[int],
+    layout: torch.memory_format,
+    dy: Tensor,
+    indices: Tensor,
+) -> Tensor:
+    dy, indices = plan.contiguous(dy, layout), plan.contiguous(indices, layout)
+    dx = plan.empty(shape, dy, layout)
+    plan.note("gradient of max pooling", window.backward(dy, dx, indices, name_for(dy)))
+    return dx

@@ -1,6 +1,7 @@
-"""The operators that compiled graphs call, as `torch.ops.tandem`. Each is a planner (_plans.py)."""
+"""The operators that compiled graphs call, as `torch.ops.tandem`. Each is a kernel (_plans.py)."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, cast
 
 import torch
@@ -9,7 +10,7 @@ from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 from . import _kernels
 from ._kernels import CHANNELS_LAST, format_for, layer_of, statistics_shape, statistics_type
-from ._plans import Planner, Run, allocator, kernel_of
+from ._plans import Kernel, Plan, record, replaying
 from ._window import Window
 
 _library = torch.library.Library("tandem", "DEF")
@@ -20,14 +21,15 @@ _LAYER = (
 _WINDOW = "int[] sizes, int[] strides, int[] pads, bool ceil_mode"
 
 
-def _define(schema: str, fake: Callable[..., object]) -> Callable[[Planner], Planner]:
-    """Registers a planner as the operator of its name. `fake` gives the results' metadata."""
+def _define(schema: str, fake: Callable[..., object]) -> Callable[[Kernel], Kernel]:
+    """Registers a kernel as the operator of its name. `fake` gives the results' metadata."""
 
-    def register(planner: Planner) -> Planner:
-        _library.define(planner.__name__ + schema, tags=torch.Tag.needs_exact_strides)
-        _library.impl(planner.__name__, kernel_of(planner), "CompositeExplicitAutograd")
-        torch.library.register_fake(f"tandem::{planner.__name__}", fake, lib=_library)
-        return planner
+    def register(kernel: Kernel) -> Kernel:
+        name = kernel.__name__
+        _library.define(name + schema, tags=torch.Tag.needs_exact_strides)
+        _library.impl(name, replaying(partial(record, kernel)), "CompositeExplicitAutograd")
+        torch.library.register_fake(f"tandem::{name}", fake, lib=_library)
+        return kernel
 
     return register
 
@@ -57,6 +59,7 @@ def _fake_output(x: Tensor, w: Tensor, *rest: Any) -> Tensor:
     _fake_output,
 )
 def convolution(
+    plan: Plan,
     x: Tensor,
     w: Tensor,
     bias: Tensor | None,
@@ -64,10 +67,10 @@ def convolution(
     activation: str | None,
     channels_last: bool,
     *arguments: Any,
-) -> Run:
+) -> Tensor:
     layer = layer_of(x.dim() - 2, *arguments)
     shape, layout = layer.output_shape(x.shape, w.shape), _layout(x, channels_last)
-    return _kernels.convolution(layer, x, shape, layout, residual is not None, activation)
+    return _kernels.convolution(plan, layer, shape, layout, x, w, bias, residual, activation)
 
 
 def fake_statistics(y: Tensor) -> Tensor:
@@ -84,11 +87,11 @@ def _fake_measured(*arguments: Any) -> tuple[Tensor, Tensor]:
     _fake_measured,
 )
 def convolution_with_statistics(
-    x: Tensor, w: Tensor, bias: Tensor | None, channels_last: bool, *arguments: Any
-) -> Run:
+    plan: Plan, x: Tensor, w: Tensor, bias: Tensor | None, channels_last: bool, *arguments: Any
+) -> tuple[Tensor, Tensor]:
     layer = layer_of(x.dim() - 2, *arguments)
     shape, layout = layer.output_shape(x.shape, w.shape), _layout(x, channels_last)
-    return _kernels.convolution_with_statistics(layer, x, shape, layout)
+    return _kernels.convolution_with_statistics(plan, layer, shape, layout, x, w, bias)
 
 
 def _fake_gradient(
@@ -103,44 +106,31 @@ def _fake_gradient(
     lambda dy, w, addend, *rest: _fake_gradient(dy, w, *rest),
 )
 def convolution_backward_data(
+    plan: Plan,
     dy: Tensor,
     w: Tensor,
     addend: Tensor | None,
     shape: Sequence[int],
     channels_last: bool,
     *arguments: Any,
-) -> Run:
+) -> Tensor:
     layer, layout = layer_of(dy.dim() - 2, *arguments), _layout(dy, channels_last)
-    run = _kernels.data_gradient(layer, dy, shape, layout, addend is not None)
-    return lambda dy, w, addend, *_: run(dy, w, None, addend)
+    return _kernels.data_gradient(plan, layer, shape, layout, dy, w, addend)
 
 
 @_define(
     f"(Tensor dy, Tensor x, SymInt[] shape, bool channels_last, {_LAYER}) -> Tensor", _fake_gradient
 )
 def convolution_backward_weights(
-    dy: Tensor, x: Tensor, shape: Sequence[int], channels_last: bool, *arguments: Any
-) -> Run:
+    plan: Plan, dy: Tensor, x: Tensor, shape: Sequence[int], channels_last: bool, *arguments: Any
+) -> Tensor:
     layer = layer_of(dy.dim() - 2, *arguments)
-    return _kernels.weight_gradient(layer, dy, shape, _layout(dy, channels_last))
+    return _kernels.weight_gradient(plan, layer, shape, _layout(dy, channels_last), dy, x)
 
 
 def _is_in_masks_order(x: Tensor) -> bool:
     """A mask's bits have the channels last. A graph may have been compiled without turning x."""
     return x.is_contiguous(memory_format=CHANNELS_LAST[x.dim()])
-
-
-def _with_x_turned(planner: Planner, place: int, arguments: tuple[Any, ...]) -> Run:
-    def turned(arguments: tuple[Any, ...]) -> tuple[Any, ...]:
-        x = arguments[place]
-        return (
-            *arguments[:place],
-            x.contiguous(memory_format=_layout(x, True)),
-            *arguments[place + 1 :],
-        )
-
-    run = planner(*turned(arguments))
-    return lambda *arguments: [each.contiguous() for each in run(*turned(arguments))]
 
 
 def _fake_norm(x: Tensor, *rest: Any) -> tuple[Tensor, ...]:
@@ -155,22 +145,16 @@ def _fake_norm(x: Tensor, *rest: Any) -> tuple[Tensor, ...]:
     "bool masks) -> (Tensor, Tensor, Tensor, Tensor)",
     _fake_norm,
 )
-def batch_norm(x: Tensor, *arguments: Any) -> Run:
+def batch_norm(plan: Plan, x: Tensor, *arguments: Any) -> tuple[Tensor, ...]:
     """Gives y, the mean, the inverse deviation, and a mask that is empty unless it is asked for."""
-    _, _, running_mean, _, residual, _, momentum, eps, activation, masks = arguments
+    weight, bias, *running, residual, statistics, momentum, eps, activation, masks = arguments
     if masks and not _is_in_masks_order(x):
-        return _with_x_turned(batch_norm, 0, (x, *arguments))
-    running_type = None if running_mean is None else running_mean.dtype
-    normalize = _kernels.batch_norm_training(
-        x, running_type, statistics_type(x), momentum, eps, residual is not None, activation
-    )
-    new_mask = allocator([x.numel() // 8 * masks], x, dtype=torch.int8)
-
-    def run(*arguments: Any) -> tuple[Tensor, ...]:
-        mask = new_mask()
-        return *normalize(*arguments[:7], mask if masks else None), mask
-
-    return run
+        turned = plan.contiguous(x, _layout(x, True))
+        return tuple(map(plan.contiguous, batch_norm(plan, turned, *arguments)))
+    mask = plan.empty([x.numel() // 8 * masks], x, dtype=torch.int8)
+    rest = momentum, eps, residual, activation, statistics, mask if masks else None
+    saved_type = statistics_type(x)
+    return *_kernels.batch_norm_training(plan, x, weight, bias, running, saved_type, *rest), mask
 
 
 def _fake_norm_gradients(dy: Tensor, x: Tensor, weight: Tensor, *rest: object) -> list[Tensor]:
@@ -183,13 +167,12 @@ def _fake_norm_gradients(dy: Tensor, x: Tensor, weight: Tensor, *rest: object) -
     "Tensor? residual, Tensor? mask, str? activation) -> Tensor[]",
     _fake_norm_gradients,
 )
-def batch_norm_backward(dy: Tensor, x: Tensor, weight: Tensor, *rest: Any) -> Run:
-    residual, mask, activation = rest[-3:]
-    if mask is not None and not _is_in_masks_order(x):
-        return _with_x_turned(batch_norm_backward, 1, (dy, x, weight, *rest))
-    adds = residual is not None or mask is not None
-    run = _kernels.batch_norm_backward(x, weight.dtype, adds, activation)
-    return lambda *arguments: list(run(*arguments[:-1]))
+def batch_norm_backward(plan: Plan, dy: Tensor, x: Tensor, *rest: Any) -> tuple[Tensor, ...]:
+    *_, mask, _ = rest
+    if mask is None or _is_in_masks_order(x):
+        return _kernels.batch_norm_backward(plan, dy, x, *rest)
+    turned = plan.contiguous(x, _layout(x, True))
+    return tuple(map(plan.contiguous, _kernels.batch_norm_backward(plan, dy, turned, *rest)))
 
 
 def prefers_channels_last(x: Tensor) -> bool:
@@ -231,10 +214,10 @@ def _fake_pooled(x: Tensor, channels_last: bool, *window: Any) -> tuple[Tensor, 
 
 
 @_define(f"(Tensor x, bool channels_last, {_WINDOW}) -> (Tensor, Tensor)", _fake_pooled)
-def max_pool(x: Tensor, channels_last: bool, *arguments: Any) -> Run:
+def max_pool(plan: Plan, x: Tensor, channels_last: bool, *arguments: Any) -> tuple[Tensor, Tensor]:
     window, layout = Window(*arguments), _layout(x, channels_last)
     shape = window.output_shape(x.shape)
-    return _kernels.max_pool(window.native(is_compact=True), x, shape, layout, torch.int8)
+    return _kernels.max_pool(plan, window.native(is_compact=True), shape, layout, x, torch.int8)
 
 
 @_define(
@@ -242,10 +225,15 @@ def max_pool(x: Tensor, channels_last: bool, *arguments: Any) -> Run:
     _fake_gradient,
 )
 def max_pool_backward(
-    dy: Tensor, indices: Tensor, shape: Sequence[int], channels_last: bool, *arguments: Any
-) -> Run:
+    plan: Plan,
+    dy: Tensor,
+    indices: Tensor,
+    shape: Sequence[int],
+    channels_last: bool,
+    *arguments: Any,
+) -> Tensor:
     window = Window(*arguments).native(is_compact=True)
-    return _kernels.max_pool_backward(window, dy, shape, _layout(dy, channels_last))
+    return _kernels.max_pool_backward(plan, window, shape, _layout(dy, channels_last), dy, indices)
 
 
 class MaxPool(torch.autograd.Function):

@@ -1,14 +1,16 @@
-"""Kernels for ATen's operators, below autograd and autocast, as planners (_plans.py).
+"""Kernels (_plans.py) for ATen's operators, below autograd and autocast.
 
-A planner declines a call by raising, and PyTorch's own kernel then takes it. So a call that is not
+A kernel declines a call by raising, and PyTorch's own kernel then takes it. So a call that is not
 valid meets PyTorch's own error. Results have the strides that PyTorch's would: later operators
 choose their kernels by them, and compiled code asserts them.
 
-The kernels are in Python because the stable C ABI turns an error into a bare failure, and shows
+The kernels are registered through Python because the stable C ABI loses an error's type, and shows
 neither `allow_tf32` nor `deterministic`. Tensors reach the library through DLPack's C functions.
 """
 
+import contextlib
 import functools
+from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
 import torch
@@ -18,13 +20,17 @@ from torch._prims_common import suggest_memory_format
 from .. import _native
 from .._convolution import Layer
 from . import _kernels
-from ._devices import name_for, obstacle_on
+from ._devices import obstacle_on
 from ._kernels import REAL_TYPES, layer_of, layout_of
-from ._plans import Planner, Run, allocator, kernel_of
-from ._report import calls
+from ._plans import Kernel, Plan, Recording, record, replaying, unseen_by_dynamo
+from ._report import declined_calls
 from ._window import Window
 
 Gradients: TypeAlias = tuple[Tensor | None, Tensor | None, Tensor | None]
+
+# The settings by which PyTorch chooses a convolution's backend.
+_GPU_CHOICES = (torch._C._get_cudnn_enabled,)
+_CPU_CHOICES = torch._C._get_mkldnn_enabled, torch._C._get_nnpack_enabled, torch.get_num_threads
 
 
 class DeclinedError(Exception):
@@ -52,7 +58,7 @@ class Examined(NamedTuple):
     layout: torch.memory_format
 
 
-def _examine(x: Tensor, w: Tensor, bias: Tensor | None, *arguments: object) -> Examined:
+def _examine(plan: Plan, x: Tensor, w: Tensor, bias: Tensor | None, *arguments: object) -> Examined:
     """PyTorch's own choice of a backend checks the shapes, and decides the results' format."""
     require_data(x, w, bias)
     rank = x.dim() - 2
@@ -63,6 +69,8 @@ def _examine(x: Tensor, w: Tensor, bias: Tensor | None, *arguments: object) -> E
     if layer.transposed:
         axes = zip(layer.output_padding, layer.stride, layer.dilation, strict=True)
         require(all(extra < max(steps) for extra, *steps in axes), "the call is not valid")
+    for setting in _GPU_CHOICES if x.is_cuda else _CPU_CHOICES:
+        plan.read(setting)
     try:
         backend = torch._C._select_conv_backend(x, w, bias, *layer)
     except RuntimeError:
@@ -76,36 +84,33 @@ def _examine(x: Tensor, w: Tensor, bias: Tensor | None, *arguments: object) -> E
     return Examined(layer, shape, torch.contiguous_format)
 
 
-def convolution(x: Tensor, w: Tensor, bias: Tensor | None, *arguments: object) -> Run:
-    layer, shape, layout = _examine(x, w, bias, *arguments)
+def convolution(
+    plan: Plan, x: Tensor, w: Tensor, bias: Tensor | None, *arguments: object
+) -> Tensor:
+    examined = _examine(plan, x, w, bias, *arguments)
     # A CPU's driver builds one program at a time.
-    if x.is_cuda and torch.is_grad_enabled() and (x.requires_grad or w.requires_grad):
-        _kernels.expect_gradients(layer, x, w, shape, layout)
-    return _kernels.convolution(layer, x, shape, layout)
+    if x.is_cuda and plan.read(torch.is_grad_enabled) and (x.requires_grad or w.requires_grad):
+        _kernels.expect_gradients(plan, *examined, x, w)
+    return _kernels.convolution(plan, *examined, x, w, bias)
 
 
-def convolution_backward(dy: Tensor, x: Tensor, w: Tensor, _: object, *arguments: Any) -> Run:
+def convolution_backward(
+    plan: Plan, dy: Tensor, x: Tensor, w: Tensor, _: object, *arguments: Any
+) -> Gradients:
     require_data(x, dy)
-    layer, shape, layout = _examine(x, w, None, *arguments)
+    layer, shape, layout = _examine(plan, x, w, None, *arguments)
     require(list(dy.shape) == shape, "the call is not valid")
     # Where x is contiguous in both formats, cuDNN's weight gradient may not follow the weights.
     is_both = x.is_contiguous() and x.is_contiguous(memory_format=layout)
     follows = layout is torch.contiguous_format or suggest_memory_format(x) is layout
     require(follows or not is_both, "the layout is ambiguous")
     wants_dx, wants_dw, wants_dbias = arguments[-1]
-    data_gradient = _kernels.data_gradient(layer, x, x.shape, layout)
-    weight_gradient = _kernels.weight_gradient(layer, x, w.shape, layout)
-    summed = [0, *range(2, dy.dim())]
-
-    def run(dy: Tensor, x: Tensor, w: Tensor, *_: object) -> Gradients:
-        dy = dy.contiguous(memory_format=layout)
-        return (
-            data_gradient(dy, w, None) if wants_dx else None,
-            weight_gradient(dy, x) if wants_dw else None,
-            dy.sum(summed, dtype=dy.dtype) if wants_dbias else None,
-        )
-
-    return run
+    dy = plan.contiguous(dy, layout)
+    return (
+        _kernels.data_gradient(plan, layer, x.shape, layout, dy, w) if wants_dx else None,
+        _kernels.weight_gradient(plan, layer, w.shape, layout, dy, x) if wants_dw else None,
+        plan.method(dy, "sum", [0, *range(2, dy.dim())], dtype=dy.dtype) if wants_dbias else None,
+    )
 
 
 def _parameter_type(x: Tensor, *parameters: Tensor | None) -> torch.dtype:
@@ -124,28 +129,16 @@ def _parameter_type(x: Tensor, *parameters: Tensor | None) -> torch.dtype:
     return types.pop()
 
 
-def _constant(value: float, x: Tensor, dtype: torch.dtype) -> Tensor:
-    return x.new_full(x.shape[1:2], value, dtype=dtype)
-
-
-def _estimating(x: Tensor, dtype: torch.dtype, eps: float, saves: bool) -> Run:
-    """Batch norm's inference, which gives empty statistics unless it `saves` them."""
-    # The library takes the power of a base as small as fp32's epsilon for 0.
-    is_plain = eps >= 1e-6 and dtype is _kernels.statistics_type(x)
-    require(is_plain or not saves, "its own inference is as fast")
-    infer, device = _kernels.batch_norm_inference(x, eps), name_for(x)
-    new_saved = allocator(x.shape[1:2] if saves else [0], x, dtype=dtype)
-
-    def run(x: Tensor, weight: Tensor, bias: Tensor, *rest: Any) -> tuple[Tensor, Tensor, Tensor]:
-        y, mean, rstd = infer(x, weight, bias, rest[0], rest[1]), new_saved(), new_saved()
-        if saves:
-            _native.save_estimates(rest[0], rest[1], eps, mean, rstd, device)
-        return y, mean, rstd
-
-    return run
+def _or_constant(
+    plan: Plan, parameter: Tensor | None, value: float, x: Tensor, dtype: torch.dtype
+) -> Tensor:
+    if parameter is not None:
+        return parameter
+    return plan.method(x, "new_full", x.shape[1:2], value, dtype=dtype)
 
 
 def batch_norm(
+    plan: Plan,
     x: Tensor,
     weight: Tensor | None,
     bias: Tensor | None,
@@ -155,73 +148,65 @@ def batch_norm(
     momentum: float,
     eps: float,
     saves_estimates: bool = False,
-) -> Run:
+) -> tuple[Tensor, ...]:
+    """Inference gives empty statistics unless it saves its estimates."""
     dtype = _parameter_type(x, weight, bias, mean, variance)
+    saved_type = torch.float32 if x.is_cuda and x.itemsize == 2 else dtype
+    affine = _or_constant(plan, weight, 1, x, dtype), _or_constant(plan, bias, 0, x, dtype)
     if training:
-        saved_type = torch.float32 if x.is_cuda and x.itemsize == 2 else dtype
-        normalize = _kernels.batch_norm_training(x, dtype, saved_type, momentum, eps)
-    else:
-        require(mean is not None and variance is not None, "the call is not valid")
-        normalize = _estimating(x, dtype, eps, saves_estimates)
-
-    def run(x: Tensor, weight: Any, bias: Any, mean: Any, variance: Any, *_: object) -> Any:
-        weight = _constant(1, x, dtype) if weight is None else weight
-        bias = _constant(0, x, dtype) if bias is None else bias
-        return normalize(x, weight, bias, mean, variance)
-
-    return run
+        running = mean, variance
+        return _kernels.batch_norm_training(plan, x, *affine, running, saved_type, momentum, eps)
+    if mean is None or variance is None:
+        raise DeclinedError("the call is not valid")
+    if not saves_estimates:
+        y = _kernels.batch_norm_inference(plan, x, *affine, mean, variance, eps)
+        return y, plan.placeholder(x, dtype), plan.placeholder(x, dtype)
+    require(dtype is saved_type, "its own inference is as fast")
+    saved = [plan.empty(x.shape[1:2], x, dtype=dtype) for _ in range(2)]
+    return _kernels.batch_norm_inference(plan, x, *affine, mean, variance, eps, saved), *saved
 
 
-def native_batch_norm(x: Tensor, *arguments: Any) -> Run:
+def native_batch_norm(plan: Plan, x: Tensor, *arguments: Any) -> tuple[Tensor, ...]:
     """On a GPU it gives statistics in inference too."""
-    return batch_norm(x, *arguments, saves_estimates=x.is_cuda)  # type: ignore[misc]
+    return batch_norm(plan, x, *arguments, saves_estimates=x.is_cuda)  # type: ignore[misc]
 
 
-def batch_norm_without_statistics(x: Tensor, weight: Any, bias: Any, *settings: Any) -> Run:
-    run = native_batch_norm(x, weight, bias, None, None, *settings)
-    return lambda x, weight, bias, *_: run(x, weight, bias, None, None)
+def batch_norm_without_statistics(
+    plan: Plan, x: Tensor, weight: Any, bias: Any, *settings: Any
+) -> tuple[Tensor, ...]:
+    return native_batch_norm(plan, x, weight, bias, None, None, *settings)
 
 
-def cudnn_batch_norm(x: Tensor, *arguments: Any) -> Run:
+def cudnn_batch_norm(plan: Plan, x: Tensor, *arguments: Any) -> tuple[Tensor, ...]:
     """cuDNN's also gives a reserve space."""
-    run, new_reserve = batch_norm(x, *arguments), allocator([0], x, dtype=torch.uint8)
-    return lambda *arguments: (*run(*arguments), new_reserve())
+    return *batch_norm(plan, x, *arguments), plan.placeholder(x, torch.uint8)
 
 
-def _norm_gradients(dy: Tensor, x: Tensor, weight: Tensor | None, *saved: Tensor | None) -> Run:
-    require(all(each is not None for each in saved), "the statistics are frozen")
+def _norm_gradients(
+    plan: Plan, dy: Tensor, x: Tensor, weight: Tensor | None, mean: Any, rstd: Any
+) -> tuple[Tensor, ...]:
+    require(mean is not None and rstd is not None, "the statistics are frozen")
     require_data(x, dy)
     require(dy.shape == x.shape, "the call is not valid")
-    dtype = _parameter_type(x, weight)
-    run = _kernels.batch_norm_backward(x, dtype)
-    if weight is not None:
-        return run
-    return lambda dy, x, _, mean, rstd: run(dy, x, _constant(1, x, dtype), mean, rstd)
+    weight = _or_constant(plan, weight, 1, x, _parameter_type(x, weight))
+    return _kernels.batch_norm_backward(plan, dy, x, weight, mean, rstd)
 
 
 def native_batch_norm_backward(
-    dy: Tensor, x: Tensor, weight: Tensor | None, *arguments: Any
-) -> Run:
+    plan: Plan, dy: Tensor, x: Tensor, weight: Tensor | None, *arguments: Any
+) -> tuple[Tensor | None, ...]:
     _, _, mean, rstd, training, _, wanted = arguments
     require(training, "the statistics are frozen")
     require(weight is not None or not any(wanted[1:]), "the call is not valid")
-    differentiate = _norm_gradients(dy, x, weight, mean, rstd)
-
-    def run(dy: Tensor, x: Tensor, weight: Tensor | None, *rest: object) -> Gradients:
-        dx, dweight, dbias = differentiate(dy, x, weight, rest[2], rest[3])
-        return (
-            dx if wanted[0] else None,
-            dweight if wanted[1] else None,
-            dbias if wanted[2] else None,
-        )
-
-    return run
+    gradients = _norm_gradients(plan, dy, x, weight, mean, rstd)
+    return tuple(each if wants else None for each, wants in zip(gradients, wanted, strict=True))
 
 
-def vendor_batch_norm_backward(x: Tensor, dy: Tensor, weight: Tensor, *rest: Any) -> Run:
+def vendor_batch_norm_backward(
+    plan: Plan, x: Tensor, dy: Tensor, weight: Tensor, *rest: Any
+) -> tuple[Tensor, ...]:
     """The running statistics come next, and then the saved ones."""
-    run = _norm_gradients(dy, x, weight, rest[2], rest[3])
-    return lambda x, dy, weight, *rest: run(dy, x, weight, rest[2], rest[3])
+    return _norm_gradients(plan, dy, x, weight, rest[2], rest[3])
 
 
 def _pooling_of(
@@ -239,22 +224,21 @@ def _pooling_of(
     return window.native(), window.output_shape(x.shape), layout
 
 
-def max_pool(x: Tensor, *arguments: Any) -> Run:
-    window, shape, layout = _pooling_of(x, *arguments)
-    return _kernels.max_pool(window, x, shape, layout, torch.int64)
+def max_pool(plan: Plan, x: Tensor, *arguments: Any) -> tuple[Tensor, Tensor]:
+    return _kernels.max_pool(plan, *_pooling_of(x, *arguments), x, torch.int64)
 
 
-def max_pool_backward(dy: Tensor, x: Tensor, *arguments: Any) -> Run:
-    window, shape, layout = _pooling_of(x, *arguments[:-1])
-    is_valid = list(dy.shape) == list(arguments[-1].shape) == shape and dy.dtype is x.dtype
+def max_pool_backward(plan: Plan, dy: Tensor, x: Tensor, *arguments: Any) -> Tensor:
+    *settings, indices = arguments
+    window, shape, layout = _pooling_of(x, *settings)
+    is_valid = list(dy.shape) == list(indices.shape) == shape and dy.dtype is x.dtype
     require(is_valid, "the call is not valid")
-    run = _kernels.max_pool_backward(window, x, x.shape, layout)
-    return lambda dy, *rest: run(dy, rest[-1])
+    return _kernels.max_pool_backward(plan, window, x.shape, layout, dy, indices)
 
 
-# By ATen's name: the operator's name in a report, and the planner. aten::convolution calls
+# By ATen's name: the operator's name in a report, and the kernel. aten::convolution calls
 # _convolution, which is also what torch.jit.trace records.
-_PLANNERS: dict[str, tuple[str, Planner]] = {
+_KERNELS: dict[str, tuple[str, Kernel]] = {
     "_convolution": ("convolution", convolution),
     "convolution_backward": ("gradients of convolution", convolution_backward),
     "native_batch_norm": ("batch norm", native_batch_norm),
@@ -264,7 +248,7 @@ _PLANNERS: dict[str, tuple[str, Planner]] = {
     "max_pool2d_with_indices": ("max pooling", max_pool),
     "max_pool2d_with_indices_backward": ("gradient of max pooling", max_pool_backward),
 }
-_GPU_PLANNERS: dict[str, tuple[str, Planner]] = {
+_GPU_KERNELS: dict[str, tuple[str, Kernel]] = {
     "cudnn_batch_norm": ("batch norm", cudnn_batch_norm),
     "cudnn_batch_norm_backward": ("gradient of batch norm", vendor_batch_norm_backward),
     "miopen_batch_norm": ("batch norm", batch_norm),
@@ -272,33 +256,39 @@ _GPU_PLANNERS: dict[str, tuple[str, Planner]] = {
 }
 
 
-def _or_original(name: str, dispatch_key: str, operator: str, planner: Planner) -> Run:
+def _or_original(name: str, dispatch_key: str, operator: str, kernel: Kernel) -> Callable[..., Any]:
     original: Any = torch.library.get_kernel(f"aten::{name}", dispatch_key)
     keyset = torch.DispatchKeySet(getattr(torch.DispatchKey, dispatch_key))
 
+    @unseen_by_dynamo
     def leave(reason: str, *arguments: object) -> object:
-        calls[operator, reason] += 1
+        declined_calls[operator, reason] += 1
         return original.call_boxed(keyset, *arguments)
 
-    def plan(*arguments: object) -> Run:
+    def kernel_or_original(plan: Plan, *arguments: object) -> object:
         try:
-            return planner(*arguments)
+            return kernel(plan, *arguments)
         except DeclinedError as declined:
-            return functools.partial(leave, str(declined))
+            reason = str(declined)
+        except NotImplementedError:
+            reason = "Tandem cannot do this on the device"
+        plan.drop_steps()
+        return plan.apply(functools.partial(leave, reason), *arguments)
 
-    def fall_back(error: Exception, *arguments: object) -> object:
-        if isinstance(error, NotImplementedError):
-            return leave("Tandem cannot do this on the device", *arguments)
-        return leave("Tandem does not take such tensors", *arguments)
+    def recorder(*arguments: object) -> Recording:
+        # The library may refuse the addresses, and the next call has others.
+        with contextlib.suppress(_native.RefusalError):
+            return record(kernel_or_original, *arguments)
+        return None, leave("Tandem does not take such tensors", *arguments)
 
-    return kernel_of(plan, fall_back)
+    return replaying(recorder)
 
 
 @functools.cache
-def _kernels_for(dispatch_key: str) -> dict[str, Run]:
+def _kernels_for(dispatch_key: str) -> dict[str, Callable[..., Any]]:
     """They keep their plans from one `enable` to the next."""
-    planners = _PLANNERS | _GPU_PLANNERS if dispatch_key == "CUDA" else _PLANNERS
-    return {name: _or_original(name, dispatch_key, *entry) for name, entry in planners.items()}
+    kernels = _KERNELS | _GPU_KERNELS if dispatch_key == "CUDA" else _KERNELS
+    return {name: _or_original(name, dispatch_key, *entry) for name, entry in kernels.items()}
 
 
 def override(dispatch_key: str) -> torch.library.Library:

@@ -1,14 +1,17 @@
-"""Kernels that check and decide once for each kind of call, and not in every call.
+"""Kernels whose Python runs once for each kind of call.
 
-At batch 1 the host sets the pace, and a kernel has no more time than PyTorch's own in C++. So it
-is written as a planner: given a call's arguments, that returns the function which runs every call
-with the same signature, under the same settings. The function must keep none of the tensors.
+At batch 1 the host sets the pace, and a kernel has no more time than PyTorch's own in C++. So its
+first call with some shapes, strides, types and numbers records a plan, which the extension replays
+for later ones. A kernel takes the plan and then its operator's arguments. It must read each setting
+and make each tensor through the plan, and note there each of its calls of the library.
 """
 
+import itertools
 import os
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, TypeAlias
+from operator import methodcaller
+from typing import Any, TypeAlias, TypeVar, cast
 
 import torch
 from torch import Tensor
@@ -16,72 +19,85 @@ from torch._dynamo.eval_frame import set_eval_frame, skip_code
 
 from .. import _native
 
-Run: TypeAlias = Callable[..., Any]
-Planner: TypeAlias = Callable[..., Run]
-
-_MOST_PLANS = 4096
-
-
-def _settings(x: Tensor) -> tuple[object, ...]:
-    """All that a planner may read besides its arguments."""
-    state = torch._C
-    deterministic = state._get_cudnn_deterministic() or state._get_deterministic_algorithms()
-    if not x.is_cuda:
-        libraries = state._get_mkldnn_enabled(), state._get_nnpack_enabled()
-        return deterministic, libraries, torch.get_num_threads() > 1
-    precision = x.dtype is torch.float32 and state._get_fp32_precision_getter("cuda", "conv")
-    return (
-        deterministic,
-        state._get_cudnn_enabled(),
-        precision,
-        state._cuda_getDevice(),
-        torch.is_grad_enabled(),
-    )
+Kernel: TypeAlias = Callable[..., Any]
+Recording: TypeAlias = tuple["Plan | None", Any]
+_Optional = TypeVar("_Optional", bound=Tensor | None)
 
 
-def kernel_of(planner: Planner, fall_back: Callable[..., Any] | None = None) -> Run:
-    """The first argument is a tensor. `fall_back` takes the error and the arguments of a call that
-    the library refuses. Dynamo sees nothing of the kernel."""
-    plans: dict[object, Run] = {}
-    # A forked process must find out again whether it can use a device.
-    os.register_at_fork(after_in_child=plans.clear)
+class Plan(_native.Plan):
+    """Its steps are functions in C, which are quick, and which Dynamo does not see."""
 
-    def kernel(*arguments: Any) -> Any:
+    def empty(
+        self,
+        shape: Sequence[int],
+        like: Tensor,
+        layout: torch.memory_format = torch.contiguous_format,
+        dtype: torch.dtype | None = None,
+    ) -> Tensor:
+        """A new tensor on the same device. Inductor's functions make one without a dispatch."""
+        shape, dtype = tuple(shape), dtype or like.dtype
+        strides = torch.empty(shape, device="meta", memory_format=layout).stride()
+        guards: Any = torch._C._dynamo.guards
+        make: Callable[[], Tensor]
+        if like.is_cpu:
+            make = partial(guards._empty_strided_cpu, shape, strides, dtype)
+        elif like.device.index == self.read(torch._C._cuda_getDevice):
+            make = partial(guards._empty_strided_cuda, shape, strides, dtype)
+        else:
+            make = partial(torch.empty_strided, shape, strides, dtype=dtype, device=like.device)
+        return self.apply(make)
+
+    def placeholder(self, like: Tensor, dtype: torch.dtype) -> Tensor:
+        """A result with no elements. Calls share it, unless autograd may give it a history."""
+        if self.read(torch.is_grad_enabled):
+            return self.empty([0], like, dtype=dtype)
+        with torch.inference_mode(False):
+            shared = torch.empty(0, dtype=dtype, device=like.device)
+        return self.apply(itertools.repeat(shared).__next__)
+
+    def method(self, tensor: Tensor, name: str, *constants: object, **options: object) -> Tensor:
+        return cast(Tensor, self.apply(methodcaller(name, *constants, **options), tensor))
+
+    def contiguous(
+        self, tensor: _Optional, layout: torch.memory_format = torch.contiguous_format
+    ) -> _Optional:
+        if tensor is None or tensor.is_contiguous(memory_format=layout):
+            return tensor
+        return cast(_Optional, self.method(tensor, "contiguous", memory_format=layout))
+
+
+def unseen_by_dynamo(function: Callable[..., Any]) -> Callable[..., Any]:
+    def unseen(*arguments: object) -> object:
         compiler = set_eval_frame(None)
         try:
-            key = _native.signature_of(arguments), _settings(arguments[0])
-            if (run := plans.get(key)) is None:
-                if len(plans) >= _MOST_PLANS:
-                    plans.clear()
-                run = planner(*arguments)
-                if key[0] is not None:
-                    plans[key] = run
-            return run(*arguments)
-        except (_native.RefusalError, NotImplementedError) as error:
-            if fall_back is None:
-                raise
-            return fall_back(error, *arguments)
-        except MemoryError as error:
-            raise torch.OutOfMemoryError(f"out of memory: {error}") from None
+            return function(*arguments)
         finally:
             set_eval_frame(compiler)
 
-    skip_code(kernel.__code__)
+    skip_code(unseen.__code__)
+    return unseen
+
+
+def record(kernel: Kernel, *arguments: object) -> Recording:
+    # A tensor that is given twice may be two tensors in a later call.
+    arguments = tuple(
+        each.detach()
+        if isinstance(each, Tensor) and id(each) in map(id, arguments[:place])
+        else each
+        for place, each in enumerate(arguments)
+    )
+    plan = Plan(arguments)
+    try:
+        results = kernel(plan, *arguments)
+    except MemoryError as error:
+        raise torch.OutOfMemoryError(f"out of memory: {error}") from None
+    plan.finish(results)
+    return plan, results
+
+
+def replaying(recorder: Callable[..., Recording]) -> Callable[..., Any]:
+    """The function to register with PyTorch. `recorder` takes the calls that have no plan yet."""
+    kernel = _native.Kernel(unseen_by_dynamo(recorder))
+    # A forked process must find out again whether it can use a device.
+    os.register_at_fork(after_in_child=kernel.clear)
     return kernel
-
-
-def allocator(
-    shape: Sequence[int],
-    like: Tensor,
-    layout: torch.memory_format = torch.contiguous_format,
-    dtype: torch.dtype | None = None,
-) -> Callable[[], Tensor]:
-    """Makes new tensors on the same device. Inductor's functions do so without a dispatch."""
-    shape, dtype = tuple(shape), dtype or like.dtype
-    strides = torch.empty(shape, device="meta", memory_format=layout).stride()
-    guards: Any = torch._C._dynamo.guards
-    if like.is_cpu:
-        return partial(guards._empty_strided_cpu, shape, strides, dtype)
-    if like.device.index == torch.cuda.current_device():
-        return partial(guards._empty_strided_cuda, shape, strides, dtype)
-    return partial(torch.empty_strided, shape, strides, dtype=dtype, device=like.device)

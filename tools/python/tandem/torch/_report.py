@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from .. import _native
 
-# By the operator, and the id of Tandem's solver or else the reason why PyTorch's kernel ran.
-calls: Counter[tuple[str, int | str]] = Counter()
+# By the operator, and the reason why PyTorch's kernel ran. Plans count Tandem's own calls.
+declined_calls: Counter[tuple[str, str]] = Counter()
 
 
 class Row(NamedTuple):
@@ -34,11 +34,14 @@ class Report(list[Row]):
 def report(*, reset: bool = False) -> Report:
     """Says where the served operators have run, since the start or the latest reset."""
     rows = [
-        Row(operator, count, None, where)
-        if isinstance(where, str)
-        else Row(operator, count, _native.solver_name(where), None)
-        for (operator, where), count in calls.copy().items()
+        Row(operator, count, _native.solver_name(solver), None)
+        for operator, counts in _native.solver_calls(reset).items()
+        for solver, count in counts.items()
+    ]
+    rows += [
+        Row(operator, count, None, reason)
+        for (operator, reason), count in declined_calls.copy().items()
     ]
     if reset:
-        calls.clear()
+        declined_calls.clear()
     return Report(sorted(rows, key=lambda row: (row.operator, -row.calls)))
