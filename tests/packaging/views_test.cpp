@@ -387,8 +387,8 @@ TEST_P(OperatorsOnViews, BatchNormInferenceSavesItsEstimates) {
             EXPECT_TRUE(matches(norm.rstd, layer.statistics.inverse_deviation));
         });
 
-        norm.mean = norm.running_mean;
-        EXPECT_REFUSED(norm.inference_saving(x, y), "saved mean overlaps mean");
+        norm.rstd = norm.running_variance;
+        EXPECT_REFUSED(norm.inference_saving(x, y), "cannot work in place");
         norm.mean = norm.running_mean = random({1, lengths[1], 1, 2}).slice(3, 0, 1);
         EXPECT_REFUSED(norm.inference_saving(x, y), "must have no gaps");
     }

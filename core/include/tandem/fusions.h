@@ -24,6 +24,7 @@ MIOPEN_EXPORT miopenStatus_t tandemConvolutionForwardStatistics(
 
 /** miopenBatchNormForwardInferenceActivation, which also writes what training would have saved if
  * the estimates were the batch's statistics. PyTorch's `native_batch_norm` has these results.
+ * No output may overlap an input.
  * @param meanDesc Has no gaps, and describes savedMean too, which gets the estimated mean.
  * @param varianceDesc Has no gaps, and describes savedInvVariance too, which gets
  * 1 / sqrt(estimated variance + epsilon). */

@@ -61,6 +61,7 @@ public:
 
     void describe(Key& key) const override;
     [[nodiscard]] std::vector<Operand> operands() const override;
+    [[nodiscard]] bool may_overwrite(Slot /*input*/) const override { return !saves_estimates; }
     [[nodiscard]] std::string driver_command() const override;
     [[nodiscard]] std::unique_ptr<tandem::Problem> resized(const Extents& lengths) const override;
 
@@ -75,7 +76,7 @@ public:
     miopenActivationMode_t activation = miopenActivationPASTHRU;
     bool blends = false;  ///< Whether the old output is added, which must not be read otherwise.
     /// Whether batch norm also writes its mean and inverse deviation. Those lie as the last two
-    /// terms do, which must have no gaps.
+    /// terms do, which must have no gaps. Any thread may write them, so nothing is done in place.
     bool saves_estimates = false;
 
 private:
