@@ -5,12 +5,14 @@ import subprocess
 import sys
 import weakref
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import pytest
 import tandem.torch
 import torch
 from support import assert_near, exact_step, relative_error, residual_network, served, step
+from tandem.torch._plans import record, replaying
 from torch import nn
 from torch.nn import functional
 
@@ -228,6 +230,22 @@ def test_inference_gives_pytorchs_statistics(device, dtype, eps):
         assert_near(ours[:1], [y], 1e-2)
         torch.testing.assert_close(ours[1:], statistics)
     assert served() == {"batch norm inference": 3}
+
+
+def test_a_call_may_come_while_plans_are_freed():
+    """A finalizer stands for another thread, which may run whenever a tensor is freed."""
+    old_steps = [partial(str, "old") for _ in range(8)]
+    results = []
+
+    def kernel(plan, _):
+        return plan.apply(old_steps.pop() if old_steps else partial(str, "new"))
+
+    replayed = replaying(partial(record, kernel))
+    for place in range(8):
+        weakref.finalize(old_steps[place], lambda: results.extend(map(replayed, range(8))))
+    assert list(map(replayed, range(8))) == ["old"] * 8
+    replayed.clear()
+    assert results == ["new"] * 64
 
 
 def test_a_plan_is_not_kept_past_its_settings():

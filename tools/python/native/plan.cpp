@@ -2,6 +2,7 @@
 
 #include <map>
 #include <unordered_map>
+#include <utility>
 #include <variant>
 
 #include <nanobind/stl/map.h>
@@ -218,7 +219,8 @@ public:
         return recorded[1];
     }
 
-    void clear() { plans_.clear(); }
+    /// Freeing a plan's tensor releases the GIL, so the plans leave the map before they are freed.
+    void clear() { const auto dropped = std::exchange(plans_, {}); }
 
 private:
     static constexpr std::size_t max_plans = 4096;
