@@ -248,6 +248,43 @@ def test_a_call_may_come_while_plans_are_freed():
     assert results == ["new"] * 64
 
 
+def empty_mean():
+    arguments = torch.randn(2, 4, 3, 3), *torch.ones(4, 4), False, 0.1, 1e-5
+    return torch.native_batch_norm(*arguments)[1]
+
+
+class WithHistory(torch.autograd.Function):
+    @staticmethod
+    def forward(_context, _x):
+        return empty_mean()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda: empty_mean().resize_(5),
+        lambda: empty_mean().unsqueeze_(1),
+        lambda: empty_mean().requires_grad_(),
+        torch.enable_grad()(lambda: WithHistory.apply(torch.ones(1, requires_grad=True))),
+    ],
+)
+def test_a_change_to_an_empty_result_reaches_no_other(change):
+    with tandem.torch.enable("cpu"), torch.no_grad():
+        earlier = empty_mean()
+        change()
+        for each in earlier, empty_mean():
+            assert (each.shape, each.requires_grad) == ((0,), False)
+
+
+def test_an_empty_result_is_used_again_only_in_its_own_mode():
+    with tandem.torch.enable("cpu"):
+        for mode in [torch.inference_mode, torch.no_grad] * 2:
+            with mode():
+                reference = weakref.ref(empty_mean())
+                assert empty_mean() is reference()
+            assert reference().is_inference() == (mode is torch.inference_mode)
+
+
 def test_a_plan_is_not_kept_past_its_settings():
     x = torch.randn(2, 4, 3, 3, 3).contiguous(memory_format=torch.channels_last_3d)
     w = torch.randn(4, 4, 1, 1, 1)

@@ -57,6 +57,29 @@ struct FunctionStep {
     Places operands;
 };
 
+/// Gives a tensor with no elements. The previous call's is given again if its user has let go of
+/// it, and has neither resized it nor given it to autograd.
+struct PlaceholderStep {
+    void replay(Values& values) {
+        nb::object tensor = kept;
+        if (!is_as_new(tensor)) kept = tensor = make();
+        values.push_back({std::move(tensor)});
+    }
+
+    [[nodiscard]] bool is_as_new(nb::handle tensor) const {
+        // A reference from PyTorch's C++ counts as one of Python's too.
+        constexpr Py_ssize_t own_references = 2;
+        if (Py_REFCNT(tensor.ptr()) != own_references) return false;
+        const std::optional<dlpack::Tensor> now = describe(tensor);
+        return now && now->ndim == 1 && now->shape[0] == 0 &&
+               nb::getattr(tensor, requires_grad).is(Py_False);
+    }
+
+    nb::object make;
+    nb::object kept;
+    nb::str requires_grad{"requires_grad"};
+};
+
 struct LibraryStep {
     void replay(Values& values) {
         std::array<std::byte*, Call::max_arrays> starts{};
@@ -92,6 +115,12 @@ public:
         return recorded_.back().object;
     }
 
+    nb::object keep_placeholder(const nb::callable& make) {
+        recorded_.push_back({make()});
+        steps_.emplace_back(PlaceholderStep{make, recorded_.back().object});
+        return recorded_.back().object;
+    }
+
     void note(const std::string& label, const Call& call) {
         const auto sources = std::views::transform(call.arrays(), &Array::source);
         Counts& counts = counts_by_label[label];
@@ -101,7 +130,7 @@ public:
 
     void drop_steps() {
         for (const auto& step : steps_) {
-            if (std::holds_alternative<FunctionStep>(step)) recorded_.pop_back();
+            if (!std::holds_alternative<LibraryStep>(step)) recorded_.pop_back();
         }
         steps_.clear();
     }
@@ -141,7 +170,7 @@ private:
 
     Values recorded_;
     std::vector<std::pair<nb::object, nb::object>> settings_;  ///< Each getter, and what it gave.
-    std::vector<std::variant<FunctionStep, LibraryStep>> steps_;
+    std::vector<std::variant<FunctionStep, PlaceholderStep, LibraryStep>> steps_;
     Places results_;
     bool gives_tuple_ = false;
 };
@@ -266,6 +295,7 @@ void define_plans(nb::module_& module) {
         .def(nb::init<const nb::tuple&>())
         .def("read", &Plan::read)
         .def("apply", &Plan::apply)
+        .def("keep_placeholder", &Plan::keep_placeholder)
         .def("note", &Plan::note)
         .def("drop_steps", &Plan::drop_steps)
         .def("finish", &Plan::finish);

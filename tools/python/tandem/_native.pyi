@@ -18,13 +18,17 @@ class Call: ...
 
 class Plan:
     """Records a kernel's work as it is done. Values are told apart by their identity, and each must
-    be None, one of the arguments, or a result of `apply`."""
+    be None, one of the arguments, or the result of a step."""
 
     def __init__(self, arguments: tuple[object, ...], /) -> None: ...
     def read(self, getter: Callable[[], _Value], /) -> _Value:
         """Gives a setting. The plan is replayed only while the getter gives the same."""
 
     def apply(self, function: Callable[..., _Value], /, *operands: object) -> _Value: ...
+    def keep_placeholder(self, make: Callable[[], _Value], /) -> _Value:
+        """Like `apply`, for a tensor of the shape (0,). A replay calls `make` only if the previous
+        tensor is still in use, has been resized, or requires a gradient."""
+
     def note(self, label: str, call: Call, /) -> None: ...
     def drop_steps(self) -> None:
         """Forgets the values that were made and the calls that were noted, but not the settings."""

@@ -6,7 +6,6 @@ for later ones. A kernel takes the plan and then its operator's arguments. It mu
 and make each tensor through the plan, and note there each of its calls of the library.
 """
 
-import itertools
 import os
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -34,26 +33,29 @@ class Plan(_native.Plan):
         layout: torch.memory_format = torch.contiguous_format,
         dtype: torch.dtype | None = None,
     ) -> Tensor:
-        """A new tensor on the same device. Inductor's functions make one without a dispatch."""
-        shape, dtype = tuple(shape), dtype or like.dtype
-        strides = torch.empty(shape, device="meta", memory_format=layout).stride()
-        guards: Any = torch._C._dynamo.guards
-        make: Callable[[], Tensor]
-        if like.is_cpu:
-            make = partial(guards._empty_strided_cpu, shape, strides, dtype)
-        elif like.device.index == self.read(torch._C._cuda_getDevice):
-            make = partial(guards._empty_strided_cuda, shape, strides, dtype)
-        else:
-            make = partial(torch.empty_strided, shape, strides, dtype=dtype, device=like.device)
-        return self.apply(make)
+        """A new tensor on the same device."""
+        return self.apply(self._allocator(tuple(shape), like, layout, dtype or like.dtype))
 
     def placeholder(self, like: Tensor, dtype: torch.dtype) -> Tensor:
-        """A result with no elements. Calls share it, unless autograd may give it a history."""
+        """A result with no elements. Replays reuse it, unless autograd may give it a history."""
+        make = self._allocator((0,), like, torch.contiguous_format, dtype)
         if self.read(torch.is_grad_enabled):
-            return self.empty([0], like, dtype=dtype)
-        with torch.inference_mode(False):
-            shared = torch.empty(0, dtype=dtype, device=like.device)
-        return self.apply(itertools.repeat(shared).__next__)
+            return self.apply(make)
+        # A tensor that is made in inference mode must not be given outside it.
+        self.read(torch.is_inference_mode_enabled)
+        return self.keep_placeholder(make)
+
+    def _allocator(
+        self, shape: tuple[int, ...], like: Tensor, layout: torch.memory_format, dtype: torch.dtype
+    ) -> Callable[[], Tensor]:
+        """Inductor's functions make a tensor without a dispatch."""
+        strides = torch.empty(shape, device="meta", memory_format=layout).stride()
+        guards: Any = torch._C._dynamo.guards
+        if like.is_cpu:
+            return partial(guards._empty_strided_cpu, shape, strides, dtype)
+        if like.device.index == self.read(torch._C._cuda_getDevice):
+            return partial(guards._empty_strided_cuda, shape, strides, dtype)
+        return partial(torch.empty_strided, shape, strides, dtype=dtype, device=like.device)
 
     def method(self, tensor: Tensor, name: str, *constants: object, **options: object) -> Tensor:
         return cast(Tensor, self.apply(methodcaller(name, *constants, **options), tensor))
