@@ -1,6 +1,7 @@
 """`tandem.torch.enable` under whole models, and in the surroundings that real training has."""
 
 import copy
+import importlib
 import subprocess
 import sys
 import weakref
@@ -283,6 +284,15 @@ def test_an_empty_result_is_used_again_only_in_its_own_mode():
                 reference = weakref.ref(empty_mean())
                 assert empty_mean() is reference()
             assert reference().is_inference() == (mode is torch.inference_mode)
+
+
+def test_the_report_leaves_out_a_call_with_nothing_to_do(device):
+    importlib.import_module("tandem.torch._ops")
+    x, w = torch.ones(0, 2, 3, 3, device=device), torch.ones(2, 2, 1, 1, device=device)
+    layer = [1], [0], [1], False, [0], 1
+    for _ in range(2):
+        assert torch.ops.tandem.convolution(x, w, None, None, None, False, *layer).numel() == 0
+    assert not tandem.torch.report()
 
 
 def test_a_plan_is_not_kept_past_its_settings():

@@ -37,6 +37,7 @@ def report(*, reset: bool = False) -> Report:
         Row(operator, count, _native.solver_name(solver), None)
         for operator, counts in _native.solver_calls(reset).items()
         for solver, count in counts.items()
+        if solver  # No solver runs for a call whose results have no elements.
     ]
     rows += [
         Row(operator, count, None, reason)
