@@ -4,10 +4,13 @@
 // A program takes as long to build as a hundred small problems take to check. Solvers tell which
 // programs a problem needs without building any, so once a test has used up its allowance of them,
 // it passes over the problems that would need more. Sizes stay free, being arguments.
+// A sheet's programs are specialised on so much that few problems would be left. They have an
+// allowance of their own, past which only their solvers are passed over.
 //
 // TANDEM_TEST_SEED sets the first seed, TANDEM_TEST_PROBLEMS the number of problems in each test,
 // and TANDEM_TEST_PROGRAMS its allowance.
 #include <cstdlib>
+#include <functional>
 #include <iostream>
 #include <set>
 
@@ -101,6 +104,21 @@ private:
     std::set<std::pair<SolverId, std::string_view>> roles_;
 };
 
+struct Allowances {
+    explicit Allowances(std::size_t most) : usual(most), of_sheets(most / 3) {}
+
+    static bool is_on_sheet(const Candidate& candidate) {
+        return candidate.plan.launches.front().program.file.find("/sheet/") != std::string::npos;
+    }
+
+    ProgramAllowance& of(const Candidate& candidate) {
+        return is_on_sheet(candidate) ? of_sheets : usual;
+    }
+
+    ProgramAllowance usual;
+    ProgramAllowance of_sheets;
+};
+
 /// Small integers, random reals, and one kind of hard data that the seed picks.
 std::vector<Values> usual_values(const ConvolutionCase& drawn, std::uint64_t seed) {
     const std::vector<Data> kinds = kinds_of_data(drawn);
@@ -133,7 +151,7 @@ protected:
         const std::uint64_t series = (family - families.begin()) * 2 + handle.device().backend;
         const std::uint64_t first = setting("TANDEM_TEST_SEED", series * max_draws);
         const std::uint64_t problems = setting("TANDEM_TEST_PROBLEMS", effort.problems);
-        ProgramAllowance allowance(setting("TANDEM_TEST_PROGRAMS", effort.programs));
+        Allowances allowance(setting("TANDEM_TEST_PROGRAMS", effort.programs));
 
         std::uint64_t checked = 0;
         for (std::uint64_t seed = first; checked < problems && !HasFailure(); ++seed) {
@@ -162,23 +180,29 @@ private:
 
     /// Every solver in its best guess and in one other configuration, or in all. None, if the best
     /// guesses exceed the allowance.
-    Runs runs_for(const ConvolutionCase& drawn, std::uint64_t seed, ProgramAllowance& allowance,
+    Runs runs_for(const ConvolutionCase& drawn, std::uint64_t seed, Allowances& allowance,
                   bool takes_all) {
         const DeviceFacts& device = api::handle_of(handle).queue().device();
-        ProgramAllowance after = allowance;
+        Allowances after = allowance;
         Runs runs;
         for (const Direction direction : drawn.directions) {
             const convolution::Problem problem = drawn.problem(direction);
-            const Shortlist shortlist = Shortlist::guess(problem, device);
-            if (!after.admit(shortlist.candidates, name_of(problem.direction))) return {};
+            Shortlist shortlist = Shortlist::guess(problem, device);
+            std::vector<Candidate> guesses = std::move(shortlist.candidates);
+            const auto sheets =
+                std::ranges::stable_partition(guesses, std::not_fn(Allowances::is_on_sheet));
+            const std::string_view role = name_of(problem.direction);
+            if (!after.usual.admit({guesses.begin(), sheets.begin()}, role)) return {};
 
-            for (const Candidate& best : shortlist.candidates) {
+            for (const Candidate& best : guesses) {
+                if (!takes_all && !after.of(best).admit({&best, 1}, role)) continue;
                 runs[direction].push_back({best.solver->id, 0});
                 const int others = best.config_count - 1;
                 for (int tried = 0; tried < others; ++tried) {
                     const int config = 1 + static_cast<int>((seed + tried) % others);
                     const Candidate other = Candidate::of(*best.solver, problem, device, config);
-                    if (!takes_all && !after.admit({&other, 1}, "other configuration")) continue;
+                    if (!takes_all && !after.of(other).admit({&other, 1}, "other configuration"))
+                        continue;
                     runs[direction].push_back({best.solver->id, config});
                     if (!takes_all) break;
                 }
