@@ -31,6 +31,12 @@ typedef struct __attribute__((packed)) {
     Vector lanes;
 } LooseVector;
 
+// The same for fp16. PoCL's vload_half() and vstore_half() assume a whole vector's alignment, so
+// they only convert a private copy.
+typedef struct __attribute__((packed)) {
+    WIDE(ushort) lanes;
+} LooseHalves;
+
 // A CPU has one address space, so one function can serve both a tensor and an item's own copy.
 FUNCTION void* as_private(global const void* pointer) {
     return (void*)(size_t)pointer;
@@ -40,8 +46,9 @@ FUNCTION void* as_private(global const void* pointer) {
 FUNCTION Vector load_vector_of(int type, global const void* base, index_t index) {
     if (type == TYPE_F32)
         return ((global const LooseVector*)((global const float*)base + index))->lanes;
-    if (type == TYPE_F16) return WIDE(vload_half)(0, (global const half*)base + index);
-    const WIDE(ushort) bits = WIDE(vload)(0, (global const ushort*)base + index);
+    const WIDE(ushort) bits =
+        ((global const LooseHalves*)((global const ushort*)base + index))->lanes;
+    if (type == TYPE_F16) return WIDE(vload_half)(0, (const half*)&bits);
     return WIDE(as_float)(WIDE(convert_uint)(bits) << 16);
 }
 
@@ -53,7 +60,9 @@ FUNCTION void store_vector(global void* base, index_t index, Vector values) {
 #if OUTPUT_TYPE == TYPE_F32
     ((global LooseVector*)((global float*)base + index))->lanes = values;
 #elif OUTPUT_TYPE == TYPE_F16
-    store_halves(values, 0, (global half*)base + index);
+    WIDE(ushort) bits;
+    store_halves(values, 0, (half*)&bits);
+    ((global LooseHalves*)((global ushort*)base + index))->lanes = bits;
 #else
     // As float_to_bfloat() does.
     const WIDE(uint) bits = WIDE(as_uint)(values);
