@@ -5,6 +5,7 @@
 // HAS_ADDEND, SUMS_GRADIENTS and CARRIES_SUMS.
 #include "kernels_cl/common/moments.cl"
 #include "kernels_cl/common/rows.cl"
+#include "kernels_cl/common/saved_rstd.cl"
 #include "kernels_cl/portable/layer_norm.h"
 
 #define IS_CENTRED FIXED_OR(CENTRES, job->centres)
@@ -147,21 +148,6 @@ FUNCTION Moments team_moments(const LayerNorm* job, LOCAL Partial* shared, Momen
     merge_team(TWO_SUMS, &job->shape, shared, &total);
     add_distances(&sums, total.first, total.second);
     return moments_of(&sums, length);
-}
-
-// A row that is nearly constant has an rstd past fp16's range. Such an rstd is saved times this
-// factor, whose minus sign marks it.
-#define LARGE_RSTD_FACTOR (-0x1p-16f)
-#define LARGEST_HALF 65504
-
-FUNCTION float rstd_to_save(int type, float rstd) {
-    const bool is_large = rstd > LARGEST_HALF && rstd * LARGE_RSTD_FACTOR >= -LARGEST_HALF;
-    return type == TYPE_F16 && is_large ? rstd * LARGE_RSTD_FACTOR : rstd;
-}
-
-FUNCTION float saved_rstd(int type, const Vector* vector) {
-    const float saved = real_lane(type, vector, 0);
-    return type == TYPE_F16 && saved < 0 ? saved * (1 / LARGE_RSTD_FACTOR) : saved;
 }
 
 KERNEL(THREADS)
@@ -358,7 +344,7 @@ differentiate_rows(const LayerNorm given, BUFFER(const void, x), BUFFER(void, dx
                    join_team(&job->shape, done + team),
                    START_OF(weight),
                    real_lane(STATISTICS, &next.mean, 0),
-                   saved_rstd(STATISTICS, &next.rstd),
+                   saved_rstd(STATISTICS, real_lane(STATISTICS, &next.rstd, 0)),
                    next.inputs};
         next = start_row(job, done + teams + team, x, dy, START_OF(means), START_OF(rstds));
         LongSum level = {0, 0};

@@ -286,7 +286,10 @@ std::string Problem::driver_command() const {
 }
 
 std::span<const Solver* const> solvers() {
-    return streaming::solvers_of<Kernels>({800, "LayerNormGeneral"}, {801, "LayerNormTuned"});
+    static const auto portable =
+        streaming::solvers_of<Kernels>({800, "LayerNormGeneral"}, {801, "LayerNormTuned"});
+    static const std::array list{TANDEM_SOLVER(cpu_solver), portable.front(), portable.back()};
+    return list;
 }
 
 }  // namespace tandem::layer_norm

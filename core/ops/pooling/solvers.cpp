@@ -2,42 +2,12 @@
 #include <numeric>
 
 #include "core/ops/common/variants.hpp"
-#include "core/ops/pooling/problem.hpp"
-
-namespace tandem::kernel {
-#include "kernels_cl/portable/pooling/shape.h"
-}  // namespace tandem::kernel
+#include "core/ops/pooling/shape.hpp"
 
 namespace tandem::pooling {
 namespace {
 
 using streaming::Variant;
-
-kernel::Pooling lower(const Problem& problem) {
-    kernel::Pooling shape{
-        .type = problem.x.type,
-        .mode = problem.pooling.mode,
-        .index_bytes = problem.index_bytes,
-        .indexes_window = problem.pooling.index_mode == miopenPoolingWorkspaceIndexMask};
-    const int rank = problem.x.rank();
-    shape.axes[POOLING_DEPTH] = {
-        .input = 1, .output = 1, .window = 1, .stride = kernel::fast_divmod(1)};
-    for (int axis = 0; axis < rank; ++axis) {
-        const auto spatial = [axis](const Extents& values, int otherwise) {
-            return axis >= 2 ? static_cast<int>(values[axis - 2]) : otherwise;
-        };
-        shape.axes[axis < 2 ? axis : axis + POOLING_AXES - rank] = {
-            .x_stride = problem.x.strides[axis],
-            .y_stride = problem.y.strides[axis],
-            .index_stride = problem.index_order.strides[axis],
-            .input = static_cast<int>(problem.x.lengths[axis]),
-            .output = static_cast<int>(problem.y.lengths[axis]),
-            .window = spatial(problem.pooling.window, 1),
-            .padding = spatial(problem.pooling.pads, 0),
-            .stride = kernel::fast_divmod(spatial(problem.pooling.strides, 1))};
-    }
-    return shape;
-}
 
 /// How a program shares the written tensor among its threads.
 struct Partition {
@@ -132,22 +102,10 @@ int unrolled_reach(const kernel::Pooling& shape, Direction direction) {
     return reach <= most ? static_cast<int>(reach) : 0;
 }
 
-int64_t terms_of_a_sum(const kernel::Pooling& shape, Direction direction) {
-    if (direction == Direction::forward && shape.mode == POOLING_MAX) return 0;
-    int64_t terms = 1;
-    for (const kernel::PoolingAxis& along : shape.axes) {
-        terms *= direction == Direction::forward
-                     ? std::min(along.window, along.input)
-                     : std::min<int64_t>(divide_up(along.window, along.stride.value), along.output);
-    }
-    return terms;
-}
-
 struct Kernels {
     static Plan plan(const Problem& problem, const DeviceFacts& device, Variant variant) {
         const DataType type = problem.x.type;
         kernel::Pooling shape = lower(problem);
-        shape.has_channels_last = problem.x.strides[1] < problem.x.strides[problem.x.rank() - 1];
         const std::optional<Partition> strips =
             variant == Variant::tuned && shape.has_channels_last == 0 ? in_strips(problem, shape)
                                                                       : std::nullopt;
@@ -191,7 +149,10 @@ struct Kernels {
 }  // namespace
 
 std::span<const Solver* const> solvers() {
-    return streaming::solvers_of<Kernels>({300, "PoolingGeneral"}, {301, "PoolingTuned"});
+    static const auto portable =
+        streaming::solvers_of<Kernels>({300, "PoolingGeneral"}, {301, "PoolingTuned"});
+    static const std::array list{TANDEM_SOLVER(cpu_solver), portable.front(), portable.back()};
+    return list;
 }
 
 }  // namespace tandem::pooling

@@ -61,13 +61,8 @@ kernel::Reduction job_of(const Problem& problem) {
 }
 
 Rows rows_of(const Problem& problem) {
-    // Positions would keep the axes of another layout from merging, so they are there only if used.
-    Extents reduced = Extents::filled(problem.a.rank(), 1);
-    for (int axis = 0; problem.is_indexed && axis < problem.a.rank(); ++axis) {
-        reduced[axis] = problem.a.lengths[axis] / problem.c.lengths[axis];
-    }
     const std::array tensors{problem.a, problem.c, streaming::without_gaps(problem.c),
-                             Tensor::packed(miopenInt32, reduced)};
+                             problem.positions()};
     return Rows::of(tensors, REDUCTION_INDEX);
 }
 
@@ -202,6 +197,15 @@ Problem::Problem(const Descriptor& descriptor, const Tensor& input, const Tensor
     }
 }
 
+// Positions would keep the axes of another layout from merging, so they are there only if used.
+Tensor Problem::positions() const {
+    Extents reduced = Extents::filled(a.rank(), 1);
+    for (int axis = 0; is_indexed && axis < a.rank(); ++axis) {
+        reduced[axis] = a.lengths[axis] / c.lengths[axis];
+    }
+    return Tensor::packed(miopenInt32, reduced);
+}
+
 void Problem::describe(Key& key) const {
     key.operation("reduction");
     key.field("a", a);
@@ -256,7 +260,10 @@ std::string Problem::driver_command() const {
 }
 
 std::span<const Solver* const> solvers() {
-    return streaming::solvers_of<Kernels>({500, "ReduceGeneral"}, {501, "ReduceTuned"});
+    static const auto portable =
+        streaming::solvers_of<Kernels>({500, "ReduceGeneral"}, {501, "ReduceTuned"});
+    static const std::array list{&cpu_solver, portable.front(), portable.back()};
+    return list;
 }
 
 void append_sum(Plan& plan, const streaming::Located& input, const streaming::Located& output,

@@ -27,6 +27,9 @@ struct Descriptor {
 /// The solvers have the ids 500 to 599. None needs a workspace.
 std::span<const Solver* const> solvers();
 
+/// The first of them, which also takes a CPU's global average pooling.
+extern const Solver cpu_solver;
+
 struct Problem final : SolvedBy<solvers> {
     Problem(const Descriptor& descriptor, const Tensor& input, const Tensor& output,
             const Scalars& scalars = {});
@@ -39,6 +42,8 @@ struct Problem final : SolvedBy<solvers> {
     /// How many elements of A make one of C.
     [[nodiscard]] int64_t terms() const { return a.element_count() / c.element_count(); }
     [[nodiscard]] int64_t index_bytes() const { return is_indexed ? 4 * c.element_count() : 0; }
+    /// A tensor that broadcasts to A, and in which an element's offset is its index.
+    [[nodiscard]] Tensor positions() const;
 
     Tensor a;
     Tensor c;

@@ -13,12 +13,8 @@ namespace {
 struct Kernels {
     static Plan plan(const Problem& problem, const DeviceFacts& device,
                      streaming::Variant variant) {
-        Extents sums = problem.input.lengths;
-        const bool over_channels = problem.mode == MIOPEN_SOFTMAX_MODE_CHANNEL;
-        std::fill(sums.begin() + 1, over_channels ? sums.begin() + 2 : sums.end(), 1);
-        const std::array tensors{
-            problem.input, problem.output, problem.dy.value_or(problem.input),
-            streaming::without_gaps({miopenFloat, sums, problem.input.strides})};
+        const std::array tensors{problem.input, problem.output, problem.dy.value_or(problem.input),
+                                 problem.sums()};
         const streaming::Teams teams(streaming::Rows::of(tensors, SOFTMAX_SUMS),
                                      {.vector_tensors = SOFTMAX_SUMS}, device, variant);
         Launch launch{
@@ -59,6 +55,13 @@ Problem::Problem(const Descriptor& descriptor, const Tensor& read, const Tensor&
     streaming::require_supported(input, name);
     streaming::require_alike(output, dy ? "dx" : "y", input, name);
     if (dy) streaming::require_alike(*dy, "dy", input, name);
+}
+
+Tensor Problem::sums() const {
+    Extents lengths = input.lengths;
+    const bool over_channels = mode == MIOPEN_SOFTMAX_MODE_CHANNEL;
+    std::fill(lengths.begin() + 1, over_channels ? lengths.begin() + 2 : lengths.end(), 1);
+    return streaming::without_gaps({miopenFloat, lengths, input.strides});
 }
 
 void Problem::describe(Key& key) const {
@@ -106,7 +109,10 @@ std::string Problem::driver_command() const {
 }
 
 std::span<const Solver* const> solvers() {
-    return streaming::solvers_of<Kernels>({400, "SoftmaxGeneral"}, {401, "SoftmaxTuned"});
+    static const auto portable =
+        streaming::solvers_of<Kernels>({400, "SoftmaxGeneral"}, {401, "SoftmaxTuned"});
+    static const std::array list{TANDEM_SOLVER(cpu_solver), portable.front(), portable.back()};
+    return list;
 }
 
 }  // namespace tandem::softmax

@@ -39,6 +39,9 @@ struct Problem final : SolvedBy<solvers> {
     [[nodiscard]] std::string driver_command() const override;
     [[nodiscard]] std::unique_ptr<tandem::Problem> resized(const Extents& lengths) const override;
 
+    /// A tensor with an element for each row, in the input's order.
+    [[nodiscard]] Tensor sums() const;
+
     Tensor input;
     Tensor output;
     std::optional<Tensor> dy;

@@ -3,6 +3,7 @@
 
 #include "tests/harness/hard_inputs.hpp"
 #include "tests/ops/common/arrangement.hpp"
+#include "tests/ops/common/other_processors.hpp"
 
 namespace tandem::test {
 namespace {
@@ -52,6 +53,7 @@ const std::vector<NormCase> large{
 const std::vector<NormCase> hard{
     {"layer", Kind::layer, {2, 3000}, 1},
     {"layer_many_rows", Kind::layer, {1100, 5}, 1},
+    {"layer_in_tiles", Kind::layer, {61, 269}, 1},
     {"add", Kind::add, {3, 700}, 1},
     {"group", Kind::group, {2, 6, 40, 36}, 2},
     {"t5", Kind::t5, {3, 700}, 1, miopenBFloat16, channels_first, miopenFloat},
@@ -65,6 +67,17 @@ const std::vector<NormCase> hard_and_large{
     {"add_half", Kind::add, {30, 768}, 1, miopenHalf},
     {"group_channels_last", Kind::group, {2, 16, 64, 64}, 4, miopenFloat, channels_last},
     {"t5", Kind::t5, {5, 40000}, 1},
+};
+
+// Ragged sizes that take each path of a CPU's kernels.
+const std::vector<NormCase> on_a_cpu{
+    {"layer_short_rows", Kind::layer, {3301, 5}, 1},
+    {"layer_several_strips", Kind::layer, {17, 1003}, 1},
+    {"layer_plain", Kind::layer, {61, 269}, 1, miopenFloat, channels_first, miopenFloat, false},
+    {"add", Kind::add, {61, 269}, 1},
+    {"group_planes", Kind::group, {3, 114, 7, 7}, 6},
+    {"group_pixels", Kind::group, {2, 1035, 3, 3}, 45, miopenFloat, channels_last},
+    {"t5", Kind::t5, {61, 269}, 1, miopenBFloat16, channels_first, miopenFloat},
 };
 // clang-format on
 
@@ -227,6 +240,7 @@ TEST_P(LayerNormHardData, Forward) {
 
 TANDEM_CASES(Smoke, LayerNormHardData, hard);
 TANDEM_CASES(Full, LayerNormHardData, hard_and_large);
+TANDEM_CASES(FullCpu, LayerNormHardData, on_a_cpu);
 
 class LayerNormGradientHardData : public LayerNorm {};
 
@@ -237,6 +251,27 @@ TEST_P(LayerNormGradientHardData, Backward) {
 
 TANDEM_CASES(Smoke, LayerNormGradientHardData, with_gradients(hard));
 TANDEM_CASES(Full, LayerNormGradientHardData, with_gradients(hard_and_large));
+TANDEM_CASES(FullCpu, LayerNormGradientHardData, with_gradients(on_a_cpu));
+
+class OtherProcessorsLayerNorm : public LayerNorm {
+protected:
+    void check_with(int vector_width, int cores) {
+        as_another_processor(handle, vector_width, cores, [&] {
+            check_forward(noise);
+            if (!with_gradients({given()}).empty()) check_backward(noise, second_noise);
+        });
+    }
+};
+
+TEST_P(OtherProcessorsLayerNorm, WithFourLanesAndManyCores) {
+    check_with(4, 61);
+}
+
+TEST_P(OtherProcessorsLayerNorm, WithSixteenLanesAndOneCore) {
+    check_with(16, 1);
+}
+
+TANDEM_CASES(Smoke, OtherProcessorsLayerNorm, on_a_cpu);
 
 class LayerNormCall : public DeviceTest {
 protected:

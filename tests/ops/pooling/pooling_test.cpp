@@ -7,6 +7,7 @@
 #include "tests/harness/each_hardship.hpp"
 #include "tests/harness/support.hpp"
 #include "tests/ops/common/arrangement.hpp"
+#include "tests/ops/common/other_processors.hpp"
 
 namespace tandem::test {
 namespace {
@@ -71,6 +72,20 @@ const std::vector<PoolingCase> large{
     {.name = "same_average", .x = {2, 8, 112, 112}, .pooling = {average, {3, 3}, {0, 0}, {2, 2}}, .type = miopenBFloat16, .y = {2, 8, 56, 56}},
     {.name = "rows_past_x", .x = {3, 9, 21, 32}, .pooling = {maximum, {3, 3}, {0, 0}, {2, 2}}, .y = {3, 9, 12, 20}},
     {"long_strips", {2, 4, 70, 32}, {inclusive, {40, 3}, {19, 1}, {1, 1}}},
+};
+
+// Ragged sizes that take each path of a CPU's kernels.
+const std::vector<PoolingCase> on_a_cpu{
+    {"blocks_of_channels", {1, 83, 15, 14}, {maximum, {3, 3}, {1, 1}, {2, 2}}, miopenFloat, channels_last},
+    {"pixels_of_padding", {1, 83, 15, 14}, {maximum, {2, 2}, {2, 3}, {2, 1}}, miopenFloat, channels_last, channels_last, miopenIndexUint32, in_image},
+    {"means_of_padding", {1, 83, 15, 14}, {average, {2, 3}, {2, 3}, {1, 2}}, miopenFloat, channels_last},
+    {"means_of_a_volume", {1, 19, 9, 11, 10}, {inclusive, {3, 2, 3}, {1, 0, 1}, {2, 1, 2}}, miopenBFloat16, channels_last},
+    {"many_windows", {3, 19, 17, 18}, {maximum, {5, 5}, {2, 2}, {1, 1}}, miopenFloat, channels_last},
+    {"planes", {3, 19, 17, 18}, {maximum, {3, 2}, {1, 2}, {2, 1}}},
+    {"volumes", {2, 9, 9, 11, 10}, {maximum, {2, 2, 3}, {1, 0, 1}, {2, 3, 3}}, miopenHalf, channels_first, channels_first, miopenIndexUint16, in_image},
+    {"wide_means", {2, 5, 41, 43}, {average, {3, 19}, {1, 4}, {2, 7}}},
+    {"global_planes", {3, 113, 7, 7}, {average, {7, 7}, {0, 0}, {1, 1}}},
+    {"global_pixels", {3, 113, 7, 7}, {inclusive, {7, 7}, {0, 0}, {1, 1}}, miopenFloat, channels_last},
 };
 // clang-format on
 
@@ -172,6 +187,27 @@ TEST_P(HardPooling, TheLargestValuesHaveAFiniteMean) {
 const std::vector<PoolingCase> hard_cases{small[1], small[2], small[3], small[4], small.back()};
 TANDEM_CASES(Smoke, HardPooling, hard_cases);
 TANDEM_CASES(Full, HardPooling, small);
+TANDEM_CASES(FullCpu, HardPooling, on_a_cpu);
+
+class OtherProcessorsPooling : public Pooling {
+protected:
+    void check_with(int vector_width, int cores) {
+        as_another_processor(handle, vector_width, cores, [&] {
+            check_forward(ties);
+            check_backward(ties, reference::random_reals(like_dy, 2));
+        });
+    }
+};
+
+TEST_P(OtherProcessorsPooling, WithFourLanesAndManyCores) {
+    check_with(4, 61);
+}
+
+TEST_P(OtherProcessorsPooling, WithSixteenLanesAndOneCore) {
+    check_with(16, 1);
+}
+
+TANDEM_CASES(Smoke, OtherProcessorsPooling, on_a_cpu);
 
 class LongPooling : public DeviceTest {
 protected:

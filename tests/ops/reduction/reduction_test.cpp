@@ -8,6 +8,7 @@
 #include "tests/harness/precision.hpp"
 #include "tests/harness/support.hpp"
 #include "tests/ops/common/arrangement.hpp"
+#include "tests/ops/common/other_processors.hpp"
 
 namespace tandem::test {
 namespace {
@@ -55,10 +56,24 @@ const std::vector<ReductionCase> hard{
     {"product", MIOPEN_REDUCE_TENSOR_MUL, {4, 9}, {4, 1}},
     {"least", MIOPEN_REDUCE_TENSOR_MIN, {700, 3}, {1, 3}, miopenHalf},
     {"largest", MIOPEN_REDUCE_TENSOR_MAX, {3, 700}, {3, 1}},
+    {"largest_of_many", MIOPEN_REDUCE_TENSOR_MAX, {61, 269}, {61, 1}},
     {"magnitude", MIOPEN_REDUCE_TENSOR_AMAX, {3, 70}, {3, 1}, miopenBFloat16},
     {"mean", MIOPEN_REDUCE_TENSOR_AVG, {3000, 2}, {1, 2}},
     {"norm1", MIOPEN_REDUCE_TENSOR_NORM1, {2, 3000}, {2, 1}},
     {"norm2", MIOPEN_REDUCE_TENSOR_NORM2, {1500, 12}, {1, 12}},
+};
+
+// Ragged sizes that take each path of a CPU's kernels.
+const std::vector<ReductionCase> on_a_cpu{
+    {"sum_of_planes", MIOPEN_REDUCE_TENSOR_ADD, {9, 3, 101, 77}, {1, 3, 1, 1}, miopenFloat, channels_first, 2, -1},
+    {"mean_of_pixels", MIOPEN_REDUCE_TENSOR_AVG, {3, 275, 5, 7}, {3, 275, 1, 1}, miopenHalf, channels_last, 1, 0, miopenFloat},
+    {"largest_of_short_rows", MIOPEN_REDUCE_TENSOR_MAX, {3301, 5}, {3301, 1}},
+    {"largest_in_parts", MIOPEN_REDUCE_TENSOR_MAX, {140003}, {1}},
+    {"least_across_in_parts", MIOPEN_REDUCE_TENSOR_MIN, {7001, 19}, {1, 19}},
+    {"magnitude_of_planes", MIOPEN_REDUCE_TENSOR_AMAX, {2, 7, 5, 301}, {2, 1, 5, 1}, miopenBFloat16},
+    {"product", MIOPEN_REDUCE_TENSOR_MUL, {1901, 9}, {1901, 1}},
+    {"norm1_across", MIOPEN_REDUCE_TENSOR_NORM1, {17, 1031}, {1, 1031}},
+    {"norm2_in_parts", MIOPEN_REDUCE_TENSOR_NORM2, {140003}, {1}},
 };
 // clang-format on
 
@@ -72,6 +87,13 @@ protected:
 
     void check(const reference::HostTensor& input,
                miopenNanPropagation_t nan = MIOPEN_NOT_PROPAGATE_NAN);
+
+    /// Few distinct values, so that extremes tie.
+    [[nodiscard]] reference::HostTensor ordinary_values() const {
+        return given().operation == MIOPEN_REDUCE_TENSOR_MUL
+                   ? reference::random_reals(a_form, 1, -2, 2)
+                   : reference::random_integers(a_form, 1, -200, 200);
+    }
 
     reference::Description a_form = arranged(given().type, given().a, given().arrangement);
 };
@@ -111,10 +133,7 @@ void Reduction::check(const reference::HostTensor& input, miopenNanPropagation_t
 }
 
 TEST_P(Reduction, MatchesTheReference) {
-    // Few distinct values, so that extremes tie.
-    check(given().operation == MIOPEN_REDUCE_TENSOR_MUL
-              ? reference::random_reals(a_form, 1, -2, 2)
-              : reference::random_integers(a_form, 1, -200, 200));
+    check(ordinary_values());
 }
 
 TANDEM_CASES(Smoke, Reduction, small);
@@ -131,6 +150,24 @@ TEST_P(ReductionHardData, MatchesTheReference) {
 
 TANDEM_CASES(Smoke, ReductionHardData, hard);
 TANDEM_CASES(Full, ReductionHardData, large);
+TANDEM_CASES(FullCpu, ReductionHardData, on_a_cpu);
+
+class OtherProcessorsReduction : public Reduction {
+protected:
+    void check_with(int vector_width, int cores) {
+        as_another_processor(handle, vector_width, cores, [&] { check(ordinary_values()); });
+    }
+};
+
+TEST_P(OtherProcessorsReduction, WithFourLanesAndManyCores) {
+    check_with(4, 61);
+}
+
+TEST_P(OtherProcessorsReduction, WithSixteenLanesAndOneCore) {
+    check_with(16, 1);
+}
+
+TANDEM_CASES(Smoke, OtherProcessorsReduction, on_a_cpu);
 
 class ReductionCall : public DeviceTest {
 protected:

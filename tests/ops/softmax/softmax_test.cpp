@@ -5,6 +5,7 @@
 
 #include "tests/harness/hard_inputs.hpp"
 #include "tests/ops/common/arrangement.hpp"
+#include "tests/ops/common/other_processors.hpp"
 
 namespace tandem::test {
 namespace {
@@ -50,6 +51,7 @@ const std::vector<SoftmaxCase> large{
 
 const std::vector<SoftmaxCase> hard{
     {"long_rows", {2, 8000, 1, 1}, {accurate, channel}},
+    {"many_rows", {61, 269, 1, 1}, {accurate, channel}},
     {"logarithm", {2, 300, 3, 1}, {logarithm, channel}, miopenBFloat16},
 };
 
@@ -57,6 +59,14 @@ const std::vector<SoftmaxCase> hard_and_large{
     {"long_rows", {2, 200000, 1, 1}, {accurate, channel}},
     {"logarithm", {40, 1000, 1, 1}, {logarithm, channel}, miopenHalf},
     {"across_rows", {2, 300, 8, 8}, {accurate, channel}},
+};
+
+// Ragged sizes that take each path of a CPU's kernels.
+const std::vector<SoftmaxCase> on_a_cpu{
+    {"short_rows", {3301, 5, 1, 1}, {accurate, channel}},
+    {"rows_of_several_strips", {17, 1003, 1, 1}, {logarithm, channel}},
+    {"tiles_across", {2, 11, 37, 31}, {accurate, channel}},
+    {"few_rows_across", {3, 1901, 3, 1}, {logarithm, channel}, miopenBFloat16},
 };
 // clang-format on
 
@@ -126,6 +136,27 @@ TEST_P(SoftmaxHardData, InBothDirections) {
 
 TANDEM_CASES(Smoke, SoftmaxHardData, hard);
 TANDEM_CASES(Full, SoftmaxHardData, hard_and_large);
+TANDEM_CASES(FullCpu, SoftmaxHardData, on_a_cpu);
+
+class OtherProcessorsSoftmax : public Softmax {
+protected:
+    void check_with(int vector_width, int cores) {
+        as_another_processor(handle, vector_width, cores, [&] {
+            check_forward(input);
+            check_backward(reference::random_reals(input.description, 2));
+        });
+    }
+};
+
+TEST_P(OtherProcessorsSoftmax, WithFourLanesAndManyCores) {
+    check_with(4, 61);
+}
+
+TEST_P(OtherProcessorsSoftmax, WithSixteenLanesAndOneCore) {
+    check_with(16, 1);
+}
+
+TANDEM_CASES(Smoke, OtherProcessorsSoftmax, on_a_cpu);
 
 class SoftmaxCall : public DeviceTest {
 protected:

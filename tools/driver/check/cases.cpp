@@ -117,20 +117,30 @@ constexpr auto table = std::to_array<Cases>({
     {"RnnGeneral", R"(
         rnn -m lstm -l 2 -k 3 -n 3,2,1 -W 5 -H 7 -r 1 -b 1
         rnn -m gru -k 3 -n 3,2,1 -W 5 -H 7 -q 1)"},
+    {"LayerNormCpu", R"(
+        layernorm -X 61x269 -o 1 -m 1
+        groupnorm -X 2x36x15x17 -g 4 -m 1 --layout NHWC)"},
     {"LayerNormTuned", "layernormfp16 -X 37x1000 -o 1 -m 1"},
     {"LayerNormGeneral", R"(
         layernorm -X 3x70 -o 1 -m 1
         addlayernorm -X 3x70 -o 1 -m 1
         t5layernorm -X 3x70 -m 1
         groupnorm -X 2x4x3x5 -g 2 -m 1)"},
+    {"PoolingCpu", R"(
+        pool -W 1x83x15x14,NHWC -p 1 -q 1 -u 2 -v 2
+        pool -W 3x19x17x18,NCHW -p 1 -q 1 -u 2 -v 2 -F 2)"},
     {"PoolingTuned", R"(
         poolfp16 -W 2x32x23x23,NHWC -p 1 -q 1 -u 2 -v 2
         pool -W 2x31x23x24,NCHW -p 1 -q 1 -u 2 -v 2)"},
     {"PoolingGeneral", R"(
         pool -W 2x3x9x7,NCHW -p 1 -q 1 -u 2 -v 2
         poolfp16 -W 2x3x9x7,NHWC -m avg)"},
+    {"SoftmaxCpu", "softmax -n 61 -c 269 -H 1 -W 1"},
     {"SoftmaxTuned", "softmaxfp16 -n 17 -c 1000 -H 1 -W 1"},
     {"SoftmaxGeneral", "softmax -n 3 -c 70 -H 2 -W 3 -a 2"},
+    {"ReduceCpu", R"(
+        reduce -D 140003 -R 0
+        reduce -D 61,269 -R 0 -O 3 -I 1)"},
     {"ReduceTuned", R"(
         reduce -D 3,17000 -R 1
         reduce -D 64,1000 -R 1 -O 3 -I 1

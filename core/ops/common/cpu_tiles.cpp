@@ -1,0 +1,55 @@
+#include "core/ops/common/cpu_tiles.hpp"
+
+namespace tandem::streaming::cpu {
+
+Refusal refusal(const Tensor& data, const DeviceFacts& device) {
+    return first_unmet({
+        {!device.is_gpu && !device.emulates_gpu, "a device that is a CPU, and emulates no GPU"},
+        arithmetic_in(miopenDouble, device),
+        {data.element_count() >= elementwise::least_tuned_elements,
+         "enough elements to repay a program of their own"},
+        {data.is_packed(), "data without gaps"},
+    });
+}
+
+ProgramSpec program(std::string_view file, DataType type, const DeviceFacts& device) {
+    return {file, {{"TYPE", type}, {"WIDTH", vector_width(device)}, {"WIDE_INDEX", 1}}};
+}
+
+Grid grid_for(int64_t tasks, const DeviceFacts& device) {
+    return {1, {std::min(tasks, tasks_that_even_out * device.compute_units), 1, 1}};
+}
+
+std::optional<kernel::Tiling> rows_of(const elementwise::Axes& axes, int per_row) {
+    auto axis = axes.begin();
+    const auto take = [&](bool is_along_row) {
+        const bool fits = axis != axes.end() && (axis->strides[per_row] == 0) == is_along_row;
+        return fits ? (axis++)->length : 1;
+    };
+    kernel::Tiling shape{};
+    shape.length = take(true);
+    shape.rows = take(false);
+    shape.layers = take(true);
+    shape.slabs = take(false);
+    return axis == axes.end() ? std::optional(shape) : std::nullopt;
+}
+
+Tiles::Tiles(const kernel::Tiling& rows, int64_t granule, const DeviceFacts& device) : shape(rows) {
+    // Three tensors' tiles of this size fit a first-level cache.
+    constexpr int64_t tile_elements = 2048;
+    const int64_t most_rows = std::min<int64_t>(tile_elements / shape.length, MAX_TILE_ROWS);
+    const int64_t granules = divide_up(shape.rows, granule);
+    shape.slab_tiles = divide_up(granules, std::max<int64_t>(most_rows / granule, 1));
+    const int64_t cores = device.compute_units;
+    while (count() < tasks_that_even_out * cores && count() % cores != 0) ++shape.slab_tiles;
+    shape.tile_rows = divide_up(granules, shape.slab_tiles) * granule;
+    shape.slab_tiles = divide_up(shape.rows, shape.tile_rows);
+}
+
+ProgramSpec Tiles::program(std::string_view file, DataType type, const DeviceFacts& device) const {
+    ProgramSpec spec = cpu::program(file, type, device);
+    spec.define({{"ACROSS", runs_across(shape)}});
+    return spec;
+}
+
+}  // namespace tandem::streaming::cpu

@@ -1,0 +1,50 @@
+// Shares the rows of a packed tensor out among a CPU's cores, for softmax, reductions and the layer
+// norms (kernels_cl/cpu/rows/tiles.cl).
+#pragma once
+
+#include "core/ops/common/variants.hpp"
+
+namespace tandem::kernel {
+#include "kernels_cl/cpu/rows/tiles.h"
+}  // namespace tandem::kernel
+
+namespace tandem::streaming::cpu {
+
+/// With so many tasks for each core, unequal shares cost little.
+inline constexpr int64_t tasks_that_even_out = 8;
+
+/// What every such kernel for a CPU needs, of the device and of its largest tensor.
+Refusal refusal(const Tensor& data, const DeviceFacts& device);
+
+/// In floats.
+inline int vector_width(const DeviceFacts& device) {
+    return std::clamp(device.vector_width, 4, 16);
+}
+
+/// With the definitions that kernels_cl/cpu/vectors.cl needs.
+ProgramSpec program(std::string_view file, DataType type, const DeviceFacts& device);
+
+/// An item for each of `tasks` equal things, or for each run of them if they are many.
+Grid grid_for(int64_t tasks, const DeviceFacts& device);
+
+/// The axes of a packed tensor as rows, which run where `strides[per_row]` is 0. There is none if
+/// the two kinds of axis alternate too often. Its tiles are left to `Tiles`.
+std::optional<kernel::Tiling> rows_of(const elementwise::Axes& axes, int per_row);
+
+struct Tiles {
+    /// A tile has a multiple of `granule` rows, which may be at most MAX_TILE_ROWS.
+    Tiles(const kernel::Tiling& rows, int64_t granule, const DeviceFacts& device);
+
+    [[nodiscard]] int64_t count() const { return shape.slabs * shape.slab_tiles; }
+    [[nodiscard]] ProgramSpec program(std::string_view file, DataType type,
+                                      const DeviceFacts& device) const;
+
+    kernel::Tiling shape;
+};
+
+/// Whether neighbours in memory belong to different rows.
+inline bool runs_across(const kernel::Tiling& shape) {
+    return shape.length == 1;
+}
+
+}  // namespace tandem::streaming::cpu

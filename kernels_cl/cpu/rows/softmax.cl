@@ -1,0 +1,114 @@
+// Softmax and its gradient on a CPU. Forward has three passes, since a tile is cheaper to read
+// again than a running sum is to rescale.
+//
+// Defined by the solver, besides what tiles.cl needs: TAKES_LOGARITHM and BLENDS.
+#include "kernels_cl/cpu/rows/tiles.cl"
+
+// Whether y can hold the powers between two passes, which saves computing them again.
+#define KEEPS_POWERS (TYPE == TYPE_F32 && !TAKES_LOGARITHM && !BLENDS)
+
+// e^x as 2^n * e^r, within two units in the last place. Results below 2^-126 may be zero, and those
+// above 2^127 infinite.
+FUNCTION Vector power_of_e(Vector x) {
+    x = SMALLER(LARGER(x, (Vector)-88.0f), (Vector)89.0f);
+    // The sum is rounded to an integer, whose low bits are the biased exponent of 2^n.
+    const float rounder = 0x1.8p23f + 127;
+    const Vector biased = x * M_LOG2E_F + rounder;
+    const Vector n = biased - rounder;
+    // ln 2 comes in two parts, of which the first multiplies exactly.
+    const Vector r = x - n * 0x1.62e4p-1f - n * 0x1.7f7d1cp-20f;
+    // The minimax polynomial for |r| up to half of ln 2.
+    const Vector high = (0.008290297f * r + 0.041898023f) * r + 0.16667637f;
+    const Vector power = ((high * r + 0.49999148f) * r + 0.9999997f) * r + 1;
+    return power * WIDE(as_float)(WIDE(as_uint)(biased) << 23);
+}
+
+FUNCTION void store_blended(Blend scalars, global void* output, Place at, Vector values) {
+    values *= scalars.alpha;
+    store_at(output, at, BLENDS ? values + scalars.beta * load_of(TYPE, output, at) : values);
+}
+
+STAGE void softmax_tile(const Tiling* shape, index_t number, Blend scalars, global const void* x,
+                        global void* y) {
+    const Tile tile = tile_at(shape, number);
+    RowFloats largest;
+    RowDoubles sums;
+    FOR_EACH_ROW_VECTOR(i, &tile) {
+        largest.vectors[i] = -INFINITY;
+        sums.vectors[i] = 0;
+    }
+    FOR_EACH_STRIP(strip, &tile) {
+        Vector most = -INFINITY;
+        FOR_EACH_VECTOR(at, strip) most = LARGER(most, load_at(x, at, -INFINITY));
+        largest.of_strip[strip.slot] = LARGER(largest.of_strip[strip.slot], FOLD(LARGER, most));
+    }
+    FOR_EACH_STRIP(strip, &tile) {
+        const Vector base = largest.of_strip[strip.slot];
+        Vector sum = 0;
+        FOR_EACH_VECTOR(at, strip) {
+            const Vector powers = power_of_e(load_at(x, at, -INFINITY) - base);
+            fetch_next_tile(x, &tile, at);
+            fetch_next_tile(y, &tile, at);
+            if (KEEPS_POWERS) store_at(y, at, powers);
+            sum += powers;
+        }
+        sums.of_strip[strip.slot] += sum_of(sum);
+    }
+    RowFloats norms;
+    FOR_EACH_ROW_VECTOR(i, &tile) {
+        const Vector sum = WIDE(convert_float)(sums.vectors[i]);
+        norms.vectors[i] = TAKES_LOGARITHM ? log(sum) : 1 / sum;
+    }
+    FOR_EACH_STRIP(strip, &tile) {
+        const Vector base = largest.of_strip[strip.slot];
+        const Vector norm = norms.of_strip[strip.slot];
+        FOR_EACH_VECTOR(at, strip) {
+            const Vector shifted = load_of(TYPE, x, at) - base;
+            const Vector powers = KEEPS_POWERS ? load_of(TYPE, y, at) : power_of_e(shifted);
+            store_blended(scalars, y, at, TAKES_LOGARITHM ? shifted - norm : powers * norm);
+        }
+    }
+}
+
+CPU_KERNEL softmax_tiles(const Tiling shape, const Blend scalars, BUFFER(const void, x),
+                         BUFFER(void, y)) {
+    const Interval tiles = own_tiles(&shape);
+    for (index_t number = tiles.begin; number < tiles.end; ++number)
+        softmax_tile(&shape, number, scalars, START_OF(x), START_OF(y));
+}
+
+STAGE void differentiate_tile(const Tiling* shape, index_t number, Blend scalars,
+                              global const void* y, global void* dx, global const void* dy) {
+    const Tile tile = tile_at(shape, number);
+    RowDoubles sums;
+    FOR_EACH_ROW_VECTOR(i, &tile) sums.vectors[i] = 0;
+    FOR_EACH_STRIP(strip, &tile) {
+        Vector sum = 0;
+        FOR_EACH_VECTOR(at, strip) {
+            const Vector weight = TAKES_LOGARITHM ? 1 : load_of(TYPE, y, at);
+            fetch_next_tile(dx, &tile, at);
+            sum += masked(at, weight * load_of(TYPE, dy, at), 0);
+        }
+        sums.of_strip[strip.slot] += sum_of(sum);
+    }
+    FOR_EACH_STRIP(strip, &tile) {
+        const Vector sum = OF_STRIP(convert_float)(sums.of_strip[strip.slot]);
+        FOR_EACH_VECTOR(at, strip) {
+            const Vector result = load_of(TYPE, y, at);
+            const Vector gradient = load_of(TYPE, dy, at);
+            fetch_next_tile(y, &tile, at);
+            fetch_next_tile(dy, &tile, at);
+            store_blended(
+                scalars, dx, at,
+                TAKES_LOGARITHM ? gradient - power_of_e(result) * sum : result * (gradient - sum));
+        }
+    }
+}
+
+CPU_KERNEL differentiate_softmax_tiles(const Tiling shape, const Blend scalars,
+                                       BUFFER(const void, y), BUFFER(void, dx),
+                                       BUFFER(const void, dy)) {
+    const Interval tiles = own_tiles(&shape);
+    for (index_t number = tiles.begin; number < tiles.end; ++number)
+        differentiate_tile(&shape, number, scalars, START_OF(y), START_OF(dx), START_OF(dy));
+}

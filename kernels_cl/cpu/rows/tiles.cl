@@ -1,0 +1,216 @@
+// Passes over rows on a CPU, for softmax, the layer norms and reductions.
+//
+// An item takes one tile of neighbouring rows after another, and makes all its passes over a tile
+// while the cache holds it. A pass reads the tile in strips, which are short runs of vectors. If
+// neighbours in memory belong to one row, a strip lies along that row. Otherwise (ACROSS) each lane
+// has a row of its own, and a strip goes down the layers. An operator is written once for both:
+//
+//     FOR_EACH_STRIP(strip, tile) {
+//         Vector sum = 0;
+//         FOR_EACH_VECTOR(at, strip) sum += load_at(x, at, 0);
+//         totals.of_strip[strip.slot] += sum_of(sum);
+//     }
+//
+// Only a strip is summed in fp32, so no sum drifts. No strip waits for another's result either, so
+// the processor overlaps them.
+//
+// Defined by the solver, besides what vectors.cl needs: ACROSS.
+#pragma once
+
+#include "kernels_cl/cpu/lanes.cl"
+
+#include "kernels_cl/common/rows.h"
+#include "kernels_cl/cpu/rows/tiles.h"
+
+#define STRIP_VECTORS 32
+#define MAX_FETCHED_ELEMENTS 32768
+#define STRIP_ROWS (ACROSS ? WIDTH : 1)
+
+typedef WIDE(double) Doubles;
+
+// OF_STRIP(float) has a float for each of a strip's rows, and FOLD makes one of a vector.
+#if ACROSS
+#define OF_STRIP(name) WIDE(name)
+#define FOLD(combine, vector) (vector)
+#else
+#define OF_STRIP(name) name
+#define FOLD_2(combine, vector) combine((vector).lo, (vector).hi)
+#define FOLD_4(combine, vector) FOLD_2(combine, combine((vector).lo, (vector).hi))
+#define FOLD_8(combine, vector) FOLD_4(combine, combine((vector).lo, (vector).hi))
+#define FOLD_16(combine, vector) FOLD_8(combine, combine((vector).lo, (vector).hi))
+#define FOLD(combine, vector) WIDE(FOLD_)(combine, vector)
+#endif
+
+// A number for each row of a tile.
+#define FOR_ROWS(type)                                       \
+    union {                                                  \
+        type of_row[MAX_TILE_ROWS];                          \
+        OF_STRIP(type) of_strip[MAX_TILE_ROWS / STRIP_ROWS]; \
+        WIDE(type) vectors[MAX_TILE_ROWS / WIDTH];           \
+    }
+typedef FOR_ROWS(float) RowFloats;
+typedef FOR_ROWS(double) RowDoubles;
+
+typedef struct {
+    index_t begin;
+    index_t end;
+} Interval;
+
+typedef struct {
+    Tiling shape;
+    index_t slab;
+    index_t first_row;  // In its slab.
+    int rows;
+    Interval layers;  // The part of each row that a pass visits.
+    Interval columns;
+} Tile;
+
+typedef struct {
+    index_t offset;
+    index_t step;
+    index_t tensor_end;
+    int whole_vectors;
+    int vectors;  // Those that are not whole come last, and have `lanes` lanes.
+    int lanes;
+    index_t layer;
+    index_t column;
+    int slot;  // Its place in `of_strip`.
+} Strip;
+
+// A vector of a strip.
+typedef struct {
+    int number;
+    index_t offset;
+    index_t tensor_end;
+    bool is_whole;
+    int lanes;
+} Place;
+
+// The item's share of `total` things, which are dealt out along an axis of the grid.
+FUNCTION Interval own_interval(int axis, index_t total) {
+    return (Interval){total * group_id(axis) / group_count(axis),
+                      total * (group_id(axis) + 1) / group_count(axis)};
+}
+
+FUNCTION Interval own_tiles(const Tiling* shape) {
+    return own_interval(0, shape->slabs * shape->slab_tiles);
+}
+
+FUNCTION Tile tile_at(const Tiling* shape, index_t number) {
+    const index_t first_row = number % shape->slab_tiles * shape->tile_rows;
+    return (Tile){*shape,
+                  number / shape->slab_tiles,
+                  first_row,
+                  (int)min(shape->tile_rows, shape->rows - first_row),
+                  {0, shape->layers},
+                  {0, ACROSS ? 1 : shape->length}};
+}
+
+// Counts through all the slabs.
+FUNCTION index_t row_number(const Tile* tile, int row) {
+    return tile->slab * tile->shape.rows + tile->first_row + row;
+}
+
+FUNCTION index_t offset_of(const Tile* tile, index_t layer, int row) {
+    const Tiling* shape = &tile->shape;
+    return ((tile->slab * shape->layers + layer) * shape->rows + tile->first_row + row) *
+           (ACROSS ? 1 : shape->length);
+}
+
+// Wide layers lie far apart, and a cache can follow few such streams at once.
+FUNCTION int strip_layers(const Tile* tile) {
+    return !ACROSS ? 1 : tile->shape.rows <= 64 ? STRIP_VECTORS : 8;
+}
+
+FUNCTION index_t size_of(const Tile* tile) {
+    return tile->shape.slabs * tile->shape.layers * tile->shape.rows * tile->shape.length;
+}
+
+// Vectors that lie `step` apart, each with as many of `elements` as it can hold.
+FUNCTION Strip strip_down(const Tile* tile, index_t offset, index_t step, int vectors,
+                          index_t elements) {
+    return (Strip){offset,  step,         size_of(tile), elements >= WIDTH ? vectors : 0,
+                   vectors, (int)elements};
+}
+
+FUNCTION Strip strip_along(const Tile* tile, index_t offset, uint elements) {
+    return (Strip){
+        offset,          WIDTH, size_of(tile), elements / WIDTH, (elements + WIDTH - 1) / WIDTH,
+        elements % WIDTH};
+}
+
+FUNCTION Strip strip_at(const Tile* tile, index_t layer, int row, index_t column) {
+    const index_t offset = offset_of(tile, layer, row) + column;
+    const int layers = (int)min(tile->layers.end - layer, (index_t)strip_layers(tile));
+    const uint columns = (uint)min(tile->columns.end - column, (index_t)STRIP_VECTORS * WIDTH);
+    Strip strip = ACROSS ? strip_down(tile, offset, tile->shape.rows, layers, tile->rows - row)
+                         : strip_along(tile, offset, columns);
+    strip.layer = layer;
+    strip.column = column;
+    strip.slot = (uint)row / STRIP_ROWS;
+    return strip;
+}
+
+FUNCTION Place place_in(const Strip* strip, int number, bool is_whole) {
+    return (Place){number, strip->offset + number * strip->step, strip->tensor_end, is_whole,
+                   is_whole ? WIDTH : strip->lanes};
+}
+
+#define FOR_EACH_STRIP(strip, tile)                                               \
+    for (index_t layer = (tile)->layers.begin; layer < (tile)->layers.end;        \
+         layer += strip_layers(tile))                                             \
+        for (int row = 0; row < (tile)->rows; row += STRIP_ROWS)                  \
+            for (Strip strip = strip_at(tile, layer, row, (tile)->columns.begin); \
+                 strip.column < (ACROSS ? 1 : (tile)->columns.end);               \
+                 strip = strip_at(tile, layer, row, strip.column + STRIP_VECTORS * WIDTH))
+
+// The body is compiled twice, so that whole vectors pay nothing for the others.
+#define FOR_EACH_VECTOR(at, strip)                                                      \
+    UNROLL                                                                              \
+    for (int is_whole = 1; is_whole >= 0; --is_whole)                                   \
+        for (Place at = place_in(&strip, is_whole ? 0 : strip.whole_vectors, is_whole); \
+             at.number < (is_whole ? strip.whole_vectors : strip.vectors);              \
+             at = place_in(&strip, at.number + 1, is_whole))
+
+// Gives a term to each of two accumulators in turn, for a loop that would otherwise do little but
+// wait for its last result.
+#define TAKE_TURNS(combine, pair, term)                          \
+    do {                                                         \
+        const __typeof__(pair[0]) next = combine(pair[0], term); \
+        pair[0] = pair[1];                                       \
+        pair[1] = next;                                          \
+    } while (false)
+
+// Goes through the `vectors` of a tile's RowFloats or RowDoubles.
+#define FOR_EACH_ROW_VECTOR(index, tile) for (int index = 0; index * WIDTH < (tile)->rows; ++index)
+
+// Gives `filler` to the lanes that lie outside the strip.
+FUNCTION Vector masked(Place at, Vector values, Vector filler) {
+    return at.is_whole ? values : lane_numbers() < at.lanes ? values : filler;
+}
+
+// Lanes outside the strip hold anything. A whole load is much the fastest, where there is room.
+FUNCTION Vector load_of(int type, global const void* base, Place at) {
+    if (at.is_whole || at.offset + WIDTH <= at.tensor_end)
+        return load_vector_of(type, base, at.offset);
+    return load_some(type, base, at.offset, at.lanes, 0);
+}
+
+FUNCTION Vector load_at(global const void* base, Place at, Vector filler) {
+    return masked(at, load_of(TYPE, base, at), filler);
+}
+
+// A pass over a tile that the cache holds leaves memory idle, so it starts on the next tile.
+FUNCTION void fetch_next_tile(global const void* base, const Tile* tile, Place at) {
+    const Tiling* shape = &tile->shape;
+    const index_t elements = tile->rows * (ACROSS ? 1 : shape->length);
+    if (elements * shape->layers <= MAX_FETCHED_ELEMENTS) fetch_ahead(base, at.offset + elements);
+}
+
+FUNCTION void store_at(global void* base, Place at, Vector values) {
+    store_some(base, at.offset, at.lanes, values);
+}
+
+FUNCTION OF_STRIP(double) sum_of(Vector terms) {
+    return OF_STRIP(convert_double)(FOLD(PLUS, terms));
+}
