@@ -40,34 +40,27 @@ bool can_take_pixels(const Problem& problem, const DeviceFacts& device) {
            channels.input >= cpu::vector_width(device) && terms <= most_terms;
 }
 
-bool is_in_planes(const Problem& problem) {
-    return problem.x.is_packed_channels_first() && problem.y.is_packed_channels_first();
+int64_t planes_of(const Problem& problem) {
+    return problem.x.lengths[0] * problem.x.lengths[1];
 }
 
-/// What scatter.cl counts as images.
-int64_t images_of(const Problem& problem) {
-    return problem.x.lengths[0] * (is_in_planes(problem) ? problem.x.lengths[1] : 1);
-}
-
-bool can_scatter_to_maxima(const Problem& problem) {
+/// The kernel finds a maximum's place in floats.
+bool can_find_maxima(const Problem& problem) {
     constexpr int64_t most_in_floats = 1 << 21;
     const Descriptor& pooling = problem.pooling;
     const int64_t elements = std::max(problem.x.element_count(), problem.y.element_count());
     const int64_t largest =
-        std::max({elements / images_of(problem), pooling.window.product(),
+        std::max({elements / planes_of(problem), pooling.window.product(),
                   std::ranges::max(pooling.pads), std::ranges::max(pooling.strides)});
-    const bool is_in_pixels =
-        problem.x.is_packed_channels_last() && problem.y.is_packed_channels_last();
-    return (is_in_planes(problem) || is_in_pixels) && largest <= most_in_floats &&
-           problem.index_order.strides == problem.y.strides;
+    return largest <= most_in_floats && problem.index_order.strides == problem.y.strides;
 }
 
 bool can_scatter(const Problem& problem) {
     const int64_t terms = terms_of_a_sum(lower(problem), problem.direction);
-    return problem.direction == Direction::backward &&
+    return problem.direction == Direction::backward && problem.x.is_packed_channels_first() &&
+           problem.y.is_packed_channels_first() &&
            terms <= (problem.x.type == miopenFloat ? most_terms : 1) &&
-           (problem.pooling.mode == miopenPoolingMax ? can_scatter_to_maxima(problem)
-                                                     : is_in_planes(problem));
+           (problem.pooling.mode != miopenPoolingMax || can_find_maxima(problem));
 }
 
 Launch launch_of(const Problem& problem, const kernel::Pooling& shape, std::string_view file,
@@ -94,16 +87,15 @@ Launch in_pixels(const Problem& problem, const DeviceFacts& device) {
 Launch by_scattering(const Problem& problem, const DeviceFacts& device) {
     kernel::Pooling shape = lower(problem);
     kernel::PoolingAxis& images = shape.axes[POOLING_IMAGES];
-    images.input = static_cast<int>(images_of(problem));
+    images.input = static_cast<int>(planes_of(problem));
     images.x_stride = problem.x.element_count() / images.input;
     images.y_stride = problem.y.element_count() / images.input;
     Launch launch = launch_of(problem, shape, "kernels_cl/cpu/pooling/scatter.cl",
                               "scatter_gradients", images.input, device);
-    launch.program.define({{"CHANNELS_LAST", !is_in_planes(problem)}});
     // A block fits a first-level cache, but an average's has enough images to share its windows.
     constexpr int64_t block_elements = 4096;
     const int64_t least_images = problem.pooling.mode == miopenPoolingMax ? 1 : 4;
-    const int64_t fitting = block_elements / std::max(images.x_stride, images.y_stride);
+    const int64_t fitting = block_elements / std::max(images.x_stride, 4 * images.y_stride);
     launch.arguments.emplace_back(constant(static_cast<int>(std::max(fitting, least_images))));
     return launch;
 }
@@ -131,14 +123,8 @@ struct Cpu {
                         {{slot::x}, {slot::y}, {empty_slot}});
             return plan;
         }
-        // Gathering costs a comparison for each window that covers an element.
-        constexpr int64_t most_windows_to_gather = 9;
-        const bool gathers_slowly =
-            terms_of_a_sum(lower(problem), problem.direction) > most_windows_to_gather;
-        const bool scatters =
-            can_scatter(problem) && (gathers_slowly || !can_take_pixels(problem, device));
-        return {
-            .launches = {scatters ? by_scattering(problem, device) : in_pixels(problem, device)}};
+        const bool takes_pixels = can_take_pixels(problem, device);
+        return {.launches = {(takes_pixels ? in_pixels : by_scattering)(problem, device)}};
     }
 };
 

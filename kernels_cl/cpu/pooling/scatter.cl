@@ -1,14 +1,12 @@
-// Pooling's gradient on a CPU, by scattering. An item clears a block of dx that the cache can hold,
-// and then adds each element of dy where it belongs. A maximum's gradient so costs one addition,
-// whatever its window. The sums are in dx, so 16-bit windows must not overlap.
+// Pooling's gradient on a CPU, with channels first. An item clears a block of dx that the cache can
+// hold, and then adds each element of dy where it belongs. The sums are in dx, so 16-bit windows
+// must not overlap.
 //
-// The tensors are packed. With channels first, each plane counts as an image of one channel.
-//
-// Defined by the solver, besides what windows.cl needs: CHANNELS_LAST, which only a maximum takes.
+// The tensors are packed, and each plane counts as an image of one channel.
 #include "kernels_cl/cpu/pooling/windows.cl"
 
 // The elements of dy whose targets are found before the first of them is added.
-#define BATCH 256
+#define BATCH 1024
 
 FUNCTION void add_to(global void* dx, index_t offset, float term) {
     store_element(TYPE, dx, offset, load_element(TYPE, dx, offset) + term);
@@ -26,47 +24,69 @@ FUNCTION Vector take_coordinates(Vector* places, float length) {
     return remainders;
 }
 
-// Follows the places of outputs, and their indices, to the maxima's offsets in dx.
+#define FOR_EACH_SPATIAL_AXIS(axis) \
+    UNROLL                          \
+    for (int axis = POOLING_WIDTH; axis >= OUTERMOST_AXIS; --axis)
+#define OUTERMOST_AXIS (HAS_DEPTH ? POOLING_DEPTH : POOLING_HEIGHT)
+
+// The windows of a vector of outputs, in the coordinates that their indices count.
 typedef struct {
-    Vector places;
-    Vector indices;
-    Vector offsets;
-    Vector margins;  // Negative if an index names no element of its window.
-} Trace;
+    Vector start;  // Where the index 0 points, counting from the start of the block.
+    Vector least[POOLING_AXES - OUTERMOST_AXIS];
+    Vector most[POOLING_AXES - OUTERMOST_AXIS];
+} Windows;
 
-FUNCTION void trace_along(const Pooling* shape, int axis, bool is_outermost, Trace* trace) {
-    const PoolingAxis* along = &shape->axes[axis];
-    const Vector outputs = take_coordinates(&trace->places, along->output);
-    const Vector origins = outputs * (float)along->stride.value - (float)along->padding;
-    const int extent = shape->indexes_window ? along->window : along->input;
-    const Vector counted =
-        is_outermost ? trace->indices : take_coordinates(&trace->indices, extent);
-    const Vector inputs = counted + origins * (float)shape->indexes_window;
-    const Vector first = LARGER(origins, (Vector)0);
-    const Vector last = SMALLER(origins + (float)(along->window - 1), (Vector)(along->input - 1));
-    trace->margins = SMALLER(trace->margins, SMALLER(inputs - first, last - inputs));
-    trace->offsets += inputs * (float)along->x_stride;
+FUNCTION Windows windows_at(const Pooling* shape, Vector places) {
+    Windows windows;
+    windows.start = 0;
+    FOR_EACH_SPATIAL_AXIS(axis) {
+        const PoolingAxis* along = &shape->axes[axis];
+        const Vector first = take_coordinates(&places, along->output) * (float)along->stride.value -
+                             (float)along->padding;
+        const Vector last = first + (float)(along->window - 1);
+        const Vector zero = first * (float)shape->indexes_window;
+        windows.start += zero * (float)along->x_stride;
+        windows.least[axis - OUTERMOST_AXIS] = LARGER(first, (Vector)0) - zero;
+        windows.most[axis - OUTERMOST_AXIS] = SMALLER(last, (Vector)(along->input - 1)) - zero;
+    }
+    windows.start += places * (float)shape->axes[POOLING_IMAGES].x_stride;
+    return windows;
 }
 
-// The places and the targets count from the start of a block. A target is -1 if there is none.
-FUNCTION Integers targets_of(const Pooling* shape, Integers places, Integers indices) {
-    Trace trace = {WIDE(convert_float)(places), WIDE(convert_float)(indices), 0, 0};
-    if (CHANNELS_LAST)
-        trace.offsets = take_coordinates(&trace.places, shape->axes[POOLING_CHANNELS].input);
-    trace_along(shape, POOLING_WIDTH, false, &trace);
-    trace_along(shape, POOLING_HEIGHT, !HAS_DEPTH, &trace);
-    if (HAS_DEPTH) trace_along(shape, POOLING_DEPTH, true, &trace);
-    trace.offsets += trace.places * (float)shape->axes[POOLING_IMAGES].x_stride;
-    return WIDE(convert_int)(trace.margins < 0 ? -1 : trace.offsets);
+// The maxima's offsets, or -1 for an index that names no element of its window.
+FUNCTION Integers targets_of(const Pooling* shape, const Windows* windows, Vector indices) {
+    Vector offsets = windows->start;
+    Integers is_outside = 0;
+    FOR_EACH_SPATIAL_AXIS(axis) {
+        const PoolingAxis* along = &shape->axes[axis];
+        const int extent = shape->indexes_window ? along->window : along->input;
+        const Vector counted =
+            axis == OUTERMOST_AXIS ? indices : take_coordinates(&indices, extent);
+        is_outside |= counted < windows->least[axis - OUTERMOST_AXIS];
+        is_outside |= counted > windows->most[axis - OUTERMOST_AXIS];
+        offsets += counted * (float)along->x_stride;
+    }
+    return WIDE(convert_int)(offsets) | is_outside;
 }
 
-FUNCTION void scatter_to_maxima(const Pooling* shape, Range images, global void* dx,
+// All blocks have the same windows, so those of a batch are kept for the next that starts alike.
+typedef struct {
+    int first;
+    Windows windows[BATCH / WIDTH];
+} Batch;
+
+FUNCTION void scatter_to_maxima(const Pooling* shape, Range images, Batch* batch, global void* dx,
                                 global const void* dy, global const STORED_INDEX* indices) {
     const index_t x_start = images.first * shape->axes[POOLING_IMAGES].x_stride;
     const index_t y_start = images.first * shape->axes[POOLING_IMAGES].y_stride;
     const int places = images.count * (int)shape->axes[POOLING_IMAGES].y_stride;
     for (int first = 0; first < places; first += BATCH) {
         const int count = min(places - first, BATCH);
+        for (int i = 0; batch->first != first && i * WIDTH < count; ++i) {
+            batch->windows[i] =
+                windows_at(shape, WIDE(convert_float)(first + i * WIDTH + lane_numbers()));
+        }
+        batch->first = first;
         union {
             int lanes[BATCH];
             Integers vectors[BATCH / WIDTH];
@@ -74,10 +94,11 @@ FUNCTION void scatter_to_maxima(const Pooling* shape, Range images, global void*
         for (int i = 0; i < count; ++i) targets.lanes[i] = (int)indices[y_start + first + i];
         for (int i = 0; i * WIDTH < count; ++i) {
             targets.vectors[i] =
-                targets_of(shape, first + i * WIDTH + lane_numbers(), targets.vectors[i]);
+                targets_of(shape, &batch->windows[i], WIDE(convert_float)(targets.vectors[i]));
         }
-        _Pragma("unroll 4") for (int i = 0; i < count; ++i) {
-            if (targets.lanes[i] >= 0)
+        UNROLL_4
+        for (int i = 0; i < count; ++i) {
+            if (__builtin_expect(targets.lanes[i] >= 0, true))
                 add_to(dx, x_start + targets.lanes[i], load_element(TYPE, dy, y_start + first + i));
         }
     }
@@ -120,6 +141,8 @@ CPU_KERNEL scatter_gradients(const Pooling shape, BUFFER(void, dx), BUFFER(const
     global void* dx = START_OF(dx);
     const Range own = own_range(0, shape.axes[POOLING_IMAGES].input);
     const index_t image_size = shape.axes[POOLING_IMAGES].x_stride;
+    Batch batch;
+    batch.first = -1;
     for (int done = 0; done < own.count; done += block_images) {
         const Range images = {own.first + done, min(own.count - done, block_images)};
         const index_t end = (images.first + images.count) * image_size;
@@ -127,7 +150,7 @@ CPU_KERNEL scatter_gradients(const Pooling shape, BUFFER(void, dx), BUFFER(const
         for (; offset + WIDTH <= end; offset += WIDTH) store_vector(dx, offset, 0);
         store_some(dx, offset, (int)(end - offset), 0);
         if (IS_MAXIMUM) {
-            scatter_to_maxima(&shape, images, dx, START_OF(dy), START_OF(indices));
+            scatter_to_maxima(&shape, images, &batch, dx, START_OF(dy), START_OF(indices));
         } else {
             scatter_to_windows(&shape, images, dx, START_OF(dy));
         }

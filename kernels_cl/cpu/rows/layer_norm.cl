@@ -50,6 +50,14 @@ FUNCTION Doubles input_at(const Tensors* given, Place at) {
     return HAS_ADDEND ? x + WIDE(convert_double)(load_at(given->second, at, 0)) : x;
 }
 
+FUNCTION Tile with_rows_joined(Tile tile, int count) {
+    tile.shape.rows /= count;
+    tile.first_row /= count;
+    tile.rows /= count;
+    tile.columns.end = tile.shape.length *= count;
+    return tile;
+}
+
 FUNCTION void sum_moments(const Tile* tile, int members, const Tensors* given, MomentSums* sums) {
     FOR_EACH_ROW_VECTOR(i, tile) {
         sums->pivot.vectors[i] = sums->distances.vectors[i] = sums->squares.vectors[i] = 0;
@@ -80,21 +88,23 @@ FUNCTION void sum_moments(const Tile* tile, int members, const Tensors* given, M
 FUNCTION void take_statistics(const TiledNorm* job, const Tile* tile, int members, float epsilon,
                               const Tensors* given, const MomentSums* sums, Normalization* norm) {
     const double per_element = 1.0 / (members * tile->shape.layers * tile->shape.length);
-    for (int first = 0; first < tile->rows; first += members) {
+    const int summed_rows = ACROSS ? members : 1;
+    const index_t first_index = row_number(tile, 0) / members;
+    for (int group = 0; group * members < tile->rows; ++group) {
         double distance = 0;
         double square = 0;
-        for (int row = first; row < first + members; ++row) {
+        for (int row = group * summed_rows; row < (group + 1) * summed_rows; ++row) {
             distance += sums->distances.of_row[row] * per_element;
             square += sums->squares.of_row[row] * per_element;
         }
-        const double exact_mean = sums->pivot.of_row[first] + distance;
+        const double exact_mean = sums->pivot.of_row[group * summed_rows] + distance;
         const float mean = exact_mean;
         const float rstd = 1 / sqrt(fabs(square - distance * distance) + epsilon);
-        const index_t index = row_number(tile, first) / members;
+        const index_t index = first_index + group;
         if (job->keeps_mean) store_element(STATISTIC_TYPE, given->means, index, mean);
         if (job->keeps_rstd)
             store_element(STATISTIC_TYPE, given->rstds, index, rstd_to_save(STATISTIC_TYPE, rstd));
-        for (int row = first; row < first + members; ++row) {
+        for (int row = group * members; row < (group + 1) * members; ++row) {
             norm->mean.of_row[row] = mean;
             norm->rstd.of_row[row] = rstd;
             norm->shift.of_row[row] = CENTRES ? (exact_mean - mean) * rstd : 0;
@@ -110,8 +120,10 @@ FUNCTION void take_statistics(const TiledNorm* job, const Tile* tile, int member
 STAGE void normalize_tile(const TiledNorm* job, index_t number, float epsilon, Tensors given) {
     const Tile tile = tile_at(&job->shape, number);
     const int members = IS_GROUPED ? job->members : 1;
+    // Where a group's rows lie end to end, they are summed as one.
+    const Tile summed = ACROSS ? tile : with_rows_joined(tile, members);
     MomentSums sums;
-    sum_moments(&tile, members, &given, &sums);
+    sum_moments(&summed, ACROSS ? members : 1, &given, &sums);
     Normalization norm;
     take_statistics(job, &tile, members, epsilon, &given, &sums, &norm);
     FOR_EACH_STRIP(strip, &tile) {

@@ -20,12 +20,16 @@ enum { SUM, PRODUCT, MINIMUM, MAXIMUM, LARGEST_MAGNITUDE, MEAN, NORM1, NORM2 };
     (NAN_PROPAGATES ? !((later) <= (earlier)) && (earlier) == (earlier) : (later) > (earlier))
 #define NO_INDEX INT_MAX
 
+// The processor's own prefetching does not keep up with so little work.
+#define ELEMENTS_AHEAD 2048
+
 typedef struct {
     RowDoubles values;
     FOR_ROWS(int) indices;
 } Results;
 
 FUNCTION Vector term_at(global const void* a, Place at) {
+    if (!ACROSS && at.number % 2 == 0) fetch_ahead(a, at.offset + ELEMENTS_AHEAD);
     const Vector value = load_of(TYPE, a, at);
     return masked(at,
                   TAKES_MAGNITUDES       ? fabs(value)
@@ -34,14 +38,19 @@ FUNCTION Vector term_at(global const void* a, Place at) {
                   IDENTITY);
 }
 
+FUNCTION Vector noting_nans(Vector terms, Integers* nans) {
+    if (NAN_PROPAGATES) *nans |= terms != terms;
+    return terms;
+}
+
+FUNCTION Doubles square_of(Vector terms) {
+    return WIDE(convert_double)(terms) * WIDE(convert_double)(terms);
+}
+
 FUNCTION OF_STRIP(float) extreme_of(global const void* a, Strip strip) {
     Vector most = IDENTITY;
     Integers nans = 0;
-    FOR_EACH_VECTOR(at, strip) {
-        const Vector term = term_at(a, at);
-        most = LARGER(most, term);
-        if (NAN_PROPAGATES) nans |= term != term;
-    }
+    ACCUMULATE(LARGER, most, at, strip, noting_nans(term_at(a, at), &nans));
     const OF_STRIP(float) extreme = FOLD(LARGER, most);
     return FOLD(PLUS, nans) != 0 ? NAN : extreme;
 }
@@ -76,21 +85,17 @@ FUNCTION void reduce_strip(global const void* a, const Tile* tile, Strip strip, 
     if (IS_EXTREME) {
         take_extreme(a, tile, strip, results);
     } else if (OPERATION == PRODUCT) {
-        Doubles products[2] = {1, 1};
-        FOR_EACH_VECTOR(at, strip)
-        TAKE_TURNS(TIMES, products, WIDE(convert_double)(term_at(a, at)));
-        *value *= FOLD(TIMES, products[0] * products[1]);
+        Doubles product = 1;
+        ACCUMULATE(TIMES, product, at, strip, WIDE(convert_double)(term_at(a, at)));
+        *value *= FOLD(TIMES, product);
     } else if (OPERATION == NORM2) {
-        Doubles squares[2] = {0, 0};
-        FOR_EACH_VECTOR(at, strip) {
-            const Doubles term = WIDE(convert_double)(term_at(a, at));
-            TAKE_TURNS(PLUS, squares, term * term);
-        }
-        *value += FOLD(PLUS, squares[0] + squares[1]);
+        Doubles squares = 0;
+        ACCUMULATE(PLUS, squares, at, strip, square_of(term_at(a, at)));
+        *value += FOLD(PLUS, squares);
     } else {
-        Vector sums[2] = {0, 0};
-        FOR_EACH_VECTOR(at, strip) TAKE_TURNS(PLUS, sums, term_at(a, at) * SHRINKAGE);
-        *value += sum_of(sums[0] + sums[1]);
+        Vector sum = 0;
+        ACCUMULATE(PLUS, sum, at, strip, term_at(a, at) * SHRINKAGE);
+        *value += sum_of(sum);
     }
 }
 

@@ -39,7 +39,7 @@ STAGE void softmax_tile(const Tiling* shape, index_t number, Blend scalars, glob
     }
     FOR_EACH_STRIP(strip, &tile) {
         Vector most = -INFINITY;
-        FOR_EACH_VECTOR(at, strip) most = LARGER(most, load_at(x, at, -INFINITY));
+        ACCUMULATE(LARGER, most, at, strip, load_at(x, at, -INFINITY));
         largest.of_strip[strip.slot] = LARGER(largest.of_strip[strip.slot], FOLD(LARGER, most));
     }
     FOR_EACH_STRIP(strip, &tile) {
@@ -77,6 +77,10 @@ CPU_KERNEL softmax_tiles(const Tiling shape, const Blend scalars, BUFFER(const v
         softmax_tile(&shape, number, scalars, START_OF(x), START_OF(y));
 }
 
+FUNCTION Vector weighted_gradient_at(global const void* y, global const void* dy, Place at) {
+    return masked(at, (TAKES_LOGARITHM ? 1 : load_of(TYPE, y, at)) * load_of(TYPE, dy, at), 0);
+}
+
 STAGE void differentiate_tile(const Tiling* shape, index_t number, Blend scalars,
                               global const void* y, global void* dx, global const void* dy) {
     const Tile tile = tile_at(shape, number);
@@ -84,11 +88,7 @@ STAGE void differentiate_tile(const Tiling* shape, index_t number, Blend scalars
     FOR_EACH_ROW_VECTOR(i, &tile) sums.vectors[i] = 0;
     FOR_EACH_STRIP(strip, &tile) {
         Vector sum = 0;
-        FOR_EACH_VECTOR(at, strip) {
-            const Vector weight = TAKES_LOGARITHM ? 1 : load_of(TYPE, y, at);
-            fetch_next_tile(dx, &tile, at);
-            sum += masked(at, weight * load_of(TYPE, dy, at), 0);
-        }
+        ACCUMULATE(PLUS, sum, at, strip, weighted_gradient_at(y, dy, at));
         sums.of_strip[strip.slot] += sum_of(sum);
     }
     FOR_EACH_STRIP(strip, &tile) {

@@ -74,7 +74,8 @@ typedef struct {
     int lanes;
     index_t layer;
     index_t column;
-    int slot;  // Its place in `of_strip`.
+    index_t lookahead;  // How far beyond each vector to prefetch, if ACROSS.
+    int slot;           // Its place in `of_strip`.
 } Strip;
 
 // A vector of a strip.
@@ -82,6 +83,7 @@ typedef struct {
     int number;
     index_t offset;
     index_t tensor_end;
+    index_t lookahead;
     bool is_whole;
     int lanes;
 } Place;
@@ -147,13 +149,23 @@ FUNCTION Strip strip_at(const Tile* tile, index_t layer, int row, index_t column
                          : strip_along(tile, offset, columns);
     strip.layer = layer;
     strip.column = column;
+    // Strips that go down short layers jump about too much for the processor's own prefetching.
+    strip.lookahead = tile->shape.rows <= 512 ? strip_layers(tile) * tile->shape.rows : 0;
     strip.slot = (uint)row / STRIP_ROWS;
     return strip;
 }
 
 FUNCTION Place place_in(const Strip* strip, int number, bool is_whole) {
-    return (Place){number, strip->offset + number * strip->step, strip->tensor_end, is_whole,
-                   is_whole ? WIDTH : strip->lanes};
+    return (Place){
+        number,   strip->offset + number * strip->step, strip->tensor_end, strip->lookahead,
+        is_whole, is_whole ? WIDTH : strip->lanes};
+}
+
+FUNCTION Strip after_vectors(Strip strip, int count) {
+    strip.offset += count * strip.step;
+    strip.whole_vectors -= count;
+    strip.vectors -= count;
+    return strip;
 }
 
 #define FOR_EACH_STRIP(strip, tile)                                               \
@@ -172,13 +184,23 @@ FUNCTION Place place_in(const Strip* strip, int number, bool is_whole) {
              at.number < (is_whole ? strip.whole_vectors : strip.vectors);              \
              at = place_in(&strip, at.number + 1, is_whole))
 
-// Gives a term to each of two accumulators in turn, for a loop that would otherwise do little but
-// wait for its last result.
-#define TAKE_TURNS(combine, pair, term)                          \
-    do {                                                         \
-        const __typeof__(pair[0]) next = combine(pair[0], term); \
-        pair[0] = pair[1];                                       \
-        pair[1] = next;                                          \
+// Combines a `term` for each vector into `total`, which must start as the identity. A loop of so
+// little work would wait for its own results, so it has four accumulators while vectors last.
+#define ACCUMULATE(combine, total, at, strip, term)                                        \
+    do {                                                                                   \
+        Strip rest = strip;                                                                \
+        if (rest.whole_vectors >= 4) {                                                     \
+            __typeof__(total) chains[4] = {total, total, total, total};                    \
+            for (; rest.whole_vectors >= 4; rest = after_vectors(rest, 4)) {               \
+                UNROLL                                                                     \
+                for (int i = 0; i < 4; ++i) {                                              \
+                    const Place at = place_in(&rest, i, true);                             \
+                    chains[i] = combine(chains[i], term);                                  \
+                }                                                                          \
+            }                                                                              \
+            total = combine(combine(chains[0], chains[1]), combine(chains[2], chains[3])); \
+        }                                                                                  \
+        FOR_EACH_VECTOR(at, rest) total = combine(total, term);                            \
     } while (false)
 
 // Goes through the `vectors` of a tile's RowFloats or RowDoubles.
@@ -191,6 +213,7 @@ FUNCTION Vector masked(Place at, Vector values, Vector filler) {
 
 // Lanes outside the strip hold anything. A whole load is much the fastest, where there is room.
 FUNCTION Vector load_of(int type, global const void* base, Place at) {
+    if (ACROSS) fetch_ahead(base, at.offset + at.lookahead);
     if (at.is_whole || at.offset + WIDTH <= at.tensor_end)
         return load_vector_of(type, base, at.offset);
     return load_some(type, base, at.offset, at.lanes, 0);
@@ -200,15 +223,28 @@ FUNCTION Vector load_at(global const void* base, Place at, Vector filler) {
     return masked(at, load_of(TYPE, base, at), filler);
 }
 
-// A pass over a tile that the cache holds leaves memory idle, so it starts on the next tile.
+// A pass over a tile that the cache holds leaves memory idle, so it can start on the next tile.
 FUNCTION void fetch_next_tile(global const void* base, const Tile* tile, Place at) {
-    const Tiling* shape = &tile->shape;
-    const index_t elements = tile->rows * (ACROSS ? 1 : shape->length);
-    if (elements * shape->layers <= MAX_FETCHED_ELEMENTS) fetch_ahead(base, at.offset + elements);
+    const index_t elements = tile->rows * tile->shape.length;
+    if (!ACROSS && elements <= MAX_FETCHED_ELEMENTS) fetch_ahead(base, at.offset + elements);
 }
 
 FUNCTION void store_at(global void* base, Place at, Vector values) {
-    store_some(base, at.offset, at.lanes, values);
+    if (ACROSS) fetch_ahead(base, at.offset + at.lookahead);
+    if (at.is_whole) {
+        store_vector(base, at.offset, values);
+        return;
+    }
+    float lanes[WIDTH];
+    WIDE(vstore)(values, 0, lanes);
+    UNROLL
+    for (int piece = WIDTH / 2; piece > 0; piece /= 2) {
+        if (!(at.lanes & piece)) continue;
+        const index_t first = at.lanes & -2 * piece;
+        UNROLL
+        for (int i = 0; i < piece; ++i)
+            store_element(OUTPUT_TYPE, base, at.offset + first + i, lanes[first + i]);
+    }
 }
 
 FUNCTION OF_STRIP(double) sum_of(Vector terms) {
