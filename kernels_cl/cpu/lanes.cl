@@ -5,8 +5,6 @@
 
 typedef WIDE(int) Integers;
 
-#define UNROLL_4 _Pragma("unroll 4")
-
 FUNCTION Integers lane_numbers() {
     const int numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     return WIDE(vload)(0, numbers);

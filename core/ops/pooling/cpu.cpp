@@ -1,5 +1,5 @@
 // Pooling on a CPU (kernels_cl/cpu/pooling). A global average is a reduction. Otherwise the forward
-// pass with channels first is left to the portable kernels, which a CPU's compiler vectorises well.
+// pass with channels first is left to the portable kernels, which are fast enough there.
 #include <numeric>
 
 #include "core/ops/common/cpu_tiles.hpp"
@@ -36,7 +36,8 @@ bool can_take_pixels(const Problem& problem, const DeviceFacts& device) {
         const int64_t row_terms = terms_along(shape.axes[POOLING_WIDTH], problem.direction);
         terms = row_terms + terms / row_terms;
     }
-    return channels.x_stride == 1 && channels.y_stride == 1 && channels.index_stride == 1 &&
+    return channels.x_stride == 1 && channels.y_stride == 1 &&
+           (problem.index_bytes == 0 || channels.index_stride == 1) &&
            channels.input >= cpu::vector_width(device) && terms <= most_terms;
 }
 
@@ -44,15 +45,18 @@ int64_t planes_of(const Problem& problem) {
     return problem.x.lengths[0] * problem.x.lengths[1];
 }
 
-/// The kernel finds a maximum's place in floats.
+/// The kernel finds a maximum's place in floats, which must be exact.
 bool can_find_maxima(const Problem& problem) {
-    constexpr int64_t most_in_floats = 1 << 21;
+    constexpr double most_in_floats = 0x1p21;
     const Descriptor& pooling = problem.pooling;
-    const int64_t elements = std::max(problem.x.element_count(), problem.y.element_count());
-    const int64_t largest =
-        std::max({elements / planes_of(problem), pooling.window.product(),
-                  std::ranges::max(pooling.pads), std::ranges::max(pooling.strides)});
-    return largest <= most_in_floats && problem.index_order.strides == problem.y.strides;
+    double padded_plane = 1;
+    for (int axis = 0; axis < pooling.rank(); ++axis) {
+        padded_plane *= static_cast<double>(problem.x.lengths[axis + 2] + 2 * pooling.pads[axis]);
+    }
+    const int64_t others = std::max({problem.y.element_count() / planes_of(problem),
+                                     pooling.window.product(), std::ranges::max(pooling.strides)});
+    return std::max(padded_plane, static_cast<double>(others)) <= most_in_floats &&
+           problem.index_order.strides == problem.y.strides;
 }
 
 bool can_scatter(const Problem& problem) {
@@ -92,10 +96,13 @@ Launch by_scattering(const Problem& problem, const DeviceFacts& device) {
     images.y_stride = problem.y.element_count() / images.input;
     Launch launch = launch_of(problem, shape, "kernels_cl/cpu/pooling/scatter.cl",
                               "scatter_gradients", images.input, device);
-    // A block fits a first-level cache, but an average's has enough images to share its windows.
+    // A block of dx fits a first-level cache, and its dy is one of the kernel's batches. But an
+    // average's block has at least enough images to share the work on each window.
     constexpr int64_t block_elements = 4096;
+    constexpr int64_t batch_elements = 1024;
     const int64_t least_images = problem.pooling.mode == miopenPoolingMax ? 1 : 4;
-    const int64_t fitting = block_elements / std::max(images.x_stride, 4 * images.y_stride);
+    const int64_t fitting =
+        std::min(block_elements / images.x_stride, batch_elements / images.y_stride);
     launch.arguments.emplace_back(constant(static_cast<int>(std::max(fitting, least_images))));
     return launch;
 }

@@ -12,8 +12,7 @@ FUNCTION void add_to(global void* dx, index_t offset, float term) {
     store_element(TYPE, dx, offset, load_element(TYPE, dx, offset) + term);
 }
 
-// As divmod(), for places up to 2^21. No CPU divides vectors of integers, so coordinates are
-// floats.
+// As divmod(), for places up to 2^21. A CPU cannot divide vectors of integers, so these are floats.
 FUNCTION Vector take_coordinates(Vector* places, float length) {
     const float rounder = 0x1.8p23f;
     const float inverse = 1 / length;
@@ -24,10 +23,10 @@ FUNCTION Vector take_coordinates(Vector* places, float length) {
     return remainders;
 }
 
+#define OUTERMOST_AXIS (HAS_DEPTH ? POOLING_DEPTH : POOLING_HEIGHT)
 #define FOR_EACH_SPATIAL_AXIS(axis) \
     UNROLL                          \
     for (int axis = POOLING_WIDTH; axis >= OUTERMOST_AXIS; --axis)
-#define OUTERMOST_AXIS (HAS_DEPTH ? POOLING_DEPTH : POOLING_HEIGHT)
 
 // The windows of a vector of outputs, in the coordinates that their indices count.
 typedef struct {
@@ -69,7 +68,7 @@ FUNCTION Integers targets_of(const Pooling* shape, const Windows* windows, Vecto
     return WIDE(convert_int)(offsets) | is_outside;
 }
 
-// All blocks have the same windows, so those of a batch are kept for the next that starts alike.
+// Every block has the same windows, so a batch is kept for the next one that has the same `first`.
 typedef struct {
     int first;
     Windows windows[BATCH / WIDTH];
@@ -96,7 +95,7 @@ FUNCTION void scatter_to_maxima(const Pooling* shape, Range images, Batch* batch
             targets.vectors[i] =
                 targets_of(shape, &batch->windows[i], WIDE(convert_float)(targets.vectors[i]));
         }
-        UNROLL_4
+#pragma unroll 4
         for (int i = 0; i < count; ++i) {
             if (__builtin_expect(targets.lanes[i] >= 0, true))
                 add_to(dx, x_start + targets.lanes[i], load_element(TYPE, dy, y_start + first + i));

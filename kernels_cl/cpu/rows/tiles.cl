@@ -17,13 +17,13 @@
 // Defined by the solver, besides what vectors.cl needs: ACROSS.
 #pragma once
 
-#include "kernels_cl/cpu/lanes.cl"
-
+#include "kernels_cl/common/elements.cl"
 #include "kernels_cl/common/rows.h"
+#include "kernels_cl/cpu/lanes.cl"
 #include "kernels_cl/cpu/rows/tiles.h"
 
+// The most terms that a lane adds in fp32.
 #define STRIP_VECTORS 32
-#define MAX_FETCHED_ELEMENTS 32768
 #define STRIP_ROWS (ACROSS ? WIDTH : 1)
 
 typedef WIDE(double) Doubles;
@@ -61,7 +61,7 @@ typedef struct {
     index_t slab;
     index_t first_row;  // In its slab.
     int rows;
-    Interval layers;  // The part of each row that a pass visits.
+    Interval layers;  // With the columns, the part of each row that a pass visits.
     Interval columns;
 } Tile;
 
@@ -131,14 +131,21 @@ FUNCTION index_t size_of(const Tile* tile) {
 // Vectors that lie `step` apart, each with as many of `elements` as it can hold.
 FUNCTION Strip strip_down(const Tile* tile, index_t offset, index_t step, int vectors,
                           index_t elements) {
-    return (Strip){offset,  step,         size_of(tile), elements >= WIDTH ? vectors : 0,
-                   vectors, (int)elements};
+    return (Strip){.offset = offset,
+                   .step = step,
+                   .tensor_end = size_of(tile),
+                   .whole_vectors = elements >= WIDTH ? vectors : 0,
+                   .vectors = vectors,
+                   .lanes = (int)elements};
 }
 
 FUNCTION Strip strip_along(const Tile* tile, index_t offset, uint elements) {
-    return (Strip){
-        offset,          WIDTH, size_of(tile), elements / WIDTH, (elements + WIDTH - 1) / WIDTH,
-        elements % WIDTH};
+    return (Strip){.offset = offset,
+                   .step = WIDTH,
+                   .tensor_end = size_of(tile),
+                   .whole_vectors = elements / WIDTH,
+                   .vectors = (elements + WIDTH - 1) / WIDTH,
+                   .lanes = elements % WIDTH};
 }
 
 FUNCTION Strip strip_at(const Tile* tile, index_t layer, int row, index_t column) {
@@ -156,9 +163,12 @@ FUNCTION Strip strip_at(const Tile* tile, index_t layer, int row, index_t column
 }
 
 FUNCTION Place place_in(const Strip* strip, int number, bool is_whole) {
-    return (Place){
-        number,   strip->offset + number * strip->step, strip->tensor_end, strip->lookahead,
-        is_whole, is_whole ? WIDTH : strip->lanes};
+    return (Place){.number = number,
+                   .offset = strip->offset + number * strip->step,
+                   .tensor_end = strip->tensor_end,
+                   .lookahead = strip->lookahead,
+                   .is_whole = is_whole,
+                   .lanes = is_whole ? WIDTH : strip->lanes};
 }
 
 FUNCTION Strip after_vectors(Strip strip, int count) {
@@ -223,10 +233,11 @@ FUNCTION Vector load_at(global const void* base, Place at, Vector filler) {
     return masked(at, load_of(TYPE, base, at), filler);
 }
 
-// A pass over a tile that the cache holds leaves memory idle, so it can start on the next tile.
+// A pass over a tile that the cache holds leaves memory idle, so it can start on the next tile, if
+// a second-level cache has room for that too.
 FUNCTION void fetch_next_tile(global const void* base, const Tile* tile, Place at) {
     const index_t elements = tile->rows * tile->shape.length;
-    if (!ACROSS && elements <= MAX_FETCHED_ELEMENTS) fetch_ahead(base, at.offset + elements);
+    if (!ACROSS && elements <= 32768) fetch_ahead(base, at.offset + elements);
 }
 
 FUNCTION void store_at(global void* base, Place at, Vector values) {
