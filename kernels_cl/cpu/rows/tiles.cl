@@ -242,20 +242,7 @@ FUNCTION void fetch_next_tile(global const void* base, const Tile* tile, Place a
 
 FUNCTION void store_at(global void* base, Place at, Vector values) {
     if (ACROSS) fetch_ahead(base, at.offset + at.lookahead);
-    if (at.is_whole) {
-        store_vector(base, at.offset, values);
-        return;
-    }
-    float lanes[WIDTH];
-    WIDE(vstore)(values, 0, lanes);
-    UNROLL
-    for (int piece = WIDTH / 2; piece > 0; piece /= 2) {
-        if (!(at.lanes & piece)) continue;
-        const index_t first = at.lanes & -2 * piece;
-        UNROLL
-        for (int i = 0; i < piece; ++i)
-            store_element(OUTPUT_TYPE, base, at.offset + first + i, lanes[first + i]);
-    }
+    store_some(base, at.offset, at.lanes, values);
 }
 
 FUNCTION OF_STRIP(double) sum_of(Vector terms) {
