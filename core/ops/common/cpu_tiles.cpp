@@ -30,7 +30,7 @@ std::optional<kernel::Tiling> rows_of(const elementwise::Axes& axes, int per_row
     shape.length = take(true);
     shape.rows = take(false);
     shape.layers = take(true);
-    shape.slabs = take(false);
+    shape.images = take(false);
     return axis == axes.end() ? std::optional(shape) : std::nullopt;
 }
 
@@ -39,11 +39,11 @@ Tiles::Tiles(const kernel::Tiling& rows, int64_t granule, const DeviceFacts& dev
     constexpr int64_t tile_elements = 2048;
     const int64_t most_rows = std::min<int64_t>(tile_elements / shape.length, MAX_TILE_ROWS);
     const int64_t granules = divide_up(shape.rows, granule);
-    shape.slab_tiles = divide_up(granules, std::max<int64_t>(most_rows / granule, 1));
+    shape.image_tiles = divide_up(granules, std::max<int64_t>(most_rows / granule, 1));
     const int64_t cores = device.compute_units;
-    while (count() < tasks_that_even_out * cores && count() % cores != 0) ++shape.slab_tiles;
-    shape.tile_rows = divide_up(granules, shape.slab_tiles) * granule;
-    shape.slab_tiles = divide_up(shape.rows, shape.tile_rows);
+    while (count() < tasks_that_even_out * cores && count() % cores != 0) ++shape.image_tiles;
+    shape.tile_rows = divide_up(granules, shape.image_tiles) * granule;
+    shape.image_tiles = divide_up(shape.rows, shape.tile_rows);
 }
 
 ProgramSpec Tiles::program(std::string_view file, DataType type, const DeviceFacts& device) const {

@@ -35,7 +35,7 @@ struct Tiles {
     /// A tile has a multiple of `granule` rows, which may be at most MAX_TILE_ROWS.
     Tiles(const kernel::Tiling& rows, int64_t granule, const DeviceFacts& device);
 
-    [[nodiscard]] int64_t count() const { return shape.slabs * shape.slab_tiles; }
+    [[nodiscard]] int64_t count() const { return shape.images * shape.image_tiles; }
     [[nodiscard]] ProgramSpec program(std::string_view file, DataType type,
                                       const DeviceFacts& device) const;
 

@@ -18,11 +18,11 @@ kernel::Tiling rows_of(const Problem& problem) {
     const Tensor& x = problem.tensors.x;
     if (problem.kind != Kind::group) {
         const int64_t rows = problem.statistic_lengths().product();
-        return {.slabs = 1, .layers = 1, .rows = rows, .length = x.element_count() / rows};
+        return {.images = 1, .layers = 1, .rows = rows, .length = x.element_count() / rows};
     }
-    kernel::Tiling rows{.slabs = x.lengths[0], .layers = 1, .rows = x.lengths[1], .length = 1};
+    kernel::Tiling rows{.images = x.lengths[0], .layers = 1, .rows = x.lengths[1], .length = 1};
     (x.is_packed_channels_first() ? rows.length : rows.layers) =
-        x.element_count() / (rows.slabs * rows.rows);
+        x.element_count() / (rows.images * rows.rows);
     return rows;
 }
 

@@ -58,8 +58,8 @@ typedef struct {
 
 typedef struct {
     Tiling shape;
-    index_t slab;
-    index_t first_row;  // In its slab.
+    index_t image;
+    index_t first_row;  // In its image.
     int rows;
     Interval layers;  // With the columns, the part of each row that a pass visits.
     Interval columns;
@@ -95,27 +95,27 @@ FUNCTION Interval own_interval(int axis, index_t total) {
 }
 
 FUNCTION Interval own_tiles(const Tiling* shape) {
-    return own_interval(0, shape->slabs * shape->slab_tiles);
+    return own_interval(0, shape->images * shape->image_tiles);
 }
 
 FUNCTION Tile tile_at(const Tiling* shape, index_t number) {
-    const index_t first_row = number % shape->slab_tiles * shape->tile_rows;
+    const index_t first_row = number % shape->image_tiles * shape->tile_rows;
     return (Tile){*shape,
-                  number / shape->slab_tiles,
+                  number / shape->image_tiles,
                   first_row,
                   (int)min(shape->tile_rows, shape->rows - first_row),
                   {0, shape->layers},
                   {0, ACROSS ? 1 : shape->length}};
 }
 
-// Counts through all the slabs.
+// Counts through all the images.
 FUNCTION index_t row_number(const Tile* tile, int row) {
-    return tile->slab * tile->shape.rows + tile->first_row + row;
+    return tile->image * tile->shape.rows + tile->first_row + row;
 }
 
 FUNCTION index_t offset_of(const Tile* tile, index_t layer, int row) {
     const Tiling* shape = &tile->shape;
-    return ((tile->slab * shape->layers + layer) * shape->rows + tile->first_row + row) *
+    return ((tile->image * shape->layers + layer) * shape->rows + tile->first_row + row) *
            (ACROSS ? 1 : shape->length);
 }
 
@@ -125,7 +125,7 @@ FUNCTION int strip_layers(const Tile* tile) {
 }
 
 FUNCTION index_t size_of(const Tile* tile) {
-    return tile->shape.slabs * tile->shape.layers * tile->shape.rows * tile->shape.length;
+    return tile->shape.images * tile->shape.layers * tile->shape.rows * tile->shape.length;
 }
 
 // Vectors that lie `step` apart, each with as many of `elements` as it can hold.

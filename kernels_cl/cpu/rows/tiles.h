@@ -4,14 +4,14 @@
 // So many floats are a page of memory.
 #define MAX_TILE_ROWS 1024
 
-// The tensor is an array [slabs][layers][rows][length], and a row is all that has one slab and one
-// row number. So a softmax over NCHW's channels has [N][C][H * W][1], and a sum for each of those
-// channels has [1][N][C][H * W].
+// The tensor is an array [images][layers][rows][length], and a row is all that has one image and
+// one row number. So a softmax over NCHW's channels has [N][C][H * W][1], and a sum for each of
+// those channels has [1][N][C][H * W].
 typedef struct {
-    long slabs;
+    long images;
     long layers;
     long rows;
     long length;
-    long slab_tiles;
-    long tile_rows;  // A slab's last tile may have fewer.
+    long image_tiles;
+    long tile_rows;  // An image's last tile may have fewer.
 } Tiling;

@@ -2,6 +2,8 @@
 // width, so one processor can check them all.
 #pragma once
 
+#include <gtest/gtest.h>
+
 #include "core/api/handle.hpp"
 #include "tests/harness/support.hpp"
 #include "tests/tuning/surroundings.hpp"
@@ -14,10 +16,9 @@ inline void as_another_processor(const support::Handle& handle, int vector_width
     const Variable only("TANDEM_TEST_SOLVERS", "Cpu");
     // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast)
     auto& device = const_cast<DeviceFacts&>(api::handle_of(handle).queue().device());
-    if (!device.is_gpu) {
-        device.vector_width = vector_width;
-        device.compute_units = cores;
-    }
+    if (device.is_gpu) GTEST_SKIP() << "only a CPU has these kernels";
+    device.vector_width = vector_width;
+    device.compute_units = cores;
     check();
 }
 
