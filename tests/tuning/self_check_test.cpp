@@ -54,6 +54,8 @@ TEST_P(SelfCheck, FindsOneThreadThatIsSlightlyWrong) {
     const support::DeviceTensor x(handle, reference::filled(shape, 0));
     const support::DeviceTensor y(handle, shape);
     Spy spy(handle);
+    api::handle_of(handle).settings().only_solvers = {find_solver("SoftmaxTuned")->id,
+                                                      find_solver("SoftmaxGeneral")->id};
     spy.miscompile = [](std::string& source) {
         const bool is_tuned = source.find("#define TYPE ") < source.find("#line");
         if (!is_tuned) return;
@@ -185,8 +187,10 @@ const std::vector<Plant> plants{
     {"later_chunks_of_k", "if (!step.is_first) add_spilled(tile, vectors, spilled);", "",
      "conv -n 2 -c 8 -H 14 -W 14 -k 64 -y 1 -x 1 -F 1 -I NHWC -f NHWC -O NHWC\n"
      "conv -n 4 -c 1024 -H 14 -W 14 -k 256 -y 1 -x 1 -F 1 -I NHWC -f NHWC -O NHWC"},
+    // A CPU's own solver takes the first command, but not the second.
     {"long_product", "output, offset, partial.value);", "output, offset, 2 * partial.value);",
-     "reduce -D 64,1000 -R 1 -O 1"},
+     "reduce -D 64,1000 -R 1 -O 1\n"
+     "reduce -D 10,8,10,8,10 -R 0,2,4 -O 1"},
     {"saved_gates", "  gates[gate]);", "  2 * gates[gate]);",
      "rnn -m lstm -k 3 -n 132 -W 64 -H 128 -b 1"},
 };
