@@ -11,9 +11,6 @@ namespace {
 
 namespace cpu = streaming::cpu;
 
-/// Each item's sums start on a multiple of the widest vector.
-constexpr int sums_granule = 16;
-
 kernel::Tiling rows_of(const Problem& problem) {
     const Tensor& x = problem.tensors.x;
     if (problem.kind != Kind::group) {
@@ -30,19 +27,20 @@ int64_t members_of(const Problem& problem) {
     return problem.kind == Kind::group ? problem.tensors.x.lengths[1] / problem.split : 1;
 }
 
-int64_t sums_pitch(const Problem& problem) {
+int64_t sum_vectors(const Problem& problem, const DeviceFacts& device) {
     const bool has_sums = problem.tensors.weight_gradient || problem.tensors.bias_gradient;
-    return has_sums ? round_up(rows_of(problem).length, sums_granule) : 0;
+    return has_sums ? divide_up(rows_of(problem).length, cpu::vector_width(device)) : 0;
 }
 
-int64_t bytes_of_an_items_sums(const Problem& problem) {
-    return 2 * sums_pitch(problem) * size_of(miopenDouble);
+int64_t bytes_of_an_items_sums(const Problem& problem, const DeviceFacts& device) {
+    return 2 * sum_vectors(problem, device) * cpu::vector_width(device) * size_of(miopenDouble);
 }
 
-kernel::TiledNorm job_of(const Problem& problem, const cpu::Tiles& tiles) {
+kernel::TiledNorm job_of(const Problem& problem, const cpu::Tiles& tiles,
+                         const DeviceFacts& device) {
     const Tensors& given = problem.tensors;
     return {.shape = tiles.shape,
-            .sums_pitch = sums_pitch(problem),
+            .sum_vectors = sum_vectors(problem, device),
             .members = static_cast<int>(members_of(problem)),
             .keeps_mean = given.mean.has_value(),
             .keeps_rstd = given.rstd.has_value(),
@@ -67,7 +65,7 @@ Plan forward_plan(const Problem& problem, const DeviceFacts& device) {
     return {.launches = {{program_of(problem, tiles, device),
                           "normalize_tiles",
                           cpu::grid_for(tiles.count(), device),
-                          {constant(job_of(problem, tiles)), ScalarsArgument{miopenFloat},
+                          {constant(job_of(problem, tiles, device)), ScalarsArgument{miopenFloat},
                            BufferArgument{slot::x}, BufferArgument{slot::output},
                            BufferArgument{slot::second}, BufferArgument{slot::weight},
                            BufferArgument{slot::bias}, BufferArgument{slot::mean},
@@ -81,9 +79,9 @@ Plan backward_plan(const Problem& problem, const DeviceFacts& device) {
     const int64_t cores = device.compute_units;
     const cpu::Tiles tiles(rows, std::clamp<int64_t>(rows.rows / cores, 1, rows_to_an_update),
                            device);
-    const int64_t item_bytes = bytes_of_an_items_sums(problem);
+    const int64_t item_bytes = bytes_of_an_items_sums(problem, device);
     const int64_t fitting = Plan::max_scratch_bytes / std::max<int64_t>(item_bytes, 1);
-    kernel::TiledNorm job = job_of(problem, tiles);
+    kernel::TiledNorm job = job_of(problem, tiles, device);
     job.items = static_cast<int>(std::min({tiles.count(), cores, fitting}));
 
     const ProgramSpec program = program_of(problem, tiles, device);
@@ -118,7 +116,7 @@ struct Cpu {
              "tensors of one layout"},
             {is_grouped || rows_of(problem).length > 1, "rows of several elements"},
             {members_of(problem) <= MAX_TILE_ROWS, "at most 1024 channels in a group"},
-            {bytes_of_an_items_sums(problem) <= Plan::max_scratch_bytes,
+            {bytes_of_an_items_sums(problem, device) <= Plan::max_scratch_bytes,
              "parameters whose gradients' sums need no workspace"},
         });
     }

@@ -165,6 +165,11 @@ CPU_KERNEL normalize_tiles(const TiledNorm job, const float epsilon, BUFFER(cons
 
 #if !ACROSS
 
+// The scratch memory need not be aligned for whole vectors.
+typedef struct __attribute__((packed)) {
+    Doubles lanes;
+} LooseDoubles;
+
 FUNCTION Vector scaled_gradient_at(const Tensors* given, const Tile* tile, Strip strip, Place at) {
     const Vector dy = load_of(TYPE, given->second, at);
     return IS_AFFINE ? dy * parameters_at(given->weight, tile, strip, at) : dy;
@@ -172,8 +177,8 @@ FUNCTION Vector scaled_gradient_at(const Tensors* given, const Tile* tile, Strip
 
 // These strips go down the rows, so that a sum in memory is touched once for many terms.
 FUNCTION void sum_parameter_gradients(const Tile* tile, const Tensors* given, const RowFloats* mean,
-                                      const RowFloats* rstd, global Doubles* weight_sums,
-                                      global Doubles* bias_sums) {
+                                      const RowFloats* rstd, global LooseDoubles* weight_sums,
+                                      global LooseDoubles* bias_sums) {
     const index_t length = tile->shape.length;
     for (int first = 0; first < tile->rows; first += STRIP_VECTORS) {
         for (index_t i = 0; i * WIDTH < length; ++i) {
@@ -189,14 +194,14 @@ FUNCTION void sum_parameter_gradients(const Tile* tile, const Tensors* given, co
                 weight_sum += dy * ((x - mean->of_row[row]) * rstd->of_row[row]);
                 bias_sum += dy;
             }
-            weight_sums[i] += WIDE(convert_double)(weight_sum);
-            if (CENTRES) bias_sums[i] += WIDE(convert_double)(bias_sum);
+            weight_sums[i].lanes += WIDE(convert_double)(weight_sum);
+            if (CENTRES) bias_sums[i].lanes += WIDE(convert_double)(bias_sum);
         }
     }
 }
 
 STAGE void differentiate_tile(const TiledNorm* job, index_t number, Tensors given,
-                              global Doubles* sums) {
+                              global LooseDoubles* sums) {
     const Tile tile = tile_at(&job->shape, number);
     RowFloats means;
     RowFloats rstds;
@@ -224,9 +229,8 @@ STAGE void differentiate_tile(const TiledNorm* job, index_t number, Tensors give
         slopes.of_strip[strip.slot] += sum_of(slope);
     }
     // This comes before the last pass, since dx may overwrite x or dy.
-    if (job->sums_pitch > 0)
-        sum_parameter_gradients(&tile, &given, &means, &rstds, sums,
-                                sums + job->sums_pitch / WIDTH);
+    if (job->sum_vectors > 0)
+        sum_parameter_gradients(&tile, &given, &means, &rstds, sums, sums + job->sum_vectors);
     const double per_element = 1.0 / tile.shape.length;
     FOR_EACH_STRIP(strip, &tile) {
         const float mean = means.of_strip[strip.slot];
@@ -246,37 +250,37 @@ STAGE void differentiate_tile(const TiledNorm* job, index_t number, Tensors give
 CPU_KERNEL differentiate_norm_tiles(const TiledNorm job, BUFFER(const void, x), BUFFER(void, dx),
                                     BUFFER(const void, dy), BUFFER(const void, weight),
                                     BUFFER(void, means), BUFFER(void, rstds),
-                                    BUFFER(Doubles, sums)) {
+                                    BUFFER(LooseDoubles, sums)) {
     const Tensors given = {START_OF(x), START_OF(dx),    START_OF(dy),   START_OF(weight),
                            0,           START_OF(means), START_OF(rstds)};
-    const index_t vectors = 2 * job.sums_pitch / WIDTH;
-    global Doubles* sums = (global Doubles*)START_OF(sums) + group_id(0) * vectors;
-    for (index_t i = 0; i < vectors; ++i) sums[i] = 0;
+    const index_t vectors = 2 * job.sum_vectors;
+    global LooseDoubles* sums = (global LooseDoubles*)START_OF(sums) + group_id(0) * vectors;
+    for (index_t i = 0; i < vectors; ++i) sums[i].lanes = 0;
     const Interval tiles = own_tiles(&job.shape);
     for (index_t number = tiles.begin; number < tiles.end; ++number)
         differentiate_tile(&job, number, given, sums);
 }
 
-FUNCTION void store_total(const TiledNorm* job, global const double* sums, int type,
-                          global void* gradient) {
+FUNCTION void store_totals(const TiledNorm* job, global const LooseDoubles* sums, int type,
+                           global void* gradient) {
     if (type == ABSENT) return;
-    const Interval own = own_interval(0, job->sums_pitch / WIDTH);
-    for (index_t first = own.begin * WIDTH; first < own.end * WIDTH; first += WIDTH) {
+    const Interval own = own_interval(0, job->sum_vectors);
+    for (index_t i = own.begin; i < own.end; ++i) {
         Doubles total = 0;
         for (int item = 0; item < job->items; ++item)
-            total += *(global const Doubles*)(sums + 2 * item * job->sums_pitch + first);
+            total += sums[2 * item * job->sum_vectors + i].lanes;
         float lanes[WIDTH];
         WIDE(vstore)(WIDE(convert_float)(total), 0, lanes);
-        for (int lane = 0; lane < min(job->shape.length - first, (index_t)WIDTH); ++lane)
-            store_element(type, gradient, first + lane, lanes[lane]);
+        for (int lane = 0; lane < min(job->shape.length - i * WIDTH, (index_t)WIDTH); ++lane)
+            store_element(type, gradient, i * WIDTH + lane, lanes[lane]);
     }
 }
 
-CPU_KERNEL add_parameter_sums(const TiledNorm job, BUFFER(const double, sums), BUFFER(void, dw),
-                              BUFFER(void, db)) {
-    global const double* sums = START_OF(sums);
-    store_total(&job, sums, job.weight_gradient_type, START_OF(dw));
-    store_total(&job, sums + job.sums_pitch, job.bias_gradient_type, START_OF(db));
+CPU_KERNEL add_parameter_sums(const TiledNorm job, BUFFER(const LooseDoubles, sums),
+                              BUFFER(void, dw), BUFFER(void, db)) {
+    global const LooseDoubles* sums = START_OF(sums);
+    store_totals(&job, sums, job.weight_gradient_type, START_OF(dw));
+    store_totals(&job, sums + job.sum_vectors, job.bias_gradient_type, START_OF(db));
 }
 
 #endif

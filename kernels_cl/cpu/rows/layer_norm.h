@@ -9,8 +9,8 @@
 typedef struct {
     Tiling shape;
     // Backward, each item sums the parameters' gradients over its own rows, in an array
-    // [items][2][sums_pitch] of doubles that has the weight's before the bias's.
-    long sums_pitch;
+    // [items][2][sum_vectors] of fp64 vectors that has the weight's before the bias's.
+    long sum_vectors;
     int items;
     int members;  // So many neighbouring rows share their statistics: the channels of a group.
     int keeps_mean;

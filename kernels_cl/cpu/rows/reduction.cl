@@ -31,11 +31,8 @@ typedef struct {
 FUNCTION Vector term_at(global const void* a, Place at) {
     if (!ACROSS && at.number % 2 == 0) fetch_ahead(a, at.offset + ELEMENTS_AHEAD);
     const Vector value = load_of(TYPE, a, at);
-    return masked(at,
-                  TAKES_MAGNITUDES       ? fabs(value)
-                  : OPERATION == MINIMUM ? -value
-                                         : value,
-                  IDENTITY);
+    if (TAKES_MAGNITUDES) return masked(at, fabs(value), IDENTITY);
+    return masked(at, OPERATION == MINIMUM ? -value : value, IDENTITY);
 }
 
 FUNCTION Vector noting_nans(Vector terms, Integers* nans) {
@@ -47,16 +44,16 @@ FUNCTION Doubles square_of(Vector terms) {
     return WIDE(convert_double)(terms) * WIDE(convert_double)(terms);
 }
 
-FUNCTION OF_STRIP(float) extreme_of(global const void* a, Strip strip) {
+FUNCTION StripFloats extreme_of(global const void* a, Strip strip) {
     Vector most = IDENTITY;
     Integers nans = 0;
     ACCUMULATE(LARGER, most, at, strip, noting_nans(term_at(a, at), &nans));
-    const OF_STRIP(float) extreme = FOLD(LARGER, most);
+    const StripFloats extreme = FOLD(LARGER, most);
     return FOLD(PLUS, nans) != 0 ? NAN : extreme;
 }
 
-FUNCTION OF_STRIP(int)
-    index_of(global const void* a, const Tile* tile, Strip strip, Vector extreme) {
+FUNCTION StripIntegers index_of(global const void* a, const Tile* tile, Strip strip,
+                                Vector extreme) {
     const int start = (int)(strip.layer * tile->shape.length + strip.column);
     Integers first = NO_INDEX;
     FOR_EACH_VECTOR(at, strip) {
@@ -71,17 +68,17 @@ FUNCTION OF_STRIP(int)
 
 // Few strips improve on their row's extreme, so only those are searched for an index.
 FUNCTION void take_extreme(global const void* a, const Tile* tile, Strip strip, Results* results) {
-    const OF_STRIP(float) extreme = extreme_of(a, strip);
-    const OF_STRIP(float) best = OF_STRIP(convert_float)(results->values.of_strip[strip.slot]);
-    OF_STRIP(int)* index = &results->indices.of_strip[strip.slot];
-    const OF_STRIP(int) wins = BEATS(extreme, best) || (IS_INDEXED ? *index : 0) == NO_INDEX;
+    const StripFloats extreme = extreme_of(a, strip);
+    const StripFloats best = OF_STRIP(convert_float)(results->values.of_strip[strip.slot]);
+    StripIntegers* index = &results->indices.of_strip[strip.slot];
+    const StripIntegers wins = BEATS(extreme, best) || (IS_INDEXED ? *index : 0) == NO_INDEX;
     results->values.of_strip[strip.slot] = OF_STRIP(convert_double)(wins ? extreme : best);
-    if (IS_INDEXED && any(wins ? (OF_STRIP(int)) - 1 : 0))
+    if (IS_INDEXED && any(wins ? (StripIntegers)-1 : 0))
         *index = wins ? index_of(a, tile, strip, extreme) : *index;
 }
 
 FUNCTION void reduce_strip(global const void* a, const Tile* tile, Strip strip, Results* results) {
-    OF_STRIP(double)* value = &results->values.of_strip[strip.slot];
+    StripDoubles* value = &results->values.of_strip[strip.slot];
     if (IS_EXTREME) {
         take_extreme(a, tile, strip, results);
     } else if (OPERATION == PRODUCT) {

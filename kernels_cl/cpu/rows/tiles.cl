@@ -41,6 +41,10 @@ typedef WIDE(double) Doubles;
 #define FOLD(combine, vector) WIDE(FOLD_)(combine, vector)
 #endif
 
+typedef OF_STRIP(int) StripIntegers;
+typedef OF_STRIP(float) StripFloats;
+typedef OF_STRIP(double) StripDoubles;
+
 // A number for each row of a tile.
 #define FOR_ROWS(type)                                       \
     union {                                                  \
@@ -245,6 +249,6 @@ FUNCTION void store_at(global void* base, Place at, Vector values) {
     store_some(base, at.offset, at.lanes, values);
 }
 
-FUNCTION OF_STRIP(double) sum_of(Vector terms) {
+FUNCTION StripDoubles sum_of(Vector terms) {
     return OF_STRIP(convert_double)(FOLD(PLUS, terms));
 }
