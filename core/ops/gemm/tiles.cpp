@@ -39,11 +39,13 @@ MatrixAccess reduction_access(const Gemm& gemm) {
 void define_folded_store(ProgramSpec& program, const Gemm& gemm, const Atom& atom, bool folds) {
     const bool clamps = folds && only_clamps(gemm.epilogue.activation);
     const bool has_addends = folds && (gemm.epilogue.steps & ADDEND_STEPS) != 0;
+    // An atom that is short of registers has none for its columns' scales and biases.
+    const bool rounds_first = clamps && !has_addends && is_16_bit(gemm.output_type()) &&
+                              atom.is_matrix && atom.most_accumulators > 64;
     program.define({{"FOLDS", folds},
                     {"ACTIVATION_CLAMPS", clamps},
                     {"MAY_HAVE_ADDENDS", has_addends},
-                    {"ROUNDS_FIRST",
-                     clamps && !has_addends && atom.is_matrix && is_16_bit(gemm.output_type())}});
+                    {"ROUNDS_FIRST", rounds_first}});
 }
 
 TiledGemm::TiledGemm(AtomFor atom_for, const Gemm& gemm, TileLoader loader,

@@ -16,13 +16,16 @@ typedef struct {
     int tap;
 } Overlap;
 
+// How many inputs lie before a coordinate of the dilated input.
+FUNCTION int inputs_before(Axis axis, int coordinate) {
+    return coordinate <= 0 ? 0 : min((coordinate - 1) / axis.input_dilation + 1, axis.input);
+}
+
 FUNCTION Overlap overlap_at(Axis axis, int output) {
-    const int step = axis.input_dilation;
     const int start = output - axis.padding;
-    const int end = start + axis.taps;
-    const int first = (max(start, 0) + step - 1) / step;
-    const Overlap overlap = {first, min((max(end, 0) + step - 1) / step, axis.input) - first,
-                             first * step - start};
+    const int first = inputs_before(axis, start);
+    const int count = inputs_before(axis, start + axis.taps) - first;
+    const Overlap overlap = {first, count, count > 0 ? first * axis.input_dilation - start : 0};
     return overlap;
 }
 

@@ -47,6 +47,7 @@ FUNCTION void compute_tile(LOCAL TileMemory* memory, Loader* loader, const GemmS
                            const TileOrder* order, GLOBAL const void* a, GLOBAL const void* b,
                            const Epilogue* epilogue, GLOBAL float* partials) {
     Tile tile = tile_at(number_of_group(), gemm, order);
+    // Phases have no splits, so a group that seems to be in a second one is past the last tile.
     if (HAS_PHASES && (tile.split > 0 || tile.corner.m >= gemm->rows.count)) return;
     Accumulators acc = ZERO_ACCUMULATORS;
     if (!HAS_PHASES || tile.k_length > 0) {

@@ -1,5 +1,7 @@
 // Cases that reach the edges of the solvers for particular filters: 1x1, direct, Winograd,
 // depthwise and overlap-add; and the blocks of the explicit matrix product.
+#include <limits>
+
 #include "tests/ops/convolution/trial.hpp"
 
 namespace tandem::test {
@@ -31,6 +33,7 @@ const std::vector<ConvolutionCase> small_cases{
     {.name = "depthwise_long_rows", .x = {1, 275, 2, 59}, .w = {275, 1, 3, 3}, .pads = {1}, .strides = {2}, .groups = 275, .layouts = {nhwc}, .directions = all_directions},
     {.name = "depthwise_planes", .x = {2, 3, 41, 291}, .w = {3, 1, 3, 4}, .pads = {1, 2}, .strides = {2, 1}, .groups = 3, .directions = all_directions},
     {.name = "depthwise_planes_fused", .x = {2, 5, 7, 39}, .w = {5, 1, 3, 3}, .pads = {1}, .strides = {2}, .groups = 5, .beta = 1, .fusion = clamped},
+    {.name = "overlap_add_of_the_longest_stride", .x = {1, 1, 5, 5}, .w = {2, 1, 3, 3}, .strides = {std::numeric_limits<int>::max()}, .directions = {Direction::backward_data}},
     {.name = "overlap_add", .x = {2, 19, 4, 5}, .w = {19, 2, 5, 2}, .pads = {2, 0}, .strides = {2, 3}, .transposed = true, .output_pads = {1, 2}, .beta = 1},
 };
 

@@ -53,6 +53,7 @@ const std::vector<ConvolutionCase> tile_cases{
     {.name = "fp16_nchw_many_tiles", .x = {45, 40, 28, 28}, .w = {264, 40, 1, 1}, .type = miopenHalf, .directions = {Direction::forward, Direction::backward_data}, .configs = all},
     {.name = "fp16_nchw_kept_taps", .x = {90, 24, 28, 28}, .w = {40, 24, 3, 3}, .pads = {1}, .type = miopenHalf, .directions = {Direction::forward, Direction::backward_data}},
     {.name = "tf32_nhwc_kept_filters", .x = {48, 40, 28, 28}, .w = {72, 40, 1, 1}, .layouts = {nhwc}, .allows_tf32 = true},
+    {.name = "stride_times_dilation_past_an_int", .x = {1, 1, 1000000}, .w = {1, 1, 2}, .strides = {4000}, .dilations = {600001}, .directions = {Direction::backward_data}},
     {.name = "fp16_nchw_phases", .x = {5, 72, 27, 28}, .w = {88, 72, 3, 3}, .pads = {1}, .strides = {2}, .type = miopenHalf, .directions = all_directions, .beta = 1, .configs = all},
     {.name = "bf16_nchw_phases_one_way", .x = {3, 16, 14, 21}, .w = {24, 16, 2, 4}, .pads = {0, 2}, .strides = {1, 2}, .type = miopenBFloat16, .directions = all_directions},
     {.name = "fp16_nchw_dilated", .x = {3, 16, 20, 24}, .w = {70, 16, 3, 2}, .pads = {2, 1}, .dilations = {2, 3}, .type = miopenHalf, .gap = 8, .directions = all_directions, .configs = all},

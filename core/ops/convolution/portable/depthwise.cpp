@@ -42,9 +42,10 @@ int64_t vectors_per_group(const Correlation& shape, bool stages_weights) {
                      stages_weights ? std::clamp<int64_t>(staged, 1, max_vectors) : max_vectors);
 }
 
-kernel::DepthwiseLayout layout_of(const Correlation& shape, int length, int tap_block) {
+kernel::DepthwiseLayout layout_of(const Correlation& shape, int length, bool is_wgrad) {
+    const int tap_block = is_wgrad ? TAP_BLOCK : 1;
     const auto& [layers, rows, columns] = shape.axes;
-    const int64_t vectors = vectors_per_group(shape, tap_block == 1);
+    const int64_t vectors = vectors_per_group(shape, /*stages_weights=*/!is_wgrad);
     return {.strips = output_blocks(shape, length, 1),
             .vectors = kernel::fast_divmod(vectors),
             .strips_per_group = static_cast<int>(DEPTHWISE_THREADS / vectors),
@@ -97,7 +98,7 @@ std::vector<Strips> strip_choices(const Correlation& shape, const DeviceFacts& d
 Plan fprop_plan(const Problem& problem, const DeviceFacts& device, const Strips& strips) {
     Plan plan;
     for (const Correlation& shape : lower_to_phases(problem)) {
-        const kernel::DepthwiseLayout layout = layout_of(shape, strips.length, 1);
+        const kernel::DepthwiseLayout layout = layout_of(shape, strips.length, false);
         const int alignment = vector_width(shape) * size_of(problem.w.type);
         Launch launch{
             program_of("kernels_cl/portable/convolution/depthwise.cl", problem, device, shape,
@@ -115,7 +116,7 @@ Plan fprop_plan(const Problem& problem, const DeviceFacts& device, const Strips&
 
 Plan wgrad_plan(const Problem& problem, const DeviceFacts& device, const Strips& strips) {
     const Correlation shape = lower_forward(problem);
-    const kernel::DepthwiseLayout layout = layout_of(shape, strips.length, TAP_BLOCK);
+    const kernel::DepthwiseLayout layout = layout_of(shape, strips.length, true);
     const int alignment = vector_width(shape) * size_of(problem.w.type);
     const Correlation gradient = lower(problem);
     Grid grid = grid_of(shape, layout, layout.taps.count,

@@ -15,10 +15,10 @@ bool clears_empty_phases(const Problem& problem) {
     const Correlation shape = lower(problem);
     return problem.epilogue.steps() == 0 &&
            problem.epilogue.activation == miopenActivationPASTHRU && phase_count(problem) > 1 &&
-           tap_count(shape) == 1 && shape.epilogue.output.inner != 1;
+           tap_count(shape) == 1 && shape.epilogue.output.inner != 1 && plain_phases(problem).met;
 }
 
-/// Those that take a launch, where each has its own.
+/// The phases that are computed, where each has a launch of its own.
 std::vector<Correlation> launched_phases(const Problem& problem) {
     std::vector<Correlation> phases = lower_to_phases(problem);
     const auto with_taps = std::ranges::max_element(phases, {}, tap_count);
@@ -41,15 +41,15 @@ struct ImplicitGemm {
         const Refusal reason = first_unmet({
             {atom.needs.empty(), atom.needs},
             {atom.is_matrix || widens_to_float(problem.w.type), "fp32, fp16 or bf16 data"},
-            {has_joint_phases(problem, device) || plain_phases(problem).met,
+            {joins_phases(problem, device) || plain_phases(problem).met,
              "unvectorised tensors, and a data gradient's strides to multiply to at most 256, or "
              "on a GPU 4096 if they share no factor with the dilations"},
             {fits_gemm_indices(problem), "fewer than 2^30 along each of M, N and K"},
         });
         if (!reason.empty()) return reason;
         if (joins_phases(problem, device)) {
-            if (const Refusal own = joint_phases(problem, atom_for, device).refusal(); !own.empty())
-                return own;
+            const Refusal own = joint_phases(problem, atom_for, device).refusal();
+            if (!own.empty() || !plain_phases(problem).met) return own;
         }
         for (const Correlation& phase : launched_phases(problem)) {
             if (const Refusal own = tiled(problem, phase, device).refusal(); !own.empty())

@@ -53,9 +53,11 @@ struct OverlapAdd {
     }
 
     /// The products' way through memory costs about as much as 16 channels of the implicit GEMM.
+    /// With very many phases, that has few rows in each, or does not apply.
     static bool suits(const Problem& problem, const DeviceFacts& device) {
-        const bool has_no_rival = !plain_phases(problem).met;
-        return has_no_rival || (device.is_gpu && problem.w.lengths[0] >= 16 * problem.w.lengths[1]);
+        const bool has_many_phases = !plain_phases(problem).met;
+        return has_many_phases ||
+               (device.is_gpu && problem.w.lengths[0] >= 16 * problem.w.lengths[1]);
     }
 
     static Plan plan(const Problem& problem, const DeviceFacts& device, matmul::Nester nester) {

@@ -1,5 +1,6 @@
 #include "core/ops/convolution/portable/tile_loader.hpp"
 
+#include <cstdlib>
 #include <numeric>
 
 namespace tandem::kernel {
@@ -112,12 +113,15 @@ bool gathers(const Problem& problem, const DeviceFacts& device) {
 bool has_joint_phases(const Problem& problem, const DeviceFacts& device) {
     constexpr double most_phases = 4096;
     const double phases = phase_count(problem);
-    const auto is_coprime = [](const Axis& axis) {
-        return std::gcd(axis.dilation, axis.input_dilation) == 1;
+    // The kernel multiplies the dilation by each tap below the stride, even if the filter lacks it.
+    const auto can_join = [](const Axis& axis) {
+        const int64_t reach = int64_t{axis.dilation} * axis.input_dilation + std::abs(axis.padding);
+        return std::gcd(axis.dilation, axis.input_dilation) == 1 &&
+               reach <= kernel::max_narrow_index / 2;
     };
     return device.is_gpu && phases > 1 && phases <= most_phases &&
            !has_vectorised_tensor(problem) &&
-           std::ranges::all_of(lower_for_phases(problem).axes, is_coprime);
+           std::ranges::all_of(lower_for_phases(problem).axes, can_join);
 }
 
 gemm::TiledGemm joint_phases(const Problem& problem, AtomFor atom_for, const DeviceFacts& device) {

@@ -1,29 +1,29 @@
-// Makes a solver of a kernel that works on a sheet. `Kernel` is constructed from a problem, a Sheet
-// and a device, and has:
+// Makes a solver of a kernel that reads a patch. `Kernel` is an aggregate that starts with the
+// members `problem`, `tiling` and `device`, and has:
 //
 //     static constexpr bool is_wgrad;
 //     static Refusal refusal(const Problem&, const DeviceFacts&);
 //     static bool suits(const Problem&, const DeviceFacts&);
-//     static std::vector<Sheet::Tile> tiles(const Problem&, const DeviceFacts&);
-//     int local_bytes() const;
+//     static std::vector<PatchTiling::Tile> tiles(const Problem&, const DeviceFacts&);
+//     int local_bytes() const;         // An upper bound, with the padding between members.
 //     int registers() const;           // Of a thread, roughly, besides those of the feed.
 //     double tile_cycles() const;      // Of a compute unit.
 //     double group_cycles() const;     // Likewise, for what a group does once.
 //     void append(Plan&, int64_t most_groups) const;
 #pragma once
 
-#include "core/ops/convolution/portable/sheet/sheet.hpp"
+#include "core/ops/convolution/portable/patch/tiling.hpp"
 
 namespace tandem::convolution {
 
-struct SheetConfig {
-    int slots;            ///< Of a tile.
+struct PatchConfig {
+    int pixels;           ///< Of a tile.
     int groups_per_unit;  ///< At most. Fewer groups each take more tiles.
     int dilates_input;    ///< A strided data gradient is one launch, and not one for each phase.
 };
 
 template <class Kernel>
-struct OnSheets {
+struct PatchSolver {
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
         constexpr int most_threads = 256;
         const Refusal of_kernel = Kernel::refusal(problem, device);
@@ -45,29 +45,30 @@ struct OnSheets {
 
     static constexpr auto suits = Kernel::suits;
 
-    static std::vector<SheetConfig> configs(const Problem& problem, const DeviceFacts& device) {
+    static std::vector<PatchConfig> configs(const Problem& problem, const DeviceFacts& device) {
         const auto is_short = [](int64_t stride) { return stride <= 2; };
         const bool may_dilate =
             phase_count(problem) > 1 && std::ranges::all_of(problem.window.strides, is_short);
-        std::vector<std::pair<double, SheetConfig>> ranked;
-        for (const Sheet::Tile tile : Kernel::tiles(problem, device)) {
+        std::vector<std::pair<double, PatchConfig>> ranked;
+        for (const PatchTiling::Tile tile : Kernel::tiles(problem, device)) {
             for (int dilates = 0; dilates <= (may_dilate ? 1 : 0); ++dilates) {
                 const std::vector<Kernel> kernels = kernels_of(problem, device, tile, dilates != 0);
                 for (int groups = most_per_unit(kernels, device); groups >= 1; --groups)
                     ranked.push_back(
-                        {cycles(kernels, groups, device), {tile.slots, groups, dilates}});
+                        {cycles(kernels, groups, device), {tile.pixels, groups, dilates}});
             }
         }
         std::ranges::stable_sort(ranked, {}, [](const auto& entry) { return entry.first; });
-        std::vector<SheetConfig> list;
+        std::vector<PatchConfig> list;
         list.reserve(ranked.size());
         for (const auto& [time, config] : ranked) list.push_back(config);
         return list;
     }
 
-    static Plan plan(const Problem& problem, const DeviceFacts& device, const SheetConfig& config) {
-        const std::vector<Sheet::Tile> tiles = Kernel::tiles(problem, device);
-        const Sheet::Tile tile = *std::ranges::find(tiles, config.slots, &Sheet::Tile::slots);
+    static Plan plan(const Problem& problem, const DeviceFacts& device, const PatchConfig& config) {
+        const std::vector<PatchTiling::Tile> tiles = Kernel::tiles(problem, device);
+        const PatchTiling::Tile tile =
+            *std::ranges::find(tiles, config.pixels, &PatchTiling::Tile::pixels);
         Plan plan;
         for (const Kernel& kernel : kernels_of(problem, device, tile, config.dilates_input != 0))
             kernel.append(plan, int64_t{config.groups_per_unit} * device.compute_units);
@@ -77,17 +78,18 @@ struct OnSheets {
 private:
     /// One for each launch, or none if any does not fit the device.
     static std::vector<Kernel> kernels_of(const Problem& problem, const DeviceFacts& device,
-                                          Sheet::Tile tile, bool dilates_input) {
+                                          PatchTiling::Tile tile, bool dilates_input) {
         const std::vector<Correlation> shapes = Kernel::is_wgrad
                                                     ? std::vector{lower_forward(problem)}
                                                 : dilates_input ? std::vector{lower(problem)}
                                                                 : lower_to_phases(problem);
         std::vector<Kernel> kernels;
         for (const Correlation& shape : shapes) {
-            const std::optional<Sheet> sheet = Sheet::best(problem, shape, tile, device);
-            if (!sheet) return {};
-            kernels.push_back({problem, *sheet, device});
-            if (kernels.back().local_bytes() + 16 > device.large_local_bytes) return {};
+            const std::optional<PatchTiling> tiling =
+                PatchTiling::best(problem, shape, tile, device);
+            if (!tiling) return {};
+            kernels.push_back({problem, *tiling, device});
+            if (kernels.back().local_bytes() > device.large_local_bytes) return {};
         }
         return kernels;
     }
@@ -98,10 +100,11 @@ private:
         constexpr int unit_registers = 1 << 16;
         int64_t most = kernels.empty() ? 0 : 4;
         for (const Kernel& kernel : kernels) {
-            const int registers = std::min(kernel.registers() + kernel.sheet.feed_registers(), 256);
+            const int registers =
+                std::min(kernel.registers() + kernel.tiling.feed_registers(), 256);
             const int64_t fitting =
                 std::min<int64_t>(device.large_local_bytes / (kernel.local_bytes() + kept_by_cuda),
-                                  unit_registers / (registers * kernel.sheet.tile.threads));
+                                  unit_registers / (registers * kernel.tiling.tile.threads));
             most = std::clamp<int64_t>(fitting, 1, most);
         }
         return static_cast<int>(most);
@@ -112,12 +115,12 @@ private:
         constexpr double launch_cycles = 4000;
         double total = 0;
         for (const Kernel& kernel : kernels) {
-            const Sheet& sheet = kernel.sheet;
+            const PatchTiling& tiling = kernel.tiling;
             const int64_t groups =
-                sheet.groups_of_slice(int64_t{groups_per_unit} * device.compute_units);
+                tiling.grid_height(int64_t{groups_per_unit} * device.compute_units);
             const auto resident =
-                static_cast<double>(divide_up(groups * sheet.slices(), device.compute_units));
-            const auto turns = static_cast<double>(divide_up(sheet.layout.tiles, groups));
+                static_cast<double>(divide_up(groups * tiling.slices(), device.compute_units));
+            const auto turns = static_cast<double>(divide_up(tiling.layout.tiles, groups));
             // A group that is alone on its unit leaves it idle half of the time.
             total += launch_cycles +
                      (resident + 1) * (turns * kernel.tile_cycles() + kernel.group_cycles());

@@ -5,13 +5,13 @@
 // tile's own pixels of dy are brought too.
 #pragma once
 
-#include "kernels_cl/portable/convolution/sheet/slots.cl"
+#include "kernels_cl/portable/convolution/patch/pixels.cl"
 #include "kernels_cl/portable/gemm/access.cl"
 #include "kernels_cl/portable/gemm/declarations.cl"
 
 #define PIXEL_VECTORS (SLICE_WIDTH / VECTOR)
 #define PIXEL_PITCH (PIXEL_BYTES / ELEMENT_BYTES)
-#define OWN_VECTORS(slots) ((slots) * PIXEL_VECTORS / THREADS)
+#define OWN_VECTORS(pixels) ((pixels) * PIXEL_VECTORS / THREADS)
 
 typedef struct __attribute__((aligned(16))) {
     Element channels[PIXEL_PITCH];
@@ -26,7 +26,7 @@ typedef struct {
 } Slice;
 
 typedef struct {
-    int slot;
+    int pixel;
     int channel;
 } PixelPart;
 
@@ -34,14 +34,14 @@ typedef struct {
 // Eight of them write local memory together, and two pixels miss each other's banks if they are
 // four apart.
 FUNCTION PixelPart part_of(Slice slice, int turn) {
-    enum { TURN_SLOTS = THREADS / PIXEL_VECTORS };
+    enum { TURN_PIXELS = THREADS / PIXEL_VECTORS };
     const uint index = (uint)local_id() % THREADS;
-    const uint pixel = index / PIXEL_VECTORS;
-    const bool along_slots = slice.access == ALONG_SLOTS;
-    const uint slot =
-        along_slots ? index % TURN_SLOTS : pixel / 8 * 8 + pixel % 2 * 4 + pixel / 2 % 4;
-    const uint vector = along_slots ? index / TURN_SLOTS : index % PIXEL_VECTORS;
-    const PixelPart part = {turn * TURN_SLOTS + (int)slot, (int)vector * VECTOR};
+    const uint order = index / PIXEL_VECTORS;
+    const bool along_pixels = slice.access == ALONG_PIXELS;
+    const uint pixel =
+        along_pixels ? index % TURN_PIXELS : order / 8 * 8 + order % 2 * 4 + order / 2 % 4;
+    const uint vector = along_pixels ? index / TURN_PIXELS : index % PIXEL_VECTORS;
+    const PixelPart part = {turn * TURN_PIXELS + (int)pixel, (int)vector * VECTOR};
     return part;
 }
 
@@ -59,75 +59,76 @@ FUNCTION Bits join(const Bits* parts, int width) {
 }
 
 // Channels past the slice's end are zeros, or repeat its last. No result depends on them.
-FUNCTION void load_pixels(Bits* loaded, int slots, LOCAL const index_t* offsets, Slice slice) {
+FUNCTION void load_pixels(Bits* loaded, int pixels, LOCAL const index_t* offsets, Slice slice) {
     const int width = max(slice.access, 1);
-    const index_t stride = slice.access == ALONG_SLOTS ? slice.stride : 1;
+    const index_t stride = slice.access == ALONG_PIXELS ? slice.stride : 1;
     UNROLL
-    for (int turn = 0; turn < OWN_VECTORS(slots); ++turn) {
+    for (int turn = 0; turn < OWN_VECTORS(pixels); ++turn) {
         const PixelPart own = part_of(slice, turn);
-        const index_t pixel = offsets[own.slot];
-        const bool exists = pixel != NO_OFFSET && own.channel < slice.channels;
+        const index_t offset = offsets[own.pixel];
+        const bool exists = offset != NO_OFFSET && own.channel < slice.channels;
         Bits parts[VECTOR];
         UNROLL
         for (int i = 0; i < VECTOR / width; ++i) {
             const int channel = min(own.channel + i * width, slice.channels - width);
-            GLOBAL const Element* plane = (GLOBAL const Element*)slice.buffer + channel * stride;
-            parts[i] = load_or_zeros(exists, ELEMENT_TYPE, plane, pixel, width);
+            GLOBAL const Element* first = (GLOBAL const Element*)slice.buffer + channel * stride;
+            parts[i] = load_or_zeros(exists, ELEMENT_TYPE, first, offset, width);
         }
         loaded[turn] = join(parts, width);
     }
 }
 
-FUNCTION void stage_pixels(LOCAL Pixel* pixels, int slots, const Bits* loaded, Slice slice) {
+FUNCTION void stage_pixels(LOCAL Pixel* staged, int pixels, const Bits* loaded, Slice slice) {
     UNROLL
-    for (int turn = 0; turn < OWN_VECTORS(slots); ++turn) {
+    for (int turn = 0; turn < OWN_VECTORS(pixels); ++turn) {
         const PixelPart own = part_of(slice, turn);
-        *(LOCAL Bits*)&pixels[own.slot].channels[own.channel] = loaded[turn];
+        *(LOCAL Bits*)&staged[own.pixel].channels[own.channel] = loaded[turn];
     }
 }
 
 typedef struct {
-    Pixel patch[PATCH_SLOTS];
+    Pixel patch[PATCH_PIXELS];
 #ifdef GRADIENT_ACCESS
-    Pixel gradients[TILE_SLOTS];
-    index_t gradient_offsets[TILE_SLOTS];
+    Pixel gradients[TILE_PIXELS];
+    index_t gradient_offsets[TILE_PIXELS];
 #endif
-    index_t input_offsets[PATCH_SLOTS];
+    index_t input_offsets[PATCH_PIXELS];
 } FeedMemory;
 
 typedef struct {
     const Correlation* shape;
-    const Sheet* sheet;
+    const PatchTiling* tiling;
     Slice inputs;
-    Bits loaded_inputs[OWN_VECTORS(PATCH_SLOTS)];
+    Bits loaded_inputs[OWN_VECTORS(PATCH_PIXELS)];
 #ifdef GRADIENT_ACCESS
     Slice gradients;
-    Bits loaded_gradients[OWN_VECTORS(TILE_SLOTS)];
+    Bits loaded_gradients[OWN_VECTORS(TILE_PIXELS)];
 #endif
 } Feed;
 
 FUNCTION void locate_pixels(const Feed* feed, LOCAL FeedMemory* memory, int tile) {
-    locate_patch(memory->input_offsets, feed->shape, feed->sheet, tile);
+    locate_patch(memory->input_offsets, feed->shape, feed->tiling, tile);
 #ifdef GRADIENT_ACCESS
-    locate_outputs(memory->gradient_offsets, feed->shape, feed->sheet, tile);
+    locate_outputs(memory->gradient_offsets, feed->shape, feed->tiling, tile);
 #endif
 }
 
 FUNCTION void start_loads(Feed* feed, LOCAL const FeedMemory* memory) {
-    load_pixels(feed->loaded_inputs, PATCH_SLOTS, memory->input_offsets, feed->inputs);
+    load_pixels(feed->loaded_inputs, PATCH_PIXELS, memory->input_offsets, feed->inputs);
 #ifdef GRADIENT_ACCESS
-    load_pixels(feed->loaded_gradients, TILE_SLOTS, memory->gradient_offsets, feed->gradients);
+    load_pixels(feed->loaded_gradients, TILE_PIXELS, memory->gradient_offsets, feed->gradients);
 #endif
 }
 
 // Starts the loads of the group's first tile. Only a weight gradient has dy.
 FUNCTION void start_feed(Feed* feed, LOCAL FeedMemory* memory, const Correlation* shape,
-                         const Sheet* sheet, GLOBAL const void* input, GLOBAL const void* dy) {
-    const int groups = groups_of_slice(shape, sheet);
+                         const PatchTiling* tiling, GLOBAL const void* input,
+                         GLOBAL const void* dy) {
+    const int groups = groups_of_slice(shape, tiling);
     const Slice inputs = {input, (index_t)shape->input.inner, groups * shape->channels,
                           INPUT_ACCESS};
     feed->shape = shape;
-    feed->sheet = sheet;
+    feed->tiling = tiling;
     feed->inputs = inputs;
 #ifdef GRADIENT_ACCESS
     const Slice gradients = {dy, (index_t)shape->epilogue.output.inner, groups * shape->filters,
@@ -144,11 +145,11 @@ FUNCTION void start_feed(Feed* feed, LOCAL FeedMemory* memory, const Correlation
 FUNCTION void feed_tile(Feed* feed, LOCAL FeedMemory* memory, int tile) {
     const int next = tile + group_count(1);
     group_barrier();
-    stage_pixels(memory->patch, PATCH_SLOTS, feed->loaded_inputs, feed->inputs);
+    stage_pixels(memory->patch, PATCH_PIXELS, feed->loaded_inputs, feed->inputs);
 #ifdef GRADIENT_ACCESS
-    stage_pixels(memory->gradients, TILE_SLOTS, feed->loaded_gradients, feed->gradients);
+    stage_pixels(memory->gradients, TILE_PIXELS, feed->loaded_gradients, feed->gradients);
 #endif
-    if (next < feed->sheet->tiles) locate_pixels(feed, memory, next);
+    if (next < feed->tiling->tiles) locate_pixels(feed, memory, next);
     group_barrier();
-    if (next < feed->sheet->tiles) start_loads(feed, memory);
+    if (next < feed->tiling->tiles) start_loads(feed, memory);
 }

@@ -1,6 +1,6 @@
 // Groups of at most 32 channels and filters on any matrix atom, in all three directions
-// (kernels_cl/portable/convolution/sheet/narrow.cl and narrow_wgrad.cl).
-#include "core/ops/convolution/portable/sheet/solver.hpp"
+// (kernels_cl/portable/convolution/patch/narrow.cl and narrow_wgrad.cl).
+#include "core/ops/convolution/portable/patch/solver.hpp"
 #include "core/ops/gemm/tiles.hpp"
 
 namespace tandem::convolution {
@@ -28,32 +28,33 @@ struct Narrow {
                (shape.channels > fragment && shape.channels % 4 != 0 && tap_count(shape) > 1);
     }
 
-    static std::vector<Sheet::Tile> tiles(const Problem& problem, const DeviceFacts& device) {
+    static std::vector<PatchTiling::Tile> tiles(const Problem& problem, const DeviceFacts& device) {
         const int threads = std::max(4 * device.wave_width, 128);
         const gemm::Atom atom = gemm::Atom::matrix(gemm_of(problem, lower(problem)), device);
-        std::vector<Sheet::Tile> list;
-        for (const int slots : {256, 128, 64}) {
-            const int accumulators = slots * slice_width / threads;
+        std::vector<PatchTiling::Tile> list;
+        for (const int pixels : {256, 128, 64}) {
+            const int accumulators = pixels * slice_width / threads;
             if (accumulators <= atom.most_accumulators &&
                 accumulators * device.wave_width >= fragment * fragment)
-                list.push_back({slots, threads});
+                list.push_back({pixels, threads});
         }
         return list;
     }
 
-    [[nodiscard]] int waves() const { return sheet.tile.threads / device.wave_width; }
-    [[nodiscard]] int taps() const { return sheet.layout.taps.count; }
-    [[nodiscard]] gemm::Gemm gemm() const { return gemm_of(problem, sheet.shape); }
+    [[nodiscard]] int waves() const { return tiling.tile.threads / device.wave_width; }
+    [[nodiscard]] int taps() const { return tiling.layout.taps.count; }
+    [[nodiscard]] gemm::Gemm gemm() const { return gemm_of(problem, tiling.shape); }
     [[nodiscard]] gemm::Atom atom() const { return gemm::Atom::matrix(gemm(), device); }
 
     /// Whether each fragment of 16 filters needs only the same 16 channels.
     [[nodiscard]] bool is_diagonal() const {
-        return sheet.shape.channels == sheet.shape.filters && fragment % sheet.shape.channels == 0;
+        return tiling.shape.channels == tiling.shape.filters &&
+               fragment % tiling.shape.channels == 0;
     }
 
     [[nodiscard]] double tile_cycles() const {
         const double per_tap = is_diagonal() ? 0.65 : 0.9;
-        return sheet.access_cycles() + sheet.tile.slots * per_tap * taps();
+        return tiling.access_cycles() + tiling.tile.pixels * per_tap * taps();
     }
 
     [[nodiscard]] Launch launch(std::string_view file, std::string_view kernel,
@@ -73,7 +74,7 @@ struct Narrow {
     }
 
     const Problem& problem;
-    Sheet sheet;
+    PatchTiling tiling;
     const DeviceFacts& device;
 };
 
@@ -83,32 +84,32 @@ struct NarrowFprop : Narrow {
     [[nodiscard]] int most_taps() const {
         return static_cast<int>(round_up(std::max(taps(), 1), 9));
     }
-    [[nodiscard]] int n_bands() const { return waves() * fragment > sheet.tile.slots ? 2 : 1; }
+    [[nodiscard]] int n_bands() const { return waves() * fragment > tiling.tile.pixels ? 2 : 1; }
     [[nodiscard]] MatrixAccess output() const {
-        const int access = sheet.output_access();
-        return {access != ALONG_SLOTS, std::max(access, 1)};
+        const int access = tiling.output_access();
+        return {access != ALONG_PIXELS, std::max(access, 1)};
     }
     [[nodiscard]] int slab_height() const {
         return fragment * (output().along_second ? waves() / n_bands() : n_bands());
     }
 
     [[nodiscard]] int local_bytes() const {
-        const int slots = sheet.tile.slots;
-        const int slab = slab_height() * ((output().along_second ? slice_width : slots) + 8) * 4;
-        const int storing = slab + slots * sheet.index_bytes() + slice_width * 12;
-        return most_taps() * (slice_width * SLICE_BYTES + 4) + sheet.feed_bytes() + storing + 16;
+        const int pixels = tiling.tile.pixels;
+        const int slab = slab_height() * ((output().along_second ? slice_width : pixels) + 8) * 4;
+        const int storing = slab + pixels * tiling.index_bytes() + slice_width * 12;
+        return most_taps() * (slice_width * SLICE_BYTES + 4) + tiling.feed_bytes() + storing + 16;
     }
 
     [[nodiscard]] int registers() const {
-        return 72 + sheet.tile.slots * slice_width / sheet.tile.threads;
+        return 72 + tiling.tile.pixels * slice_width / tiling.tile.threads;
     }
     [[nodiscard]] double group_cycles() const { return 1000 + 200.0 * taps(); }
 
     void append(Plan& plan, int64_t most_groups) const {
         Launch own =
-            launch("kernels_cl/portable/convolution/sheet/narrow.cl", "convolve_narrow", output());
-        sheet.start(own, sheet.groups_of_slice(most_groups), local_bytes(), device);
-        own.program.define({{"TILE_M", sheet.tile.slots},
+            launch("kernels_cl/portable/convolution/patch/narrow.cl", "convolve_narrow", output());
+        tiling.start(own, tiling.grid_height(most_groups), local_bytes(), device);
+        own.program.define({{"TILE_M", tiling.tile.pixels},
                             {"TILE_N", slice_width},
                             {"N_BANDS", n_bands()},
                             {"SLAB_HEIGHT", slab_height()},
@@ -124,29 +125,29 @@ struct NarrowWgrad : Narrow {
 
     /// The waves of a group that leave partial sums for the same weights.
     [[nodiscard]] int sharers() const { return waves() / (is_diagonal() ? 2 : 4); }
-    [[nodiscard]] int local_bytes() const { return sheet.feed_bytes(); }
+    [[nodiscard]] int local_bytes() const { return tiling.feed_bytes(); }
     [[nodiscard]] static int registers() { return 160; }
     [[nodiscard]] double group_cycles() const {
-        return 1000 + 10.0 * sharers() * sheet.shape.channels * taps();
+        return 1000 + 10.0 * sharers() * tiling.shape.channels * taps();
     }
 
     void append(Plan& plan, int64_t most_groups) const {
         const int block_taps = device.has_few_registers || taps() <= 3 ? 3 : 9;
         const int64_t tap_blocks = divide_up(taps(), block_taps);
-        const int64_t groups = sheet.groups_of_slice(std::min(
-            most_groups / tap_blocks, max_splits(lower(problem)) / sharers() * sheet.slices()));
-        const int64_t additions = divide_up(sheet.tile.slots, sharers() * atom().terms_at_once);
+        const int64_t groups = tiling.grid_height(std::min(
+            most_groups / tap_blocks, max_splits(lower(problem)) / sharers() * tiling.slices()));
+        const int64_t additions = divide_up(tiling.tile.pixels, sharers() * atom().terms_at_once);
 
-        Launch own = launch("kernels_cl/portable/convolution/sheet/narrow_wgrad.cl", "narrow_wgrad",
+        Launch own = launch("kernels_cl/portable/convolution/patch/narrow_wgrad.cl", "narrow_wgrad",
                             {false, 1});
-        sheet.start(own, groups, local_bytes(), device);
+        tiling.start(own, groups, local_bytes(), device);
         own.grid.groups[2] = tap_blocks;
         own.program.define({{"TILE_M", waves() * fragment},
                             {"TILE_N", block_taps * fragment},
                             {"N_BANDS", 1},
                             {"SLAB_HEIGHT", fragment},
                             {"TILE_ADDITIONS", additions},
-                            promotion_for(additions * divide_up(sheet.layout.tiles, groups))});
+                            promotion_for(additions * divide_up(tiling.layout.tiles, groups))});
         own.arguments.emplace_back(BufferArgument{temporary_slot});
         plan.launches.push_back(std::move(own));
         append_reduction(plan, problem, groups * sharers(), device);
@@ -158,8 +159,8 @@ constexpr auto algorithm = miopenConvolutionAlgoImplicitGEMM;
 }  // namespace
 
 extern constexpr Solver narrow_solver =
-    make_solver<OnSheets<NarrowFprop>>({14, "ConvNarrow", algorithm});
+    make_solver<PatchSolver<NarrowFprop>>({14, "ConvNarrow", algorithm});
 extern constexpr Solver narrow_wgrad_solver =
-    make_solver<OnSheets<NarrowWgrad>>({15, "ConvNarrowWeights", algorithm});
+    make_solver<PatchSolver<NarrowWgrad>>({15, "ConvNarrowWeights", algorithm});
 
 }  // namespace tandem::convolution

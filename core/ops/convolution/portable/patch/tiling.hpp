@@ -1,52 +1,53 @@
-// A correlation of narrow groups as a sheet of slots, and what the launches of all its kernels
-// share (kernels_cl/portable/convolution/sheet/sheet.h).
+// A correlation of narrow groups as one sequence of pixels, and what the launches of all its
+// kernels share (kernels_cl/portable/convolution/patch/tiling.h).
 #pragma once
 
 #include "core/ops/convolution/gemm.hpp"
 
 namespace tandem::kernel {
-#include "kernels_cl/portable/convolution/sheet/sheet.h"
+#include "kernels_cl/portable/convolution/patch/tiling.h"
 }
 
 namespace tandem::convolution {
 
-struct Sheet {
+struct PatchTiling {
     /// How a kernel takes a tile.
     struct Tile {
-        int slots;
+        int pixels;
         int threads;
     };
 
-    /// With the blocks that make the least work. There is none if no patch fits in the registers
-    /// where it waits.
-    static std::optional<Sheet> best(const Problem& problem, const Correlation& shape, Tile tile,
-                                     const DeviceFacts& device);
+    /// The tiling whose blocks of columns make the least work, or none if no patch fits in the
+    /// registers where its loads wait.
+    static std::optional<PatchTiling> best(const Problem& problem, const Correlation& shape,
+                                           Tile tile, const DeviceFacts& device);
 
     [[nodiscard]] int slice_width() const { return SLICE_BYTES / element_bytes(); }
     [[nodiscard]] int64_t slices() const { return divide_up(shape.groups, layout.slice_groups); }
     [[nodiscard]] int index_bytes() const { return has_wide_index ? 8 : 4; }
 
     /// The room for a patch, in few enough sizes that programs are shared.
-    [[nodiscard]] int patch_slots() const;
+    [[nodiscard]] int patch_pixels() const;
     /// The size of the kernels' FeedMemory.
     [[nodiscard]] int feed_bytes() const;
-    /// Those in which a thread's loads wait.
+    /// The registers in which a thread's loads wait.
     [[nodiscard]] int feed_registers() const;
     /// What a compute unit spends on a tile's loads and stores.
     [[nodiscard]] double access_cycles() const;
 
-    /// The channels that one access takes, or ALONG_SLOTS.
+    /// The channels that one access takes, or ALONG_PIXELS.
     [[nodiscard]] int output_access() const;
 
-    /// At most so many in all, which each take the same number of tiles, as nearly as can be.
-    [[nodiscard]] int64_t groups_of_slice(int64_t most) const;
+    /// The work-groups that share a slice's tiles, as evenly as can be, with at most `most` in the
+    /// whole grid.
+    [[nodiscard]] int64_t grid_height(int64_t most) const;
 
     /// Adds to a launch, which has its program and its kernel, the grid's first two axes, the
     /// definitions for feed.cl, and the arguments up to the second buffer.
     void start(Launch& launch, int64_t groups, int local_bytes, const DeviceFacts& device) const;
 
     Correlation shape;
-    kernel::Sheet layout;
+    kernel::PatchTiling layout;
     Tile tile;
     bool is_wgrad;
     bool has_wide_index;
