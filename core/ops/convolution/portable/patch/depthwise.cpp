@@ -55,7 +55,7 @@ struct DepthwisePatch {
         if (problem.direction == Direction::backward_weights) {
             // The halo costs as much as the outputs.
             const bool is_mostly_halo = 2 * columns.output < 3 * columns.taps;
-            return taps > 9 && !(has_vectors && (columns.stride > 1 || is_mostly_halo));
+            return taps > 9 && (!has_vectors || (columns.stride == 1 && !is_mostly_halo));
         }
         // With few taps, it gains only where a unit has room for several groups.
         const bool streams = shape.input.group == 1 && columns.stride == 1 &&
