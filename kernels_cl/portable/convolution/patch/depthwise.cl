@@ -24,7 +24,7 @@ typedef struct __attribute__((aligned(16))) {
 } DepthwiseMemory;
 
 FUNCTION void fill_constants(LOCAL DepthwiseMemory* memory, const PlainOperands* operands,
-                             const PatchTiling* tiling, const Segments* segments,
+                             const PatchTiling* tiling, const TapSegments* segments,
                              const Epilogue* epilogue) {
     const Correlation* shape = operands->shape;
     const int channel = (int)((uint)local_id() % SLICE_WIDTH);
@@ -52,7 +52,8 @@ FUNCTION void add_segment(Accumulators* acc, LOCAL const DepthwiseMemory* memory
     float window[WINDOW][LANES];
     UNROLL
     for (int tap = 0; tap < SEGMENT_TAPS; ++tap) {
-        if (IS_RAGGED && tap >= segment.taps) break;
+        // With a break, AMD's compiler would keep the window in memory.
+        if (IS_RAGGED && tap >= segment.taps) continue;
         extend_window(window, first, tap);
         LOCAL const float* weights =
             &memory->weights[segment.first_tap + tap * tap_step][own_word() * LANES];
@@ -109,7 +110,7 @@ FUNCTION void store_sums(LOCAL DepthwiseMemory* memory, const Accumulators* acc,
 KERNEL(THREADS)
 convolve_depthwise_patch(const Correlation shape, const PatchTiling tiling,
                          BUFFER(const void, input), BUFFER(const void, weights),
-                         const Segments segments, EPILOGUE_PARAMETERS) {
+                         const TapSegments segments, EPILOGUE_PARAMETERS) {
     TILE_MEMORY(DepthwiseMemory, memory);
     const Epilogue epilogue = EPILOGUE_OF(&shape.epilogue);
     const PlainOperands operands = {&shape, ELEMENT_TYPE, START_OF(input), START_OF(weights)};

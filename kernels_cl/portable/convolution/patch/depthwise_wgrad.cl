@@ -22,9 +22,9 @@ typedef union {
     float gathered[WORKERS][SEGMENT_TAPS][SLICE_WIDTH + 1];
 } WgradMemory;
 
-// Segments past the last have no taps.
+// TapSegments past the last have no taps.
 FUNCTION Segment segment_of_block(const Correlation* shape, const PatchTiling* tiling,
-                                  const Segments* segments, int within) {
+                                  const TapSegments* segments, int within) {
     const int number = group_id(2) * BLOCK_SEGMENTS + within;
     Segment segment = segment_at(shape, tiling, segments, min(number, segments->shape.count - 1));
     if (number >= segments->shape.count) segment.taps = 0;
@@ -38,7 +38,8 @@ FUNCTION void add_strip(Accumulators* acc, LOCAL const FeedMemory* memory, Segme
     for (int i = 0; i < STRIP; ++i) read_word(gradients[i], &memory->gradients[first + i]);
     UNROLL
     for (int tap = 0; tap < SEGMENT_TAPS; ++tap) {
-        if (IS_RAGGED && tap >= segment.taps) break;
+        // With a break, AMD's compiler would keep the window in memory.
+        if (IS_RAGGED && tap >= segment.taps) continue;
         extend_window(window, &memory->patch[first + segment.shift], tap);
         FOR_EACH_IN_STRIP(i, lane) {
             acc->of[tap][lane] += window[i + tap * SEGMENT_STEP][lane] * gradients[i][lane];
@@ -49,7 +50,7 @@ FUNCTION void add_strip(Accumulators* acc, LOCAL const FeedMemory* memory, Segme
 // The partial sums are in the order of split, channel and tap.
 FUNCTION void store_sums(GLOBAL float* partials, LOCAL const WgradMemory* memory,
                          const Correlation* shape, const PatchTiling* tiling,
-                         const Segments* segments) {
+                         const TapSegments* segments) {
     enum { BLOCK_TAPS = BLOCK_SEGMENTS * SEGMENT_TAPS, CHANNELS_AT_ONCE = THREADS / BLOCK_TAPS };
     const int within = local_id() % BLOCK_TAPS / SEGMENT_TAPS;
     const int tap = local_id() % SEGMENT_TAPS;
@@ -69,7 +70,7 @@ FUNCTION void store_sums(GLOBAL float* partials, LOCAL const WgradMemory* memory
 
 KERNEL(THREADS)
 depthwise_patch_wgrad(const Correlation shape, const PatchTiling tiling, BUFFER(const void, x),
-                      BUFFER(const void, dy), const Segments segments, BUFFER(float, partials)) {
+                      BUFFER(const void, dy), const TapSegments segments, BUFFER(float, partials)) {
     TILE_MEMORY(WgradMemory, memory);
     Feed feed;
     start_feed(&feed, &memory->feeding, &shape, &tiling, START_OF(x), START_OF(dy));

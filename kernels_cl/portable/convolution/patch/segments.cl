@@ -35,7 +35,7 @@ FUNCTION int own_worker() {
 
 // The last segments of a row may have no tap.
 FUNCTION Segment segment_at(const Correlation* shape, const PatchTiling* tiling,
-                            const Segments* segments, int number) {
+                            const TapSegments* segments, int number) {
     const int row = divide(number, segments->shape.spatial[2]);
     const int in_row = number - row * (int)segments->shape.spatial[2].value;
     const int step = segments->tap_step;

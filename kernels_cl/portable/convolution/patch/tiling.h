@@ -42,4 +42,4 @@ typedef struct {
 typedef struct {
     IndexShape shape;  // The filter's layers and rows, and the segments in a row.
     int tap_step;      // Between the taps of a segment.
-} Segments;
+} TapSegments;

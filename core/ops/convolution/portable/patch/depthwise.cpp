@@ -27,7 +27,7 @@ struct Segments {
         layout = {index_shape(1, {layers.taps, rows.taps, in_row}), tap_step};
     }
 
-    kernel::Segments layout{};
+    kernel::TapSegments layout{};
     int taps;  ///< Of the longest.
     int pixel_step;
     bool is_ragged;
