@@ -35,8 +35,10 @@ grep -v '^#' "$here/kernels.txt" | xargs -L 1 -P "$(nproc)" bash -c 'run_line "$
 export TANDEM_TEST_DEVICES=opencl0
 simulate "$build/tests/tandem_tests" --gtest_filter='Smoke/Tuner.RejectsAWrong*'
 
-# A kernel's name follows its KERNEL(...), on that line or the next. The peak's kernel touches no memory.
-declared=$(find "$here/../../kernels_cl/portable" -name '*.cl' ! -name peak.cl -exec cat {} + | tr '\n' ' ' |
+# A kernel's name follows its KERNEL(...), on that line or the next. The peak's kernel touches no
+# memory, and those of narrow groups need matrix instructions, which Oclgrind lacks.
+declared=$(find "$here/../../kernels_cl/portable" -name '*.cl' ! -name peak.cl ! -name 'narrow*.cl' \
+  -exec cat {} + | tr '\n' ' ' |
   grep -oP '(?<!define TILE_)KERNEL\(\w+\) \K\w+(?=\()' | sort -u)
 ran=$(grep -hoP "executed for kernel '\K\w+" "$scratch"/*.out | sort -u)
 missed=$(comm -23 <(echo "$declared") <(echo "$ran"))
