@@ -59,7 +59,7 @@ DeviceFacts describe_device(int device) {
     facts.local_bytes = 48 << 10;
     facts.ptx_architecture = is_hopper ? 90 : 80;
     facts.matrix_unit = MatrixUnit::nvidia_mma;
-    facts.has_warpgroup_unit = is_hopper;
+    facts.has_warpgroup_unit = facts.overlaps_launches = is_hopper;
     return facts;
 }
 

@@ -70,6 +70,11 @@ uint32_t ballot(bool is_set, int members) {
     return bits;
 }
 
+// A GPU may elect any lane. The last one shows up a kernel that counts on the first.
+bool elect(int members) {
+    return ballot(true, members) >> current_thread() % wave_width == 1;
+}
+
 }  // namespace
 
 InstructionSet arithmetic_instructions() {
@@ -84,6 +89,7 @@ InstructionSet arithmetic_instructions() {
         {"cvt.rn.tf32.f32", computing(+[](uint32_t bits) { return round_off(bits, beyond_tf32); })},
         {"cvt.rna.tf32.f32", computing(round_away_to_tf32)},
         {"div.approx.ftz.f32", computing(+[](float over, float under) { return over / under; })},
+        {"elect.sync", computing(elect)},
         {"rcp.approx.ftz.f32", computing(+[](float value) { return 1 / value; })},
         {"sqrt.approx.f32", computing(+[](float value) { return std::sqrt(value); })},
         {"lg2.approx.ftz.f32", computing(+[](float value) { return std::log2(value); })},

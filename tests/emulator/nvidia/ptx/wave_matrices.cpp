@@ -39,9 +39,11 @@ Operation load_matrices(bool transposes) {
     });
 }
 
-void store_transposed(const Lanes& lanes) {
-    pair_elements(lanes, 0, 1, true,
-                  [](std::byte* held, std::byte* local) { std::memcpy(local, held, 2); });
+Operation store_matrices(bool transposes) {
+    return by_whole_wave([transposes](const Lanes& lanes) {
+        pair_elements(lanes, 0, 1, transposes,
+                      [](std::byte* held, std::byte* local) { std::memcpy(local, held, 2); });
+    });
 }
 
 enum { first_row_register = 4, first_column_register = 8, first_addend = 10 };
@@ -77,7 +79,8 @@ InstructionSet wave_matrix_instructions() {
     return {
         {"ldmatrix.sync.aligned.m8n8.x4.shared.b16", load_matrices(false)},
         {"ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16", load_matrices(true)},
-        {"stmatrix.sync.aligned.m8n8.x4.trans.shared.b16", by_whole_wave(store_transposed)},
+        {"stmatrix.sync.aligned.m8n8.x4.shared.b16", store_matrices(false)},
+        {"stmatrix.sync.aligned.m8n8.x4.trans.shared.b16", store_matrices(true)},
         {"mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32", multiply(Format::f16)},
         {"mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32", multiply(Format::bf16)},
         {"mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32", multiply(Format::tf32)},
