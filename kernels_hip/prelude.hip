@@ -140,8 +140,8 @@ struct alignas(128) TensorMap {
 
 #define TENSOR_MAP(name) const __grid_constant__ TensorMap name
 #define TENSOR_MAP_OF(name) {&(name)}
-#define expect_tensor_map(handle)
-#define open_tensor_map(handle) ((ulong)(handle).map)
+#define open_tensor_map(handle)
+#define address_of_tensor_map(handle) ((ulong)(handle).map)
 
 struct TensorMapHandle {
     const TensorMap* map;

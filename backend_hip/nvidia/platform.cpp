@@ -151,6 +151,7 @@ DeviceFacts describe_device(int device) {
         .ptx_architecture = capability,
         .matrix_unit = capability >= 80 ? MatrixUnit::nvidia_mma : MatrixUnit::none,
         .has_warpgroup_unit = capability == 90,
+        .overlaps_launches = capability >= 90,
         .buffers_are_addresses = true,
     };
 }

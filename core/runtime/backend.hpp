@@ -54,7 +54,7 @@ struct Region {
 
 struct Table {
     /// Raised whenever anything that crosses the table changes its shape.
-    static constexpr int current_version = 6;
+    static constexpr int current_version = 7;
 
     int version = current_version;
     /// The kernel file that defines the words of the shared kernel language for this backend.

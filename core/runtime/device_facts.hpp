@@ -43,6 +43,7 @@ struct DeviceFacts {
     MatrixUnit matrix_unit = MatrixUnit::none;
     int matrix_generation = 0;        ///< Of CDNA or RDNA.
     bool has_warpgroup_unit = false;  ///< Hopper's `wgmma` and tensor maps are known to build.
+    bool overlaps_launches = false;   ///< It honours Launch::is_dependent_launch.
     bool has_gemm_library = false;    ///< A launch may start with a LibraryGemm.
 
     /// Whether a buffer is a pointer, which may then point into the middle of an allocation.

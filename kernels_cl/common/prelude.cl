@@ -105,28 +105,15 @@ FUNCTION uint own_multiprocessor() {
     return unit;
 }
 
-FUNCTION void prefetch_word(GLOBAL volatile ulong* word) {
-    asm volatile("prefetch.global.L2 [%0];" : : "l"((ulong)word) : "memory");
-}
+#define address_of_tensor_map(handle) ((ulong)(handle).words)
 
-// Launches do not overlap here, so the second wave fetches what opening a map will read while the
-// first sets up the group's barriers. The map must stay out of the multiprocessor's own cache,
-// since it may still point at other buffers than its note says.
-FUNCTION void expect_tensor_map(TensorMapHandle handle) {
-    GLOBAL volatile ulong* map = handle.words;
-    if (local_id() != WAVE_WIDTH) return;
-    prefetch_word(map);
-    prefetch_word(map + MAP_BOUND_WORD);
-    prefetch_word(map + MAP_FIRST_NOTE + own_multiprocessor() % MAP_NOTED_UNITS);
-}
-
-// Returns the map's address, for the calling thread to use. Groups may race to bind a map, but all
+// Points a map at its buffer, for the calling thread to use. Groups may race to do so, but all
 // write the same values.
 //
 // A multiprocessor caches maps, and the fence that refreshes its copy takes 2 us on an H100. So
 // each notes the buffer for which it last did that, and in a loop over the same buffers nothing is
 // written or fenced at all.
-FUNCTION ulong open_tensor_map(TensorMapHandle handle) {
+FUNCTION void open_tensor_map(TensorMapHandle handle) {
     GLOBAL volatile ulong* map = handle.words;
     const uint unit = own_multiprocessor();
     const bool is_noted = unit < MAP_NOTED_UNITS;
@@ -149,6 +136,5 @@ FUNCTION ulong open_tensor_map(TensorMapHandle handle) {
                      : "memory");
         if (is_noted) *note = handle.address;
     }
-    return (ulong)map;
 }
 #endif

@@ -33,6 +33,7 @@ DeviceFacts nvidia_gpu(int capability, int compute_units, std::int64_t cache_byt
     facts.large_local_bytes = large_local_bytes;
     facts.ptx_architecture = capability;
     facts.has_warpgroup_unit = capability == 90;
+    facts.overlaps_launches = capability >= 90;
     return facts;
 }
 

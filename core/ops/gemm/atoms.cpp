@@ -1,5 +1,7 @@
 #include "core/ops/gemm/atoms.hpp"
 
+#include "core/runtime/environment.hpp"
+
 namespace tandem::gemm {
 namespace {
 
@@ -14,6 +16,12 @@ bool has_matrix_atom(DataType type, bool allows_tf32, const DeviceFacts& device)
     if (type == miopenFloat)
         return device.matrix_unit == MatrixUnit::amd_mfma || (allows_tf32 && has_tf32(device));
     return device.matrix_unit != MatrixUnit::none && (is_16_bit(type) || type == miopenInt8);
+}
+
+// The switch lets an NVIDIA GPU run, and time, the kernels that the others get.
+bool has_async_copies(const DeviceFacts& device) {
+    static const bool is_allowed = environment::flag("TANDEM_DEBUG_CP_ASYNC").value_or(true);
+    return is_allowed && device.matrix_unit == MatrixUnit::nvidia_mma;
 }
 
 Atom Atom::fma(const Gemm& gemm, const DeviceFacts& device) {

@@ -28,4 +28,7 @@ struct Atom {
 /// Whether the device has matrix instructions for operands of this type.
 bool has_matrix_atom(DataType type, bool allows_tf32, const DeviceFacts& device);
 
+/// Whether the device has cp.async.
+bool has_async_copies(const DeviceFacts& device);
+
 }  // namespace tandem::gemm

@@ -91,6 +91,15 @@ int sharing_bits(int64_t vectors, int splits, int threads) {
     return bits;
 }
 
+/// A kernel that starts while the reduction still holds some compute units crowds its groups onto
+/// the others, and has taken up to twice as long. The next kernel is likely to resemble the one
+/// before the reduction, which is safe if it has few groups, or groups that each fill a unit.
+bool is_hurt_by_crowding(const Launch& launch, const DeviceFacts& device) {
+    const auto [across, down, deep] = launch.grid.groups;
+    return device.overlaps_launches && !launch.program.uses_warpgroup_unit &&
+           2 * across * down * deep > device.compute_units;
+}
+
 }  // namespace
 
 IndexShape index_shape(int64_t outer, const SpatialLengths& spatial, bool outer_is_fast) {
@@ -215,6 +224,8 @@ Launch& Gemm::append_reduction(Plan& plan, MatrixAccess output, const DeviceFact
         {{"THREADS", threads},
          {"IS_DENSE", is_dense},
          {"TRANSPOSES", transposes ? transposition(shape.splits) : TRANSPOSES_NOTHING}});
+    if (is_hurt_by_crowding(plan.launches.back(), device))
+        launch.program.define({{"HOLDS_BACK_NEXT", 1}});
     const int element_bytes = size_of(output_type());
     if (is_dense) {
         launch.arguments.insert(launch.arguments.end(),

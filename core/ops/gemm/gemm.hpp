@@ -45,6 +45,18 @@ inline ProgramSpec::Definition promotion_for(int64_t additions) {
     return {"PROMOTES", additions > MAX_CHAIN};
 }
 
+/// The best few by their estimates, which leaves the tuner room to correct those.
+template <class Config>
+std::vector<Config> likeliest(std::vector<std::pair<double, Config>> estimates) {
+    constexpr std::size_t most = 12;
+    std::ranges::stable_sort(estimates, {}, &std::pair<double, Config>::first);
+    std::vector<Config> configs;
+    for (const auto& [cycles, config] : estimates) {
+        if (configs.size() < most) configs.push_back(config);
+    }
+    return configs;
+}
+
 /// Sets aside room for a rearranged operand: in `packed_slot` if a set-up launch is to fill it.
 BufferArgument reserve_packed(Plan& plan, int64_t bytes, bool is_set_up);
 

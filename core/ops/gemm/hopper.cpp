@@ -82,24 +82,6 @@ LocalLayout with_resident_a(const LocalLayout& layout, const kernel::TileGrid& t
     return b.stages < layout.pipelines[PIPELINE_B].stages ? layout : resident;
 }
 
-double step_cycles(const StepCosts& costs, int64_t tiles, const DeviceFacts& device) {
-    // The rates of the tensor cores and of local memory are the data sheet's. The others were
-    // fitted to the workloads on an H100.
-    constexpr double local_bytes_per_cycle = 160;
-    constexpr double unit_bytes_per_cycle = 60;
-    constexpr double cache_bytes_per_cycle = 6000;
-    const auto busy_units = static_cast<double>(std::min<int64_t>(tiles, device.compute_units));
-    return std::max(
-        {costs.multiplying, (costs.read + costs.fetched) / local_bytes_per_cycle,
-         costs.fetched / std::min(unit_bytes_per_cycle, cache_bytes_per_cycle / busy_units)});
-}
-
-double reduction_cycles(int64_t partial_sums) {
-    constexpr double launch_cycles = 3000;
-    constexpr double sums_per_cycle = 250;
-    return launch_cycles + static_cast<double>(partial_sums) / sums_per_cycle;
-}
-
 std::optional<LocalLayout> TileShape::layout(const DeviceFacts& device) const {
     constexpr int swizzle_bytes = 8 * LINE_BYTES;
     const auto part = static_cast<int>(round_up(b_part_bytes, swizzle_bytes));
@@ -120,7 +102,6 @@ std::optional<LocalLayout> TileShape::layout(const DeviceFacts& device) const {
 StepCosts TileShape::step_costs() const {
     const double mmas = a_blocks * parts() * step_mmas;
     return {.multiplying = mmas * n / 2,
-            .read = mmas * (WGMMA_M + n) * WGMMA_K_BYTES,
             .fetched = a_blocks * a_block_bytes +
                        static_cast<double>(loaded_parts()) * loaded_part_bytes / b_reuses};
 }
@@ -171,6 +152,12 @@ void append_epilogue(Launch& launch, DataType type, const EpilogueLayout& epilog
 
 void append_tma_store(Launch& launch, const EpilogueLayout& epilogue, bool evicts_first,
                       const std::function<TensorMapArgument(Slot)>& map_of) {
+    // The store needs only its maps, and each buffer that is passed costs an OpenCL launch time.
+    for (Argument& argument : launch.arguments) {
+        auto* buffer = std::get_if<BufferArgument>(&argument);
+        if (buffer != nullptr && (buffer->slot == slot::c || buffer->slot == slot::residual))
+            *buffer = {empty_slot};
+    }
     launch.arguments.insert(launch.arguments.end(), {constant(int{evicts_first}), map_of(slot::c)});
     if (has_addend(epilogue))
         launch.arguments.emplace_back(

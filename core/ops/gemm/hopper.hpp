@@ -1,10 +1,11 @@
 // What the Hopper solvers share: fitting the pipelines (kernels_cl/nvidia/hopper/persistent.cl)
-// into local memory, guessing their speed, and launching them. layout.h says what A and B are.
+// into local memory, and launching them. layout.h says what A and B are.
 #pragma once
 
 #include <functional>
 
 #include "core/ops/gemm/gemm.hpp"
+#include "core/ops/gemm/hopper_cycles.hpp"
 
 namespace tandem::kernel {
 #include "kernels_cl/nvidia/hopper/layout.h"
@@ -65,18 +66,6 @@ std::optional<LocalLayout> fit_pipelines(PipelineLayout a, PipelineLayout b, int
 LocalLayout with_resident_a(const LocalLayout& layout, const kernel::TileGrid& tiles, int64_t steps,
                             int staging_bytes, const DeviceFacts& device);
 
-struct StepCosts {
-    double multiplying;  ///< In cycles of the tensor cores.
-    double read;         ///< In bytes, from local memory.
-    double fetched;      ///< In bytes, into it.
-};
-
-/// The cycles that one step takes, while so many tiles share the cache.
-double step_cycles(const StepCosts& costs, int64_t tiles, const DeviceFacts& device);
-
-/// The cycles that writing so many partial sums and adding them up takes.
-double reduction_cycles(int64_t partial_sums);
-
 /// What one tile asks of the mainloop (mainloop.cl).
 struct TileShape {
     int n;         ///< Of one wgmma.
@@ -101,18 +90,6 @@ struct TileShape {
     [[nodiscard]] kernel::TileGrid grid(int64_t m, int64_t b_parts, int splits,
                                         int64_t batch = 1) const;
 };
-
-/// The best few by their estimates, which leaves the tuner room to correct those.
-template <class Config>
-std::vector<Config> likeliest(std::vector<std::pair<double, Config>> estimates) {
-    constexpr std::size_t most = 12;
-    std::ranges::stable_sort(estimates, {}, &std::pair<double, Config>::first);
-    std::vector<Config> configs;
-    for (const auto& [cycles, config] : estimates) {
-        if (configs.size() < most) configs.push_back(config);
-    }
-    return configs;
-}
 
 struct LaunchShape {
     int n;

@@ -1,7 +1,5 @@
 #include "core/ops/gemm/tile_layout.hpp"
 
-#include "core/runtime/environment.hpp"
-
 namespace tandem::gemm {
 namespace {
 
@@ -23,12 +21,6 @@ bool loads_vectors(const TileLayout::Work& work) {
 
 bool gathers(const TileLayout::Work& work) {
     return work.a.width == 1 || work.b.width == 1;
-}
-
-/// The switch lets an NVIDIA GPU run, and time, the mainloop that the others get.
-bool has_async_copies(const DeviceFacts& device) {
-    static const bool is_allowed = environment::flag("TANDEM_DEBUG_CP_ASYNC").value_or(true);
-    return is_allowed && device.matrix_unit == MatrixUnit::nvidia_mma;
 }
 
 /// How many stages a group may have, and how much local memory for them.

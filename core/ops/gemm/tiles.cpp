@@ -110,9 +110,15 @@ double TiledGemm::estimated_time(const TileConfig& config) const {
     int64_t per_unit = divide_up(groups, device_.compute_units);
     if (layout.runs_in_pairs && loader_.phases == 1) per_unit = round_up(per_unit, 2);
 
-    // A small group alone leaves a unit idle at every barrier.
+    // A small group alone leaves a unit idle at every barrier. With a matrix atom, any group that
+    // is alone also waits for narrow loads, whatever its tile.
+    constexpr double loads_waited_for_each_k = 375;
+    const bool waits =
+        atom_.is_matrix &&
+        std::min(loader_.a.width, loader_.b.width) * size_of(gemm_.type) < TileLoader::vector_bytes;
     const double mean = per_group(loader_.mean_share_of_k);
-    const double alone = (layout.fills_unit ? 1 : 1.5) * (launches > 1 ? mean : per_group(1));
+    const double alone = (layout.fills_unit ? 1 : 1.5) * (launches > 1 ? mean : per_group(1)) +
+                         (waits ? loads_waited_for_each_k * k * atom_.load_cost : 0);
     // Beside a matrix atom's speed, the reduction's launch counts.
     constexpr double loads_in_a_launch = 80'000;
     const double reduction =

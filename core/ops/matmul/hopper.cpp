@@ -110,8 +110,6 @@ struct Design {
         constexpr double least_cycles_per_mma = 24;
         constexpr double fetched_bytes_per_cycle = 60;
         constexpr double cycles_between_tiles = 500;
-        // A launch that leaves half of the device free lets the next one start early.
-        constexpr double exposed_start_cycles = 2500;
         const StepCosts costs = tile.step_costs();
         const double step =
             std::max({costs.multiplying * (1 + columns_of_overhead / tile.n),
@@ -121,8 +119,9 @@ struct Design {
             cycles_between_tiles + (stores_by_tma ? 3 : 12) * tile.consumers * tile.n;
         return static_cast<double>(divide_up(tiles.count, device.compute_units)) *
                    (static_cast<double>(steps()) * step + storing) +
-               (2 * tiles.count > device.compute_units ? exposed_start_cycles : 0) +
-               (gemm.shape.splits > 1 ? reduction_cycles(gemm.shape.splits * gemm.results()) : 0);
+               starting_cycles(tiles.count, device) +
+               (gemm.shape.splits > 1 ? reduction_cycles(gemm.shape.splits * gemm.results(), device)
+                                      : 0);
     }
 
     gemm::Gemm gemm;
@@ -193,7 +192,7 @@ struct Hopper {
                                        split);
             }
         }
-        return likeliest(std::move(estimates));
+        return gemm::likeliest(std::move(estimates));
     }
 
     static Plan plan(const Problem& problem, const DeviceFacts& device,

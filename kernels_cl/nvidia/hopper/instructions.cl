@@ -13,6 +13,18 @@ FUNCTION int warpgroup() {
     return value_of_lane(local_id() / WARPGROUP_THREADS, 0);
 }
 
+FUNCTION int wave_in_group() {
+    return value_of_lane(local_id() / WAVE_WIDTH, 0);
+}
+
+// Picks one lane of the wave. The compiler then knows that the lane is alone, and keeps its TMA
+// operands in uniform registers. Otherwise it wraps each TMA instruction in a loop over the lanes.
+FUNCTION bool elect_one() {
+    uint is_elected;
+    asm volatile("{ .reg .pred p; elect.sync _|p, -1; selp.u32 %0, 1, 0, p; }" : "=r"(is_elected));
+    return is_elected != 0;
+}
+
 FUNCTION int wave_in_warpgroup() {
     return local_id() % WARPGROUP_THREADS / WAVE_WIDTH;
 }
@@ -58,15 +70,20 @@ FUNCTION void arrive_expecting(uint mbarrier, int bytes) {
                  : "memory");
 }
 
+// Gives up after a while.
+FUNCTION bool try_to_await_phase(uint mbarrier, uint parity) {
+    uint complete;
+    asm volatile(
+        "{ .reg .pred done; mbarrier.try_wait.parity.shared::cta.b64 done, [%1], %2;"
+        " selp.u32 %0, 1, 0, done; }"
+        : "=r"(complete)
+        : "r"(mbarrier), "r"(parity)
+        : "memory");
+    return complete != 0;
+}
+
 FUNCTION void await_phase(uint mbarrier, uint parity) {
-    uint complete = 0;
-    while (!complete) {
-        asm volatile(
-            "{ .reg .pred done; mbarrier.try_wait.parity.shared::cta.b64 done, [%1], %2;"
-            " selp.u32 %0, 1, 0, done; }"
-            : "=r"(complete)
-            : "r"(mbarrier), "r"(parity)
-            : "memory");
+    while (!try_to_await_phase(mbarrier, parity)) {
     }
 }
 
@@ -75,11 +92,10 @@ FUNCTION void fence_async_proxy() {
     asm volatile("fence.proxy.async.shared::cta;" : : : "memory");
 }
 
-// Gives the address of a tensor map, for the calling thread's TMA instructions.
-FUNCTION ulong prefetch_tensor_map(TensorMapHandle handle) {
-    const ulong map = open_tensor_map(handle);
-    asm volatile("prefetch.tensormap [%0];" : : "l"(map) : "memory");
-    return map;
+// Comes before the calling thread's first TMA instruction with this map.
+FUNCTION void prefetch_tensor_map(TensorMapHandle handle) {
+    open_tensor_map(handle);
+    asm volatile("prefetch.tensormap [%0];" : : "l"(address_of_tensor_map(handle)) : "memory");
 }
 
 // Where a box starts. Every tensor map here has five axes, of which the first is contiguous.
@@ -154,20 +170,34 @@ FUNCTION void arrive_after_copies(uint mbarrier) {
                  : "memory");
 }
 
-// These two move four 8 x 8 matrices of 16-bit elements, held as an MMA leaves them, and
-// transpose them on the way. Lanes 8m to 8m + 7 give the addresses of matrix m's columns.
-FUNCTION void stmatrix_transposed(uint address, const uint* words) {
-    asm volatile("stmatrix.sync.aligned.m8n8.x4.trans.shared.b16 [%0], {%1, %2, %3, %4};"
-                 :
-                 : "r"(address), "r"(words[0]), "r"(words[1]), "r"(words[2]), "r"(words[3])
-                 : "memory");
+#define STMATRIX(form)                                                                      \
+    asm volatile("stmatrix.sync.aligned.m8n8.x4" form ".shared.b16 [%0], {%1, %2, %3, %4};" \
+                 :                                                                          \
+                 : "r"(address), "r"(words[0]), "r"(words[1]), "r"(words[2]), "r"(words[3]) \
+                 : "memory")
+
+#define LDMATRIX(form)                                                                      \
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4" form ".shared.b16 {%0, %1, %2, %3}, [%4];" \
+                 : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])           \
+                 : "r"(address)                                                             \
+                 : "memory")
+
+// These two move four 8 x 8 matrices of 16-bit elements, held as an MMA leaves them. Lanes 8m to
+// 8m + 7 give the addresses of matrix m's rows, or of its columns if it is transposed on the way.
+FUNCTION void stmatrix(uint address, const uint* words, bool transposes) {
+    if (transposes) {
+        STMATRIX(".trans");
+    } else {
+        STMATRIX("");
+    }
 }
 
-FUNCTION void ldmatrix_transposed(uint* words, uint address) {
-    asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
-                 : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
-                 : "r"(address)
-                 : "memory");
+FUNCTION void ldmatrix(uint* words, uint address, bool transposes) {
+    if (transposes) {
+        LDMATRIX(".trans");
+    } else {
+        LDMATRIX("");
+    }
 }
 
 FUNCTION uint load_local_half(uint address) {

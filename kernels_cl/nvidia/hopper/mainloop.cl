@@ -53,8 +53,7 @@ FUNCTION void start_mainloop(Accumulators* acc, Promoter* promoter, Pipelines* p
             promote(promoter);
             pin_accumulators(acc, 1);
         }
-        if (use == 0) consumer_wait(b);
-        consumer_wait(a);
+        consumer_wait_both(a, b);
         // What cp.async has copied needs a fence, unlike TMA's boxes.
         if (PRODUCER_WARPGROUPS > 1) fence_async_proxy();
         multiply_step(acc, layout, stage_address(a) + a_offset,
@@ -63,10 +62,8 @@ FUNCTION void start_mainloop(Accumulators* acc, Promoter* promoter, Pipelines* p
         if (step > 0) consumer_release(a);
         if (step > 0 && use == 0) consumer_release(b);
         advance(a);
-        if (++use == reuses) {
-            use = 0;
-            advance(b);
-        }
+        use = use + 1 == reuses ? 0 : use + 1;
+        advance_if(b, use == 0);
     }
 }
 

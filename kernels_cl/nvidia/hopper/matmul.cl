@@ -115,7 +115,8 @@ FUNCTION void consume_tile(Work* work, Pipelines* pipelines, int index) {
     at.inner += own.block * WGMMA_M;
     await_earlier_kernels();
 #if STORES_BY_TMA
-    const TmaCoord box = {{at.inner, at.spatial[2], at.spatial[1], at.spatial[0], at.group}};
+    const StagedBoxes box = {{{at.inner, at.spatial[2], at.spatial[1], at.spatial[0], at.group}},
+                             1};
     fetch_addend(&work->store, box, WGMMA_N);
 #endif
 
@@ -140,7 +141,6 @@ multiply_hopper(TENSOR_MAP(a), TENSOR_MAP(b), const Matmul matmul, const GemmSha
                 const MatmulTiling tiling, EPILOGUE_PARAMETERS STORE_PARAMETERS) {
     LARGE_LOCAL_STORAGE(memory, LOCAL_BYTES);
     Work work = {&matmul, &gemm, &tiling, EPILOGUE_OF(&matmul.epilogue), STORE_OF_PARAMETERS};
-    const Producer producers[PIPELINES] = {{1, true, TENSOR_MAP_OF(b)},
-                                           {1, true, TENSOR_MAP_OF(a)}};
+    const Producer producers[PIPELINES] = {{1, TENSOR_MAP_OF(b)}, {1, TENSOR_MAP_OF(a)}};
     run_persistent(&work, producers, &tiling.layout, tiling.tiles.count, local_address(memory));
 }

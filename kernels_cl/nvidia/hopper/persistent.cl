@@ -26,12 +26,15 @@ typedef struct {
     uint staging_mbarriers;  // One for each consumer.
 } Pipelines;
 
-// One thread of a TMA producer arrives at the full mbarrier. In a cp.async producer, all do.
+// A TMA producer is one thread, and a cp.async producer is whole waves.
 typedef struct {
     int threads;
-    bool uses_tma;
     TensorMapHandle map;
 } Producer;
+
+FUNCTION bool uses_tma(Producer producer) {
+    return producer.threads == 1;
+}
 
 typedef struct Work Work;
 
@@ -55,22 +58,29 @@ FUNCTION void consume_tile(Work* work, Pipelines* pipelines, int tile);
 #endif
 
 // The mbarriers come first, then padding: the swizzle repeats every 1024 bytes of address.
-FUNCTION Pipelines open_pipelines(const LocalLayout* layout, const Producer* producers,
-                                  uint memory) {
+FUNCTION Pipelines pipelines_at(const LocalLayout* layout, uint memory) {
     Pipelines pipelines;
     pipelines.staging_mbarriers = memory + PIPELINES * PIPELINE_MBARRIER_BYTES;
     const uint storage = (pipelines.staging_mbarriers + CONSUMERS * MBARRIER_BYTES + 1023) & ~1023u;
     pipelines.staging = storage + layout->staging_offset;
-    if (local_id() < CONSUMERS)
-        init_mbarrier(pipelines.staging_mbarriers + local_id() * MBARRIER_BYTES, 1);
     UNROLL
-    for (int i = 0; i < PIPELINES; ++i) {
+    for (int i = 0; i < PIPELINES; ++i)
         pipelines.of[i] =
-            open_pipeline(layout->pipelines[i], storage, memory + i * PIPELINE_MBARRIER_BYTES,
-                          producers[i].uses_tma ? 1 : producers[i].threads);
-    }
-    group_barrier();
+            pipeline_at(layout->pipelines[i], storage, memory + i * PIPELINE_MBARRIER_BYTES);
     return pipelines;
+}
+
+// A wave can initialise only one mbarrier at a time, so the consumers' waves share the stages.
+FUNCTION void init_mbarriers(const Pipelines* pipelines, const Producer* producers, int wave) {
+    if (!elect_one()) return;
+    if (wave < CONSUMERS) init_mbarrier(pipelines->staging_mbarriers + wave * MBARRIER_BYTES, 1);
+    NO_UNROLL
+    for (int stage = wave; stage < MAX_STAGES; stage += CONSUMER_THREADS / WAVE_WIDTH) {
+        UNROLL
+        for (int i = 0; i < PIPELINES; ++i)
+            init_stage(&pipelines->of[i], stage, producers[i].threads);
+    }
+    publish_mbarriers();
 }
 
 // The tile scheduler. A strided dgrad's phases differ in K and come longest first, so every other
@@ -86,28 +96,35 @@ FUNCTION int tile_in_round(const LocalLayout* layout, int round) {
 
 FUNCTION void run_producer(const Work* work, Producer producer, int which, Pipeline* pipeline,
                            const LocalLayout* layout, int tiles) {
-    const ulong map = producer.uses_tma ? prefetch_tensor_map(producer.map) : 0;
+    if (uses_tma(producer) && !elect_one()) return;
+    const ulong map = uses_tma(producer) ? address_of_tensor_map(producer.map) : 0;
     FOR_OWN_TILES(tile, tiles, layout) {
         produce_tile(work, which, pipeline, map, tile);
         if (pipeline->layout.is_resident) break;
     }
-    if (!producer.uses_tma) await_copies();
+    if (!uses_tma(producer)) await_copies();
 }
 
 FUNCTION void run_persistent(Work* work, const Producer* producers, const LocalLayout* layout,
                              int tiles, uint memory) {
+    Pipelines pipelines = pipelines_at(layout, memory);
+    const int first_of_wave = wave_in_group() * WAVE_WIDTH;
+    if (first_of_wave < CONSUMER_THREADS)
+        init_mbarriers(&pipelines, producers, first_of_wave / WAVE_WIDTH);
+    // A wave always elects the same lane, which is the one that will use the map.
     UNROLL
     for (int i = 0; i < PIPELINES; ++i) {
-        if (producers[i].uses_tma) expect_tensor_map(producers[i].map);
+        if (uses_tma(producers[i]) && first_of_wave == FIRST_PRODUCER(i) && elect_one())
+            prefetch_tensor_map(producers[i].map);
     }
-    Pipelines pipelines = open_pipelines(layout, producers, memory);
+    group_barrier();
 
-    if (local_id() >= CONSUMER_THREADS) {
+    if (first_of_wave >= CONSUMER_THREADS) {
         SET_REGISTERS("dec", PRODUCER_REGISTERS);
         // As a loop, this would compile B's producer as if its wave had diverged at A's.
-        if (is_within(local_id() - FIRST_PRODUCER(0), producers[0].threads)) {
+        if (is_within(first_of_wave - FIRST_PRODUCER(0), producers[0].threads)) {
             run_producer(work, producers[0], 0, &pipelines.of[0], layout, tiles);
-        } else if (is_within(local_id() - FIRST_PRODUCER(1), producers[1].threads)) {
+        } else if (is_within(first_of_wave - FIRST_PRODUCER(1), producers[1].threads)) {
             run_producer(work, producers[1], 1, &pipelines.of[1], layout, tiles);
         }
     } else {

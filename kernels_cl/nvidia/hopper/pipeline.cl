@@ -13,6 +13,7 @@ typedef struct {
     uint first_stage;
     uint mbarriers;
     int stage;
+    int previous_stage;
     uint parity;
 } Pipeline;
 
@@ -24,17 +25,16 @@ FUNCTION uint empty_mbarrier(const Pipeline* pipeline, int stage) {
     return full_mbarrier(pipeline, stage) + MBARRIER_BYTES;
 }
 
-// A stage is full after so many `arrivals`. The whole group must call this, and pass a barrier
-// before it uses the pipeline.
-FUNCTION Pipeline open_pipeline(PipelineLayout layout, uint storage, uint mbarriers, int arrivals) {
-    const Pipeline pipeline = {layout, storage + layout.offset, mbarriers, 0, 0};
-    if (local_id() < MAX_STAGES) {
-        init_mbarrier(full_mbarrier(&pipeline, local_id()), arrivals);
-        init_mbarrier(empty_mbarrier(&pipeline, local_id()),
-                      CONSUMERS * WARPGROUP_THREADS / WAVE_WIDTH);
-        publish_mbarriers();
-    }
+FUNCTION Pipeline pipeline_at(PipelineLayout layout, uint storage, uint mbarriers) {
+    const Pipeline pipeline = {layout, storage + layout.offset, mbarriers, 0, 0, 0};
     return pipeline;
+}
+
+// The stage is full after so many `arrivals`, and empty once each consumer's waves have released
+// it.
+FUNCTION void init_stage(const Pipeline* pipeline, int stage, int arrivals) {
+    init_mbarrier(full_mbarrier(pipeline, stage), arrivals);
+    init_mbarrier(empty_mbarrier(pipeline, stage), CONSUMERS * WARPGROUP_THREADS / WAVE_WIDTH);
 }
 
 FUNCTION uint stage_address(const Pipeline* pipeline) {
@@ -42,11 +42,17 @@ FUNCTION uint stage_address(const Pipeline* pipeline) {
 }
 
 // A resident pipeline stays in its first lap, whose stages are full for good.
-FUNCTION void advance(Pipeline* pipeline) {
-    if (++pipeline->stage == pipeline->layout.stages) {
+FUNCTION void advance_if(Pipeline* pipeline, bool is_done) {
+    pipeline->previous_stage = pipeline->stage;
+    pipeline->stage += is_done;
+    if (pipeline->stage == pipeline->layout.stages) {
         pipeline->stage = 0;
         pipeline->parity ^= !pipeline->layout.is_resident;
     }
+}
+
+FUNCTION void advance(Pipeline* pipeline) {
+    advance_if(pipeline, true);
 }
 
 // On the first lap this waits for the phase before the first, which counts as complete.
@@ -76,11 +82,18 @@ FUNCTION void consumer_wait(const Pipeline* pipeline) {
     await_phase(full_mbarrier(pipeline, pipeline->stage), pipeline->parity);
 }
 
-// Releases the stage before the current one. No producer waits for a resident pipeline, and PTX
-// forbids arriving after a phase that nothing awaited.
+// One wait for both pipelines hides the latency of the other.
+FUNCTION void consumer_wait_both(const Pipeline* a, const Pipeline* b) {
+    while (!(try_to_await_phase(full_mbarrier(a, a->stage), a->parity) &
+             try_to_await_phase(full_mbarrier(b, b->stage), b->parity))) {
+    }
+}
+
+// Releases the stage that advance() has just left. No producer waits for a resident pipeline, and
+// PTX forbids arriving after a phase that nothing awaited.
 FUNCTION void consumer_release(const Pipeline* pipeline) {
-    const int previous = (pipeline->stage == 0 ? pipeline->layout.stages : pipeline->stage) - 1;
-    if (lane() == 0 && !pipeline->layout.is_resident) arrive(empty_mbarrier(pipeline, previous));
+    if (lane() == 0 && !pipeline->layout.is_resident)
+        arrive(empty_mbarrier(pipeline, pipeline->previous_stage));
 }
 
 // For a stage that the threads have read themselves. One lane speaks for its wave, and PTX orders

@@ -46,8 +46,8 @@ FUNCTION int own_column() {
 // Describes what one of a step's MMAs reads of an operand that has `mn` rows or columns.
 FUNCTION ulong matrix_descriptor(uint lines, int mn, bool transposed, int mma, uint next_chunk) {
     const uint along_k = mma / LINE_MMAS * mn * LINE_BYTES + mma % LINE_MMAS * WGMMA_K_BYTES;
-    const uint address = lines + (transposed ? mma * 16 * LINE_BYTES : along_k);
-    const uint low = address >> 4 | (transposed ? next_chunk >> 4 : 1) << 16;
+    const uint of_first_mma = lines >> 4 | (transposed ? next_chunk >> 4 : 1) << 16;
+    const uint low = of_first_mma + ((transposed ? mma * 16 * LINE_BYTES : along_k) >> 4);
     const ulong line_bytes = transposed ? LINE_BYTES : K_LINE_BYTES;
     const ulong next_eight_lines = 8 * line_bytes >> 4;
     const ulong swizzle = line_bytes == 128 ? 1 : line_bytes == 64 ? 2 : 3;

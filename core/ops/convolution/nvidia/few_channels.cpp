@@ -82,9 +82,13 @@ struct FewChannels {
                                                 : "";
     }
 
-    /// Images that are small beside a tile leave most of it empty.
+    /// Images that are small beside a tile leave most of it empty. And with few products for each
+    /// output, storing a plane's elements one by one takes nearly all of the time.
     static bool suits(const Problem& problem, const DeviceFacts& device) {
         const Correlation shape = shape_of(problem);
+        const MatrixAccess output = output_access_of(shape);
+        if (!output.along_second && output.width == 1 && shape.channels * tap_count(shape) < 16)
+            return false;
         const int64_t tiles =
             tiling_of(shape, configs(problem, device).front().across_bits)->tiles.count;
         return 3 * shape.images * position_count(shape) >= tiles * TILE_STRIPS * STRIP_POSITIONS;

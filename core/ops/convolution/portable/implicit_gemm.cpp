@@ -2,6 +2,7 @@
 // (kernels_cl/portable/convolution/implicit_gemm.cl). The first two solvers differ only in their
 // atom.
 #include "core/ops/convolution/portable/tile_loader.hpp"
+#include "core/ops/convolution/portable/transposed.hpp"
 #include "core/ops/elementwise/problem.hpp"
 
 namespace tandem::convolution {
@@ -96,17 +97,6 @@ using MatrixCore = ImplicitGemm<gemm::Atom::matrix>;
 /// for every tap and every column of tiles. Copying both operands to channels-last first costs one
 /// pass over them, and then all loads are whole vectors.
 struct Transposed {
-    static Tensor channels_last(Tensor tensor) {
-        int64_t stride = tensor.lengths[1];
-        tensor.strides[1] = stride > 1 ? 1 : 0;
-        for (int axis = tensor.rank() - 1; axis >= 0; --axis) {
-            if (axis == 1) continue;
-            tensor.strides[axis] = tensor.lengths[axis] > 1 ? stride : 0;
-            stride *= tensor.lengths[axis];
-        }
-        return tensor;
-    }
-
     /// The problem that is left after the copies.
     static Problem copied(Problem problem) {
         const Tensor* output = &problem.output();
@@ -140,19 +130,7 @@ struct Transposed {
 
     static Plan plan(const Problem& problem, const DeviceFacts& device, const TileConfig& config) {
         const Problem rest = copied(problem);
-        Plan plan;
-        Plan::Bindings bindings;
-        for (Slot place = 0; place < slot::count; ++place) bindings.push_back({place});
-        const auto copy = [&](Slot place, const Tensor& from, const Tensor& to, bool is_set_up) {
-            if (from == to) return;
-            bindings[place] = gemm::reserve_packed(plan, to.bytes(), is_set_up);
-            elementwise::append_copy(plan, {place}, from, bindings[place], to, device);
-            plan.launches.back().is_set_up = is_set_up;
-        };
-        copy(slot::weights, problem.weights(), rest.weights(), problem.has_packed_weights);
-        copy(slot::input, problem.input(), rest.input(), false);
-        plan.append(MatrixCore::plan(rest, device, config), bindings);
-        return plan;
+        return with_copies(MatrixCore::plan(rest, device, config), problem, rest, device);
     }
 };
 

@@ -12,6 +12,11 @@ FUNCTION int box_positions(const Boxes* boxes) {
                  boxes->images.value);
 }
 
+// For a tensor in NCHW. A box with more than one line has only one row.
+FUNCTION int lines_along_width(const Boxes* boxes) {
+    return (int)(boxes->extents[2].value / CHUNK_COLUMNS);
+}
+
 // The first position of a box. An index past the last box lands outside the tensor, where TMA loads
 // zeros and stores nothing.
 FUNCTION Position box_corner(const Boxes* boxes, int index) {

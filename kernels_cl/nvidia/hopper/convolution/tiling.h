@@ -54,6 +54,7 @@ typedef struct {
     LocalLayout layout;
     int channel_tiles;  // Each has a line of channels; in wgrad, a chunk of 64.
     int partials_per_split;
+    FastDivmod phases[SPATIAL_AXES];  // The input dilation, which is a dgrad's stride.
 } HopperTiling;
 
 #define FILTER_SIDE 3

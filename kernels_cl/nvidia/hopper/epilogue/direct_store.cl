@@ -22,19 +22,31 @@ typedef struct {
     int column_offsets[OFFSETS_PER_LANE];
 } OutputBlock;
 
-FUNCTION void store_columns(const Epilogue* epilogue, ScaleBias row, const float* acc, int offset) {
+// The epilogue with its tensors moved on to one of the thread's rows.
+FUNCTION FoldedEpilogue fold_at_row(const Epilogue* epilogue, const OutputBlock* block, int which) {
+    const long bytes = (long)BYTES_OF(OUTPUT_TYPE) * block->first +
+                       (long)BYTES_OF(OUTPUT_TYPE) * own_row(which) * block->row_stride;
+    FoldedEpilogue folded = fold(epilogue, true);
+    folded.output = (GLOBAL char*)folded.output + bytes;
+    folded.residual = (GLOBAL const char*)addend_of(epilogue) + bytes;
+    return folded;
+}
+
+FUNCTION void store_columns(FoldedEpilogue epilogue, ScaleBias row, const float* acc, int offset) {
     float values[OUTPUT_WIDTH];
     UNROLL
     for (int i = 0; i < OUTPUT_WIDTH; ++i) {
         const float addend =
-            HAS_ADDEND ? load_element(OUTPUT_TYPE, addend_of(epilogue), offset + i) : 0;
-        values[i] = apply_folded(fold(epilogue, true), row, acc[i], addend, addend);
+            HAS_ADDEND ? load_element(OUTPUT_TYPE, epilogue.residual, offset + i) : 0;
+        values[i] = apply_folded(epilogue, row, acc[i], addend, addend);
     }
-    store_values(OUTPUT_TYPE, epilogue->output, offset, values, OUTPUT_WIDTH);
+    store_values(OUTPUT_TYPE, epilogue.output, offset, values, OUTPUT_WIDTH);
 }
 
 FUNCTION void store_directly(const Epilogue* epilogue, const RowScales* scales,
                              const OutputBlock* block, const Accumulators* acc) {
+    const FoldedEpilogue rows[2] = {fold_at_row(epilogue, block, 0),
+                                    fold_at_row(epilogue, block, 1)};
     UNROLL
     for (int eight = 0; eight < WGMMA_N; eight += 8) {
         UNROLL
@@ -43,9 +55,8 @@ FUNCTION void store_directly(const Epilogue* epilogue, const RowScales* scales,
             UNROLL
             for (int which = 0; which < 2; ++which) {
                 if (offset < 0 || own_row(which) >= block->rows) continue;
-                store_columns(epilogue, scales->of[which],
-                              &acc->values[eight / 2 + 2 * which + column],
-                              block->first + offset + own_row(which) * block->row_stride);
+                store_columns(rows[which], scales->of[which],
+                              &acc->values[eight / 2 + 2 * which + column], offset);
             }
         }
     }

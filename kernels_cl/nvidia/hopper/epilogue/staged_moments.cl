@@ -27,7 +27,7 @@ FUNCTION void clear_line(uint lines, int line) {
 
 FUNCTION Fragment staged_fragment(uint lines, int column) {
     Fragment fragment;
-    ldmatrix_transposed(fragment.words, own_matrix_row(lines) + column * LINE_BYTES);
+    ldmatrix(fragment.words, own_matrix_row(lines, column), !STAGES_ROWS);
     return fragment;
 }
 

@@ -1,5 +1,5 @@
-// Stores 16-bit results whose rows are neighbours in memory. TMA stores a tile while the next is
-// multiplied, and fetches a tile's addend while its own MMAs run.
+// Stores 16-bit results by TMA, which stores a tile while the next is multiplied, and fetches a
+// tile's addend while its own MMAs run.
 #pragma once
 
 #include "kernels_cl/nvidia/hopper/epilogue/staging.cl"
@@ -17,19 +17,28 @@ typedef struct {
     bool evicts_first;
     TensorMapHandle results;
     TensorMapHandle addend;
-    ulong results_map;
-    ulong addend_map;
     uint lines;
     uint mbarrier;
     uint parity;
 } Store;
 
+// Where a tile goes. Each box after the first is a chunk further on along the contiguous axis.
+typedef struct {
+    TmaCoord corner;
+    int count;
+} StagedBoxes;
+
+#define FOR_EACH_STAGED_BOX(boxes, address, store)         \
+    NO_UNROLL                                              \
+    for (uint address = (store)->lines; (boxes).count > 0; \
+         --(boxes).count, (boxes).corner.of[0] += CHUNK_COLUMNS, address += STAGED_CHUNK_BYTES)
+
 // One thread of each consumer issues its TMA instructions.
 #define LEADS (local_id() % WARPGROUP_THREADS == 0)
 
 FUNCTION void start_store(Store* store, const Pipelines* pipelines) {
-    store->results_map = LEADS ? prefetch_tensor_map(store->results) : 0;
-    store->addend_map = HAS_ADDEND && LEADS ? prefetch_tensor_map(store->addend) : 0;
+    if (LEADS) prefetch_tensor_map(store->results);
+    if (HAS_ADDEND && LEADS) prefetch_tensor_map(store->addend);
     store->lines = own_staging(pipelines);
     store->mbarrier =
         pipelines->staging_mbarriers + local_id() / WARPGROUP_THREADS * MBARRIER_BYTES;
@@ -37,15 +46,18 @@ FUNCTION void start_store(Store* store, const Pipelines* pipelines) {
 
 // Comes before each store_by_tma(), as early as can be. A box may have fewer `columns` than are
 // staged.
-FUNCTION void fetch_addend(const Store* store, TmaCoord corner, int columns) {
+FUNCTION void fetch_addend(const Store* store, StagedBoxes boxes, int columns) {
     if (!HAS_ADDEND || !LEADS) return;
     await_tma_stores();
     arrive_expecting(store->mbarrier, columns * LINE_BYTES);
-    tma_load(store->lines, store->addend_map, corner, store->mbarrier, false);
+    FOR_EACH_STAGED_BOX(boxes, address, store) {
+        tma_load(address, address_of_tensor_map(store->addend), boxes.corner, store->mbarrier,
+                 false);
+    }
 }
 
 FUNCTION void store_by_tma(Store* store, const Epilogue* epilogue, const RowScales* scales,
-                           const Accumulators* acc, TmaCoord corner) {
+                           const Accumulators* acc, StagedBoxes boxes) {
     if (HAS_ADDEND) {
         await_phase(store->mbarrier, store->parity);
         store->parity ^= 1;
@@ -56,5 +68,9 @@ FUNCTION void store_by_tma(Store* store, const Epilogue* epilogue, const RowScal
     stage_results(store->lines, epilogue, scales, acc);
     fence_async_proxy();
     warpgroup_barrier();
-    if (LEADS) tma_store(store->results_map, corner, store->lines, store->evicts_first);
+    if (!LEADS) return;
+    FOR_EACH_STAGED_BOX(boxes, address, store) {
+        tma_store(address_of_tensor_map(store->results), boxes.corner, address,
+                  store->evicts_first);
+    }
 }

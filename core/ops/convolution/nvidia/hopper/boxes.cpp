@@ -37,7 +37,8 @@ private:
             return;
         }
         const Axis& axis = shape_.axes[index];
-        const int length = positions_along(axis);
+        const int multiple = index == width ? request_.width_multiple : 1;
+        const auto length = static_cast<int>(round_up(positions_along(axis), multiple));
         const int longest = max_box_extent / std::max(axis.stride, axis.input_dilation);
         const int most = std::min({room, longest - (index == height ? request_.halo : 0),
                                    request_.exact ? 2 * length - 1 : length});
@@ -46,13 +47,12 @@ private:
                 request_.exact ? room % extent == 0
                                : extent == even_part(length, extent) || extent % swizzle_lines == 0;
             box.extents[index] = extent;
-            if (is_worth_trying) try_extents(index - 1, room / extent, box);
+            if (is_worth_trying && extent % multiple == 0)
+                try_extents(index - 1, room / extent, box);
         }
     }
 
     void try_images(int room, Box box) {
-        if (box.extents[width] % request_.width_multiple != 0) return;
-        if (request_.accepts != nullptr && !request_.accepts(shape_, box)) return;
         const int multiple =
             request_.halo > 0 ? swizzle_lines / std::gcd(swizzle_lines, box.row_lines()) : 1;
         box.images = room / multiple * multiple;
@@ -60,6 +60,7 @@ private:
         if (!request_.exact) {
             box.images = static_cast<int>(round_up(even_part(shape_.images, box.images), multiple));
         }
+        if (!request_.accepts(box)) return;
         if (const double cost = cost_of(box); !best || cost < best_cost_) {
             best = box;
             best_cost_ = cost;

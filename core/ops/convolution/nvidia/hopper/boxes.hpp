@@ -2,6 +2,7 @@
 // (kernels_cl/nvidia/hopper/convolution/tiling.h).
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "core/ops/convolution/gemm.hpp"
@@ -34,6 +35,12 @@ struct Box {
     }
 };
 
+/// Of a strided dgrad, and otherwise 1.
+inline int phase_count(const Correlation& shape) {
+    return shape.axes[0].input_dilation * shape.axes[1].input_dilation *
+           shape.axes[2].input_dilation;
+}
+
 /// Whether the strides fit TMA's element strides, and the kernel can work out a dgrad's phases.
 bool has_small_steps(const Correlation& shape);
 
@@ -45,8 +52,8 @@ struct BoxRequest {
     bool exact = false;         ///< A smaller box would leave stale lines in K.
     int halo = 0;               ///< From halo_rows, if the input is to have a halo.
     bool prefers_wide = false;  ///< The output's neighbours in memory lie along the width.
-    int width_multiple = 1;
-    bool (*accepts)(const Correlation&, const Box&) = nullptr;
+    int width_multiple = 1;     ///< To which a box may overhang the end of a row.
+    std::function<bool(const Box&)> accepts = [](const Box&) { return true; };
 };
 
 /// The box that covers the outputs (of one phase) most cheaply, if any meets the request.

@@ -33,14 +33,22 @@ bool has_pixel_pairs(const Packing& packing, DataType type) {
 }
 
 /// A launch that packs nothing yet, or the plan's last if that can take a second tensor.
-Launch& packing_launch(Plan& plan, ProgramSpec program, bool is_set_up) {
+Launch& packing_launch(Plan& plan, const MappedTensor& tensor, int pixels_per_load) {
+    const bool is_set_up = tensor.is_constant;
+    const int folds = tensor.packing->folds;
     if (!plan.launches.empty()) {
         Launch& last = plan.launches.back();
-        if (last.program == program && last.kernel == "pack" && last.is_set_up == is_set_up) {
+        if (last.kernel == "pack" && last.is_set_up == is_set_up) {
             last.kernel = "pack_two";
+            last.program.define(
+                {{"SECOND_FOLDS", folds}, {"SECOND_PIXELS_PER_LOAD", pixels_per_load}});
             return last;
         }
     }
+    ProgramSpec program{"kernels_cl/nvidia/hopper/convolution/pack.cl",
+                        {{"ELEMENT_BYTES", size_of(tensor.type)},
+                         {"FIRST_FOLDS", folds},
+                         {"FIRST_PIXELS_PER_LOAD", pixels_per_load}}};
     plan.launches.push_back(
         {.program = std::move(program),
          .kernel = "pack",
@@ -67,12 +75,7 @@ BufferArgument append_pack(Plan& plan, const MappedTensor& tensor) {
         plan, packed_pixels(tensor) * pixel_vectors * VECTOR_BYTES, tensor.is_constant);
     const int pixels_per_load = has_pixel_pairs(packing, tensor.type) ? 2 : 1;
 
-    Launch& launch = packing_launch(plan,
-                                    {"kernels_cl/nvidia/hopper/convolution/pack.cl",
-                                     {{"ELEMENT_BYTES", size_of(tensor.type)},
-                                      {"FOLDS", packing.folds},
-                                      {"PIXELS_PER_LOAD", pixels_per_load}}},
-                                    tensor.is_constant);
+    Launch& launch = packing_launch(plan, tensor, pixels_per_load);
     launch.grid.groups[0] += tiles;
     launch.arguments.emplace_back(
         constant(kernel::PackingJob{.first_vector = copy.offset / VECTOR_BYTES,
@@ -86,6 +89,19 @@ BufferArgument append_pack(Plan& plan, const MappedTensor& tensor) {
 }
 
 }  // namespace
+
+double packing_cycles(const MappedTensor& first, const MappedTensor& second,
+                      const DeviceFacts& device) {
+    constexpr double latency_cycles = 2000;
+    constexpr double bytes_per_cycle = 1000;
+    double bytes = 0;
+    for (const MappedTensor* tensor : {&first, &second}) {
+        if (tensor->packing && !tensor->is_constant)
+            bytes += static_cast<double>(tensor->outer_length * tensor->view.outer *
+                                         size_of(tensor->type));
+    }
+    return bytes > 0 ? further_launch_cycles(device) + latency_cycles + bytes / bytes_per_cycle : 0;
+}
 
 bool try_cp_async(MappedTensor& tensor) {
     const View& view = tensor.view;

@@ -44,6 +44,10 @@ struct MappedTensor {
                           int inner_bytes = LINE_BYTES) const;
 };
 
+/// What the launch that packs a kernel's operands adds to each call, if there is one.
+double packing_cycles(const MappedTensor& first, const MappedTensor& second,
+                      const DeviceFacts& device);
+
 /// Chooses cp.async for a tensor, if its rows consist of aligned vectors.
 bool try_cp_async(MappedTensor& tensor);
 

@@ -1,9 +1,10 @@
 // ConvHopperPlanes: fprop and dgrad on wgmma, which reads an NCHW input in place
 // (kernels_cl/nvidia/hopper/convolution/nchw/kernel.cl).
 #include <numeric>
+#include <ranges>
 #include <utility>
 
-#include "core/ops/convolution/nvidia/hopper/operands.hpp"
+#include "core/ops/convolution/nvidia/hopper/nhwc/design.hpp"
 #include "core/ops/convolution/portable/register_store.hpp"
 
 namespace tandem::kernel {
@@ -11,6 +12,9 @@ namespace tandem::kernel {
 }
 
 namespace tandem::convolution {
+
+extern const Solver hopper_solver;
+
 namespace {
 
 using namespace hopper;
@@ -81,6 +85,7 @@ public:
             if (tap_count(shape) == 1) merge_axes(shape);
             weights = mapped_weights(shape, type);
         }
+        weights.is_constant = problem.has_packed_weights;
         grid = shape;
         for (Axis& axis : grid.axes) {
             axis.output =
@@ -222,31 +227,6 @@ std::optional<kernel::NchwTiling> tiling_of(const FlatInput& input, const NchwCo
         .staging_bytes = staging_bytes};
 }
 
-double estimated_cycles(const FlatInput& input, const NchwConfig& config,
-                        const kernel::NchwTiling& tiling, const DeviceFacts& device) {
-    // Fitted to the workloads on an H100.
-    constexpr double cycles_between_steps = 120;
-    constexpr double cycles_between_tiles = 900;
-    constexpr double outputs_per_cycle = 10;
-    constexpr double cost_of_gathering_in_bytes = 10;
-    const auto taps = static_cast<double>(tap_count(input.shape));
-    const int k_bytes = config.step_mmas * WGMMA_K_BYTES;
-    const double fetched = config.tile_n * k_bytes + static_cast<double>(tiling.spans.vectors) *
-                                                         VECTOR_BYTES * k_bytes /
-                                                         size_of(input.weights.type) / taps;
-    const double step_mmas = CONSUMERS * config.row_blocks * config.step_mmas;
-    const double gathered = BLOCK_POSITIONS * WGMMA_K_BYTES * cost_of_gathering_in_bytes /
-                            (input.has_pairs() ? 4 : size_of(input.weights.type));
-    const double step = step_cycles({.multiplying = step_mmas * config.tile_n / 2,
-                                     .read = step_mmas * (config.tile_n * WGMMA_K_BYTES + gathered),
-                                     .fetched = fetched},
-                                    tiling.tiles.count, device);
-    const double tile = tiling.channel_tiles * taps * (step + cycles_between_steps) +
-                        cycles_between_tiles +
-                        config.positions() * config.tile_n / outputs_per_cycle;
-    return static_cast<double>(divide_up(tiling.tiles.count, device.compute_units)) * tile;
-}
-
 /// How many neighbouring outputs one aligned access can store.
 int output_width(const Correlation& shape) {
     const auto& [layers, rows, columns] = shape.axes;
@@ -257,6 +237,63 @@ int output_width(const Correlation& shape) {
         rows_follow_on ? position_count(shape) : columns.output | view.spatial[height];
     return static_cast<int>(
         std::gcd(contiguous | view.offset | view.outer | view.inner, register_store::width));
+}
+
+/// Without any packing. The consumers gather between their MMAs, so less overlaps than in the
+/// other kernels.
+double estimated_cycles(const FlatInput& input, const NchwConfig& config,
+                        const kernel::NchwTiling& tiling, const DeviceFacts& device) {
+    constexpr double least_step_cycles = 300;
+    constexpr double cycles_between_steps = 120;
+    constexpr double cycles_between_tiles = 900;
+    constexpr double local_bytes_per_cycle = 160;
+    constexpr double fetched_bytes_per_cycle = 46;
+    constexpr double cost_of_gathering_in_bytes = 10;
+    constexpr double slowdown = 1.11;
+    constexpr double cycles_of_first_gather = 1000;
+    const auto taps = static_cast<double>(tap_count(input.shape));
+    const int k_bytes = config.step_mmas * WGMMA_K_BYTES;
+    const double fetched = config.tile_n * k_bytes + static_cast<double>(tiling.spans.vectors) *
+                                                         VECTOR_BYTES * k_bytes /
+                                                         size_of(input.weights.type) / taps;
+    const double step_mmas = CONSUMERS * config.row_blocks * config.step_mmas;
+    const double gathered = BLOCK_POSITIONS * WGMMA_K_BYTES * cost_of_gathering_in_bytes /
+                            (input.has_pairs() ? 4 : size_of(input.weights.type));
+    const double read = step_mmas * (config.tile_n * WGMMA_K_BYTES + gathered);
+    const double step =
+        std::max({least_step_cycles, step_mmas * config.tile_n / 2,
+                  (read + fetched) / local_bytes_per_cycle, fetched / fetched_bytes_per_cycle});
+    const double cycles_per_output = 0.1 + 0.09 / std::pow(output_width(input.shape), 2);
+    const double tile = tiling.channel_tiles * taps * (step + cycles_between_steps) +
+                        cycles_between_tiles +
+                        config.positions() * config.tile_n * cycles_per_output;
+    const auto rounds = static_cast<double>(divide_up(tiling.tiles.count, device.compute_units));
+    return starting_cycles(tiling.tiles.count, device) + cycles_of_first_gather +
+           slowdown * rounds * tile;
+}
+
+/// Every configuration that fits, with its estimated cycles.
+std::vector<std::pair<double, NchwConfig>> estimates_of(const Problem& problem,
+                                                        const DeviceFacts& device) {
+    constexpr int max_n = MAX_FILTER_BLOCKS * BLOCK_FILTERS;
+    const FlatInput input(problem);
+    const double packing = packing_cycles(input.weights, {}, device);
+    const int64_t all_mmas =
+        divide_up(int64_t{input.shape.channels} * size_of(input.weights.type), WGMMA_K_BYTES);
+    std::vector<std::pair<double, NchwConfig>> estimates;
+    for (int tile_n = BLOCK_FILTERS; tile_n <= max_n; tile_n += BLOCK_FILTERS) {
+        if (tile_n - BLOCK_FILTERS >= input.weights.outer_length) break;
+        for (int blocks = 1; blocks <= std::min(2, max_n / tile_n); ++blocks) {
+            for (const int step_mmas : {4, 2, 1}) {
+                const NchwConfig config{tile_n, blocks, step_mmas};
+                const auto tiling = tiling_of(input, config, device);
+                if (!tiling || step_mmas / 2 >= all_mmas) continue;
+                estimates.emplace_back(packing + estimated_cycles(input, config, *tiling, device),
+                                       config);
+            }
+        }
+    }
+    return estimates;
 }
 
 /// A pitch that is compiled in saves an addition for each gathered element. Each such pitch is a
@@ -286,54 +323,27 @@ struct HopperNchw {
         return configs(problem, device).empty() ? "rows that fit in local memory" : "";
     }
 
-    /// ConvHopper packs an NCHW input into NHWC, which costs a pass over it. In return the copy
-    /// holds only what is read, and the tiles can be small.
+    /// ConvHopper has the quicker mainloop and smaller tiles, but packs the input unless the filter
+    /// is 1x1.
     static bool suits(const Problem& problem, const DeviceFacts& device) {
-        constexpr int64_t usual_tile = 128;
-        const FlatInput input(problem);
-        const Correlation& grid = input.grid;
-        const int64_t tiles = divide_up(grid.images * position_count(grid), usual_tile) *
-                              divide_up(input.weights.outer_length, usual_tile);
-        const bool skips_input =
-            tap_count(grid) == 1 && grid.axes[height].stride * grid.axes[width].stride > 1;
-        const bool fills_mma = grid.channels * size_of(input.weights.type) >= WGMMA_K_BYTES;
-        // ConvHopper has no vector store for a strided dgrad, but has one for small planes of odd
-        // size.
-        const bool is_strided_dgrad = position_count(input.shape) > position_count(grid);
-        const bool stores_well =
-            is_strided_dgrad || !is_16_bit(input.weights.type) || output_width(input.shape) > 1;
         // The pitch of the spans, and so the program, follows the length of a row.
-        const bool pitch_will_change = tap_count(grid) > 1 && is_lone_large_image(problem);
-        return 3 * tiles >= device.compute_units && !pitch_will_change && !skips_input &&
-               fills_mma && stores_well;
+        if (tap_count(FlatInput(problem).grid) > 1 && is_lone_large_image(problem)) return false;
+        if (is_launch_bound(problem)) return false;
+        if (!hopper_solver.refusal(problem, device).empty()) return true;
+        const auto least = [](const auto& estimates) {
+            return std::ranges::min(estimates | std::views::keys);
+        };
+        return least(estimates_of(problem, device)) < least(nhwc_estimates(problem, device));
     }
 
     static std::vector<NchwConfig> configs(const Problem& problem, const DeviceFacts& device) {
-        constexpr int max_n = MAX_FILTER_BLOCKS * BLOCK_FILTERS;
-        const FlatInput input(problem);
-        const int64_t all_mmas =
-            divide_up(int64_t{input.shape.channels} * size_of(input.weights.type), WGMMA_K_BYTES);
-        std::vector<std::pair<double, NchwConfig>> estimates;
-        for (int tile_n = BLOCK_FILTERS; tile_n <= max_n; tile_n += BLOCK_FILTERS) {
-            if (tile_n - BLOCK_FILTERS >= input.weights.outer_length) break;
-            for (int blocks = 1; blocks <= std::min(2, max_n / tile_n); ++blocks) {
-                for (const int step_mmas : {4, 2, 1}) {
-                    const NchwConfig config{tile_n, blocks, step_mmas};
-                    const auto tiling = tiling_of(input, config, device);
-                    if (!tiling || step_mmas / 2 >= all_mmas) continue;
-                    estimates.emplace_back(estimated_cycles(input, config, *tiling, device),
-                                           config);
-                }
-            }
-        }
-        return likeliest(std::move(estimates));
+        return gemm::likeliest(estimates_of(problem, device));
     }
 
     static Plan plan(const Problem& problem, const DeviceFacts& device, const NchwConfig& config) {
         const FlatInput input(problem);
         const kernel::NchwTiling tiling = *tiling_of(input, config, device);
-        MappedTensor weights = input.weights;
-        weights.is_constant = problem.has_packed_weights;
+        const MappedTensor& weights = input.weights;
         const int store_width = output_width(input.shape);
         const Correlation plain = lower(problem);
         const bool has_zero_taps =

@@ -100,10 +100,17 @@ bool repays_packing(const Problem& problem, const DeviceFacts& device) {
     constexpr double least_uses_of_an_element = 160;
     const auto elements = static_cast<double>(
         problem.x.element_count() + problem.w.element_count() + problem.y.element_count());
+    constexpr int short_k = 192;
+    constexpr int short_pixel = 256;
     if (!is_16_bit(problem.w.type)) return true;
-    return !is_launch_bound(problem) &&
-           (problem.multiplications() >= least_uses_of_an_element * elements ||
-            gathers(problem, device));
+    // Gathering is slow for a long K however few the tiles, but it does well along a short pixel.
+    if (is_launch_bound(problem))
+        return k_of(lower(problem)).count > short_k && gathers(problem, device);
+    const Correlation forward = lower_forward(problem);
+    const bool gathers_pixels = forward.input.inner == 1 && tap_count(forward) == 1 &&
+                                std::max(forward.channels, forward.filters) <= short_pixel;
+    return problem.multiplications() >= least_uses_of_an_element * elements ||
+           (!gathers_pixels && gathers(problem, device));
 }
 
 bool is_one_row(const Correlation& shape) {

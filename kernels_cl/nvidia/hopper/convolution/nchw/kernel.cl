@@ -131,7 +131,6 @@ convolve_hopper_nchw(BUFFER(const char, input), TENSOR_MAP(weights), const Corre
                      const NchwTiling tiling, EPILOGUE_PARAMETERS PLAIN_PARAMETERS) {
     LARGE_LOCAL_STORAGE(memory, LOCAL_BYTES);
     Work work = {&shape, &tiling, START_OF(input), EPILOGUE_OF(&shape.epilogue), PLAIN_OPERANDS};
-    const Producer producers[PIPELINES] = {{1, true, TENSOR_MAP_OF(weights)},
-                                           {COPYING_THREADS, false}};
+    const Producer producers[PIPELINES] = {{1, TENSOR_MAP_OF(weights)}, {COPYING_THREADS}};
     run_persistent(&work, producers, &tiling.layout, tiling.tiles.count, local_address(memory));
 }

@@ -23,30 +23,31 @@ typedef struct {
     PhaseAxis axes[SPATIAL_AXES];
 } Phase;
 
+FUNCTION int divide_down(int number, FastDivmod divisor) {
+    return number < 0 ? ~divide(~number, divisor) : divide(number, divisor);
+}
+
 // With input dilation, the host ensures that the dilation is 1 or -1.
-FUNCTION PhaseAxis phase_along(Axis axis, int first_tap) {
-    PhaseAxis phase = {0, -axis.padding, 0, axis.taps};
-    if (axis.input_dilation == 1) return phase;
+FUNCTION PhaseAxis phase_along(Axis axis, FastDivmod phases, int first_tap) {
     const int reach = first_tap * axis.dilation - axis.padding;
-    phase.first_output = (axis.input_dilation - reach % axis.input_dilation) % axis.input_dilation;
-    phase.first_input = (phase.first_output + reach) / axis.input_dilation;
-    phase.first_tap = first_tap;
-    phase.taps = (axis.taps - first_tap + axis.input_dilation - 1) / axis.input_dilation;
+    const int first_input = -divide_down(-reach, phases);
+    const PhaseAxis phase = {first_input * axis.input_dilation - reach, first_input, first_tap,
+                             divide(axis.taps - first_tap + axis.input_dilation - 1, phases)};
     return phase;
 }
 
 // Phases are numbered by their first taps, so those with the most taps come first.
-FUNCTION Phase phase_at(const Correlation* shape, int index) {
+FUNCTION Phase phase_at(const Correlation* shape, const HopperTiling* tiling, int index) {
     Phase phase;
     UNROLL
     for (int axis = SPATIAL_AXES - 1; axis >= 0; --axis) {
-        const int input_dilation = shape->axes[axis].input_dilation;
-        int first_tap = 0;
-        if (input_dilation > 1) {
-            first_tap = index % input_dilation;
-            index /= input_dilation;
+        const Axis along = shape->axes[axis];
+        const PhaseAxis whole = {0, -along.padding, 0, along.taps};
+        phase.axes[axis] = whole;
+        if (along.input_dilation > 1) {
+            const int first_tap = divmod(&index, tiling->phases[axis]);
+            phase.axes[axis] = phase_along(along, tiling->phases[axis], first_tap);
         }
-        phase.axes[axis] = phase_along(shape->axes[axis], first_tap);
     }
     return phase;
 }
@@ -84,7 +85,7 @@ FUNCTION Tile tile_at(const Correlation* shape, const HopperTiling* tiling, int 
     tile.first_filter = divmod(&index, tiling->tiles.m) * layout->a_blocks * BLOCK_FILTERS;
     tile.first_box = divmod(&index, tiling->tiles.n) * b_parts(layout);
     tile.split = divmod(&index, tiling->tiles.splits);
-    tile.phase = phase_at(shape, index);
+    tile.phase = phase_at(shape, tiling, index);
     tile.taps_per_patch = tiling->patch.has_halo ? tile.phase.axes[1].taps : 1;
 
     int patches = tiling->channel_tiles;
@@ -156,6 +157,19 @@ FUNCTION Position input_origin(const Correlation* shape, const HopperTiling* til
     return origin;
 }
 
+// In NCHW a line is 64 positions, so a wider patch takes several loads.
+FUNCTION void load_patch(const Pipeline* pipeline, ulong map, const HopperTiling* tiling, int part,
+                         Position corner, uint full) {
+    const LocalLayout* layout = &tiling->layout;
+    UNROLL
+    for (int line = 0; line < (B_TRANSPOSED ? WGMMA_N / CHUNK_COLUMNS : 1); ++line) {
+        if (line > 0 && line == lines_along_width(&tiling->boxes)) break;
+        load_into_stage(pipeline, part * layout->b_part_bytes + line * layout->b_chunk_bytes, map,
+                        B_TRANSPOSED ? along_width(corner) : along_inner(corner), full);
+        corner.spatial[2] += CHUNK_COLUMNS;
+    }
+}
+
 FUNCTION void load_input(Pipeline* pipeline, ulong map, const Correlation* shape,
                          const HopperTiling* tiling, const Tile* tile) {
     const Position origins[2] = {input_origin(shape, tiling, &tile->phase, tile->first_box),
@@ -173,8 +187,7 @@ FUNCTION void load_input(Pipeline* pipeline, ulong map, const Correlation* shape
             FOR_EACH_SPATIAL_AXIS(axis) {
                 corner.spatial[axis] += patch.spatial[axis] * shape->axes[axis].dilation;
             }
-            load_into_stage(pipeline, part * tiling->layout.b_part_bytes, map,
-                            B_TRANSPOSED ? along_width(corner) : along_inner(corner), full);
+            load_patch(pipeline, map, tiling, part, corner, full);
         }
         advance(pipeline);
         next_patch(&patch, tiling, tile);
@@ -242,7 +255,6 @@ convolve_hopper(TENSOR_MAP(input), TENSOR_MAP(weights), const Correlation shape,
                 EPILOGUE_PARAMETERS STORE_PARAMETERS MOMENTS_PARAMETERS) {
     LARGE_LOCAL_STORAGE(memory, LOCAL_BYTES);
     Work work = {&shape, &tiling, EPILOGUE_OF(&shape.epilogue), STORE_OF_PARAMETERS MOMENTS_FIELDS};
-    const Producer producers[PIPELINES] = {{1, true, TENSOR_MAP_OF(weights)},
-                                           {1, true, TENSOR_MAP_OF(input)}};
+    const Producer producers[PIPELINES] = {{1, TENSOR_MAP_OF(weights)}, {1, TENSOR_MAP_OF(input)}};
     run_persistent(&work, producers, &tiling.layout, tiling.tiles.count, local_address(memory));
 }

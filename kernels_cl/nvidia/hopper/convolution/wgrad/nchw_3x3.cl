@@ -200,7 +200,6 @@ convolve_hopper_wgrad_3x3(TENSOR_MAP(input), TENSOR_MAP(gradient), const Wgrad3x
                           BUFFER(float, partials)) {
     LARGE_LOCAL_STORAGE(memory, LOCAL_BYTES);
     Work work = {&tiling, START_OF(partials)};
-    const Producer producers[PIPELINES] = {{1, true, TENSOR_MAP_OF(gradient)},
-                                           {1, true, TENSOR_MAP_OF(input)}};
+    const Producer producers[PIPELINES] = {{1, TENSOR_MAP_OF(gradient)}, {1, TENSOR_MAP_OF(input)}};
     run_persistent(&work, producers, &tiling.layout, tiling.tiles.count, local_address(memory));
 }

@@ -2,7 +2,7 @@
 // B. A producer either issues TMA loads, or is a whole warpgroup that copies with cp.async.
 //
 // Defined by the solver: GRADIENT_COPY_WIDTH and INPUT_COPY_WIDTH, the elements of one cp.async, or
-// 0 for TMA.
+// 0 for TMA; and INPUT_LOADS, the TMA loads that fill a stage with x.
 #pragma once
 
 #include "kernels_cl/nvidia/hopper/convolution/wgrad/cp_async.cl"
@@ -60,7 +60,7 @@ FUNCTION Position chunk_at(const Correlation* shape, const HopperTiling* tiling,
 #if GRADIENT_COPY_WIDTH
 #define GRADIENT_PARAMETERS BUFFER(const ushort, gradient), const CpAsyncTensor gradient_tensor
 #define GRADIENT_SOURCE {START_OF(gradient), &gradient_tensor, GRADIENT_COPY_WIDTH}
-#define GRADIENT_PRODUCER {COPYING_THREADS, false}
+#define GRADIENT_PRODUCER {COPYING_THREADS}
 
 // A box of more than 64 positions takes a second block of lines after the first.
 FUNCTION void load_gradient(Pipeline* pipeline, ulong map, CpAsyncSource source,
@@ -87,7 +87,7 @@ FUNCTION void load_gradient(Pipeline* pipeline, ulong map, CpAsyncSource source,
 #else
 #define GRADIENT_PARAMETERS TENSOR_MAP(gradient)
 #define GRADIENT_SOURCE {0}
-#define GRADIENT_PRODUCER {1, true, TENSOR_MAP_OF(gradient)}
+#define GRADIENT_PRODUCER {1, TENSOR_MAP_OF(gradient)}
 
 FUNCTION void load_gradient(Pipeline* pipeline, ulong map, CpAsyncSource source,
                             const Correlation* shape, const HopperTiling* tiling, Tile tile) {
@@ -110,7 +110,7 @@ FUNCTION void load_gradient(Pipeline* pipeline, ulong map, CpAsyncSource source,
 #if INPUT_COPY_WIDTH
 #define INPUT_PARAMETERS BUFFER(const ushort, input), const CpAsyncTensor input_tensor
 #define INPUT_SOURCE {START_OF(input), &input_tensor, INPUT_COPY_WIDTH}
-#define INPUT_PRODUCER {COPYING_THREADS, false}
+#define INPUT_PRODUCER {COPYING_THREADS}
 
 // The filter has one tap here, so x has the same positions as dy.
 FUNCTION void load_input(Pipeline* pipeline, ulong map, CpAsyncSource source,
@@ -131,30 +131,37 @@ FUNCTION void load_input(Pipeline* pipeline, ulong map, CpAsyncSource source,
 #else
 #define INPUT_PARAMETERS TENSOR_MAP(input)
 #define INPUT_SOURCE {0}
-#define INPUT_PRODUCER {WAVE_WIDTH, true, TENSOR_MAP_OF(input)}
+#define INPUT_PRODUCER {1, TENSOR_MAP_OF(input)}
 
-FUNCTION TmaCoord input_corner(const Correlation* shape, Position at, Position chunk) {
-    at.inner = chunk.inner;
-    FOR_EACH_SPATIAL_AXIS(axis) {
-        at.spatial[axis] = coordinate_of(shape->axes[axis], at.spatial[axis], chunk.spatial[axis]);
-    }
-    return B_TRANSPOSED ? along_inner(at) : along_width(at);
+// How far from the origin of a box's windows a chunk is read.
+FUNCTION Position reach_of_chunk(const Correlation* shape, const HopperTiling* tiling, int index) {
+    Position chunk = chunk_at(shape, tiling, index);
+    FOR_EACH_SPATIAL_AXIS(axis) chunk.spatial[axis] *= shape->axes[axis].dilation;
+    return chunk;
 }
 
-// Each lane of the producer issues the TMA load for one chunk, unless another lane's halo holds it.
+// Each chunk takes a TMA load, unless an earlier one's halo holds it.
 FUNCTION void load_input(Pipeline* pipeline, ulong map, CpAsyncSource source,
                          const Correlation* shape, const HopperTiling* tiling, Tile tile) {
     const LocalLayout* layout = &tiling->layout;
-    const int part = lane() / CHUNKS;
-    const int chunks_of_patch = tiling->patch.has_halo ? shape->axes[1].taps : 1;
-    const bool fetches = part < b_parts(layout) && lane() % chunks_of_patch == 0;
-    const int offset = part * layout->b_part_bytes + lane() % CHUNKS * layout->b_chunk_bytes;
-    const Position chunk = chunk_at(shape, tiling, tile.first_chunk + lane());
+    Position reaches[INPUT_LOADS];
+    UNROLL
+    for (int load = 0; load < INPUT_LOADS; ++load) {
+        reaches[load] = reach_of_chunk(
+            shape, tiling, tile.first_chunk + load * b_parts(layout) * CHUNKS / INPUT_LOADS);
+    }
     await_earlier_kernels();
     FOR_BOXES_OF(tile, tiling, box) {
-        const TmaCoord corner = input_corner(shape, box_corner(&tiling->boxes, box), chunk);
-        const uint full = value_of_lane(lane() == 0 ? producer_acquire(pipeline) : 0, 0);
-        if (fetches) load_into_stage(pipeline, offset, map, corner, full);
+        const Position origin = window_origin(shape, box_corner(&tiling->boxes, box));
+        const uint full = producer_acquire(pipeline);
+        UNROLL
+        for (int load = 0; load < INPUT_LOADS; ++load) {
+            Position at = origin;
+            at.inner = reaches[load].inner;
+            FOR_EACH_SPATIAL_AXIS(axis) at.spatial[axis] += reaches[load].spatial[axis];
+            load_into_stage(pipeline, load * (pipeline->layout.stage_bytes / INPUT_LOADS), map,
+                            B_TRANSPOSED ? along_inner(at) : along_width(at), full);
+        }
         advance(pipeline);
     }
 }

@@ -96,7 +96,7 @@ double estimated_cycles(const Problem& problem, const Wgrad3x3Config& config,
     const int64_t steps = divide_up(tiling.tiles.count, device.compute_units) *
                           divide_up(tiling.boxes, config.splits);
     return static_cast<double>(steps) * (step + cycles_between_steps) +
-           reduction_cycles(2 * problem.w.element_count() * config.splits);
+           reduction_cycles(2 * problem.w.element_count() * config.splits, device);
 }
 
 struct HopperWgrad3x3 {
@@ -145,7 +145,7 @@ struct HopperWgrad3x3 {
                     config);
             }
         }
-        return likeliest(std::move(estimates));
+        return gemm::likeliest(std::move(estimates));
     }
 
     static Plan plan(const Problem& problem, const DeviceFacts& device,

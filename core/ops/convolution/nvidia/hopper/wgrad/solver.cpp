@@ -5,6 +5,7 @@
 
 #include "core/ops/convolution/nvidia/hopper/operands.hpp"
 #include "core/ops/convolution/nvidia/hopper/wgrad/split_k.hpp"
+#include "core/ops/convolution/portable/tile_loader.hpp"
 
 namespace tandem::convolution {
 namespace {
@@ -74,21 +75,12 @@ private:
     }
 };
 
-/// The constants of the estimates here were fitted to the workloads on an H100.
-double packing_cycles(const MappedTensor& tensor) {
-    constexpr double bytes_per_cycle = 800;
-    if (!tensor.packing) return 0;
-    const int64_t elements = tensor.outer_length * tensor.view.outer;
-    return static_cast<double>(elements * size_of(tensor.type)) / bytes_per_cycle;
-}
-
-/// cp.async takes longer over a byte than TMA does.
-double cp_async_cycles(double copied_bytes, double mapped_bytes) {
-    constexpr double cycles_between_steps = 250;
-    constexpr double copied_bytes_per_cycle = 30;
-    constexpr double mapped_bytes_per_cycle = 50;
-    return cycles_between_steps + copied_bytes / copied_bytes_per_cycle +
-           mapped_bytes / mapped_bytes_per_cycle;
+/// The time to load a byte, as a multiple of TMA's for whole and aligned lines.
+double cost_of_byte(const MappedTensor& tensor) {
+    if (tensor.uses_cp_async()) return 2;
+    const bool is_ragged =
+        tensor.major_axis == MajorAxis::inner && tensor.inner_length % CHUNK_COLUMNS != 0;
+    return is_ragged ? 1.65 : 1;
 }
 
 bool overhangs_onto_input(const Correlation& shape, const Box& box) {
@@ -164,23 +156,21 @@ public:
     }
 
     [[nodiscard]] double estimated_cycles(const Problem& problem, const DeviceFacts& device) const {
-        constexpr double store_cycles_per_column = 16;
-        constexpr double bytes_read_per_cycle = 2800;
-        constexpr double fraction_not_overlapped = 0.4;
+        constexpr double store_cycles_per_column = 19;
         const int64_t splits = tiling.tiles.splits.value;
         const auto steps = static_cast<double>(divide_up(tiling.boxes.grid.count, splits));
         const auto rounds =
             static_cast<double>(divide_up(tiling.tiles.count, device.compute_units));
-        const auto [shorter, longer] = std::minmax(
-            {rounds * steps * cycles_of_step(problem, device),
-             static_cast<double>(problem.x.bytes() + problem.y.bytes()) / bytes_read_per_cycle});
-        // Writing the partial sums does not overlap another tile's MMAs, so they count twice.
-        const double reducing = has_partial_sums(problem)
-                                    ? reduction_cycles(2 * splits * problem.w.element_count())
-                                    : 0;
-        return packing_cycles(operands_.input) + packing_cycles(operands_.gradient) + longer +
-               fraction_not_overlapped * shorter + rounds * store_cycles_per_column * tile.n +
-               reducing;
+        // The reduction has no epilogue, so a partial sum costs it half as much.
+        const double reducing =
+            has_partial_sums(problem)
+                ? reduction_cycles(splits * problem.w.element_count() / 2, device)
+                : 0;
+        return packing_cycles(operands_.input, operands_.gradient, device) +
+               starting_cycles(tiling.tiles.count, device) +
+               overlapped(rounds * steps * step_cycles(step_costs(), tiling.tiles.count, device),
+                          streaming_cycles(problem.x.bytes() + problem.y.bytes())) +
+               rounds * store_cycles_per_column * tile.n + reducing;
     }
 
     /// Split-K stores partial sums. So does an unsplit GEMM whose boxes overhang, or whose dw has
@@ -202,20 +192,14 @@ public:
     kernel::HopperTiling tiling{};
 
 private:
-    [[nodiscard]] double cycles_of_step(const Problem& problem, const DeviceFacts& device) const {
-        constexpr double least_cycles = 870;
-        constexpr double larger_tensor_penalty = 0.05;
-        const StepCosts costs = tile.step_costs();
+    [[nodiscard]] StepCosts step_costs() const {
+        constexpr double cycles_of_copying = 260;
+        StepCosts costs = tile.step_costs();
         const double gradient_bytes = tile.a_blocks * tile.a_block_bytes;
-        const double input_bytes = costs.fetched - gradient_bytes;
-        const double copied = (operands_.gradient.uses_cp_async() ? gradient_bytes : 0) +
-                              (operands_.input.uses_cp_async() ? input_bytes : 0);
-        // The smaller tensor is the likelier to stay in the near half of the cache.
-        const double of_larger =
-            (problem.y.bytes() > problem.x.bytes() ? gradient_bytes : input_bytes) / costs.fetched;
-        return std::max({least_cycles, step_cycles(costs, tiling.tiles.count, device),
-                         copied > 0 ? cp_async_cycles(copied, costs.fetched - copied) : 0}) *
-               (1 + larger_tensor_penalty * of_larger);
+        costs.fetched = gradient_bytes * cost_of_byte(operands_.gradient) +
+                        (costs.fetched - gradient_bytes) * cost_of_byte(operands_.input);
+        if (operands_.uses_cp_async()) costs.issuing += cycles_of_copying;
+        return costs;
     }
 
     const WgradOperands& operands_;
@@ -301,8 +285,10 @@ Launch gemm_launch(Plan& plan, const Problem& problem, const WgradOperands& oper
         {config.tile_n, design.tile.step_mmas, tiling.tiles.count,
          divide_up(tiling.boxes.grid.count, config.splits), operands.uses_cp_async() ? 2 : 1},
         device);
+    const int loads_of_part = config.has_halo != 0 ? 1 : config.tile_n / CHUNK_COLUMNS;
     launch.program.define({{"A_TRANSPOSED", operands.gradient.major_axis == MajorAxis::inner},
                            {"B_TRANSPOSED", operands.input.major_axis == MajorAxis::inner},
+                           {"INPUT_LOADS", design.tile.loaded_parts() * loads_of_part},
                            {"GRADIENT_COPY_WIDTH", operands.gradient.copy_width},
                            {"INPUT_COPY_WIDTH", operands.input.copy_width}});
     append_source(launch, plan, operands.input, design.patch,
@@ -311,6 +297,21 @@ Launch gemm_launch(Plan& plan, const Problem& problem, const WgradOperands& oper
     launch.arguments.insert(launch.arguments.end(), {constant(shape), constant(tiling),
                                                      constant(operands.weights_packing)});
     return launch;
+}
+
+/// Whether ConvMatrixCore's smaller tiles win. It fills them with the channels of several taps, and
+/// spreads a short K over more of the device.
+bool suits_smaller_tiles(const Problem& problem, const DeviceFacts& device) {
+    constexpr int few_positions = 320;
+    if (!is_16_bit(problem.w.type) || is_launch_bound(problem)) return false;
+    const Correlation forward = lower_forward(problem);
+    const int64_t columns = forward.channels * tap_count(forward);
+    const bool is_one_tile = std::max<int64_t>(forward.filters, columns) <= CHUNK_COLUMNS &&
+                             forward.axes[width].stride == 1;
+    const bool has_half_lines = 2 * std::max(forward.channels, forward.filters) <= CHUNK_COLUMNS;
+    const bool is_brief =
+        forward.images * position_count(forward) <= few_positions && tap_count(forward) > 1;
+    return is_one_tile || ((has_half_lines || is_brief) && !gathers(problem, device));
 }
 
 struct HopperWgrad {
@@ -336,6 +337,7 @@ struct HopperWgrad {
     }
 
     static bool suits(const Problem& problem, const DeviceFacts& device) {
+        if (suits_smaller_tiles(problem, device)) return false;
         const WgradOperands operands(lower_forward(problem), problem.w.type, true);
         return !(operands.input.packing || operands.gradient.packing) ||
                repays_packing(problem, device);
@@ -348,7 +350,7 @@ struct HopperWgrad {
             if (operands.uses_cp_async() == uses_cp_async)
                 add_estimates(estimates, problem, operands, device_for(operands, device));
         }
-        return likeliest(std::move(estimates));
+        return gemm::likeliest(std::move(estimates));
     }
 
     static Plan plan(const Problem& problem, const DeviceFacts& device, const WgradConfig& config) {

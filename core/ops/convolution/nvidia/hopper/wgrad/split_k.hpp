@@ -1,23 +1,22 @@
 // Split-K for the two wgrad solvers.
 #pragma once
 
+#include <set>
 #include <utility>
 
 #include "core/ops/convolution/gemm.hpp"
 
 namespace tandem::convolution::hopper {
 
-/// The split-K factors, for a K of so many boxes, that fill the device once or a few times.
-inline std::vector<int> likely_splits(const Problem& problem, int unsplit_tiles, int boxes,
-                                      const DeviceFacts& device) {
-    constexpr int least_steps = 4;
-    constexpr int most_rounds = 3;
+/// No split, and those for a K of so many boxes that fill half of the device, or all of it up to
+/// three times.
+inline std::set<int> likely_splits(const Problem& problem, int unsplit_tiles, int boxes,
+                                   const DeviceFacts& device) {
+    constexpr int least_steps = 2;
     const int most = std::clamp(boxes / least_steps, 1, max_splits(lower(problem)));
-    std::vector<int> choices;
-    for (int rounds = 1; rounds <= most_rounds; ++rounds) {
-        const int splits = std::clamp(rounds * device.compute_units / unsplit_tiles, 1, most);
-        if (choices.empty() || choices.back() != splits) choices.push_back(splits);
-    }
+    std::set<int> choices;
+    for (const int halves : {0, 1, 2, 4, 6})
+        choices.insert(std::clamp(halves * device.compute_units / 2 / unsplit_tiles, 1, most));
     return choices;
 }
 
