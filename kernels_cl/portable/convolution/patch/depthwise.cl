@@ -46,9 +46,9 @@ FUNCTION void fill_constants(LOCAL DepthwiseMemory* memory, const PlainOperands*
     if (local_id() == 0) memory->tile_with_nan = -1;
 }
 
-FUNCTION void add_segment(Accumulators* acc, LOCAL const DepthwiseMemory* memory, Segment segment,
-                          int tap_step) {
-    LOCAL const Pixel* first = &memory->feeding.patch[own_worker() * STRIP + segment.shift];
+FUNCTION void add_segment(Accumulators* acc, LOCAL const DepthwiseMemory* memory,
+                          LOCAL const FeedStage* stage, Segment segment, int tap_step) {
+    LOCAL const Pixel* first = &stage->patch[own_worker() * STRIP + segment.shift];
     float window[WINDOW][LANES];
     UNROLL
     for (int tap = 0; tap < SEGMENT_TAPS; ++tap) {
@@ -118,12 +118,12 @@ convolve_depthwise_patch(const Correlation shape, const PatchTiling tiling,
     start_feed(&feed, &memory->feeding, &shape, &tiling, START_OF(input), 0);
     fill_constants(memory, &operands, &tiling, &segments, &epilogue);
     FOR_EACH_TILE(tile, tiling) {
-        feed_tile(&feed, &memory->feeding, tile);
+        LOCAL const FeedStage* stage = feed_tile(&feed, &memory->feeding, tile);
         locate_outputs(memory->output_offsets, &shape, &tiling, tile);
         Accumulators acc = {{{0}}};
         NO_UNROLL
         for (int number = 0; number < segments.shape.count; ++number)
-            add_segment(&acc, memory, memory->segments[number], segments.tap_step);
+            add_segment(&acc, memory, stage, memory->segments[number], segments.tap_step);
 
         // A dilated input's zeros make a NaN of an infinite weight.
         float total = 0;

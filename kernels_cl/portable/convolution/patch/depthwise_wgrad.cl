@@ -31,16 +31,16 @@ FUNCTION Segment segment_of_block(const Correlation* shape, const PatchTiling* t
     return segment;
 }
 
-FUNCTION void add_strip(Accumulators* acc, LOCAL const FeedMemory* memory, Segment segment,
+FUNCTION void add_strip(Accumulators* acc, LOCAL const FeedStage* stage, Segment segment,
                         int first) {
     float gradients[STRIP][LANES], window[WINDOW][LANES];
     UNROLL
-    for (int i = 0; i < STRIP; ++i) read_word(gradients[i], &memory->gradients[first + i]);
+    for (int i = 0; i < STRIP; ++i) read_word(gradients[i], &stage->gradients[first + i]);
     UNROLL
     for (int tap = 0; tap < SEGMENT_TAPS; ++tap) {
         // With a break, AMD's compiler would keep the window in memory.
         if (IS_RAGGED && tap >= segment.taps) continue;
-        extend_window(window, &memory->patch[first + segment.shift], tap);
+        extend_window(window, &stage->patch[first + segment.shift], tap);
         FOR_EACH_IN_STRIP(i, lane) {
             acc->of[tap][lane] += window[i + tap * SEGMENT_STEP][lane] * gradients[i][lane];
         }
@@ -80,11 +80,11 @@ depthwise_patch_wgrad(const Correlation shape, const PatchTiling tiling, BUFFER(
     Accumulators acc = {{{0}}};
     PROMOTER(promoter, acc);
     FOR_EACH_TILE(tile, tiling) {
-        feed_tile(&feed, &memory->feeding, tile);
+        LOCAL const FeedStage* stage = feed_tile(&feed, &memory->feeding, tile);
         promote_before(&promoter, (TILE_STRIPS + SHARERS - 1) / SHARERS * STRIP);
         NO_UNROLL
         for (int strip = first_strip; strip < TILE_STRIPS; strip += SHARERS)
-            add_strip(&acc, &memory->feeding, segment, strip * STRIP);
+            add_strip(&acc, stage, segment, strip * STRIP);
     }
     restore_totals(&promoter);
 

@@ -1,8 +1,9 @@
 // Brings each tile's patch into local memory, where its pixels have their channels last whatever
 // the tensor's layout. The next tile's loads are in flight while a kernel computes one.
 //
-// Defined by the solver: INPUT_ACCESS; and for a weight gradient GRADIENT_ACCESS, with which the
-// tile's own pixels of dy are brought too.
+// Defined by the solver: INPUT_ACCESS; for a weight gradient GRADIENT_ACCESS, with which the tile's
+// own pixels of dy are brought too; and FEEDS_ASYNC, with nvidia/cp_async.cl before this file, if
+// the loads go to a second stage and not to registers.
 #pragma once
 
 #include "kernels_cl/portable/convolution/patch/pixels.cl"
@@ -58,8 +59,29 @@ FUNCTION Bits join(const Bits* parts, int width) {
     return make_uint4(words[0], words[1], words[2], words[3]);
 }
 
+#if FEEDS_ASYNC
+// Nothing waits in registers.
+#define WAITING_VECTORS(pixels) 1
+
+FUNCTION void load_pixels(LOCAL Pixel* staged, Bits* waiting, int pixels,
+                          LOCAL const index_t* offsets, Slice slice) {
+    UNROLL
+    for (int turn = 0; turn < OWN_VECTORS(pixels); ++turn) {
+        const PixelPart own = part_of(slice, turn);
+        const index_t offset = offsets[own.pixel];
+        const bool exists = offset != NO_OFFSET && own.channel < slice.channels;
+        cp_async(local_address(&staged[own.pixel].channels[own.channel]),
+                 (GLOBAL const Element*)slice.buffer + own.channel + offset, sizeof(Bits), exists);
+    }
+}
+
+#define stage_pixels(staged, waiting, pixels, slice) await_copies()
+#else
+#define WAITING_VECTORS OWN_VECTORS
+
 // Channels past the slice's end are zeros, or repeat its last. No result depends on them.
-FUNCTION void load_pixels(Bits* loaded, int pixels, LOCAL const index_t* offsets, Slice slice) {
+FUNCTION void load_pixels(LOCAL Pixel* staged, Bits* waiting, int pixels,
+                          LOCAL const index_t* offsets, Slice slice) {
     const int width = max(slice.access, 1);
     const index_t stride = slice.access == ALONG_PIXELS ? slice.stride : 1;
     UNROLL
@@ -74,22 +96,29 @@ FUNCTION void load_pixels(Bits* loaded, int pixels, LOCAL const index_t* offsets
             GLOBAL const Element* first = (GLOBAL const Element*)slice.buffer + channel * stride;
             parts[i] = load_or_zeros(exists, ELEMENT_TYPE, first, offset, width);
         }
-        loaded[turn] = join(parts, width);
+        waiting[turn] = join(parts, width);
     }
 }
 
-FUNCTION void stage_pixels(LOCAL Pixel* staged, int pixels, const Bits* loaded, Slice slice) {
+FUNCTION void stage_pixels(LOCAL Pixel* staged, const Bits* waiting, int pixels, Slice slice) {
     UNROLL
     for (int turn = 0; turn < OWN_VECTORS(pixels); ++turn) {
         const PixelPart own = part_of(slice, turn);
-        *(LOCAL Bits*)&staged[own.pixel].channels[own.channel] = loaded[turn];
+        *(LOCAL Bits*)&staged[own.pixel].channels[own.channel] = waiting[turn];
     }
 }
+#endif
 
 typedef struct {
     Pixel patch[PATCH_PIXELS];
 #ifdef GRADIENT_ACCESS
     Pixel gradients[TILE_PIXELS];
+#endif
+} FeedStage;
+
+typedef struct {
+    FeedStage stages[FEEDS_ASYNC ? 2 : 1];
+#ifdef GRADIENT_ACCESS
     index_t gradient_offsets[TILE_PIXELS];
 #endif
     index_t input_offsets[PATCH_PIXELS];
@@ -98,11 +127,12 @@ typedef struct {
 typedef struct {
     const Correlation* shape;
     const PatchTiling* tiling;
+    int stage;  // The one that is being loaded.
     Slice inputs;
-    Bits loaded_inputs[OWN_VECTORS(PATCH_PIXELS)];
+    Bits waiting_inputs[WAITING_VECTORS(PATCH_PIXELS)];
 #ifdef GRADIENT_ACCESS
     Slice gradients;
-    Bits loaded_gradients[OWN_VECTORS(TILE_PIXELS)];
+    Bits waiting_gradients[WAITING_VECTORS(TILE_PIXELS)];
 #endif
 } Feed;
 
@@ -113,10 +143,13 @@ FUNCTION void locate_pixels(const Feed* feed, LOCAL FeedMemory* memory, int tile
 #endif
 }
 
-FUNCTION void start_loads(Feed* feed, LOCAL const FeedMemory* memory) {
-    load_pixels(feed->loaded_inputs, PATCH_PIXELS, memory->input_offsets, feed->inputs);
+FUNCTION void start_loads(Feed* feed, LOCAL FeedMemory* memory) {
+    LOCAL FeedStage* stage = &memory->stages[feed->stage];
+    load_pixels(stage->patch, feed->waiting_inputs, PATCH_PIXELS, memory->input_offsets,
+                feed->inputs);
 #ifdef GRADIENT_ACCESS
-    load_pixels(feed->loaded_gradients, TILE_PIXELS, memory->gradient_offsets, feed->gradients);
+    load_pixels(stage->gradients, feed->waiting_gradients, TILE_PIXELS, memory->gradient_offsets,
+                feed->gradients);
 #endif
 }
 
@@ -129,6 +162,7 @@ FUNCTION void start_feed(Feed* feed, LOCAL FeedMemory* memory, const Correlation
                           INPUT_ACCESS};
     feed->shape = shape;
     feed->tiling = tiling;
+    feed->stage = 0;
     feed->inputs = inputs;
 #ifdef GRADIENT_ACCESS
     const Slice gradients = {dy, (index_t)shape->epilogue.output.inner, groups * shape->filters,
@@ -141,15 +175,18 @@ FUNCTION void start_feed(Feed* feed, LOCAL FeedMemory* memory, const Correlation
     start_loads(feed, memory);
 }
 
-// Waits for the whole group, stages a tile, and starts the next one's loads.
-FUNCTION void feed_tile(Feed* feed, LOCAL FeedMemory* memory, int tile) {
+// Waits for the whole group, starts the next tile's loads, and gives the stage that holds this one.
+FUNCTION LOCAL const FeedStage* feed_tile(Feed* feed, LOCAL FeedMemory* memory, int tile) {
+    LOCAL FeedStage* stage = &memory->stages[feed->stage];
     const int next = tile + group_count(1);
     group_barrier();
-    stage_pixels(memory->patch, PATCH_PIXELS, feed->loaded_inputs, feed->inputs);
-#ifdef GRADIENT_ACCESS
-    stage_pixels(memory->gradients, TILE_PIXELS, feed->loaded_gradients, feed->gradients);
-#endif
     if (next < feed->tiling->tiles) locate_pixels(feed, memory, next);
+    stage_pixels(stage->patch, feed->waiting_inputs, PATCH_PIXELS, feed->inputs);
+#ifdef GRADIENT_ACCESS
+    stage_pixels(stage->gradients, feed->waiting_gradients, TILE_PIXELS, feed->gradients);
+#endif
     group_barrier();
+    feed->stage ^= FEEDS_ASYNC;
     if (next < feed->tiling->tiles) start_loads(feed, memory);
+    return stage;
 }

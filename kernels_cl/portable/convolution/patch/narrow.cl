@@ -113,12 +113,12 @@ convolve_narrow(const Correlation shape, const PatchTiling tiling, BUFFER(const 
     fill_constants(memory, &shape, &tiling, &epilogue);
     stage_weights(memory, &shape, &tiling, START_OF(weights));
     FOR_EACH_TILE(tile, tiling) {
-        feed_tile(&feed, &memory->feeding, tile);
+        LOCAL const FeedStage* stage = feed_tile(&feed, &memory->feeding, tile);
         locate_outputs(memory->storing.row_offsets, &shape, &tiling, tile);
         Accumulators acc = ZERO_ACCUMULATORS;
         NO_UNROLL
         for (int tap = 0; tap < tiling.taps.count; ++tap)
-            multiply_tap(&acc, memory->feeding.patch + memory->shifts[tap], memory->weights[tap]);
+            multiply_tap(&acc, stage->patch + memory->shifts[tap], memory->weights[tap]);
         if (holds_nan(&acc)) memory->tile_with_nan = tile;
         group_barrier();
         if (memory->tile_with_nan == tile) {

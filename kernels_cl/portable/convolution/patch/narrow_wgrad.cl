@@ -37,17 +37,16 @@ FUNCTION void find_part(WavePart* part, const Correlation* shape, const PatchTil
         part->shifts[n] = shift_of_tap(shape, tiling, min(tap_of_block(n), tiling->taps.count - 1));
 }
 
-FUNCTION void multiply_tile(Accumulators* acc, LOCAL const FeedMemory* memory,
-                            const WavePart* part) {
+FUNCTION void multiply_tile(Accumulators* acc, LOCAL const FeedStage* stage, const WavePart* part) {
     NO_UNROLL
     for (int pixel = part->sharer * FRAGMENT_K; pixel < TILE_PIXELS;
          pixel += SHARERS * FRAGMENT_K) {
         const Fragment dy =
-            load_padded(&memory->gradients[pixel].channels[part->filter], PIXEL_PITCH, true, false);
+            load_padded(&stage->gradients[pixel].channels[part->filter], PIXEL_PITCH, true, false);
         Fragment x[BLOCK_TAPS];
         UNROLL
         for (int n = 0; n < BLOCK_TAPS; ++n) {
-            x[n] = load_padded(&memory->patch[pixel + part->shifts[n]].channels[part->channel],
+            x[n] = load_padded(&stage->patch[pixel + part->shifts[n]].channels[part->channel],
                                PIXEL_PITCH, false, false);
         }
         multiply_bands(acc->fragments, &dy, x);
@@ -89,9 +88,9 @@ narrow_wgrad(const Correlation shape, const PatchTiling tiling, BUFFER(const voi
     Accumulators acc = ZERO_ACCUMULATORS;
     PROMOTER(promoter, acc);
     FOR_EACH_TILE(tile, tiling) {
-        feed_tile(&feed, memory, tile);
+        LOCAL const FeedStage* stage = feed_tile(&feed, memory, tile);
         promote_before(&promoter, TILE_ADDITIONS);
-        multiply_tile(&acc, memory, &part);
+        multiply_tile(&acc, stage, &part);
     }
     restore_totals(&promoter);
     store_sums(START_OF(partials), &acc, &shape, &tiling, &part);

@@ -1,8 +1,9 @@
 // What the flattened pixels (tiling.h) stand for. The grid's first axis is the slices, and its
 // second deals out the tiles.
 //
-// Defined by the solver: TILE_PIXELS and PATCH_PIXELS, which are multiples of 64; and
-// DILATES_INPUT, if the patch is to have the zeros of an input that is dilated by 2.
+// Defined by the solver: TILE_PIXELS and PATCH_PIXELS, which are multiples of 64; DILATES_INPUT, if
+// the patch is to have the zeros of an input that is dilated by 2; and HAS_ONE_LAYER, if the grid's
+// third axis deals out the filter's layers, so that a patch needs only one.
 #pragma once
 
 #include "kernels_cl/common/plain_sum.cl"
@@ -50,12 +51,13 @@ FUNCTION void locate_outputs(LOCAL index_t* offsets, const Correlation* shape,
 
 FUNCTION void locate_patch(LOCAL index_t* offsets, const Correlation* shape,
                            const PatchTiling* tiling, int tile) {
+    const int first_layer = HAS_ONE_LAYER ? group_id(2) * shape->axes[0].taps / group_count(2) : 0;
     NO_UNROLL
     for (int index = local_id(); index < PATCH_PIXELS; index += THREADS) {
         int number = index;
         const int within = divmod(&number, tiling->subimage_pixels);
         Position subimage = decompose(number, &tiling->subimages);
-        subimage.spatial[0] *= shape->axes[0].dilation;
+        subimage.spatial[0] = (first_layer + subimage.spatial[0]) * shape->axes[0].dilation;
         Position at = window_origin(shape, pixel_at(shape, tiling, tile * TILE_PIXELS + within).at);
         bool exists = number < tiling->subimages.count && at.outer < shape->images;
         FOR_EACH_SPATIAL_AXIS(axis) {
@@ -71,7 +73,7 @@ FUNCTION void locate_patch(LOCAL index_t* offsets, const Correlation* shape,
 // How far along the patch a tap reads.
 FUNCTION int shift_of_tap(const Correlation* shape, const PatchTiling* tiling, int number) {
     const Position tap = decompose(number, &tiling->taps);
-    int subimage = tap.spatial[0];
+    int subimage = HAS_ONE_LAYER ? 0 : tap.spatial[0];
     int shift = 0;
     UNROLL
     for (int index = 1; index < SPATIAL_AXES; ++index) {

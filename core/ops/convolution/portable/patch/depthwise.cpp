@@ -49,18 +49,21 @@ struct DepthwisePatch {
         const auto& [layers, rows, columns] = shape.axes;
         const int taps = rows.taps * columns.taps;
         if (!device.is_gpu) return false;
-        if (rows.output == 1 || tap_count(shape) == 1) return true;
+        if (rows.output == 1 || taps == 1) return true;
         const bool has_vectors =
             shape.input.group == 1 && shape.groups % register_store::width == 0;
         if (problem.direction == Direction::backward_weights) {
-            // The halo costs as much as the outputs.
-            const bool is_mostly_halo = 2 * columns.output < 3 * columns.taps;
-            return taps > 9 && (!has_vectors || (columns.stride == 1 && !is_mostly_halo));
+            return taps > 9 && (!has_vectors || columns.stride == 1);
         }
-        // With few taps, it gains only where a unit has room for several groups.
-        const bool streams = shape.input.group == 1 && columns.stride == 1 &&
-                             is_16_bit(problem.w.type) && device.large_local_bytes > 64 << 10;
-        return taps > 9 || (layers.taps == 1 && (phase_count(problem) > 1 || streams));
+        // With few taps, it gains only where a unit has room for several groups, and where the
+        // last slice leaves little empty.
+        const int slice_width = SLICE_BYTES / size_of(problem.w.type);
+        const bool fills_slices =
+            5 * round_up(shape.groups, slice_width) <= 6 * int64_t{shape.groups};
+        const bool streams = shape.input.group == 1 && (fills_slices || !has_vectors) &&
+                             columns.stride == 1 && is_16_bit(problem.w.type) &&
+                             device.large_local_bytes > 64 << 10;
+        return taps > 9 || phase_count(problem) > 1 || (layers.taps == 1 && streams);
     }
 
     static std::vector<PatchTiling::Tile> tiles(const Problem& /*problem*/,

@@ -7,7 +7,31 @@ namespace tandem::convolution {
 namespace {
 
 constexpr int fragment = 16;
+/// A wave of the weight gradient has accumulators for so many taps.
+constexpr int most_block_taps = 9;
 constexpr int slice_width = SLICE_BYTES / 2;
+
+/// Whether a group fills ConvMatrixCore's smallest tile, while here a work-group would spend much
+/// of its time on the weights, or on the subimages of a long stride.
+bool suits_plain_tiles(const Correlation& forward, const DeviceFacts& device) {
+    constexpr int64_t few_positions_for_each_tap = 16;
+    const int64_t own_positions =
+        position_count(forward) * forward.images * forward.groups / device.compute_units;
+    return forward.filters == slice_width && forward.channels >= fragment &&
+           (forward.axes[2].stride > 2 ||
+            own_positions < few_positions_for_each_tap * tap_count(forward));
+}
+
+/// TMA is slow to end a line with zeros, and Hopper's weight gradient has no line of under 64
+/// channels. In NHWC, ConvMatrixCore does better still for 32.
+bool beats_tma(const Problem& problem) {
+    const Correlation forward = lower_forward(problem);
+    const auto is_strided = [](const Axis& axis) { return axis.stride > 1; };
+    if (forward.channels < fragment || std::ranges::any_of(forward.axes, is_strided)) return false;
+    if (problem.direction != Direction::backward_weights) return lower(problem).channels == 24;
+    return forward.axes[0].taps == 1 &&
+           (forward.input.inner != 1 || forward.channels < slice_width);
+}
 
 struct Narrow {
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
@@ -20,23 +44,34 @@ struct Narrow {
         });
     }
 
-    /// One group has no neighbours to share a tile with. It gains only where ConvMatrixCore would
-    /// gather its channels again for every tap.
-    static bool suits(const Problem& problem, const DeviceFacts& /*device*/) {
+    static bool suits(const Problem& problem, const DeviceFacts& device) {
         const Correlation shape = lower_forward(problem);
-        return problem.groups > 1 ||
-               (shape.channels > fragment && shape.channels % 4 != 0 && tap_count(shape) > 1);
+        if (problem.groups > 1) return !suits_plain_tiles(shape, device);
+        // One group has no neighbours to share a tile with. It gains only where the other solvers
+        // would load ragged channels again for every tap.
+        if (tap_count(shape) == 1 || is_launch_bound(problem)) return false;
+        return (shape.channels > fragment && shape.channels % 4 != 0) ||
+               (device.has_warpgroup_unit && beats_tma(problem));
     }
 
     static std::vector<PatchTiling::Tile> tiles(const Problem& problem, const DeviceFacts& device) {
-        const int threads = std::max(4 * device.wave_width, 128);
         const gemm::Atom atom = gemm::Atom::matrix(gemm_of(problem, lower(problem)), device);
+        const Correlation forward = lower_forward(problem);
+        const auto& [layers, rows, columns] = forward.axes;
+        const bool is_wgrad = problem.direction == Direction::backward_weights;
+        const bool has_one_layer =
+            is_wgrad && layers.taps > 1 && rows.taps * columns.taps % most_block_taps == 0;
         std::vector<PatchTiling::Tile> list;
-        for (const int pixels : {256, 128, 64}) {
-            const int accumulators = pixels * slice_width / threads;
-            if (accumulators <= atom.most_accumulators &&
-                accumulators * device.wave_width >= fragment * fragment)
-                list.push_back({pixels, threads});
+        // More waves would leave a weight gradient more partial sums.
+        const int fewest = std::max(4 * device.wave_width, 128);
+        for (int threads = is_wgrad || device.has_few_registers ? fewest : 256; threads >= fewest;
+             threads /= 2) {
+            for (const int pixels : {256, 128, 64}) {
+                const int accumulators = pixels * slice_width / threads;
+                if (accumulators <= atom.most_accumulators &&
+                    accumulators * device.wave_width >= fragment * fragment)
+                    list.push_back({pixels, threads, has_one_layer});
+            }
         }
         return list;
     }
@@ -132,7 +167,7 @@ struct NarrowWgrad : Narrow {
     }
 
     void append(Plan& plan, int64_t most_groups) const {
-        const int block_taps = device.has_few_registers || taps() <= 3 ? 3 : 9;
+        const int block_taps = device.has_few_registers || taps() <= 3 ? 3 : most_block_taps;
         const int64_t tap_blocks = divide_up(taps(), block_taps);
         const int64_t groups = tiling.grid_height(std::min(
             most_groups / tap_blocks, max_splits(lower(problem)) / sharers() * tiling.slices()));

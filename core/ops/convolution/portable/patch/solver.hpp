@@ -13,11 +13,12 @@
 #pragma once
 
 #include "core/ops/convolution/portable/patch/tiling.hpp"
+#include "core/ops/gemm/atoms.hpp"
 
 namespace tandem::convolution {
 
 struct PatchConfig {
-    int pixels;           ///< Of a tile.
+    PatchTiling::Tile tile;
     int groups_per_unit;  ///< At most. Fewer groups each take more tiles.
     int dilates_input;    ///< A strided data gradient is one launch, and not one for each phase.
 };
@@ -50,12 +51,11 @@ struct PatchSolver {
         const bool may_dilate =
             phase_count(problem) > 1 && std::ranges::all_of(problem.window.strides, is_short);
         std::vector<std::pair<double, PatchConfig>> ranked;
-        for (const PatchTiling::Tile tile : Kernel::tiles(problem, device)) {
+        for (const PatchTiling::Tile tile : tiles(problem, device)) {
             for (int dilates = 0; dilates <= (may_dilate ? 1 : 0); ++dilates) {
                 const std::vector<Kernel> kernels = kernels_of(problem, device, tile, dilates != 0);
                 for (int groups = most_per_unit(kernels, device); groups >= 1; --groups)
-                    ranked.push_back(
-                        {cycles(kernels, groups, device), {tile.pixels, groups, dilates}});
+                    ranked.push_back({cycles(kernels, groups, device), {tile, groups, dilates}});
             }
         }
         std::ranges::stable_sort(ranked, {}, [](const auto& entry) { return entry.first; });
@@ -66,16 +66,26 @@ struct PatchSolver {
     }
 
     static Plan plan(const Problem& problem, const DeviceFacts& device, const PatchConfig& config) {
-        const std::vector<PatchTiling::Tile> tiles = Kernel::tiles(problem, device);
-        const PatchTiling::Tile tile =
-            *std::ranges::find(tiles, config.pixels, &PatchTiling::Tile::pixels);
         Plan plan;
-        for (const Kernel& kernel : kernels_of(problem, device, tile, config.dilates_input != 0))
+        for (const Kernel& kernel :
+             kernels_of(problem, device, config.tile, config.dilates_input != 0))
             kernel.append(plan, int64_t{config.groups_per_unit} * device.compute_units);
         return plan;
     }
 
 private:
+    /// cp.async comes first, and so wins a tie. It leaves more registers, and passes L1 by.
+    static std::vector<PatchTiling::Tile> tiles(const Problem& problem, const DeviceFacts& device) {
+        std::vector<PatchTiling::Tile> list;
+        for (PatchTiling::Tile tile : Kernel::tiles(problem, device)) {
+            for (const int feeds_async : {1, 0}) {
+                tile.feeds_async = feeds_async;
+                if (feeds_async == 0 || gemm::has_async_copies(device)) list.push_back(tile);
+            }
+        }
+        return list;
+    }
+
     /// One for each launch, or none if any does not fit the device.
     static std::vector<Kernel> kernels_of(const Problem& problem, const DeviceFacts& device,
                                           PatchTiling::Tile tile, bool dilates_input) {
@@ -121,9 +131,10 @@ private:
             const auto resident =
                 static_cast<double>(divide_up(groups * tiling.slices(), device.compute_units));
             const auto turns = static_cast<double>(divide_up(tiling.layout.tiles, groups));
-            // A group that is alone on its unit leaves it idle half of the time.
+            // Eight waves that are alone on their unit leave it idle half of the time.
+            const double idleness = 256.0 / tiling.tile.threads;
             total += launch_cycles +
-                     (resident + 1) * (turns * kernel.tile_cycles() + kernel.group_cycles());
+                     (resident + idleness) * (turns * kernel.tile_cycles() + kernel.group_cycles());
         }
         return total;
     }

@@ -44,14 +44,14 @@ double product(auto... factors) {
     return (static_cast<double>(factors) * ...);
 }
 
-std::optional<kernel::PatchTiling> layout_of(const Correlation& shape, int pixels, int block_width,
-                                             int most_patch_pixels) {
+std::optional<kernel::PatchTiling> layout_of(const Correlation& shape, PatchTiling::Tile tile,
+                                             int block_width, int most_patch_pixels) {
     const auto& [layers, rows, columns] = shape.axes;
     if (std::max(halo_of(rows), halo_of(columns)) > most_patch_pixels) return std::nullopt;
     const int64_t blocks = divide_up(columns.output, block_width);
     const int64_t pitch = blocks == 1 ? uncut_pixels(columns) : block_width + halo_of(columns);
-    const int64_t subimage_pixels = pixels + halo_of(rows) * pitch + halo_of(columns);
-    const gemm::SpatialLengths subimages{std::max(layers.taps, 1),
+    const int64_t subimage_pixels = tile.pixels + halo_of(rows) * pitch + halo_of(columns);
+    const gemm::SpatialLengths subimages{tile.has_one_layer != 0 ? 1 : std::max(layers.taps, 1),
                                          std::min<int64_t>(rows.stride, reach_of(rows) + 1),
                                          std::min<int64_t>(columns.stride, reach_of(columns) + 1)};
     const double all_pixels =
@@ -65,7 +65,7 @@ std::optional<kernel::PatchTiling> layout_of(const Correlation& shape, int pixel
         .blocks = fast_divmod(blocks),
         .layers = fast_divmod(layers.output),
         .block_width = block_width,
-        .tiles = static_cast<int>(divide_up(static_cast<int64_t>(all_pixels), pixels)),
+        .tiles = static_cast<int>(divide_up(static_cast<int64_t>(all_pixels), tile.pixels)),
         .subimage_pixels = fast_divmod(subimage_pixels),
         .subimages = index_shape(1, subimages),
         .taps = index_shape(1, lengths_of(shape, &Axis::taps)),
@@ -89,12 +89,16 @@ std::optional<PatchTiling> PatchTiling::best(const Problem& problem, const Corre
     const int row = shape.axes[2].output;
     std::optional<kernel::PatchTiling> best;
     for (const int widest : {row, 64, 32, 16, 8}) {
-        const auto layout =
-            layout_of(shape, tile.pixels, even_part(row, widest), most_patch_pixels);
+        const auto layout = layout_of(shape, tile, even_part(row, widest), most_patch_pixels);
         if (layout && (!best || work(*layout) < work(*best))) best = layout;
     }
     if (!best) return std::nullopt;
-    return PatchTiling{shape, *best, tile, is_wgrad, problem.needs_wide_index()};
+    const PatchTiling tiling{shape, *best, tile, is_wgrad, problem.needs_wide_index()};
+    const int narrowest =
+        std::min(tiling.input_access(), is_wgrad ? tiling.output_access() : INT_MAX);
+    if (tile.feeds_async != 0 && narrowest * tiling.element_bytes() < vector_bytes)
+        return std::nullopt;
+    return tiling;
 }
 
 int PatchTiling::patch_pixels() const {
@@ -103,10 +107,12 @@ int PatchTiling::patch_pixels() const {
 }
 
 int PatchTiling::feed_bytes() const {
-    return (patch_pixels() + (is_wgrad ? tile.pixels : 0)) * (PIXEL_BYTES + index_bytes());
+    return (patch_pixels() + (is_wgrad ? tile.pixels : 0)) *
+           ((1 + tile.feeds_async) * PIXEL_BYTES + index_bytes());
 }
 
 int PatchTiling::feed_registers() const {
+    if (tile.feeds_async != 0) return 0;
     const auto words = [&](int pixels, int access) {
         return pixels * SLICE_BYTES / std::min(std::max(access, 1) * element_bytes(), 4);
     };
@@ -161,8 +167,11 @@ void PatchTiling::start(Launch& launch, int64_t groups, int local_bytes,
                            {"PATCH_PIXELS", patch_pixels()},
                            {"DILATES_INPUT", std::ranges::any_of(shape.axes, is_dilated)},
                            {"INPUT_ACCESS", input_access()},
+                           {"FEEDS_ASYNC", tile.feeds_async},
+                           {"HAS_ONE_LAYER", tile.has_one_layer},
                            {"HOLDS_BACK_NEXT", 1},
                            {"LARGE_LOCAL_BYTES", launch.large_local_bytes}});
+    if (tile.feeds_async != 0) launch.program.parts.emplace_back("kernels_cl/nvidia/cp_async.cl");
     if (is_wgrad) launch.program.define({{"GRADIENT_ACCESS", output_access()}});
 }
 

@@ -15,10 +15,12 @@ struct PatchTiling {
     struct Tile {
         int pixels;
         int threads;
+        int has_one_layer = 0;  ///< A work-group's taps all lie in one layer of the filter.
+        int feeds_async = 0;    ///< With cp.async into two stages, and not through registers.
     };
 
     /// The tiling whose blocks of columns make the least work, or none if no patch fits in the
-    /// registers where its loads wait.
+    /// registers where its loads wait, or if cp.async would have no whole vectors.
     static std::optional<PatchTiling> best(const Problem& problem, const Correlation& shape,
                                            Tile tile, const DeviceFacts& device);
 
