@@ -11,6 +11,8 @@ std::span<const Solver* const> solvers() {
         TANDEM_SOLVER(cpu_winograd_solver),
         TANDEM_SOLVER(cpu_vector_solver),
         // For few channels in a group.
+        TANDEM_SOLVER(depthwise_nchw_solver),
+        TANDEM_SOLVER(depthwise_nchw_wgrad_solver),
         TANDEM_SOLVER(depthwise_patch_solver),
         TANDEM_SOLVER(depthwise_patch_wgrad_solver),
         TANDEM_SOLVER(depthwise_solver),
@@ -18,12 +20,12 @@ std::span<const Solver* const> solvers() {
         TANDEM_SOLVER(few_channels_solver),
         TANDEM_SOLVER(overlap_add_solver),
         // On matrix cores.
+        TANDEM_SOLVER(narrow_solver),
+        TANDEM_SOLVER(narrow_wgrad_solver),
         TANDEM_SOLVER(hopper_nchw_solver),
         TANDEM_SOLVER(hopper_nchw_wgrad_solver),
         TANDEM_SOLVER(hopper_wgrad_solver),
         TANDEM_SOLVER(hopper_solver),
-        TANDEM_SOLVER(narrow_solver),
-        TANDEM_SOLVER(narrow_wgrad_solver),
         TANDEM_SOLVER(transposed_matrix_solver),
         TANDEM_SOLVER(matrix_solver),
         // With no special hardware.

@@ -4,8 +4,8 @@
 // A program takes as long to build as a hundred small problems take to check. Solvers tell which
 // programs a problem needs without building any, so once a test has used up its allowance of them,
 // it passes over the problems that would need more. Sizes stay free, being arguments.
-// The programs that read a patch are specialised on so much that few problems would be left. They
-// have an allowance of their own, past which only their solvers are passed over.
+// Some depthwise and narrow programs are specialised on so much that few problems would be left.
+// They have an allowance of their own, past which only their solvers are passed over.
 //
 // TANDEM_TEST_SEED sets the first seed, TANDEM_TEST_PROBLEMS the number of problems in each test,
 // and TANDEM_TEST_PROGRAMS its allowance.
@@ -105,18 +105,20 @@ private:
 };
 
 struct Allowances {
-    explicit Allowances(std::size_t most) : usual(most), of_patches(most / 3) {}
+    explicit Allowances(std::size_t most) : usual(most), of_specialised(most / 3) {}
 
-    static bool reads_patch(const Candidate& candidate) {
-        return candidate.plan.launches.front().program.file.find("/patch/") != std::string::npos;
+    static bool is_specialised(const Candidate& candidate) {
+        const std::string_view file = candidate.plan.launches.front().program.file;
+        return file.find("/patch/") != std::string::npos ||
+               file.find("/depthwise_nchw/") != std::string::npos;
     }
 
     ProgramAllowance& of(const Candidate& candidate) {
-        return reads_patch(candidate) ? of_patches : usual;
+        return is_specialised(candidate) ? of_specialised : usual;
     }
 
     ProgramAllowance usual;
-    ProgramAllowance of_patches;
+    ProgramAllowance of_specialised;
 };
 
 /// Small integers, random reals, and one kind of hard data that the seed picks.
@@ -189,10 +191,10 @@ private:
             const convolution::Problem problem = drawn.problem(direction);
             Shortlist shortlist = Shortlist::guess(problem, device);
             std::vector<Candidate> guesses = std::move(shortlist.candidates);
-            const auto patches =
-                std::ranges::stable_partition(guesses, std::not_fn(Allowances::reads_patch));
+            const auto specialised =
+                std::ranges::stable_partition(guesses, std::not_fn(Allowances::is_specialised));
             const std::string_view role = name_of(problem.direction);
-            if (!after.usual.admit({guesses.begin(), patches.begin()}, role)) return {};
+            if (!after.usual.admit({guesses.begin(), specialised.begin()}, role)) return {};
 
             for (const Candidate& best : guesses) {
                 if (!takes_all && !after.of(best).admit({&best, 1}, role)) continue;

@@ -74,6 +74,8 @@ constexpr auto table = std::to_array<Cases>({
      "1"},
     {"ConvDepthwisePatchWeights",
      "conv -n 2 -c 19 -g 19 -H 15 -W 13 -k 19 -y 5 -x 5 -p 2 -q 2 -F 4"},
+    {"ConvDepthwisePlanes", "convfp16 -n 2 -c 6 -g 6 -H 18 -W 24 -k 6 -p 1 -q 1 -u 2 -v 2 -F 3"},
+    {"ConvDepthwisePlaneWeights", "conv -n 2 -c 6 -g 6 -H 19 -W 20 -k 6 -p 1 -q 1 -F 4"},
     {"ConvOverlapAdd", "conv -n 2 -c 35 -H 7 -W 9 -k 2 -y 5 -x 4 -p 1 -u 3 -v 2 -m trans -F 1"},
     {"ConvDepthwiseWeights", "conv -n 2 -c 6 -g 6 -H 19 -W 21 -k 6 -p 1 -q 1 -u 2 -v 2 -F 4"},
     {"ConvGeneral", R"(
