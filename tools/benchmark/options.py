@@ -10,6 +10,7 @@ from pathlib import Path
 
 from .report import Peak
 
+PEERS = ("onednn", "pytorch", "cudnn", "cublas", "clblast", "copy")
 RUN_OPTIONS = ("batch", "type", "layout", "direction")
 
 
@@ -77,7 +78,7 @@ def main_parser() -> argparse.ArgumentParser:
     )
     add = parser.add_argument
     add("file", metavar="FILE", help="driver commands or a log of them; - is standard input")
-    add("--peer", required=True, choices=("onednn", "cudnn", "cublas", "clblast", "copy"))
+    add("--peer", required=True, choices=PEERS)
     add("--device", action="append", help="Tandem's; repeat it to compare several")
     add_case_options(parser)
     add(

@@ -8,7 +8,7 @@ import torch
 
 from ..problem import Matmul, Peer, Problem, Unsupported
 from . import cudnn
-from .cudnn.tensors import TYPES, Call
+from .tensors import TYPES, Call
 
 RELU = 3
 GELU_TANH = 1001

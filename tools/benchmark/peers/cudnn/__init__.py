@@ -8,9 +8,9 @@ from collections.abc import Callable
 import torch
 
 from ...problem import BenchError, Convolution, Peer, Problem, Unsupported
+from ..tensors import Call, random_tensor
 from ..timing import median_milliseconds
 from .memory_bound import activation_call, batch_norm_call, tensor_op_call
-from .tensors import Call, random_tensor
 
 MOST_CALLS_IN_GRAPH = 20
 GRAPH_MILLISECONDS = 2

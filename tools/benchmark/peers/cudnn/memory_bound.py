@@ -9,7 +9,7 @@ import torch
 
 from ...problem import Problem, Unsupported
 from ..memory_bound import OneTensor
-from .tensors import Call, random_tensor
+from ..tensors import Call, random_tensor
 
 EPSILON = 1e-3
 TYPES = {torch.float32: 0, torch.float16: 2}

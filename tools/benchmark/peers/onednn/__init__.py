@@ -1,10 +1,7 @@
 """oneDNN 3 through its C++ API. This finds or installs it, and builds and drives main.cpp."""
 
-import atexit
 import dataclasses
-import functools
 import hashlib
-import json
 import os
 import re
 import shutil
@@ -14,18 +11,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ...problem import (
-    BenchError,
-    Convolution,
-    Crash,
-    Matmul,
-    Peer,
-    Problem,
-    Unsupported,
-    channels_last,
-)
-from ...turns import Worker
+from ...problem import BenchError, Convolution, Matmul, Peer, Problem, Unsupported, channels_last
 from ..memory_bound import OneTensor
+from ..process import served_by
 
 HERE = Path(__file__).resolve().parent
 TOOLS = HERE.parents[2]
@@ -82,13 +70,7 @@ def build(prefix: Path) -> Path:
 
 def start() -> Peer:
     prefix = find_or_install()
-    program = build(prefix)
-
-    @functools.cache
-    def worker() -> Worker:
-        started = Worker([program], {"OMP_PROC_BIND": "true"})
-        atexit.register(started.close)
-        return started
+    ask = served_by([build(prefix)], {})
 
     def measure(problem: Problem) -> float:
         if problem["family"] not in SHAPES:
@@ -96,13 +78,6 @@ def start() -> Peer:
         shape = dataclasses.asdict(SHAPES[problem["family"]](problem))
         if problem["family"] != "gemm":
             shape["channels_last"] = channels_last(problem)
-        try:
-            answer = worker().ask(json.dumps(problem | shape))
-        except Crash as crash:
-            worker.cache_clear()  # The next problem gets a new process.
-            raise Unsupported(crash) from crash
-        if "unsupported" in answer:
-            raise Unsupported(answer["unsupported"])
-        return float(answer["time_ms"])
+        return ask(problem | shape)
 
     return Peer(f"oneDNN {version_in(prefix)}", False, measure)

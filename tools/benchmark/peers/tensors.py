@@ -1,10 +1,10 @@
-"""The data that every family's call works on."""
+"""The data that the calls of the peers in PyTorch work on."""
 
 from collections.abc import Callable
 
 import torch
 
-from ...problem import Problem, Unsupported, channels_last
+from ..problem import Problem, Unsupported, channels_last
 
 Call = Callable[[], object]
 
@@ -23,5 +23,6 @@ def random_tensor(problem: Problem, lengths: list[int], reach: float = 1) -> tor
         raise Unsupported(f"the type {problem['type']}")
     last = {4: torch.channels_last, 5: torch.channels_last_3d}.get(len(lengths))
     layout = last if last and channels_last(problem) else torch.contiguous_format
-    tensor = torch.empty(lengths, dtype=TYPES[problem["type"]], device="cuda", memory_format=layout)
+    device = "cuda" if problem["gpu"] else "cpu"
+    tensor = torch.empty(lengths, dtype=TYPES[problem["type"]], device=device, memory_format=layout)
     return tensor.uniform_(-reach, reach)
