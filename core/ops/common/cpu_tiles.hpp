@@ -13,6 +13,9 @@ namespace tandem::streaming::cpu {
 /// With so many tasks for each core, unequal shares cost little.
 inline constexpr int64_t tasks_that_even_out = 8;
 
+/// A core streams narrower pieces of a layer badly, so it takes part of the layers instead.
+inline constexpr int64_t least_rows_across = 256;
+
 /// What every such kernel for a CPU needs, of the device and of its largest tensor.
 Refusal refusal(const Tensor& data, const DeviceFacts& device);
 
@@ -22,7 +25,7 @@ inline int vector_width(const DeviceFacts& device) {
 }
 
 /// With the definitions that kernels_cl/cpu/vectors.cl needs.
-ProgramSpec program(std::string_view file, DataType type, const DeviceFacts& device);
+ProgramSpec program(std::string_view file, DataType type, int width);
 
 /// An item for each of `tasks` equal things, or for each run of them if they are many.
 Grid grid_for(int64_t tasks, const DeviceFacts& device);
@@ -33,9 +36,13 @@ std::optional<kernel::Tiling> rows_of(const elementwise::Axes& axes, int per_row
 
 struct Tiles {
     /// A tile has a multiple of `granule` rows, which may be at most MAX_TILE_ROWS.
-    Tiles(const kernel::Tiling& rows, int64_t granule, const DeviceFacts& device);
+    Tiles(const kernel::Tiling& rows, int64_t granule, int64_t cores);
 
     [[nodiscard]] int64_t count() const { return shape.images * shape.image_tiles; }
+    /// Into how many parts to cut an axis of the rows, so that every core has an equal share.
+    /// `repeats` counts the arrays of this shape that the rows run through.
+    [[nodiscard]] int parts_for(int64_t cut_length, int64_t repeats,
+                                const DeviceFacts& device) const;
     [[nodiscard]] ProgramSpec program(std::string_view file, DataType type,
                                       const DeviceFacts& device) const;
 

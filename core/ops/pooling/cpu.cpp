@@ -1,5 +1,7 @@
-// Pooling on a CPU (kernels_cl/cpu/pooling). A global average is a reduction. Otherwise the forward
-// pass with channels first is left to the portable kernels, which are fast enough there.
+// Pooling on a CPU (kernels_cl/cpu/pooling). A global average is a reduction, and its gradient a
+// broadcast. Otherwise the forward pass with channels first is left to the portable kernels, which
+// are fast enough there.
+#include <bit>
 #include <numeric>
 
 #include "core/ops/common/cpu_tiles.hpp"
@@ -18,16 +20,21 @@ reduction::Problem as_reduction(const Problem& problem) {
     return {{.operation = MIOPEN_REDUCE_TENSOR_AVG}, problem.x, problem.y};
 }
 
-bool can_reduce(const Problem& problem, const DeviceFacts& device) {
-    const Descriptor& pooling = problem.pooling;
-    const Extents image = Extents::copy_of(problem.x.lengths.begin() + 2, pooling.rank());
-    return problem.direction == Direction::forward && pooling.mode != miopenPoolingMax &&
-           pooling.window == image && std::ranges::max(pooling.pads) == 0 &&
-           problem.y.element_count() * image.product() == problem.x.element_count() &&
-           reduction::cpu_solver.refusal(as_reduction(problem), device).empty();
+std::optional<kernel::Tiling> planes_as_rows(const Problem& problem) {
+    return cpu::rows_of(elementwise::merged_axes(std::array{problem.x, problem.y}), 1);
 }
 
-bool can_take_pixels(const Problem& problem, const DeviceFacts& device) {
+bool is_global_average(const Problem& problem, const DeviceFacts& device) {
+    const Descriptor& pooling = problem.pooling;
+    const Extents image = Extents::copy_of(problem.x.lengths.begin() + 2, pooling.rank());
+    return pooling.mode != miopenPoolingMax && pooling.window == image &&
+           std::ranges::max(pooling.pads) == 0 &&
+           problem.y.element_count() * image.product() == problem.x.element_count() &&
+           reduction::cpu_solver.refusal(as_reduction(problem), device).empty() &&
+           planes_as_rows(problem);
+}
+
+bool can_take_pixels(const Problem& problem) {
     const kernel::Pooling shape = lower(problem);
     const kernel::PoolingAxis& channels = shape.axes[POOLING_CHANNELS];
     // Forward, each row of a window is a sum of its own.
@@ -37,80 +44,142 @@ bool can_take_pixels(const Problem& problem, const DeviceFacts& device) {
         terms = row_terms + terms / row_terms;
     }
     return channels.x_stride == 1 && channels.y_stride == 1 &&
-           (problem.index_bytes == 0 || channels.index_stride == 1) &&
-           channels.input >= cpu::vector_width(device) && terms <= most_terms;
+           (problem.index_bytes == 0 || channels.index_stride == 1) && channels.input > 1 &&
+           terms <= most_terms;
 }
 
-int64_t planes_of(const Problem& problem) {
-    return problem.x.lengths[0] * problem.x.lengths[1];
+bool has_planes(const Problem& problem) {
+    return problem.x.is_packed_channels_first() && problem.y.is_packed_channels_first();
+}
+
+/// With channels first, the scattering kernel takes each plane as an image.
+int64_t channels_of_an_image(const Problem& problem) {
+    return has_planes(problem) ? 1 : problem.x.lengths[1];
+}
+
+int64_t images_of(const Problem& problem) {
+    return problem.x.lengths[0] * problem.x.lengths[1] / channels_of_an_image(problem);
 }
 
 /// The kernel finds a maximum's place in floats, which must be exact.
 bool can_find_maxima(const Problem& problem) {
     constexpr double most_in_floats = 0x1p21;
     const Descriptor& pooling = problem.pooling;
-    double padded_plane = 1;
+    auto padded_image = static_cast<double>(channels_of_an_image(problem));
     for (int axis = 0; axis < pooling.rank(); ++axis) {
-        padded_plane *= static_cast<double>(problem.x.lengths[axis + 2] + 2 * pooling.pads[axis]);
+        padded_image *= static_cast<double>(problem.x.lengths[axis + 2] + 2 * pooling.pads[axis]);
     }
-    const int64_t others = std::max({problem.y.element_count() / planes_of(problem),
+    const int64_t others = std::max({problem.y.element_count() / images_of(problem),
                                      pooling.window.product(), std::ranges::max(pooling.strides)});
-    return std::max(padded_plane, static_cast<double>(others)) <= most_in_floats &&
+    return std::max(padded_image, static_cast<double>(others)) <= most_in_floats &&
            problem.index_order.strides == problem.y.strides;
 }
 
+bool can_sum_in_dx(const Problem& problem) {
+    return terms_of_a_sum(lower(problem), problem.direction) <=
+           (problem.x.type == miopenFloat ? most_terms : 1);
+}
+
 bool can_scatter(const Problem& problem) {
-    const int64_t terms = terms_of_a_sum(lower(problem), problem.direction);
-    return problem.direction == Direction::backward && problem.x.is_packed_channels_first() &&
-           problem.y.is_packed_channels_first() &&
-           terms <= (problem.x.type == miopenFloat ? most_terms : 1) &&
-           (problem.pooling.mode != miopenPoolingMax || can_find_maxima(problem));
+    if (problem.direction == Direction::forward) return false;
+    if (problem.pooling.mode != miopenPoolingMax)
+        return has_planes(problem) && can_sum_in_dx(problem);
+    const bool has_pixels =
+        problem.x.is_packed_channels_last() && problem.y.is_packed_channels_last();
+    return (has_planes(problem) || has_pixels) && can_find_maxima(problem);
 }
 
-Launch launch_of(const Problem& problem, const kernel::Pooling& shape, std::string_view file,
-                 std::string_view kernel, int64_t tasks, const DeviceFacts& device) {
-    Launch launch{cpu::program(file, problem.x.type, device),
-                  kernel,
-                  cpu::grid_for(tasks, device),
-                  {constant(shape), BufferArgument{slot::x}, BufferArgument{slot::y},
-                   BufferArgument{slot::indices, std::max(problem.index_bytes, 1)}}};
-    launch.program.define({{"IS_MAXIMUM", problem.pooling.mode == miopenPoolingMax},
-                           {"INDEX_BYTES", problem.index_bytes},
-                           {"HAS_DEPTH", problem.pooling.rank() == 3}});
-    return launch;
+/// Scattering takes one element at a time, but gathering tests every window that covers a pixel.
+bool gathers_slowly(const Problem& problem) {
+    constexpr int64_t most_windows = 48;
+    constexpr int64_t least_channels = 16;
+    return terms_of_a_sum(lower(problem), problem.direction) > most_windows ||
+           problem.x.lengths[1] < least_channels;
 }
 
-Launch in_pixels(const Problem& problem, const DeviceFacts& device) {
+Launch launch_of(const Problem& problem, const kernel::Pooling& shape, ProgramSpec program,
+                 std::string_view kernel, const Grid& grid) {
+    program.define({{"IS_MAXIMUM", problem.pooling.mode == miopenPoolingMax},
+                    {"INDEX_BYTES", problem.index_bytes},
+                    {"HAS_DEPTH", problem.pooling.rank() == 3}});
+    return {std::move(program),
+            kernel,
+            grid,
+            {constant(shape), BufferArgument{slot::x}, BufferArgument{slot::y},
+             BufferArgument{slot::indices, std::max(problem.index_bytes, 1)}}};
+}
+
+Plan in_pixels(const Problem& problem, const DeviceFacts& device) {
     const bool is_forward = problem.direction == Direction::forward;
     const Extents& written = (is_forward ? problem.y : problem.x).lengths;
     const int64_t rows = written.product() / (written[1] * written[written.size() - 1]);
-    return launch_of(problem, lower(problem), "kernels_cl/cpu/pooling/pixels.cl",
-                     is_forward ? "pool_pixels" : "gather_pixels", rows, device);
+    const auto lanes =
+        static_cast<unsigned>(std::min<int64_t>(written[1], cpu::vector_width(device)));
+    const ProgramSpec program = cpu::program("kernels_cl/cpu/pooling/pixels.cl", problem.x.type,
+                                             static_cast<int>(std::bit_floor(lanes)));
+    return {.launches = {launch_of(problem, lower(problem), program,
+                                   is_forward ? "pool_pixels" : "gather_pixels",
+                                   cpu::grid_for(rows, device))}};
 }
 
-Launch by_scattering(const Problem& problem, const DeviceFacts& device) {
+Plan by_scattering(const Problem& problem, const DeviceFacts& device) {
     kernel::Pooling shape = lower(problem);
     kernel::PoolingAxis& images = shape.axes[POOLING_IMAGES];
-    images.input = static_cast<int>(planes_of(problem));
+    images.input = static_cast<int>(images_of(problem));
     images.x_stride = problem.x.element_count() / images.input;
     images.y_stride = problem.y.element_count() / images.input;
-    Launch launch = launch_of(problem, shape, "kernels_cl/cpu/pooling/scatter.cl",
-                              "scatter_gradients", images.input, device);
     // A block of dx fits a first-level cache, and its dy is one of the kernel's batches. But an
     // average's block has at least enough images to share the work on each window.
     constexpr int64_t block_elements = 4096;
     constexpr int64_t batch_elements = 1024;
     const int64_t least_images = problem.pooling.mode == miopenPoolingMax ? 1 : 4;
-    const int64_t fitting =
-        std::min(block_elements / images.x_stride, batch_elements / images.y_stride);
-    launch.arguments.emplace_back(constant(static_cast<int>(std::max(fitting, least_images))));
-    return launch;
+    const int64_t block_images = std::max(
+        std::min(block_elements / images.x_stride, batch_elements / images.y_stride), least_images);
+
+    Plan plan;
+    Grid grid = cpu::grid_for(images.input, device);
+    const bool sums_apart = !can_sum_in_dx(problem);
+    if (sums_apart) {
+        const int64_t block_bytes = block_images * images.x_stride * size_of(miopenDouble);
+        grid.groups[0] = std::min<int64_t>(
+            {images.input, device.compute_units, Plan::max_scratch_bytes / block_bytes});
+        plan.reserve(grid.groups[0] * block_bytes);
+    }
+    ProgramSpec program = cpu::program("kernels_cl/cpu/pooling/scatter.cl", problem.x.type,
+                                       cpu::vector_width(device));
+    program.define(
+        {{"CHANNELS_LAST", channels_of_an_image(problem) > 1}, {"SUMS_APART", sums_apart}});
+    Launch launch = launch_of(problem, shape, program, "scatter_gradients", grid);
+    launch.arguments.emplace_back(BufferArgument{sums_apart ? temporary_slot : empty_slot});
+    launch.arguments.emplace_back(constant(static_cast<int>(block_images)));
+    plan.launches = {launch};
+    return plan;
+}
+
+Plan by_reducing(const Problem& problem, const DeviceFacts& device) {
+    Plan plan;
+    plan.append(reduction::cpu_solver.plan(as_reduction(problem), device, {}),
+                {{slot::x}, {slot::y}, {empty_slot}});
+    return plan;
+}
+
+Plan by_broadcasting(const Problem& problem, const DeviceFacts& device) {
+    const kernel::Tiling rows = planes_as_rows(problem).value_or(kernel::Tiling{});
+    const bool runs_across = cpu::runs_across(rows);
+    const cpu::Tiles tiles(rows, runs_across ? cpu::least_rows_across : 1, device.compute_units);
+    Grid grid = cpu::grid_for(tiles.count(), device);
+    if (runs_across) grid.groups[1] = tiles.parts_for(rows.layers, 1, device);
+    return {
+        .launches = {{tiles.program("kernels_cl/cpu/pooling/broadcast.cl", problem.x.type, device),
+                      "broadcast_gradients",
+                      grid,
+                      {constant(tiles.shape), BufferArgument{slot::x}, BufferArgument{slot::y}}}}};
 }
 
 struct Cpu {
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
         if (const Refusal reason = cpu::refusal(problem.x, device); !reason.empty()) return reason;
-        if (can_reduce(problem, device)) return {};
+        if (is_global_average(problem, device)) return {};
         const Extents& window = problem.pooling.window;
         const double window_size =
             std::accumulate(window.begin(), window.end(), 1.0, std::multiplies());
@@ -118,20 +187,20 @@ struct Cpu {
             {!problem.needs_wide_index() && window_size <= 0x1p30,
              "at most 2^30 elements in a tensor or a window"},
             {!problem.may_overwrite(slot::x), "a window that cannot work in place"},
-            {can_take_pixels(problem, device) || can_scatter(problem),
-             "a global average, or short sums with channels last or in a gradient"},
+            {can_take_pixels(problem) || can_scatter(problem),
+             "a global average, a maximum's gradient, or short sums with channels last or in a "
+             "gradient"},
         });
     }
 
     static Plan plan(const Problem& problem, const DeviceFacts& device) {
-        if (can_reduce(problem, device)) {
-            Plan plan;
-            plan.append(reduction::cpu_solver.plan(as_reduction(problem), device, {}),
-                        {{slot::x}, {slot::y}, {empty_slot}});
-            return plan;
+        if (is_global_average(problem, device)) {
+            const bool is_forward = problem.direction == Direction::forward;
+            return (is_forward ? by_reducing : by_broadcasting)(problem, device);
         }
-        const bool takes_pixels = can_take_pixels(problem, device);
-        return {.launches = {(takes_pixels ? in_pixels : by_scattering)(problem, device)}};
+        const bool scatters =
+            can_scatter(problem) && (!can_take_pixels(problem) || gathers_slowly(problem));
+        return (scatters ? by_scattering : in_pixels)(problem, device);
     }
 };
 

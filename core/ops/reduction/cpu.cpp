@@ -1,6 +1,4 @@
 // Reductions on a CPU (kernels_cl/cpu/rows/reduction.cl).
-#include <numeric>
-
 #include "core/ops/common/cpu_tiles.hpp"
 #include "core/ops/reduction/problem.hpp"
 
@@ -13,10 +11,15 @@ namespace {
 
 namespace cpu = streaming::cpu;
 
+struct Rows {
+    kernel::Tiling shape;
+    int64_t batches;
+};
+
 /// There are none unless the results, and the indices if any, count in the order of A's memory.
-std::optional<kernel::Tiling> rows_of(const Problem& problem) {
+std::optional<Rows> rows_of(const Problem& problem) {
     enum { in_a, in_c, in_positions };
-    const elementwise::Axes axes =
+    elementwise::Axes axes =
         elementwise::merged_axes(std::array{problem.a, problem.c, problem.positions()});
     int64_t rows = 1;
     int64_t terms = 1;
@@ -28,18 +31,12 @@ std::optional<kernel::Tiling> rows_of(const Problem& problem) {
         if (!is_in_order) return std::nullopt;
         (is_reduced ? terms : rows) *= axis.length;
     }
-    return cpu::rows_of(axes, in_c);
-}
-
-/// Rows are cut only to give every core an equal share.
-int parts_for(const cpu::Tiles& tiles, int64_t cut_length, const DeviceFacts& device) {
-    constexpr int64_t least_worth_a_launch = 1 << 16;
-    const kernel::Tiling& shape = tiles.shape;
-    const int64_t cores = device.compute_units;
-    if (tiles.count() >= cpu::tasks_that_even_out * cores) return 1;
-    const int64_t elements = std::min(shape.tile_rows, shape.rows) * shape.layers * shape.length;
-    return static_cast<int>(std::min({cores / std::gcd(tiles.count(), cores), cut_length,
-                                      divide_up(elements, least_worth_a_launch)}));
+    if (const auto shape = cpu::rows_of(axes, in_c)) return Rows{*shape, 1};
+    const elementwise::Axis outermost = axes.back();
+    axes.pop_back();
+    const auto shape = cpu::rows_of(axes, in_c);
+    if (!shape || outermost.strides[in_c] != 0) return std::nullopt;
+    return Rows{*shape, outermost.length};
 }
 
 struct Cpu {
@@ -48,23 +45,25 @@ struct Cpu {
         return first_unmet({
             {problem.computing_type == miopenFloat, "no fp64 tensor or arithmetic"},
             {rows_of(problem).has_value(),
-             "at most two runs of reduced axes, with C and the indices in A's order"},
+             "at most two runs of kept axes, with C and the indices in A's order"},
         });
     }
 
     static Plan plan(const Problem& problem, const DeviceFacts& device) {
-        // A core streams narrower pieces of a layer badly, so it takes part of the layers instead.
-        constexpr int64_t least_rows_across = 256;
-        const kernel::Tiling rows = rows_of(problem).value_or(kernel::Tiling{});
-        const cpu::Tiles tiles(rows, cpu::runs_across(rows) ? least_rows_across : 1, device);
+        const auto [rows, batches] = rows_of(problem).value_or(Rows{});
+        const cpu::Tiles tiles(rows, cpu::runs_across(rows) ? cpu::least_rows_across : 1,
+                               device.compute_units);
         // The parts must follow one another in a row, so that the first of equal extremes wins.
-        const bool cuts_layers = rows.layers > 1;
-        const kernel::TiledReduction job{
-            .shape = tiles.shape,
-            .parts = parts_for(tiles, cuts_layers ? rows.layers : rows.length, device),
-            .cuts_layers = cuts_layers,
-            .scales = problem.scales,
-            .blends = problem.blends};
+        const auto [cut_axis, cut_length] = batches > 1 ? std::pair(kernel::CUT_BATCHES, batches)
+                                            : rows.layers > 1
+                                                ? std::pair(kernel::CUT_LAYERS, rows.layers)
+                                                : std::pair(kernel::CUT_LENGTH, rows.length);
+        const kernel::TiledReduction job{.shape = tiles.shape,
+                                         .batches = batches,
+                                         .parts = tiles.parts_for(cut_length, batches, device),
+                                         .cut_axis = cut_axis,
+                                         .scales = problem.scales,
+                                         .blends = problem.blends};
         Launch launch{
             .program = tiles.program("kernels_cl/cpu/rows/reduction.cl", problem.a.type, device),
             .kernel = "reduce_tiles",

@@ -27,7 +27,8 @@ struct Cpu {
     static Plan plan(const Problem& problem, const DeviceFacts& device) {
         constexpr int64_t cache_line_floats = 16;
         const kernel::Tiling rows = rows_of(problem).value_or(kernel::Tiling{});
-        const cpu::Tiles tiles(rows, cpu::runs_across(rows) ? cache_line_floats : 1, device);
+        const cpu::Tiles tiles(rows, cpu::runs_across(rows) ? cache_line_floats : 1,
+                               device.compute_units);
         Launch launch{
             .program = tiles.program("kernels_cl/cpu/rows/softmax.cl", problem.input.type, device),
             .kernel = problem.dy ? "differentiate_softmax_tiles" : "softmax_tiles",

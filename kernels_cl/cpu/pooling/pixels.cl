@@ -1,6 +1,6 @@
 // Pooling and its gradient on a CPU, with channels last. An item writes whole rows of pixels, and a
 // pixel in blocks of channels that stay in registers. Backward, a pixel gathers from the windows
-// that cover it. There must be a vector's worth of channels.
+// that cover it. For few channels the solver narrows the vectors, down to a WIDTH of 2.
 #include "kernels_cl/cpu/pooling/windows.cl"
 
 #define BLOCK_VECTORS 4

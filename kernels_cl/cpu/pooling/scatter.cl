@@ -1,8 +1,10 @@
-// Pooling's gradient on a CPU, with channels first. An item clears a block of dx that the cache can
-// hold, and then adds each element of dy where it belongs. The sums are in dx, so 16-bit windows
-// must not overlap.
+// Pooling's gradient on a CPU, by scattering. An item clears a block of dx, and then adds each
+// element of dy where it belongs. The tensors are packed. With channels first, each plane counts as
+// an image of one channel.
 //
-// The tensors are packed, and each plane counts as an image of one channel.
+// Defined by the solver, besides what windows.cl needs, and only ever true for a maximum:
+// CHANNELS_LAST, and SUMS_APART if the sums are in fp64 scratch memory, because dx would round them
+// too often.
 #include "kernels_cl/cpu/pooling/windows.cl"
 
 // The elements of dy whose targets are found before the first of them is added.
@@ -37,7 +39,8 @@ typedef struct {
 
 FUNCTION Windows windows_at(const Pooling* shape, Vector places) {
     Windows windows;
-    windows.start = 0;
+    windows.start =
+        CHANNELS_LAST ? take_coordinates(&places, shape->axes[POOLING_CHANNELS].input) : 0;
     FOR_EACH_SPATIAL_AXIS(axis) {
         const PoolingAxis* along = &shape->axes[axis];
         const Vector first = take_coordinates(&places, along->output) * (float)along->stride.value -
@@ -75,7 +78,8 @@ typedef struct {
 } Batch;
 
 FUNCTION void scatter_to_maxima(const Pooling* shape, Range images, Batch* batch, global void* dx,
-                                global const void* dy, global const STORED_INDEX* indices) {
+                                global double* sums, global const void* dy,
+                                global const STORED_INDEX* indices) {
     const index_t x_start = images.first * shape->axes[POOLING_IMAGES].x_stride;
     const index_t y_start = images.first * shape->axes[POOLING_IMAGES].y_stride;
     const int places = images.count * (int)shape->axes[POOLING_IMAGES].y_stride;
@@ -97,8 +101,14 @@ FUNCTION void scatter_to_maxima(const Pooling* shape, Range images, Batch* batch
         }
 #pragma unroll 4
         for (int i = 0; i < count; ++i) {
-            if (__builtin_expect(targets.lanes[i] >= 0, true))
-                add_to(dx, x_start + targets.lanes[i], load_element(TYPE, dy, y_start + first + i));
+            const int target = targets.lanes[i];
+            if (__builtin_expect(target < 0, false)) continue;
+            const float term = load_element(TYPE, dy, y_start + first + i);
+            if (SUMS_APART) {
+                sums[target] += term;
+            } else {
+                add_to(dx, x_start + target, term);
+            }
         }
     }
 }
@@ -135,23 +145,36 @@ FUNCTION void scatter_to_windows(const Pooling* shape, Range images, global void
     }
 }
 
+FUNCTION void clear(global void* dx, index_t offset, index_t end) {
+    for (; offset + WIDTH <= end; offset += WIDTH) store_vector(dx, offset, 0);
+    store_some(dx, offset, (int)(end - offset), 0);
+}
+
 CPU_KERNEL scatter_gradients(const Pooling shape, BUFFER(void, dx), BUFFER(const void, dy),
-                             BUFFER(const void, indices), const int block_images) {
+                             BUFFER(const void, indices), BUFFER(double, sums),
+                             const int block_images) {
     global void* dx = START_OF(dx);
     const Range own = own_range(0, shape.axes[POOLING_IMAGES].input);
     const index_t image_size = shape.axes[POOLING_IMAGES].x_stride;
+    global double* sums = START_OF(sums);
+    sums += group_id(0) * block_images * image_size;
     Batch batch;
     batch.first = -1;
     for (int done = 0; done < own.count; done += block_images) {
         const Range images = {own.first + done, min(own.count - done, block_images)};
-        const index_t end = (images.first + images.count) * image_size;
-        index_t offset = images.first * image_size;
-        for (; offset + WIDTH <= end; offset += WIDTH) store_vector(dx, offset, 0);
-        store_some(dx, offset, (int)(end - offset), 0);
+        const index_t start = images.first * image_size;
+        const index_t size = images.count * image_size;
+        if (SUMS_APART) {
+            for (index_t i = 0; i < size; ++i) sums[i] = 0;
+        } else {
+            clear(dx, start, start + size);
+        }
         if (IS_MAXIMUM) {
-            scatter_to_maxima(&shape, images, &batch, dx, START_OF(dy), START_OF(indices));
+            scatter_to_maxima(&shape, images, &batch, dx, sums, START_OF(dy), START_OF(indices));
         } else {
             scatter_to_windows(&shape, images, dx, START_OF(dy));
         }
+        for (index_t i = 0; SUMS_APART && i < size; ++i)
+            store_element(TYPE, dx, start + i, sums[i]);
     }
 }

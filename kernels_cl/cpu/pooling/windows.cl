@@ -4,6 +4,7 @@
 // indices) and HAS_DEPTH.
 #pragma once
 
+#include "kernels_cl/common/fast_divmod.cl"
 #include "kernels_cl/cpu/lanes.cl"
 #include "kernels_cl/portable/pooling/shape.h"
 
@@ -48,10 +49,9 @@ FUNCTION Range window_along(const PoolingAxis* axis, int output) {
 }
 
 FUNCTION Range cover_along(const PoolingAxis* axis, int input) {
-    const int stride = (int)axis->stride.value;
     const int padded = input + axis->padding;
-    const int first = padded < axis->window ? 0 : (padded - axis->window) / stride + 1;
-    return (Range){first, min(padded / stride + 1, axis->output) - first};
+    const int first = padded < axis->window ? 0 : divide(padded - axis->window, axis->stride) + 1;
+    return (Range){first, min(divide(padded, axis->stride) + 1, axis->output) - first};
 }
 
 // The elements of x in the window of an output.

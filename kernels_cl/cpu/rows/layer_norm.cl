@@ -5,7 +5,7 @@
 // overflows, so they take one pass.
 //
 // Defined by the solver, besides what tiles.cl needs: PARAMETER_TYPE, STATISTIC_TYPE, IS_GROUPED,
-// CENTRES, IS_AFFINE and HAS_ADDEND.
+// CENTRES, IS_AFFINE, HAS_ADDEND, and HAS_SUMS if the parameters' gradients are wanted.
 #include "kernels_cl/common/saved_rstd.cl"
 #include "kernels_cl/cpu/rows/layer_norm.h"
 #include "kernels_cl/cpu/rows/tiles.cl"
@@ -69,7 +69,7 @@ FUNCTION void sum_moments(const Tile* tile, int members, const Tensors* given, M
         for (int row = first; row < first + members; ++row)
             sums->pivot.of_row[row] = isfinite(pivot) ? pivot : 0;
     }
-    FOR_EACH_STRIP(strip, tile) {
+    FOR_EACH_LONG_STRIP(strip, tile) {
         const Doubles pivot = sums->pivot.of_strip[strip.slot];
         Doubles distances = 0;
         Doubles squares = 0;
@@ -85,11 +85,32 @@ FUNCTION void sum_moments(const Tile* tile, int members, const Tensors* given, M
     }
 }
 
+FUNCTION Tile own_part(const TiledNorm* job, index_t number) {
+    Tile tile = tile_at(&job->shape, number);
+    if (ACROSS) tile.layers = own_interval(1, tile.layers.end);
+    return tile;
+}
+
+// Every part has the same pivots. They are passed on, because y may overwrite x.
+FUNCTION void merge_moments(const Tile* tile, int count, global const PartMoments* parts,
+                            MomentSums* sums) {
+    for (int row = 0; row < tile->rows; ++row) {
+        global const PartMoments* of_row = parts + row_number(tile, row) * count;
+        sums->pivot.of_row[row] = of_row->pivot;
+        sums->distances.of_row[row] = sums->squares.of_row[row] = 0;
+        for (int part = 0; part < count; ++part) {
+            sums->distances.of_row[row] += of_row[part].distances;
+            sums->squares.of_row[row] += of_row[part].squares;
+        }
+    }
+}
+
 FUNCTION void take_statistics(const TiledNorm* job, const Tile* tile, int members, float epsilon,
                               const Tensors* given, const MomentSums* sums, Normalization* norm) {
     const double per_element = 1.0 / (members * tile->shape.layers * tile->shape.length);
     const int summed_rows = ACROSS ? members : 1;
     const index_t first_index = row_number(tile, 0) / members;
+    const bool is_first_part = tile->layers.begin == 0;
     for (int group = 0; group * members < tile->rows; ++group) {
         double distance = 0;
         double square = 0;
@@ -101,8 +122,9 @@ FUNCTION void take_statistics(const TiledNorm* job, const Tile* tile, int member
         const float mean = exact_mean;
         const float rstd = 1 / sqrt(fabs(square - distance * distance) + epsilon);
         const index_t index = first_index + group;
-        if (job->keeps_mean) store_element(STATISTIC_TYPE, given->means, index, mean);
-        if (job->keeps_rstd)
+        if (job->keeps_mean && is_first_part)
+            store_element(STATISTIC_TYPE, given->means, index, mean);
+        if (job->keeps_rstd && is_first_part)
             store_element(STATISTIC_TYPE, given->rstds, index, rstd_to_save(STATISTIC_TYPE, rstd));
         for (int row = group * members; row < (group + 1) * members; ++row) {
             norm->mean.of_row[row] = mean;
@@ -117,16 +139,21 @@ FUNCTION void take_statistics(const TiledNorm* job, const Tile* tile, int member
     }
 }
 
-STAGE void normalize_tile(const TiledNorm* job, index_t number, float epsilon, Tensors given) {
-    const Tile tile = tile_at(&job->shape, number);
+STAGE void normalize_tile(const TiledNorm* job, index_t number, float epsilon, Tensors given,
+                          global const PartMoments* parts) {
+    const Tile tile = own_part(job, number);
     const int members = IS_GROUPED ? job->members : 1;
     // Where a group's rows lie end to end, they are summed as one.
     const Tile summed = ACROSS ? tile : with_rows_joined(tile, members);
     MomentSums sums;
-    sum_moments(&summed, ACROSS ? members : 1, &given, &sums);
+    if (ACROSS && job->parts > 1) {
+        merge_moments(&tile, job->parts, parts, &sums);
+    } else {
+        sum_moments(&summed, ACROSS ? members : 1, &given, &sums);
+    }
     Normalization norm;
     take_statistics(job, &tile, members, epsilon, &given, &sums, &norm);
-    FOR_EACH_STRIP(strip, &tile) {
+    FOR_EACH_LONG_STRIP(strip, &tile) {
         const Vector mean = norm.mean.of_strip[strip.slot];
         const Vector rstd = norm.rstd.of_strip[strip.slot];
         const Vector shift = norm.shift.of_strip[strip.slot];
@@ -143,6 +170,7 @@ STAGE void normalize_tile(const TiledNorm* job, index_t number, float epsilon, T
                 y = y * parameters_at(given.weight, &tile, strip, at) + bias;
             }
             fetch_next_tile(given.x, &tile, at);
+            if (HAS_ADDEND) fetch_next_tile(given.second, &tile, at);
             store_at(given.output, at, y);
         }
     }
@@ -150,13 +178,34 @@ STAGE void normalize_tile(const TiledNorm* job, index_t number, float epsilon, T
 
 CPU_KERNEL normalize_tiles(const TiledNorm job, const float epsilon, BUFFER(const void, x),
                            BUFFER(void, y), BUFFER(const void, addend), BUFFER(const void, weight),
-                           BUFFER(const void, bias), BUFFER(void, means), BUFFER(void, rstds)) {
+                           BUFFER(const void, bias), BUFFER(void, means), BUFFER(void, rstds),
+                           BUFFER(const PartMoments, parts)) {
     const Tensors given = {START_OF(x),    START_OF(y),     START_OF(addend), START_OF(weight),
                            START_OF(bias), START_OF(means), START_OF(rstds)};
     const Interval tiles = own_tiles(&job.shape);
     for (index_t number = tiles.begin; number < tiles.end; ++number)
-        normalize_tile(&job, number, epsilon, given);
+        normalize_tile(&job, number, epsilon, given, START_OF(parts));
 }
+
+#if ACROSS
+
+STAGE void sum_part(const TiledNorm* job, Tensors given, global PartMoments* parts) {
+    const Tile tile = own_part(job, group_id(0));
+    MomentSums sums;
+    sum_moments(&tile, job->members, &given, &sums);
+    for (int row = 0; row < tile.rows; ++row) {
+        parts[row_number(&tile, row) * job->parts + group_id(1)] = (PartMoments){
+            sums.pivot.of_row[row], sums.distances.of_row[row], sums.squares.of_row[row]};
+    }
+}
+
+// An item takes one part of one tile.
+CPU_KERNEL sum_part_moments(const TiledNorm job, BUFFER(const void, x),
+                            BUFFER(PartMoments, parts)) {
+    sum_part(&job, (Tensors){.x = START_OF(x)}, START_OF(parts));
+}
+
+#endif
 
 // Backward
 // -----------------------------------------------------------------------------------------
@@ -165,43 +214,48 @@ CPU_KERNEL normalize_tiles(const TiledNorm job, const float epsilon, BUFFER(cons
 
 #if !ACROSS
 
-// The scratch memory need not be aligned for whole vectors.
+// The gradients of a vector of weights and of its biases. Scratch memory need not be aligned.
 typedef struct __attribute__((packed)) {
-    Doubles lanes;
-} LooseDoubles;
+    Vector weight;
+    Vector bias;
+} PartialSums;
 
-FUNCTION Vector scaled_gradient_at(const Tensors* given, const Tile* tile, Strip strip, Place at) {
-    const Vector dy = load_of(TYPE, given->second, at);
+typedef struct __attribute__((packed)) {
+    Doubles weight;
+    Doubles bias;
+} Totals;
+
+// An item's sums over its rows.
+typedef struct {
+    global PartialSums* partial;
+    global Totals* totals;
+    int partial_rows;
+} ParameterSums;
+
+FUNCTION ParameterSums sums_of_item(const TiledNorm* job, global void* scratch, int item) {
+    global PartialSums* partial = scratch;
+    global Totals* totals = (global Totals*)(partial + job->items * job->sum_vectors);
+    return (ParameterSums){partial + item * job->sum_vectors, totals + item * job->sum_vectors};
+}
+
+// Moves the partial sums to the totals if they already have a strip's worth of terms.
+FUNCTION void begin_row(const TiledNorm* job, ParameterSums* sums) {
+    if (++sums->partial_rows <= STRIP_VECTORS) return;
+    for (index_t i = 0; i < job->sum_vectors; ++i) {
+        sums->totals[i].weight += WIDE(convert_double)(sums->partial[i].weight);
+        if (CENTRES) sums->totals[i].bias += WIDE(convert_double)(sums->partial[i].bias);
+        sums->partial[i] = (PartialSums){0};
+    }
+    sums->partial_rows = 1;
+}
+
+FUNCTION Vector scaled_gradient(const Tensors* given, const Tile* tile, Strip strip, Place at,
+                                Vector dy) {
     return IS_AFFINE ? dy * parameters_at(given->weight, tile, strip, at) : dy;
 }
 
-// These strips go down the rows, so that a sum in memory is touched once for many terms.
-FUNCTION void sum_parameter_gradients(const Tile* tile, const Tensors* given, const RowFloats* mean,
-                                      const RowFloats* rstd, global LooseDoubles* weight_sums,
-                                      global LooseDoubles* bias_sums) {
-    const index_t length = tile->shape.length;
-    for (int first = 0; first < tile->rows; first += STRIP_VECTORS) {
-        for (index_t i = 0; i * WIDTH < length; ++i) {
-            const Strip strip =
-                strip_down(tile, offset_of(tile, 0, first) + i * WIDTH, length,
-                           min(tile->rows - first, STRIP_VECTORS), length - i * WIDTH);
-            Vector weight_sum = 0;
-            Vector bias_sum = 0;
-            FOR_EACH_VECTOR(at, strip) {
-                const int row = first + at.number;
-                const Vector dy = load_of(TYPE, given->second, at);
-                const Vector x = load_of(TYPE, given->x, at);
-                weight_sum += dy * ((x - mean->of_row[row]) * rstd->of_row[row]);
-                bias_sum += dy;
-            }
-            weight_sums[i].lanes += WIDE(convert_double)(weight_sum);
-            if (CENTRES) bias_sums[i].lanes += WIDE(convert_double)(bias_sum);
-        }
-    }
-}
-
 STAGE void differentiate_tile(const TiledNorm* job, index_t number, Tensors given,
-                              global LooseDoubles* sums) {
+                              ParameterSums* sums) {
     const Tile tile = tile_at(&job->shape, number);
     RowFloats means;
     RowFloats rstds;
@@ -217,28 +271,32 @@ STAGE void differentiate_tile(const TiledNorm* job, index_t number, Tensors give
     FOR_EACH_STRIP(strip, &tile) {
         const float mean = means.of_strip[strip.slot];
         const float rstd = rstds.of_strip[strip.slot];
+        if (HAS_SUMS && strip.column == 0) begin_row(job, sums);
+        global PartialSums* partial = sums->partial + (ulong)strip.column / WIDTH;
         Vector level = 0;
         Vector slope = 0;
         FOR_EACH_VECTOR(at, strip) {
-            const Vector g = masked(at, scaled_gradient_at(&given, &tile, strip, at), 0);
+            const Vector dy = load_of(TYPE, given.second, at);
+            const Vector g = masked(at, scaled_gradient(&given, &tile, strip, at, dy), 0);
+            const Vector n = masked(at, (load_of(TYPE, given.x, at) - mean) * rstd, 0);
             fetch_next_tile(given.output, &tile, at);
             level += g;
-            slope += g * masked(at, (load_of(TYPE, given.x, at) - mean) * rstd, 0);
+            slope += g * n;
+            if (HAS_SUMS) partial[at.number].weight += dy * n;
+            if (HAS_SUMS && CENTRES) partial[at.number].bias += dy;
         }
         if (CENTRES) levels.of_strip[strip.slot] += sum_of(level);
         slopes.of_strip[strip.slot] += sum_of(slope);
     }
-    // This comes before the last pass, since dx may overwrite x or dy.
-    if (job->sum_vectors > 0)
-        sum_parameter_gradients(&tile, &given, &means, &rstds, sums, sums + job->sum_vectors);
     const double per_element = 1.0 / tile.shape.length;
-    FOR_EACH_STRIP(strip, &tile) {
+    FOR_EACH_LONG_STRIP(strip, &tile) {
         const float mean = means.of_strip[strip.slot];
         const float rstd = rstds.of_strip[strip.slot];
         const float level = levels.of_strip[strip.slot] * per_element;
         const float slope = slopes.of_strip[strip.slot] * per_element;
         FOR_EACH_VECTOR(at, strip) {
-            const Vector g = scaled_gradient_at(&given, &tile, strip, at);
+            const Vector g =
+                scaled_gradient(&given, &tile, strip, at, load_of(TYPE, given.second, at));
             const Vector n = (load_of(TYPE, given.x, at) - mean) * rstd;
             fetch_next_tile(given.x, &tile, at);
             fetch_next_tile(given.second, &tile, at);
@@ -247,40 +305,61 @@ STAGE void differentiate_tile(const TiledNorm* job, index_t number, Tensors give
     }
 }
 
-CPU_KERNEL differentiate_norm_tiles(const TiledNorm job, BUFFER(const void, x), BUFFER(void, dx),
-                                    BUFFER(const void, dy), BUFFER(const void, weight),
-                                    BUFFER(void, means), BUFFER(void, rstds),
-                                    BUFFER(LooseDoubles, sums)) {
-    const Tensors given = {START_OF(x), START_OF(dx),    START_OF(dy),   START_OF(weight),
-                           0,           START_OF(means), START_OF(rstds)};
-    const index_t vectors = 2 * job.sum_vectors;
-    global LooseDoubles* sums = (global LooseDoubles*)START_OF(sums) + group_id(0) * vectors;
-    for (index_t i = 0; i < vectors; ++i) sums[i].lanes = 0;
-    const Interval tiles = own_tiles(&job.shape);
-    for (index_t number = tiles.begin; number < tiles.end; ++number)
-        differentiate_tile(&job, number, given, sums);
+FUNCTION void store_gradient(const TiledNorm* job, int type, global void* gradient, index_t first,
+                             Doubles sum) {
+    if (type == ABSENT) return;
+    const Vector values = WIDE(convert_float)(sum);
+    if (type == TYPE && first + WIDTH <= job->shape.length) {
+        store_vector(gradient, first, values);
+        return;
+    }
+    float lanes[WIDTH];
+    WIDE(vstore)(values, 0, lanes);
+    NO_UNROLL
+    for (int lane = 0; lane < min(job->shape.length - first, (index_t)WIDTH); ++lane)
+        store_element(type, gradient, first + lane, lanes[lane]);
 }
 
-FUNCTION void store_totals(const TiledNorm* job, global const LooseDoubles* sums, int type,
-                           global void* gradient) {
-    if (type == ABSENT) return;
-    const Interval own = own_interval(0, job->sum_vectors);
-    for (index_t i = own.begin; i < own.end; ++i) {
-        Doubles total = 0;
-        for (int item = 0; item < job->items; ++item)
-            total += sums[2 * item * job->sum_vectors + i].lanes;
-        float lanes[WIDTH];
-        WIDE(vstore)(WIDE(convert_float)(total), 0, lanes);
-        for (int lane = 0; lane < min(job->shape.length - i * WIDTH, (index_t)WIDTH); ++lane)
-            store_element(type, gradient, i * WIDTH + lane, lanes[lane]);
+STAGE void add_items_sums(const TiledNorm* job, Interval vectors, global void* scratch,
+                          global void* dw, global void* db) {
+    for (index_t i = vectors.begin; i < vectors.end; ++i) {
+        Doubles weight = 0;
+        Doubles bias = 0;
+        for (int item = 0; item < job->items; ++item) {
+            const ParameterSums sums = sums_of_item(job, scratch, item);
+            weight += WIDE(convert_double)(sums.partial[i].weight);
+            bias += WIDE(convert_double)(sums.partial[i].bias);
+            if (!job->has_totals) continue;
+            weight += sums.totals[i].weight;
+            bias += sums.totals[i].bias;
+        }
+        store_gradient(job, job->weight_gradient_type, dw, i * WIDTH, weight);
+        store_gradient(job, job->bias_gradient_type, db, i * WIDTH, bias);
     }
 }
 
-CPU_KERNEL add_parameter_sums(const TiledNorm job, BUFFER(const LooseDoubles, sums),
-                              BUFFER(void, dw), BUFFER(void, db)) {
-    global const LooseDoubles* sums = START_OF(sums);
-    store_totals(&job, sums, job.weight_gradient_type, START_OF(dw));
-    store_totals(&job, sums + job.sum_vectors, job.bias_gradient_type, START_OF(db));
+// A sole item also stores the parameters' gradients, which saves a launch.
+CPU_KERNEL differentiate_norm_tiles(const TiledNorm job, BUFFER(void, scratch), BUFFER(void, dw),
+                                    BUFFER(void, db), BUFFER(const void, x), BUFFER(void, dx),
+                                    BUFFER(const void, dy), BUFFER(const void, weight),
+                                    BUFFER(void, means), BUFFER(void, rstds)) {
+    const Tensors given = {START_OF(x), START_OF(dx),    START_OF(dy),   START_OF(weight),
+                           0,           START_OF(means), START_OF(rstds)};
+    ParameterSums sums = sums_of_item(&job, START_OF(scratch), group_id(0));
+    for (index_t i = 0; i < job.sum_vectors; ++i) sums.partial[i] = (PartialSums){0};
+    for (index_t i = 0; job.has_totals && i < job.sum_vectors; ++i) sums.totals[i] = (Totals){0};
+    const Interval tiles = own_tiles(&job.shape);
+    for (index_t number = tiles.begin; number < tiles.end; ++number)
+        differentiate_tile(&job, number, given, &sums);
+    if (HAS_SUMS && job.items == 1)
+        add_items_sums(&job, (Interval){0, job.sum_vectors}, START_OF(scratch), START_OF(dw),
+                       START_OF(db));
+}
+
+CPU_KERNEL add_parameter_sums(const TiledNorm job, BUFFER(void, scratch), BUFFER(void, dw),
+                              BUFFER(void, db)) {
+    add_items_sums(&job, own_interval(0, job.sum_vectors), START_OF(scratch), START_OF(dw),
+                   START_OF(db));
 }
 
 #endif

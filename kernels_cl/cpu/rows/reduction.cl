@@ -52,35 +52,35 @@ FUNCTION StripFloats extreme_of(global const void* a, Strip strip) {
     return FOLD(PLUS, nans) != 0 ? NAN : extreme;
 }
 
-FUNCTION StripIntegers index_of(global const void* a, const Tile* tile, Strip strip,
-                                Vector extreme) {
-    const int start = (int)(strip.layer * tile->shape.length + strip.column);
+FUNCTION StripIntegers index_of(global const void* a, int start, Strip strip, Vector extreme) {
     Integers first = NO_INDEX;
     FOR_EACH_VECTOR(at, strip) {
         const Vector term = term_at(a, at);
         const Integers is_extreme =
             NAN_PROPAGATES ? term == extreme || term != term : term == extreme;
-        const Integers index = start + (ACROSS ? at.number : at.number * WIDTH + lane_numbers());
+        const Integers index =
+            start + (ACROSS ? (int)at.number : (int)at.number * WIDTH + lane_numbers());
         first = is_extreme && lane_numbers() < at.lanes ? min(first, index) : first;
     }
     return FOLD(SMALLER, first);
 }
 
 // Few strips improve on their row's extreme, so only those are searched for an index.
-FUNCTION void take_extreme(global const void* a, const Tile* tile, Strip strip, Results* results) {
+FUNCTION void take_extreme(global const void* a, int start, Strip strip, Results* results) {
     const StripFloats extreme = extreme_of(a, strip);
     const StripFloats best = OF_STRIP(convert_float)(results->values.of_strip[strip.slot]);
     StripIntegers* index = &results->indices.of_strip[strip.slot];
     const StripIntegers wins = BEATS(extreme, best) || (IS_INDEXED ? *index : 0) == NO_INDEX;
     results->values.of_strip[strip.slot] = OF_STRIP(convert_double)(wins ? extreme : best);
     if (IS_INDEXED && any(wins ? (StripIntegers)-1 : 0))
-        *index = wins ? index_of(a, tile, strip, extreme) : *index;
+        *index = wins ? index_of(a, start, strip, extreme) : *index;
 }
 
-FUNCTION void reduce_strip(global const void* a, const Tile* tile, Strip strip, Results* results) {
+// `start` is the index of the strip's first element in its row.
+FUNCTION void reduce_strip(global const void* a, int start, Strip strip, Results* results) {
     StripDoubles* value = &results->values.of_strip[strip.slot];
     if (IS_EXTREME) {
-        take_extreme(a, tile, strip, results);
+        take_extreme(a, start, strip, results);
     } else if (OPERATION == PRODUCT) {
         Doubles product = 1;
         ACCUMULATE(TIMES, product, at, strip, WIDE(convert_double)(term_at(a, at)));
@@ -98,7 +98,7 @@ FUNCTION void reduce_strip(global const void* a, const Tile* tile, Strip strip, 
 
 FUNCTION void store_results(const TiledReduction* job, const Tile* tile, const Results* results,
                             Blend scalars, global void* c, global int* indices) {
-    const double terms = job->shape.layers * job->shape.length;
+    const double terms = job->batches * job->shape.layers * job->shape.length;
     const double factor = OPERATION == MEAN      ? 1 / (terms * SHRINKAGE)
                           : OPERATION == MINIMUM ? -1
                                                  : 1;
@@ -129,14 +129,22 @@ STAGE void reduce_tile(const TiledReduction* job, index_t number, Blend scalars,
                        global const void* a, global void* c, global int* indices,
                        global PartResult* parts) {
     Tile tile = tile_at(&job->shape, number);
-    if (job->cuts_layers) {
-        tile.layers = own_interval(1, tile.layers.end);
-    } else if (!ACROSS) {
-        tile.columns = own_interval(1, tile.columns.end);
+    Interval batches = {0, job->batches};
+    if (job->parts > 1) {
+        if (job->cut_axis == CUT_BATCHES) batches = own_interval(1, batches.end);
+        if (job->cut_axis == CUT_LAYERS) tile.layers = own_interval(1, tile.layers.end);
+        if (job->cut_axis == CUT_LENGTH && !ACROSS)
+            tile.columns = own_interval(1, tile.columns.end);
     }
     Results results;
     clear(&tile, &results);
-    FOR_EACH_STRIP(strip, &tile) reduce_strip(a, &tile, strip, &results);
+    for (index_t batch = batches.begin; batch < batches.end; ++batch) {
+        global const char* array = (global const char*)a + batch * size_of(&tile) * BYTES_OF(TYPE);
+        FOR_EACH_STRIP(strip, &tile) {
+            const index_t layers_before = batch * tile.shape.layers + strip.layer;
+            reduce_strip(array, layers_before * tile.shape.length + strip.column, strip, &results);
+        }
+    }
     if (job->parts == 1) {
         store_results(job, &tile, &results, scalars, c, indices);
         return;

@@ -37,7 +37,7 @@ STAGE void softmax_tile(const Tiling* shape, index_t number, Blend scalars, glob
         largest.vectors[i] = -INFINITY;
         sums.vectors[i] = 0;
     }
-    FOR_EACH_STRIP(strip, &tile) {
+    FOR_EACH_LONG_STRIP(strip, &tile) {
         Vector most = -INFINITY;
         ACCUMULATE(LARGER, most, at, strip, load_at(x, at, -INFINITY));
         largest.of_strip[strip.slot] = LARGER(largest.of_strip[strip.slot], FOLD(LARGER, most));
@@ -59,7 +59,7 @@ STAGE void softmax_tile(const Tiling* shape, index_t number, Blend scalars, glob
         const Vector sum = WIDE(convert_float)(sums.vectors[i]);
         norms.vectors[i] = TAKES_LOGARITHM ? log(sum) : 1 / sum;
     }
-    FOR_EACH_STRIP(strip, &tile) {
+    FOR_EACH_LONG_STRIP(strip, &tile) {
         const Vector base = largest.of_strip[strip.slot];
         const Vector norm = norms.of_strip[strip.slot];
         FOR_EACH_VECTOR(at, strip) {
@@ -77,7 +77,9 @@ CPU_KERNEL softmax_tiles(const Tiling shape, const Blend scalars, BUFFER(const v
         softmax_tile(&shape, number, scalars, START_OF(x), START_OF(y));
 }
 
-FUNCTION Vector weighted_gradient_at(global const void* y, global const void* dy, Place at) {
+FUNCTION Vector weighted_gradient_at(const Tile* tile, global const void* y, global const void* dx,
+                                     global const void* dy, Place at) {
+    fetch_next_tile(dx, tile, at);
     return masked(at, (TAKES_LOGARITHM ? 1 : load_of(TYPE, y, at)) * load_of(TYPE, dy, at), 0);
 }
 
@@ -88,10 +90,10 @@ STAGE void differentiate_tile(const Tiling* shape, index_t number, Blend scalars
     FOR_EACH_ROW_VECTOR(i, &tile) sums.vectors[i] = 0;
     FOR_EACH_STRIP(strip, &tile) {
         Vector sum = 0;
-        ACCUMULATE(PLUS, sum, at, strip, weighted_gradient_at(y, dy, at));
+        ACCUMULATE(PLUS, sum, at, strip, weighted_gradient_at(&tile, y, dx, dy, at));
         sums.of_strip[strip.slot] += sum_of(sum);
     }
-    FOR_EACH_STRIP(strip, &tile) {
+    FOR_EACH_LONG_STRIP(strip, &tile) {
         const Vector sum = OF_STRIP(convert_float)(sums.of_strip[strip.slot]);
         FOR_EACH_VECTOR(at, strip) {
             const Vector result = load_of(TYPE, y, at);

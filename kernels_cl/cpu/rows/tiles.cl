@@ -14,7 +14,8 @@
 // Only a strip is summed in fp32, so no sum drifts. No strip waits for another's result either, so
 // the processor overlaps them.
 //
-// Defined by the solver, besides what vectors.cl needs: ACROSS.
+// Defined by the solver, besides what vectors.cl needs: ACROSS, and SHORT_ROWS if one strip
+// holds a row's whole length.
 #pragma once
 
 #include "kernels_cl/common/elements.cl"
@@ -22,8 +23,6 @@
 #include "kernels_cl/cpu/lanes.cl"
 #include "kernels_cl/cpu/rows/tiles.h"
 
-// The most terms that a lane adds in fp32.
-#define STRIP_VECTORS 32
 #define STRIP_ROWS (ACROSS ? WIDTH : 1)
 
 typedef WIDE(double) Doubles;
@@ -73,8 +72,8 @@ typedef struct {
     index_t offset;
     index_t step;
     index_t tensor_end;
-    int whole_vectors;
-    int vectors;  // Those that are not whole come last, and have `lanes` lanes.
+    index_t whole_vectors;
+    index_t vectors;  // Those that are not whole come last, and have `lanes` lanes.
     int lanes;
     index_t layer;
     index_t column;
@@ -84,7 +83,7 @@ typedef struct {
 
 // A vector of a strip.
 typedef struct {
-    int number;
+    index_t number;
     index_t offset;
     index_t tensor_end;
     index_t lookahead;
@@ -143,7 +142,7 @@ FUNCTION Strip strip_down(const Tile* tile, index_t offset, index_t step, int ve
                    .lanes = (int)elements};
 }
 
-FUNCTION Strip strip_along(const Tile* tile, index_t offset, uint elements) {
+FUNCTION Strip strip_along(const Tile* tile, index_t offset, ulong elements) {
     return (Strip){.offset = offset,
                    .step = WIDTH,
                    .tensor_end = size_of(tile),
@@ -152,10 +151,11 @@ FUNCTION Strip strip_along(const Tile* tile, index_t offset, uint elements) {
                    .lanes = elements % WIDTH};
 }
 
-FUNCTION Strip strip_at(const Tile* tile, index_t layer, int row, index_t column) {
+FUNCTION Strip strip_at(const Tile* tile, index_t layer, int row, index_t column, bool is_long) {
     const index_t offset = offset_of(tile, layer, row) + column;
     const int layers = (int)min(tile->layers.end - layer, (index_t)strip_layers(tile));
-    const uint columns = (uint)min(tile->columns.end - column, (index_t)STRIP_VECTORS * WIDTH);
+    const index_t rest = tile->columns.end - column;
+    const index_t columns = is_long ? rest : min(rest, (index_t)STRIP_VECTORS * WIDTH);
     Strip strip = ACROSS ? strip_down(tile, offset, tile->shape.rows, layers, tile->rows - row)
                          : strip_along(tile, offset, columns);
     strip.layer = layer;
@@ -166,7 +166,7 @@ FUNCTION Strip strip_at(const Tile* tile, index_t layer, int row, index_t column
     return strip;
 }
 
-FUNCTION Place place_in(const Strip* strip, int number, bool is_whole) {
+FUNCTION Place place_in(const Strip* strip, index_t number, bool is_whole) {
     return (Place){.number = number,
                    .offset = strip->offset + number * strip->step,
                    .tensor_end = strip->tensor_end,
@@ -182,21 +182,34 @@ FUNCTION Strip after_vectors(Strip strip, int count) {
     return strip;
 }
 
-#define FOR_EACH_STRIP(strip, tile)                                               \
-    for (index_t layer = (tile)->layers.begin; layer < (tile)->layers.end;        \
-         layer += strip_layers(tile))                                             \
-        for (int row = 0; row < (tile)->rows; row += STRIP_ROWS)                  \
-            for (Strip strip = strip_at(tile, layer, row, (tile)->columns.begin); \
-                 strip.column < (ACROSS ? 1 : (tile)->columns.end);               \
-                 strip = strip_at(tile, layer, row, strip.column + STRIP_VECTORS * WIDTH))
+#define FOR_EACH_STRIP_OF(strip, tile, is_long)                                        \
+    for (index_t layer = (tile)->layers.begin; layer < (tile)->layers.end;             \
+         layer += strip_layers(tile))                                                  \
+        NO_UNROLL                                                                      \
+    for (int row = 0; row < (tile)->rows; row += STRIP_ROWS)                           \
+        for (Strip strip = strip_at(tile, layer, row, (tile)->columns.begin, is_long); \
+             ACROSS || is_long ? strip.column == (tile)->columns.begin                 \
+                               : strip.column < (tile)->columns.end;                   \
+             strip = strip_at(tile, layer, row, strip.column + STRIP_VECTORS * WIDTH, is_long))
+
+#define FOR_EACH_STRIP(strip, tile) FOR_EACH_STRIP_OF(strip, tile, SHORT_ROWS)
+
+// For a pass that sums nothing in fp32. A long strip has a row's whole length, so all are alike,
+// and their bounds are found once for the tile.
+#define FOR_EACH_LONG_STRIP(strip, tile) FOR_EACH_STRIP_OF(strip, tile, true)
+
+// Along a row only one vector can be partial, so no loop is compiled for it.
+FUNCTION bool holds(const Strip* strip, Place at) {
+    if (at.is_whole) return at.number < strip->whole_vectors;
+    return ACROSS ? at.number < strip->vectors : at.number == strip->whole_vectors && at.lanes > 0;
+}
 
 // The body is compiled twice, so that whole vectors pay nothing for the others.
 #define FOR_EACH_VECTOR(at, strip)                                                      \
     UNROLL                                                                              \
     for (int is_whole = 1; is_whole >= 0; --is_whole)                                   \
         for (Place at = place_in(&strip, is_whole ? 0 : strip.whole_vectors, is_whole); \
-             at.number < (is_whole ? strip.whole_vectors : strip.vectors);              \
-             at = place_in(&strip, at.number + 1, is_whole))
+             holds(&strip, at); at = place_in(&strip, at.number + 1, is_whole))
 
 // Combines a `term` for each vector into `total`, which must start as the identity. A loop of so
 // little work would wait for its own results, so it has four accumulators while vectors last.
@@ -238,15 +251,37 @@ FUNCTION Vector load_at(global const void* base, Place at, Vector filler) {
 }
 
 // A pass over a tile that the cache holds leaves memory idle, so it can start on the next tile, if
-// a second-level cache has room for that too.
+// a second-level cache has room for that too. A larger tile fetches its own next page.
 FUNCTION void fetch_next_tile(global const void* base, const Tile* tile, Place at) {
     const index_t elements = tile->rows * tile->shape.length;
-    if (!ACROSS && elements <= 32768) fetch_ahead(base, at.offset + elements);
+    if (!ACROSS) fetch_ahead(base, at.offset + (elements <= 32768 ? elements : 1024));
+}
+
+// Writes fewer than WIDTH lanes as one store for each bit of their count, straight from registers.
+FUNCTION void store_partial(global void* base, index_t offset, int count, Vector values) {
+    float lanes[WIDTH];
+    WIDE(vstore)(values, 0, lanes);
+    UNROLL
+    for (int size = WIDTH / 2; size > 0; size /= 2) {
+        if ((count & size) == 0) continue;
+        UNROLL
+        for (int lane = 0; lane < size; ++lane) {
+            store_element(OUTPUT_TYPE, base, offset + lane, lanes[lane]);
+            lanes[lane] = lanes[lane + size];
+        }
+        offset += size;
+    }
 }
 
 FUNCTION void store_at(global void* base, Place at, Vector values) {
     if (ACROSS) fetch_ahead(base, at.offset + at.lookahead);
-    store_some(base, at.offset, at.lanes, values);
+    if (at.is_whole) {
+        store_vector(base, at.offset, values);
+    } else if (OUTPUT_TYPE == TYPE_F32) {
+        store_partial(base, at.offset, at.lanes, values);
+    } else {
+        store_some(base, at.offset, at.lanes, values);
+    }
 }
 
 FUNCTION StripDoubles sum_of(Vector terms) {
