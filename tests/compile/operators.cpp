@@ -129,6 +129,10 @@ void add_poolings(Problems& problems, Format format, const Extents& lengths) {
         add(problems, pooling::Problem::forward(descriptor, x, y, mode == miopenPoolingMax));
         add(problems, pooling::Problem::backward(descriptor, y, y, x));
     }
+    const auto global =
+        pooling::Descriptor::make(miopenPoolingAverage, {lengths[2], lengths[3]}, {0, 0}, {1, 1});
+    const Tensor means = format.tensor(global.output_lengths(x));
+    add(problems, pooling::Problem::backward(global, means, means, x));
 }
 
 void add_layer_norms(Problems& problems, const Tensor& x) {

@@ -81,20 +81,22 @@ bool can_sum_in_dx(const Problem& problem) {
 }
 
 bool can_scatter(const Problem& problem) {
-    if (problem.direction == Direction::forward) return false;
-    if (problem.pooling.mode != miopenPoolingMax)
-        return has_planes(problem) && can_sum_in_dx(problem);
     const bool has_pixels =
         problem.x.is_packed_channels_last() && problem.y.is_packed_channels_last();
-    return (has_planes(problem) || has_pixels) && can_find_maxima(problem);
+    return problem.direction == Direction::backward && (has_planes(problem) || has_pixels) &&
+           (problem.pooling.mode == miopenPoolingMax ? can_find_maxima(problem)
+                                                     : can_sum_in_dx(problem));
 }
 
-/// Scattering takes one element at a time, but gathering tests every window that covers a pixel.
-bool gathers_slowly(const Problem& problem) {
+/// Gathering lists the windows that cover each pixel, which few channels do not repay, and for a
+/// maximum it tests them all. But scattering gives each image to one core.
+bool scattering_is_faster(const Problem& problem, const DeviceFacts& device) {
     constexpr int64_t most_windows = 48;
-    constexpr int64_t least_channels = 16;
-    return terms_of_a_sum(lower(problem), problem.direction) > most_windows ||
-           problem.x.lengths[1] < least_channels;
+    const bool is_maximum = problem.pooling.mode == miopenPoolingMax;
+    const int64_t least_channels = is_maximum ? 32 : 8;
+    const int64_t cores = device.compute_units;
+    return (is_maximum && terms_of_a_sum(lower(problem), problem.direction) > most_windows) ||
+           problem.x.lengths[1] * cores < least_channels * std::min(images_of(problem), cores);
 }
 
 Launch launch_of(const Problem& problem, const kernel::Pooling& shape, ProgramSpec program,
@@ -128,10 +130,11 @@ Plan by_scattering(const Problem& problem, const DeviceFacts& device) {
     images.input = static_cast<int>(images_of(problem));
     images.x_stride = problem.x.element_count() / images.input;
     images.y_stride = problem.y.element_count() / images.input;
+    // The kernel keeps 32 bytes on its stack for each element of a batch.
+    const int64_t batch_elements = device.scarce_stack_bytes == 0 ? 4096 : 1024;
     // A block of dx fits a first-level cache, and its dy is one of the kernel's batches. But an
     // average's block has at least enough images to share the work on each window.
     constexpr int64_t block_elements = 4096;
-    constexpr int64_t batch_elements = 1024;
     const int64_t least_images = problem.pooling.mode == miopenPoolingMax ? 1 : 4;
     const int64_t block_images = std::max(
         std::min(block_elements / images.x_stride, batch_elements / images.y_stride), least_images);
@@ -147,8 +150,9 @@ Plan by_scattering(const Problem& problem, const DeviceFacts& device) {
     }
     ProgramSpec program = cpu::program("kernels_cl/cpu/pooling/scatter.cl", problem.x.type,
                                        cpu::vector_width(device));
-    program.define(
-        {{"CHANNELS_LAST", channels_of_an_image(problem) > 1}, {"SUMS_APART", sums_apart}});
+    program.define({{"CHANNELS_LAST", channels_of_an_image(problem) > 1},
+                    {"SUMS_APART", sums_apart},
+                    {"BATCH", batch_elements}});
     Launch launch = launch_of(problem, shape, program, "scatter_gradients", grid);
     launch.arguments.emplace_back(BufferArgument{sums_apart ? temporary_slot : empty_slot});
     launch.arguments.emplace_back(constant(static_cast<int>(block_images)));
@@ -198,8 +202,8 @@ struct Cpu {
             const bool is_forward = problem.direction == Direction::forward;
             return (is_forward ? by_reducing : by_broadcasting)(problem, device);
         }
-        const bool scatters =
-            can_scatter(problem) && (!can_take_pixels(problem) || gathers_slowly(problem));
+        const bool scatters = can_scatter(problem) &&
+                              (!can_take_pixels(problem) || scattering_is_faster(problem, device));
         return (scatters ? by_scattering : in_pixels)(problem, device);
     }
 };

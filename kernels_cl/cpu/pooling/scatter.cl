@@ -2,13 +2,10 @@
 // element of dy where it belongs. The tensors are packed. With channels first, each plane counts as
 // an image of one channel.
 //
-// Defined by the solver, besides what windows.cl needs, and only ever true for a maximum:
-// CHANNELS_LAST, and SUMS_APART if the sums are in fp64 scratch memory, because dx would round them
-// too often.
+// Defined by the solver, besides what windows.cl needs: CHANNELS_LAST; SUMS_APART if a maximum's
+// sums are in fp64 scratch memory, because dx would round them too often; and BATCH, the number of
+// elements of dy whose targets are found before the first of them is added.
 #include "kernels_cl/cpu/pooling/windows.cl"
-
-// The elements of dy whose targets are found before the first of them is added.
-#define BATCH 1024
 
 FUNCTION void add_to(global void* dx, index_t offset, float term) {
     store_element(TYPE, dx, offset, load_element(TYPE, dx, offset) + term);
@@ -83,6 +80,9 @@ FUNCTION void scatter_to_maxima(const Pooling* shape, Range images, Batch* batch
     const index_t x_start = images.first * shape->axes[POOLING_IMAGES].x_stride;
     const index_t y_start = images.first * shape->axes[POOLING_IMAGES].y_stride;
     const int places = images.count * (int)shape->axes[POOLING_IMAGES].y_stride;
+    // The next block is fetched meanwhile, if a second-level cache has room for it.
+    const index_t size = images.count * shape->axes[POOLING_IMAGES].x_stride;
+    const index_t lookahead = size <= 32768 ? size : 0;
     for (int first = 0; first < places; first += BATCH) {
         const int count = min(places - first, BATCH);
         for (int i = 0; batch->first != first && i * WIDTH < count; ++i) {
@@ -104,6 +104,7 @@ FUNCTION void scatter_to_maxima(const Pooling* shape, Range images, Batch* batch
             const int target = targets.lanes[i];
             if (__builtin_expect(target < 0, false)) continue;
             const float term = load_element(TYPE, dy, y_start + first + i);
+            fetch_ahead(dx, x_start + lookahead + target);
             if (SUMS_APART) {
                 sums[target] += term;
             } else {
@@ -127,6 +128,21 @@ FUNCTION void add_to_window(const Pooling* shape, global void* dx, int image, Bo
     }
 }
 
+// With channels last, a window's pixels get the channels of one pixel of dy.
+FUNCTION void add_to_pixels(const Pooling* shape, global void* dx, int image, Box window,
+                            float weight, global const void* dy, index_t in_y) {
+    const int channels = shape->axes[POOLING_CHANNELS].input;
+    FOR_EACH_ROW(depth, height, window) {
+        const index_t start =
+            OFFSET_OF(((Pixel){image, depth, height, window.width.first}), x_stride);
+        NO_UNROLL
+        for (int i = 0, channel = 0; i < window.width.count * channels; ++i) {
+            add_to(dx, start + i, weight * load_element(TYPE, dy, in_y + channel));
+            if (++channel == channels) channel = 0;
+        }
+    }
+}
+
 // The images are innermost, so that they share the work on each window.
 FUNCTION void scatter_to_windows(const Pooling* shape, Range images, global void* dx,
                                  global const void* dy) {
@@ -139,7 +155,12 @@ FUNCTION void scatter_to_windows(const Pooling* shape, Range images, global void
             const float weight = weight_in(shape, (Pixel){0, depth, height, width});
             FOR_EACH_IN(image, images) {
                 const index_t offset = OFFSET_OF(((Pixel){image, depth, height, width}), y_stride);
-                add_to_window(shape, dx, image, window, weight * load_element(TYPE, dy, offset));
+                if (CHANNELS_LAST) {
+                    add_to_pixels(shape, dx, image, window, weight, dy, offset);
+                } else {
+                    add_to_window(shape, dx, image, window,
+                                  weight * load_element(TYPE, dy, offset));
+                }
             }
         }
     }

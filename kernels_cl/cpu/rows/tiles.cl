@@ -131,15 +131,13 @@ FUNCTION index_t size_of(const Tile* tile) {
     return tile->shape.images * tile->shape.layers * tile->shape.rows * tile->shape.length;
 }
 
-// Vectors that lie `step` apart, each with as many of `elements` as it can hold.
-FUNCTION Strip strip_down(const Tile* tile, index_t offset, index_t step, int vectors,
-                          index_t elements) {
+FUNCTION Strip strip_down(const Tile* tile, index_t offset, index_t layers, bool fills) {
     return (Strip){.offset = offset,
-                   .step = step,
+                   .step = tile->shape.rows,
                    .tensor_end = size_of(tile),
-                   .whole_vectors = elements >= WIDTH ? vectors : 0,
-                   .vectors = vectors,
-                   .lanes = (int)elements};
+                   .whole_vectors = fills ? layers : 0,
+                   .vectors = layers,
+                   .lanes = tile->rows & (WIDTH - 1)};
 }
 
 FUNCTION Strip strip_along(const Tile* tile, index_t offset, ulong elements) {
@@ -151,13 +149,14 @@ FUNCTION Strip strip_along(const Tile* tile, index_t offset, ulong elements) {
                    .lanes = elements % WIDTH};
 }
 
-FUNCTION Strip strip_at(const Tile* tile, index_t layer, int row, index_t column, bool is_long) {
+FUNCTION Strip strip_at(const Tile* tile, index_t layer, int row, index_t column, bool is_long,
+                        bool fills) {
     const index_t offset = offset_of(tile, layer, row) + column;
-    const int layers = (int)min(tile->layers.end - layer, (index_t)strip_layers(tile));
+    const index_t layers = min(tile->layers.end - layer, (index_t)strip_layers(tile));
     const index_t rest = tile->columns.end - column;
     const index_t columns = is_long ? rest : min(rest, (index_t)STRIP_VECTORS * WIDTH);
-    Strip strip = ACROSS ? strip_down(tile, offset, tile->shape.rows, layers, tile->rows - row)
-                         : strip_along(tile, offset, columns);
+    Strip strip =
+        ACROSS ? strip_down(tile, offset, layers, fills) : strip_along(tile, offset, columns);
     strip.layer = layer;
     strip.column = column;
     // Strips that go down short layers jump about too much for the processor's own prefetching.
@@ -182,15 +181,19 @@ FUNCTION Strip after_vectors(Strip strip, int count) {
     return strip;
 }
 
-#define FOR_EACH_STRIP_OF(strip, tile, is_long)                                        \
-    for (index_t layer = (tile)->layers.begin; layer < (tile)->layers.end;             \
-         layer += strip_layers(tile))                                                  \
-        NO_UNROLL                                                                      \
-    for (int row = 0; row < (tile)->rows; row += STRIP_ROWS)                           \
-        for (Strip strip = strip_at(tile, layer, row, (tile)->columns.begin, is_long); \
-             ACROSS || is_long ? strip.column == (tile)->columns.begin                 \
-                               : strip.column < (tile)->columns.end;                   \
-             strip = strip_at(tile, layer, row, strip.column + STRIP_VECTORS * WIDTH, is_long))
+// Strips whose rows fill their lanes have a loop of their own, in which their bounds do not change.
+#define FOR_EACH_STRIP_OF(strip, tile, is_long)                                               \
+    for (index_t layer = (tile)->layers.begin; layer < (tile)->layers.end;                    \
+         layer += strip_layers(tile))                                                         \
+        UNROLL                                                                                \
+    for (int fills = 1; fills >= !ACROSS; --fills) NO_UNROLL                                  \
+    for (int row = fills ? 0 : (tile)->rows & -STRIP_ROWS;                                    \
+         row <= (tile)->rows - (fills ? STRIP_ROWS : 1); row += STRIP_ROWS)                   \
+        for (Strip strip = strip_at(tile, layer, row, (tile)->columns.begin, is_long, fills); \
+             ACROSS || is_long ? strip.column == (tile)->columns.begin                        \
+                               : strip.column < (tile)->columns.end;                          \
+             strip =                                                                          \
+                 strip_at(tile, layer, row, strip.column + STRIP_VECTORS * WIDTH, is_long, fills))
 
 #define FOR_EACH_STRIP(strip, tile) FOR_EACH_STRIP_OF(strip, tile, SHORT_ROWS)
 

@@ -73,6 +73,17 @@ TEST_P(InPlace, LayerNorm) {
     });
 }
 
+// A CPU's cores share out this image's pixels, and all need the moments of the whole.
+TEST_P(InPlace, GroupNormOfOneImage) {
+    x = {handle, reference::random_reals(
+                     arranged(miopenFloat, {1, 21, 57, 59}, Arrangement::channels_last), 1)};
+    expect_same_result([&](auto described, void* y) {
+        return miopenGroupNormForward(handle, MIOPEN_ELEMENTWISE_AFFINE, x.descriptor, x.data(),
+                                      nullptr, nullptr, nullptr, nullptr, 3, 1e-5F, described, y,
+                                      nullptr, nullptr, nullptr, nullptr);
+    });
+}
+
 TEST_P(InPlace, TensorOperations) {
     const Call copy = [&](auto described, void* y) {
         return miopenTransformTensor(handle, &one, x.descriptor, x.data(), &zero, described, y);

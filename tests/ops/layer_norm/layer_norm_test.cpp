@@ -73,10 +73,12 @@ const std::vector<NormCase> hard_and_large{
 const std::vector<NormCase> on_a_cpu{
     {"layer_short_rows", Kind::layer, {3301, 5}, 1},
     {"layer_several_strips", Kind::layer, {17, 1003}, 1},
+    {"layer_one_item", Kind::layer, {3, 1003}, 1},
     {"layer_plain", Kind::layer, {61, 269}, 1, miopenFloat, channels_first, miopenFloat, false},
     {"add", Kind::add, {61, 269}, 1},
     {"group_planes", Kind::group, {3, 114, 7, 7}, 6},
     {"group_pixels", Kind::group, {2, 1035, 3, 3}, 45, miopenFloat, channels_last},
+    {"group_pixels_in_parts", Kind::group, {1, 21, 57, 59}, 3, miopenFloat, channels_last},
     {"t5", Kind::t5, {61, 269}, 1, miopenBFloat16, channels_first, miopenFloat},
 };
 // clang-format on

@@ -84,6 +84,12 @@ const std::vector<PoolingCase> on_a_cpu{
     {"planes", {3, 19, 17, 18}, {maximum, {3, 2}, {1, 2}, {2, 1}}},
     {"volumes", {2, 9, 9, 11, 10}, {maximum, {2, 2, 3}, {1, 0, 1}, {2, 3, 3}}, miopenHalf, channels_first, channels_first, miopenIndexUint16, in_image},
     {"wide_means", {2, 5, 41, 43}, {average, {3, 19}, {1, 4}, {2, 7}}},
+    {"large_planes", {1, 3, 71, 67}, {maximum, {3, 2}, {1, 2}, {1, 1}}},
+    {"wide_maxima", {2, 35, 15, 14}, {maximum, {11, 11}, {5, 5}, {1, 1}}, miopenFloat, channels_last},
+    {"overlapping_halves", {3, 19, 17, 18}, {maximum, {3, 3}, {1, 1}, {2, 1}}, miopenHalf},
+    {"maxima_of_few_channels", {2, 3, 41, 43}, {maximum, {3, 3}, {3, 1}, {2, 2}}, miopenFloat, channels_last},
+    {"means_of_few_channels", {2, 3, 41, 43}, {average, {3, 3}, {3, 1}, {2, 2}}, miopenFloat, channels_last},
+    {"global_in_parts", {1, 19, 61, 63}, {average, {61, 63}, {0, 0}, {1, 1}}, miopenFloat, channels_last},
     {"global_planes", {3, 113, 7, 7}, {average, {7, 7}, {0, 0}, {1, 1}}},
     {"global_pixels", {3, 113, 7, 7}, {inclusive, {7, 7}, {0, 0}, {1, 1}}, miopenFloat, channels_last},
 };

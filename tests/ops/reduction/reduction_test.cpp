@@ -71,6 +71,8 @@ const std::vector<ReductionCase> on_a_cpu{
     {"largest_in_parts", MIOPEN_REDUCE_TENSOR_MAX, {140003}, {1}},
     {"least_across_in_parts", MIOPEN_REDUCE_TENSOR_MIN, {7001, 19}, {1, 19}},
     {"magnitude_of_planes", MIOPEN_REDUCE_TENSOR_AMAX, {2, 7, 5, 301}, {2, 1, 5, 1}, miopenBFloat16},
+    {"least_of_batches_in_parts", MIOPEN_REDUCE_TENSOR_MIN, {37, 3, 101, 19}, {1, 3, 1, 19}},
+    {"mean_of_batches", MIOPEN_REDUCE_TENSOR_AVG, {3, 5, 7, 3, 11}, {1, 5, 1, 3, 1}},
     {"product", MIOPEN_REDUCE_TENSOR_MUL, {1901, 9}, {1901, 1}},
     {"norm1_across", MIOPEN_REDUCE_TENSOR_NORM1, {17, 1031}, {1, 1031}},
     {"norm2_in_parts", MIOPEN_REDUCE_TENSOR_NORM2, {140003}, {1}},

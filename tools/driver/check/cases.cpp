@@ -120,8 +120,9 @@ constexpr auto table = std::to_array<Cases>({
         rnn -m lstm -l 2 -k 3 -n 3,2,1 -W 5 -H 7 -r 1 -b 1
         rnn -m gru -k 3 -n 3,2,1 -W 5 -H 7 -q 1)"},
     {"LayerNormCpu", R"(
-        layernorm -X 61x269 -o 1 -m 1
-        groupnorm -X 2x36x15x17 -g 4 -m 1 --layout NHWC)"},
+        layernorm -X 61x269 -o 1 -m 1 -F 1
+        layernorm -X 131x269 -o 1 -m 1 -F 2
+        groupnorm -X 1x36x45x47 -g 4 -m 1 --layout NHWC)"},
     {"LayerNormTuned", "layernormfp16 -X 37x1000 -o 1 -m 1"},
     {"LayerNormGeneral", R"(
         layernorm -X 3x70 -o 1 -m 1
@@ -130,6 +131,7 @@ constexpr auto table = std::to_array<Cases>({
         groupnorm -X 2x4x3x5 -g 2 -m 1)"},
     {"PoolingCpu", R"(
         pool -W 1x83x15x14,NHWC -p 1 -q 1 -u 2 -v 2
+        pool -W 3x19x7x7,NCHW -m avg -y 7 -x 7 -F 2
         pool -W 3x19x17x18,NCHW -p 1 -q 1 -u 2 -v 2 -F 2)"},
     {"PoolingTuned", R"(
         poolfp16 -W 2x32x23x23,NHWC -p 1 -q 1 -u 2 -v 2
