@@ -34,15 +34,20 @@ bool is_global_average(const Problem& problem, const DeviceFacts& device) {
            planes_as_rows(problem);
 }
 
+/// Forward, each row of a window is a sum of its own.
+bool has_too_many_rows(const Problem& problem) {
+    const kernel::Pooling shape = lower(problem);
+    const int64_t terms = terms_of_a_sum(shape, problem.direction);
+    const int64_t row_terms = terms_along(shape.axes[POOLING_WIDTH], problem.direction);
+    return terms > most_terms && row_terms + terms / row_terms > most_terms;
+}
+
 bool can_take_pixels(const Problem& problem) {
     const kernel::Pooling shape = lower(problem);
     const kernel::PoolingAxis& channels = shape.axes[POOLING_CHANNELS];
-    // Forward, each row of a window is a sum of its own.
     int64_t terms = terms_of_a_sum(shape, problem.direction);
-    if (problem.direction == Direction::forward && terms > most_terms) {
-        const int64_t row_terms = terms_along(shape.axes[POOLING_WIDTH], problem.direction);
-        terms = row_terms + terms / row_terms;
-    }
+    if (problem.direction == Direction::forward)
+        terms = std::min(terms, terms_along(shape.axes[POOLING_WIDTH], problem.direction));
     return channels.x_stride == 1 && channels.y_stride == 1 &&
            (problem.index_bytes == 0 || channels.index_stride == 1) && channels.input > 1 &&
            terms <= most_terms;
@@ -83,9 +88,11 @@ bool can_sum_in_dx(const Problem& problem) {
 bool can_scatter(const Problem& problem) {
     const bool has_pixels =
         problem.x.is_packed_channels_last() && problem.y.is_packed_channels_last();
+    const int64_t image_size = problem.x.element_count() / images_of(problem);
     return problem.direction == Direction::backward && (has_planes(problem) || has_pixels) &&
-           (problem.pooling.mode == miopenPoolingMax ? can_find_maxima(problem)
-                                                     : can_sum_in_dx(problem));
+           (problem.pooling.mode != miopenPoolingMax || can_find_maxima(problem)) &&
+           (can_sum_in_dx(problem) ||
+            image_size * size_of(miopenDouble) <= Plan::max_scratch_bytes);
 }
 
 /// Gathering lists the windows that cover each pixel, which few channels do not repay, and for a
@@ -117,8 +124,9 @@ Plan in_pixels(const Problem& problem, const DeviceFacts& device) {
     const int64_t rows = written.product() / (written[1] * written[written.size() - 1]);
     const auto lanes =
         static_cast<unsigned>(std::min<int64_t>(written[1], cpu::vector_width(device)));
-    const ProgramSpec program = cpu::program("kernels_cl/cpu/pooling/pixels.cl", problem.x.type,
-                                             static_cast<int>(std::bit_floor(lanes)));
+    ProgramSpec program = cpu::program("kernels_cl/cpu/pooling/pixels.cl", problem.x.type,
+                                       static_cast<int>(std::bit_floor(lanes)));
+    program.define({{"SUMS_IN_DOUBLE", is_forward && has_too_many_rows(problem)}});
     return {.launches = {launch_of(problem, lower(problem), program,
                                    is_forward ? "pool_pixels" : "gather_pixels",
                                    cpu::grid_for(rows, device))}};
@@ -133,16 +141,17 @@ Plan by_scattering(const Problem& problem, const DeviceFacts& device) {
     // The kernel keeps 32 bytes on its stack for each element of a batch.
     const int64_t batch_elements = device.scarce_stack_bytes == 0 ? 4096 : 1024;
     // A block of dx fits a first-level cache, and its dy is one of the kernel's batches. But an
-    // average's block has at least enough images to share the work on each window.
+    // average's block has enough images to share the work on each window, unless it needs scratch
+    // memory.
     constexpr int64_t block_elements = 4096;
-    const int64_t least_images = problem.pooling.mode == miopenPoolingMax ? 1 : 4;
+    const bool sums_in_double = !can_sum_in_dx(problem);
+    const int64_t least_images = problem.pooling.mode == miopenPoolingMax || sums_in_double ? 1 : 4;
     const int64_t block_images = std::max(
         std::min(block_elements / images.x_stride, batch_elements / images.y_stride), least_images);
 
     Plan plan;
     Grid grid = cpu::grid_for(images.input, device);
-    const bool sums_apart = !can_sum_in_dx(problem);
-    if (sums_apart) {
+    if (sums_in_double) {
         const int64_t block_bytes = block_images * images.x_stride * size_of(miopenDouble);
         grid.groups[0] = std::min<int64_t>(
             {images.input, device.compute_units, Plan::max_scratch_bytes / block_bytes});
@@ -151,10 +160,10 @@ Plan by_scattering(const Problem& problem, const DeviceFacts& device) {
     ProgramSpec program = cpu::program("kernels_cl/cpu/pooling/scatter.cl", problem.x.type,
                                        cpu::vector_width(device));
     program.define({{"CHANNELS_LAST", channels_of_an_image(problem) > 1},
-                    {"SUMS_APART", sums_apart},
+                    {"SUMS_IN_DOUBLE", sums_in_double},
                     {"BATCH", batch_elements}});
     Launch launch = launch_of(problem, shape, program, "scatter_gradients", grid);
-    launch.arguments.emplace_back(BufferArgument{sums_apart ? temporary_slot : empty_slot});
+    launch.arguments.emplace_back(BufferArgument{sums_in_double ? temporary_slot : empty_slot});
     launch.arguments.emplace_back(constant(static_cast<int>(block_images)));
     plan.launches = {launch};
     return plan;
@@ -192,8 +201,7 @@ struct Cpu {
              "at most 2^30 elements in a tensor or a window"},
             {!problem.may_overwrite(slot::x), "a window that cannot work in place"},
             {can_take_pixels(problem) || can_scatter(problem),
-             "a global average, a maximum's gradient, or short sums with channels last or in a "
-             "gradient"},
+             "a global average, a packed gradient, or short sums with channels last"},
         });
     }
 

@@ -1,6 +1,9 @@
 // Pooling and its gradient on a CPU, with channels last. An item writes whole rows of pixels, and a
 // pixel in blocks of channels that stay in registers. Backward, a pixel gathers from the windows
 // that cover it. For few channels the solver narrows the vectors, down to a WIDTH of 2.
+//
+// Defined by the solver, besides what windows.cl needs: SUMS_IN_DOUBLE if the rows of a window are
+// too many to add in fp32.
 #include "kernels_cl/cpu/pooling/windows.cl"
 
 #define BLOCK_VECTORS 4
@@ -86,13 +89,19 @@ FUNCTION void take_maxima(const Pooling* shape, Tensors given, Pixel output, Box
 }
 
 // The sum of a window could overflow where its mean does not, so its terms are shrunk by a power of
-// two. The solver takes no window of more elements than the inverse.
+// two. No sum in fp32 has more elements than the inverse.
 #define SHRINKAGE 0x1p-12f
+
+#if SUMS_IN_DOUBLE
+#define TOTAL VECTOR_OF(double)
+#else
+#define TOTAL VECTOR_OF(float)
+#endif
 
 // A window's rows are summed apart, so that its error grows with its sides and not with its area.
 FUNCTION void take_means(const Pooling* shape, Tensors given, Pixel output, Box window,
                          Block block) {
-    Vector totals[BLOCK_VECTORS] = {0};
+    TOTAL totals[BLOCK_VECTORS] = {0};
     FOR_EACH_ROW(depth, height, window) {
         Vector sums[BLOCK_VECTORS] = {0};
         FOR_EACH_IN(width, window.width) {
@@ -101,12 +110,12 @@ FUNCTION void take_means(const Pooling* shape, Tensors given, Pixel output, Box 
             FOR_EACH_VECTOR(i, block)
             sums[i] += SHRINKAGE * load_vector(given.x, offset + block.channel + i * WIDTH);
         }
-        FOR_EACH_VECTOR(i, block) totals[i] += sums[i];
+        FOR_EACH_VECTOR(i, block) totals[i] += CONVERT(TOTAL)(sums[i]);
     }
     const float weight = weight_in(shape, output) / SHRINKAGE;
     FOR_EACH_VECTOR(i, block) {
         store_vector(given.y, OFFSET_OF(output, y_stride) + block.channel + i * WIDTH,
-                     totals[i] * weight);
+                     WIDE(convert_float)(totals[i] * weight));
     }
 }
 

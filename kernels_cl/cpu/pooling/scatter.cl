@@ -2,13 +2,49 @@
 // element of dy where it belongs. The tensors are packed. With channels first, each plane counts as
 // an image of one channel.
 //
-// Defined by the solver, besides what windows.cl needs: CHANNELS_LAST; SUMS_APART if a maximum's
-// sums are in fp64 scratch memory, because dx would round them too often; and BATCH, the number of
+// Defined by the solver, besides what windows.cl needs: CHANNELS_LAST; SUMS_IN_DOUBLE if the sums
+// are in fp64 scratch memory, because dx would round them too often; and BATCH, the number of
 // elements of dy whose targets are found before the first of them is added.
 #include "kernels_cl/cpu/pooling/windows.cl"
 
-FUNCTION void add_to(global void* dx, index_t offset, float term) {
-    store_element(TYPE, dx, offset, load_element(TYPE, dx, offset) + term);
+// Where a block of dx is summed. Offsets count from the start of dx.
+typedef struct {
+    global void* dx;
+    global double* scratch;
+    index_t start;
+    index_t size;
+} Sums;
+
+FUNCTION void add_to(Sums sums, index_t offset, float term) {
+    if (SUMS_IN_DOUBLE) {
+        sums.scratch[offset - sums.start] += term;
+    } else {
+        store_element(TYPE, sums.dx, offset, load_element(TYPE, sums.dx, offset) + term);
+    }
+}
+
+FUNCTION void add_to_run(Sums sums, index_t offset, int count, float term) {
+    if (SUMS_IN_DOUBLE) {
+        for (int i = 0; i < count; ++i) add_to(sums, offset + i, term);
+        return;
+    }
+    const index_t end = offset + count;
+    NO_UNROLL
+    for (; offset + WIDTH <= end; offset += WIDTH)
+        store_vector(sums.dx, offset, load_vector(sums.dx, offset) + term);
+    UNROLL
+    for (int lane = 0; lane < WIDTH - 1 && offset + lane < end; ++lane)
+        add_to(sums, offset + lane, term);
+}
+
+FUNCTION void clear(Sums sums) {
+    if (SUMS_IN_DOUBLE) {
+        for (index_t i = 0; i < sums.size; ++i) sums.scratch[i] = 0;
+        return;
+    }
+    index_t i = 0;
+    for (; i + WIDTH <= sums.size; i += WIDTH) store_vector(sums.dx, sums.start + i, 0);
+    store_some(sums.dx, sums.start + i, (int)(sums.size - i), 0);
 }
 
 // As divmod(), for places up to 2^21. A CPU cannot divide vectors of integers, so these are floats.
@@ -74,15 +110,12 @@ typedef struct {
     Windows windows[BATCH / WIDTH];
 } Batch;
 
-FUNCTION void scatter_to_maxima(const Pooling* shape, Range images, Batch* batch, global void* dx,
-                                global double* sums, global const void* dy,
-                                global const STORED_INDEX* indices) {
-    const index_t x_start = images.first * shape->axes[POOLING_IMAGES].x_stride;
+FUNCTION void scatter_to_maxima(const Pooling* shape, Range images, Batch* batch, Sums sums,
+                                global const void* dy, global const STORED_INDEX* indices) {
     const index_t y_start = images.first * shape->axes[POOLING_IMAGES].y_stride;
     const int places = images.count * (int)shape->axes[POOLING_IMAGES].y_stride;
     // The next block is fetched meanwhile, if a second-level cache has room for it.
-    const index_t size = images.count * shape->axes[POOLING_IMAGES].x_stride;
-    const index_t lookahead = size <= 32768 ? size : 0;
+    const index_t next_block = sums.start + (sums.size <= 32768 ? sums.size : 0);
     for (int first = 0; first < places; first += BATCH) {
         const int count = min(places - first, BATCH);
         for (int i = 0; batch->first != first && i * WIDTH < count; ++i) {
@@ -103,48 +136,34 @@ FUNCTION void scatter_to_maxima(const Pooling* shape, Range images, Batch* batch
         for (int i = 0; i < count; ++i) {
             const int target = targets.lanes[i];
             if (__builtin_expect(target < 0, false)) continue;
-            const float term = load_element(TYPE, dy, y_start + first + i);
-            fetch_ahead(dx, x_start + lookahead + target);
-            if (SUMS_APART) {
-                sums[target] += term;
-            } else {
-                add_to(dx, x_start + target, term);
-            }
+            fetch_ahead(sums.dx, next_block + target);
+            add_to(sums, sums.start + target, load_element(TYPE, dy, y_start + first + i));
         }
     }
 }
 
-FUNCTION void add_to_window(const Pooling* shape, global void* dx, int image, Box window,
-                            float share) {
-    FOR_EACH_ROW(depth, height, window) {
-        index_t offset = OFFSET_OF(((Pixel){image, depth, height, window.width.first}), x_stride);
-        const index_t end = offset + window.width.count;
-        NO_UNROLL
-        for (; offset + WIDTH <= end; offset += WIDTH)
-            store_vector(dx, offset, load_vector(dx, offset) + share);
-        UNROLL
-        for (int lane = 0; lane < WIDTH - 1 && offset + lane < end; ++lane)
-            add_to(dx, offset + lane, share);
-    }
-}
-
-// With channels last, a window's pixels get the channels of one pixel of dy.
-FUNCTION void add_to_pixels(const Pooling* shape, global void* dx, int image, Box window,
-                            float weight, global const void* dy, index_t in_y) {
+// With channels last, each pixel of the window gets all the channels that start at `in_y`.
+FUNCTION void add_to_window(const Pooling* shape, Sums sums, int image, Box window, float weight,
+                            global const void* dy, index_t in_y) {
     const int channels = shape->axes[POOLING_CHANNELS].input;
+    const float share = weight * load_element(TYPE, dy, in_y);
     FOR_EACH_ROW(depth, height, window) {
         const index_t start =
             OFFSET_OF(((Pixel){image, depth, height, window.width.first}), x_stride);
+        if (!CHANNELS_LAST) {
+            add_to_run(sums, start, window.width.count, share);
+            continue;
+        }
         NO_UNROLL
         for (int i = 0, channel = 0; i < window.width.count * channels; ++i) {
-            add_to(dx, start + i, weight * load_element(TYPE, dy, in_y + channel));
+            add_to(sums, start + i, weight * load_element(TYPE, dy, in_y + channel));
             if (++channel == channels) channel = 0;
         }
     }
 }
 
 // The images are innermost, so that they share the work on each window.
-FUNCTION void scatter_to_windows(const Pooling* shape, Range images, global void* dx,
+FUNCTION void scatter_to_windows(const Pooling* shape, Range images, Sums sums,
                                  global const void* dy) {
     const Box outputs = {{0, HAS_DEPTH ? shape->axes[POOLING_DEPTH].output : 1},
                          {0, shape->axes[POOLING_HEIGHT].output},
@@ -155,47 +174,32 @@ FUNCTION void scatter_to_windows(const Pooling* shape, Range images, global void
             const float weight = weight_in(shape, (Pixel){0, depth, height, width});
             FOR_EACH_IN(image, images) {
                 const index_t offset = OFFSET_OF(((Pixel){image, depth, height, width}), y_stride);
-                if (CHANNELS_LAST) {
-                    add_to_pixels(shape, dx, image, window, weight, dy, offset);
-                } else {
-                    add_to_window(shape, dx, image, window,
-                                  weight * load_element(TYPE, dy, offset));
-                }
+                add_to_window(shape, sums, image, window, weight, dy, offset);
             }
         }
     }
 }
 
-FUNCTION void clear(global void* dx, index_t offset, index_t end) {
-    for (; offset + WIDTH <= end; offset += WIDTH) store_vector(dx, offset, 0);
-    store_some(dx, offset, (int)(end - offset), 0);
-}
-
 CPU_KERNEL scatter_gradients(const Pooling shape, BUFFER(void, dx), BUFFER(const void, dy),
-                             BUFFER(const void, indices), BUFFER(double, sums),
+                             BUFFER(const void, indices), BUFFER(double, scratch),
                              const int block_images) {
-    global void* dx = START_OF(dx);
     const Range own = own_range(0, shape.axes[POOLING_IMAGES].input);
     const index_t image_size = shape.axes[POOLING_IMAGES].x_stride;
-    global double* sums = START_OF(sums);
-    sums += group_id(0) * block_images * image_size;
+    global double* scratch = START_OF(scratch);
+    if (SUMS_IN_DOUBLE) scratch += group_id(0) * block_images * image_size;
     Batch batch;
     batch.first = -1;
     for (int done = 0; done < own.count; done += block_images) {
         const Range images = {own.first + done, min(own.count - done, block_images)};
-        const index_t start = images.first * image_size;
-        const index_t size = images.count * image_size;
-        if (SUMS_APART) {
-            for (index_t i = 0; i < size; ++i) sums[i] = 0;
-        } else {
-            clear(dx, start, start + size);
-        }
+        const Sums sums = {START_OF(dx), scratch, images.first * image_size,
+                           images.count * image_size};
+        clear(sums);
         if (IS_MAXIMUM) {
-            scatter_to_maxima(&shape, images, &batch, dx, sums, START_OF(dy), START_OF(indices));
+            scatter_to_maxima(&shape, images, &batch, sums, START_OF(dy), START_OF(indices));
         } else {
-            scatter_to_windows(&shape, images, dx, START_OF(dy));
+            scatter_to_windows(&shape, images, sums, START_OF(dy));
         }
-        for (index_t i = 0; SUMS_APART && i < size; ++i)
-            store_element(TYPE, dx, start + i, sums[i]);
+        for (index_t i = 0; SUMS_IN_DOUBLE && i < sums.size; ++i)
+            store_element(TYPE, sums.dx, sums.start + i, scratch[i]);
     }
 }

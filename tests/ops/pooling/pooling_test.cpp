@@ -86,6 +86,8 @@ const std::vector<PoolingCase> on_a_cpu{
     {"wide_means", {2, 5, 41, 43}, {average, {3, 19}, {1, 4}, {2, 7}}},
     {"large_planes", {1, 3, 71, 67}, {maximum, {3, 2}, {1, 2}, {1, 1}}},
     {"wide_maxima", {2, 35, 15, 14}, {maximum, {11, 11}, {5, 5}, {1, 1}}, miopenFloat, channels_last},
+    {"tall_means", {1, 9, 130, 9}, {average, {110, 3}, {50, 1}, {1, 2}}, miopenFloat, channels_last},
+    {"overlapping_means", {3, 5, 17, 18}, {inclusive, {11, 11}, {5, 5}, {1, 1}}},
     {"overlapping_halves", {3, 19, 17, 18}, {maximum, {3, 3}, {1, 1}, {2, 1}}, miopenHalf},
     {"maxima_of_few_channels", {2, 3, 41, 43}, {maximum, {3, 3}, {3, 1}, {2, 2}}, miopenFloat, channels_last},
     {"means_of_few_channels", {2, 3, 41, 43}, {average, {3, 3}, {3, 1}, {2, 2}}, miopenFloat, channels_last},
