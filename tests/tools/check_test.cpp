@@ -29,7 +29,8 @@ protected:
     /** Two problems that share a program. */
     Outcome convolve(std::string_view fault, std::string_view kernel) const {
         write("two.txt",
-              "conv -n 2 -c 35 -H 15 -W 13 -k 70 -F 1\nconv -n 3 -c 35 -H 15 -W 13 -k 70 -F 1");
+              "conv -n 2 -c 35 -H 15 -W 13 -k 70 -x 2 -F 1\nconv -n 3 -c 35 -H 15 -W 13 -k 70 -x 2 "
+              "-F 1");
         return run_with(fault, kernel, "tandem run two.txt");
     }
 };

@@ -8,6 +8,7 @@ std::span<const Solver* const> solvers() {
         // For CPUs.
         TANDEM_SOLVER(cpu_depthwise_solver),
         TANDEM_SOLVER(cpu_depthwise_nchw_solver),
+        TANDEM_SOLVER(cpu_group_lanes_solver),
         TANDEM_SOLVER(cpu_winograd_solver),
         TANDEM_SOLVER(cpu_vector_solver),
         // For few channels in a group.

@@ -24,18 +24,22 @@ struct CpuVector {
         constexpr int page_floats = 1024;
         const auto [gemm, matmul, slots] = Lowered(problem);
         const auto b_length = [&](int axis) { return static_cast<int>(problem.b.lengths[axis]); };
+        const int reads_in_place =
+            gemm.type == miopenFloat && matmul.a.k == 1 && matmul.a.mn % page_floats != 0;
+        // The chunks of K are of equal length, in whole vectors.
+        const int k = std::max(gemm.shape.k, 1);
+        const auto chunk = static_cast<int>(
+            round_up(divide_up(k, divide_up(k, config.chunk)), cpu::RegisterTile(device).width));
         Plan plan;
         cpu::append(plan, gemm,
                     {.file = "kernels_cl/cpu/matmul/blocked.cl",
                      .kernel = "multiply_blocks",
-                     .arguments = {constant(matmul)},
+                     .arguments = {constant(matmul), constant(chunk), constant(reads_in_place)},
                      .set_up_arguments = {constant(kernel::Matmul{.b = matmul.b})},
-                     .copies_a_along_m = matmul.a.mn == 1 && matmul.a.k > 1,
-                     .reads_a_in_place = gemm.type == miopenFloat && matmul.a.k == 1 &&
-                                         matmul.a.mn % page_floats != 0,
+                     .definitions = {{"A_ALONG_M", matmul.a.mn == 1 && matmul.a.k > 1}},
                      .b_batch = {b_length(0), b_length(1), b_length(2)},
                      .slots = slots},
-                    config, device);
+                    cpu::share_out(gemm, config, {divide_up(k, chunk)}, device), device);
         return plan;
     }
 };
@@ -75,7 +79,7 @@ struct CpuFewRows {
             {constant(matmul), constant(gemm.shape), BufferArgument{slots[0]},
              BufferArgument{slots[1]}}};
         launch.program.define({{"ROWS", gemm.m() == 1 ? 1 : 4}, {"COLUMNS", columns}});
-        gemm::append_epilogue_arguments(launch.arguments, gemm.output_type());
+        cpu::append_epilogue(launch, gemm.epilogue);
         return {.launches = {launch}};
     }
 };

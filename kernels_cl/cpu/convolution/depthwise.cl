@@ -1,302 +1,370 @@
-// Depthwise convolution on a CPU, for tensors with their channels last. The work is bound by
-// loads, so an item takes a strip of neighbouring outputs at a time, which share each weight's
-// load. Shapes here are always those of a forward convolution, or of a data gradient's phase.
+// Depthwise convolution of at most 3x3 taps on a CPU, for tensors with their channels last. So few
+// taps cannot repay a copy of the input. It is read in place, by passes over a rectangle of outputs
+// with one vector of channels, whose weights or their gradients stay in registers.
 //
-// Defined by the solver: MAX_CHANNELS and MAX_WEIGHTS, of an item.
+// A box's rows and columns are cut into segments, whose outputs all meet the input through the same
+// taps. That takes care of the padding and of a strided data gradient's phases, and leaves no test
+// in a pass.
+//
+// Defined by the solver: IS_WGRAD.
 #include "kernels_cl/cpu/gemm/epilogue.cl"
 // After the choice of Value.
 #include "kernels_cl/common/correlation.cl"
+#include "kernels_cl/cpu/convolution/boxes.cl"
+#include "kernels_cl/cpu/convolution/depthwise.h"
+#include "kernels_cl/cpu/gemm/blocking.h"
 
-// Outputs of a row: enough independent accumulators to hide the latency of a multiply-add.
-// list_row() has a lane for each.
-#define STRIP 8
+#define MAX_TAPS (MAX_SIDE * MAX_SIDE)
+#define MAX_VECTORS (MAX_CHANNELS / WIDTH)
 
-// The vectors of channels that an item takes. The tensor's last overlaps the one before it.
-typedef struct {
-    int first_channel;
-    int vectors;
-    int whole;  // How many of them do not overlap.
-    int last_start;
-} OwnChannels;
-
-FUNCTION OwnChannels own_channels(const Correlation* shape) {
-    const Range vectors = own_range(1, (shape->groups - 1) / WIDTH + 1);
-    const int whole = min(vectors.count, shape->groups / WIDTH - vectors.first);
-    const OwnChannels own = {vectors.first * WIDTH, vectors.count, whole, shape->groups - WIDTH};
-    return own;
-}
-
-FUNCTION int channel_of(OwnChannels own, int vector) {
-    return min(own.first_channel + vector * WIDTH, own.last_start);
-}
-
-// In channels, from the item's first vector.
-FUNCTION int distance_of(OwnChannels own, int vector) {
-    return channel_of(own, vector) - channel_of(own, 0);
-}
-
-// Where each of a strip's outputs finds the item's first channel for a tap: in the input, or else
-// in a pixel of zeros. The inner loop then needs no test for padding.
-typedef union {
-    ulong8 lanes;
-    ulong each[STRIP];
-} Addresses;
-
-// The taps whose rows meet the input.
+// The taps along one axis through which an output meets the input, and where they do.
 typedef struct {
     int count;
-    int numbers[MAX_WEIGHTS / WIDTH];
-    Addresses addresses[MAX_WEIGHTS / WIDTH];
-    float zeros[MAX_CHANNELS];
-} Taps;
+    int taps[MAX_SIDE];
+    int coordinates[MAX_SIDE];
+} Window;
 
-FUNCTION void open_taps(Taps* taps) {
-    for (int channel = 0; channel < MAX_CHANNELS; ++channel) taps->zeros[channel] = 0;
-}
-
-// Adds the taps of one row of the filter, which meets the input's row that starts at `row`.
-FUNCTION void list_row(Taps* taps, const Correlation* shape, ulong row, int first_number,
-                       int first_output) {
-    const Axis axis = shape->axes[2];
-    const long8 outputs = first_output + (long8)(0, 1, 2, 3, 4, 5, 6, 7);
-    const long step = shape->input.spatial[2] * BYTES_OF(TYPE);
-    long8 columns = outputs * axis.stride - axis.padding;
-    long8 addresses = (long)row + columns * step;
+// The input's dilation is 1 or 2.
+FUNCTION Window window_of(Axis axis, int output) {
+    const int shift = axis.input_dilation - 1;
+    Window window = {0};
     NO_UNROLL
     for (int tap = 0; tap < axis.taps; ++tap) {
-        const long8 meets = columns >= 0 && columns < axis.input && outputs < axis.output;
-        taps->addresses[taps->count + tap].lanes =
-            meets ? as_ulong8(addresses) : (ulong8)(size_t)taps->zeros;
-        taps->numbers[taps->count + tap] = first_number + tap;
-        columns += axis.dilation;
-        addresses += axis.dilation * step;
+        const int coordinate = coordinate_of(axis, output, tap);
+        if ((coordinate & shift) != 0 || !is_within(coordinate >> shift, axis.input)) continue;
+        window.taps[window.count] = tap;
+        window.coordinates[window.count++] = coordinate >> shift;
     }
-    taps->count += axis.taps;
+    return window;
 }
 
-FUNCTION void list_taps(Taps* taps, const Correlation* shape, global const void* input, Position at,
-                        OwnChannels own) {
-    const Axis* axes = shape->axes;
-    Position source = {channel_of(own, 0), at.outer, 0, {0, 0, 0}};
-    taps->count = 0;
-    for (int layer = 0; layer < axes[0].taps; ++layer) {
-        source.spatial[0] = coordinate_of(axes[0], at.spatial[0], layer);
-        for (int row = 0; is_within(source.spatial[0], axes[0].input) && row < axes[1].taps;
-             ++row) {
-            source.spatial[1] = coordinate_of(axes[1], at.spatial[1], row);
-            if (!is_within(source.spatial[1], axes[1].input)) continue;
-            list_row(taps, shape, (size_t)input + offset_in(&shape->input, source) * BYTES_OF(TYPE),
-                     (layer * axes[1].taps + row) * axes[2].taps, at.spatial[2]);
-        }
-    }
-}
+// Outputs of one phase, and the first one's window.
+typedef struct {
+    Range outputs;
+    Window window;
+} Segment;
 
-FUNCTION global const void* address_of(const Taps* taps, int index, int output) {
-    return (global const void*)(size_t)taps->addresses[index].each[output];
-}
+// One side of a box.
+typedef struct {
+    int first_output;
+    int count;
+    Segment segments[MAX_BOX_PIXELS];
+} Side;
 
-FUNCTION Vector load_tap(const Taps* taps, int index, int output, int distance) {
-    return load_vector(address_of(taps, index, output), distance);
-}
-
-// Going along the channels of several pixels at once defeats the processor's own prefetching. The
-// last taps, a stride's worth along each axis, find what is not yet in the cache.
-FUNCTION void fetch_next_strip(const Correlation* shape, const Taps* taps, int distance) {
-    const Axis columns = shape->axes[2];
-    const index_t ahead = distance + (index_t)STRIP * columns.stride * shape->input.spatial[2];
-    const index_t first = taps->count - (index_t)shape->axes[1].stride * columns.taps;
-    NO_UNROLL
-    for (int end = taps->count; end > 0 && end > first; end -= columns.taps) {
+STAGE void cut_side(Side* side, const Axis* axis, int first, int extent) {
+    if (side->first_output == first) return;
+    side->first_output = first;
+    side->count = 0;
+    for (int phase = 0; phase < axis->input_dilation; ++phase) {
+        Segment* last = 0;
         NO_UNROLL
-        for (int index = end - min(columns.stride, columns.taps); index < end; ++index) {
-            UNROLL
-            for (int i = 0; i < STRIP; ++i) fetch_ahead(address_of(taps, index, i), ahead);
+        for (int output = first + phase; output < first + extent; output += axis->input_dilation) {
+            const Window window = window_of(*axis, output);
+            if (!last || last->window.count != window.count ||
+                last->window.taps[0] != window.taps[0]) {
+                last = &side->segments[side->count++];
+                *last = (Segment){{output, 0}, window};
+            }
+            ++last->outputs.count;
         }
     }
 }
 
-FUNCTION void add_taps(Vector* acc, const Taps* taps, int distance, const Vector* weights) {
+// How a pass moves through a tensor, in bytes.
+typedef struct {
+    long across;
+    long down;
+    long ahead;  // To the box below.
+} Moves;
+
+// An item's tensors and channels. Its last vector may overlap the one before it.
+typedef struct {
+    const Correlation* shape;
+    global const void* input;
+    global const void* gradients;  // Of the output, in a weight gradient.
+    Range vectors;
+    Moves in_input;
+    Moves in_output;
+    FoldedEpilogue epilogue;
+    bool stores_sums;                       // Whether the epilogue changes nothing.
+    Vector filters[MAX_VECTORS][MAX_TAPS];  // The weights, or the sums of their gradient.
+    ScaleBias scales[MAX_VECTORS];
+} Item;
+
+FUNCTION int channel_of(const Item* item, int vector) {
+    return min((item->vectors.first + vector) * WIDTH, item->shape->groups - WIDTH);
+}
+
+// A segment of rows by one of columns. Offsets are those of its first output, and of the first
+// channel.
+typedef struct {
+    int rows;  // Of its window, as are the columns.
+    int columns;
+    int height;
+    int width;
+    index_t output;
+    index_t input;  // At the window's first tap.
+    index_t row_step;
+    index_t column_step;
+    int taps[MAX_SIDE][MAX_SIDE];
+} Pass;
+
+// `rows` and `columns` should be constants, here and in all that follows.
+// clang-format off
+#define FOR_EACH_TAP(row, column, rows, columns)                 \
+    UNROLL for (int row = 0; row < MAX_SIDE; ++row)              \
+        UNROLL for (int column = 0; column < MAX_SIDE; ++column) \
+            if (row < (rows) && column < (columns))
+// clang-format on
+
+FUNCTION global char* moved(global const void* base, long bytes) {
+    return (global char*)base + bytes;
+}
+
+FUNCTION Vector load_tap(global const char* window, const Pass* pass, int row, int column) {
+    return load_vector(window, row * pass->row_step + column * pass->column_step);
+}
+
+// Passes at a pixel's stride defeat the processor's own prefetching, so each output fetches the
+// last tap of its like in the next box.
+FUNCTION long distance_ahead(const Item* item, const Pass* pass, int rows, int columns) {
+    const index_t last_tap = (rows - 1) * pass->row_step + (columns - 1) * pass->column_step;
+    return last_tap * BYTES_OF(TYPE) + item->in_input.ahead;
+}
+
+FUNCTION Vector sum_of_window(Vector weights[MAX_SIDE][MAX_SIDE], global const char* window,
+                              const Pass* pass, int rows, int columns) {
+    Vector of_rows[MAX_SIDE] = {0};
+    FOR_EACH_TAP(row, column, rows, columns)
+    of_rows[row] += weights[row][column] * load_tap(window, pass, row, column);
+    if (rows > 1) of_rows[0] += of_rows[1];
+    if (rows > 2) of_rows[0] += of_rows[2];
+    return of_rows[0];
+}
+
+// An epilogue that is not plain would take the weights' registers, so it has a loop of its own.
+STAGE void store_sums(const Item* item, const Pass* pass, int vector, const Vector* sums) {
+    const FoldedEpilogue epilogue = item->epilogue;
+    const ScaleBias scales = item->scales[vector];
     NO_UNROLL
-    for (int index = 0; index < taps->count; ++index) {
-        const Vector weight = weights[taps->numbers[index]];
-        UNROLL
-        for (int i = 0; i < STRIP; ++i) acc[i] += weight * load_tap(taps, index, i, distance);
+    for (int y = 0; y < pass->height; ++y) {
+        NO_UNROLL
+        for (int x = 0; x < pass->width; ++x) {
+            const long bytes = y * item->in_output.down + x * item->in_output.across;
+            store_folded(epilogue, pass->output + channel_of(item, vector) + bytes / BYTES_OF(TYPE),
+                         *sums++, scales, WIDTH);
+        }
     }
 }
 
-// Where a row of three taps moves one pixel at a time, each output needs only one new input.
-FUNCTION void add_sliding_taps(Vector* acc, const Taps* taps, int distance, const Vector* weights) {
+FUNCTION void convolve_pass(const Item* item, const Pass* given, int rows, int columns) {
+    const Pass pass = *given;
+    FoldedEpilogue epilogue = item->epilogue;
+    epilogue.blends = epilogue.has_residual = false;
+    const bool is_direct = TYPE == TYPE_F32 && is_plain(item->epilogue);
+    const bool applies = is_direct && !item->stores_sums;
+    const Moves from = item->in_input;
+    const Moves to =
+        is_direct ? item->in_output : (Moves){sizeof(Vector), pass.width * sizeof(Vector)};
+    const long ahead = distance_ahead(item, &pass, rows, columns);
+    Vector sums[MAX_BOX_PIXELS];
     NO_UNROLL
-    for (int index = 0; index < taps->count; index += 3) {
-        const Vector* row = weights + taps->numbers[index];
-        Vector left = load_tap(taps, index, 0, distance);
-        Vector middle = load_tap(taps, index + 1, 0, distance);
-        UNROLL
-        for (int i = 0; i < STRIP; ++i) {
-            const Vector right = load_tap(taps, index + 2, i, distance);
-            acc[i] += row[0] * left;
-            acc[i] += row[1] * middle;
-            acc[i] += row[2] * right;
-            left = middle;
-            middle = right;
+    for (int vector = 0; vector < item->vectors.count; ++vector) {
+        const index_t channel = channel_of(item, vector);
+        Vector weights[MAX_SIDE][MAX_SIDE];
+        FOR_EACH_TAP(row, column, rows, columns)
+        weights[row][column] = item->filters[vector][pass.taps[row][column]];
+        global const char* inputs = moved(item->input, (pass.input + channel) * BYTES_OF(TYPE));
+        char* outputs = is_direct
+                            ? (char*)((float*)as_private(epilogue.output) + pass.output + channel)
+                            : (char*)sums;
+        NO_UNROLL
+        for (int y = pass.height; y > 0; --y, inputs += from.down, outputs += to.down) {
+            global const char* window = inputs;
+            char* output = outputs;
+            NO_UNROLL
+            for (int x = pass.width; x > 0; --x, window += from.across, output += to.across) {
+                const Vector sum = sum_of_window(weights, window, &pass, rows, columns);
+                ((LooseVector*)output)->lanes =
+                    applies ? apply_folded(epilogue, item->scales[vector], sum, 0, 0) : sum;
+                PREFETCH(output, to.ahead, 2);
+                PREFETCH(window, ahead, 2);
+            }
+        }
+        if (!is_direct) store_sums(item, given, vector, sums);
+    }
+}
+
+FUNCTION void add_gradients_of_pass(Item* item, const Pass* given, int rows, int columns) {
+    const Pass pass = *given;
+    const Moves in_x = item->in_input;
+    const Moves in_dy = item->in_output;
+    const long ahead = distance_ahead(item, &pass, rows, columns);
+    NO_UNROLL
+    for (int vector = 0; rows > 0 && vector < item->vectors.count; ++vector) {
+        const index_t channel = channel_of(item, vector);
+        Vector sums[MAX_SIDE][MAX_SIDE] = {0};
+        global const char* inputs = moved(item->input, (pass.input + channel) * BYTES_OF(TYPE));
+        global const char* outputs =
+            moved(item->gradients, (pass.output + channel) * BYTES_OF(TYPE));
+        NO_UNROLL
+        for (int y = pass.height; y > 0; --y, inputs += in_x.down, outputs += in_dy.down) {
+            global const char* window = inputs;
+            global const char* output = outputs;
+            NO_UNROLL
+            for (int x = pass.width; x > 0; --x, window += in_x.across, output += in_dy.across) {
+                const Vector gradient = load_vector(output, 0);
+                FOR_EACH_TAP(row, column, rows, columns)
+                sums[row][column] += gradient * load_tap(window, &pass, row, column);
+                PREFETCH(output, in_dy.ahead, 2);
+                PREFETCH(window, ahead, 2);
+            }
+        }
+        FOR_EACH_TAP(row, column, rows, columns)
+        item->filters[vector][pass.taps[row][column]] += sums[row][column];
+    }
+}
+
+#if IS_WGRAD
+#define run_pass_of add_gradients_of_pass
+#else
+#define run_pass_of convolve_pass
+#endif
+
+// Gives a pass its size as constants.
+STAGE void run_pass(Item* item, const Pass* pass) {
+    if (pass->rows == 0 || pass->columns == 0) run_pass_of(item, pass, 0, 0);
+    FOR_EACH_TAP(row, column, MAX_SIDE, MAX_SIDE) {
+        if (pass->rows == row + 1 && pass->columns == column + 1)
+            run_pass_of(item, pass, row + 1, column + 1);
+    }
+}
+
+FUNCTION Pass pass_over(const Correlation* shape, const Box* box, const Window* layers,
+                        const Segment* down, const Segment* across) {
+    const Window* rows = &down->window;
+    const Window* columns = &across->window;
+    const Position output = {
+        0, box->first[0], 0, {box->first[1], down->outputs.first, across->outputs.first}};
+    const Position input = {
+        0,
+        box->first[0],
+        0,
+        {layers->coordinates[0], rows->coordinates[0], columns->coordinates[0]}};
+    const index_t* strides = shape->input.spatial;
+    Pass pass = {.rows = layers->count * rows->count,
+                 .columns = columns->count,
+                 .height = down->outputs.count,
+                 .width = across->outputs.count,
+                 .output = offset_in(&shape->epilogue.output, output),
+                 .input = offset_in(&shape->input, input),
+                 .row_step = (rows->coordinates[1] - rows->coordinates[0]) * strides[1],
+                 .column_step = (columns->coordinates[1] - columns->coordinates[0]) * strides[2]};
+    FOR_EACH_TAP(row, column, MAX_SIDE, MAX_SIDE)
+    pass.taps[row][column] = rows->taps[row] * shape->axes[2].taps + columns->taps[column];
+    return pass;
+}
+
+// The grid's first axis divides the boxes, each of which lies in one plane.
+STAGE void run_own_boxes(Item* item, const Boxes* boxes, Promoter* promoter) {
+    const Axis* axes = item->shape->axes;
+    Side rows;
+    Side columns;
+    rows.first_output = columns.first_output = -1;
+    const Range own = own_range(0, count_of(boxes));
+    for (int number = own.first; number < own.first + own.count; ++number) {
+        const Box box = box_of(boxes, number);
+        const Window layers = window_of(axes[0], box.first[1]);
+        cut_side(&rows, &axes[1], box.first[2], box.extents[2]);
+        cut_side(&columns, &axes[2], box.first[3], box.extents[3]);
+        if (IS_WGRAD) promote_before(promoter, CHUNK_ADDITIONS * rows.count * columns.count);
+        NO_UNROLL
+        for (int i = 0; i < rows.count * columns.count; ++i) {
+            const Pass pass =
+                pass_over(item->shape, &box, &layers, &rows.segments[i / columns.count],
+                          &columns.segments[i % columns.count]);
+            run_pass(item, &pass);
         }
     }
 }
 
-// A strip's accumulators for the vector at this distance, which has these weights.
-FUNCTION void accumulate_strip(Vector* acc, Axis columns, const Taps* taps, int distance,
-                               const Vector* weights) {
-    UNROLL
-    for (int i = 0; i < STRIP; ++i) acc[i] = 0;
-    if (columns.taps == 3 && columns.stride == 1 && columns.dilation == 1) {
-        add_sliding_taps(acc, taps, distance, weights);
-    } else {
-        add_taps(acc, taps, distance, weights);
-    }
+// A segment's outputs lie the input's dilation apart, and their windows the stride.
+FUNCTION Moves moves_in(const View* view, int down, int across, long ahead) {
+    const long bytes = BYTES_OF(TYPE);
+    return (Moves){across * view->spatial[2] * bytes, down * view->spatial[1] * bytes,
+                   ahead * view->spatial[1] * bytes};
 }
 
-STAGE void pack_own_weights(const Correlation* shape, Vector* packed, ScaleBias* scales,
-                            const Epilogue* epilogue, const IndexShape* taps,
-                            global const void* weights, OwnChannels own) {
-    const View* view = &shape->weights;
-    for (int vector = 0; vector < own.vectors; ++vector)
-        load_scale_bias(&scales[vector], epilogue, channel_of(own, vector), 1, 0, 0, WIDTH);
-    for (int tap = 0; tap < taps->count; ++tap) {
-        const index_t first = offset_in(view, decompose(tap, taps));
-        for (int vector = 0; vector < own.vectors; ++vector) {
-            packed[vector * taps->count + tap] = load_spaced(
-                weights, first + channel_of(own, vector) * view->group, view->group, WIDTH);
-        }
-    }
+// The grid's second axis divides the channels.
+FUNCTION void open_item(Item* item, const Correlation* shape, const Boxes* boxes,
+                        global const void* input) {
+    const Axis rows = shape->axes[1];
+    const Axis columns = shape->axes[2];
+    const int height = boxes->extents[2];
+    item->shape = shape;
+    item->input = input;
+    item->vectors = own_range(1, (shape->groups - 1) / WIDTH + 1);
+    item->in_input = moves_in(&shape->input, rows.stride, columns.stride,
+                              (long)height * rows.stride / rows.input_dilation);
+    item->in_output =
+        moves_in(&shape->epilogue.output, rows.input_dilation, columns.input_dilation, height);
 }
 
-FUNCTION int strip_length(const Correlation* shape, const Position* at) {
-    return min(STRIP, shape->axes[2].output - at->spatial[2]);
+// Lists a filter's taps, in a tensor of weights or of their gradients.
+FUNCTION VectorList taps_in(const View* view, const Correlation* shape, index_t* offsets) {
+    const int columns = shape->axes[2].taps;
+    const int count = shape->axes[1].taps * columns;
+    bool is_run = true;
+    NO_UNROLL
+    for (int tap = 0; tap < count; ++tap) {
+        offsets[tap] =
+            view->offset + tap / columns * view->spatial[1] + tap % columns * view->spatial[2];
+        is_run &= offsets[tap] == offsets[0] + tap;
+    }
+    return (VectorList){{offsets, count, is_run ? count : 1}, 0, 1, 0, view->group, WIDTH};
 }
 
-FUNCTION void store_strip(FoldedEpilogue epilogue, index_t first, index_t step, int length,
-                          const Vector* acc, ScaleBias scales) {
-    // Prefetches the next strip's outputs.
-    UNROLL
-    for (int i = STRIP; i < 2 * STRIP; ++i) fetch_ahead(epilogue.output, first + i * step);
-    if (is_plain(epilogue)) {
-        UNROLL
-        for (int i = 0; i < STRIP; ++i) {
-            if (i < length) store_plainly(epilogue, first + i * step, acc[i], scales);
-        }
-        return;
-    }
-    UNROLL
-    for (int i = 0; i < STRIP; ++i) {
-        if (i < length) store_folded(epilogue, first + i * step, acc[i], scales, WIDTH);
-    }
-}
-
-// Stores those lanes of a strip's overlapping vectors that no other has.
-FUNCTION void store_last_channels(const Correlation* shape, const Epilogue* epilogue, Position at,
-                                  int length, const Vector* acc) {
-    const int channels = shape->groups;
-    // A copy, so that the accumulators can stay in registers.
-    Vector copies[STRIP];
-    UNROLL
-    for (int i = 0; i < STRIP; ++i) copies[i] = acc[i];
-    for (int i = 0; i < length; ++i, ++at.spatial[2]) {
-        for (at.group = channels / WIDTH * WIDTH; at.group < channels; ++at.group) {
-            store_single(epilogue, &at, ((const float*)&copies[i])[at.group - (channels - WIDTH)]);
-        }
-    }
-}
-
-// The grid's first axis divides the rows, and its second the channels.
-CPU_KERNEL convolve_depthwise(const Correlation shape, const IndexShape rows,
-                              const IndexShape filter, BUFFER(const void, input),
+#if !IS_WGRAD
+CPU_KERNEL convolve_depthwise(const Correlation shape, const Boxes boxes, BUFFER(const void, input),
                               BUFFER(const void, weights), EPILOGUE_PARAMETERS) {
     const Epilogue epilogue = EPILOGUE_OF(&shape.epilogue);
-    const FoldedEpilogue folded = fold(&epilogue, true);
-    const OwnChannels own = own_channels(&shape);
-    Vector packed[MAX_WEIGHTS / WIDTH];
-    ScaleBias scales[MAX_CHANNELS / WIDTH];
-    pack_own_weights(&shape, packed, scales, &epilogue, &filter, START_OF(weights), own);
-
-    Taps taps;
-    open_taps(&taps);
-    const int end = share_start(group_id(0) + 1, group_count(0), rows.count);
-    for (int row = share_start(group_id(0), group_count(0), rows.count); row < end; ++row) {
-        Position at = decompose(row, &rows);
-        for (; at.spatial[2] < shape.axes[2].output; at.spatial[2] += STRIP) {
-            list_taps(&taps, &shape, START_OF(input), at, own);
-            const index_t pixel = offset_in(&shape.epilogue.output, at);
-            const int length = strip_length(&shape, &at);
-            for (int vector = 0; vector < own.vectors; ++vector) {
-                const int channel = channel_of(own, vector);
-                fetch_next_strip(&shape, &taps, distance_of(own, vector));
-                Vector acc[STRIP];
-                accumulate_strip(acc, shape.axes[2], &taps, distance_of(own, vector),
-                                 packed + vector * filter.count);
-                if (vector < own.whole) {
-                    store_strip(folded, pixel + channel, shape.epilogue.output.spatial[2], length,
-                                acc, scales[vector]);
-                } else {
-                    store_last_channels(&shape, &epilogue, at, length, acc);
-                }
-            }
-        }
+    Item item;
+    open_item(&item, &shape, &boxes, START_OF(input));
+    item.epilogue = fold(&epilogue, true);
+    item.stores_sums = changes_nothing(&epilogue);
+    index_t offsets[MAX_TAPS];
+    VectorList taps = taps_in(&shape.weights, &shape, offsets);
+    for (int vector = 0; vector < item.vectors.count; ++vector) {
+        taps.origin = channel_of(&item, vector) * taps.lane_stride;
+        gather_vectors(item.filters[vector], START_OF(weights), &taps);
+        load_scale_bias(&item.scales[vector], &epilogue, channel_of(&item, vector), 1, 0, 0, WIDTH);
     }
+    run_own_boxes(&item, &boxes, 0);
 }
-
-// Adds a strip's dy times x to the accumulators of one vector's taps.
-FUNCTION void add_wgrad(Vector* acc, const Taps* taps, int distance, const Vector* gradients) {
-    NO_UNROLL
-    for (int index = 0; index < taps->count; ++index) {
-        Vector sum = 0;
-        UNROLL
-        for (int i = 0; i < STRIP; ++i) sum += gradients[i] * load_tap(taps, index, i, distance);
-        acc[taps->numbers[index]] += sum;
-    }
-}
-
-// Each part of the rows leaves partial sums for gemm/split_k.cl.
-CPU_KERNEL depthwise_wgrad(const Correlation shape, const IndexShape rows, const IndexShape filter,
-                           BUFFER(const void, x), BUFFER(const void, dy), BUFFER(float, partials)) {
-    global float* partials = START_OF(partials);
-    const OwnChannels own = own_channels(&shape);
-    Vector acc[MAX_WEIGHTS / WIDTH];
-    for (int i = 0; i < filter.count * own.vectors; ++i) acc[i] = 0;
-    PROMOTER(promoter, acc);
-    promoter.count = filter.count * own.vectors;
-
-    Taps taps;
-    open_taps(&taps);
-    const int end = share_start(group_id(0) + 1, group_count(0), rows.count);
-    for (int row = share_start(group_id(0), group_count(0), rows.count); row < end; ++row) {
-        Position at = decompose(row, &rows);
-        for (; at.spatial[2] < shape.axes[2].output; at.spatial[2] += STRIP) {
-            promote_before(&promoter, 1);
-            list_taps(&taps, &shape, START_OF(x), at, own);
-            const index_t pixel = offset_in(&shape.epilogue.output, at);
-            const int length = strip_length(&shape, &at);
-            for (int vector = 0; vector < own.vectors; ++vector) {
-                const int channel = channel_of(own, vector);
-                Vector gradients[STRIP];
-                UNROLL
-                for (int i = 0; i < STRIP; ++i) {
-                    const index_t output = pixel + i * shape.epilogue.output.spatial[2];
-                    gradients[i] =
-                        i < length ? load_vector(START_OF(dy), output + channel) : (Vector)0;
-                }
-                add_wgrad(acc + vector * filter.count, &taps, distance_of(own, vector), gradients);
-            }
-        }
-    }
+#else
+// `shape` is that of the forward pass, and `result` has the weights' gradient or, if the grid's
+// first axis splits K, partial sums of it.
+CPU_KERNEL depthwise_wgrad(const Correlation shape, const Boxes boxes, const EpilogueLayout result,
+                           BUFFER(const void, x), BUFFER(const void, dy), EPILOGUE_PARAMETERS) {
+    Item item;
+    open_item(&item, &shape, &boxes, START_OF(x));
+    item.gradients = START_OF(dy);
+    PROMOTER(promoter, item.filters);
+    promoter.count = item.vectors.count * MAX_TAPS;
+    clear_vectors(promoter.accumulators, promoter.count);
+    run_own_boxes(&item, &boxes, &promoter);
     restore_totals(&promoter);
 
-    for (int i = 0; i < own.vectors * WIDTH; ++i) {
-        const int channel = channel_of(own, i / WIDTH) + i % WIDTH;
-        if (channel < own.first_channel + i / WIDTH * WIDTH) continue;
-        global float* to = partials + ((long)group_id(0) * shape.groups + channel) * filter.count;
-        NO_UNROLL
-        for (int tap = 0; tap < filter.count; ++tap) {
-            to[tap] = ((const float*)(acc + i / WIDTH * filter.count + tap))[i % WIDTH];
-        }
+    index_t offsets[MAX_TAPS];
+    VectorList taps = taps_in(&result.output, &shape, offsets);
+    const Epilogue whole = EPILOGUE_OF(&result);
+    const Epilogue epilogue = epilogue_of_split(whole, group_id(0), group_count(0),
+                                                (index_t)shape.groups * taps.in_tensor.count);
+    const FoldedEpilogue folded = fold(&epilogue, true);
+    const ScaleBias scales = scale_bias_of(&epilogue, 0, 0);
+    for (int vector = 0; vector < item.vectors.count; ++vector) {
+        taps.origin = channel_of(&item, vector) * taps.lane_stride;
+        scatter_vectors(&folded, &scales, item.filters[vector], &taps);
     }
 }
+#endif

@@ -1,70 +1,92 @@
-// Convolution as an implicit GEMM on a CPU: the im2col loader, and its kernels. A row of A is an
-// image and an output position, a column of B is a filter, and K is the channels and the taps.
+// Convolution as an implicit GEMM on a CPU: the loader of patches, and its kernels. A row of A is
+// an image and an output position, a column of B is a filter, and K is the channels and the taps.
+//
+// A block of rows and a chunk of K are both boxes. An element's offset in their patch is then the
+// sum of a part from its m and a part from its k, which is all that the atom needs.
 #include "kernels_cl/cpu/gemm/block.cl"
 // After the choice of Value.
-#include "kernels_cl/cpu/convolution/im2col.cl"
+#include "kernels_cl/cpu/convolution/padded_patch.cl"
 
 typedef struct {
     MatrixB b;
     const Correlation* shape;
-    const IndexShape* k;
+    const Boxes* chunks;
+    const Boxes* blocks;
+    const PatchLayout* layout;
     global const void* input;
-    index_t origin;  // Of the block's group in the input.
-    Part* rows;
+    Steps row_steps;
+    Steps k_steps;
+    Box block;
+    Box chunk;
+    index_t row_offsets[MAX_ROWS + LIST_SLACK];
 } Loader;
 
-STAGE void locate_rows(Loader* loader, const Block* block) {
-    const Walk walk = walk_of_rows(loader->shape, &block->gemm->rows);
-    list_parts(loader->rows, loader->shape, &walk, block->rows);
-    loader->origin = loader->shape->input.offset + block->batch * loader->shape->input.group;
+FUNCTION Position position_in(const Loader* loader, const Block* block, int row) {
+    Position at = position_in_box(&loader->block, row);
+    at.group = block->batch;
+    return at;
 }
 
-FUNCTION const float* row_of_a(const Loader* loader, int row) {
-    return (const float*)as_private(loader->input) + loader->origin + loader->rows[row].offset;
+STAGE void locate_block(Loader* loader, Block* block, int number) {
+    const View* output = &loader->shape->epilogue.output;
+    loader->block = box_of(loader->blocks, number);
+    const Offsets outputs = list_in_tensor(block->output_offsets, &loader->block,
+                                           output->offset + block->batch * output->group,
+                                           steps_in(output, output->outer));
+    block->rows = outputs.count;
+    block->output_run = outputs.run;
+    list_offsets(loader->row_offsets, &loader->block, 0, loader->row_steps.of);
 }
 
-STAGE void copy_a(const Loader* loader, float* matrix, const Block* block, Range chunk) {
+STAGE int locate_chunk(Loader* loader, int number) {
+    loader->chunk = box_of(loader->chunks, number);
+    return volume_of(&loader->chunk);
+}
+
+STAGE bool load_a(const Loader* loader, MatrixA* a, const Block* block) {
     const Correlation* shape = loader->shape;
-    const Walk k = walk_of_k(shape, loader->k);
-#if A_ALONG_M
-    const Walk rows = walk_of_rows(shape, &block->gemm->rows);
-    Part ks[MAX_CHUNK];
-    list_parts(ks, shape, &k, chunk);
-    gather(matrix, MAX_ROWS, shape, loader->input, loader->origin, ks, chunk.count, &rows,
-           block->rows);
-#else
-    gather(matrix, MAX_CHUNK, shape, loader->input, loader->origin, loader->rows, block->rows.count,
-           &k, chunk);
-#endif
+    const Box* chunk = &loader->chunk;
+    if (volume_of(chunk) == 0) return false;
+    const Position corner = corner_of_patch(shape, block->batch, &loader->block, chunk);
+    const float* patch = a->copy;
+    if (loader->layout->floats == 0) {
+        patch = (const float*)as_private(loader->input) + offset_in(&shape->input, corner);
+    } else if (!copy_patch(a->copy, loader->layout, shape, loader->input, corner, &loader->block,
+                           chunk)) {
+        return false;
+    }
+    for (int row = 0; row < block->rows; ++row) a->rows[row] = patch + loader->row_offsets[row];
+    list_offsets(a->k_offsets, chunk, 0, loader->k_steps.of);
+    return true;
 }
 
-STAGE void locate_b(const Loader* loader, index_t* offsets, int group, Range chunk) {
+FUNCTION Offsets locate_b(const Loader* loader, index_t* offsets, int group) {
     const View* view = &loader->shape->weights;
-    const index_t stride = has_fast_outer(loader->k) ? view->inner : view->spatial[2];
-    for (int k = 0; k < chunk.count;) {
-        const Position tap = decompose(chunk.first + k, loader->k);
-        const Position at = {group, 0, tap.outer, {tap.spatial[0], tap.spatial[1], tap.spatial[2]}};
-        const int end = min(k + rest_of_run(loader->k, tap), chunk.count);
-        for (index_t offset = offset_in(view, at); k < end; ++k, offset += stride)
-            offsets[k] = offset;
-    }
+    return list_in_tensor(offsets, &loader->chunk, view->offset + group * view->group,
+                          steps_in(view, view->inner));
 }
 
 #include "kernels_cl/cpu/gemm/mainloop.cl"
 
-CPU_KERNEL pack_weights(const Correlation shape, const IndexShape k, const GemmShape gemm,
+CPU_KERNEL pack_weights(const Correlation shape, const Boxes chunks, const GemmShape gemm,
                         BUFFER(const void, weights), BUFFER(void, packed)) {
-    const Loader loader = {{START_OF(weights), shape.weights.outer, gemm.n}, &shape, &k};
-    pack_panel(&loader, &gemm, START_OF(packed));
+    Loader loader = {{START_OF(weights), shape.weights.outer, gemm.n}, &shape, &chunks};
+    pack_panel(&loader, &gemm, count_of(&chunks), START_OF(packed));
 }
 
-CPU_KERNEL convolve_by_vectors(const Correlation shape, const IndexShape k, const GemmShape gemm,
+CPU_KERNEL convolve_by_vectors(const Correlation shape, const Boxes chunks, const Boxes blocks,
+                               const PatchLayout layout, const GemmShape gemm,
                                const CpuBlocking blocking, BUFFER(const void, weights),
                                BUFFER(const void, packed), BUFFER(const void, input),
                                EPILOGUE_PARAMETERS) {
     const Epilogue epilogue = EPILOGUE_OF(&shape.epilogue);
-    Part rows[MAX_ROWS];
-    Loader loader = {
-        {START_OF(weights), shape.weights.outer, gemm.n}, &shape, &k, START_OF(input), 0, rows};
+    Loader loader = {{START_OF(weights), shape.weights.outer, gemm.n},
+                     &shape,
+                     &chunks,
+                     &blocks,
+                     &layout,
+                     START_OF(input),
+                     steps_through(&layout, &shape, false),
+                     steps_through(&layout, &shape, true)};
     compute_share(&loader, &gemm, &blocking, START_OF(packed), &epilogue);
 }

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "kernels_cl/common/correlation.cl"
-#include "kernels_cl/cpu/vectors.cl"
+#include "kernels_cl/cpu/gemm/vector_list.cl"
 #include "kernels_cl/portable/convolution/depthwise.h"
 
 // A rectangle of a plane, which moves between its tensor and an item's own floats. A row's last
@@ -24,10 +24,6 @@ FUNCTION Vector read_floats(const float* from) {
 
 FUNCTION void write_floats(float* to, Vector values) {
     ((LooseVector*)to)->lanes = values;
-}
-
-FUNCTION Vector load_every_other(global const void* base, index_t first) {
-    return (Vector)(load_vector(base, first).even, load_vector(base, first + WIDTH - 1).odd);
 }
 
 // A whole vector, four elements or one. Given constants, the compiler moves the four as one too.
@@ -138,10 +134,6 @@ FUNCTION void open_tiles(PaddedTiles* tiles, const Correlation* shape,
         tiles->distances[tap] = place_in(tiles, tap / axes[2].taps * axes[1].dilation,
                                          tap % axes[2].taps * axes[2].dilation);
     }
-}
-
-FUNCTION void clear_vectors(Vector* vectors, int count) {
-    for (int i = 0; i < count; ++i) vectors[i] = 0;
 }
 
 // Those of a tile's rows, or columns, that meet the input.

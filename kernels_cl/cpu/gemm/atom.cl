@@ -20,14 +20,33 @@ typedef Vector Tile[TILE_ROWS][TILE_VECTORS];
         UNROLL for (int i = 0; i < TILE_VECTORS; ++i) if (i < (vectors))
 // clang-format on
 
-// `k_stride` should be a constant, so that every address is a row's pointer and a displacement.
-FUNCTION void multiply_tile(Tile tile, int vectors, const float* const* rows, int k_stride,
-                            const Vector* panel, int k_count) {
+// Calls a function with its last argument, a count of vectors, as a constant.
+#define WITH_CONSTANT_VECTORS(vectors, function, ...)         \
+    UNROLL                                                    \
+    for (int count = 1; count <= TILE_VECTORS; ++count) {     \
+        if (count == (vectors)) function(__VA_ARGS__, count); \
+    }
+
+// Where a row has its k. One load of a listed offset serves the whole tile, and lets a
+// convolution's taps read the same elements, with no im2col. A program whose rows have a constant
+// stride defines K_STRIDE, and needs no list.
+#ifdef K_STRIDE
+#define OFFSET_OF_K(offsets, k) ((k) * K_STRIDE)
+#else
+#define OFFSET_OF_K(offsets, k) (offsets)[k]
+#endif
+
+// Unless `ahead` is null, a quarter of a chunk of a panel is prefetched from there on.
+FUNCTION void multiply_tile(Tile tile, int vectors, const float* const* rows,
+                            const index_t* k_offsets, const Vector* panel, int k_count,
+                            const float* ahead) {
     FOR_EACH_ACCUMULATOR(row, i, vectors) tile[row][i] = 0;
 #pragma unroll 4
     for (long k = 0; k < k_count; ++k) {
+        const index_t offset = OFFSET_OF_K(k_offsets, k);
+        if (ahead) PREFETCH(ahead, k * PANEL, 2);
         FOR_EACH_ACCUMULATOR(row, i, vectors)
-        tile[row][i] += rows[row][k * k_stride] * panel[k * TILE_VECTORS + i];
+        tile[row][i] += rows[row][offset] * panel[k * TILE_VECTORS + i];
     }
 }
 

@@ -7,34 +7,18 @@
 #include "kernels_cl/cpu/gemm/panels.cl"
 
 typedef struct {
-    const GemmShape* gemm;
     int batch;
-    Range rows;
-    index_t output_offsets[MAX_ROWS];
+    int rows;
+    int output_run;
+    index_t output_offsets[MAX_ROWS + LIST_SLACK];
 } Block;
 
-FUNCTION Position position_in(const Block* block, int row, int column) {
-    return position_of(block->gemm, (GemmCoord){block->batch, block->rows.first + row, column});
-}
-
-// The last tile may overhang, and then repeats the last row.
-STAGE void locate_block(Block* block, const View* output, int number, int blocks) {
-    const IndexShape* rows = &block->gemm->rows;
-    const int tiles = (rows->count - 1) / TILE_ROWS + 1;
-    const int first = share_start(number, blocks, tiles) * TILE_ROWS;
-    const int count = min(share_start(number + 1, blocks, tiles) * TILE_ROWS, rows->count) - first;
-    block->rows = (Range){first, count};
-
-    const index_t stride = has_fast_outer(rows) ? output->outer : output->spatial[2];
-    for (int row = 0; row < count;) {
-        const Position at = position_in(block, row, 0);
-        const int end = min(row + rest_of_run(rows, at), count);
-        for (index_t offset = offset_in(output, at); row < end; ++row, offset += stride)
-            block->output_offsets[row] = offset;
-    }
-    for (int row = count; row % TILE_ROWS != 0; ++row)
-        block->output_offsets[row] = block->output_offsets[row - 1];
-}
+// A chunk of a block of A, whose element (m, k) is `rows[m][OFFSET_OF_K(k_offsets, k)]`.
+typedef struct {
+    const float* rows[MAX_ROWS];
+    index_t k_offsets[MAX_CHUNK + LIST_SLACK];
+    float copy[MAX_COPIED] __attribute__((aligned(64)));  // For what cannot be read in place.
+} MatrixA;
 
 // A block's accumulators for one panel.
 typedef struct {
@@ -42,26 +26,43 @@ typedef struct {
     Vector* acc;
     const ScaleBias* scales;
     Range columns;
+    bool are_final;  // Whether the epilogue changes nothing.
 } PanelResults;
 
 FUNCTION void fetch_tile_ahead(global const void* tensor, PanelResults panel, int vectors,
                                int first_row) {
-    NO_UNROLL
-    for (int row = first_row; row < first_row + TILE_ROWS; ++row) {
-        const index_t first = panel.block->output_offsets[row] + panel.columns.first;
+    UNROLL
+    for (int row = 0; row < TILE_ROWS; ++row) {
+        const index_t first = panel.block->output_offsets[first_row + row] + panel.columns.first;
         UNROLL
-        for (int column = 0; column < vectors * WIDTH; column += CACHE_LINE_ELEMENTS)
-            PREFETCH(tensor, (first + column) * BYTES_OF(OUTPUT_TYPE), 3);
+        for (int column = 0; column < PANEL; column += CACHE_LINE_ELEMENTS) {
+            if (column < vectors * WIDTH)
+                PREFETCH(tensor, (first + column) * BYTES_OF(OUTPUT_TYPE), 3);
+        }
     }
 }
 
-// Straight from the registers, for a plain epilogue and columns that fill whole vectors.
+// Straight from the registers, for a plain epilogue.
 FUNCTION void store_tile(FoldedEpilogue epilogue, PanelResults panel, Tile tile, int vectors,
                          int first_row) {
-    const index_t* offsets = panel.block->output_offsets + first_row;
+    index_t offsets[TILE_ROWS];
+    UNROLL
+    for (int row = 0; row < TILE_ROWS; ++row)
+        offsets[row] = panel.block->output_offsets[first_row + row] + panel.columns.first;
+    if (!panel.are_final) {
+        epilogue.blends = epilogue.has_residual = false;
+        FOR_EACH_ACCUMULATOR(row, i, vectors)
+        tile[row][i] = apply_folded(epilogue, panel.scales[i], tile[row][i], 0, 0);
+    }
+    const int last_lanes = panel.columns.count - (vectors - 1) * WIDTH;
+    if (last_lanes == WIDTH) {
+        FOR_EACH_ACCUMULATOR(row, i, vectors)
+        store_vector(epilogue.output, offsets[row] + i * WIDTH, tile[row][i]);
+        return;
+    }
     FOR_EACH_ACCUMULATOR(row, i, vectors) {
-        store_plainly(epilogue, offsets[row] + panel.columns.first + i * WIDTH, tile[row][i],
-                      panel.scales[i]);
+        store_leading(epilogue.output, offsets[row] + i * WIDTH,
+                      i + 1 < vectors ? WIDTH : last_lanes, tile[row][i]);
     }
 }
 
@@ -83,36 +84,19 @@ STAGE void store_along_n(const FoldedEpilogue* epilogue, const PanelResults* pan
     if (rest > 0) store_vectors(*epilogue, *panel, rows, whole, rest);
 }
 
-// Stores WIDTH rows from `row` on, which must be neighbours in the output.
-FUNCTION void store_along_m(const Epilogue* epilogue, PanelResults panel, int row) {
+// For outputs whose columns are not side by side.
+FUNCTION void store_transposed(const Epilogue* epilogue, PanelResults panel) {
     const FoldedEpilogue folded = fold(epilogue, true);
-    const index_t stride = epilogue->layout->output.inner;
-    for (int column = 0; column < panel.columns.count; ++column) {
-        float lanes[WIDTH];
-        UNROLL
-        for (int lane = 0; lane < WIDTH; ++lane)
-            lanes[lane] = ((const float*)panel.acc)[(row + lane) * PANEL + column];
-        const float* scale = (const float*)&panel.scales[column / WIDTH] + column % WIDTH;
-        const ScaleBias scales = {scale[0], scale[WIDTH], scale[2 * WIDTH]};
-        store_folded(folded,
-                     panel.block->output_offsets[row] + (panel.columns.first + column) * stride,
-                     WIDE(vload)(0, lanes), scales, WIDTH);
-    }
-}
-
-// For outputs whose columns are not side by side, and for epilogues that do not fold.
-STAGE void store_block(const Epilogue* epilogue, PanelResults panel, int store) {
     const Block* block = panel.block;
-    for (int row = 0; row < block->rows.count;) {
-        if (store == STORE_ALONG_M &&
-            starts_vector(block->output_offsets, row, block->rows.count)) {
-            store_along_m(epilogue, panel, row);
-            row += WIDTH;
-            continue;
-        }
-        Position at = position_in(block, row, panel.columns.first);
-        for (int column = 0; column < panel.columns.count; ++column, ++at.inner)
-            store_single(epilogue, &at, ((const float*)panel.acc)[row * PANEL + column]);
-        ++row;
+    const index_t stride = epilogue->layout->output.inner;
+    NO_UNROLL
+    for (int i = 0; i * WIDTH < panel.columns.count; ++i) {
+        const VectorList list = {
+            .in_tensor = {block->output_offsets, block->rows, block->output_run},
+            .slot_step = TILE_VECTORS,
+            .origin = (panel.columns.first + i * WIDTH) * stride,
+            .lane_stride = stride,
+            .lanes = min(WIDTH, panel.columns.count - i * WIDTH)};
+        scatter_vectors(&folded, &panel.scales[i], panel.acc + i, &list);
     }
 }

@@ -13,9 +13,8 @@
 typedef struct {
     int blocks;  // Of rows.
     int panels;  // Of columns.
-    int chunk;   // How much of K is multiplied at a time.
+    int chunks;  // Of K.
     int store;
-    int reads_in_place;   // Whether the rows of A are multiplied where they lie, with no copy.
     int keeps_panels;     // Whether an item has room for its panels' whole K, and packs them once.
     int is_set_up;        // Whether a set-up launch has packed B.
     int matrix_steps[3];  // Between its matrices, along each axis of the batch.

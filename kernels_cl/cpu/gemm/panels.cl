@@ -1,24 +1,15 @@
-// Packs B into the panels that the atom reads, a chunk of K at a time. `offsets` says where the
-// first column has each k of the chunk.
+// Packs B into the panels that the atom reads, a chunk of K at a time. The chunk's offsets say
+// where the first column has each k.
 #pragma once
 
 #include "kernels_cl/cpu/gemm/atom.cl"
+#include "kernels_cl/cpu/gemm/vector_list.cl"
 
 typedef struct {
     global const void* elements;
     index_t column_stride;
     int n;
 } MatrixB;
-
-// Whether WIDTH of the offsets, from `first` on and before `end`, are neighbours.
-FUNCTION bool starts_vector(const index_t* offsets, int first, int end) {
-    bool is_whole = first + WIDTH <= end;
-    NO_UNROLL
-    for (int lane = 1; is_whole && lane < WIDTH; ++lane) {
-        is_whole = offsets[first + lane] == offsets[first] + lane;
-    }
-    return is_whole;
-}
 
 // For a whole panel of columns that are neighbours.
 FUNCTION void copy_rows(const MatrixB* b, const index_t* offsets, int k_count, int column,
@@ -35,33 +26,20 @@ FUNCTION void copy_rows(const MatrixB* b, const index_t* offsets, int k_count, i
     }
 }
 
-STAGE void pack_chunk(const MatrixB* b, const index_t* offsets, int k_count, int panel,
-                      Vector* packed) {
+STAGE void pack_chunk(const MatrixB* b, Offsets chunk, int panel, Vector* packed) {
     const index_t stride = b->column_stride;
     if (stride == 1 && (panel + 1) * PANEL <= b->n) {
-        copy_rows(b, offsets, k_count, panel * PANEL, packed);
+        copy_rows(b, chunk.offsets, chunk.count, panel * PANEL, packed);
         return;
     }
-    for (int k = 0; k < k_count;) {
-        const bool is_whole = (panel + 1) * PANEL <= b->n || b->n % WIDTH == 0;
-        const bool is_square = stride != 1 && is_whole && starts_vector(offsets, k, k_count);
-        NO_UNROLL
-        for (int i = 0; i < TILE_VECTORS; ++i) {
-            const int column = panel * PANEL + i * WIDTH;
-            if (column >= b->n) break;
-            Vector* to = packed + k * TILE_VECTORS + i;
-            if (is_square) {
-                Vector square[WIDTH];
-                load_square(square, b->elements, offsets[k] + column * stride, stride, 1);
-                UNROLL
-                for (int row = 0; row < WIDTH; ++row) to[row * TILE_VECTORS] = square[row];
-            } else if (stride == 1 && column + WIDTH <= b->n) {
-                *to = load_vector(b->elements, offsets[k] + column);
-            } else {
-                // Columns past the last repeat it, and their results are never stored.
-                *to = load_spaced(b->elements, offsets[k] + column * stride, stride, b->n - column);
-            }
-        }
-        k += is_square ? WIDTH : 1;
+    NO_UNROLL
+    for (int i = 0, column = panel * PANEL; i < TILE_VECTORS && column < b->n;
+         ++i, column += WIDTH) {
+        const VectorList list = {.in_tensor = chunk,
+                                 .slot_step = TILE_VECTORS,
+                                 .origin = column * stride,
+                                 .lane_stride = stride,
+                                 .lanes = min(WIDTH, b->n - column)};
+        gather_vectors(packed + i, b->elements, &list);
     }
 }

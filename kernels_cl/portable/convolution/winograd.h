@@ -26,16 +26,6 @@ typedef struct {
     int channels_are_neighbours;  // In the input.
 } Winograd;
 
-// On a CPU, so many channels are multiplied at a time, and an item has room for so many pairs of a
-// tile and such a chunk.
-#define WINOGRAD_CHUNK 128
-#define WINOGRAD_SLOTS 96
-
-typedef struct {
-    IndexShape tiles;
-    int panels;
-} VectorWinograd;
-
 #define TRANSFORMING_THREADS 128
 
 // The weight gradient's x or dy, on its way into 16 matrices of channels by tiles.

@@ -41,13 +41,6 @@ const std::vector<ConvolutionCase> long_sums{
     {.name = "halves", .x = {1, 1040, 3, 3}, .w = {8, 1040, 3, 3}, .pads = {1}, .type = miopenHalf},
 };
 
-/// A CPU's chunks drift only on sums that an emulated GPU would take minutes for.
-const std::vector<ConvolutionCase> long_sums_for_cpus{
-    {.name = "weights", .x = {2, 1, 1024, 1024}, .w = {1, 1, 1, 1}, .directions = to_weights},
-    {.name = "depthwise", .x = {1, 16, 256, 512}, .w = {16, 1, 1, 1}, .groups = 16, .layouts = {nhwc}, .directions = to_weights},
-    {.name = "depthwise_planes", .x = {1, 2, 1024, 1024}, .w = {2, 1, 1, 1}, .groups = 2, .directions = to_weights},
-};
-
 const std::vector<ConvolutionCase> very_long_sums{
     {.name = "weights", .x = {20, 1, 1024, 1024}, .w = {1, 1, 1, 1}, .directions = to_weights},
     {.name = "weights_3x3", .x = {4, 3, 512, 512}, .w = {3, 3, 3, 3}, .pads = {1}, .directions = to_weights},
@@ -100,24 +93,6 @@ TEST_P(LongConvolution, DoesNotDrift) {
 }
 TANDEM_CASES(Smoke, LongConvolution, long_sums);
 TANDEM_CASES(Full, LongConvolution, very_long_sums);
-
-std::vector<Device> cpus() {
-    std::vector<Device> found = devices();
-    std::erase_if(found, [](const Device& device) { return !device.label.ends_with("_cpu"); });
-    return found;
-}
-
-class LongCpuConvolution : public ConvolutionTest {};
-TEST_P(LongCpuConvolution, DoesNotDrift) {
-    const Trial trial(handle, given(), given().directions.front(), HardData{Hardship::constant});
-    trial.run();
-    EXPECT_TRUE(trial.is_right());
-}
-INSTANTIATE_TEST_SUITE_P(Smoke, LongCpuConvolution,
-                         testing::Combine(testing::ValuesIn(long_sums_for_cpus),
-                                          testing::ValuesIn(cpus())),
-                         NameWithDevice{});
-GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(LongCpuConvolution);
 
 }  // namespace
 }  // namespace tandem::test

@@ -21,7 +21,8 @@ void expect_to_fit(const ProductSize& size, const Blocking& blocking, const Devi
     SCOPED_TRACE(testing::Message()
                  << size.rows << " x " << size.columns << " x " << size.depth << " on "
                  << device.compute_units << " cores of width " << device.vector_width);
-    const Sharing sharing = share_out(size.gemm(), blocking, device);
+    const Sharing sharing =
+        share_out(size.gemm(), blocking, {divide_up(size.depth, blocking.chunk)}, device);
     const int panel = RegisterTile(device).columns();
     const int64_t tiles = divide_up(size.rows, RegisterTile::rows);
     const int64_t panels = divide_up(size.columns, panel);
@@ -54,7 +55,8 @@ TEST(CpuSharing, FitsAnItem) {
 TEST(CpuSharing, GivesEveryCoreWork) {
     const DeviceFacts device{.compute_units = 16, .vector_width = 16};
     for (const ProductSize& size : {ProductSize{1, 49, 2048, 512}, {1, 3136, 64, 64}}) {
-        const Sharing sharing = share_out(size.gemm(), {96, ItemRoom::columns, 144}, device);
+        const Sharing sharing = share_out(size.gemm(), {96, ItemRoom::columns, 144},
+                                          {divide_up(size.depth, 144)}, device);
         EXPECT_EQ(sharing.row_shares * sharing.panel_shares, 16);
     }
 }

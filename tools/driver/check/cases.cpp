@@ -57,10 +57,11 @@ constexpr auto table = std::to_array<Cases>({
         conv -n 2 -c 35 -H 15 -W 13 -k 70 -p 1 -q 1 -u 2 -v 2
         conv -n 2 -c 35 -H 15 -W 13 -k 70 -p 1 -q 1 -I NHWC -f NHWC -O NHWC
         CBAInfer -n 2 -c 35 -H 15 -W 13 -k 70 -y 1 -x 1 -I NHWC -f NHWC -O NHWC -J 4)"},
-    {"ConvCpuWinograd", "conv -n 2 -c 48 -H 15 -W 13 -k 80 -p 1 -q 1 -I NHWC -f NHWC -O NHWC -F 3"},
+    {"ConvCpuWinograd", "conv -n 2 -c 43 -H 15 -W 13 -k 70 -p 1 -q 1"},
     {"ConvCpuDepthwise",
      "conv -n 2 -c 40 -g 40 -H 15 -W 13 -k 40 -p 1 -q 1 -I NHWC -f NHWC -O NHWC -F 5"},
     {"ConvCpuDepthwisePlanes", "conv -n 2 -c 6 -g 6 -H 19 -W 37 -k 6 -p 1 -q 1 -F 5"},
+    {"ConvCpuGroupLanes", "conv -n 2 -c 21 -g 21 -H 15 -W 13 -k 42 -p 1 -q 1 -u 2 -v 2"},
     {"ConvWinograd3x3", "conv -n 2 -c 19 -H 15 -W 13 -k 40 -p 1 -q 1 -F 1"},
     {"ConvWinogradRxS",
      "convfp16 -n 2 -c 11 -H 12 -W 9 -k 12 -y 5 -x 5 -I NHWC -f NHWC -O NHWC -F 2"},

@@ -1,11 +1,11 @@
-// Depthwise convolution on a CPU, in all three directions. In NHWC a vector is filled with channels
-// (kernels_cl/cpu/convolution/depthwise.cl), and in NCHW with a plane's positions
-// (depthwise_nchw.cl).
-#include "core/ops/convolution/gemm.hpp"
+// Depthwise convolution on a CPU with at most 3x3 taps and the channels last, in all three
+// directions (kernels_cl/cpu/convolution/depthwise.cl).
+#include "core/ops/convolution/cpu/boxes.hpp"
+#include "core/ops/convolution/cpu/own_kernel.hpp"
 #include "core/ops/gemm/cpu.hpp"
 
 namespace tandem::kernel {
-#include "kernels_cl/portable/convolution/depthwise.h"
+#include "kernels_cl/cpu/convolution/depthwise.h"
 }
 
 namespace tandem::convolution {
@@ -13,135 +13,64 @@ namespace {
 
 namespace cpu = gemm::cpu;
 
-/// A few items for each core even out their speeds, though each must load its weights again.
-constexpr int64_t items_per_core = 4;
-
-/// The most that an item holds. Taking all of a pixel's channels reads memory in order, which
-/// counts for more than keeping the weights in the first-level cache.
-constexpr int max_channels = 1024;
-constexpr int max_taps = 576;
-constexpr int max_weights = max_taps * 16;
-
-/// The grid's first axis divides the rows, and its second the channels.
-Launch nhwc_launch(const Problem& problem, const Correlation& shape, const DeviceFacts& device,
-                   int64_t max_row_parts) {
-    constexpr int least_positions = 128;
-    const int width = cpu::RegisterTile(device).width;
-    const IndexShape rows = output_blocks(shape, 1, shape.axes[2].output);
-    const IndexShape filter = index_shape(1, lengths_of(shape, &Axis::taps));
-    const int channels = std::min(max_channels, max_weights / std::max(filter.count, 1));
-    const int64_t row_parts = std::min(
-        {divide_up(items_per_core * device.compute_units, divide_up(shape.groups, channels)),
-         int64_t{rows.count}, divide_up(position_count(shape) * shape.images, least_positions),
-         max_row_parts});
-    const int64_t channel_parts =
-        cpu::balanced_parts(divide_up(shape.groups, width), channels / width, row_parts, device);
-    Launch launch{
-        cpu::program("kernels_cl/cpu/convolution/depthwise.cl", problem.w.type, shape.epilogue,
-                     device),
-        problem.direction == Direction::backward_weights ? "depthwise_wgrad" : "convolve_depthwise",
-        {1, {row_parts, channel_parts, 1}},
-        {constant(shape), constant(rows), constant(filter), BufferArgument{slot::input},
-         BufferArgument{slot::weights}}};
-    launch.program.define({{"MAX_CHANNELS", max_channels}, {"MAX_WEIGHTS", max_weights}});
-    return launch;
-}
-
-/// The halo: how many rows, or columns, a padded tile has beyond its block of outputs.
-int64_t halo_of(const Axis& axis) {
-    return int64_t{std::max(axis.taps - 1, 0)} * axis.dilation / axis.stride;
-}
-
-/// Nothing, if the padded tiles of even one row of outputs would not fit.
-std::optional<kernel::DepthwiseTiling> tiling_of(const Correlation& shape) {
-    constexpr int longest_row = 256;
-    // The padded tiles and the accumulators then share the first-level cache.
-    constexpr int best_floats = 3072;
-    const auto& [layers, rows, columns] = shape.axes;
-    const int width = even_part(columns.output, longest_row);
-    const int64_t pitch = width + halo_of(columns);
-    const int64_t halo = halo_of(rows);
-    const int64_t most_rows = std::min(
-        MAX_PADDED_FLOATS / pitch / rows.stride / columns.stride - halo, MAX_BLOCK_FLOATS / pitch);
-    if (most_rows < 1) return std::nullopt;
-    // The halo is copied again for each block, so it should be the smaller part.
-    const int64_t best_rows =
-        std::max(best_floats / pitch / rows.stride / columns.stride, 2 * halo + 1);
-    const int height = even_part(rows.output, std::min(best_rows, most_rows));
-    return kernel::DepthwiseTiling{.blocks = output_blocks(shape, height, width),
-                                   .filter = index_shape(1, lengths_of(shape, &Axis::taps)),
-                                   .height = height,
-                                   .width = width,
-                                   .padded_rows = static_cast<int>(height + halo),
-                                   .pitch = static_cast<int>(pitch)};
-}
-
-/// The grid's first axis divides the blocks, and its second the channels.
-Launch nchw_launch(const Problem& problem, const Correlation& shape, const DeviceFacts& device,
-                   int64_t max_block_parts) {
-    const int64_t items = items_per_core * device.compute_units;
-    const kernel::DepthwiseTiling tiling = tiling_of(shape).value();
-    const int64_t channel_parts = std::min<int64_t>(items, shape.groups);
-    const int64_t block_parts =
-        std::min({divide_up(items, channel_parts), int64_t{tiling.blocks.count}, max_block_parts});
-    return {cpu::program("kernels_cl/cpu/convolution/depthwise_nchw.cl", problem.w.type,
-                         shape.epilogue, device),
-            problem.direction == Direction::backward_weights ? "depthwise_wgrad_nchw"
-                                                             : "convolve_depthwise_nchw",
-            {1, {block_parts, channel_parts, 1}},
-            {constant(shape), constant(tiling), BufferArgument{slot::input},
-             BufferArgument{slot::weights}}};
-}
-
-template <bool is_nhwc>
 struct CpuDepthwise {
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
-        const Refusal of_cpu = cpu::refusal(problem.w.type, device);
-        const bool has_vectors_of_channels = problem.x.strides[1] == 1 &&
-                                             problem.y.strides[1] == 1 &&
-                                             problem.groups >= cpu::RegisterTile(device).width;
-        const Refusal reason = first_unmet({
-            {of_cpu.empty(), of_cpu},
-            plain_phases(problem),
+        if (const Refusal reason = cpu::refusal(problem.w.type, device); !reason.empty())
+            return reason;
+        const int width = cpu::RegisterTile(device).width;
+        const Correlation shape = walked_shape(problem);
+        const auto is_small = [](const Axis& axis) {
+            return axis.taps <= MAX_SIDE && axis.input_dilation <= 2;
+        };
+        return first_unmet({
             {is_depthwise(problem), "one channel and one filter in each of several groups"},
+            {!has_vectorised_tensor(problem) && problem.x.strides[1] == 1 &&
+                 problem.y.strides[1] == 1 && problem.groups >= width,
+             "channels last, and at least a vector of them"},
+            {shape.axes[0].taps == 1 && std::ranges::all_of(shape.axes, is_small),
+             "at most 3x3 taps, and a data gradient's strides to be at most 2"},
             folded_epilogue(problem),
+            // The last vector overlaps the one before it, so some results are stored twice.
+            {problem.groups % width == 0 || !(problem.epilogue.blends || problem.epilogue.residual),
+             "channels that fill whole vectors, or no beta and no residual"},
             {fits_gemm_indices(problem) && problem.groups <= Grid::max_outer_groups,
              "fewer than 2^30 positions, and at most 65535 groups"},
-            {has_vectors_of_channels == is_nhwc,
-             is_nhwc ? "channels last, and at least a vector of them"
-                     : "channels first, or fewer than a vector of them"},
-            {problem.w.element_count() / problem.groups <= (is_nhwc ? max_taps : MAX_NCHW_TAPS),
-             is_nhwc ? "a filter of at most 576 taps" : "a filter of at most 1024 taps"},
         });
-        if (!reason.empty() || is_nhwc) return reason;
-        const bool is_wgrad = problem.direction == Direction::backward_weights;
-        const bool fits = std::ranges::all_of(
-            is_wgrad ? std::vector{lower_forward(problem)} : lower_to_phases(problem),
-            [](const auto& shape) { return tiling_of(shape).has_value(); });
-        return fits ? "" : "a smaller stride or dilation";
     }
 
     static Plan plan(const Problem& problem, const DeviceFacts& device) {
-        const auto launch_of = is_nhwc ? nhwc_launch : nchw_launch;
-        if (problem.direction == Direction::backward_weights) {
-            return with_reduction(
-                launch_of(problem, lower_forward(problem), device, max_splits(lower(problem))),
-                problem, device);
+        // A small weight gradient is spared split-K's reduction, if each core gets so many
+        // channels. A large one loses more by reading only a part of each pixel.
+        constexpr int ample_channels = 24;
+        constexpr int64_t small_elements = 1 << 20;
+        const int width = cpu::RegisterTile(device).width;
+        const Correlation shape = walked_shape(problem);
+        IndexSpace outputs(shape.images, shape, &Axis::output, false);
+        outputs.max_extents = {1, 1, MAX_BOX_PIXELS, MAX_BOX_PIXELS};
+        const Boxes boxes = cut_into_boxes(outputs, MAX_BOX_PIXELS);
+        int box_shares = std::min(device.compute_units, count_of(boxes));
+        if (is_wgrad(problem)) {
+            const auto wanted =
+                divide_up(int64_t{ample_channels} * device.compute_units, shape.groups);
+            if (problem.x.element_count() < small_elements)
+                box_shares = std::min(box_shares, static_cast<int>(wanted));
+            box_shares = std::min(box_shares, max_splits(lower(problem)));
         }
-        Plan plan;
-        for (const Correlation& phase : lower_to_phases(problem)) {
-            plan.launches.push_back(launch_of(problem, phase, device, Grid::max_outer_groups));
-            append_epilogue_arguments(plan.launches.back().arguments, problem);
-        }
-        return plan;
+        const int64_t channel_shares = cpu::balanced_parts(
+            divide_up(shape.groups, width), MAX_CHANNELS / width, box_shares, device);
+        return plan_with(problem,
+                         {.file = "kernels_cl/cpu/convolution/depthwise.cl",
+                          .name = is_wgrad(problem) ? "depthwise_wgrad" : "convolve_depthwise",
+                          .grid = {1, {box_shares, channel_shares, 1}},
+                          .shape = shape,
+                          .layout = constant(boxes)},
+                         device);
     }
 };
 
 }  // namespace
 
 extern constexpr Solver cpu_depthwise_solver =
-    make_solver<CpuDepthwise<true>>({12, "ConvCpuDepthwise", miopenConvolutionAlgoDirect});
-extern constexpr Solver cpu_depthwise_nchw_solver =
-    make_solver<CpuDepthwise<false>>({13, "ConvCpuDepthwisePlanes", miopenConvolutionAlgoDirect});
+    make_solver<CpuDepthwise>({12, "ConvCpuDepthwise", miopenConvolutionAlgoDirect});
 
 }  // namespace tandem::convolution

@@ -1,36 +1,88 @@
 // Winograd's F(2x2, 3x3) on a CPU (kernels_cl/cpu/convolution/winograd.cl).
-#include "core/ops/convolution/gemm.hpp"
-#include "core/ops/gemm/cpu.hpp"
+#include "core/ops/convolution/cpu/winograd.hpp"
 
-namespace tandem::kernel {
-#include "kernels_cl/portable/convolution/winograd.h"
-}
+#include "core/ops/gemm/cpu.hpp"
 
 namespace tandem::convolution {
 namespace {
 
 namespace cpu = gemm::cpu;
 using cpu::RegisterTile;
+using namespace cpu_winograd;
 
-/// How many tiles an item has room for, with all their channels.
-int max_tiles(const Correlation& shape) {
-    const auto tiles = static_cast<int>(WINOGRAD_SLOTS / divide_up(shape.channels, WINOGRAD_CHUNK));
+/// The filter may have any number of such layers.
+bool has_3x3_layers(Correlation shape) {
+    shape.axes[0].taps = 1;
+    return is_unstrided_3x3(shape);
+}
+
+int64_t k_of_point(const Correlation& shape) {
+    return int64_t{shape.axes[0].taps} * shape.channels;
+}
+
+/// How many tiles an item has room for, with all of K.
+int max_tiles(const Correlation& shape, const RegisterTile& tile) {
+    const int64_t floats = shape.axes[0].taps * round_up(shape.channels, tile.width);
+    const auto tiles = static_cast<int>(std::min<int64_t>(MAX_TRANSFORMED / floats, MAX_TILES));
     return tiles - tiles % RegisterTile::rows;
 }
 
-int64_t row_bytes(const Correlation& shape, const RegisterTile& tile) {
-    return shape.groups * round_up(shape.filters, tile.columns()) * size_of(miopenFloat);
+int64_t transformed_bytes(const Correlation& shape, const RegisterTile& tile) {
+    return shape.groups * round_up(shape.filters, tile.columns()) * k_of_point(shape) * POINTS *
+           size_of(miopenFloat);
 }
 
 /// The grid is blocks of at most `block_tiles` tiles, by ranges of the panels, by groups.
-Grid grid_of(const kernel::VectorWinograd& layout, int groups, int block_tiles,
+Grid grid_of(const IndexShape& tiles, int64_t panels, int groups, int block_tiles,
              const DeviceFacts& device) {
-    const int64_t parts = divide_up(layout.tiles.count, RegisterTile::rows);
+    const int64_t parts = divide_up(tiles.count, RegisterTile::rows);
     const int64_t block_parts = block_tiles / RegisterTile::rows;
     // Every range of panels transforms the input again, so only idle cores justify more.
-    const int64_t ranges = std::min<int64_t>(
-        divide_up(device.compute_units, divide_up(parts, block_parts) * groups), layout.panels);
+    const int64_t ranges =
+        std::min(divide_up(device.compute_units, divide_up(parts, block_parts) * groups), panels);
     return {1, {cpu::balanced_parts(parts, block_parts, ranges * groups, device), ranges, groups}};
+}
+
+Plan plan_of_data(const Problem& problem, const DeviceFacts& device, int block_tiles) {
+    const Correlation shape = lower(problem);
+    const RegisterTile tile(device);
+    Plan plan;
+    const BufferArgument transformed =
+        gemm::reserve_packed(plan, transformed_bytes(shape, tile), problem.has_packed_weights);
+    const int64_t panels = divide_up(shape.filters, tile.columns());
+    const IndexShape tiles = output_blocks(shape, 2, 2);
+    const ProgramSpec program = cpu::program("kernels_cl/cpu/convolution/winograd.cl",
+                                             problem.w.type, shape.epilogue, device);
+    const BufferArgument weights{slot::weights};
+    plan.launches = {
+        {program,
+         "transform_weights",
+         {1, {panels, shape.axes[0].taps, shape.groups}},
+         {constant(weights_alone(shape)), weights, transformed}},
+        {program,
+         "convolve_winograd",
+         grid_of(tiles, panels, shape.groups, block_tiles, device),
+         {constant(shape), constant(tiles), BufferArgument{slot::input}, weights, transformed}}};
+    plan.launches.front().is_set_up = problem.has_packed_weights;
+    cpu::append_epilogue(plan.launches.back(), shape.epilogue);
+    return plan;
+}
+
+double cost_of_data(const Problem& problem, const DeviceFacts& device) {
+    const Correlation shape = lower(problem);
+    const RegisterTile tile(device);
+    const auto k = static_cast<double>(k_of_point(shape));
+    const auto filters = static_cast<double>(round_up(shape.filters, tile.width));
+    const auto inputs =
+        static_cast<double>(shape.axes[0].taps * round_up(shape.channels, tile.width));
+    // Each block reads all the transformed weights.
+    const double points = POINTS * (1 + 3.0 / max_tiles(shape, tile));
+    const double per_tile = filters * (points * k + output_cost) + inputs * input_cost;
+    const double filter_cost = problem.has_packed_weights ? 100 : 250;
+    return shape.groups *
+               (output_blocks(shape, 2, 2).count * per_tile + filter_cost * k * filters) /
+               device.compute_units +
+           (problem.has_packed_weights ? 0 : cpu::launch_cost);
 }
 
 struct CpuWinograd {
@@ -41,39 +93,43 @@ struct CpuWinograd {
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
         if (const Refusal reason = cpu::refusal(problem.w.type, device); !reason.empty())
             return reason;
-        const Correlation shape = lower(problem);
+        const Correlation shape = walked_shape(problem);
         const RegisterTile tile(device);
-        return first_unmet({
-            {problem.direction != Direction::backward_weights, "a forward pass or a data gradient"},
-            {is_unstrided_3x3(shape), "a 3x3 filter with a stride of 1"},
+        const Refusal reason = first_unmet({
+            {has_3x3_layers(shape), "a 3x3 filter with a stride of 1"},
             {windows_meet_input(shape), "less padding than the filter is long"},
-            {shape.input.inner == 1 && shape.epilogue.output.inner == 1 &&
-                 (shape.weights.inner == 1 || shape.weights.outer == 1),
-             "channels last"},
-            {shape.channels % tile.width == 0 && shape.filters % tile.width == 0,
-             "channels and filters that fill whole vectors"},
+            // With fewer, the rounding of the transforms is not small beside that of the sum.
+            {shape.channels >= 3, "at least 3 channels in a group"},
             plain_phases(problem),
             folded_epilogue(problem),
-            {max_tiles(shape) > 0 && fits_gemm_indices(problem),
-             "at most 2048 channels in a group, and fewer than 2^30 positions"},
-            {row_bytes(shape, tile) * shape.channels * POINTS < Plan::max_scratch_bytes,
+            {fits_gemm_indices(problem) &&
+                 int64_t{shape.groups} * shape.axes[0].taps <= Grid::max_outer_groups,
+             "fewer than 2^30 positions, and at most 65535 groups and layers of the filter"},
+        });
+        if (!reason.empty()) return reason;
+        if (is_wgrad(problem)) return refusal_of_wgrad(problem);
+        return first_unmet({
+            {max_tiles(shape, tile) > 0,
+             "at most 2048 channels in a group, over all the filter's layers"},
+            {transformed_bytes(shape, tile) < Plan::max_scratch_bytes,
              "transformed weights of less than 64 MB"},
         });
     }
 
-    /// Costs are in multiply-adds for each pair of a channel and a filter. Those of transforming a
-    /// tile and a filter were measured with AVX2.
-    static bool suits(const Problem& problem, const DeviceFacts& /*device*/) {
-        constexpr double tile_cost = 500;
-        const double filter_cost = problem.has_packed_weights ? 100 : 250;
-        const Correlation shape = lower(problem);
-        const double per_tile = POINTS + tile_cost / shape.filters + tile_cost / shape.channels;
-        return output_blocks(shape, 2, 2).count * per_tile + filter_cost <
-               9.0 * static_cast<double>(position_count(shape) * shape.images);
+    static bool suits(const Problem& problem, const DeviceFacts& device) {
+        const Correlation shape = walked_shape(problem);
+        const auto filled =
+            static_cast<double>(round_up(shape.filters, RegisterTile(device).width));
+        const double direct = static_cast<double>(position_count(shape) * shape.images) * 9 *
+                              static_cast<double>(k_of_point(shape)) * filled * shape.groups /
+                              device.compute_units;
+        return (is_wgrad(problem) ? cost_of_wgrad(problem, device)
+                                  : cost_of_data(problem, device)) < direct;
     }
 
-    static std::vector<Config> configs(const Problem& problem, const DeviceFacts& /*device*/) {
-        const int most = max_tiles(lower(problem));
+    static std::vector<Config> configs(const Problem& problem, const DeviceFacts& device) {
+        if (is_wgrad(problem)) return {{MAX_WGRAD_TILES}};
+        const int most = max_tiles(lower(problem), RegisterTile(device));
         std::vector<Config> list;
         for (const int tiles : {48, 24, 96}) {
             if (list.empty() || (tiles <= most && tiles != list.front().tiles))
@@ -83,31 +139,8 @@ struct CpuWinograd {
     }
 
     static Plan plan(const Problem& problem, const DeviceFacts& device, const Config& config) {
-        const Correlation shape = lower(problem);
-        const RegisterTile tile(device);
-        Plan plan;
-        const BufferArgument transformed = gemm::reserve_packed(
-            plan, row_bytes(shape, tile) * shape.channels * POINTS, problem.has_packed_weights);
-        const int64_t panels = divide_up(shape.filters, tile.columns());
-        const kernel::VectorWinograd layout{.tiles = output_blocks(shape, 2, 2),
-                                            .panels = static_cast<int>(panels)};
-        const ProgramSpec program = cpu::program("kernels_cl/cpu/convolution/winograd.cl",
-                                                 problem.w.type, shape.epilogue, device);
-        const BufferArgument weights{slot::weights};
-        plan.launches = {
-            {program,
-             "transform_weights",
-             {1, {panels, 1, shape.groups}},
-             {constant(weights_alone(shape)),
-              constant(kernel::VectorWinograd{.panels = layout.panels}), weights, transformed}},
-            {program,
-             "convolve_winograd",
-             grid_of(layout, shape.groups, config.tiles, device),
-             {constant(shape), constant(layout), BufferArgument{slot::input}, weights,
-              transformed}}};
-        plan.launches.front().is_set_up = problem.has_packed_weights;
-        append_epilogue_arguments(plan.launches.back().arguments, problem);
-        return plan;
+        return is_wgrad(problem) ? plan_of_wgrad(problem, device)
+                                 : plan_of_data(problem, device, config.tiles);
     }
 };
 
