@@ -85,15 +85,6 @@ FUNCTION void stream_vector(global void* base, index_t index, Vector values) {
     store_vector(base, index, values);
 }
 
-// Lanes from `count` on repeat the last.
-FUNCTION Vector load_spaced(global const void* base, index_t index, index_t step, int count) {
-    float lanes[WIDTH];
-    UNROLL
-    for (int lane = 0; lane < WIDTH; ++lane)
-        lanes[lane] = load_element(TYPE, base, index + min(lane, count - 1) * step);
-    return WIDE(vload)(0, lanes);
-}
-
 // Lanes from `count` on get those of `filler`.
 FUNCTION Vector load_some(int type, global const void* base, index_t index, int count,
                           Vector filler) {
@@ -152,31 +143,4 @@ FUNCTION int share_start(int part, int parts, int total) {
 FUNCTION Range own_range(int axis, int total) {
     const int first = share_start(group_id(axis), group_count(axis), total);
     return (Range){first, share_start(group_id(axis) + 1, group_count(axis), total) - first};
-}
-
-// Exchanges the rows and the columns of WIDTH vectors.
-FUNCTION void transpose(Vector* rows) {
-    UNROLL
-    for (int round = 1; round < WIDTH; round *= 2) {
-        Vector mixed[WIDTH];
-        UNROLL
-        for (int i = 0; i < WIDTH / 2; ++i) {
-            mixed[i] = (Vector)(rows[2 * i].even, rows[2 * i + 1].even);
-            mixed[i + WIDTH / 2] = (Vector)(rows[2 * i].odd, rows[2 * i + 1].odd);
-        }
-        UNROLL
-        for (int i = 0; i < WIDTH; ++i) rows[i] = mixed[i];
-    }
-}
-
-// Fills WIDTH vectors, of which element `lane` of number `i` lies at `first + lane * lane_stride +
-// i * stride`. One of the strides must be 1.
-FUNCTION void load_square(Vector* square, global const void* base, index_t first,
-                          index_t lane_stride, index_t stride) {
-    const bool is_transposed = lane_stride != 1;
-    UNROLL
-    for (int i = 0; i < WIDTH; ++i) {
-        square[i] = load_vector(base, first + i * (is_transposed ? lane_stride : stride));
-    }
-    if (is_transposed) transpose(square);
 }
