@@ -224,7 +224,7 @@ Launch& Gemm::append_reduction(Plan& plan, MatrixAccess output, const DeviceFact
         {{"THREADS", threads},
          {"IS_DENSE", is_dense},
          {"TRANSPOSES", transposes ? transposition(shape.splits) : TRANSPOSES_NOTHING}});
-    if (is_hurt_by_crowding(plan.launches.back(), device))
+    if (!plan.launches.empty() && is_hurt_by_crowding(plan.launches.back(), device))
         launch.program.define({{"HOLDS_BACK_NEXT", 1}});
     const int element_bytes = size_of(output_type());
     if (is_dense) {
