@@ -26,6 +26,7 @@ constexpr auto table = std::to_array<Cases>({
         convfp16 -n 1 -c 264 -H 7 -W 7 -k 136 -p 1 -q 1 -I NHWC -f NHWC -O NHWC -F 1
         convbfp16 -n 9 -c 16 -H 27 -W 29 -k 72 -y 1 -x 1 -I NHWC -f NHWC -O NHWC -F 1 --statistics 1
         convfp16 -n 4 -c 24 -H 16 -W 16 -k 70 -p 1 -q 1 -F 1
+        convfp16 -n 40 -c 24 -H 14 -W 14 -k 72 -p 1 -q 1 -F 1
         conv -n 2 -c 40 -H 14 -W 14 -k 72 -y 1 -x 1 -M 0 -F 1
         CBAInferfp16 -n 3 -c 40 -H 14 -W 14 -k 72 -p 1 -q 1 -I NHWC -f NHWC -O NHWC -J 4)"},
     {"ConvHopperPlanes", R"(
