@@ -1,5 +1,6 @@
 #include "core/ops/registry.hpp"
 
+#include "core/ops/attention/problem.hpp"
 #include "core/ops/batch_norm/problem.hpp"
 #include "core/ops/convolution/problem.hpp"
 #include "core/ops/ctc/problem.hpp"
@@ -40,6 +41,7 @@ const std::vector<const Solver*>& all_solvers() {
                  ctc::solvers(),
                  rnn::solvers(),
                  matmul::solvers(),
+                 attention::solvers(),
              }) {
             all.insert(all.end(), list.begin(), list.end());
         }

@@ -4,6 +4,8 @@
 
 #include "kernels_cl/common/elements.cl"
 
+#define LOG2_E 1.44269504f
+
 #if PTX_ARCHITECTURE && !COMPUTE_IN_DOUBLE
 // For an x of 1 or more.
 FUNCTION float quick_reciprocal(float x) {
@@ -12,11 +14,15 @@ FUNCTION float quick_reciprocal(float x) {
     return reciprocal;
 }
 
+FUNCTION float quick_exp2(float x) {
+    float power;
+    asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(x));
+    return power;
+}
+
 // Rounding the argument's product costs as much as the argument's own rounding did.
 FUNCTION float quick_exp(float x) {
-    float power;
-    asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(x * 1.44269504f));
-    return power;
+    return quick_exp2(x * LOG2_E);
 }
 
 FUNCTION float quick_sqrt(float x) {
@@ -44,6 +50,15 @@ FUNCTION float quick_pow(float base, float exponent) {
 }
 #else
 #define quick_reciprocal(x) (1 / (x))
+#if defined(__AMDGCN__) && !COMPUTE_IN_DOUBLE
+// The bare instruction, which flushes subnormal results to zero.
+#if __has_builtin(__builtin_amdgcn_exp2f)
+#define quick_exp2 __builtin_amdgcn_exp2f
+#endif
+#endif
+#ifndef quick_exp2
+#define quick_exp2 exp2
+#endif
 #define quick_exp exp
 #define quick_sqrt sqrt
 #define quick_log1p log1p

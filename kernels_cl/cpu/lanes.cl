@@ -15,3 +15,10 @@ FUNCTION Integers lane_numbers() {
 #define TIMES(a, b) ((a) * (b))
 #define LARGER(a, b) ((b) > (a) ? (b) : (a))
 #define SMALLER(a, b) ((b) < (a) ? (b) : (a))
+
+// Combines all of a vector's lanes by one of those operators.
+#define FOLD_2(combine, vector) combine((vector).lo, (vector).hi)
+#define FOLD_4(combine, vector) FOLD_2(combine, combine((vector).lo, (vector).hi))
+#define FOLD_8(combine, vector) FOLD_4(combine, combine((vector).lo, (vector).hi))
+#define FOLD_16(combine, vector) FOLD_8(combine, combine((vector).lo, (vector).hi))
+#define FOLD_LANES(combine, vector) WIDE(FOLD_)(combine, vector)

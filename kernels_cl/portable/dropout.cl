@@ -5,23 +5,10 @@
 // Defined by the solver: THREADS, LANES, TUNED, WIDE_INDEX; and if TUNED, then TYPE, RANK,
 // VECTORISED (the lanes are neighbours in the input and output too), GATHERED, READS_MASK and
 // WRITES_MASK.
+#include "kernels_cl/common/philox.cl"
 #include "kernels_cl/common/vectors.cl"
 #include "kernels_cl/common/walk.cl"
 #include "kernels_cl/portable/dropout.h"
-
-FUNCTION uint4 draw_four(Generator generator, ulong block) {
-    uint4 words =
-        make_uint4((uint)block, (uint)(block >> 32), generator.round[0], generator.round[1]);
-    UNROLL
-    for (uint pass = 0; pass < 10; ++pass) {
-        const ulong first = (ulong)0xd2511f53u * words.x;
-        const ulong second = (ulong)0xcd9e8d57u * words.z;
-        words = make_uint4(
-            (uint)(second >> 32) ^ words.y ^ (generator.seed[0] + pass * 0x9e3779b9u), (uint)second,
-            (uint)(first >> 32) ^ words.w ^ (generator.seed[1] + pass * 0xbb67ae85u), (uint)first);
-    }
-    return words;
-}
 
 // `first` is a multiple of LANES.
 FUNCTION void draw_mask(const Dropout* job, Generator generator, ulong first, index_t* mask) {

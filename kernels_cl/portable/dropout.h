@@ -1,18 +1,13 @@
 // Shared by host and kernels: a dropout, which is the same in both directions.
 #pragma once
 
+#include "kernels_cl/common/philox.h"
 #include "kernels_cl/common/walk.h"
 
 // The tensors of its walk.
 #define DROPOUT_INPUT 0
 #define DROPOUT_OUTPUT 1
 #define DROPOUT_MASK 2
-
-// What the caller's states buffer holds. Callers may save it, so the form is fixed.
-typedef struct {
-    unsigned seed[2];
-    unsigned round[2];  // How often the generator has advanced, the low half first.
-} Generator;
 
 typedef struct {
     Walk vectors;

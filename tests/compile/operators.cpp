@@ -1,5 +1,6 @@
 #include "tests/compile/operators.hpp"
 
+#include "core/ops/attention/problem.hpp"
 #include "core/ops/batch_norm/problem.hpp"
 #include "core/ops/convolution/problem.hpp"
 #include "core/ops/ctc/problem.hpp"
@@ -74,6 +75,27 @@ void add_matmuls(Problems& problems, DataType type, DataType result) {
         fused.allows_tf32 = type == miopenFloat;
         add(problems, fused);
     }
+}
+
+/// Both passes, and a forward pass of one query, whose keys are split.
+void add_attentions(Problems& problems, DataType type, int64_t size, bool has_options) {
+    namespace slot = attention::slot;
+    constexpr int64_t keys = 2048;
+    const attention::Options options{.dropout = has_options ? 0.1F : 0};
+    attention::Tensors tensors;
+    tensors[slot::k] = tensors[slot::v] = Tensor::packed(type, {4, 8, keys, size});
+    if (has_options) {
+        tensors[slot::bias] = Tensor::packed(type, {keys});
+        tensors[slot::seed] = Tensor::packed(miopenInt64, {2});
+    }
+    for (const int64_t queries : {int64_t{1}, keys}) {
+        tensors[slot::q] = tensors[slot::o] = Tensor::packed(type, {4, 16, queries, size});
+        add(problems, attention::Problem(tensors, options));
+    }
+    tensors[slot::lse] = Tensor::packed(miopenFloat, {4, 16, keys});
+    tensors[slot::d_o] = tensors[slot::dq] = tensors[slot::q];
+    tensors[slot::dk] = tensors[slot::dv] = tensors[slot::k];
+    add(problems, attention::Problem(tensors, options));
 }
 
 void add_elementwise(Problems& problems, Format format, const Extents& lengths) {
@@ -232,6 +254,8 @@ Problems problems_of_every_operator() {
         add_matmuls(problems, type, type);
     add_matmuls(problems, miopenHalf, miopenFloat);
     add_matmuls(problems, miopenInt8, miopenInt32);
+    add_attentions(problems, miopenBFloat16, 128, false);
+    add_attentions(problems, miopenHalf, 64, true);
 
     const Tensor bytes = Tensor::packed(miopenInt8, {8, 8, 1, 1});
     add(problems, convolution::Problem({}, convolution::Direction::forward,

@@ -13,7 +13,7 @@ std::span<const Family* const> families() {
         &dropout_family(),     &layer_norm_family(), &add_layer_norm_family(),
         &group_norm_family(),  &t5_norm_family(),    &ctc_family(),
         &rnn_family(),         &batch_norm_family(), &activation_family(),
-        &tensor_op_family(),   &gemm_family(),
+        &tensor_op_family(),   &gemm_family(),       &attention_family(),
     };
     return all;
 }

@@ -28,13 +28,16 @@ std::array<std::uint32_t, 4> philox(std::array<std::uint32_t, 4> counter, std::u
     return counter;
 }
 
+bool is_kept(std::uint64_t index, float probability, std::uint64_t seed, std::uint32_t round) {
+    const std::uint32_t draw = philox({low(index / 4), high(index / 4), round, 0}, seed)[index % 4];
+    return (draw >> 1U) >= std::floor(probability * 0x1p31);
+}
+
 HostTensor dropout_mask(const Lengths& lengths, float probability, std::uint64_t seed,
                         std::uint32_t round) {
     HostTensor mask = filled(packed(miopenInt8, lengths), 0);
     for_each_index(mask.values.size(), [&](std::size_t index) {
-        const std::uint32_t draw =
-            philox({low(index / 4), high(index / 4), round, 0}, seed)[index % 4];
-        mask.values[index] = (draw >> 1U) >= std::floor(probability * 0x1p31) ? 1 : 0;
+        mask.values[index] = is_kept(index, probability, seed, round) ? 1 : 0;
     });
     return mask;
 }

@@ -108,9 +108,21 @@ def matmul(given: Tensors, _: int) -> Tensors:
     return {"y": functional.leaky_relu(sums, 0.25)}
 
 
+def attention(given: Tensors, causal: int) -> Tensors:
+    q, k, v = given["q"], given["k"].repeat_interleave(2, 1), given["v"].repeat_interleave(2, 1)
+    if causal < 2:
+        y = functional.scaled_dot_product_attention(q, k, v, is_causal=causal == 1, scale=0.7)
+        return {"y": y}
+    last_keys = torch.tensor([7, 2]).view(2, 1, 1, 1) - 3 + torch.arange(3).view(3, 1)
+    bias = torch.where(torch.arange(8) <= last_keys, given["bias"], -torch.inf)
+    identity = torch.eye(8, dtype=torch.float64).expand(2, 4, 8, 8)
+    weights = functional.scaled_dot_product_attention(q, k, identity, bias, scale=0.7)
+    return {"y": (weights * given["mask"] / 0.75) @ v}
+
+
 OPERATIONS: dict[str, Callable[[Tensors, int], Tensors]] = {
     operation.__name__: operation
-    for operation in (pooling, softmax, reduction, lrn, dropout, norm, ctc, rnn, matmul)
+    for operation in (pooling, softmax, reduction, lrn, dropout, norm, ctc, rnn, matmul, attention)
 }
 
 

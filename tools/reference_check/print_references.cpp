@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <string>
 
+#include "reference/attention.hpp"
 #include "reference/ctc.hpp"
 #include "reference/dropout.hpp"
 #include "reference/layer_norm.hpp"
@@ -145,6 +146,27 @@ void print_matmul(int is_large) {
     shown.print("y", matmul(product, a, b, shown.input("c", c)));
 }
 
+/** Each has grouped heads. The last has every option, and a query that sees no key. */
+void print_attention(tandemCausal_t causal) {
+    Case shown("attention", causal);
+    Attention attention{.scale = 0.7, .causal = causal};
+    const AttentionInputs inputs{shown.input("q", {2, 4, 3, 5}), shown.input("k", {2, 2, 8, 5}),
+                                 shown.input("v", {2, 2, 8, 6})};
+    if (causal == tandemCausalBottomRight) {
+        attention.bias = shown.input("bias", {1, 4, 3, 8});
+        attention.key_lengths = {7, 2};
+        attention.dropout = 0.25;
+        shown.print("mask", dropout_mask({2, 4, 3, 8}, attention.dropout, attention.seed));
+    }
+    const Attended forward = attention_forward(attention, inputs);
+    const AttentionGradients backward = attention_backward(
+        attention, inputs, forward.o.tensor, forward.lse.tensor, shown.input("dy", {2, 4, 3, 6}));
+    shown.print("y", forward.o);
+    shown.print("dq", backward.dq);
+    shown.print("dk", backward.dk);
+    shown.print("dv", backward.dv);
+}
+
 template <class Variant>
 void print_each(void (*print)(Variant), int count) {
     for (int variant = 0; variant < count; ++variant) print(static_cast<Variant>(variant));
@@ -164,4 +186,5 @@ int main() {
     print_ctc();
     print_each(print_rnn, 4);
     print_each(print_matmul, 2);
+    print_each(print_attention, 3);
 }

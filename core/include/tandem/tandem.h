@@ -5,6 +5,7 @@
 #pragma once
 
 #include <miopen/api.h>
+#include <tandem/attention.h>
 #include <tandem/fusions.h>
 
 #ifdef __cplusplus

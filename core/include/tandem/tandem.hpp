@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include <tandem/attention.hpp>
 #include <tandem/norms.hpp>
 #include <tandem/operators.hpp>
 #include <tandem/sequences.hpp>

@@ -33,11 +33,7 @@ typedef WIDE(double) Doubles;
 #define FOLD(combine, vector) (vector)
 #else
 #define OF_STRIP(name) name
-#define FOLD_2(combine, vector) combine((vector).lo, (vector).hi)
-#define FOLD_4(combine, vector) FOLD_2(combine, combine((vector).lo, (vector).hi))
-#define FOLD_8(combine, vector) FOLD_4(combine, combine((vector).lo, (vector).hi))
-#define FOLD_16(combine, vector) FOLD_8(combine, combine((vector).lo, (vector).hi))
-#define FOLD(combine, vector) WIDE(FOLD_)(combine, vector)
+#define FOLD(combine, vector) FOLD_LANES(combine, vector)
 #endif
 
 typedef OF_STRIP(int) StripIntegers;

@@ -5,6 +5,7 @@
 
 #include <gtest/gtest.h>
 
+#include "reference/attention.hpp"
 #include "reference/ctc.hpp"
 #include "reference/dropout.hpp"
 #include "reference/layer_norm.hpp"
@@ -91,6 +92,22 @@ TEST_F(ReferenceGradient, LayerNorms) {
         expect_gradient(gradients.dx, x, loss);
         expect_gradient(gradients.dw, weight, loss);
         expect_gradient(gradients.db, bias, loss);
+    }
+}
+
+TEST_F(ReferenceGradient, Attention) {
+    AttentionInputs inputs{x, random({2, 2, 6, 5}, 3), random({2, 2, 6, 3}, 4)};
+    dy = random({2, 4, 3, 3}, 2);
+    // In the second, the first query of the last sequence sees no key.
+    for (const Attention& attention :
+         {Attention{}, Attention{0.7, tandemCausalBottomRight, random({1, 4, 3, 6}, 5), {5, 2}, 0.25}}) {
+        const Attended forward = attention_forward(attention, inputs);
+        const AttentionGradients gradients =
+            attention_backward(attention, inputs, forward.o.tensor, forward.lse.tensor, dy);
+        const auto loss = [&] { return dot(attention_forward(attention, inputs).o, dy); };
+        expect_gradient(gradients.dq, inputs.q, loss);
+        expect_gradient(gradients.dk, inputs.k, loss);
+        expect_gradient(gradients.dv, inputs.v, loss);
     }
 }
 

@@ -104,6 +104,12 @@ constexpr auto table = std::to_array<Cases>({
         gemm -m 70 -n 67 -k 651 -v 1 --bias 1 --pack_weights 1)"},
     {"MatmulCpuFewRows", "gemm -m 3 -n 67 -k 651 -v 1 --bias 1"},
     {"MatmulGeneral", "gemm -m 9 -n 7 -k 35 -b 2 -u 1 -B 1 --bias rows --residual 1"},
+    {"AttentionMatrixCore", R"(
+        attentionbfp16 -H 4 --key_heads 2 -q 70 -k 150 -d 64 -c 2
+        attentionfp16 -H 2 -q 1 -k 1100 -d 128 --key_lengths 1 -F 1)"},
+    {"AttentionTiled", "attention -H 2 -q 37 -k 70 -d 32 -c 2"},
+    {"AttentionCpuVector", "attention -H 2 -q 70 -k 101 -d 40 -c 2"},
+    {"AttentionGeneral", "attention -n 2 -H 2 -q 5 -k 7 -d 35 --bias keys --key_lengths 1 -p 0.25"},
     {"BatchNormCpu", R"(
         bnorm -n 3 -c 40 -H 13 -W 15 -m 1 -F 1 -s 1 -r 1 -L NHWC
         bnorm -n 3 -c 40 -H 13 -W 15 -m 1 -b 1 -s 1 -L NHWC

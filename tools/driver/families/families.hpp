@@ -7,6 +7,7 @@
 namespace tandem::driver {
 
 const Family& activation_family();
+const Family& attention_family();
 const Family& batch_norm_family();
 const Family& convolution_family();
 const Family& fusion_family();

@@ -195,6 +195,7 @@ typedef float float8 __attribute__((vector_size(32)));
 
 #define __shfl(value, source) stand_in::shuffle(value, source)
 #define __shfl_xor(value, mask) stand_in::shuffle(value, stand_in::lane() ^ (mask))
+#define __builtin_amdgcn_ds_bpermute(address, value) stand_in::shuffle(value, (address) / 4)
 #define __builtin_amdgcn_uicmp(value, other, is_unequal) stand_in::any((value) != (other))
 #define __bf16 short
 

@@ -1,0 +1,51 @@
+// Shared by host and kernels: an attention, in either pass.
+#pragma once
+
+#include "kernels_cl/common/fast_divmod.h"
+
+#define MAX_HEAD_SIZE 512
+
+// The floats that split-KV stores beside the sums of a query.
+#define PARTIAL_STATISTICS 2
+
+// The values of tandemCausal_t.
+#define CAUSAL_NONE 0
+#define CAUSAL_TOP_LEFT 1
+#define CAUSAL_BOTTOM_RIGHT 2
+
+// In elements. A bias's columns are the keys.
+typedef struct {
+    long batch;
+    long head;
+    long position;
+    long column;
+} HeadStrides;
+
+typedef struct {
+    HeadStrides q, k, v, o, lse, bias, d_o, dq, dk, dv;
+    long key_length_stride;
+    FastDivmod key_heads;
+    FastDivmod sharers;  // The query heads for each key head.
+    int batch;
+    int queries;
+    int keys;
+    int key_size;
+    int value_size;
+    int type;
+    int bias_type;
+    int causal;
+    int has_bias;
+    int has_key_lengths;
+    int has_lse;
+    int drops;
+    unsigned least_kept;  // Of draws of 31 bits.
+    float keep_scale;     // The factor of the weights that dropout keeps.
+} AttentionShape;
+
+// How a grid's groups share out the work, the fastest first. Past the splits come the key heads.
+typedef struct {
+    FastDivmod slices;  // Of the results' columns.
+    FastDivmod tiles;   // Of the resident rows.
+    FastDivmod splits;  // Of the keys.
+    int first_head;     // The launch's first, among the key heads of the whole batch.
+} AttentionGrid;

@@ -1,0 +1,155 @@
+// Moves tiles of tokens between global and local memory. A tile's rows are HEAD_SIZE long, with
+// zeros past a tensor's own size and past the last token.
+//
+// Defined by the solver: COPIES_ASYNC, and ACCESS_WIDTH, which is a whole VECTOR where every
+// tensor's rows are made of aligned ones, and otherwise 1.
+#pragma once
+
+#include "kernels_cl/common/attention.cl"
+#if COPIES_ASYNC
+#include "kernels_cl/nvidia/cp_async.cl"
+#endif
+
+// So many threads take neighbouring vectors of a row, and go on together to its next part.
+#define ROW_THREADS (HEAD_SIZE % (8 * VECTOR) == 0 ? 8 : 4)
+#define ROW_PARTS (HEAD_SIZE / (ROW_THREADS * VECTOR))
+#define TURN_ROWS (THREADS / ROW_THREADS)
+#define TURNS(rows) (((rows) + TURN_ROWS - 1) / TURN_ROWS)
+
+// One of a thread's vectors in a tile.
+typedef struct {
+    int row;
+    int column;
+    int index;  // In local memory.
+} TileVector;
+
+// The swizzle repeats every eight rows and with every part, so most of an index is a constant.
+FUNCTION TileVector tile_vector(int number) {
+    const int turn = number / ROW_PARTS, part = number % ROW_PARTS;
+    const int row = (int)((uint)local_id() % THREADS / ROW_THREADS);
+    const int column = (int)((uint)local_id() % ROW_THREADS) * VECTOR;
+    const int down = turn * TURN_ROWS, across = part * ROW_THREADS * VECTOR;
+    const TileVector vector = {row + down, column + across,
+                               index_in_tile(row + down % 8, column) + down / 8 * 8 * PITCH + across};
+    return vector;
+}
+
+// clang-format off
+#define FOR_EACH_VECTOR(number, rows)                                       \
+    UNROLL for (int number = 0; number < TURNS(rows) * ROW_PARTS; ++number) \
+        if ((rows) % TURN_ROWS == 0 || tile_vector(number).row < (rows))
+// clang-format on
+
+// The part of a tensor that a tile holds.
+typedef struct {
+    const Head* head;
+    const HeadTensor* tensor;
+    TokenRange tokens;
+} Window;
+
+FUNCTION Window window_on(const Head* head, const HeadTensor* tensor, TokenRange tokens) {
+    const Window window = {head, tensor, tokens};
+    return window;
+}
+
+FUNCTION bool holds(Window window, int row, int column) {
+    return row < window.tokens.count && column < window.tensor->size;
+}
+
+FUNCTION GLOBAL Element* address_in(Window window, int row, int column) {
+    const index_t start =
+        element_offset(window.head, window.tensor, token_in(window.head, window.tokens, row), 0);
+    const index_t step = ACCESS_WIDTH == VECTOR ? 1 : (index_t)window.tensor->strides.column;
+    return (GLOBAL Element*)window.tensor->elements + start + column * step;
+}
+
+FUNCTION Bits fetch_vector(Window window, int row, int column) {
+#if ACCESS_WIDTH == VECTOR
+    return load_or_zeros(holds(window, row, column), ELEMENT_TYPE, address_in(window, row, column),
+                         0, VECTOR);
+#else
+    uint words[4] = {0};
+    UNROLL
+    for (int i = 0; i < VECTOR; ++i) {
+        const uint element = holds(window, row, column + i) ? *address_in(window, row, column + i) : 0;
+        words[i * ELEMENT_BYTES / 4] |= element << i * ELEMENT_BYTES % 4 * 8;
+    }
+    return make_uint4(words[0], words[1], words[2], words[3]);
+#endif
+}
+
+FUNCTION void copy_vector(LOCAL Element* tile, Window window, TileVector at) {
+#if COPIES_ASYNC
+    cp_async(local_address(tile + at.index), address_in(window, at.row, at.column), 16,
+             holds(window, at.row, at.column));
+#else
+    *(LOCAL Bits*)(tile + at.index) = fetch_vector(window, at.row, at.column);
+#endif
+}
+
+// A step's tile on its way. Vectors that are gathered from single elements are not loaded early.
+#define WAITS_IN_REGISTERS (!COPIES_ASYNC && ACCESS_WIDTH == VECTOR)
+
+typedef struct {
+    Bits loaded[WAITS_IN_REGISTERS ? TURNS(STEP) * ROW_PARTS : 1];
+} Feed;
+
+// No thread may still be reading the tile.
+FUNCTION void start_tile(Feed* feed, LOCAL Element* tile, Window window) {
+#if ACCESS_WIDTH == VECTOR
+    FOR_EACH_VECTOR(number, STEP) {
+        const TileVector at = tile_vector(number);
+#if COPIES_ASYNC
+        copy_vector(tile, window, at);
+#else
+        feed->loaded[number] = fetch_vector(window, at.row, at.column);
+#endif
+    }
+#else
+    NO_UNROLL
+    for (int number = 0; number < TURNS(STEP) * ROW_PARTS; ++number) {
+        if (tile_vector(number).row < STEP) copy_vector(tile, window, tile_vector(number));
+    }
+#endif
+}
+
+// Completes every copy so far, and waits for the whole group.
+FUNCTION void await_tiles() {
+#if COPIES_ASYNC
+    await_copies();
+#endif
+    group_barrier();
+}
+
+FUNCTION void finish_tile(const Feed* feed, LOCAL Element* tile) {
+#if WAITS_IN_REGISTERS
+    FOR_EACH_VECTOR(number, STEP)
+    *(LOCAL Bits*)(tile + tile_vector(number).index) = feed->loaded[number];
+#endif
+    await_tiles();
+}
+
+// The rows are there after the next finish_tile().
+FUNCTION void load_resident(Resident* resident, LOCAL Element* tile, Window window) {
+#pragma unroll 4
+    for (int number = 0; number < TURNS(ROWS) * ROW_PARTS; ++number) {
+        if (tile_vector(number).row < ROWS) copy_vector(tile, window, tile_vector(number));
+    }
+    take_resident(resident, tile);
+}
+
+// Writes out the SLICE columns from `first` on, of a tile of results.
+FUNCTION void write_tile(LOCAL const Element* tile, Window window, int first) {
+#pragma unroll 4
+    for (int number = local_id(); number < ROWS * (SLICE / ACCESS_WIDTH); number += THREADS) {
+        const int row = (int)((uint)number / (SLICE / ACCESS_WIDTH));
+        const int column = (int)((uint)number % (SLICE / ACCESS_WIDTH)) * ACCESS_WIDTH;
+        if (!holds(window, row, first + column)) continue;
+        LOCAL const Element* source = tile + index_in_tile(row, column);
+#if ACCESS_WIDTH == VECTOR
+        *(GLOBAL Bits*)address_in(window, row, first + column) = *(LOCAL const Bits*)source;
+#else
+        *address_in(window, row, first + column) = *source;
+#endif
+    }
+}

@@ -1,0 +1,138 @@
+// The general attention, for any type, strides and sizes. A thread computes COLUMNS columns of one
+// row of a result, and each score that it needs, so it shares nothing and needs no memory.
+//
+// Defined by the solver: THREADS, COLUMNS, and WIDE_INDEX as 1.
+#include "kernels_cl/common/attention.cl"
+
+// Runs the body for each of the thread's shares of a result, which has so many rows for each head.
+#define FOR_EACH_SHARE(share, rows, size)                                                \
+    for (Share share = share_at((long)group_id(0) * THREADS + local_id(), rows, size);   \
+         share.head < (long)shape.batch * shape.key_heads.value;                         \
+         share = share_at(share.number + (long)group_count(0) * THREADS, rows, size))
+
+#define FOR_EACH_COLUMN(i) \
+    UNROLL                 \
+    for (int i = 0; i < COLUMNS; ++i)
+
+typedef struct {
+    long number;
+    long head;
+    int row;
+    int column;
+} Share;
+
+FUNCTION Share share_at(long number, int rows, int size) {
+    const int parts = (size + COLUMNS - 1) / COLUMNS;
+    const Share share = {number, number / parts / rows, (int)(number / parts % rows),
+                         (int)(number % parts) * COLUMNS};
+    return share;
+}
+
+FUNCTION float dot_rows(const Head* head, const HeadTensor* first, Token of_first,
+                        const HeadTensor* second, Token of_second) {
+    const int type = head->shape->type;
+    float sum = 0;
+    for (int column = 0; column < first->size; ++column) {
+        sum += element_of(type, head, first, of_first, column) *
+               element_of(type, head, second, of_second, column);
+    }
+    return sum;
+}
+
+FUNCTION float score_of(const Head* head, Token query, Token key) {
+    const AttentionShape* shape = head->shape;
+    const float bias =
+        shape->has_bias ? element_of(shape->bias_type, head, &head->bias, query, key.position) : 0;
+    return fma(dot_rows(head, &head->q, query, &head->k, key), head->scale, bias);
+}
+
+FUNCTION bool is_kept(const Head* head, Token query, Token key) {
+    return !head->shape->drops ||
+           (kept_of_quad(head, query, key.position / 4) >> key.position % 4 & 1) != 0;
+}
+
+FUNCTION float weight_of(const Head* head, Token query, Token key) {
+    return exp(score_of(head, query, key) - saved_shift(head, query));
+}
+
+FUNCTION float score_gradient(const Head* head, Token query, Token key) {
+    const float of_weight = is_kept(head, query, key)
+                                ? dot_rows(head, &head->d_o, query, &head->v, key)
+                                : 0;
+    const float delta = dot_rows(head, &head->d_o, query, &head->o, query);
+    return weight_of(head, query, key) * (of_weight * head->keep_scale - delta);
+}
+
+// Columns past the row's end repeat its last, and are not stored.
+FUNCTION void add_row(float* sums, float weight, const Head* head, const HeadTensor* tensor,
+                      Token token, int first) {
+    FOR_EACH_COLUMN(i) {
+        const int column = min(first + i, tensor->size - 1);
+        sums[i] += weight * element_of(head->shape->type, head, tensor, token, column);
+    }
+}
+
+FUNCTION void store_row(const float* sums, float factor, const Head* head, const HeadTensor* tensor,
+                        Token token, int first) {
+    FOR_EACH_COLUMN(i) {
+        if (first + i < tensor->size)
+            set_element(head->shape->type, head, tensor, token, first + i, factor * sums[i]);
+    }
+}
+
+KERNEL(THREADS) attend_general(ATTENTION_PARAMETERS) {
+    FOR_EACH_SHARE(share, shape.queries * (int)shape.sharers.value, shape.value_size) {
+        DECLARE_HEAD(head, (int)share.head);
+        const Token query = query_at(&head, share.row);
+        float sums[COLUMNS] = {0};
+        float largest = -INFINITY;
+        float total = 0;
+        for (int position = 0; position < end_of_keys(&head, query.position); ++position) {
+            const Token key = key_at(&head, position);
+            const float score = score_of(&head, query, key);
+            if (score > largest) {
+                const float correction = exp(largest - score);
+                FOR_EACH_COLUMN(i) sums[i] *= correction;
+                total *= correction;
+                largest = score;
+            }
+            const float weight = exp(score - shift_for(largest));
+            total += weight;
+            add_row(sums, is_kept(&head, query, key) ? weight : 0, &head, &head.v, key,
+                    share.column);
+        }
+        store_row(sums, normalizer(&head, total), &head, &head.o, query, share.column);
+        if (share.column == 0) save_statistics(&head, query, largest, total);
+    }
+}
+
+KERNEL(THREADS) dq_general(ATTENTION_PARAMETERS) {
+    FOR_EACH_SHARE(share, shape.queries * (int)shape.sharers.value, shape.key_size) {
+        DECLARE_HEAD(head, (int)share.head);
+        const Token query = query_at(&head, share.row);
+        float sums[COLUMNS] = {0};
+        for (int position = 0; position < end_of_keys(&head, query.position); ++position) {
+            const Token key = key_at(&head, position);
+            add_row(sums, score_gradient(&head, query, key), &head, &head.k, key, share.column);
+        }
+        store_row(sums, head.scale, &head, &head.dq, query, share.column);
+    }
+}
+
+KERNEL(THREADS) dkv_general(ATTENTION_PARAMETERS) {
+    FOR_EACH_SHARE(share, shape.keys, max(shape.key_size, shape.value_size)) {
+        DECLARE_HEAD(head, (int)share.head);
+        const Token key = key_at(&head, share.row);
+        float of_key[COLUMNS] = {0};
+        float of_value[COLUMNS] = {0};
+        for (int row = first_query_of(&head, key.position) * sharers_of(&head);
+             row < query_rows_of(&head); ++row) {
+            const Token query = query_at(&head, row);
+            add_row(of_key, score_gradient(&head, query, key), &head, &head.q, query, share.column);
+            add_row(of_value, is_kept(&head, query, key) ? weight_of(&head, query, key) : 0, &head,
+                    &head.d_o, query, share.column);
+        }
+        store_row(of_key, head.scale, &head, &head.dk, key, share.column);
+        store_row(of_value, head.keep_scale, &head, &head.dv, key, share.column);
+    }
+}
