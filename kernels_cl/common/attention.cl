@@ -84,14 +84,10 @@ FUNCTION int query_rows_of(const Head* head) {
     return head->shape->queries * sharers_of(head);
 }
 
-FUNCTION Token query_of_sharer(const Head* head, int sharer, int position) {
-    const Token query = {head->key_head * sharers_of(head) + sharer, position};
-    return query;
-}
-
 FUNCTION Token query_at(const Head* head, int row) {
     const int sharer = divmod(&row, head->shape->sharers);
-    return query_of_sharer(head, sharer, row);
+    const Token query = {head->key_head * sharers_of(head) + sharer, row};
+    return query;
 }
 
 FUNCTION Token key_at(const Head* head, int position) {
@@ -112,9 +108,8 @@ FUNCTION TokenRange queries_from(const Head* head, int row) {
     return range;
 }
 
-FUNCTION TokenRange queries_of_sharer(const Head* head, int sharer, int first) {
-    const TokenRange range = {false, query_of_sharer(head, sharer, 0).head, first,
-                              head->shape->queries - first};
+FUNCTION TokenRange queries_of_head(const Head* head, int query_head, int first) {
+    const TokenRange range = {false, query_head, first, head->shape->queries - first};
     return range;
 }
 

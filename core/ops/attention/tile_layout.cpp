@@ -189,6 +189,7 @@ void TileLayout::define(Launch& launch) const {
                            {"ACCESS_WIDTH", work_.has_vectors ? vector_bytes / element_bytes_ : 1},
                            {"HAS_BIAS", bias.has_value()},
                            {"BIAS_TYPE", bias ? bias->type : miopenFloat},
+                           {"SCALES_FIRST", bias || !problem.options.has_positive_scale},
                            {"DROPS", problem.has(slot::seed)},
                            {"LARGE_LOCAL_BYTES", launch.large_local_bytes}});
 }

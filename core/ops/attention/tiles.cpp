@@ -62,11 +62,7 @@ Launch launch_of(Pass pass, const TileShape& shape, int splits, HeadRange heads,
     launch.program.parts = products_on(work.atom, work.device);
     std::ranges::copy(work.atom.definitions, std::back_inserter(launch.program.definitions));
     layout.define(launch);
-    if (pass == Pass::forward) {
-        launch.program.define(
-            {{"STORES_PARTIALS", splits > 1},
-             {"SCALES_FIRST", problem.has(slot::bias) || !problem.options.has_positive_scale}});
-    }
+    if (pass == Pass::forward) launch.program.define({{"STORES_PARTIALS", splits > 1}});
     return launch;
 }
 

@@ -10,8 +10,9 @@ STATIC_ASSERT(STEP <= THREADS, "each streamed query's statistics have a thread")
 
 // The queries of the step after `queries`. Each head's run from the position `first`.
 FUNCTION TokenRange next_queries(const Head* head, TokenRange queries, int first) {
-    const TokenRange of_next_head = {false, queries.head + 1, first, head->shape->queries - first};
-    return queries.count > STEP ? after(queries, STEP) : of_next_head;
+    const bool goes_on = queries.count > STEP;
+    return queries_of_head(head, queries.head + (goes_on ? 0 : 1),
+                           goes_on ? queries.first + STEP : first);
 }
 
 FUNCTION float2 load_statistics(const Head* head, int number, TokenRange queries,
@@ -33,7 +34,7 @@ dkv_tiles(ATTENTION_PARAMETERS, const AttentionGrid grid, BUFFER(const float, de
     Resident k_rows, v_rows;
     load_resident(&k_rows, resident_tile(memory, 0), window_on(&head, &head.k, keys));
     load_resident(&v_rows, resident_tile(memory, 1), window_on(&head, &head.v, keys));
-    Block block = {queries_of_sharer(&head, 0, first), keys, true};
+    Block block = {queries_of_head(&head, query_at(&head, 0).head, first), keys, true};
     Feed feed;
     start_tile(&feed, streamed_tile(memory, 0), window_on(&head, &head.q, block.queries));
     Sums of_keys, of_values;
@@ -54,12 +55,11 @@ dkv_tiles(ATTENTION_PARAMETERS, const AttentionGrid grid, BUFFER(const float, de
         const TokenRange next = next_queries(&head, block.queries, first);
         if (step + 1 < steps)
             start_tile(&feed, streamed_tile(memory, ~step & 1), window_on(&head, &head.q, next));
+        finish_scores(&weights, &head, block);
         FOR_EACH_SCORE(column) FOR_EACH_ROW(row) {
             const float shift = memory->statistics[token_in_step(column)].x;
-            AT(weights, row, column) =
-                weight_of(AT(weights, row, column), shift, &head, block, row, column);
+            AT(weights, row, column) = weight_of(AT(weights, row, column), shift, &head);
         }
-        mask_scores(&weights, 0, &head, block);
         Scores gradients;
         dot_products(&gradients, &v_rows, do_tile);
         drop_out(&gradients, memory, block);
@@ -69,8 +69,8 @@ dkv_tiles(ATTENTION_PARAMETERS, const AttentionGrid grid, BUFFER(const float, de
                 score_gradient(AT(weights, row, column), AT(gradients, row, column), delta, &head);
         }
         drop_out(&weights, memory, block);
-        add_weighted_rows(&of_values, &weights, do_tile + own.slice * SLICE, memory->exchange);
-        add_weighted_rows(&of_keys, &gradients, q_tile + own.slice * SLICE, memory->exchange);
+        add_weighted_rows(&of_values, &weights, slice_of(do_tile, own), memory->exchange);
+        add_weighted_rows(&of_keys, &gradients, slice_of(q_tile, own), memory->exchange);
         block.queries = next;
     }
     const TokenRange results = keys_between(&head, keys.first, shape.keys);

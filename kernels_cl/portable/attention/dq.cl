@@ -12,9 +12,9 @@ FUNCTION void compute_deltas(float* deltas, const Head* head, TokenRange queries
     for (int first = 0; first < HEAD_SIZE; first += ROW_LANES * VECTOR) {
         const int column = first + lane_in_row() * VECTOR;
         FOR_EACH_ROW(row) {
-            const Bits o = fetch_vector(window_on(head, &head->o, queries), row_in_tile(row), column);
+            const Bits o = vector_in(window_on(head, &head->o, queries), row_in_tile(row), column);
             const Bits d_o =
-                fetch_vector(window_on(head, &head->d_o, queries), row_in_tile(row), column);
+                vector_in(window_on(head, &head->d_o, queries), row_in_tile(row), column);
             UNROLL
             for (int i = 0; i < VECTOR; ++i)
                 deltas[row] += unpack(ELEMENT_TYPE, o, i) * unpack(ELEMENT_TYPE, d_o, i);
@@ -64,14 +64,13 @@ dq_tiles(ATTENTION_PARAMETERS, const AttentionGrid grid, BUFFER(float, all_delta
         drop_out(&gradients, memory, block);
         Scores scores;
         dot_products(&scores, &q_rows, k_tile);
+        finish_scores(&scores, &head, block);
         FOR_EACH_ROW(row) FOR_EACH_SCORE(column) {
-            const float weight =
-                weight_of(AT(scores, row, column), shifts[row], &head, block, row, column);
+            const float weight = weight_of(AT(scores, row, column), shifts[row], &head);
             AT(gradients, row, column) =
                 score_gradient(weight, AT(gradients, row, column), deltas[row], &head);
         }
-        mask_scores(&gradients, 0, &head, block);
-        add_weighted_rows(&sums, &gradients, k_tile + own.slice * SLICE, memory->exchange);
+        add_weighted_rows(&sums, &gradients, slice_of(k_tile, own), memory->exchange);
     }
     store_gradient(memory, &sums, head.scale, window_on(&head, &head.dq, queries), own.slice);
 }

@@ -12,7 +12,8 @@
 
 // So many threads take neighbouring vectors of a row, and go on together to its next part.
 #define ROW_THREADS (HEAD_SIZE % (8 * VECTOR) == 0 ? 8 : 4)
-#define ROW_PARTS (HEAD_SIZE / (ROW_THREADS * VECTOR))
+#define PART_COLUMNS (ROW_THREADS * VECTOR)
+#define ROW_PARTS (HEAD_SIZE / PART_COLUMNS)
 #define TURN_ROWS (THREADS / ROW_THREADS)
 #define TURNS(rows) (((rows) + TURN_ROWS - 1) / TURN_ROWS)
 
@@ -28,7 +29,7 @@ FUNCTION TileVector tile_vector(int number) {
     const int turn = number / ROW_PARTS, part = number % ROW_PARTS;
     const int row = (int)((uint)local_id() % THREADS / ROW_THREADS);
     const int column = (int)((uint)local_id() % ROW_THREADS) * VECTOR;
-    const int down = turn * TURN_ROWS, across = part * ROW_THREADS * VECTOR;
+    const int down = turn * TURN_ROWS, across = part * PART_COLUMNS;
     const TileVector vector = {row + down, column + across,
                                index_in_tile(row + down % 8, column) + down / 8 * 8 * PITCH + across};
     return vector;
@@ -56,35 +57,57 @@ FUNCTION bool holds(Window window, int row, int column) {
     return row < window.tokens.count && column < window.tensor->size;
 }
 
+FUNCTION index_t column_step(Window window) {
+    return ACCESS_WIDTH == VECTOR ? 1 : (index_t)window.tensor->strides.column;
+}
+
 FUNCTION GLOBAL Element* address_in(Window window, int row, int column) {
     const index_t start =
         element_offset(window.head, window.tensor, token_in(window.head, window.tokens, row), 0);
-    const index_t step = ACCESS_WIDTH == VECTOR ? 1 : (index_t)window.tensor->strides.column;
-    return (GLOBAL Element*)window.tensor->elements + start + column * step;
+    return (GLOBAL Element*)window.tensor->elements + start + column * column_step(window);
 }
 
-FUNCTION Bits fetch_vector(Window window, int row, int column) {
+// `first` is the address of the element at the row and the column, if that exists.
+FUNCTION Bits fetch_vector(GLOBAL const Element* first, Window window, int row, int column) {
 #if ACCESS_WIDTH == VECTOR
-    return load_or_zeros(holds(window, row, column), ELEMENT_TYPE, address_in(window, row, column),
-                         0, VECTOR);
+    return load_or_zeros(holds(window, row, column), ELEMENT_TYPE, first, 0, VECTOR);
 #else
     uint words[4] = {0};
     UNROLL
     for (int i = 0; i < VECTOR; ++i) {
-        const uint element = holds(window, row, column + i) ? *address_in(window, row, column + i) : 0;
+        const uint element = holds(window, row, column + i) ? first[i * column_step(window)] : 0;
         words[i * ELEMENT_BYTES / 4] |= element << i * ELEMENT_BYTES % 4 * 8;
     }
     return make_uint4(words[0], words[1], words[2], words[3]);
 #endif
 }
 
-FUNCTION void copy_vector(LOCAL Element* tile, Window window, TileVector at) {
+FUNCTION Bits vector_in(Window window, int row, int column) {
+    return fetch_vector(address_in(window, row, column), window, row, column);
+}
+
+FUNCTION void copy_vector(LOCAL Element* tile, GLOBAL const Element* first, Window window,
+                          TileVector at) {
 #if COPIES_ASYNC
-    cp_async(local_address(tile + at.index), address_in(window, at.row, at.column), 16,
-             holds(window, at.row, at.column));
+    cp_async(local_address(tile + at.index), first, 16, holds(window, at.row, at.column));
 #else
-    *(LOCAL Bits*)(tile + at.index) = fetch_vector(window, at.row, at.column);
+    *(LOCAL Bits*)(tile + at.index) = fetch_vector(first, window, at.row, at.column);
 #endif
+}
+
+// A gathered vector is already several loads.
+#if ACCESS_WIDTH == VECTOR
+#define UNROLL_COPIES _Pragma("unroll 4")
+#else
+#define UNROLL_COPIES NO_UNROLL
+#endif
+
+FUNCTION void copy_tile(LOCAL Element* tile, Window window, int rows) {
+    UNROLL_COPIES
+    for (int number = 0; number < TURNS(rows) * ROW_PARTS; ++number) {
+        const TileVector at = tile_vector(number);
+        if (at.row < rows) copy_vector(tile, address_in(window, at.row, at.column), window, at);
+    }
 }
 
 // A step's tile on its way. Vectors that are gathered from single elements are not loaded early.
@@ -94,22 +117,23 @@ typedef struct {
     Bits loaded[WAITS_IN_REGISTERS ? TURNS(STEP) * ROW_PARTS : 1];
 } Feed;
 
-// No thread may still be reading the tile.
+// The tokens are those of one head. No thread may still be reading the tile.
 FUNCTION void start_tile(Feed* feed, LOCAL Element* tile, Window window) {
 #if ACCESS_WIDTH == VECTOR
+    // One pointer moves down the rows, since an offset for each vector would take its own register.
+    GLOBAL const Element* row = address_in(window, tile_vector(0).row, tile_vector(0).column);
     FOR_EACH_VECTOR(number, STEP) {
         const TileVector at = tile_vector(number);
+        GLOBAL const Element* first = row + number % ROW_PARTS * PART_COLUMNS;
 #if COPIES_ASYNC
-        copy_vector(tile, window, at);
+        copy_vector(tile, first, window, at);
 #else
-        feed->loaded[number] = fetch_vector(window, at.row, at.column);
+        feed->loaded[number] = fetch_vector(first, window, at.row, at.column);
 #endif
+        if ((number + 1) % ROW_PARTS == 0) row += TURN_ROWS * window.tensor->strides.position;
     }
 #else
-    NO_UNROLL
-    for (int number = 0; number < TURNS(STEP) * ROW_PARTS; ++number) {
-        if (tile_vector(number).row < STEP) copy_vector(tile, window, tile_vector(number));
-    }
+    copy_tile(tile, window, STEP);
 #endif
 }
 
@@ -131,10 +155,7 @@ FUNCTION void finish_tile(const Feed* feed, LOCAL Element* tile) {
 
 // The rows are there after the next finish_tile().
 FUNCTION void load_resident(Resident* resident, LOCAL Element* tile, Window window) {
-#pragma unroll 4
-    for (int number = 0; number < TURNS(ROWS) * ROW_PARTS; ++number) {
-        if (tile_vector(number).row < ROWS) copy_vector(tile, window, tile_vector(number));
-    }
+    copy_tile(tile, window, ROWS);
     take_resident(resident, tile);
 }
 

@@ -4,8 +4,7 @@
 //
 // With few queries, groups split the keys (split-KV), and merge.cl combines their partial results.
 //
-// Defined by the solver: STORES_PARTIALS; and SCALES_FIRST, which is 0 if there is no bias and the scale is positive. The
-// scale then joins the exponential's own factor.
+// Defined by the solver: STORES_PARTIALS.
 #define RESIDENT_TILES 1
 #define STREAMED_TILES 2
 
@@ -121,11 +120,10 @@ attend_tiles(ATTENTION_PARAMETERS, const AttentionGrid grid, BUFFER(float, parti
         finish_tile(&feed, v_tile);
         if (block.keys.count > STEP)
             start_tile(&feed, k_tile, window_on(&head, &head.k, after(block.keys, STEP)));
-        if (SCALES_FIRST) scale_and_add_bias(&scores, &head, block);
-        mask_scores(&scores, -INFINITY, &head, block);
+        finish_scores(&scores, &head, block);
         update_softmax(&softmax, &scores, &head, memory->exchange);
         drop_out(&scores, memory, block);
-        add_weighted_rows(&softmax.sums, &scores, v_tile + own.slice * SLICE, memory->exchange);
+        add_weighted_rows(&softmax.sums, &scores, slice_of(v_tile, own), memory->exchange);
     }
     reduce_rows(softmax.total, false, memory->exchange);
 #if STORES_PARTIALS

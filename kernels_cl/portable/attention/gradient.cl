@@ -15,11 +15,9 @@ FUNCTION int index_of_delta(const Head* head, int number, Token query) {
 }
 
 // A bias may be as low as a float goes, and then must not be multiplied before it is shifted.
-FUNCTION float weight_of(float dot_product, float shift, const Head* head, Block block, int row,
-                         int column) {
-    if (!HAS_BIAS) return quick_exp2(fma(dot_product, head->scale * LOG2_E, shift * -LOG2_E));
-    const float score = fma(dot_product, head->scale, bias_of(head, block, row, column));
-    return quick_exp2((score - shift) * LOG2_E);
+FUNCTION float weight_of(float score, float shift, const Head* head) {
+    return quick_exp2(SCALES_FIRST ? (score - shift) * LOG2_E
+                                   : fma(score, head->scale * LOG2_E, shift * -LOG2_E));
 }
 
 FUNCTION float score_gradient(float weight, float of_weight, float delta, const Head* head) {

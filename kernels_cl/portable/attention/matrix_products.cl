@@ -134,6 +134,7 @@ FUNCTION void multiply_column(AccumulatorFragment acc[1][ROW_FRAGMENTS], const F
 #endif
 }
 
+// Without the fences in both products, AMD's compiler reads so many fragments ahead that it spills.
 FUNCTION void add_dot_products(Scores* scores, const Resident* resident,
                                LOCAL const Element* streamed) {
     UNROLL
@@ -147,6 +148,7 @@ FUNCTION void add_dot_products(Scores* scores, const Resident* resident,
         UNROLL
         for (int n = 0; n < STEP / FRAGMENT_MN; ++n)
             multiply_column(&scores->fragments[n], rows, read_streamed(streamed, n, k));
+        compiler_fence();
     }
 }
 
@@ -180,6 +182,7 @@ FUNCTION void add_weighted_rows(Sums* sums, const Scores* weights, LOCAL const E
             multiply_column(
                 &sums->fragments[n], rows,
                 load_fragment(first, band_of_tile(false, false, SLICE_BAND), n % SLICE_BAND, 0));
+            if ((n + 1) % SLICE_BAND == 0) compiler_fence();
         }
     }
 }

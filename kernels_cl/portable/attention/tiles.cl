@@ -16,7 +16,9 @@
 // A large head's results do not fit the registers, so a group computes only SLICE of their columns.
 //
 // Defined by the solver: THREADS, ROWS, STEP, HEAD_SIZE, SLICE and PITCH; HAS_BIAS and BIAS_TYPE;
-// DROPS; and what feed.cl needs. The kernel defines RESIDENT_TILES and STREAMED_TILES.
+// DROPS; what feed.cl needs; and SCALES_FIRST, which is 0 if there is no bias and the scale is
+// positive. The scale then joins the exponential's own factor.
+// The kernel defines RESIDENT_TILES and STREAMED_TILES.
 #pragma once
 
 #include "kernels_cl/common/quick_math.cl"
@@ -51,6 +53,10 @@ FUNCTION LOCAL Element* resident_tile(LOCAL TileMemory* memory, int number) {
 
 FUNCTION LOCAL Element* streamed_tile(LOCAL TileMemory* memory, int number) {
     return memory->rows + (FIRST_STREAMED_ROW + number * STEP) * PITCH;
+}
+
+FUNCTION LOCAL const Element* slice_of(LOCAL const Element* tile, Assignment own) {
+    return SLICE == HEAD_SIZE ? tile : tile + own.slice * SLICE;
 }
 
 FUNCTION void clear_sums(Sums* sums) {
@@ -97,8 +103,8 @@ FUNCTION void scale_and_add_bias(Scores* scores, const Head* head, Block block) 
     }
 }
 
-// Gives `value` to the scores of keys that their queries do not see. Most steps have none.
-FUNCTION void mask_scores(Scores* scores, float value, const Head* head, Block block) {
+// Hides the keys that their queries do not see. Most steps have none.
+FUNCTION void mask_scores(Scores* scores, const Head* head, Block block) {
     const int keys = block.has_resident_keys ? ROWS : STEP;
     const bool is_seen_by_all =
         block.keys.first + keys <= end_of_keys(head, token_in(head, block.queries, 0).position);
@@ -115,9 +121,15 @@ FUNCTION void mask_scores(Scores* scores, float value, const Head* head, Block b
         }
         FOR_EACH_SCORE(column) {
             const int token = token_in_step(column);
-            if (token < begin || token >= end) AT(*scores, row, column) = value;
+            if (token < begin || token >= end) AT(*scores, row, column) = -INFINITY;
         }
     }
+}
+
+// Turns dot products into scores, which without SCALES_FIRST still lack the scale.
+FUNCTION void finish_scores(Scores* scores, const Head* head, Block block) {
+    if (SCALES_FIRST) scale_and_add_bias(scores, head, block);
+    mask_scores(scores, head, block);
 }
 
 FUNCTION int mask_words_of(Block block) {
@@ -140,12 +152,13 @@ FUNCTION void draw_mask(LOCAL TileMemory* memory, const Head* head, Block block)
 }
 
 FUNCTION void drop_out(Scores* scores, LOCAL const TileMemory* memory, Block block) {
-    if (!DROPS) return;
+#if DROPS
     FOR_EACH_ROW(row) FOR_EACH_SCORE(column) {
         const uint key = key_of_score(block, row, column);
         const int word = query_of_score(block, row, column) * mask_words_of(block) + key / MASK_KEYS;
         if ((memory->kept[word] >> key % MASK_KEYS & 1) == 0) AT(*scores, row, column) = 0;
     }
+#endif
 }
 
 // Stores the sums, each row's times its factor. They pass through local memory, so that
