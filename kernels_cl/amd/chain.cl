@@ -17,6 +17,12 @@
     ((fragment) / 2 * 32 + (mn) / 4 * 8 + (fragment) % 2 * 4 + (mn) % 4)
 #endif
 
+// The compiler would put a product off until its results are used, after the next barrier. The
+// product would then hide no load, and all its operands would wait in registers.
+#ifdef __AMDGCN__
+#define pin_in_place(fragment) __asm__ volatile("" : "+v"((fragment).values))
+#endif
+
 FUNCTION uint exchange_word(uint word, int distance) {
     const int source = (int)((uint)local_id() % WAVE_WIDTH) ^ distance;
     return (uint)__builtin_amdgcn_ds_bpermute(4 * source, (int)word);

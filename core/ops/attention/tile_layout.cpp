@@ -27,11 +27,17 @@ int padded_head_size(int64_t size) {
 }
 
 /// The registers that a thread's tiles may take, beside its addresses and the operands in flight.
+/// With more, the vendors' compilers were seen to spill.
 int register_budget(const TileWork& work) {
     const DeviceFacts& device = work.device;
-    if (!work.atom.is_matrix) return device.has_few_registers ? 48 : 112;
-    if (device.matrix_unit == MatrixUnit::nvidia_mma) return 192;
-    return device.matrix_unit == MatrixUnit::intel_dpas ? 112 : 144;
+    if (!work.atom.is_matrix) return device.has_few_registers ? 36 : 112;
+    switch (device.matrix_unit) {
+        case MatrixUnit::nvidia_mma: return 192;
+        case MatrixUnit::amd_mfma: return work.atom.most_accumulators > 64 ? 136 : 88;
+        case MatrixUnit::amd_wmma: return device.matrix_generation > 3 ? 128 : 104;
+        // In a wave of 8, the least tile of dk and dv takes this many, and spills some.
+        default: return device.wave_width == 8 ? 208 : 144;
+    }
 }
 
 }  // namespace
@@ -85,9 +91,10 @@ bool TileLayout::fits() const {
     const DeviceFacts& device = work_.device;
     const bool is_deep = work_.atom.is_matrix && device.matrix_unit == MatrixUnit::amd_mfma;
     const int least_step = is_deep ? 64 / element_bytes_ : fragment_side;
+    const int least_slice = pitch_ == head_size_ ? 64 : 32;
     return threads() <= std::min(device.max_group_size, 256) && shape_.step >= least_step &&
            (work_.atom.is_matrix || shape_.wave_rows == fragment_side) &&
-           (shape_.slices == 1 || head_size_ % (64 * shape_.slices) == 0) &&
+           (shape_.slices == 1 || head_size_ % (least_slice * shape_.slices) == 0) &&
            (pass_ != Pass::dkv || shape_.step <= threads()) &&
            registers(holds_rows_) <= register_budget(work_) &&
            local_bytes() <= device.large_local_bytes;
@@ -161,7 +168,7 @@ std::vector<TileShape> TileLayout::best_shapes(Pass pass, const TileWork& work) 
         for (const int wave_rows : {32, 16}) {
             for (const int step : {128, 64, 32, 16}) {
                 // Only the fewest slices that fit are worth trying.
-                for (const int slices : {1, 2, 3, 4, 6, 8}) {
+                for (const int slices : {1, 2, 3, 4, 6, 8, 12, 16}) {
                     const TileLayout layout({waves, wave_rows, step, slices}, pass, work);
                     if (!layout.fits()) continue;
                     estimates.emplace_back(layout.estimated_time(), layout.shape_);

@@ -110,12 +110,12 @@ struct Tiles {
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
         const gemm::Atom atom = atom_for(gemm_of(problem), device);
         if (!atom.needs.empty()) return atom.needs;
-        // A grid has at most 4 threads for each row of a tile, in each slice of 64 columns or more.
+        // A grid has at most 4 threads for each row of a tile, in each slice of 32 columns or more.
         const int64_t tokens = problem.key_heads_of_batch() *
                                round_up(std::max(problem.query_rows(), problem.keys()), 256);
         return first_unmet({
             {atom.is_matrix || device.max_group_size >= 64, "a device with groups of 64 threads"},
-            {tokens <= Grid::max_threads / 4 / divide_up(problem.head_size(), 64) &&
+            {tokens <= Grid::max_threads / 4 / divide_up(problem.head_size(), 32) &&
                  problem.query_rows() * size_of(miopenFloat) <= Plan::max_scratch_bytes,
              "at most 2^24 queries for each key head, and a grid of fewer than 2^32 threads"},
             {!configs_of({problem, atom, device, has_whole_vectors(problem)}).empty(),

@@ -26,12 +26,12 @@ typedef struct {
 
 // The swizzle repeats every eight rows and with every part, so most of an index is a constant.
 FUNCTION TileVector tile_vector(int number) {
-    const int turn = number / ROW_PARTS, part = number % ROW_PARTS;
+    const int turn = (int)((uint)number / ROW_PARTS), part = number - turn * ROW_PARTS;
     const int row = (int)((uint)local_id() % THREADS / ROW_THREADS);
     const int column = (int)((uint)local_id() % ROW_THREADS) * VECTOR;
     const int down = turn * TURN_ROWS, across = part * PART_COLUMNS;
     const TileVector vector = {row + down, column + across,
-                               index_in_tile(row + down % 8, column) + down / 8 * 8 * PITCH + across};
+                               index_in_tile(row + (down & 7), column) + (down & ~7) * PITCH + across};
     return vector;
 }
 
@@ -86,29 +86,38 @@ FUNCTION Bits vector_in(Window window, int row, int column) {
     return fetch_vector(address_in(window, row, column), window, row, column);
 }
 
-FUNCTION void copy_vector(LOCAL Element* tile, GLOBAL const Element* first, Window window,
-                          TileVector at) {
 #if COPIES_ASYNC
+FUNCTION void copy_async(LOCAL Element* tile, GLOBAL const Element* first, Window window,
+                         TileVector at) {
     cp_async(local_address(tile + at.index), first, 16, holds(window, at.row, at.column));
-#else
-    *(LOCAL Bits*)(tile + at.index) = fetch_vector(first, window, at.row, at.column);
-#endif
 }
-
-// A gathered vector is already several loads.
-#if ACCESS_WIDTH == VECTOR
-#define UNROLL_COPIES _Pragma("unroll 4")
-#else
-#define UNROLL_COPIES NO_UNROLL
-#endif
 
 FUNCTION void copy_tile(LOCAL Element* tile, Window window, int rows) {
-    UNROLL_COPIES
+#pragma unroll 4
     for (int number = 0; number < TURNS(rows) * ROW_PARTS; ++number) {
         const TileVector at = tile_vector(number);
-        if (at.row < rows) copy_vector(tile, address_in(window, at.row, at.column), window, at);
+        if (at.row < rows) copy_async(tile, address_in(window, at.row, at.column), window, at);
     }
 }
+#else
+// A thread starts so many vectors' loads before it waits. A gathered one is already several loads.
+#define BATCH (ACCESS_WIDTH == VECTOR ? 4 : 1)
+
+FUNCTION void copy_tile(LOCAL Element* tile, Window window, int rows) {
+    NO_UNROLL
+    for (int first = 0; first < TURNS(rows) * ROW_PARTS; first += BATCH) {
+        Bits loaded[BATCH];
+        UNROLL
+        for (int i = 0; i < BATCH; ++i)
+            loaded[i] = vector_in(window, tile_vector(first + i).row, tile_vector(first + i).column);
+        UNROLL
+        for (int i = 0; i < BATCH; ++i) {
+            const TileVector at = tile_vector(first + i);
+            if (at.row < rows) *(LOCAL Bits*)(tile + at.index) = loaded[i];
+        }
+    }
+}
+#endif
 
 // A step's tile on its way. Vectors that are gathered from single elements are not loaded early.
 #define WAITS_IN_REGISTERS (!COPIES_ASYNC && ACCESS_WIDTH == VECTOR)
@@ -126,7 +135,7 @@ FUNCTION void start_tile(Feed* feed, LOCAL Element* tile, Window window) {
         const TileVector at = tile_vector(number);
         GLOBAL const Element* first = row + number % ROW_PARTS * PART_COLUMNS;
 #if COPIES_ASYNC
-        copy_vector(tile, first, window, at);
+        copy_async(tile, first, window, at);
 #else
         feed->loaded[number] = fetch_vector(first, window, at.row, at.column);
 #endif

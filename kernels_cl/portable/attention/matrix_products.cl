@@ -10,12 +10,16 @@
 //   exchange_word(word, distance)       with the lane whose number differs by that bit
 //   fragment_of_words(words)            the operand that the packed accumulators make
 //   streamed_row(fragment, mn)          optionally, an order of the streamed rows which that needs
+//   pin_in_place(fragment)              optionally, what keeps a compiler from computing it later
 //
 // Defined by the solver: HOLDS_ROWS, if the resident rows stay in registers.
 #pragma once
 
 #ifndef streamed_row
 #define streamed_row(fragment, mn) ((fragment) * FRAGMENT_MN + (mn))
+#endif
+#ifndef pin_in_place
+#define pin_in_place(fragment) (void)(fragment)
 #endif
 
 #define ROW_FRAGMENTS N_FRAGMENTS
@@ -134,7 +138,6 @@ FUNCTION void multiply_column(AccumulatorFragment acc[1][ROW_FRAGMENTS], const F
 #endif
 }
 
-// Without the fences in both products, AMD's compiler reads so many fragments ahead that it spills.
 FUNCTION void add_dot_products(Scores* scores, const Resident* resident,
                                LOCAL const Element* streamed) {
     UNROLL
@@ -148,8 +151,10 @@ FUNCTION void add_dot_products(Scores* scores, const Resident* resident,
         UNROLL
         for (int n = 0; n < STEP / FRAGMENT_MN; ++n)
             multiply_column(&scores->fragments[n], rows, read_streamed(streamed, n, k));
-        compiler_fence();
     }
+    UNROLL
+    for (int i = 0; i < STEP / FRAGMENT_MN * ROW_FRAGMENTS; ++i)
+        pin_in_place(scores->fragments[i / ROW_FRAGMENTS][i % ROW_FRAGMENTS]);
 }
 
 // Rounds the weights of FRAGMENT_K tokens, from `k` on, to an operand.
@@ -182,7 +187,6 @@ FUNCTION void add_weighted_rows(Sums* sums, const Scores* weights, LOCAL const E
             multiply_column(
                 &sums->fragments[n], rows,
                 load_fragment(first, band_of_tile(false, false, SLICE_BAND), n % SLICE_BAND, 0));
-            if ((n + 1) % SLICE_BAND == 0) compiler_fence();
         }
     }
 }

@@ -25,7 +25,7 @@
 #include "kernels_cl/portable/attention/feed.cl"
 #include "kernels_cl/portable/gemm/declarations.cl"
 
-STATIC_ASSERT(SLICE == HEAD_SIZE || SLICE % 64 == 0, "a slice starts where the swizzle does");
+STATIC_ASSERT(SLICE % (PITCH == HEAD_SIZE ? 64 : 32) == 0, "a slice starts where a swizzle does");
 
 // clang-format off
 #define FOR_EACH_ROW(row) UNROLL for (int row = 0; row < OWN_ROWS; ++row)

@@ -1,5 +1,6 @@
 // Attention's options and shapes. Each type, padded head size, tile and kind of bias or dropout is a
 // program of its own, so the Smoke cases keep to a few of those and vary the rest.
+#include "core/api/handle.hpp"
 #include "tests/ops/attention/attention_cases.hpp"
 
 namespace tandem::test {
@@ -61,6 +62,10 @@ TANDEM_CASES(Full, Attention, shapes);
 class AtomsOfAttention : public Attention {};
 TEST_P(AtomsOfAttention, MatchReference) {
     check(AttentionData(given()));
+    api::Handle& inside = api::handle_of(handle);
+    if (inside.queue().device().matrix_unit == MatrixUnit::none) return;
+    EXPECT_EQ(inside.selector().latest_shortlist()->candidates.front().solver->name,
+              "AttentionMatrixCore");
 }
 TANDEM_CASES(Smoke, AtomsOfAttention, on_each_instruction);
 
