@@ -3,6 +3,7 @@
 #include "core/api/convolution.hpp"
 #include "core/api/descriptors.hpp"
 #include "core/api/handle.hpp"
+#include "core/api/mha.hpp"
 #include "core/ops/find/solution.hpp"
 #include "core/ops/registry.hpp"
 
@@ -146,6 +147,12 @@ miopenStatus_t miopenCreateActivationProblem(miopenProblem_t* problem,
 miopenStatus_t miopenCreateSoftmaxProblem(miopenProblem_t* problem,
                                           miopenSoftmaxDescriptor_t operatorDesc,
                                           miopenProblemDirection_t direction) {
+    return guard(__func__,
+                 [&] { create_problem(problem, object(operatorDesc, "operatorDesc"), direction); });
+}
+
+miopenStatus_t miopenCreateMhaProblem(miopenProblem_t* problem, miopenMhaDescriptor_t operatorDesc,
+                                      miopenProblemDirection_t direction) {
     return guard(__func__,
                  [&] { create_problem(problem, object(operatorDesc, "operatorDesc"), direction); });
 }

@@ -9,6 +9,7 @@
 #include "core/ops/layer_norm/problem.hpp"
 #include "core/ops/lrn/problem.hpp"
 #include "core/ops/matmul/problem.hpp"
+#include "core/ops/mha/problem.hpp"
 #include "core/ops/pooling/problem.hpp"
 #include "core/ops/reduction/problem.hpp"
 #include "core/ops/rnn/problem.hpp"
@@ -42,6 +43,7 @@ const std::vector<const Solver*>& all_solvers() {
                  rnn::solvers(),
                  matmul::solvers(),
                  attention::solvers(),
+                 mha::solvers(),
              }) {
             all.insert(all.end(), list.begin(), list.end());
         }

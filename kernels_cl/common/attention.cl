@@ -11,11 +11,12 @@
 #include "kernels_cl/common/philox.cl"
 
 // Every kernel's first parameters. The buffers that a call lacks are null.
-#define ATTENTION_PARAMETERS                                                                     \
-    const AttentionShape shape, const float scale, BUFFER(void, q), BUFFER(void, k),             \
+#define ATTENTION_PARAMETERS                                                                      \
+    const AttentionShape shape, const float scale, BUFFER(void, q), BUFFER(void, k),              \
         BUFFER(void, v), BUFFER(void, o), BUFFER(void, lse), BUFFER(void, d_o), BUFFER(void, dq), \
-        BUFFER(void, dk), BUFFER(void, dv), BUFFER(void, bias), BUFFER(const int, key_lengths),  \
-        BUFFER(const Generator, generator)
+        BUFFER(void, dk), BUFFER(void, dv), BUFFER(void, bias), BUFFER(const int, key_lengths),   \
+        BUFFER(const Generator, generator), BUFFER(void, peaks),                                  \
+        BUFFER(const AttentionFactors, factors)
 
 typedef struct {
     GLOBAL void* elements;
@@ -25,37 +26,35 @@ typedef struct {
 
 typedef struct {
     const AttentionShape* shape;
-    float scale;
-    HeadTensor q, k, v, o, lse, d_o, dq, dk, dv, bias;
+    HeadTensor q, k, v, o, lse, peaks, d_o, dq, dk, dv, bias;
     int sequence;
     int key_head;
     int key_length;
     int diagonal;  // A query sees the keys up to its own position plus this.
     Generator generator;
-    uint least_kept;
-    float keep_scale;
+    AttentionFactors factors;
 } Head;
 
 #define HEAD_TENSOR(name, size) {START_OF(name), shape.name, size}
 
 // Declares the Head with this number among the key heads of the whole batch.
-#define DECLARE_HEAD(name, number)                   \
-    Head name = {&shape,                             \
-                 scale,                              \
-                 HEAD_TENSOR(q, shape.key_size),     \
-                 HEAD_TENSOR(k, shape.key_size),     \
-                 HEAD_TENSOR(v, shape.value_size),   \
-                 HEAD_TENSOR(o, shape.value_size),   \
-                 HEAD_TENSOR(lse, 1),                \
-                 HEAD_TENSOR(d_o, shape.value_size), \
-                 HEAD_TENSOR(dq, shape.key_size),    \
-                 HEAD_TENSOR(dk, shape.key_size),    \
-                 HEAD_TENSOR(dv, shape.value_size),  \
-                 HEAD_TENSOR(bias, shape.keys)};     \
-    locate_head(&name, number, START_OF(key_lengths), START_OF(generator))
+#define DECLARE_HEAD(name, number)                     \
+    Head name = {&shape,                               \
+                 HEAD_TENSOR(q, shape.key_size),       \
+                 HEAD_TENSOR(k, shape.key_size),       \
+                 HEAD_TENSOR(v, shape.value_size),     \
+                 HEAD_TENSOR(o, shape.value_size),     \
+                 HEAD_TENSOR(lse, 1),                  \
+                 HEAD_TENSOR(peaks, 1),                \
+                 HEAD_TENSOR(d_o, shape.value_size),   \
+                 HEAD_TENSOR(dq, shape.key_size),      \
+                 HEAD_TENSOR(dk, shape.key_size),      \
+                 HEAD_TENSOR(dv, shape.value_size),    \
+                 HEAD_TENSOR(bias, shape.keys)};       \
+    locate_head(&name, number, START_OF(key_lengths)); \
+    load_scalars(&name, scale, START_OF(factors), START_OF(generator))
 
-FUNCTION void locate_head(Head* head, int number, GLOBAL const int* key_lengths,
-                          GLOBAL const Generator* generator) {
+FUNCTION void locate_head(Head* head, int number, GLOBAL const int* key_lengths) {
     const AttentionShape* shape = head->shape;
     head->key_head = divmod(&number, shape->key_heads);
     head->sequence = number;
@@ -65,9 +64,14 @@ FUNCTION void locate_head(Head* head, int number, GLOBAL const int* key_lengths,
     head->diagonal = shape->causal == CAUSAL_NONE       ? shape->keys
                      : shape->causal == CAUSAL_TOP_LEFT ? 0
                                                         : head->key_length - shape->queries;
-    head->least_kept = shape->least_kept;
-    head->keep_scale = shape->keep_scale;
-    if (shape->drops) head->generator = *generator;
+}
+
+FUNCTION void load_scalars(Head* head, float scale, GLOBAL const AttentionFactors* factors,
+                           GLOBAL const Generator* generator) {
+    head->factors = head->shape->factors;
+    head->factors.scale = scale;
+    if (head->shape->has_factors) head->factors = *factors;
+    if (head->shape->drops) head->generator = *generator;
 }
 
 // A query or a key.
@@ -119,7 +123,8 @@ FUNCTION TokenRange keys_between(const Head* head, int first, int end) {
 }
 
 FUNCTION TokenRange after(TokenRange range, int count) {
-    const TokenRange rest = {range.mixes_heads, range.head, range.first + count, range.count - count};
+    const TokenRange rest = {range.mixes_heads, range.head, range.first + count,
+                             range.count - count};
     return rest;
 }
 
@@ -169,10 +174,16 @@ FUNCTION float saved_shift(const Head* head, Token query) {
 
 // The factor that turns a row's weighted sum into its output, given the total of its weights.
 FUNCTION float normalizer(const Head* head, float total) {
-    return total == 0 ? 0 : head->keep_scale / total;
+    return total == 0 ? 0 : head->factors.keep_scale / total;
+}
+
+// A query's peak is its largest score, or backward the largest magnitude of a score's gradient.
+FUNCTION void save_peak(const Head* head, Token query, float peak) {
+    if (head->shape->has_peaks) set_element(TYPE_F32, head, &head->peaks, query, 0, peak);
 }
 
 FUNCTION void save_statistics(const Head* head, Token query, float largest, float total) {
+    save_peak(head, query, largest);
     if (head->shape->has_lse)
         set_element(TYPE_F32, head, &head->lse, query, 0, largest + log(total));
 }
@@ -180,11 +191,12 @@ FUNCTION void save_statistics(const Head* head, Token query, float largest, floa
 // A bit for each of the keys 4 * quad to 4 * quad + 3, which is set if dropout keeps its weight.
 // Each query starts a new block of draws.
 FUNCTION uint kept_of_quad(const Head* head, Token query, int quad) {
+    const uint least = head->factors.least_kept;
+    if (least == 0) return 15;
     const AttentionShape* shape = head->shape;
     const ulong heads = (ulong)shape->key_heads.value * shape->sharers.value;
     const ulong row = (head->sequence * heads + query.head) * shape->queries + query.position;
     const uint4 draws = draw_four(head->generator, row * ((shape->keys + 3) / 4) + quad);
-    const uint least = head->least_kept;
     return (draws.x >> 1 >= least ? 1 : 0) | (draws.y >> 1 >= least ? 2 : 0) |
            (draws.z >> 1 >= least ? 4 : 0) | (draws.w >> 1 >= least ? 8 : 0);
 }

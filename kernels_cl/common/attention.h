@@ -22,7 +22,14 @@ typedef struct {
 } HeadStrides;
 
 typedef struct {
-    HeadStrides q, k, v, o, lse, bias, d_o, dq, dk, dv;
+    float scale;
+    float delta_scale;    // Of rowsum(dO * O), where O and V were stored at different scales.
+    float keep_scale;     // Of the weights that dropout keeps.
+    unsigned least_kept;  // Of draws of 31 bits.
+} AttentionFactors;
+
+typedef struct {
+    HeadStrides q, k, v, o, lse, peaks, bias, d_o, dq, dk, dv;
     long key_length_stride;
     FastDivmod key_heads;
     FastDivmod sharers;  // The query heads for each key head.
@@ -38,8 +45,9 @@ typedef struct {
     int has_key_lengths;
     int has_lse;
     int drops;
-    unsigned least_kept;  // Of draws of 31 bits.
-    float keep_scale;     // The factor of the weights that dropout keeps.
+    int has_peaks;
+    int has_factors;  // Whether a buffer replaces the scale and the next field.
+    AttentionFactors factors;
 } AttentionShape;
 
 // How a grid's groups share out the work, the fastest first. Past the splits come the key heads.

@@ -22,3 +22,9 @@ FUNCTION Integers lane_numbers() {
 #define FOLD_8(combine, vector) FOLD_4(combine, combine((vector).lo, (vector).hi))
 #define FOLD_16(combine, vector) FOLD_8(combine, combine((vector).lo, (vector).hi))
 #define FOLD_LANES(combine, vector) WIDE(FOLD_)(combine, vector)
+
+// The even lanes of two vectors, or from a `first` of 1 the odd ones.
+#define EVERY_OTHER_4(first) first, first + 2, first + 4, first + 6
+#define EVERY_OTHER_8(first) EVERY_OTHER_4(first), EVERY_OTHER_4(first + 8)
+#define EVERY_OTHER_16(first) EVERY_OTHER_8(first), EVERY_OTHER_8(first + 16)
+#define EVERY_OTHER_LANE(a, b, first) __builtin_shufflevector(a, b, WIDE(EVERY_OTHER_)(first))

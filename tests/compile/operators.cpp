@@ -8,6 +8,7 @@
 #include "core/ops/layer_norm/problem.hpp"
 #include "core/ops/lrn/problem.hpp"
 #include "core/ops/matmul/problem.hpp"
+#include "core/ops/mha/problem.hpp"
 #include "core/ops/pooling/problem.hpp"
 #include "core/ops/reduction/problem.hpp"
 #include "core/ops/rnn/problem.hpp"
@@ -96,6 +97,13 @@ void add_attentions(Problems& problems, DataType type, int64_t size, bool has_op
     tensors[slot::d_o] = tensors[slot::dq] = tensors[slot::q];
     tensors[slot::dk] = tensors[slot::dv] = tensors[slot::k];
     add(problems, attention::Problem(tensors, options));
+}
+
+void add_mha(Problems& problems) {
+    mha::Tensors tensors;
+    for (const Slot place : {mha::slot::q, mha::slot::k, mha::slot::v, mha::slot::o})
+        tensors[place] = {"data", Tensor::packed(miopenFloat, {2, 8, 512, 32})};
+    add(problems, mha::Problem(tensors, tandemCausalNone));
 }
 
 void add_elementwise(Problems& problems, Format format, const Extents& lengths) {
@@ -256,6 +264,7 @@ Problems problems_of_every_operator() {
     add_matmuls(problems, miopenInt8, miopenInt32);
     add_attentions(problems, miopenBFloat16, 128, false);
     add_attentions(problems, miopenHalf, 64, true);
+    add_mha(problems);
 
     const Tensor bytes = Tensor::packed(miopenInt8, {8, 8, 1, 1});
     add(problems, convolution::Problem({}, convolution::Direction::forward,

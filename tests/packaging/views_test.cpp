@@ -173,6 +173,26 @@ TEST_P(Views, MultiplyHeadsInPlaceOverHostMemory) {
     EXPECT_EQ(memory, (Floats{1, 2, 0, 0, 5, 6, 0, 0}));
 }
 
+TEST_P(Views, AttendAndDifferentiate) {
+    // Equal keys make each query take the mean of the values that it sees.
+    const View q = holding({1, 1, 2, 1}, {1, 2});
+    const View k = holding({1, 1, 2, 1}, {0, 0});
+    const View v = holding({1, 1, 2, 1}, {2, 6});
+    const View o = output({1, 1, 2, 1});
+    const View lse = output({1, 1, 2});
+    const Attention attention{.causal = tandemCausalTopLeft};
+    attention.forward(q, k, v, o, lse);
+    EXPECT_EQ(o.read<float>(), (Floats{2, 4}));
+
+    const View dq = output(q.lengths());
+    const View dk = output(k.lengths());
+    const View dv = output(v.lengths());
+    attention.backward(holding({1, 1, 2, 1}, {1, 2}), q, k, v, o, lse, dq, dk, dv);
+    EXPECT_EQ(dq.read<float>(), (Floats{0, 0}));
+    EXPECT_NEAR(dk.read<float>()[1], 4, 1e-5);
+    EXPECT_NEAR(dv.read<float>()[0], 2, 1e-5);
+}
+
 TEST_P(Views, FuseALinearLayerOnPackedWeights) {
     const View weight = holding({3, 2}, {1, 2, 3, 4, -5, -6});
     const PackedWeights packed(weight.transpose());

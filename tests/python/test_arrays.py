@@ -81,6 +81,34 @@ def test_matmul_takes_its_result_type_from_out():
     assert (out == a.astype(int) @ a.T).all()
 
 
+def attended(scores, v):
+    weights = np.exp(scores - scores.max(-1, keepdims=True))
+    return weights / weights.sum(-1, keepdims=True) @ v
+
+
+def test_attention_takes_heads_in_place():
+    q, k, v = random(2, 9, 3, 4, 16).transpose(2, 0, 3, 1, 4)
+    scores = np.where(np.tri(9), q @ k.swapaxes(2, 3) / 4, -np.inf)
+    assert_near(tandem.attention(q, k, v, causal=True), attended(scores, v))
+
+
+def test_attention_on_a_cache():
+    q, k, v, bias = random(2, 4, 2, 8), random(2, 1, 7, 8), random(2, 1, 7, 5), random(2, 7)
+    lengths = np.array([7, 4], np.int32)
+    is_seen = np.arange(7) <= lengths.reshape(2, 1, 1, 1) - [[2], [1]]
+    scores = np.where(is_seen, 0.5 * q @ k.swapaxes(2, 3) + bias, -np.inf)
+    result = tandem.attention(q, k, v, bias, scale=0.5, causal="bottom_right", key_lengths=lengths)
+    assert_near(result, attended(scores, v))
+
+
+def test_attention_names_what_is_wrong():
+    x = random(1, 1, 2, 4)
+    with pytest.raises(ValueError, match="needs four axes"):
+        tandem.attention(x[0], x, x)
+    with pytest.raises(ValueError, match="there is no causal mask 'left'"):
+        tandem.attention(x, x, x, causal="left")
+
+
 def standardised(x, axes):
     return (x - x.mean(axes, keepdims=True)) / np.sqrt(x.var(axes, keepdims=True) + 1e-5)
 

@@ -86,6 +86,9 @@ rnn -m gru -k 2 -W 4 -H 4 -q 1
 gemm -m 70 -k 40 -n 72 -v 1
 gemmbfp16 -m 5 -k 9 -n 7 -b 3 -u 1 -C 1 -B 1 --broadcast b --out_type fp32
 gemmint8 -m 5 -k 9 -n 7 -b 2 --bias 1 --residual 1 --activMode 3 --out_type int8
+attention -n 2 -H 4 --key_heads 2 -q 5 -k 7 -d 8 --value_size 9 -c 2 --bias keys -p 0.25 --key_lengths 1
+attention -H 2 -q 5 -k 7 -d 8 --order BHSD -F 1 --do_backward 0
+mha -H 2 -q 5 -k 7 -d 8 -c 1 -F 1
 )");
     write("replay.sh", R"(set -e
 export MIOPEN_ENABLE_LOGGING_CMD=1 MIOPEN_LOG_LEVEL=7

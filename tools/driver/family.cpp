@@ -14,6 +14,7 @@ std::span<const Family* const> families() {
         &group_norm_family(),  &t5_norm_family(),    &ctc_family(),
         &rnn_family(),         &batch_norm_family(), &activation_family(),
         &tensor_op_family(),   &gemm_family(),       &attention_family(),
+        &mha_family(),
     };
     return all;
 }

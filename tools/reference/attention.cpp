@@ -110,7 +110,8 @@ public:
         for (std::int64_t key = 0; key < seen; ++key) {
             const Bounded product =
                 dot(row_of(inputs.q, row), row_of(inputs.k, key_row(key)), roundoff);
-            const double bias = bias_at({sequence, number / queries % heads, number % queries, key});
+            const double bias =
+                bias_at({sequence, number / queries % heads, number % queries, key});
             const double score = attention.scale * product.value + bias;
             scores_.push_back(
                 {score, std::abs(attention.scale) * product.error + roundoff * std::abs(score)});
@@ -163,6 +164,12 @@ double keep_scale(const Attention& attention) {
     return attention.dropout < 1 ? 1 / (1.0 - attention.dropout) : 0;
 }
 
+void raise_peak(Expected& peaks, std::size_t row, Bounded term, double factor) {
+    double& peak = peaks.tensor.values[row];
+    peak = std::max(peak, std::abs(factor * term.value));
+    peaks.error[row] = std::max(peaks.error[row], std::abs(factor) * term.error);
+}
+
 Expected zeros(miopenDataType_t type, const Lengths& lengths) {
     return exactly(filled(packed(type, lengths), 0));
 }
@@ -203,11 +210,11 @@ Attended attention_forward(const Attention& attention, const AttentionInputs& in
 AttentionGradients attention_backward(const Attention& attention, const AttentionInputs& inputs,
                                       const HostTensor& o, const HostTensor& lse,
                                       const HostTensor& d_o) {
-
     const miopenDataType_t type = inputs.q.description.type;
     const double roundoff = arithmetic_roundoff(type);
     AttentionGradients result{zeros(type, inputs.q.lengths()), zeros(type, inputs.k.lengths()),
-                              zeros(type, inputs.v.lengths())};
+                              zeros(type, inputs.v.lengths()),
+                              zeros(lse.description.type, lse.lengths())};
     const std::size_t key_heads = inputs.k.lengths()[0] * inputs.k.lengths()[1];
     const std::size_t keys = inputs.k.lengths()[2];
     const std::size_t rows = lse.values.size() / key_heads;
@@ -229,6 +236,7 @@ AttentionGradients attention_backward(const Attention& attention, const Attentio
                 const Bounded of_score{
                     weight * excess, error * std::abs(excess) +
                                          (weight + error) * (factor * product.error + delta.error)};
+                raise_peak(result.peaks, row, of_score, attention.scale);
                 dq.add(of_score, row_of(inputs.k, query.key_row(key)));
                 dk[key].add(of_score, row_of(inputs.q, row));
                 dv[key].add({kept * weight, kept * error}, row_of(d_o, row));

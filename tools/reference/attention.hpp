@@ -35,6 +35,7 @@ struct AttentionGradients {
     Expected dq;
     Expected dk;
     Expected dv;
+    Expected peaks; /**< For each query, the largest magnitude of a dot product's gradient. */
 };
 
 /** The bounds let a kernel round the weights to the inputs' type before it multiplies by them. */

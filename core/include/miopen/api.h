@@ -14,6 +14,7 @@
 #include <miopen/handle.h>
 #include <miopen/layer_norm.h>
 #include <miopen/lrn.h>
+#include <miopen/mha.h>
 #include <miopen/pooling.h>
 #include <miopen/reduction.h>
 #include <miopen/rnn.h>

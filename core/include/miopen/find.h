@@ -7,6 +7,7 @@
 #include <miopen/activation.h>
 #include <miopen/batch_norm.h>
 #include <miopen/convolution_immediate.h>
+#include <miopen/mha.h>
 #include <miopen/softmax.h>
 
 #ifdef __cplusplus
@@ -31,12 +32,45 @@ typedef enum {
 } miopenProblemDirection_t;
 
 /** The role of a tensor or a scalar. A convolution's keep their forward names in every direction.
- * C99 has no enumerators as large as the last three. */
+ * C99 has no enumerators as large as the last four. */
 __extension__ typedef enum {
     miopenTensorArgumentIdInvalid = 0,
     miopenTensorConvolutionX = 1,
     miopenTensorConvolutionW = 2,
     miopenTensorConvolutionY = 3,
+    miopenTensorMhaK = 4,
+    miopenTensorMhaQ = 5,
+    miopenTensorMhaV = 6,
+    miopenTensorMhaDescaleK = 7,
+    miopenTensorMhaDescaleQ = 8,
+    miopenTensorMhaDescaleV = 9,
+    miopenTensorMhaDescaleS = 10,
+    miopenTensorMhaScaleS = 11,
+    miopenTensorMhaScaleO = 12,
+    miopenTensorMhaDropoutProbability = 13,
+    miopenTensorMhaDropoutSeed = 14,
+    miopenTensorMhaDropoutOffset = 15,
+    miopenTensorMhaO = 16,
+    miopenTensorMhaAmaxO = 17,
+    miopenTensorMhaAmaxS = 18,
+    miopenTensorMhaM = 19,
+    miopenTensorMhaZInv = 20,
+    miopenTensorMhaDO = 21,
+    miopenTensorMhaDescaleO = 22,
+    miopenTensorMhaDescaleDO = 23,
+    miopenTensorMhaDescaleDS = 24,
+    miopenTensorMhaScaleDS = 25,
+    miopenTensorMhaScaleDQ = 26,
+    miopenTensorMhaScaleDK = 27,
+    miopenTensorMhaScaleDV = 28,
+    miopenTensorMhaDQ = 29,
+    miopenTensorMhaDK = 30,
+    miopenTensorMhaDV = 31,
+    miopenTensorMhaAmaxDQ = 32,
+    miopenTensorMhaAmaxDK = 33,
+    miopenTensorMhaAmaxDV = 34,
+    miopenTensorMhaAmaxDS = 35,
+    miopenTensorMhaBias = 36,
     miopenTensorActivationX = 37,
     miopenTensorActivationY = 38,
     miopenTensorActivationDX = 39,
@@ -62,7 +96,8 @@ __extension__ typedef enum {
     miopenTensorBatchnormBiasDiff = 59,
     miopenTensorBatchnormDX = 60,
     miopenTensorBatchnormDY = 61,
-    miopenTensorArgumentIsScalar = 0x80000000U, /**< This bit marks a double on the host. */
+    miopenTensorArgumentIsScalar = 0x80000000U, /**< This bit marks a value on the host. */
+    miopenTensorMhaMask = 0x80000001U,          /**< A miopenMhaMask_t. The next two are doubles. */
     miopenScalarBatchnormExpAvgFactor = 0x80000002U,
     miopenScalarBatchnormEpsilon = 0x80000003U,
 } miopenTensorArgumentId_t;
@@ -84,6 +119,12 @@ typedef struct miopenTensorArgument_t {
 MIOPEN_EXPORT miopenStatus_t miopenCreateConvProblem(miopenProblem_t* problem,
                                                      miopenConvolutionDescriptor_t operatorDesc,
                                                      miopenProblemDirection_t direction);
+
+/** Makes an attention, forward or backward, in fp32, fp16 or bf16. It needs descriptors for Q, K, V
+ * and O, and backward for M, ZInv, DO, DQ, DK and DV too. Every other argument is optional. */
+MIOPEN_EXPORT miopenStatus_t miopenCreateMhaProblem(miopenProblem_t* problem,
+                                                    miopenMhaDescriptor_t operatorDesc,
+                                                    miopenProblemDirection_t direction);
 
 /** Ends a problem. */
 MIOPEN_EXPORT miopenStatus_t miopenDestroyProblem(miopenProblem_t problem);

@@ -54,11 +54,13 @@ typedef struct {
 
 /** Computes o.
  * @param lseDesc,lse Each query's log-sum-exp of its scores, for the gradient. Both may be null. */
-MIOPEN_EXPORT miopenStatus_t tandemAttentionForward(
-    miopenHandle_t handle, const tandemAttentionOptions_t* options, miopenTensorDescriptor_t qDesc,
-    const void* q, miopenTensorDescriptor_t kDesc, const void* k, miopenTensorDescriptor_t vDesc,
-    const void* v, miopenTensorDescriptor_t oDesc, void* o, miopenTensorDescriptor_t lseDesc,
-    void* lse);
+MIOPEN_EXPORT miopenStatus_t tandemAttentionForward(miopenHandle_t handle,
+                                                    const tandemAttentionOptions_t* options,
+                                                    miopenTensorDescriptor_t qDesc, const void* q,
+                                                    miopenTensorDescriptor_t kDesc, const void* k,
+                                                    miopenTensorDescriptor_t vDesc, const void* v,
+                                                    miopenTensorDescriptor_t oDesc, void* o,
+                                                    miopenTensorDescriptor_t lseDesc, void* lse);
 
 /** Computes dq, dk and dv from dO, and from the options and the tensors of the forward call. */
 MIOPEN_EXPORT miopenStatus_t tandemAttentionBackward(
@@ -68,6 +70,9 @@ MIOPEN_EXPORT miopenStatus_t tandemAttentionBackward(
     const void* lse, miopenTensorDescriptor_t dODesc, const void* dO,
     miopenTensorDescriptor_t dqDesc, void* dq, miopenTensorDescriptor_t dkDesc, void* dk,
     miopenTensorDescriptor_t dvDesc, void* dv);
+
+/** Ends a descriptor of MIOpen's attention, for which its API has no call. */
+MIOPEN_EXPORT miopenStatus_t tandemDestroyMhaDescriptor(miopenMhaDescriptor_t mhaDesc);
 
 #ifdef __cplusplus
 }

@@ -8,6 +8,10 @@ namespace {
 
 namespace cpu = gemm::cpu;
 
+ProgramSpec program_of(std::string_view file, const Problem& problem, const DeviceFacts& device) {
+    return cpu::program(file, problem.type(), {.output_type = problem.type()}, device);
+}
+
 struct CpuVector {
     /// A block of scores then takes half of a first-level cache.
     static constexpr int chunk = 96;
@@ -50,9 +54,9 @@ private:
                             const DeviceFacts& device) {
         const int64_t tiles = tiles_of(pass, problem, device);
         const int panel = cpu::RegisterTile(device).columns();
-        Launch launch{cpu::program(pass == Pass::forward ? "kernels_cl/cpu/attention/forward.cl"
-                                                         : "kernels_cl/cpu/attention/backward.cl",
-                                   problem.type(), {.output_type = problem.type()}, device),
+        Launch launch{program_of(pass == Pass::forward ? "kernels_cl/cpu/attention/forward.cl"
+                                                       : "kernels_cl/cpu/attention/backward.cl",
+                                 problem, device),
                       kernel,
                       {1, {problem.key_heads_of_batch() * tiles, 1, 1}},
                       arguments_of(problem)};
@@ -65,8 +69,40 @@ private:
     }
 };
 
+/// Decoding: a few queries against a cache.
+struct CpuFewQueries {
+    static constexpr int most_queries = 4;
+
+    static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
+        const Refusal of_cpu = cpu::refusal(problem.type(), device);
+        const auto has_whole_vectors = [&](Slot place) {
+            const Tensor& tensor = *problem.tensors[place];
+            return tensor.strides[3] == 1 &&
+                   tensor.lengths[3] % cpu::RegisterTile(device).width == 0;
+        };
+        return first_unmet({
+            {of_cpu.empty(), of_cpu},
+            {!problem.is_backward() && !problem.has(slot::seed), "a forward pass without dropout"},
+            {problem.query_rows() <= most_queries, "at most 4 queries for each key head"},
+            {std::ranges::all_of(std::array{slot::q, slot::k, slot::v, slot::o}, has_whole_vectors),
+             "contiguous rows of whole vectors"},
+        });
+    }
+
+    static Plan plan(const Problem& problem, const DeviceFacts& device) {
+        Launch launch{program_of("kernels_cl/cpu/attention/few_queries.cl", problem, device),
+                      "attend_few_queries",
+                      {1, {problem.key_heads_of_batch(), 1, 1}},
+                      arguments_of(problem)};
+        launch.program.define({{"MAX_QUERIES", most_queries}});
+        return {{launch}};
+    }
+};
+
 }  // namespace
 
+extern constexpr Solver cpu_few_queries_solver =
+    make_solver<CpuFewQueries>({1904, "AttentionCpuFewQueries"});
 extern constexpr Solver cpu_vector_solver = make_solver<CpuVector>({1903, "AttentionCpuVector"});
 
 }  // namespace tandem::attention

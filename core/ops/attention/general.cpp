@@ -34,6 +34,7 @@ constexpr Solver general_solver = make_solver<General>({1900, "AttentionGeneral"
 
 std::span<const Solver* const> solvers() {
     static constexpr std::array in_order_of_preference{
+        TANDEM_SOLVER(cpu_few_queries_solver),
         TANDEM_SOLVER(cpu_vector_solver),
         TANDEM_SOLVER(matrix_solver),
         TANDEM_SOLVER(tiled_solver),

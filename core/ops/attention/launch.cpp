@@ -22,6 +22,7 @@ kernel::AttentionShape shape_of(const Problem& problem) {
             .v = strides_of(slot::v),
             .o = strides_of(slot::o),
             .lse = strides_of(slot::lse),
+            .peaks = strides_of(slot::peaks),
             .bias = strides_of(slot::bias),
             .d_o = strides_of(slot::d_o),
             .dq = strides_of(slot::dq),
@@ -42,8 +43,11 @@ kernel::AttentionShape shape_of(const Problem& problem) {
             .has_key_lengths = key_lengths.has_value(),
             .has_lse = problem.has(slot::lse),
             .drops = problem.has(slot::seed),
-            .least_kept = static_cast<unsigned>(std::ldexp(dropout, 31)),
-            .keep_scale = dropout < 1 ? 1 / (1 - dropout) : 0};
+            .has_peaks = problem.has(slot::peaks),
+            .has_factors = problem.has(slot::factors),
+            .factors = {.delta_scale = 1,
+                        .keep_scale = dropout < 1 ? 1 / (1 - dropout) : 0,
+                        .least_kept = static_cast<unsigned>(std::ldexp(dropout, 31))}};
 }
 
 }  // namespace

@@ -146,7 +146,8 @@ std::vector<Operand> Problem::operands() const {
 std::vector<Problem::Size> Problem::sizes() const {
     // More than the largest tile, or the longest step.
     constexpr int64_t ample_length = 130;
-    return {{batch()}, {key_heads()}, {sharers()}, {queries(), ample_length}, {keys(), ample_length}};
+    return {
+        {batch()}, {key_heads()}, {sharers()}, {queries(), ample_length}, {keys(), ample_length}};
 }
 
 std::unique_ptr<tandem::Problem> Problem::resized(const Extents& lengths) const {

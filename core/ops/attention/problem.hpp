@@ -5,13 +5,15 @@
 
 #include <tandem/attention.h>
 
+#include "core/solver/driver_command.hpp"
 #include "core/solver/solver.hpp"
 
 namespace tandem::attention {
 
 namespace slot {
-/// In the order of the kernels' parameters.
-enum : Slot { q, k, v, o, lse, d_o, dq, dk, dv, bias, key_lengths, seed, count };
+/// In the order of the kernels' parameters. Only a plan that nests an attention has the last two:
+/// a float for each query (save_peak in attention.cl), and the kernels' AttentionFactors.
+enum : Slot { q, k, v, o, lse, d_o, dq, dk, dv, bias, key_lengths, seed, peaks, factors, count };
 }  // namespace slot
 
 /// The tensors that have q's type, and a row for each token.
@@ -23,7 +25,8 @@ using Tensors = std::array<std::optional<Tensor>, slot::count>;
 
 /// The tensors' names in the API, by their slots.
 inline constexpr std::array<std::string_view, slot::count> names{
-    "q", "k", "v", "o", "lse", "dO", "dq", "dk", "dv", "bias", "keyLengths", "seed"};
+    "q",  "k",  "v",    "o",          "lse",  "dO",    "dq",
+    "dk", "dv", "bias", "keyLengths", "seed", "peaks", "factors"};
 
 struct Options {
     tandemCausal_t causal = tandemCausalNone;
@@ -48,6 +51,9 @@ struct Problem final : SolvedBy<solvers> {
     [[nodiscard]] Extents traits() const override;
     [[nodiscard]] double multiplications() const override;
     void complete_sample(Queue& queue, Call& call) const override;
+
+    /// With the flags for the lengths, the order in memory, the causal mask and the pass.
+    [[nodiscard]] DriverCommand command_for_shape(std::string_view operation) const;
 
     [[nodiscard]] bool has(Slot place) const { return tensors[place].has_value(); }
     [[nodiscard]] bool is_backward() const { return has(slot::d_o); }

@@ -67,7 +67,8 @@ int TileLayout::registers(bool holds_rows) const {
     const int accumulators = needs.sums * head_size_ / shape_.slices +
                              (needs.resident_tiles + (has_extras ? 1 : 0)) * shape_.step;
     // On RDNA 3 both halves of a wave hold the whole of an operand.
-    const bool doubles = device.matrix_unit == MatrixUnit::amd_wmma && device.matrix_generation == 3;
+    const bool doubles =
+        device.matrix_unit == MatrixUnit::amd_wmma && device.matrix_generation == 3;
     const int held = holds_rows ? needs.resident_tiles * row_words * (doubles ? 2 : 1) : 0;
     const int waiting = work_.has_vectors && !work_.copies_async()
                             ? std::max(shape_.step, threads() / 8) * row_words / threads()
@@ -127,10 +128,10 @@ int TileLayout::best_splits() const {
     const int64_t bytes = problem.key_heads_of_batch() * problem.query_rows() *
                           (problem.value_size() + PARTIAL_STATISTICS) * size_of(miopenFloat);
     if (pass_ != Pass::forward) return 1;
-    return static_cast<int>(std::clamp<int64_t>(
-        std::min({wanted / groups, problem.keys() / (least_steps * shape_.step),
-                  Plan::max_scratch_bytes / bytes}),
-        1, most_splits));
+    return static_cast<int>(
+        std::clamp<int64_t>(std::min({wanted / groups, problem.keys() / (least_steps * shape_.step),
+                                      Plan::max_scratch_bytes / bytes}),
+                            1, most_splits));
 }
 
 /// In multiply-adds of one compute unit. The terms are estimates, and have not been fitted.
@@ -158,8 +159,8 @@ double TileLayout::estimated_time() const {
     const auto together = static_cast<double>(std::min<int64_t>(resident_groups(), groups_of_unit));
     const double idleness = std::pow(std::max(ample_waves / (together * shape_.waves), 1.0), 0.6) *
                             (together > 1 ? 1 : 1.1);
-    return static_cast<double>(groups_of_unit) * rows() * (tokens + overhead) * products * dilution *
-           idleness;
+    return static_cast<double>(groups_of_unit) * rows() * (tokens + overhead) * products *
+           dilution * idleness;
 }
 
 std::vector<TileShape> TileLayout::best_shapes(Pass pass, const TileWork& work) {

@@ -17,7 +17,9 @@ struct TileShape {
 
 /// What a layout depends on, besides its shape and its pass.
 struct TileWork {
-    [[nodiscard]] bool copies_async() const { return has_vectors && gemm::has_async_copies(device); }
+    [[nodiscard]] bool copies_async() const {
+        return has_vectors && gemm::has_async_copies(device);
+    }
 
     const Problem& problem;
     const gemm::Atom& atom;

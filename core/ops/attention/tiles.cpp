@@ -63,6 +63,7 @@ Launch launch_of(Pass pass, const TileShape& shape, int splits, HeadRange heads,
     std::ranges::copy(work.atom.definitions, std::back_inserter(launch.program.definitions));
     layout.define(launch);
     if (pass == Pass::forward) launch.program.define({{"STORES_PARTIALS", splits > 1}});
+    if (pass == Pass::dq) launch.program.define({{"SAVES_PEAKS", problem.has(slot::peaks)}});
     return launch;
 }
 
@@ -143,7 +144,8 @@ struct Tiles {
     }
 
 private:
-    /// The backward pass's kernels do not affect each other, so each varies beside the other's best.
+    /// The backward pass's kernels do not affect each other, so each varies beside the other's
+    /// best.
     static std::vector<Config> configs_of(const TileWork& work) {
         constexpr int most_shapes = 5;
         const auto shapes_of = [&](Pass pass) {

@@ -111,6 +111,10 @@ json write(const softmax::Descriptor& descriptor) {
             {"beta", write(descriptor.scalars.beta)}};
 }
 
+json write(const mha::Descriptor& descriptor) {
+    return {{"kind", "mha"}, {"scale", write(descriptor.scale)}};
+}
+
 Operator read_operator(const json& saved) {
     const auto kind = saved.at("kind").get<std::string>();
     if (kind == "convolution") return read_convolution(saved);
@@ -128,6 +132,7 @@ Operator read_operator(const json& saved) {
                                    member<miopenSoftmaxAlgorithm_t>(saved, "algorithm"),
                                    member<miopenSoftmaxMode_t>(saved, "mode")};
     }
+    if (kind == "mha") return mha::Descriptor{static_cast<float>(read_real(saved.at("scale")))};
     fail(miopenStatusVersionMismatch, "the solution has an operator of an unknown kind");
 }
 

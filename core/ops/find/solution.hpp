@@ -24,7 +24,7 @@ struct BatchNormOperator {
 };
 
 using Operator = std::variant<convolution::Descriptor, BiasOperator, BatchNormOperator,
-                              ActivationDescriptor, softmax::Descriptor>;
+                              ActivationDescriptor, softmax::Descriptor, mha::Descriptor>;
 
 struct Step {
     /// Fails unless the operator is valid and has this direction.
@@ -47,6 +47,9 @@ struct Supplied {
 /// Fails with InvalidValue if a descriptor or an argument is missing, with NotImplemented if an
 /// argument brings another descriptor than the steps have, and otherwise as a chain does.
 Lowered lower(const Steps& steps, const Supplied& supplied);
+
+/// The same for a step of attention.
+Lowered lower_mha(const Step& step, const Supplied& supplied);
 
 struct Solution {
     Steps steps;

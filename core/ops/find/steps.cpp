@@ -122,6 +122,10 @@ private:
         }
     }
 
+    static void add_operator(const mha::Descriptor& /*attention*/) {
+        fail(miopenStatusUnsupportedOp, "an attention cannot be fused");
+    }
+
     template <class Kind>
     void append(const Kind& stage, const Kind::Arguments& values) {
         const auto is_same_kind = [](const Stage& other) {
@@ -230,8 +234,9 @@ private:
 Step Step::make(const Operator& applied, miopenProblemDirection_t direction) {
     const auto value = static_cast<int>(direction);
     const bool is_convolution = std::holds_alternative<convolution::Descriptor>(applied);
+    const auto* attention = std::get_if<mha::Descriptor>(&applied);
     require(value == miopenProblemDirectionForward || value == miopenProblemDirectionBackward ||
-                value == miopenProblemDirectionInference ||
+                (value == miopenProblemDirectionInference && attention == nullptr) ||
                 (value == miopenProblemDirectionBackwardWeights && is_convolution),
             "{} is not a direction of this operator", value);
     if (const auto* norm = std::get_if<BatchNormOperator>(&applied)) {
@@ -241,6 +246,7 @@ Step Step::make(const Operator& applied, miopenProblemDirection_t direction) {
         require_valid(activation->mode);
     }
     if (const auto* function = std::get_if<softmax::Descriptor>(&applied)) function->validate();
+    if (attention != nullptr) attention->validate();
     return {applied, direction};
 }
 
@@ -252,6 +258,8 @@ Lowered lower(const Steps& steps, const Supplied& supplied) {
     if (steps.size() == 1 && only_fuses) {
         fail(miopenStatusNotImplemented, "this operator is solved only when fused with another");
     }
+    if (steps.size() == 1 && std::holds_alternative<mha::Descriptor>(first))
+        return lower_mha(steps.front(), supplied);
     Binder binder(supplied);
     for (const Step& step : steps) binder.add(step);
     return binder.lower();

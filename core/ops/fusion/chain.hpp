@@ -8,6 +8,7 @@
 
 #include "core/ops/batch_norm/problem.hpp"
 #include "core/ops/convolution/problem.hpp"
+#include "core/ops/mha/problem.hpp"
 #include "core/ops/softmax/problem.hpp"
 
 namespace tandem::fusion {
@@ -123,7 +124,8 @@ struct Arguments {
 };
 
 struct Lowered {
-    std::variant<convolution::Problem, elementwise::Problem, batch_norm::Problem, softmax::Problem>
+    std::variant<convolution::Problem, elementwise::Problem, batch_norm::Problem, softmax::Problem,
+                 mha::Problem>
         typed_problem;
     Call call;
 

@@ -23,7 +23,7 @@ STAGE void load_statistics(Statistics* statistics, const Head* head, TokenRange 
         Vector products = 0;
         for (int i = row * outputs->pitch; i < (row + 1) * outputs->pitch; ++i)
             products += outputs->vectors[i] * gradients->vectors[i];
-        statistics->deltas.of_query[row] = FOLD_LANES(PLUS, products);
+        statistics->deltas.of_query[row] = head->factors.delta_scale * FOLD_LANES(PLUS, products);
         statistics->shifts.of_query[row] = saved_shift(head, token_in(head, queries, row));
     }
 }
@@ -32,7 +32,7 @@ STAGE void load_statistics(Statistics* statistics, const Head* head, TokenRange 
 STAGE void differentiate_softmax(Scores scores, Scores gradients, const Statistics* statistics,
                                  const Head* head, const Block* block) {
     const bool has_queries_in_lanes = !block->has_resident_keys;
-    const float keep_scale = head->keep_scale;
+    const float keep_scale = head->factors.keep_scale;
     FOR_EACH_OWN_VECTOR(i, block->resident) {
         for (int line = 0; line < block->streamed.count; ++line) {
             const Vector shift = has_queries_in_lanes ? statistics->shifts.line[i]
@@ -75,17 +75,27 @@ STAGE void store_gradient(const Panels sums, float factor, Chunk* chunk, const H
     }
 }
 
+STAGE void raise_peaks(Line peaks, const Scores gradients, const Block* block) {
+    FOR_EACH_OWN_VECTOR(i, block->resident) {
+        for (int line = 0; line < block->streamed.count; ++line)
+            peaks[i] = LARGER(peaks[i], fabs(gradients[line][i]));
+    }
+}
+
 STAGE void differentiate_queries(const Head* head, const Resident* resident) {
     Operands operands;
     Panels sums;
     Statistics statistics[MAX_PANELS];
+    Line peaks[MAX_PANELS];
     Chunk* chunks = operands.streamed;
     const int lines = resident->lines;
     fill_lines(&operands.ones, 1, 1);
     fill_lines(sums, resident->panels * lines, 0);
+    fill_lines(peaks, resident->panels, 0);
     for (int panel = 0; panel < resident->panels; ++panel) {
         const TokenRange own = tokens_of_panel(resident, panel);
-        load_panel(operands.resident[0] + panel * lines, chunks, head, &head->q, own, head->scale);
+        load_panel(operands.resident[0] + panel * lines, chunks, head, &head->q, own,
+                   head->factors.scale);
         load_panel(operands.resident[1] + panel * lines, chunks, head, &head->d_o, own, 1);
         load_chunk(&chunks[0], head, &head->d_o, own);
         load_statistics(&statistics[panel], head, own, &chunks[0], &chunks[1]);
@@ -102,9 +112,12 @@ STAGE void differentiate_queries(const Head* head, const Resident* resident) {
             differentiate_block(&operands, panel * lines, &statistics[panel], head, &block);
             add_weighted_rows(sums + panel * lines, operands.ones, &block, operands.gradients,
                               &chunks[0]);
+            if (head->shape->has_peaks) raise_peaks(peaks[panel], operands.gradients, &block);
         }
     }
-    store_gradient(sums, head->scale, chunks, head, &head->dq, resident);
+    for (int row = 0; row < resident->tokens.count; ++row)
+        save_peak(head, token_in(head, resident->tokens, row), ((const float*)peaks)[row]);
+    store_gradient(sums, head->factors.scale, chunks, head, &head->dq, resident);
 }
 
 // The lanes that follow the last token in its vector have summed weights too.
@@ -131,7 +144,8 @@ STAGE void differentiate_keys(const Head* head, const Resident* resident) {
     fill_lines(of_values, resident->panels * lines, 0);
     for (int panel = 0; panel < present.panels; ++panel) {
         const TokenRange own = tokens_of_panel(&present, panel);
-        load_panel(operands.resident[0] + panel * lines, chunks, head, &head->k, own, head->scale);
+        load_panel(operands.resident[0] + panel * lines, chunks, head, &head->k, own,
+                   head->factors.scale);
         load_panel(operands.resident[1] + panel * lines, chunks, head, &head->v, own, 1);
     }
     const int start = first_query_of(head, present.tokens.first) * sharers_of(head);
@@ -153,8 +167,8 @@ STAGE void differentiate_keys(const Head* head, const Resident* resident) {
     }
     clear_absent_lanes(of_keys, &present);
     clear_absent_lanes(of_values, &present);
-    store_gradient(of_keys, head->scale, chunks, head, &head->dk, resident);
-    store_gradient(of_values, head->keep_scale, chunks, head, &head->dv, resident);
+    store_gradient(of_keys, head->factors.scale, chunks, head, &head->dk, resident);
+    store_gradient(of_values, head->factors.keep_scale, chunks, head, &head->dv, resident);
 }
 
 CPU_KERNEL dq_panels(ATTENTION_PARAMETERS, const AttentionGrid grid) {
@@ -167,6 +181,7 @@ CPU_KERNEL dq_panels(ATTENTION_PARAMETERS, const AttentionGrid grid) {
 CPU_KERNEL dkv_panels(ATTENTION_PARAMETERS, const AttentionGrid grid) {
     const Assignment own = assignment_of_group(&grid, false);
     DECLARE_HEAD(head, own.head);
-    const Resident resident = resident_of(keys_between(&head, 0, shape.keys), &head, &grid, own.tile);
+    const Resident resident =
+        resident_of(keys_between(&head, 0, shape.keys), &head, &grid, own.tile);
     differentiate_keys(&head, &resident);
 }

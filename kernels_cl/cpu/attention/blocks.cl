@@ -2,8 +2,8 @@
 // the others past them a chunk at a time. A block is the scores of one panel and one chunk: a Line
 // for each streamed token.
 //
-// Defined by the solver: PANEL_LINES, the lines that all of an item's panels of one tensor may have,
-// and MAX_PANELS.
+// Defined by the solver: PANEL_LINES, the lines that all of an item's panels of one tensor may
+// have, and MAX_PANELS.
 #pragma once
 
 #include "kernels_cl/cpu/attention/panels.cl"
@@ -116,7 +116,8 @@ FUNCTION int queries_in(const Block* block) {
     return block->has_resident_keys ? block->streamed.count : block->resident.count;
 }
 
-FUNCTION QueryScores scores_of_query(Scores scores, const Head* head, const Block* block, int index) {
+FUNCTION QueryScores scores_of_query(Scores scores, const Head* head, const Block* block,
+                                     int index) {
     if (block->has_resident_keys) {
         return (QueryScores){token_in(head, block->streamed, index), block->resident,
                              (float*)scores[index], 1};

@@ -51,7 +51,7 @@ STAGE void attend(const Head* head, const Resident* resident) {
     fill_lines(sums, resident->panels * lines, 0);
     for (int panel = 0; panel < resident->panels; ++panel) {
         load_panel(queries + panel * lines, &keys, head, &head->q, tokens_of_panel(resident, panel),
-                   head->scale);
+                   head->factors.scale);
         fill_lines(&softmaxes[panel].largest, 1, -INFINITY);
         fill_lines(&softmaxes[panel].total, 1, 0);
     }

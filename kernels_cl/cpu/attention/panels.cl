@@ -1,19 +1,20 @@
 // Moves an attention's tokens between its tensors and a CPU item's own memory.
 //
 // Resident tokens lie transposed, in panels: a Line has one element of PANEL tokens. Their scores
-// and their sums lie the same way, so a softmax never looks across a vector's lanes. Streamed tokens
-// are copied as plain rows of floats, whose elements the atom broadcasts.
+// and their sums lie the same way, so a softmax never looks across a vector's lanes. Streamed
+// tokens are copied as plain rows of floats, whose elements the atom broadcasts.
 //
 // Defined by the solver: CHUNK, the most tokens that are streamed at a time.
 #pragma once
 
 #include "kernels_cl/common/attention.cl"
 #include "kernels_cl/cpu/gemm/atom.cl"
+#include "kernels_cl/cpu/lanes.cl"
 
 typedef Vector Line[TILE_VECTORS];
 
 STATIC_ASSERT(CHUNK >= PANEL && CHUNK % TILE_ROWS == 0 && CHUNK % 4 == 0,
- "a chunk can hold a panel, and is made of the atom's tiles and of blocks of draws");
+              "a chunk can hold a panel, and is made of the atom's tiles and of blocks of draws");
 
 typedef struct {
     Vector vectors[CHUNK * MAX_HEAD_SIZE / WIDTH];
@@ -43,7 +44,8 @@ STAGE void load_chunk(Chunk* chunk, const Head* head, const HeadTensor* tensor, 
         Vector* to = chunk->vectors + row * pitch;
         NO_UNROLL
         for (int i = 0; i < whole; ++i) {
-            fetch_ahead(tensor->elements, start + LINES_AHEAD * tensor->strides.position + i * WIDTH);
+            fetch_ahead(tensor->elements,
+                        start + LINES_AHEAD * tensor->strides.position + i * WIDTH);
             to[i] = load_vector(tensor->elements, start + i * WIDTH);
         }
         NO_UNROLL
@@ -65,21 +67,10 @@ STAGE void store_chunk(const Chunk* chunk, const Head* head, const HeadTensor* t
         for (int i = 0; i < whole; ++i) store_vector(tensor->elements, start + i * WIDTH, from[i]);
         NO_UNROLL
         for (int column = whole * WIDTH; column < tensor->size; ++column)
-            store_element(TYPE, tensor->elements, start + column * step, ((const float*)from)[column]);
+            store_element(TYPE, tensor->elements, start + column * step,
+                          ((const float*)from)[column]);
     }
 }
-
-#if WIDTH == 4
-#define EVERY_OTHER(first) first, first + 2, first + 4, first + 6
-#elif WIDTH == 8
-#define EVERY_OTHER(first) \
-    first, first + 2, first + 4, first + 6, first + 8, first + 10, first + 12, first + 14
-#else
-#define EVERY_OTHER(first)                                                                      \
-    first, first + 2, first + 4, first + 6, first + 8, first + 10, first + 12, first + 14,      \
-        first + 16, first + 18, first + 20, first + 22, first + 24, first + 26, first + 28, \
-        first + 30
-#endif
 
 // Transposes WIDTH vectors, after multiplying each by `factors`. The steps count vectors. Each
 // round parts the even elements from the odd ones, which moves one bit of a column to its row.
@@ -94,8 +85,8 @@ STAGE void transpose_square(Vector* to, int to_step, const Vector* from, int fro
         UNROLL
         for (int i = 0; i < WIDTH / 2; ++i) {
             const Vector first = square[2 * i], second = square[2 * i + 1];
-            parted[i] = __builtin_shufflevector(first, second, EVERY_OTHER(0));
-            parted[WIDTH / 2 + i] = __builtin_shufflevector(first, second, EVERY_OTHER(1));
+            parted[i] = EVERY_OTHER_LANE(first, second, 0);
+            parted[WIDTH / 2 + i] = EVERY_OTHER_LANE(first, second, 1);
         }
         UNROLL
         for (int i = 0; i < WIDTH; ++i) square[i] = parted[i];
@@ -110,9 +101,11 @@ STAGE void load_panel(Line* panel, Chunk* chunk, const Head* head, const HeadTen
     for (int i = 0; i < vectors_for(tokens.count); ++i) {
         load_chunk(chunk, head, tensor, at_most(after(tokens, i * WIDTH), WIDTH));
         const int pitch = chunk->pitch;
-        for (int rest = chunk->count * pitch; rest < WIDTH * pitch; ++rest) chunk->vectors[rest] = 0;
+        for (int rest = chunk->count * pitch; rest < WIDTH * pitch; ++rest)
+            chunk->vectors[rest] = 0;
         for (int part = 0; part < pitch; ++part)
-            transpose_square(&panel[part * WIDTH][i], TILE_VECTORS, chunk->vectors + part, pitch, factor);
+            transpose_square(&panel[part * WIDTH][i], TILE_VECTORS, chunk->vectors + part, pitch,
+                             factor);
     }
 }
 

@@ -1,5 +1,7 @@
 // The gradient of the queries (gradient.cl). They and their rows of dO are resident. A step's keys
 // load while its values are multiplied, and the next values while its keys are.
+//
+// Defined by the solver: SAVES_PEAKS.
 #define RESIDENT_TILES 2
 #define STREAMED_TILES 2
 
@@ -21,6 +23,16 @@ FUNCTION void compute_deltas(float* deltas, const Head* head, TokenRange queries
         }
     }
     reduce_rows(deltas, false, exchange);
+    FOR_EACH_ROW(row) deltas[row] *= head->factors.delta_scale;
+}
+
+FUNCTION void save_peaks(float* peaks, const Head* head, TokenRange queries, int slice,
+                         LOCAL float* exchange) {
+    reduce_rows(peaks, true, exchange);
+    FOR_EACH_ROW(row) {
+        if (reports_row(row, queries, slice))
+            save_peak(head, token_in(head, queries, row_in_tile(row)), peaks[row]);
+    }
 }
 
 TILE_KERNEL(THREADS)
@@ -44,9 +56,10 @@ dq_tiles(ATTENTION_PARAMETERS, const AttentionGrid grid, BUFFER(float, all_delta
     FOR_EACH_ROW(row) {
         const Token query = nearest_token(&head, queries, row_in_tile(row));
         shifts[row] = saved_shift(&head, query);
-        if (own.slice == 0 && lane_in_row() == 0 && row_in_tile(row) < queries.count)
+        if (reports_row(row, queries, own.slice))
             all_deltas[index_of_delta(&head, own.head, query)] = deltas[row];
     }
+    float peaks[OWN_ROWS] = {0};
     Sums sums;
     clear_sums(&sums);
     NO_UNROLL
@@ -69,8 +82,11 @@ dq_tiles(ATTENTION_PARAMETERS, const AttentionGrid grid, BUFFER(float, all_delta
             const float weight = weight_of(AT(scores, row, column), shifts[row], &head);
             AT(gradients, row, column) =
                 score_gradient(weight, AT(gradients, row, column), deltas[row], &head);
+            if (SAVES_PEAKS) peaks[row] = fmax(peaks[row], fabs((float)AT(gradients, row, column)));
         }
         add_weighted_rows(&sums, &gradients, slice_of(k_tile, own), memory->exchange);
     }
-    store_gradient(memory, &sums, head.scale, window_on(&head, &head.dq, queries), own.slice);
+    if (SAVES_PEAKS) save_peaks(peaks, &head, queries, own.slice, memory->exchange);
+    store_gradient(memory, &sums, head.factors.scale, window_on(&head, &head.dq, queries),
+                   own.slice);
 }

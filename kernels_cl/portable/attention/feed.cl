@@ -30,8 +30,9 @@ FUNCTION TileVector tile_vector(int number) {
     const int row = (int)((uint)local_id() % THREADS / ROW_THREADS);
     const int column = (int)((uint)local_id() % ROW_THREADS) * VECTOR;
     const int down = turn * TURN_ROWS, across = part * PART_COLUMNS;
-    const TileVector vector = {row + down, column + across,
-                               index_in_tile(row + (down & 7), column) + (down & ~7) * PITCH + across};
+    const TileVector vector = {
+        row + down, column + across,
+        index_in_tile(row + (down & 7), column) + (down & ~7) * PITCH + across};
     return vector;
 }
 
@@ -109,7 +110,8 @@ FUNCTION void copy_tile(LOCAL Element* tile, Window window, int rows) {
         Bits loaded[BATCH];
         UNROLL
         for (int i = 0; i < BATCH; ++i)
-            loaded[i] = vector_in(window, tile_vector(first + i).row, tile_vector(first + i).column);
+            loaded[i] =
+                vector_in(window, tile_vector(first + i).row, tile_vector(first + i).column);
         UNROLL
         for (int i = 0; i < BATCH; ++i) {
             const TileVector at = tile_vector(first + i);

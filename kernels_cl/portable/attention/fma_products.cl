@@ -86,7 +86,8 @@ FUNCTION void add_dot_products(Scores* scores, const Resident* resident,
             read_elements(token, streamed + index_in_tile(token_in_step(column), k), 4);
             UNROLL
             for (int i = 0; i < 4 * OWN_ROWS; ++i)
-                AT(*scores, i % OWN_ROWS, column) += rows[i % OWN_ROWS][i / OWN_ROWS] * token[i / OWN_ROWS];
+                AT(*scores, i % OWN_ROWS, column) +=
+                    rows[i % OWN_ROWS][i / OWN_ROWS] * token[i / OWN_ROWS];
         }
     }
 }
@@ -132,6 +133,7 @@ FUNCTION void reduce_rows(float* values, bool takes_largest, LOCAL float* exchan
         read_four(others, own_part_of_line(exchange, lane));
         UNROLL
         for (int row = 0; row < OWN_ROWS; ++row)
-            values[row] = takes_largest ? fmax(values[row], others[row]) : values[row] + others[row];
+            values[row] =
+                takes_largest ? fmax(values[row], others[row]) : values[row] + others[row];
     }
 }

@@ -19,7 +19,7 @@ typedef struct {
 } Softmax;
 
 FUNCTION float unit_of_scores(const Head* head) {
-    return SCALES_FIRST ? 1 : head->scale;
+    return SCALES_FIRST ? 1 : head->factors.scale;
 }
 
 // Turns the scores into weights. The shift comes before the factor, so that a row's largest weight
@@ -61,7 +61,7 @@ FUNCTION void store_results(LOCAL TileMemory* memory, const Softmax* softmax, co
     float factors[OWN_ROWS];
     FOR_EACH_ROW(row) {
         factors[row] = normalizer(head, softmax->total[row]);
-        if (slice == 0 && lane_in_row() == 0 && row_in_tile(row) < queries.count) {
+        if (reports_row(row, queries, slice)) {
             save_statistics(head, token_in(head, queries, row_in_tile(row)),
                             softmax->largest[row] * unit_of_scores(head), softmax->total[row]);
         }
@@ -76,7 +76,7 @@ FUNCTION void store_partial_results(GLOBAL float* partials, const Softmax* softm
         if (row_in_tile(row) >= queries.count) continue;
         const int number = own.head * query_rows_of(head) + queries.first + row_in_tile(row);
         GLOBAL float* partial = partial_of(partials, head, grid, number, own.split);
-        if (own.slice == 0 && lane_in_row() == 0) {
+        if (reports_row(row, queries, own.slice)) {
             partial[PARTIAL_LARGEST] = softmax->largest[row] * unit_of_scores(head);
             partial[PARTIAL_TOTAL] = softmax->total[row];
         }

@@ -5,9 +5,9 @@
 #include "kernels_cl/common/attention.cl"
 
 // Runs the body for each of the thread's shares of a result, which has so many rows for each head.
-#define FOR_EACH_SHARE(share, rows, size)                                                \
-    for (Share share = share_at((long)group_id(0) * THREADS + local_id(), rows, size);   \
-         share.head < (long)shape.batch * shape.key_heads.value;                         \
+#define FOR_EACH_SHARE(share, rows, size)                                              \
+    for (Share share = share_at((long)group_id(0) * THREADS + local_id(), rows, size); \
+         share.head < (long)shape.batch * shape.key_heads.value;                       \
          share = share_at(share.number + (long)group_count(0) * THREADS, rows, size))
 
 #define FOR_EACH_COLUMN(i) \
@@ -43,7 +43,7 @@ FUNCTION float score_of(const Head* head, Token query, Token key) {
     const AttentionShape* shape = head->shape;
     const float bias =
         shape->has_bias ? element_of(shape->bias_type, head, &head->bias, query, key.position) : 0;
-    return fma(dot_rows(head, &head->q, query, &head->k, key), head->scale, bias);
+    return fma(dot_rows(head, &head->q, query, &head->k, key), head->factors.scale, bias);
 }
 
 FUNCTION bool is_kept(const Head* head, Token query, Token key) {
@@ -56,11 +56,11 @@ FUNCTION float weight_of(const Head* head, Token query, Token key) {
 }
 
 FUNCTION float score_gradient(const Head* head, Token query, Token key) {
-    const float of_weight = is_kept(head, query, key)
-                                ? dot_rows(head, &head->d_o, query, &head->v, key)
-                                : 0;
-    const float delta = dot_rows(head, &head->d_o, query, &head->o, query);
-    return weight_of(head, query, key) * (of_weight * head->keep_scale - delta);
+    const float of_weight =
+        is_kept(head, query, key) ? dot_rows(head, &head->d_o, query, &head->v, key) : 0;
+    const float delta =
+        head->factors.delta_scale * dot_rows(head, &head->d_o, query, &head->o, query);
+    return weight_of(head, query, key) * (of_weight * head->factors.keep_scale - delta);
 }
 
 // Columns past the row's end repeat its last, and are not stored.
@@ -111,11 +111,15 @@ KERNEL(THREADS) dq_general(ATTENTION_PARAMETERS) {
         DECLARE_HEAD(head, (int)share.head);
         const Token query = query_at(&head, share.row);
         float sums[COLUMNS] = {0};
+        float peak = 0;
         for (int position = 0; position < end_of_keys(&head, query.position); ++position) {
             const Token key = key_at(&head, position);
-            add_row(sums, score_gradient(&head, query, key), &head, &head.k, key, share.column);
+            const float gradient = score_gradient(&head, query, key);
+            add_row(sums, gradient, &head, &head.k, key, share.column);
+            peak = fmax(peak, fabs(gradient));
         }
-        store_row(sums, head.scale, &head, &head.dq, query, share.column);
+        if (share.column == 0) save_peak(&head, query, peak);
+        store_row(sums, head.factors.scale, &head, &head.dq, query, share.column);
     }
 }
 
@@ -132,7 +136,7 @@ KERNEL(THREADS) dkv_general(ATTENTION_PARAMETERS) {
             add_row(of_value, is_kept(&head, query, key) ? weight_of(&head, query, key) : 0, &head,
                     &head.d_o, query, share.column);
         }
-        store_row(of_key, head.scale, &head, &head.dk, key, share.column);
-        store_row(of_value, head.keep_scale, &head, &head.dv, key, share.column);
+        store_row(of_key, head.factors.scale, &head, &head.dk, key, share.column);
+        store_row(of_value, head.factors.keep_scale, &head, &head.dv, key, share.column);
     }
 }

@@ -17,11 +17,11 @@ FUNCTION int index_of_delta(const Head* head, int number, Token query) {
 // A bias may be as low as a float goes, and then must not be multiplied before it is shifted.
 FUNCTION float weight_of(float score, float shift, const Head* head) {
     return quick_exp2(SCALES_FIRST ? (score - shift) * LOG2_E
-                                   : fma(score, head->scale * LOG2_E, shift * -LOG2_E));
+                                   : fma(score, head->factors.scale * LOG2_E, shift * -LOG2_E));
 }
 
 FUNCTION float score_gradient(float weight, float of_weight, float delta, const Head* head) {
-    return weight * ((DROPS ? of_weight * head->keep_scale : of_weight) - delta);
+    return weight * ((DROPS ? of_weight * head->factors.keep_scale : of_weight) - delta);
 }
 
 FUNCTION void store_gradient(LOCAL TileMemory* memory, const Sums* sums, float factor,

@@ -41,8 +41,9 @@ typedef struct {
     AccumulatorFragment fragments[SLICE / FRAGMENT_MN][ROW_FRAGMENTS];
 } Sums;
 
-#define AT(block, row, column)                                    \
-    (block).fragments[(column) / LANE_COLUMNS][(row) / LANE_ROWS] \
+#define AT(block, row, column)                                 \
+    (block)                                                    \
+        .fragments[(column) / LANE_COLUMNS][(row) / LANE_ROWS] \
         .values[accumulator_index((row) % LANE_ROWS, (column) % LANE_COLUMNS)]
 
 // Waves exchange nothing through local memory.

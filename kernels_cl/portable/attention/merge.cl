@@ -14,7 +14,8 @@ merge_splits(ATTENTION_PARAMETERS, const AttentionGrid grid, BUFFER(float, parti
     float largest = -INFINITY;
 #pragma unroll 4
     for (int split = 0; split < splits; ++split)
-        largest = fmax(largest, partial_of(START_OF(partials), &head, &grid, row, split)[PARTIAL_LARGEST]);
+        largest = fmax(largest,
+                       partial_of(START_OF(partials), &head, &grid, row, split)[PARTIAL_LARGEST]);
     for (int column = local_id(); column < shape.value_size; column += THREADS) {
         float total = 0;
         float sum = 0;

@@ -89,6 +89,11 @@ FUNCTION Token nearest_token(const Head* head, TokenRange tokens, int index) {
     return token_in(head, tokens, min(index, tokens.count - 1));
 }
 
+// Of all the threads and slices that have a row, one stores its statistics.
+FUNCTION bool reports_row(int row, TokenRange resident, int slice) {
+    return slice == 0 && lane_in_row() == 0 && row_in_tile(row) < resident.count;
+}
+
 FUNCTION float bias_of(const Head* head, Block block, int row, int column) {
     if (!HAS_BIAS) return 0;
     const Token query = nearest_token(head, block.queries, query_of_score(block, row, column));
@@ -98,8 +103,8 @@ FUNCTION float bias_of(const Head* head, Block block, int row, int column) {
 
 FUNCTION void scale_and_add_bias(Scores* scores, const Head* head, Block block) {
     FOR_EACH_ROW(row) FOR_EACH_SCORE(column) {
-        AT(*scores, row, column) =
-            fma((float)AT(*scores, row, column), head->scale, bias_of(head, block, row, column));
+        AT(*scores, row, column) = fma((float)AT(*scores, row, column), head->factors.scale,
+                                       bias_of(head, block, row, column));
     }
 }
 
@@ -155,7 +160,8 @@ FUNCTION void drop_out(Scores* scores, LOCAL const TileMemory* memory, Block blo
 #if DROPS
     FOR_EACH_ROW(row) FOR_EACH_SCORE(column) {
         const uint key = key_of_score(block, row, column);
-        const int word = query_of_score(block, row, column) * mask_words_of(block) + key / MASK_KEYS;
+        const int word =
+            query_of_score(block, row, column) * mask_words_of(block) + key / MASK_KEYS;
         if ((memory->kept[word] >> key % MASK_KEYS & 1) == 0) AT(*scores, row, column) = 0;
     }
 #endif

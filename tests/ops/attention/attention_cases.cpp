@@ -88,10 +88,11 @@ AttentionCall::AttentionCall(const support::Handle& handle, const AttentionData&
         options.keyLengths = key_lengths_->data();
     }
     if (given.dropout > 0) {
-        seed_.emplace(handle,
-                      HostTensor{packed(miopenInt64, {2}),
-                                 {static_cast<double>(given.seed), static_cast<double>(given.offset)}},
-                      Placement::unaligned, 7);
+        seed_.emplace(
+            handle,
+            HostTensor{packed(miopenInt64, {2}),
+                       {static_cast<double>(given.seed), static_cast<double>(given.offset)}},
+            Placement::unaligned, 7);
         options.seedDesc = seed_->descriptor;
         options.seed = seed_->data();
     }
@@ -100,17 +101,18 @@ AttentionCall::AttentionCall(const support::Handle& handle, const AttentionData&
 miopenStatus_t AttentionCall::forward(const TestTensor& o, const TestTensor* lse) const {
     return tandemAttentionForward(
         handle_, &options, q.descriptor, q.data(), k.descriptor, k.data(), v.descriptor, v.data(),
-        o.descriptor, o.data(), lse != nullptr ? miopenTensorDescriptor_t{lse->descriptor} : nullptr,
+        o.descriptor, o.data(),
+        lse != nullptr ? miopenTensorDescriptor_t{lse->descriptor} : nullptr,
         lse != nullptr ? lse->data() : nullptr);
 }
 
 miopenStatus_t AttentionCall::backward(const TestTensor& o, const TestTensor& lse,
                                        const TestTensor& dq, const TestTensor& dk,
                                        const TestTensor& dv) const {
-    return tandemAttentionBackward(handle_, &options, q.descriptor, q.data(), k.descriptor, k.data(),
-                                   v.descriptor, v.data(), o.descriptor, o.data(), lse.descriptor,
-                                   lse.data(), d_o.descriptor, d_o.data(), dq.descriptor, dq.data(),
-                                   dk.descriptor, dk.data(), dv.descriptor, dv.data());
+    return tandemAttentionBackward(
+        handle_, &options, q.descriptor, q.data(), k.descriptor, k.data(), v.descriptor, v.data(),
+        o.descriptor, o.data(), lse.descriptor, lse.data(), d_o.descriptor, d_o.data(),
+        dq.descriptor, dq.data(), dk.descriptor, dk.data(), dv.descriptor, dv.data());
 }
 
 void check_attention(const support::Handle& handle, const AttentionData& data,

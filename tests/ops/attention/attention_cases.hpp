@@ -73,10 +73,9 @@ template <class Base>
 class AttentionTest : public Base {
 protected:
     void check(const AttentionData& data) {
-        check_attention(
-            this->handle, data, [&](const std::function<void()>& one) {
-                this->for_each_solver(one, data.given.configs);
-            });
+        check_attention(this->handle, data, [&](const std::function<void()>& one) {
+            this->for_each_solver(one, data.given.configs);
+        });
     }
 };
 

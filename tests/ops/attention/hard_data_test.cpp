@@ -65,7 +65,8 @@ TEST_P(HardAttention, ABiasIsAsLowAsAFloatGoes) {
 TEST_P(HardAttention, ScoresAreFarFromZero) {
     for (const double side : {-1, 1}) {
         AttentionData data(plain);
-        edit(data.inputs.q, [](double& value, int, int column) { value = column == 0 ? 64 : value; });
+        edit(data.inputs.q,
+             [](double& value, int, int column) { value = column == 0 ? 64 : value; });
         edit(data.inputs.k,
              [&](double& value, int, int column) { value = column == 0 ? 32 * side : value; });
         check(data);
@@ -75,7 +76,8 @@ TEST_P(HardAttention, ScoresAreFarFromZero) {
 TEST_P(HardAttention, EachKeyOutweighsAllBeforeIt) {
     AttentionData data(plain);
     edit(data.inputs.q, [](double& value, int, int column) { value = column == 0 ? 16 : value; });
-    edit(data.inputs.k, [](double& value, int key, int column) { value = column == 0 ? key : value; });
+    edit(data.inputs.k,
+         [](double& value, int key, int column) { value = column == 0 ? key : value; });
     check(data);
 }
 

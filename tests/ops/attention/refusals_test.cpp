@@ -94,10 +94,10 @@ TEST_P(AttentionRefusals, WorkingInPlace) {
 
 TEST_P(AttentionRefusals, AGradientWithoutItsLogSumExp) {
     EXPECT_TRUE(fails_with(miopenStatusBadParm, "lseDesc is null", [&] {
-        return tandemAttentionBackward(handle, given, q.descriptor, q.data(), k.descriptor, k.data(),
-                                       v.descriptor, v.data(), o.descriptor, o.data(), nullptr,
-                                       nullptr, o.descriptor, o.data(), q.descriptor, q.data(),
-                                       k.descriptor, k.data(), v.descriptor, v.data());
+        return tandemAttentionBackward(handle, given, q.descriptor, q.data(), k.descriptor,
+                                       k.data(), v.descriptor, v.data(), o.descriptor, o.data(),
+                                       nullptr, nullptr, o.descriptor, o.data(), q.descriptor,
+                                       q.data(), k.descriptor, k.data(), v.descriptor, v.data());
     }));
 }
 

@@ -1,5 +1,5 @@
-// Attention's options and shapes. Each type, padded head size, tile and kind of bias or dropout is a
-// program of its own, so the Smoke cases keep to a few of those and vary the rest.
+// Attention's options and shapes. Each type, padded head size, tile and kind of bias or dropout is
+// a program of its own, so the Smoke cases keep to a few of those and vary the rest.
 #include "core/api/handle.hpp"
 #include "tests/ops/attention/attention_cases.hpp"
 
@@ -21,6 +21,7 @@ const std::vector<AttentionCase> options{
     {.name = "cache", .batch = 2, .queries = 37, .keys = 101, .order = bhsd, .causal = bottom_right, .key_lengths = {70, 20}},
     {.name = "everything", .type = bf16, .batch = 2, .heads = 4, .key_heads = 2, .queries = 19, .keys = 45, .key_size = 21, .value_size = 30, .order = bhds, .causal = bottom_right, .bias = {4, 19, 45}, .key_lengths = {45, 33}, .dropout = 0.25, .scale = -0.2},
     {.name = "split_keys", .heads = 3, .key_heads = 1, .keys = 1100, .key_lengths = {700}, .has_gradient = false},
+    {.name = "few_queries", .batch = 2, .key_heads = 1, .queries = 2, .keys = 53, .value_size = 16, .causal = bottom_right, .key_lengths = {53, 1}, .has_gradient = false},
 };
 
 const std::vector<AttentionCase> on_each_instruction{
@@ -47,6 +48,7 @@ const std::vector<AttentionCase> shapes{
     {.name = "all_dropped", .queries = 20, .keys = 30, .dropout = 1},
     {.name = "lengths_out_of_range", .type = bf16, .batch = 4, .queries = 70, .keys = 200, .key_size = 64, .key_lengths = {-3, 0, 129, 1000}},
     {.name = "long_cache", .type = bf16, .batch = 3, .heads = 8, .key_heads = 1, .keys = 5000, .key_size = 128, .causal = bottom_right, .key_lengths = {5000, 1, 2500}, .configs = all},
+    {.name = "decoding_with_a_bias", .type = fp16, .batch = 2, .keys = 333, .key_size = 80, .order = bhsd_with_gaps, .bias = {2, 1, 1, 333}},
     {.name = "long_cache_with_options", .type = fp16, .queries = 3, .keys = 3000, .key_size = 64, .causal = bottom_right, .bias = {3000}, .dropout = 0.5},
 };
 // clang-format on
@@ -58,7 +60,8 @@ TEST_P(Attention, MatchesReference) {
 TANDEM_CASES(Smoke, Attention, options);
 TANDEM_CASES(Full, Attention, shapes);
 
-/// The tests run each suite of this name's start on every emulated generation of each vendor's GPUs.
+/// The tests run each suite of this name's start on every emulated generation of each vendor's
+/// GPUs.
 class AtomsOfAttention : public Attention {};
 TEST_P(AtomsOfAttention, MatchReference) {
     check(AttentionData(given()));

@@ -100,7 +100,8 @@ TEST_F(ReferenceGradient, Attention) {
     dy = random({2, 4, 3, 3}, 2);
     // In the second, the first query of the last sequence sees no key.
     for (const Attention& attention :
-         {Attention{}, Attention{0.7, tandemCausalBottomRight, random({1, 4, 3, 6}, 5), {5, 2}, 0.25}}) {
+         {Attention{},
+          Attention{0.7, tandemCausalBottomRight, random({1, 4, 3, 6}, 5), {5, 2}, 0.25}}) {
         const Attended forward = attention_forward(attention, inputs);
         const AttentionGradients gradients =
             attention_backward(attention, inputs, forward.o.tensor, forward.lse.tensor, dy);

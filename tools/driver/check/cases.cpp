@@ -109,7 +109,10 @@ constexpr auto table = std::to_array<Cases>({
         attentionfp16 -H 2 -q 1 -k 1100 -d 128 --key_lengths 1 -F 1)"},
     {"AttentionTiled", "attention -H 2 -q 37 -k 70 -d 32 -c 2"},
     {"AttentionCpuVector", "attention -H 2 -q 70 -k 101 -d 40 -c 2"},
+    {"AttentionCpuFewQueries", "attention -H 4 --key_heads 2 -q 1 -k 101 -d 48 -F 1"},
     {"AttentionGeneral", "attention -n 2 -H 2 -q 5 -k 7 -d 35 --bias keys --key_lengths 1 -p 0.25"},
+    {"MhaTuned", "mha -H 2 -q 37 -k 70 -d 32"},
+    {"MhaGeneral", "mha -H 2 -q 5 -k 7 -d 9 -c 1"},
     {"BatchNormCpu", R"(
         bnorm -n 3 -c 40 -H 13 -W 15 -m 1 -F 1 -s 1 -r 1 -L NHWC
         bnorm -n 3 -c 40 -H 13 -W 15 -m 1 -b 1 -s 1 -L NHWC

@@ -2,13 +2,10 @@
  * The `attention` commands. */
 #include "reference/attention.hpp"
 
-#include <cmath>
-
-#include <fmt/core.h>
-
 #include <tandem/attention.hpp>
 
 #include "driver/families/families.hpp"
+#include "driver/families/parts/attention_shape.hpp"
 #include "driver/families/parts/plain.hpp"
 
 namespace tandem::driver {
@@ -16,55 +13,24 @@ namespace {
 
 using reference::Description;
 
-struct AttentionShape {
-    explicit AttentionShape(const Command& command)
-        : batch(command.integer("batchsize")),
-          heads(command.integer("heads")),
-          key_heads(command.integer(command.is_default("key_heads") ? "heads" : "key_heads")),
-          queries(command.integer("queries")),
-          keys(command.integer("keys")),
-          key_size(command.integer("head_size")),
-          value_size(
-              command.integer(command.is_default("value_size") ? "head_size" : "value_size")) {
-        if (heads % key_heads != 0)
-            throw UsageError(fmt::format("{} key heads do not divide {} heads", key_heads, heads));
-        const auto tensor = [&](std::int64_t count, std::int64_t length, std::int64_t size) {
-            Description described = reference::packed(command.type(), {batch, count, length, size});
-            const std::int64_t sequence = count * length * size;
-            if (command.text("order") == "BSHD")
-                described.strides = {sequence, size, count * size, 1};
-            if (command.text("order") == "BHDS")
-                described.strides = {sequence, length * size, 1, length};
-            return described;
-        };
-        q = tensor(heads, queries, key_size);
-        k = tensor(key_heads, keys, key_size);
-        v = tensor(key_heads, keys, value_size);
-        o = tensor(heads, queries, value_size);
-        const std::string& kind = command.text("bias");
-        if (kind == "keys") bias = reference::packed(q.type, {batch, 1, 1, keys});
-        if (kind == "heads") bias = reference::packed(q.type, {1, heads, queries, keys});
-        if (kind == "full") bias = reference::packed(q.type, {batch, heads, queries, keys});
-    }
-
-    std::int64_t batch, heads, key_heads, queries, keys, key_size, value_size;
-    Description q, k, v, o;
-    std::optional<Description> bias;
-};
+Description bias_of(const AttentionShape& shape, std::string_view kind) {
+    if (kind == "keys") return reference::packed(shape.q.type, {shape.batch, 1, 1, shape.keys});
+    return reference::packed(
+        shape.q.type, {kind == "full" ? shape.batch : 1, shape.heads, shape.queries, shape.keys});
+}
 
 class AttentionOperation final : public PlainOperation {
 public:
     AttentionOperation(const Handle& handle, const Command& pass)
         : PlainOperation(handle, pass, "Attention"),
           shape_(pass),
-          // The scores then have a deviation of 4/3, so that a few keys carry much of the weight.
-          q_(input("q", shape_.q, {-2, 2})),
-          k_(input("k", shape_.k, {-2, 2})),
+          q_(input("q", shape_.q, AttentionShape::queries_and_keys())),
+          k_(input("k", shape_.k, AttentionShape::queries_and_keys())),
           v_(input("v", shape_.v)),
           o_(output("o", shape_.o)),
-          lse_(output("lse", reference::packed(miopenFloat,
-                                               {shape_.batch, shape_.heads, shape_.queries}))),
-          call_{.scale = static_cast<float>(1 / std::sqrt(shape_.key_size)),
+          lse_(output(
+              "lse", reference::packed(miopenFloat, {shape_.batch, shape_.heads, shape_.queries}))),
+          call_{.scale = shape_.scale(),
                 .causal = static_cast<tandemCausal_t>(pass.integer("causal")),
                 .dropout = static_cast<float>(pass.real("dropout"))} {
         add_optional_inputs();
@@ -73,7 +39,10 @@ public:
 
 private:
     void add_optional_inputs() {
-        if (shape_.bias) call_.bias = *(bias_ = &input("bias", *shape_.bias));
+        if (!command().is_default("bias")) {
+            bias_ = &input("bias", bias_of(shape_, command().text("bias")));
+            call_.bias = *bias_;
+        }
         if (command().integer("key_lengths") != 0) {
             const auto keys = static_cast<double>(shape_.keys);
             key_lengths_ = &input("key_lengths", reference::packed(miopenInt32, {shape_.batch}),
@@ -141,46 +110,8 @@ private:
     client::Attention call_;
 };
 
-/** The scores of one head that a causal mask leaves. */
-double visible_scores(const AttentionShape& shape, std::int64_t causal) {
-    const auto queries = static_cast<double>(shape.queries);
-    const auto keys = static_cast<double>(shape.keys);
-    if (causal == tandemCausalNone) return queries * keys;
-    const double side = std::min(queries, keys);
-    return side * (side + 1) / 2 + side * ((causal == tandemCausalTopLeft ? queries : keys) - side);
-}
-
-Summary summarize(const Command& pass) {
-    const AttentionShape shape(pass);
-    const std::int64_t causal = pass.integer("causal");
-    const std::int64_t depth = is_backward(pass) ? 3 * shape.key_size + 2 * shape.value_size
-                                                 : shape.key_size + shape.value_size;
-    const std::size_t bytes =
-        shape.q.byte_count() + shape.k.byte_count() + shape.v.byte_count() + shape.o.byte_count();
-    return {.direction = is_backward(pass) ? "bwd" : "fwd",
-            .layout = pass.text("order"),
-            .shape = fmt::format(
-                "b{} h{}{} q{} k{} d{}{}", shape.batch, shape.heads,
-                shape.key_heads != shape.heads ? fmt::format("/{}", shape.key_heads) : "",
-                shape.queries, shape.keys, shape.key_size, causal != 0 ? " causal" : ""),
-            .flops = 2 * visible_scores(shape, causal) * static_cast<double>(depth) *
-                     static_cast<double>(shape.batch * shape.heads),
-            .bytes = static_cast<double>((is_backward(pass) ? 2 : 1) * bytes +
-                                         (shape.bias ? shape.bias->byte_count() : 0))};
-}
-
 Flags own_flags() {
-    constexpr Integer size{1, 512};
     return {
-        {"batchsize", "n", "1", positive, "sequences"},
-        {"heads", "H", "8", positive, "heads of q"},
-        {"key_heads", "", "", positive, "heads of k and v, by default those of q"},
-        {"queries", "q", "256", positive, "positions of q"},
-        {"keys", "k", "256", positive, "positions of k and v"},
-        {"head_size", "d", "64", size, "elements of a query and of a key"},
-        {"value_size", "", "", size, "elements of a value, by default those of a key"},
-        {"order", "", "BSHD", Word{{"BSHD", "BHSD", "BHDS"}},
-         "in memory: batch, position (S), head and element (D)"},
         {"causal", "c", "0", Integer{0, 2}, "0 no mask, 1 from the top left, 2 the bottom right"},
         {"bias", "", "none", Word{{"none", "keys", "heads", "full"}},
          "add a row for each sequence, a matrix for each head, or one for each of both"},
@@ -197,9 +128,10 @@ const Family& attention_family() {
     static const Family family{
         .variants = {TANDEM_FLOAT_VARIANTS("attention")},
         .help = "Fused attention",
-        .flags = own_flags() + seed_flags("", "") + common_flags("10") + device_flags(),
+        .flags = attention_shape_flags() + own_flags() + seed_flags("", "") + common_flags("10") +
+                 device_flags(),
         .passes = forward_and_backward,
-        .summarize = summarize,
+        .summarize = summarize_attention,
         .prepare = prepare<AttentionOperation>,
     };
     return family;

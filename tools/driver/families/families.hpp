@@ -12,6 +12,7 @@ const Family& batch_norm_family();
 const Family& convolution_family();
 const Family& fusion_family();
 const Family& gemm_family();
+const Family& mha_family();
 const Family& pooling_family();
 const Family& softmax_family();
 const Family& reduction_family();

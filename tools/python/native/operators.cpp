@@ -23,6 +23,24 @@ Call product(Object a, Object b, Object c, Object bias, Object residual,
                work);
 }
 
+Call attend(Object q, Object k, Object v, Object o, Object bias, Object key_lengths,
+            std::optional<float> scale, const std::optional<std::string>& causal,
+            const DeviceName& device) {
+    const tandemCausal_t mask =
+        causal ? named<tandemCausal_t>(
+                     "causal mask", *causal,
+                     {{"top_left", tandemCausalTopLeft}, {"bottom_right", tandemCausalBottomRight}})
+               : tandemCausalNone;
+    const auto work = [=](const View& queries, const View& keys, const View& values,
+                          const View& out, const View& addend, const View& lengths) {
+        Attention{scale, mask, addend, lengths}.forward(queries, keys, values, out);
+    };
+    return run(device,
+               {input("q", q), input("k", k), input("v", v), output("out", o), input("bias", bias),
+                input("key_lengths", key_lengths)},
+               work);
+}
+
 Call activate(Object x, Object y, const std::string& activation, const DeviceName& device) {
     const std::optional<Activation> function = activation_of(activation);
     const auto work = [=](const View& in, const View& out) { function->forward(in, out); };
@@ -109,6 +127,8 @@ void define_others(nb::module_& module) {
     const auto device = "device"_a.none();
     module.def("matmul", product, "a"_a, "b"_a, "c"_a, "bias"_a.none(), "residual"_a.none(),
                "activation"_a.none(), "alpha"_a, "allow_tf32"_a, device);
+    module.def("attention", attend, "q"_a, "k"_a, "v"_a, "o"_a, "bias"_a.none(),
+               "key_lengths"_a.none(), "scale"_a.none(), "causal"_a.none(), device);
     module.def("activate", activate, "x"_a, "y"_a, "activation"_a, device);
     module.def("softmax", softmax, "x"_a, "y"_a, "axis"_a, "logarithm"_a, device);
     module.def("reduce", reduce, "x"_a, "y"_a, "operation"_a, device);

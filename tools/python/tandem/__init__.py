@@ -12,6 +12,7 @@ from types import ModuleType
 
 from . import _native
 from ._arrays import Activation
+from ._attention import attention
 from ._convolution import conv, conv_backward_data, conv_backward_weights, conv_transpose
 from ._devices import Device, default_device, devices
 from ._matmul import matmul
@@ -23,6 +24,7 @@ __all__ = [
     "Activation",
     "Device",
     "activate",
+    "attention",
     "avg_pool",
     "batch_norm",
     "conv",

@@ -103,6 +103,17 @@ def matmul(
     allow_tf32: bool,
     device: _Name,
 ) -> Call: ...
+def attention(
+    q: object,
+    k: object,
+    v: object,
+    o: object,
+    bias: object,
+    key_lengths: object,
+    scale: float | None,
+    causal: _Name,
+    device: _Name,
+) -> Call: ...
 def batch_norm_inference(
     x: object,
     y: object,
