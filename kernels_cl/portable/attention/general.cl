@@ -3,6 +3,7 @@
 //
 // Defined by the solver: THREADS, COLUMNS, and WIDE_INDEX as 1.
 #include "kernels_cl/common/attention.cl"
+#include "kernels_cl/portable/gemm/rolled_on_cpu.cl"
 
 // Runs the body for each of the thread's shares of a result, which has so many rows for each head.
 #define FOR_EACH_SHARE(share, rows, size)                                              \
@@ -28,8 +29,8 @@ FUNCTION Share share_at(long number, int rows, int size) {
     return share;
 }
 
-FUNCTION float dot_rows(const Head* head, const HeadTensor* first, Token of_first,
-                        const HeadTensor* second, Token of_second) {
+LARGE_FUNCTION float dot_rows(const Head* head, const HeadTensor* first, Token of_first,
+                              const HeadTensor* second, Token of_second) {
     const int type = head->shape->type;
     float sum = 0;
     for (int column = 0; column < first->size; ++column) {
@@ -39,23 +40,23 @@ FUNCTION float dot_rows(const Head* head, const HeadTensor* first, Token of_firs
     return sum;
 }
 
-FUNCTION float score_of(const Head* head, Token query, Token key) {
+LARGE_FUNCTION float score_of(const Head* head, Token query, Token key) {
     const AttentionShape* shape = head->shape;
     const float bias =
         shape->has_bias ? element_of(shape->bias_type, head, &head->bias, query, key.position) : 0;
     return fma(dot_rows(head, &head->q, query, &head->k, key), head->factors.scale, bias);
 }
 
-FUNCTION bool is_kept(const Head* head, Token query, Token key) {
+LARGE_FUNCTION bool is_kept(const Head* head, Token query, Token key) {
     return !head->shape->drops ||
            (kept_of_quad(head, query, key.position / 4) >> key.position % 4 & 1) != 0;
 }
 
-FUNCTION float weight_of(const Head* head, Token query, Token key) {
+LARGE_FUNCTION float weight_of(const Head* head, Token query, Token key) {
     return exp(score_of(head, query, key) - saved_shift(head, query));
 }
 
-FUNCTION float score_gradient(const Head* head, Token query, Token key) {
+LARGE_FUNCTION float score_gradient(const Head* head, Token query, Token key) {
     const float of_weight =
         is_kept(head, query, key) ? dot_rows(head, &head->d_o, query, &head->v, key) : 0;
     const float delta =
@@ -64,16 +65,16 @@ FUNCTION float score_gradient(const Head* head, Token query, Token key) {
 }
 
 // Columns past the row's end repeat its last, and are not stored.
-FUNCTION void add_row(float* sums, float weight, const Head* head, const HeadTensor* tensor,
-                      Token token, int first) {
+LARGE_FUNCTION void add_row(float* sums, float weight, const Head* head, const HeadTensor* tensor,
+                            Token token, int first) {
     FOR_EACH_COLUMN(i) {
         const int column = min(first + i, tensor->size - 1);
         sums[i] += weight * element_of(head->shape->type, head, tensor, token, column);
     }
 }
 
-FUNCTION void store_row(const float* sums, float factor, const Head* head, const HeadTensor* tensor,
-                        Token token, int first) {
+LARGE_FUNCTION void store_row(const float* sums, float factor, const Head* head,
+                              const HeadTensor* tensor, Token token, int first) {
     FOR_EACH_COLUMN(i) {
         if (first + i < tensor->size)
             set_element(head->shape->type, head, tensor, token, first + i, factor * sums[i]);
