@@ -173,10 +173,10 @@ FUNCTION void load_resident(Resident* resident, LOCAL Element* tile, Window wind
 // Writes out the SLICE columns from `first` on, of a tile of results.
 FUNCTION void write_tile(LOCAL const Element* tile, Window window, int first) {
 #pragma unroll 4
-    for (int number = local_id(); number < ROWS * (SLICE / ACCESS_WIDTH); number += THREADS) {
-        const int row = (int)((uint)number / (SLICE / ACCESS_WIDTH));
-        const int column = (int)((uint)number % (SLICE / ACCESS_WIDTH)) * ACCESS_WIDTH;
-        if (!holds(window, row, first + column)) continue;
+    for (int done = 0; done < ROWS * SLICE; done += THREADS * ACCESS_WIDTH) {
+        const uint index = done + local_id() * ACCESS_WIDTH;
+        const int row = (int)(index / SLICE), column = (int)(index % SLICE);
+        if (row >= ROWS || !holds(window, row, first + column)) continue;
         LOCAL const Element* source = tile + index_in_tile(row, column);
 #if ACCESS_WIDTH == VECTOR
         *(GLOBAL Bits*)address_in(window, row, first + column) = *(LOCAL const Bits*)source;
