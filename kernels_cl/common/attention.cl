@@ -3,6 +3,8 @@
 //
 // A kernel works on one key head of one sequence at a time. The queries of all the heads that share
 // it form one list of rows, position by position, so that they share its keys' loads too.
+//
+// A solver may define LACKS_FACTORS if no buffer has them, which keeps them out of the registers.
 #pragma once
 
 #include "kernels_cl/common/attention.h"
@@ -70,7 +72,9 @@ FUNCTION void load_scalars(Head* head, float scale, GLOBAL const AttentionFactor
                            GLOBAL const Generator* generator) {
     head->factors = head->shape->factors;
     head->factors.scale = scale;
+#if !LACKS_FACTORS
     if (head->shape->has_factors) head->factors = *factors;
+#endif
     if (head->shape->drops) head->generator = *generator;
 }
 

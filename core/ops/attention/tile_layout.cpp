@@ -198,6 +198,7 @@ void TileLayout::define(Launch& launch) const {
                            {"HAS_BIAS", bias.has_value()},
                            {"BIAS_TYPE", bias ? bias->type : miopenFloat},
                            {"SCALES_FIRST", bias || !problem.options.has_positive_scale},
+                           {"LACKS_FACTORS", !problem.has(slot::factors)},
                            {"DROPS", problem.has(slot::seed)},
                            {"LARGE_LOCAL_BYTES", launch.large_local_bytes}});
 }

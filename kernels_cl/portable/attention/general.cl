@@ -64,12 +64,13 @@ LARGE_FUNCTION float score_gradient(const Head* head, Token query, Token key) {
     return weight_of(head, query, key) * (of_weight * head->factors.keep_scale - delta);
 }
 
-// Columns past the row's end repeat its last, and are not stored.
 LARGE_FUNCTION void add_row(float* sums, float weight, const Head* head, const HeadTensor* tensor,
                             Token token, int first) {
+    index_t offset = element_offset(head, tensor, token, first);
     FOR_EACH_COLUMN(i) {
-        const int column = min(first + i, tensor->size - 1);
-        sums[i] += weight * element_of(head->shape->type, head, tensor, token, column);
+        if (first + i < tensor->size)
+            sums[i] += weight * load_element(head->shape->type, tensor->elements, offset);
+        offset += tensor->strides.column;
     }
 }
 

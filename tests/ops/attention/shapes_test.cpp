@@ -2,6 +2,7 @@
 // a program of its own, so the Smoke cases keep to a few of those and vary the rest.
 #include "core/api/handle.hpp"
 #include "tests/ops/attention/attention_cases.hpp"
+#include "tests/ops/common/other_processors.hpp"
 
 namespace tandem::test {
 namespace {
@@ -51,6 +52,12 @@ const std::vector<AttentionCase> shapes{
     {.name = "decoding_with_a_bias", .type = fp16, .batch = 2, .keys = 333, .key_size = 80, .order = bhsd_with_gaps, .bias = {2, 1, 1, 333}},
     {.name = "long_cache_with_options", .type = fp16, .queries = 3, .keys = 3000, .key_size = 64, .causal = bottom_right, .bias = {3000}, .dropout = 0.5},
 };
+
+const std::vector<AttentionCase> on_a_cpu{
+    {.name = "several_tiles", .key_heads = 1, .queries = 301, .keys = 603, .key_size = 37, .value_size = 50, .causal = bottom_right, .bias = {603}, .key_lengths = {515}, .dropout = 0.25},
+    {.name = "largest_head", .heads = 1, .queries = 70, .keys = 100, .key_size = 512},
+    {.name = "few_queries", .key_heads = 1, .queries = 2, .keys = 101, .key_size = 48, .causal = bottom_right, .bias = {101}},
+};
 // clang-format on
 
 class Attention : public AttentionTest<CaseTest<AttentionCase>> {};
@@ -71,6 +78,15 @@ TEST_P(AtomsOfAttention, MatchReference) {
               "AttentionMatrixCore");
 }
 TANDEM_CASES(Smoke, AtomsOfAttention, on_each_instruction);
+
+class OtherProcessorsAttention : public Attention {};
+TEST_P(OtherProcessorsAttention, WithFourLanesAndManyCores) {
+    as_another_processor(handle, 4, 61, [&] { check(AttentionData(given())); });
+}
+TEST_P(OtherProcessorsAttention, WithEightLanesAndOneCore) {
+    as_another_processor(handle, 8, 1, [&] { check(AttentionData(given())); });
+}
+TANDEM_CASES(Full, OtherProcessorsAttention, on_a_cpu);
 
 }  // namespace
 }  // namespace tandem::test
