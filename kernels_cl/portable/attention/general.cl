@@ -64,21 +64,36 @@ LARGE_FUNCTION float score_gradient(const Head* head, Token query, Token key) {
     return weight_of(head, query, key) * (of_weight * head->factors.keep_scale - delta);
 }
 
-LARGE_FUNCTION void add_row(float* sums, float weight, const Head* head, const HeadTensor* tensor,
-                            Token token, int first) {
-    index_t offset = element_offset(head, tensor, token, first);
+// Calls a function with the type as a constant. A choice for each column would take several times
+// as long to compile.
+#define WITH_CONSTANT_TYPE(type, function, ...)             \
+    ((type) == TYPE_F32   ? function(TYPE_F32, __VA_ARGS__) \
+     : (type) == TYPE_F16 ? function(TYPE_F16, __VA_ARGS__) \
+                          : function(TYPE_BF16, __VA_ARGS__))
+
+// Columns past the row's end repeat its last, and are never stored.
+FUNCTION void add_row_of(int type, float* sums, float weight, const HeadTensor* tensor,
+                         index_t offset, int count) {
     FOR_EACH_COLUMN(i) {
-        if (first + i < tensor->size)
-            sums[i] += weight * load_element(head->shape->type, tensor->elements, offset);
-        offset += tensor->strides.column;
+        sums[i] += weight * load_element(type, tensor->elements, offset);
+        if (i + 1 < count) offset += tensor->strides.column;
     }
 }
 
-LARGE_FUNCTION void store_row(const float* sums, float factor, const Head* head,
-                              const HeadTensor* tensor, Token token, int first) {
-    FOR_EACH_COLUMN(i) {
-        if (first + i < tensor->size)
-            set_element(head->shape->type, head, tensor, token, first + i, factor * sums[i]);
+LARGE_FUNCTION void add_row(float* sums, float weight, const Head* head, const HeadTensor* tensor,
+                            Token token, int first) {
+    if (first >= tensor->size) return;
+    WITH_CONSTANT_TYPE(head->shape->type, add_row_of, sums, weight, tensor,
+                       element_offset(head, tensor, token, first), tensor->size - first);
+}
+
+// The sums move down a place for each column, so that one store serves them all.
+LARGE_FUNCTION void store_row(float* sums, float factor, const Head* head, const HeadTensor* tensor,
+                              Token token, int first) {
+    NO_UNROLL
+    for (int column = first; column < min(first + COLUMNS, tensor->size); ++column) {
+        set_element(head->shape->type, head, tensor, token, column, factor * sums[0]);
+        FOR_EACH_COLUMN(i) sums[i] = sums[min(i + 1, COLUMNS - 1)];
     }
 }
 

@@ -40,7 +40,7 @@ TEST(AttentionPlans, TakeMatrixCoresAndAtMostAFloatForEachQuery) {
 TEST(AttentionPlans, NeedNoWorkspaceWhateverTheBatch) {
     for (const DeviceFacts& device : made_up_gpus()) {
         const Candidate guess = first_guess({160, 32, 8192, 64}, 8192, true, device);
-        EXPECT_FALSE(guess.is_general()) << device.model;
+        EXPECT_FALSE(guess.is_general) << device.model;
         EXPECT_EQ(guess.plan.workspace_bytes(), 0) << device.model;
     }
 }
