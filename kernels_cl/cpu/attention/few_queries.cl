@@ -28,6 +28,16 @@ FUNCTION Vector sum_each(Vector* vectors) {
     return vectors[0];
 }
 
+FUNCTION Vector biases_of(Token query, const Head* head, TokenRange keys) {
+    float biases[WIDTH];
+    NO_UNROLL
+    for (int lane = 0; lane < WIDTH; ++lane) {
+        const int key = keys.first + min(lane, keys.count - 1);
+        biases[lane] = element_of(head->shape->bias_type, head, &head->bias, query, key);
+    }
+    return WIDE(vload)(0, biases);
+}
+
 // The lanes past the last of the keys get minus infinity.
 STAGE Vector scores_of(const Query* query, Token token, const Head* head, TokenRange keys) {
     const HeadTensor* k = &head->k;
@@ -43,10 +53,7 @@ STAGE Vector scores_of(const Query* query, Token token, const Head* head, TokenR
         products[key] = sum;
     }
     Vector scores = sum_each(products);
-    for (int key = 0; head->shape->has_bias && key < keys.count; ++key) {
-        ((float*)&scores)[key] +=
-            element_of(head->shape->bias_type, head, &head->bias, token, keys.first + key);
-    }
+    if (head->shape->has_bias) scores += biases_of(token, head, keys);
     return lane_numbers() < keys.count ? scores : -INFINITY;
 }
 

@@ -71,18 +71,16 @@ LARGE_FUNCTION float score_gradient(const Head* head, Token query, Token key) {
      : (type) == TYPE_F16 ? function(TYPE_F16, __VA_ARGS__) \
                           : function(TYPE_BF16, __VA_ARGS__))
 
-// Columns past the row's end repeat its last, and are never stored.
 FUNCTION void add_row_of(int type, float* sums, float weight, const HeadTensor* tensor,
                          index_t offset, int count) {
     FOR_EACH_COLUMN(i) {
-        sums[i] += weight * load_element(type, tensor->elements, offset);
-        if (i + 1 < count) offset += tensor->strides.column;
+        if (i < count) sums[i] += weight * load_element(type, tensor->elements, offset);
+        offset += tensor->strides.column;
     }
 }
 
 LARGE_FUNCTION void add_row(float* sums, float weight, const Head* head, const HeadTensor* tensor,
                             Token token, int first) {
-    if (first >= tensor->size) return;
     WITH_CONSTANT_TYPE(head->shape->type, add_row_of, sums, weight, tensor,
                        element_offset(head, tensor, token, first), tensor->size - first);
 }
