@@ -150,11 +150,16 @@ std::vector<Problem::Size> Problem::sizes() const {
         {batch()}, {key_heads()}, {sharers()}, {queries(), ample_length}, {keys(), ample_length}};
 }
 
+/// A sample's tolerance follows the size of a typical result, so a causal mask must not leave most
+/// of its results as zeros.
 std::unique_ptr<tandem::Problem> Problem::resized(const Extents& lengths) const {
+    Extents kept = lengths;
+    if (options.causal == tandemCausalTopLeft) kept[4] = std::min(kept[4], kept[3] * 3 / 2 + 1);
+    if (options.causal == tandemCausalBottomRight) kept[3] = std::min(kept[3], kept[4] * 3 / 2 + 1);
     auto other = std::make_unique<Problem>(*this);
     for (Slot place = 0; place < slot::count; ++place) {
         if (has(place))
-            other->tensors[place] = tensors[place]->resized(lengths_of(place, *this, lengths));
+            other->tensors[place] = tensors[place]->resized(lengths_of(place, *this, kept));
     }
     return other;
 }

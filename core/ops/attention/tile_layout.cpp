@@ -134,7 +134,7 @@ int TileLayout::best_splits() const {
                             1, most_splits));
 }
 
-/// In multiply-adds of one compute unit. The terms are estimates, and have not been fitted.
+/// In dot products of one compute unit. The terms are estimates, checked only on an H200.
 double TileLayout::estimated_time() const {
     const Needs needs = needs_of(pass_);
     const Problem& problem = work_.problem;
@@ -159,8 +159,12 @@ double TileLayout::estimated_time() const {
     const auto together = static_cast<double>(std::min<int64_t>(resident_groups(), groups_of_unit));
     const double idleness = std::pow(std::max(ample_waves / (together * shape_.waves), 1.0), 0.6) *
                             (together > 1 ? 1 : 1.1);
-    return static_cast<double>(groups_of_unit) * rows() * (tokens + overhead) * products *
-           dilution * idleness;
+    const double multiplying = static_cast<double>(groups_of_unit) * rows() * (tokens + overhead) *
+                               products * dilution * idleness;
+    // However little a step multiplies, it waits for two loads in turn, which is 1.1 us on an H200.
+    const double step_latency = work_.atom.is_matrix ? 2.5e6 / head_size_ : 0;
+    const double rounds = std::ceil(static_cast<double>(groups_of_unit) / together);
+    return std::max(multiplying, rounds * tokens / shape_.step * step_latency);
 }
 
 std::vector<TileShape> TileLayout::best_shapes(Pass pass, const TileWork& work) {

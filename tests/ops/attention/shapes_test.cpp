@@ -37,6 +37,7 @@ const std::vector<AttentionCase> shapes{
     {.name = "fp32_64", .queries = 200, .keys = 333, .key_size = 64, .causal = bottom_right, .configs = all},
     {.name = "more_queries_than_keys", .type = bf16, .queries = 300, .keys = 77, .key_size = 40, .causal = bottom_right},
     {.name = "more_keys_than_queries", .type = fp16, .queries = 77, .keys = 300, .key_size = 80, .causal = top_left},
+    {.name = "most_keys_unseen", .type = bf16, .queries = 4, .keys = 250, .key_size = 128, .causal = top_left},
     {.name = "latent", .type = bf16, .queries = 70, .keys = 90, .key_size = 192, .value_size = 128},
     {.name = "size_256", .type = fp16, .heads = 1, .queries = 70, .keys = 90, .key_size = 256},
     {.name = "size_320", .type = bf16, .heads = 1, .queries = 40, .keys = 50, .key_size = 8, .value_size = 320},
