@@ -53,5 +53,14 @@ TEST(AttentionPlans, FillTheDeviceFromOneQuerysCache) {
     }
 }
 
+TEST(AttentionPlans, HaveSamplesWhoseKeysAreMostlySeen) {
+    attention::Tensors tensors;
+    for (const Slot place : {slot::q, slot::k, slot::v, slot::o})
+        tensors[place] = Tensor::packed(miopenBFloat16, {1, 1, 4096, 128});
+    const auto sample =
+        attention::Problem(tensors, {tandemCausalTopLeft}).resized({1, 1, 1, 256, 4096});
+    EXPECT_LT(sample->sizes().back().length, 2 * 256);
+}
+
 }  // namespace
 }  // namespace tandem::test
