@@ -33,7 +33,7 @@ int register_budget(const TileWork& work) {
     if (!work.atom.is_matrix) return device.has_few_registers ? 36 : 112;
     switch (device.matrix_unit) {
         case MatrixUnit::nvidia_mma: return 192;
-        case MatrixUnit::amd_mfma: return work.atom.most_accumulators > 64 ? 136 : 88;
+        case MatrixUnit::amd_mfma: return work.atom.most_accumulators > 64 ? 136 : 84;
         case MatrixUnit::amd_wmma: return device.matrix_generation > 3 ? 128 : 104;
         // In a wave of 8, the least tile of dk and dv takes this many, and spills some.
         default: return device.wave_width == 8 ? 208 : 144;
