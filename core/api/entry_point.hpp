@@ -141,15 +141,22 @@ void write_ints(const Extents& values, int* array);
 /// The same into an output each, none of which may be null.
 void write_each(const Extents& values, std::initializer_list<int*> outputs);
 
-/// An argument of an enumeration whose values run from 0 to `last`.
+/// An argument of an enumeration whose values run from `first` to `last`.
 template <class Enumeration>
-Enumeration up_to(Enumeration last, const Enumeration& value, std::string_view name) {
+Enumeration between(Enumeration first, Enumeration last, const Enumeration& value,
+                    std::string_view name) {
     // A C caller may pass any int, which C++ may not read as the enumeration.
     int number = 0;
     std::memcpy(&number, &value, sizeof(number));
-    require(number >= 0 && number <= static_cast<int>(last), "{} is {}, which has no meaning", name,
-            number);
+    require(number >= static_cast<int>(first) && number <= static_cast<int>(last),
+            "{} is {}, which has no meaning", name, number);
     return value;
+}
+
+/// The same where they run from 0.
+template <class Enumeration>
+Enumeration up_to(Enumeration last, const Enumeration& value, std::string_view name) {
+    return between(Enumeration{}, last, value, name);
 }
 
 /// Fails with `refusal` unless a buffer of the caller's holds the bytes that are needed, if any.

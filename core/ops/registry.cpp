@@ -10,6 +10,7 @@
 #include "core/ops/lrn/problem.hpp"
 #include "core/ops/matmul/problem.hpp"
 #include "core/ops/mha/problem.hpp"
+#include "core/ops/misc/problems.hpp"
 #include "core/ops/pooling/problem.hpp"
 #include "core/ops/reduction/problem.hpp"
 #include "core/ops/rnn/problem.hpp"
@@ -39,6 +40,7 @@ const std::vector<const Solver*>& all_solvers() {
                  lrn::solvers(),
                  dropout::solvers(),
                  layer_norm::solvers(),
+                 misc::solvers(),
                  ctc::solvers(),
                  rnn::solvers(),
                  matmul::solvers(),

@@ -59,12 +59,14 @@ FUNCTION Partial empty_partial(const Reduction* job) {
     Partial partial = {0, INT_MAX};
     if (combination == COMBINE_PRODUCT) partial.value = 1;
     if (combination == COMBINE_LEAST) partial.value = INFINITY;
-    if (combination == COMBINE_LARGEST && job->term == TERM_VALUE) partial.value = -INFINITY;
+    if (combination == COMBINE_LARGEST && job->term != TERM_MAGNITUDE) partial.value = -INFINITY;
     return partial;
 }
 
-FUNCTION real term_of(const Reduction* job, real value) {
-    return FIXED_OR(TERM, job->term) == TERM_MAGNITUDE ? fabs(value) : value;
+FUNCTION real term_of(const Reduction* job, real value, bool has_index_0) {
+    const int term = FIXED_OR(TERM, job->term);
+    if (term == TERM_NUMBER && value != value && !has_index_0) return empty_partial(job).value;
+    return term == TERM_MAGNITUDE ? fabs(value) : value;
 }
 
 // A norm sums the squares of its values times a scale. The scale starts at its largest, so that
@@ -82,7 +84,7 @@ FUNCTION real sum_chunk(const Reduction* job, const Member* self, index_t chunk,
     FOR_EACH_VECTOR(vector, self, chunk) {
         FOR_EACH_LANE(lane) {
             if (ROW_OF(lane) != row) continue;
-            const real term = term_of(job, value_in(self, inputs, vector, lane));
+            const real term = term_of(job, value_in(self, inputs, vector, lane), false);
             const real scaled = term * scale;
             sums[lane % CHAINS] += combination_of(job) == COMBINE_NORM ? scaled * scaled : term;
         }
@@ -139,8 +141,10 @@ FUNCTION void merge_chunk(const Reduction* job, const Member* self, index_t chun
     FOR_EACH_VECTOR(vector, self, chunk) {
         const index_t position = offset_of(self, chunk, vector, REDUCTION_POSITION);
         FOR_EACH_LANE(lane) {
-            Partial offered = {term_of(job, value_in(self, &inputs, vector, lane)),
-                               (int)(position + lane * step)};
+            const int index = (int)(position + lane * step);
+            const bool has_index_0 = FIXED_OR(IS_INDEXED, job->is_indexed) && index == 0;
+            Partial offered = {term_of(job, value_in(self, &inputs, vector, lane), has_index_0),
+                               index};
             if (!TUNED && job->reads_indices) offered.index = input_indices[position];
             partials[ROW_OF(lane)] = merge(kind_of(job), partials[ROW_OF(lane)], offered);
         }
@@ -157,7 +161,7 @@ FUNCTION void store_result(const Reduction* job, Blend scalars, Partial partial,
         // A row of nothing but NaNs that were passed over.
         if (partial.index == INT_MAX) partial.index = 0;
     }
-    store_element(job->output_type, output, offset, partial.value);
+    if (job->stores_values) store_element(job->output_type, output, offset, partial.value);
     if (FIXED_OR(IS_INDEXED, job->is_indexed)) *index = partial.index;
 }
 

@@ -9,9 +9,11 @@
 #define REDUCTION_OUTPUT 1
 #define REDUCTION_INDEX 2     // Where a row's index goes.
 #define REDUCTION_POSITION 3  // Has no buffer: an element's offset is its index.
+#define REDUCTION_ROW 4       // Numbers the rows without gaps, for the results of their parts.
 
 #define TERM_VALUE 0
 #define TERM_MAGNITUDE 1
+#define TERM_NUMBER 2  // The value, but a NaN is left out unless its index is 0.
 
 #define COMBINE_SUM 0
 #define COMBINE_PRODUCT 1
@@ -33,5 +35,5 @@ typedef struct {
     int scales;
     int blends;
     int output_type;
-    int unused;
+    int stores_values;  // Otherwise the indices are the only output.
 } Reduction;

@@ -9,6 +9,7 @@
 #include "core/ops/lrn/problem.hpp"
 #include "core/ops/matmul/problem.hpp"
 #include "core/ops/mha/problem.hpp"
+#include "core/ops/misc/problems.hpp"
 #include "core/ops/pooling/problem.hpp"
 #include "core/ops/reduction/problem.hpp"
 #include "core/ops/rnn/problem.hpp"
@@ -213,6 +214,25 @@ void add_sequence_operators(Problems& problems, DataType type) {
     }
 }
 
+void add_small_operators(Problems& problems, Format format, const Extents& lengths) {
+    using namespace misc;
+    const Tensor x = format.tensor(lengths);
+    const Tensor channels = Tensor::packed(x.type, {lengths[1]});
+    const Tensor table = Tensor::packed(x.type, {lengths[1], lengths[2], lengths[3]});
+    const Tensor half = format.tensor({lengths[0] / 2, lengths[1], lengths[2], lengths[3]});
+    const Tensor images = Tensor::packed(miopenInt64, {lengths[0]});
+    add(problems, Glu(x, half, &x, 0));
+    add(problems, Pointwise::cast(x, Tensor::packed(miopenInt64, lengths)));
+    add(problems, Rope(x, table, table, x, false));
+    add(problems, Adam({DECAY_IN_GRADIENT}, {&x, &x, &x, &x, &x, &x, &x, &x, &x}, false));
+    add(problems, TermSum::prelu_gradients(x, channels, x, &x, &channels));
+    add(problems, Getitem(x, half, Tensor::packed(miopenInt32, {1}), images, std::array{0}, {}, 0));
+    add(problems,
+        Resample::interpolate(tandemResizeLinear, tandemResizeHalfPixel, nullptr, half, x));
+    if (x.type == miopenDouble) return;
+    add(problems, Kthvalue(x, table, Tensor::packed(miopenInt64, table.lengths), 1, 0, false));
+}
+
 void add_streaming_operators(Problems& problems, Format format, const Extents& lengths) {
     add_elementwise(problems, format, lengths);
     if (format.type == miopenInt8 || format.type == miopenInt32) return;
@@ -222,6 +242,7 @@ void add_streaming_operators(Problems& problems, Format format, const Extents& l
                                                   {{"dx", x}, {"dy", x}, {"x", x}, {"y", x}}));
     add_batch_norms(problems, x);
     add_reductions(problems, format, lengths);
+    add_small_operators(problems, format, lengths);
     if (format.type != miopenDouble) add_narrow_operators(problems, format, lengths);
 }
 

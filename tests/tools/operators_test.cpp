@@ -35,6 +35,41 @@ tandem rnn -m gru -c 1 -k 3 -q 1 -n 3,2
     }
 }
 
+TEST_F(OperatorCommands, VerifyTheSmallOperatorsAndReplayTheirLog) {
+    write("work", R"(catint8 -1 2x3 -2 2x5 -3 2x1 -d 1
+glufp16 -D 2x6x3x3 -R 1 -F 0 --layout NHWC
+rope -X 2x3x4 --table 4 -F 0
+prelu -D 2x3x4 -P 3
+getitem -O 4x9 -N 8x5x3 -D 9,9 -1 2 -2 2 -3 1,2 -4 1 -5 0x0x8x2 -6 1
+kthvalue -D 4x9x2 -d -2 -k 3 -K 1
+reducecalculation -X 4x5x6 -N 1 -O 1
+reduceextremebfp16 -X 4x5x6 -R 2 -O 4
+adam -d 50 -1 0.8 -a 1 -m 1
+transformersampadamw -d 5x10 -c 0
+ampadamw -d 50 -f 1
+softmarginloss -D 4x5 -R mean -F 0
+multimarginloss -D 4x5 -R sum --power 2
+pointwise -Y 2x3x4 -A 3x1 -B 4 -o less
+pointwiseint32 -Y 2x3x4 -o cast --out_type bf16
+pointwisefp16 -Y 2x3x4 -B 1 -o where
+gather -X 5x6 -I 2x3 -d 1 --index_type int32
+pad -X 3x4 -Y 5x4 -p 1,-1 -m wrap
+resize -X 3x4 -Y 5x3 -m ceil -c align_corners
+)");
+    write("replay.sh", R"(set -e
+export MIOPEN_ENABLE_LOGGING_CMD=1 MIOPEN_LOG_LEVEL=7
+keys() { sed -n 's/.* runs //p' "$1" | sort -u; }
+tandem run work 2>first
+sed -n 's/.*Command .*MIOpenDriver //p' first | sort -u | tandem run - 2>second
+keys first >posed
+keys second | diff posed -
+)");
+    const Outcome outcome = run("sh replay.sh");
+    EXPECT_EQ(outcome.status, 0) << outcome.out << outcome.err;
+    EXPECT_TRUE(holds(outcome.out, "Verified against the reference: 22 of 22."));
+    EXPECT_TRUE(holds(read("posed"), "getitem backward: slots=31 dy=fp32:4x9/9x1"));
+}
+
 TEST_F(OperatorCommands, VerifyMatrixProducts) {
     const Outcome plain = run("tandem gemm -m 70 -k 40 -n 72 -v 1 -V 1 -t 1");
     EXPECT_EQ(plain.status, 0) << plain.out << plain.err;
@@ -120,6 +155,10 @@ TEST_F(OperatorCommands, NameWhatIsWrongWithAFlag) {
     refuses("reduce -D 4,,6", "--DimLengths takes a list of whole numbers");
     refuses("reduce -D 4,6 -R 2", "names the axis 2");
     refuses("groupnorm -X 2x4x5 -g 3", "do not make 3 groups");
+    refuses("glu -D 3x4", "needs an even length");
+    refuses("kthvalue -d 3", "256x4x2 has no such axis");
+    refuses("prelu -F 1", "only a backward pass");
+    refuses("getitem -3 0,1", "--dims has 2 numbers, but --indexcount is 1");
     refuses("ctc -F 0", "--forw takes only 1, not '0'");
     refuses("rnn -k 2 -n 1,2", "may not grow");
 }

@@ -203,15 +203,21 @@ TEST(Workload, DerivesPadsAndCountsWork) {
 }
 
 TEST(Workload, SaysWhatItLeavesOut) {
-    EXPECT_EQ(left_out("MIOpenDriver adamfp16 -M 0\nCBAInfer\nadamfp16 -M 1",
+    EXPECT_EQ(left_out("MIOpenDriver rnn_seqfp16 -M 0\nCBAInfer\nrnn_seqfp16 -M 1",
                        {.choices = {Direction::backward_data}}),
-              "left out 2 lines: tandem has no adamfp16 command (first at line 2);"
+              "left out 2 lines: tandem has no rnn_seqfp16 command (first at line 2);"
               "left out 1 line: CBAInfer has no such direction (line 3);");
 }
 
-TEST(Workload, GoesOnPastTheBetaOperatorsThatItLacks) {
-    for (const std::string name : {"glufp16", "ropebfp16", "reducecalculation", "ampadamw"})
+TEST(Workload, GoesOnPastTheCommandsThatItLacks) {
+    for (const std::string name : {"rnn_seq", "sumbfp16"})
         EXPECT_TRUE(holds(left_out(name + " -D 4"), "tandem has no " + name));
+}
+
+TEST(Workload, TellsTheDriversCatFromTheSystems) {
+    const Workload workload = parse_workload("cat -n log\ncat | wc\ncat -1 2x3 -2 4x3", "file", {});
+    ASSERT_EQ(workload.problems.size(), 1);
+    EXPECT_EQ(workload.problems[0].summary.shape, "6x3 from 2");
 }
 
 TEST(Workload, ReportsALoggedLineThatCannotReplay) {

@@ -13,8 +13,9 @@ namespace tandem::driver {
 namespace {
 
 const Flag& required_flag(const Command& command, std::string_view word) {
-    if (!looks_like_flag(word)) throw UsageError(fmt::format("expected a flag, not '{}'", word));
+    // A few flags have a digit for their letter, and so look like negative numbers.
     if (const Flag* flag = command.flag_spelled(word)) return *flag;
+    if (!looks_like_flag(word)) throw UsageError(fmt::format("expected a flag, not '{}'", word));
     throw UsageError(
         fmt::format("{0} has no flag {1}; `tandem {0} --help` lists them", command.name(), word));
 }
@@ -126,6 +127,7 @@ std::string_view type_name(miopenDataType_t type) {
         case miopenDouble: return "fp64";
         case miopenInt8: return "int8";
         case miopenInt32: return "int32";
+        case miopenInt64: return "int64";
         default: return "unnamed";
     }
 }

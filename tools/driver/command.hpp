@@ -71,7 +71,7 @@ private:
 /** Says whether a word starts like a flag, and so is neither a value nor a dash in prose. */
 bool looks_like_flag(std::string_view word);
 
-/** "fp32", "fp16", "bf16", "fp64", "int8" or "int32". */
+/** "fp32", "fp16", "bf16", "fp64", "int8", "int32" or "int64". */
 std::string_view type_name(miopenDataType_t type);
 
 }  // namespace tandem::driver

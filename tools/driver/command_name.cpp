@@ -45,8 +45,12 @@ bool starts_command(std::string_view previous, std::span<const std::string_view>
     const bool opens = previous.empty() || previous.ends_with("tandem");
     const auto rest = words.subspan(1, opens ? words.size() - 1 : 1);
     const auto flags = std::ranges::count_if(words.first(1 + rest.size()), is_flag);
-    if (const std::optional<Command> named = command_named(word))
-        return rest.empty() || flags > 0 || named->flag_spelled("-" + std::string(rest[0]));
+    if (const std::optional<Command> named = command_named(word)) {
+        // A script's `cat`, with no flag or with one of its own, is the system's.
+        if (word == "cat") return !rest.empty() && named->flag_spelled(rest[0]) != nullptr;
+        return rest.empty() || flags > 0 || named->flag_spelled(rest[0]) ||
+               named->flag_spelled("-" + std::string(rest[0]));
+    }
     const bool is_lone_name = rest.empty() && word.find("fp") < word.size();
     if (flags == 0 && !is_lone_name) return false;
     if (is_foreign_command(word)) return before_flag;
@@ -68,9 +72,7 @@ bool starts_command(std::string_view previous, std::span<const std::string_view>
 }
 
 bool is_foreign_command(std::string_view name) {
-    static const std::regex names(
-        "((transformers)?(amp)?adamw?|cat|getitem|glu|kthvalue|(multi|soft)marginloss|prelu|"
-        "reducecalculation|reduceextreme|rnn_seq|rope|sum)(b?fp16|fp32|fp64|f16)?");
+    static const std::regex names("(rnn_seq|sum)(b?fp16|fp32|fp64|f16)?");
     return std::regex_match(name.begin(), name.end(), names);
 }
 

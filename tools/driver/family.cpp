@@ -7,7 +7,7 @@
 namespace tandem::driver {
 
 std::span<const Family* const> families() {
-    static const std::array all{
+    static const std::array large{
         &convolution_family(), &fusion_family(),     &pooling_family(),
         &softmax_family(),     &reduction_family(),  &lrn_family(),
         &dropout_family(),     &layer_norm_family(), &add_layer_norm_family(),
@@ -16,6 +16,13 @@ std::span<const Family* const> families() {
         &tensor_op_family(),   &gemm_family(),       &attention_family(),
         &mha_family(),
     };
+    static const auto all = [] {
+        std::vector list(large.begin(), large.end());
+        for (const auto small : {misc_families(), adam_families(), tensor_function_families()}) {
+            for (const Family& family : small) list.push_back(&family);
+        }
+        return list;
+    }();
     return all;
 }
 

@@ -14,6 +14,7 @@ from torch.nn.utils import rnn as packing
 Tensors = dict[str, torch.Tensor]
 
 TOLERANCE = 1e-11
+REDUCTIONS = ("none", "sum", "mean")
 
 
 def pooling(given: Tensors, mode: int) -> Tensors:
@@ -120,9 +121,109 @@ def attention(given: Tensors, causal: int) -> Tensors:
     return {"y": (weights * given["mask"] / 0.75) @ v}
 
 
+def cat(given: Tensors, _: int) -> Tensors:
+    return {"y": torch.cat([given["a"], given["b"]], 2)}
+
+
+def glu(given: Tensors, _: int) -> Tensors:
+    return {"y": functional.glu(given["x"], 1)}
+
+
+def rope(given: Tensors, _: int) -> Tensors:
+    x = given["x"]
+    turned = torch.stack([-x[..., 1::2], x[..., ::2]], -1).flatten(-2)
+    return {"y": x * given["cos"] + turned * given["sin"]}
+
+
+def along_axis(given: Tensors, variant: int) -> Tensors:
+    x = given["x"]
+    if variant >= 3:
+        return {"y": x.nansum(1) if variant == 3 else x.prod(1)}
+    values, indices = (x.kthvalue(3, 1), x.min(1), x.max(1))[variant]
+    return {"y": values, "indices": indices}
+
+
+def prelu(given: Tensors, _: int) -> Tensors:
+    return {"y": functional.prelu(given["x"], given["w"].flatten())}
+
+
+def getitem(given: Tensors, _: int) -> Tensors:
+    x = torch.zeros(2, 6, 5, 4, dtype=torch.float64, requires_grad=True)
+    taken = x[:, given["i"].long(), given["j"].long(), ::2]
+    return {"y": torch.autograd.grad(taken, x, given["gradient"])[0]}
+
+
+def soft_margin(given: Tensors, variant: int) -> Tensors:
+    target = given["target"].detach()
+    return {"y": functional.soft_margin_loss(given["x"], target, reduction=REDUCTIONS[variant])}
+
+
+def multi_margin(given: Tensors, variant: int) -> Tensors:
+    options = (1 + variant // 3, 0.75, given["w"].detach())
+    target = given["target"].long()
+    kind = REDUCTIONS[variant % 3]
+    return {"y": functional.multi_margin_loss(given["x"], target, *options, reduction=kind)}
+
+
+def adam(given: Tensors, variant: int) -> Tensors:
+    """PyTorch lacks the AdamW of Transformers. That is its Adam with another epsilon, and without
+    bias correction at a very late step, followed by the decay."""
+    x, m, v, u, gradient = (given[role].detach().clone() for role in "xmvug")
+    kind, is_other = variant // 2, variant % 2 == 1
+    step, epsilon, decay = 3, 0.125, 0.5
+    if kind == 2:
+        step = 10_000 if is_other else step
+        epsilon, decay, is_other = epsilon / (1 - 0.875**step) ** 0.5, 0, False
+    optimiser = (torch.optim.AdamW if kind == 1 else torch.optim.Adam)(
+        [x], 0.25, (0.75, 0.875), epsilon, decay, amsgrad=is_other, maximize=is_other
+    )
+    steps = torch.tensor(step - 1.0)
+    optimiser.state[x] = {"step": steps, "exp_avg": m, "exp_avg_sq": v, "max_exp_avg_sq": u}
+    x.grad = gradient
+    optimiser.step()
+    results = {"y": x * (1 - 0.25 * 0.5) if kind == 2 else x, "next_m": m, "next_v": v}
+    return results | ({"next_u": u} if is_other else {})
+
+
+def unary(given: Tensors, operation: int) -> Tensors:
+    names = "abs neg sign floor ceil round reciprocal sqrt exp log sin cos erf"
+    return {"y": getattr(torch, names.split()[operation])(given["x"])}
+
+
+def binary(given: Tensors, operation: int) -> Tensors:
+    names = "add sub mul div pow minimum maximum prelu eq lt le"
+    name, a, b = names.split()[operation], given["a"], given["b"]
+    y = torch.where(a < 0, a * b, a) if name == "prelu" else getattr(torch, name)(a, b)
+    return {"y": y.double()}
+
+
+def selection(given: Tensors, variant: int) -> Tensors:
+    x, picks = given["x"], given["i"].long()
+    if variant < 2:
+        return {"y": x[:, picks] if variant else torch.where(picks != 0, x, given["b"])}
+    return {"y": (64 * x).to(torch.bfloat16 if variant == 2 else torch.int32).double()}
+
+
+def pad(given: Tensors, mode: int) -> Tensors:
+    name = ("constant", "replicate", "reflect", "circular")[mode]
+    return {"y": functional.pad(given["x"], (3, 2, 2, 1), name, None if mode else 1.5)}
+
+
+def resize(given: Tensors, variant: int) -> Tensors:
+    x = given["x"]
+    if variant == 4:
+        return {"y": functional.interpolate(x, scale_factor=(1.75, 0.875), mode="bilinear")}
+    mode = ("bilinear", "bilinear", "nearest", "nearest-exact")[variant]
+    return {"y": functional.interpolate(x, (8, 3), mode=mode, align_corners=variant == 1 or None)}
+
+
 OPERATIONS: dict[str, Callable[[Tensors, int], Tensors]] = {
     operation.__name__: operation
-    for operation in (pooling, softmax, reduction, lrn, dropout, norm, ctc, rnn, matmul, attention)
+    for operation in (
+        *(pooling, softmax, reduction, lrn, dropout, norm, ctc, rnn, matmul, attention),
+        *(cat, glu, rope, along_axis, prelu, getitem, soft_margin, multi_margin, adam),
+        *(unary, binary, selection, pad, resize),
+    )
 }
 
 
@@ -163,7 +264,7 @@ def main() -> int:
         agrees = all(error <= TOLERANCE for error in errors.values())
         failures += not agrees
         listed = ", ".join(f"{role} {error:.0e}" for role, error in errors.items())
-        print(f"{case:12} {'agrees ' if agrees else 'DIFFERS'} {listed}")
+        print(f"{case:14} {'agrees ' if agrees else 'DIFFERS'} {listed}")
     print(f"{len(cases) - failures} of {len(cases)} cases agree with PyTorch {torch.__version__}")
     return 1 if failures or not cases else 0
 

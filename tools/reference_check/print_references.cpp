@@ -1,6 +1,8 @@
 /** @file
  * Runs the references on small cases, and prints what went in and came out for compare.py, which
  * knows each case's options by its name. A line is: case, tensor, lengths, values. */
+#include <array>
+#include <cmath>
 #include <cstdio>
 #include <string>
 
@@ -10,10 +12,12 @@
 #include "reference/layer_norm.hpp"
 #include "reference/lrn.hpp"
 #include "reference/matmul.hpp"
+#include "reference/misc.hpp"
 #include "reference/pooling.hpp"
 #include "reference/reduction.hpp"
 #include "reference/rnn.hpp"
 #include "reference/softmax.hpp"
+#include "reference/tensor_functions.hpp"
 
 namespace tandem::reference {
 namespace {
@@ -25,6 +29,12 @@ public:
 
     HostTensor input(const char* role, const Lengths& lengths) {
         HostTensor tensor = random_reals(packed(miopenDouble, lengths), ++seed_);
+        print(role, tensor);
+        return tensor;
+    }
+
+    HostTensor integers(const char* role, const Lengths& lengths, int low, int high) {
+        HostTensor tensor = random_integers(packed(miopenDouble, lengths), ++seed_, low, high);
         print(role, tensor);
         return tensor;
     }
@@ -167,6 +177,154 @@ void print_attention(tandemCausal_t causal) {
     shown.print("dv", backward.dv);
 }
 
+void print_cat() {
+    Case shown("cat", 0);
+    shown.print(
+        "y", concatenate(std::array{shown.input("a", images), shown.input("b", {2, 6, 3, 4})}, 2));
+}
+
+void print_glu() {
+    Case shown("glu", 0);
+    const HostTensor x = shown.input("x", images);
+    shown.print("y", glu_forward(x, 1));
+    shown.print("dx", glu_backward(x, shown.input("dy", {2, 3, 5, 4}), 1));
+}
+
+void print_rope() {
+    Case shown("rope", 0);
+    const HostTensor cos = shown.input("cos", {5, 4});
+    const HostTensor sin = shown.input("sin", {5, 4});
+    shown.print("y", rope_forward(shown.input("x", images), cos, sin, miopenDouble));
+    shown.print("dx", rope_backward(shown.input("dy", images), cos, sin, miopenDouble));
+}
+
+/** The k-th value, the least, the largest, the sum and the product. */
+void print_along_axis(int variant) {
+    Case shown("along_axis", variant);
+    const HostTensor x = shown.input("x", images);
+    if (variant >= 3) {
+        const auto operation =
+            variant == 3 ? MIOPEN_REDUCE_CALCULATION_SUM : MIOPEN_REDUCE_CALCULATION_PROD;
+        return shown.print("y", calculate_along(operation, x, 1, true, miopenDouble));
+    }
+    const Reduced chosen = variant == 0
+                               ? kth_value(x, 3, 1)
+                               : extreme_along(static_cast<miopenReduceExtremeOp_t>(variant), x, 1);
+    shown.print("y", chosen.values);
+    shown.print("indices", chosen.indices);
+}
+
+void print_prelu(int per_channel) {
+    Case shown("prelu", per_channel);
+    const HostTensor x = shown.input("x", images);
+    const HostTensor weight = shown.input("w", {per_channel != 0 ? 6 : 1, 1, 1});
+    const PreluGradients gradients = prelu_backward(x, weight, shown.input("dy", images));
+    shown.print("y", binary(tandemBinaryPRelu, x, weight, x.description));
+    shown.print("dx", gradients.dx);
+    shown.print("dw", gradients.dweight);
+}
+
+void print_getitem() {
+    Case shown("getitem", 0);
+    const std::array indices{shown.integers("i", {9}, -6, 5), shown.integers("j", {9}, -5, 4)};
+    const HostTensor zeros = filled(packed(miopenDouble, images), 0);
+    const HostTensor dy = shown.input("gradient", {2, 9, 2});
+    const HostTensor errors = filled(packed(miopenInt32, {2}), 0);
+    shown.print("y", getitem_backward({{1, 2}, {3, 0, 4, 2}}, dy, indices, zeros, errors).dx);
+}
+
+void print_soft_margin(miopenLossReductionMode_t reduction) {
+    Case shown("soft_margin", reduction);
+    const HostTensor x = shown.input("x", images);
+    const HostTensor target = shown.input("target", images);
+    const Expected y = soft_margin_loss(x, target, reduction);
+    shown.print("y", y);
+    shown.print("dx",
+                soft_margin_gradient(x, target, shown.input("dy", y.tensor.lengths()), reduction));
+}
+
+void print_multi_margin(int variant) {
+    Case shown("multi_margin", variant);
+    const MultiMargin loss{1 + variant / 3, 0.75,
+                           static_cast<miopenLossReductionMode_t>(variant % 3)};
+    const HostTensor x = shown.input("x", {5, 7});
+    const HostTensor target = shown.integers("target", {5}, 0, 6);
+    shown.print("y", multi_margin_loss(loss, x, target, shown.input("w", {7})));
+}
+
+/** Each kind, first plain and then with its options reversed. */
+void print_adam(int variant) {
+    Case shown("adam", variant);
+    const auto kind = static_cast<Adam::Kind>(variant / 2);
+    const bool is_other = variant % 2 != 0;
+    const bool is_fused = kind != Adam::Kind::transformers;
+    const Adam adam{kind,
+                    is_other && is_fused,
+                    is_other && is_fused,
+                    is_fused || !is_other,
+                    0.25,
+                    0.75,
+                    0.875,
+                    0.5,
+                    0.125,
+                    -1,
+                    3};
+    const AdamState state{shown.input("x", images), shown.input("m", images),
+                          shown.integers("v", images, 0, 3), shown.integers("u", images, 0, 3)};
+    const AdamState next = adam_step(adam, state, shown.input("g", images));
+    shown.print("y", next.parameter);
+    shown.print("next_m", next.mean);
+    shown.print("next_v", next.square);
+    if (adam.amsgrad) shown.print("next_u", next.most_square);
+}
+
+/** The logarithm and the root take the magnitudes. */
+void print_unary(tandemUnaryOp_t operation) {
+    Case shown("unary", operation);
+    HostTensor x = shown.integers("quarters", images, -12, 12);
+    const bool is_positive = operation == tandemUnarySqrt || operation == tandemUnaryLog;
+    for (double& value : x.values)
+        value = (value == 0 ? 1 : is_positive ? std::abs(value) : value) / 4;
+    shown.print("x", x);
+    shown.print("y", unary(operation, x, x.description));
+}
+
+void print_binary(tandemBinaryOp_t operation) {
+    Case shown("binary", operation);
+    const HostTensor a = shown.integers("a", {2, 1, 5, 4}, -3, 3);
+    shown.print("y", binary(operation, a, shown.integers("b", {6, 1, 4}, 1, 3),
+                            packed(miopenDouble, images)));
+}
+
+/** `where`, a gather, and casts to bf16 and to int32. */
+void print_selection(int variant) {
+    Case shown("selection", variant);
+    HostTensor x = shown.input("x", images);
+    const HostTensor picks = shown.integers("i", {5, 1}, -2, 2);
+    if (variant == 0)
+        return shown.print("y", where(picks, x, shown.input("b", {4}), x.description));
+    if (variant == 1) return shown.print("y", gather(x, picks, 1));
+    for (double& value : x.values) value *= 64;
+    shown.print("y", cast(x, packed(variant == 2 ? miopenBFloat16 : miopenInt32, images)));
+}
+
+void print_pad(tandemPadMode_t mode) {
+    Case shown("pad", mode);
+    shown.print("y", pad({mode, {0, 0, 2, 3}, 1.5}, shown.input("x", images), {2, 6, 8, 9}));
+}
+
+/** Those of ONNX's forms that PyTorch has. */
+void print_resize(int variant) {
+    Case shown("resize", variant);
+    const std::array<Resizing, 5> forms{
+        {{tandemResizeLinear, tandemResizePytorchHalfPixel},
+         {tandemResizeLinear, tandemResizeAlignCorners},
+         {tandemResizeFloor, tandemResizeAsymmetric},
+         {tandemResizeNearestTiesUp, tandemResizeHalfPixel},
+         {tandemResizeLinear, tandemResizeHalfPixel, {1, 1, 1.75, 0.875}}}};
+    shown.print("y", resize(forms[variant], shown.input("x", images), {2, 6, 8, 3}));
+}
+
 template <class Variant>
 void print_each(void (*print)(Variant), int count) {
     for (int variant = 0; variant < count; ++variant) print(static_cast<Variant>(variant));
@@ -187,4 +345,18 @@ int main() {
     print_each(print_rnn, 4);
     print_each(print_matmul, 2);
     print_each(print_attention, 3);
+    print_cat();
+    print_glu();
+    print_rope();
+    print_each(print_along_axis, 5);
+    print_each(print_prelu, 2);
+    print_getitem();
+    print_each(print_soft_margin, 3);
+    print_each(print_multi_margin, 6);
+    print_each(print_adam, 6);
+    print_each(print_unary, 13);
+    print_each(print_binary, 11);
+    print_each(print_selection, 4);
+    print_each(print_pad, 4);
+    print_each(print_resize, 5);
 }

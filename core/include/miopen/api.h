@@ -15,6 +15,8 @@
 #include <miopen/layer_norm.h>
 #include <miopen/lrn.h>
 #include <miopen/mha.h>
+#include <miopen/misc.h>
+#include <miopen/optimizers.h>
 #include <miopen/pooling.h>
 #include <miopen/reduction.h>
 #include <miopen/rnn.h>

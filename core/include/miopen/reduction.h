@@ -45,6 +45,27 @@ typedef enum {
     MIOPEN_8BIT_INDICES = 3,
 } miopenIndicesType_t;
 
+/** What miopenReduceCalculationForward does with a NaN. The names say the opposite, as MIOpen's do.
+ */
+typedef enum {
+    MIOPEN_REDUCE_CALCULATION_NOT_PROPAGATE_NAN = 0, /**< A NaN makes the result NaN. */
+    MIOPEN_REDUCE_CALCULATION_PROPAGATE_NAN = 1,     /**< A NaN is left out. */
+} miopenReduceCalculationNanPropagation_t;
+
+/** What miopenReduceCalculationForward makes of an axis. */
+typedef enum {
+    MIOPEN_REDUCE_CALCULATION_PROD = 1,
+    MIOPEN_REDUCE_CALCULATION_SUM = 2,
+} miopenReduceCalculationOp_t;
+
+/** What miopenReduceExtremeForward finds. The first two give only the position. */
+typedef enum {
+    MIOPEN_REDUCE_EXTREME_ARGMIN = 1,
+    MIOPEN_REDUCE_EXTREME_ARGMAX = 2,
+    MIOPEN_REDUCE_EXTREME_MIN = 3,
+    MIOPEN_REDUCE_EXTREME_MAX = 4,
+} miopenReduceExtremeOp_t;
+
 /** Makes a descriptor of a sum. */
 MIOPEN_EXPORT miopenStatus_t
 miopenCreateReduceTensorDescriptor(miopenReduceTensorDescriptor_t* reduceTensorDesc);
@@ -85,6 +106,29 @@ MIOPEN_EXPORT miopenStatus_t miopenReduceTensor(miopenHandle_t handle,
                                                 const void* alpha, miopenTensorDescriptor_t aDesc,
                                                 const void* A, const void* beta,
                                                 miopenTensorDescriptor_t cDesc, void* C);
+
+/** Gives 0, as miopenGetReductionWorkspaceSize does. */
+MIOPEN_EXPORT miopenStatus_t miopenGetReduceCalculationWorkspaceSize(
+    miopenHandle_t handle, miopenTensorDescriptor_t xDesc, int32_t dim,
+    miopenReduceCalculationOp_t reduceCalculationOp, miopenTensorDescriptor_t reduceDesc,
+    size_t* sizeInBytes);
+
+/** The sum or the product of x along the axis `dim`.
+ * @param reduceDesc Describes y. It has x's lengths without that axis, or with a 1 there. */
+MIOPEN_EXPORT miopenStatus_t miopenReduceCalculationForward(
+    miopenHandle_t handle, miopenReduceCalculationNanPropagation_t nanPropagation, void* workspace,
+    size_t workspaceSizeInBytes, miopenTensorDescriptor_t xDesc, const void* x, int32_t dim,
+    miopenReduceCalculationOp_t reduceCalculationOp, miopenTensorDescriptor_t reduceDesc, void* y);
+
+/** The first extreme of x along the axis `dim`, and its position. A NaN at position 0 is the
+ * result, and any later one is passed over.
+ * @param yDesc Has x's type, and its lengths without that axis or with a 1 there. ARGMIN and ARGMAX
+ * use neither it nor y.
+ * @param indiceDesc Has such lengths too, and is int32. */
+MIOPEN_EXPORT miopenStatus_t miopenReduceExtremeForward(
+    miopenHandle_t handle, miopenTensorDescriptor_t xDesc, const void* x, int32_t dim,
+    miopenReduceExtremeOp_t reduceExtremeOp, miopenTensorDescriptor_t yDesc, void* y,
+    miopenTensorDescriptor_t indiceDesc, void* indice);
 
 #ifdef __cplusplus
 }

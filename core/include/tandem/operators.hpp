@@ -131,6 +131,51 @@ inline void combine(miopenTensorOp_t operation, const View& a, const View& b, co
                          b.data(), &beta, c, c.data()));
 }
 
+/** Converts x to y's type. Here and in the next three, inputs broadcast to the output. */
+inline void cast(const View& x, const View& y) {
+    check(tandemCast(detail::handle_of(x, y), x, x.data(), y, y.data()));
+}
+
+inline void unary(tandemUnaryOp_t operation, const View& x, const View& y) {
+    check(tandemUnary(detail::handle_of(x, y), operation, x, x.data(), y, y.data()));
+}
+
+inline void binary(tandemBinaryOp_t operation, const View& a, const View& b, const View& c) {
+    check(
+        tandemBinary(detail::handle_of(a, b, c), operation, a, a.data(), b, b.data(), c, c.data()));
+}
+
+/** c = condition ? a : b. */
+inline void where(const View& condition, const View& a, const View& b, const View& c) {
+    check(tandemWhere(detail::handle_of(condition, a, b, c), condition, condition.data(), a,
+                      a.data(), b, b.data(), c, c.data()));
+}
+
+/** Takes the slices of x at the given positions of one axis, such as an embedding's rows. */
+inline void gather(const View& x, const View& indices, const View& y, int axis = 0) {
+    check(tandemGather(detail::handle_of(x, indices, y), axis, x, x.data(), indices, indices.data(),
+                       y, y.data()));
+}
+
+/** Pads x to y's lengths, with `before` elements at the start of each axis. */
+inline void pad(const View& x, const View& y, const std::vector<std::int64_t>& before,
+                tandemPadMode_t mode = tandemPadConstant, double value = 0) {
+    detail::require(std::ssize(before) == x.rank(), before.size(), " pads were given for ",
+                    x.rank(), " axes");
+    check(tandemPad(detail::handle_of(x, y), mode, before.data(), detail::Scalar(value, x.type()),
+                    x, x.data(), y, y.data()));
+}
+
+/** Resizes x to y's lengths. No scales mean the ratios of the lengths. */
+inline void resize(const View& x, const View& y, tandemResizeMode_t mode = tandemResizeLinear,
+                   tandemResizeCoordinates_t coordinates = tandemResizeHalfPixel,
+                   const std::vector<float>& scales = {}) {
+    detail::require(scales.empty() || std::ssize(scales) == x.rank(), scales.size(),
+                    " scales were given for ", x.rank(), " axes");
+    check(tandemResize(detail::handle_of(x, y), mode, coordinates,
+                       scales.empty() ? nullptr : scales.data(), x, x.data(), y, y.data()));
+}
+
 /** A function of each element. miopenActivationMode_t says what the parameters mean. */
 class Activation : public Owned<miopenActivationDescriptor, miopenDestroyActivationDescriptor> {
 public:

@@ -7,6 +7,7 @@
 #include <miopen/api.h>
 #include <tandem/attention.h>
 #include <tandem/fusions.h>
+#include <tandem/tensor_functions.h>
 
 #ifdef __cplusplus
 extern "C" {

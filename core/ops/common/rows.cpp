@@ -98,6 +98,15 @@ void Teams::form_teams(const Needs& needs, const DeviceFacts& device) {
     shape.member_step = runs_across_ ? threads / shape.team_size : 1;
 }
 
+int64_t Teams::parts(const Needs& needs, const DeviceFacts& device) const {
+    constexpr int64_t least_worth_a_launch = 256;
+    const int64_t vectors = shape.elements.count;
+    if (vectors < least_worth_a_launch) return 1;
+    const int64_t spare = 2 * threads_to_fill(device) / (shape.rows.count * shape.team_size);
+    const int64_t least_part = needs.chunks * vectors_of_chunks();
+    return std::clamp<int64_t>(vectors / least_part, 1, std::max(spare, 1L));
+}
+
 ProgramSpec Teams::program(std::string_view file, bool wide_index,
                            std::vector<ProgramSpec::Definition> fixed) const {
     fixed.insert(fixed.end(), {{"TYPE", shape.type},

@@ -38,6 +38,9 @@ public:
     [[nodiscard]] int per_group() const { return threads / shape.team_size; }
     [[nodiscard]] int64_t vectors_of_chunks() const { return chunk_vectors_ * shape.team_size; }
 
+    /// How many parts to cut each row into, so that a few long rows fill the device.
+    [[nodiscard]] int64_t parts(const Needs& needs, const DeviceFacts& device) const;
+
     [[nodiscard]] ProgramSpec program(std::string_view file, bool wide_index,
                                       std::vector<ProgramSpec::Definition> fixed) const;
 

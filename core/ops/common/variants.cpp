@@ -29,6 +29,38 @@ void require_supported(const Tensor& tensor, std::string_view name) {
     }
 }
 
+void require_real(const Tensor& tensor, std::string_view name) {
+    if (!is_real(tensor.type) || tensor.vector_length > 1) {
+        fail(miopenStatusNotImplemented,
+             "{} must be fp16, bf16, fp32 or fp64, with channels that are not vectorised", name);
+    }
+}
+
+void require_axis(int64_t axis, const Tensor& tensor, std::string_view name) {
+    require(axis >= 0 && axis < tensor.rank(), "{} has {} axes, and so no axis {}", name,
+            tensor.rank(), axis);
+}
+
+Tensor with_axis_kept(const Tensor& result, std::string_view name, const Tensor& model, int axis) {
+    Tensor kept{result.type, model.lengths, Extents::filled(model.rank(), 0), result.vector_length};
+    kept.lengths[axis] = 1;
+    if (result.lengths == kept.lengths) return result;
+
+    Extents others;
+    for (int each = 0; each < model.rank(); ++each) {
+        if (each == axis) continue;
+        kept.strides[each] = result.strides[others.size()];
+        others.push_back(model.lengths[each]);
+    }
+    // Further axes of length 1 may follow.
+    const bool matches = result.rank() >= others.size() &&
+                         result.element_count() == others.product() &&
+                         std::equal(others.begin(), others.end(), result.lengths.begin());
+    require(matches, "{} has the lengths {}, and not those of {} without axis {}", name,
+            result.lengths, model.lengths, axis);
+    return kept;
+}
+
 void require_alike(const Tensor& tensor, std::string_view name, const Tensor& model,
                    std::string_view model_name) {
     require(tensor.lengths == model.lengths, "{} has the lengths {}, but {} has {}", model_name,

@@ -84,6 +84,16 @@ std::span<const Solver* const> solvers_of(SolverIdentity general, SolverIdentity
 /// Fails with NotImplemented unless the kernels can address the tensor and compute on it in fp32.
 void require_supported(const Tensor& tensor, std::string_view name);
 
+/// The same for kernels that also compute in fp64.
+void require_real(const Tensor& tensor, std::string_view name);
+
+/// Fails with BadParm unless `axis` is one of the tensor's.
+void require_axis(int64_t axis, const Tensor& tensor, std::string_view name);
+
+/// A result along one axis of `model`, with a length of 1 on that axis. Fails with BadParm unless
+/// it has the model's lengths without the axis, or with a 1 there.
+Tensor with_axis_kept(const Tensor& result, std::string_view name, const Tensor& model, int axis);
+
 /// Fails with BadParm unless both have the same lengths and type.
 void require_alike(const Tensor& tensor, std::string_view name, const Tensor& model,
                    std::string_view model_name);

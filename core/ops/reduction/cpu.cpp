@@ -44,6 +44,7 @@ struct Cpu {
         if (const Refusal reason = cpu::refusal(problem.a, device); !reason.empty()) return reason;
         return first_unmet({
             {problem.computing_type == miopenFloat, "no fp64 tensor or arithmetic"},
+            {!problem.skips_nan(), "no NaNs to be left out"},
             {rows_of(problem).has_value(),
              "at most two runs of kept axes, with C and the indices in A's order"},
         });

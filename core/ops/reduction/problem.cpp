@@ -16,13 +16,6 @@ bool is_extreme(miopenReduceTensorOp_t operation) {
     return operation >= MIOPEN_REDUCE_TENSOR_MIN && operation <= MIOPEN_REDUCE_TENSOR_AMAX;
 }
 
-void require_supported(const Tensor& tensor, std::string_view name) {
-    if (!is_real(tensor.type) || tensor.vector_length > 1) {
-        fail(miopenStatusNotImplemented,
-             "{} must be fp16, bf16, fp32 or fp64, with channels that are not vectorised", name);
-    }
-}
-
 using streaming::Rows;
 using streaming::Teams;
 using streaming::Variant;
@@ -50,20 +43,21 @@ kernel::Reduction job_of(const Problem& problem) {
                                                            {TERM_MAGNITUDE, COMBINE_SUM},
                                                            {TERM_VALUE, COMBINE_NORM}}};
     return {.divisor = problem.operation == MIOPEN_REDUCE_TENSOR_AVG ? problem.terms() : 1,
-            .term = formulas[problem.operation].first,
+            .term = problem.skips_nan() ? TERM_NUMBER : formulas[problem.operation].first,
             .combination = formulas[problem.operation].second,
             .propagates_nan = problem.propagates_nan,
             .is_indexed = problem.is_indexed,
             .is_last = true,
             .scales = problem.scales,
             .blends = problem.blends,
-            .output_type = problem.c.type};
+            .output_type = problem.c.type,
+            .stores_values = problem.stores_values()};
 }
 
 Rows rows_of(const Problem& problem) {
-    const std::array tensors{problem.a, problem.c, streaming::without_gaps(problem.c),
-                             problem.positions()};
-    return Rows::of(tensors, REDUCTION_INDEX);
+    const std::array tensors{problem.a, problem.c, problem.indices(), problem.positions(),
+                             streaming::without_gaps(problem.c)};
+    return Rows::of(tensors, REDUCTION_ROW);
 }
 
 /// Each factor of a product adds its rounding error, in whatever order they come. So a long product
@@ -81,16 +75,7 @@ public:
         : plan_(plan), problem_(problem), device_(device) {}
 
     void append(Stage stage, Variant variant) {
-        const Teams teams(stage.rows, needs, device_, variant);
-        const int64_t vectors = teams.shape.elements.count;
-        const int64_t spare = 2 * streaming::threads_to_fill(device_) /
-                              (teams.shape.rows.count * teams.shape.team_size);
-        const int64_t least_part = needs.chunks * teams.vectors_of_chunks();
-        constexpr int64_t least_worth_a_launch = 256;
-        const int64_t parts =
-            vectors < least_worth_a_launch
-                ? 1
-                : std::clamp<int64_t>(vectors / least_part, 1, std::max(spare, 1L));
+        const int64_t parts = Teams(stage.rows, needs, device_, variant).parts(needs, device_);
         if (parts == 1) return launch(stage, variant, 1);
         const Stage second = divert_to_scratch(stage, parts);
         launch(stage, variant, parts);
@@ -108,20 +93,24 @@ private:
         second.input = temporary + plan_.reserve(parts * rows * size_of(type));
         second.input_indices = temporary + plan_.reserve(problem_.index_bytes() * parts);
         second.job.reads_indices = problem_.is_indexed;
+        // A part's NaN is its result, as when infinities cancel.
+        if (problem_.skips_nan()) second.job.term = TERM_VALUE;
         second.rows.type = type;
         second.rows.elements = {{parts, {rows, 0, 0, rows}}};
         for (elementwise::Axis& axis : second.rows.rows) {
-            axis.strides[REDUCTION_INPUT] = axis.strides[REDUCTION_INDEX];
-            axis.strides[REDUCTION_POSITION] = axis.strides[REDUCTION_INDEX];
+            axis.strides[REDUCTION_INPUT] = axis.strides[REDUCTION_ROW];
+            axis.strides[REDUCTION_POSITION] = axis.strides[REDUCTION_ROW];
         }
 
         first.output = second.input;
         first.indices = second.input_indices;
         first.job.is_last = false;
+        first.job.stores_values = true;
         first.job.output_type = type;
         first.job.part_stride = rows;
         for (elementwise::Axis& axis : first.rows.rows) {
-            axis.strides[REDUCTION_OUTPUT] = axis.strides[REDUCTION_INDEX];
+            axis.strides[REDUCTION_OUTPUT] = axis.strides[REDUCTION_ROW];
+            axis.strides[REDUCTION_INDEX] = axis.strides[REDUCTION_ROW];
         }
         return second;
     }
@@ -167,6 +156,22 @@ struct Kernels {
     }
 };
 
+std::string command_along(const AlongAxis& along, const Problem& problem) {
+    const bool is_indexed = along.indices.has_value();
+    DriverCommand command(is_indexed ? "reduceextreme" : "reducecalculation", problem.a.type);
+    command.add("-X", to_string(problem.a.lengths)).add_layout_of_list(problem.a);
+    command.add("-R", along.axis);
+    if (is_indexed) {
+        const int least =
+            along.stores_values ? MIOPEN_REDUCE_EXTREME_MIN : MIOPEN_REDUCE_EXTREME_ARGMIN;
+        return command.add("-O", least + problem.operation - MIOPEN_REDUCE_TENSOR_MIN).text();
+    }
+    const bool adds = problem.operation == MIOPEN_REDUCE_TENSOR_ADD;
+    return command.add("-N", along.skips_nan ? 1 : 0)
+        .add("-O", adds ? MIOPEN_REDUCE_CALCULATION_SUM : MIOPEN_REDUCE_CALCULATION_PROD)
+        .text();
+}
+
 }  // namespace
 
 Problem::Problem(const Descriptor& descriptor, const Tensor& input, const Tensor& output,
@@ -186,8 +191,8 @@ Problem::Problem(const Descriptor& descriptor, const Tensor& input, const Tensor
         fail(miopenStatusUnknownError, "C ({}) must have A's rank, and its lengths ({}) or 1",
              c.lengths, a.lengths);
     }
-    require_supported(a, "A");
-    require_supported(c, "C");
+    streaming::require_real(a, "A");
+    streaming::require_real(c, "C");
     if (!is_indexed) return;
     if (descriptor.index_type != MIOPEN_32BIT_INDICES) {
         fail(miopenStatusUnknownError, "a reduction has only indices of 32 bits");
@@ -195,6 +200,23 @@ Problem::Problem(const Descriptor& descriptor, const Tensor& input, const Tensor
     if (!std::in_range<int>(terms())) {
         fail(miopenStatusUnknownError, "indices of 32 bits cannot count {} positions", terms());
     }
+}
+
+// The one NaN that an extreme keeps must win.
+Problem::Problem(miopenReduceTensorOp_t reduced_by, const Tensor& x, const Tensor& y,
+                 const AlongAxis& options)
+    : Problem({.operation = reduced_by,
+               .nan = MIOPEN_PROPAGATE_NAN,
+               .indices = MIOPEN_REDUCE_TENSOR_FLATTENED_INDICES},
+              x, y) {
+    along = options;
+}
+
+Tensor Problem::indices() const {
+    if (along && along->indices) return *along->indices;
+    Tensor dense = streaming::without_gaps(c);
+    dense.type = miopenInt32;
+    return dense;
 }
 
 // Positions would keep the axes of another layout from merging, so they are there only if used.
@@ -207,7 +229,7 @@ Tensor Problem::positions() const {
 }
 
 void Problem::describe(Key& key) const {
-    key.operation("reduction");
+    key.operation(along ? "reduction along an axis" : "reduction");
     key.field("a", a);
     key.field("c", c);
     key.field("operation", operation);
@@ -216,20 +238,25 @@ void Problem::describe(Key& key) const {
     key.field("indexed", is_indexed ? 1 : 0);
     key.field("scales", scales ? 1 : 0);
     key.field("blends", blends ? 1 : 0);
+    if (!along) return;
+    key.field("axis", along->axis);
+    key.field("skips_nan", along->skips_nan ? 1 : 0);
+    key.field("stores_values", along->stores_values ? 1 : 0);
+    if (along->indices) key.field("indices", *along->indices);
 }
 
 std::vector<Operand> Problem::operands() const {
-    std::vector<Operand> list{{slot::a, "A", a, Access::read},
-                              {slot::c, "C", c, blends ? Access::read_write : Access::write}};
+    std::vector<Operand> list{{slot::a, along ? "x" : "A", a, Access::read}};
+    if (stores_values()) {
+        list.push_back(
+            {slot::c, along ? "y" : "C", c, blends ? Access::read_write : Access::write});
+    }
     // Among many ordinary values, a product would vanish and every row would have the same extreme.
     if (operation == MIOPEN_REDUCE_TENSOR_MUL || is_extreme(operation)) {
         list.front().magnitude = 4;
         list.front().rarity = divide_up(terms(), 4);
     }
-    if (is_indexed) {
-        list.push_back(
-            {slot::indices, "indices", Tensor::packed(miopenInt32, c.lengths), Access::write});
-    }
+    if (is_indexed) list.push_back({slot::indices, "indices", indices(), Access::write});
     return list;
 }
 
@@ -237,10 +264,12 @@ std::unique_ptr<tandem::Problem> Problem::resized(const Extents& lengths) const 
     auto other = std::make_unique<Problem>(*this);
     other->a = a.resized(lengths);
     other->c = c.resized(lengths);
+    if (along && along->indices) other->along->indices = along->indices->resized(lengths);
     return other;
 }
 
 std::string Problem::driver_command() const {
+    if (along) return command_along(*along, *this);
     Extents reduced;
     for (int axis = 0; axis < a.rank(); ++axis) {
         if (c.lengths[axis] == 1) reduced.push_back(axis);

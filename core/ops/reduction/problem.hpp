@@ -30,9 +30,20 @@ std::span<const Solver* const> solvers();
 /// The first of them, which also takes a CPU's global average pooling.
 extern const Solver cpu_solver;
 
+/// What MIOpen's reductions along one axis add to a problem.
+struct AlongAxis {
+    int axis;
+    /// A NaN is left out, unless it is at position 0 of an extreme's row.
+    bool skips_nan;
+    std::optional<Tensor> indices;  ///< Of an extreme, with the lengths of C.
+    bool stores_values = true;      ///< Otherwise C has no buffer.
+};
+
 struct Problem final : SolvedBy<solvers> {
     Problem(const Descriptor& descriptor, const Tensor& input, const Tensor& output,
             const Scalars& scalars = {});
+    Problem(miopenReduceTensorOp_t reduced_by, const Tensor& x, const Tensor& y,
+            const AlongAxis& options);
 
     void describe(Key& key) const override;
     [[nodiscard]] std::vector<Operand> operands() const override;
@@ -44,6 +55,10 @@ struct Problem final : SolvedBy<solvers> {
     [[nodiscard]] int64_t index_bytes() const { return is_indexed ? 4 * c.element_count() : 0; }
     /// A tensor that broadcasts to A, and in which an element's offset is its index.
     [[nodiscard]] Tensor positions() const;
+    /// Where each row's index goes.
+    [[nodiscard]] Tensor indices() const;
+    [[nodiscard]] bool skips_nan() const { return along && along->skips_nan; }
+    [[nodiscard]] bool stores_values() const { return !along || along->stores_values; }
 
     Tensor a;
     Tensor c;
@@ -53,6 +68,7 @@ struct Problem final : SolvedBy<solvers> {
     bool is_indexed;
     bool scales;  ///< Alpha is not 1. Without this flag and `blends`, no scalar is read.
     bool blends;  ///< Beta is not 0. Otherwise the old C, perhaps NaN, is never read.
+    std::optional<AlongAxis> along;
 };
 
 /// Adds a sum to another operator's plan. The input's buffer must be aligned for any access.

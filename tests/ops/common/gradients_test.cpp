@@ -10,9 +10,11 @@
 #include "reference/dropout.hpp"
 #include "reference/layer_norm.hpp"
 #include "reference/lrn.hpp"
+#include "reference/misc.hpp"
 #include "reference/pooling.hpp"
 #include "reference/rnn.hpp"
 #include "reference/softmax.hpp"
+#include "reference/tensor_functions.hpp"
 
 namespace tandem::reference {
 namespace {
@@ -109,6 +111,48 @@ TEST_F(ReferenceGradient, Attention) {
         expect_gradient(gradients.dq, inputs.q, loss);
         expect_gradient(gradients.dk, inputs.k, loss);
         expect_gradient(gradients.dv, inputs.v, loss);
+    }
+}
+
+TEST_F(ReferenceGradient, Glu) {
+    dy = random({2, 2, 3, 5}, 2);
+    expect_gradient(glu_backward(x, dy, 1), x, [&] { return dot(glu_forward(x, 1), dy); });
+}
+
+TEST_F(ReferenceGradient, Rope) {
+    const HostTensor cos = random({4, 3, 5}, 3);
+    const HostTensor sin = random({4, 3, 5}, 4);
+    expect_gradient(rope_backward(dy, cos, sin, miopenDouble), x,
+                    [&] { return dot(rope_forward(x, cos, sin, miopenDouble), dy); });
+}
+
+TEST_F(ReferenceGradient, Prelu) {
+    for (const std::int64_t weights : {1, 4}) {
+        HostTensor weight = random({weights, 1, 1}, 3);
+        const PreluGradients gradients = prelu_backward(x, weight, dy);
+        const auto loss = [&] {
+            return dot(binary(tandemBinaryPRelu, x, weight, x.description), dy);
+        };
+        expect_gradient(gradients.dx, x, loss);
+        expect_gradient(gradients.dweight, weight, loss);
+    }
+}
+
+TEST_F(ReferenceGradient, Getitem) {
+    const HostTensor index{packed(miopenInt32, {3}), {1, -1, 1}};
+    dy = random({2, 3, 3, 5}, 2);
+    const IndexingGradient gradient = getitem_backward(
+        {{1}}, dy, {&index, 1}, filled(x.description, 0), filled(packed(miopenInt32, {1}), 0));
+    expect_gradient(gradient.dx, x, [&] { return dot(gather(x, index, 1), dy); });
+}
+
+TEST_F(ReferenceGradient, SoftMarginLoss) {
+    const HostTensor target = random(x.lengths(), 3);
+    for (const auto reduction :
+         {MIOPEN_LOSS_REDUCTION_NONE, MIOPEN_LOSS_REDUCTION_SUM, MIOPEN_LOSS_REDUCTION_MEAN}) {
+        dy = random(soft_margin_loss(x, target, reduction).tensor.lengths(), 2);
+        expect_gradient(soft_margin_gradient(x, target, dy, reduction), x,
+                        [&] { return dot(soft_margin_loss(x, target, reduction), dy); });
     }
 }
 

@@ -161,6 +161,31 @@ constexpr auto table = std::to_array<Cases>({
         reduce -D 64,1000 -R 1 -O 3 -I 1
         reduce -D 1500,12 -R 1 -O 1)"},
     {"ReduceGeneral", "reduce -D 3,700 -R 1 -O 3 -I 1"},
+    {"PointwiseTuned", "glufp16 -D 34x1000 -R 1 -F 2"},
+    {"PointwiseGeneral", R"(
+        glu -D 6x35 -F 0
+        cat --input1 3x5 --input2 3x8 -d 1
+        softmarginloss -D 7x9 -C 0 -R mean -F 2
+        pointwisebfp16 -Y 4x5x6 -A 5x1 -B 4x1x6 -o pow
+        pointwiseint64 -Y 77 -o cast --out_type fp16
+        gather -X 9x7 -I 3x4)"},
+    {"AdamTuned", "adamwfp16 -d 17x1000 -a 1 -W 0.1"},
+    {"AdamGeneral", "transformersampadamw -d 7x45 -W 0.1"},
+    {"RopeTuned", "ropebfp16 -X 3x5x18x64"},
+    {"RopeGeneral", "rope -X 3x2x5x3 -F 0"},
+    {"TermSumTuned", "prelufp16 -D 4x3x40x36 -P 3"},
+    {"TermSumGeneral", R"(
+        prelu -D 4x3x9 -P 3
+        softmarginloss -D 7x300 -R mean
+        multimarginloss -D 9x70 -R sum --power 2)"},
+    {"KthvalueTuned", "kthvaluefp16 -D 17x1000 -k 400"},
+    {"KthvalueGeneral", "kthvalue -D 3x70x2 -d 1 -k 30"},
+    {"GetitemTuned", "getitemfp16 -O 70x256 -N 30x256"},
+    {"GetitemGeneral", "getitem -O 3x70 -N 3x5x4 --indexcount 2 --dimcount 2 --dims 1,2"},
+    {"ResampleTuned", "resizefp16 -X 2x16x11x13 -Y 2x16x23x25 --layout NHWC"},
+    {"ResampleGeneral", R"(
+        resize -X 2x3x5x7 -Y 2x3x8x4
+        pad -X 2x3x5x7 -Y 2x3x9x8 -p 0,0,3,-1 -m reflect)"},
     {"CtcGeneral", "ctc -n 2 -k 6,4 -l 3,1 -c 4"},
     {"LrnGeneral", "lrn -n 2 -c 7 -H 5 -W 3 -m cross"},
     {"DropoutTuned", "dropoutfp16 -d 17,1000 --state_evo 1"},

@@ -26,4 +26,9 @@ const Family& ctc_family();
 const Family& rnn_family();
 const Family& tensor_op_family();
 
+/** The small operators have several families to a file. */
+std::span<const Family> adam_families();
+std::span<const Family> misc_families();
+std::span<const Family> tensor_function_families();
+
 }  // namespace tandem::driver
