@@ -32,24 +32,26 @@ miopenLossReductionMode_t checked(const miopenLossReductionMode_t& reduction) {
     return up_to(MIOPEN_LOSS_REDUCTION_MEAN, reduction, "reduction");
 }
 
-/// Calls `visit(problem, call)` for each batch of inputs that one problem can hold.
+/// Calls `visit(problem, call, bytes)` for each batch of inputs that one problem can hold. The
+/// problem and the call have all of y, in which the batch starts after so many bytes.
 void for_each_batch(std::span<const miopenTensorDescriptor_t> xDescs, const void* const* xs,
                     miopenTensorDescriptor_t yDesc, void* y, int dim, const auto& visit) {
     const Tensor& joined = tensor(yDesc, "yDesc");
     int64_t start = 0;
     for (std::size_t input = 0; input < xDescs.size();) {
-        Cat problem(joined, dim, start);
+        Cat problem(joined, dim);
         Call call{.buffers = {buffer(yDesc, y, "y")}};
         for (Slot slot = Cat::first_x_slot; slot <= Cat::max_inputs && input < xDescs.size();
              ++slot, ++input) {
             problem.append(tensor(xDescs[input], "an element of xDescs"));
             call.buffers[slot] = buffer(xDescs[input], xs[input], "an element of xs");
         }
-        start = problem.end();
-        require(input < xDescs.size() || start == joined.lengths[dim],
-                "the inputs have {} positions along axis {}, but y has {}", start, dim,
-                joined.lengths[dim]);
-        visit(problem, call);
+        const int64_t end = start + problem.length();
+        require(input < xDescs.size() ? end < joined.lengths[dim] : end == joined.lengths[dim],
+                "the first {} inputs have {} positions along axis {}, but y has {} for all", input,
+                end, dim, joined.lengths[dim]);
+        visit(problem, call, start * joined.strides[dim] * size_of(joined.type));
+        start = end;
     }
 }
 
@@ -84,14 +86,17 @@ miopenStatus_t miopenCatForward(miopenHandle_t handle, int32_t xCount,
         require(xCount > 0, "xCount is {}, but there must be an input", xCount);
         const std::span described(not_null(xDescs, "xDescs"), xCount);
         not_null(xs, "xs");
+        const auto check = [&](const Cat& problem, const Call& call, int64_t /*bytes*/) {
+            check_buffers(handle, problem, call);
+        };
+        const auto copy = [&](Cat& problem, Call& call, int64_t bytes) {
+            problem.trim_output();
+            call.buffers[Cat::y_slot].offset += bytes;
+            run(handle, problem, call);
+        };
         // No batch may write before the last has been checked.
-        if (xCount > Cat::max_inputs) {
-            for_each_batch(described, xs, yDesc, y, dim, [&](const Cat& problem, const Call& call) {
-                check_buffers(handle, problem, call);
-            });
-        }
-        for_each_batch(described, xs, yDesc, y, dim,
-                       [&](const Cat& problem, const Call& call) { run(handle, problem, call); });
+        if (xCount > Cat::max_inputs) for_each_batch(described, xs, yDesc, y, dim, check);
+        for_each_batch(described, xs, yDesc, y, dim, copy);
     });
 }
 

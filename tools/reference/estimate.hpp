@@ -18,13 +18,17 @@ struct Estimate {
 
     /** A result that inherits an error, and adds so many roundoffs of itself. */
     Estimate(double result, double inherited, double roundoffs)
-        : value(result), error(inherited + roundoffs * std::abs(result) + underflow) {}
+        : value(result), error(inherited + roundoffs * roundoff * std::abs(result) + underflow) {}
 
+    static constexpr double roundoff = 0x1p-24;
     /** A device may flush a subnormal float to zero. */
-    static constexpr double underflow = 0x1p-126 / 0x1p-24;
+    static constexpr double underflow = 0x1p-126;
+
+    /** What turns an error into that of the arithmetic on a type. */
+    static double scale_for(miopenDataType_t type) { return arithmetic_roundoff(type) / roundoff; }
 
     double value;
-    double error = 0; /**< In units of the arithmetic's roundoff. */
+    double error = 0; /**< That of arithmetic in fp32. */
 };
 
 /** An error times a slope. An exact or an insensitive operand adds none, even beside an infinity.
@@ -56,15 +60,15 @@ inline Estimate operator/(Estimate a, Estimate b) {
     return {quotient, carried(a.error, 1 / b.value) + carried(b.error, quotient / b.value), 5};
 }
 
-/** At 0 the slope is infinite, but the root of an fp32 error still bounds the result's. */
+/** At 0 the slope is infinite, but the error's root still bounds the result's. */
 inline Estimate square_root(Estimate a) {
     const double root = std::sqrt(a.value);
-    return {root, std::min(carried(a.error, 0.5 / root), std::sqrt(a.error / 0x1p-24)), 6};
+    return {root, std::min(carried(a.error, 0.5 / root), std::sqrt(a.error)), 6};
 }
 
 /** max(a, 0), which is exact where no rounding could have made `a` positive. */
 inline Estimate positive_part(Estimate a) {
-    if (a.value <= -0x1p-24 * a.error) return 0;
+    if (a.value <= -a.error) return 0;
     a.value = std::max(a.value, 0.0);
     return a;
 }
@@ -73,7 +77,7 @@ inline Estimate positive_part(Estimate a) {
 inline Estimate logistic(Estimate a) {
     const double result = 1 / (1 + std::exp(-a.value));
     const double slope = result / (1 + std::exp(a.value));
-    return {result, carried(a.error + 2 * std::abs(a.value), slope), 12};
+    return {result, carried(a.error + 2 * Estimate::roundoff * std::abs(a.value), slope), 12};
 }
 
 /** log(1 + e^a). */
@@ -93,7 +97,8 @@ public:
     }
 
     Estimate total() const {
-        return {static_cast<double>(total_), error_ + long_sum_roundoffs(terms_) * magnitude_, 1};
+        return {static_cast<double>(total_),
+                error_ + long_sum_roundoffs(terms_) * Estimate::roundoff * magnitude_, 1};
     }
 
 private:
@@ -110,7 +115,7 @@ Expected tabulate(miopenDataType_t type, const Lengths& lengths, Formula formula
     for_each_index(result.error.size(), [&](std::size_t index) {
         const Estimate element = formula(index);
         result.tensor.values[index] = element.value;
-        result.error[index] = element.error * arithmetic_roundoff(type);
+        result.error[index] = element.error * Estimate::scale_for(type);
     });
     return result;
 }

@@ -79,7 +79,7 @@ Expected along_each_axis(const HostTensor& x, const Lengths& lengths, Sample sam
             const auto line = [&](std::int64_t position) {
                 const std::size_t source = from.index_of(to.line_of(index), position);
                 Estimate element = result.tensor.values[source];
-                element.error = result.error[source] / arithmetic_roundoff(type);
+                element.error = result.error[source] / Estimate::scale_for(type);
                 return element;
             };
             return sample(axis, static_cast<std::int64_t>(to.position_of(index)), line);

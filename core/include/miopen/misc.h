@@ -10,7 +10,7 @@
 
 #ifdef __cplusplus
 /** A parameter's default, which only C++ has. */
-#define MIOPEN_DEFAULT_ARGUMENT(value) = value
+#define MIOPEN_DEFAULT_ARGUMENT(value) = (value)
 extern "C" {
 #else
 #define MIOPEN_DEFAULT_ARGUMENT(value)
@@ -127,7 +127,7 @@ MIOPEN_EXPORT miopenStatus_t miopenSoftMarginLossForward(
     miopenHandle_t handle, miopenTensorDescriptor_t inputDesc, const void* input,
     miopenTensorDescriptor_t targetDesc, const void* target, miopenTensorDescriptor_t outputDesc,
     void* output, miopenLossReductionMode_t reduction,
-    void* workspace MIOPEN_DEFAULT_ARGUMENT(NULL),
+    void* workspace MIOPEN_DEFAULT_ARGUMENT(nullptr),
     size_t workspaceSizeInBytes MIOPEN_DEFAULT_ARGUMENT(0));
 
 /** Overwrites dinput with the gradient of miopenSoftMarginLossForward.

@@ -267,8 +267,7 @@ Plan Glu::plan(const DeviceFacts& device, Variant variant) const {
                                    variant)}};
 }
 
-Cat::Cat(const Tensor& y, int axis, int64_t start)
-    : Problem(KernelFile::pointwise), axis_(axis), start_(start), end_(start) {
+Cat::Cat(const Tensor& y, int axis) : Problem(KernelFile::pointwise), axis_(axis) {
     computes_ = false;
     add(y_slot, "y", y, Access::write);
     streaming::require_axis(axis, y, "y");
@@ -282,15 +281,18 @@ void Cat::append(const Tensor& x) {
     require(x.rank() == y.rank() && x.lengths == narrowed(y, axis_, x.lengths[axis_]).lengths,
             "an x has the lengths {}, which differ from y's {} off axis {}", x.lengths, y.lengths,
             axis_);
-    end_ += x.lengths[axis_];
-    require(end_ <= y.lengths[axis_], "the inputs are longer along axis {} than y's {}", axis_,
+    length_ += x.lengths[axis_];
+    require(length_ <= y.lengths[axis_], "the inputs are longer along axis {} than y's {}", axis_,
             y.lengths[axis_]);
+}
+
+void Cat::trim_output() {
+    add(y_slot, "y", narrowed(at(y_slot), axis_, length_), Access::write);
 }
 
 void Cat::describe(Key& key) const {
     describe_operands(key, "cat");
     key.field("axis", axis_);
-    key.field("start", start_);
 }
 
 std::string Cat::driver_command() const {
@@ -319,21 +321,21 @@ Resized Cat::resized(const Extents& lengths) const {
     constexpr int64_t period = elementwise::widest_access;
     auto other = std::make_unique<Cat>(*this);
     Extents each = lengths;
-    other->start_ = other->end_ = start_ % period;
+    other->length_ = 0;
     for (Slot slot = first_x_slot; slot < first_x_slot + inputs_; ++slot) {
         const int64_t length = at(slot).lengths[axis_];
         each[axis_] = length - std::max<int64_t>(length - lengths[axis_], 0) / period * period;
         other->resize(slot, each);
-        other->end_ += each[axis_];
+        other->length_ += each[axis_];
     }
-    each[axis_] = other->end_ + (at(y_slot).lengths[axis_] - end_) % period;
+    each[axis_] = other->length_;
     other->resize(y_slot, each);
     return other;
 }
 
 Plan Cat::plan(const DeviceFacts& device, Variant variant) const {
     Plan plan;
-    int64_t start = start_;
+    int64_t start = 0;
     for (Slot slot = first_x_slot; slot < first_x_slot + inputs_; ++slot) {
         const int64_t length = at(slot).lengths[axis_];
         const Located part = slice_of(located(y_slot), axis_, start, length);

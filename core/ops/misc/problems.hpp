@@ -69,12 +69,14 @@ public:
     enum : Slot { y_slot, first_x_slot };
     static constexpr int max_inputs = max_operands - 1;
 
-    /// The inputs will fill y from the position `start` of the axis on.
-    Cat(const Tensor& y, int axis, int64_t start);
+    Cat(const Tensor& y, int axis);
     void append(const Tensor& x);
 
-    /// The position that follows the last input.
-    [[nodiscard]] int64_t end() const { return end_; }
+    /// Of the inputs together, along the axis.
+    [[nodiscard]] int64_t length() const { return length_; }
+
+    /// Cuts y down to that length, as a plan needs it. Until then all of y counts in the checks.
+    void trim_output();
 
     void describe(Key& key) const override;
     [[nodiscard]] std::string driver_command() const override;
@@ -85,8 +87,7 @@ public:
 private:
     int axis_;
     int inputs_ = 0;
-    int64_t start_;
-    int64_t end_;
+    int64_t length_ = 0;
 };
 
 class Gather final : public Problem {
