@@ -53,7 +53,7 @@ pointwise -Y 2x3x4 -A 3x1 -B 4 -o less
 pointwiseint32 -Y 2x3x4 -o cast --out_type bf16
 pointwisefp16 -Y 2x3x4 -B 1 -o where
 gather -X 5x6 -I 2x3 -d 1 --index_type int32
-pad -X 3x4 -Y 5x4 -p 1,-1 -m wrap
+pad -X 3x4 -Y 2x6 -p -1,1 -m wrap
 resize -X 3x4 -Y 5x3 -m ceil -c align_corners
 )");
     write("replay.sh", R"(set -e

@@ -164,6 +164,24 @@ TEST_P(Resizes, InEachModeAndWithEachKindOfCoordinates) {
 TANDEM_CASES(Smoke, Resizes, smoke_shapes());
 TANDEM_CASES(Full, Resizes, full_shapes());
 
+class ResizeScales : public WithTensors<DeviceTest> {};
+
+// The exact positions of such a scale pass 2^31, and so need a program of their own.
+TEST_P(ResizeScales, NeedNotBeShortFractions) {
+    const HostTensor values = random_reals(packed(miopenFloat, {2, 1000}), 1);
+    const TestTensor& x = on_device(values);
+    const TestTensor& y = on_device(packed(miopenFloat, {2, 1100}));
+    for (const auto mode : {tandemResizeLinear, tandemResizeNearestTiesDown}) {
+        const reference::Resizing resizing{mode, tandemResizeHalfPixel, {1, 1.1F}};
+        check({{&y, resize(resizing, values, y.description.lengths)}}, [&] {
+            return tandemResize(handle, mode, resizing.coordinates, resizing.scales.data(),
+                                TENSOR(x), TENSOR(y));
+        });
+    }
+}
+
+TANDEM_SUITE(Full, ResizeScales);
+
 class TensorFunctionCalls : public WithTensors<DeviceTest> {
 protected:
     /// The host's doubles cannot hold every int64, so these values pass as they are.
