@@ -177,17 +177,18 @@ void Getitem::append_scatter(Plan& plan, BufferArgument moves, const DeviceFacts
         }
     }
 
-    const elementwise::Axes axes = elementwise::merged_axes(std::array{dy, dx, move});
+    elementwise::Axes axes = elementwise::merged_axes(std::array{dy, dx, move});
     const bool has_vectors = variant == Variant::tuned && axes[0].strides[SCATTER_DY] == 1 &&
                              axes[0].strides[SCATTER_DX] == 1;
     int width = has_vectors ? static_cast<int>(std::gcd(lanes, start)) : 1;
     for (const int tensor : {SCATTER_DY, SCATTER_DX})
         width = elementwise::widest_vector(axes, tensor, width);
+    axes.front() = axes.front().in_steps_of(width);
     elementwise::Axes kept;
     elementwise::Axes summed;
     for (const elementwise::Axis& axis : axes) {
         const bool is_summed = axis.strides[SCATTER_DX] == 0 && axis.strides[SCATTER_MOVE] == 0;
-        (is_summed ? summed : kept).push_back(&axis == &axes[0] ? axis.in_steps_of(width) : axis);
+        (is_summed ? summed : kept).push_back(axis);
     }
 
     const kernel::Scatter job{.walk = elementwise::make_split_walk(kept, summed),

@@ -131,8 +131,11 @@ Resized TermSum::resized(const Extents& lengths) const {
 }
 
 Plan TermSum::plan(const DeviceFacts& device, Variant variant) const {
-    constexpr streaming::Needs needs{
-        .vector_tensors = SUM_ROW_INPUT, .chunks = 4, .most_threads = 256};
+    // A thread holds a chunk of two inputs.
+    const streaming::Needs needs{.vector_tensors = SUM_ROW_INPUT,
+                                 .chunk_bytes = device.has_few_registers ? 16 : 64,
+                                 .chunks = 4,
+                                 .most_threads = 256};
     const Tensor& input = at(input_slot);
     const auto or_input = [&](Slot slot) { return has(slot) ? at(slot) : input; };
     const auto teams_for = [&](int64_t result_stride) {

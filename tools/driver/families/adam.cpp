@@ -8,7 +8,6 @@ namespace tandem::driver {
 namespace {
 
 using reference::Adam;
-using reference::Description;
 
 bool is_mixed(const Command& pass) {
     return pass.has("scale");
@@ -134,9 +133,9 @@ std::span<const Family> adam_families() {
             shared + Flags{{"correct_bias", "c", "1", boolean, "correct the moments' bias"}};
         const Flags mixed{{"scale", "s", "65536", positive, "divides the gradients"},
                           {"found_inf", "f", "0", boolean, "skip the step"}};
-        const auto family = [](std::vector<Variant> variants, std::string_view help,
+        const auto family = [](const std::vector<Variant>& variants, std::string_view help,
                                const Flags& flags) {
-            return small_family<AdamOperation>(std::move(variants), help, flags);
+            return small_family<AdamOperation>(variants, help, flags);
         };
         return std::array{
             family({TANDEM_REAL_VARIANTS("adam")}, "Adam", fused),

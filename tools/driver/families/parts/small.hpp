@@ -22,9 +22,9 @@ namespace tandem::driver {
 
 /** `Derived` is a PlainOperation with a static `summarize`. The flags must hold `forw`. */
 template <class Derived>
-Family small_family(std::vector<Variant> variants, std::string_view help, const Flags& own,
+Family small_family(const std::vector<Variant>& variants, std::string_view help, const Flags& own,
                     decltype(Family::passes) passes = forward_and_backward) {
-    return {.variants = std::move(variants),
+    return {.variants = variants,
             .help = help,
             .flags = own + overriding_flags() + common_flags("10"),
             .passes = passes,
