@@ -20,14 +20,14 @@ bool is_product_of_planes(const Correlation& shape) {
            shape.images <= Grid::max_outer_groups;
 }
 
-/// A panel takes one cache line of every plane, which is slow from main memory.
+/// A panel takes only a few vectors of every plane, which is slow from main memory. The limits were
+/// measured with AVX2 and with AVX-512.
 bool suits(const Correlation& shape, const DeviceFacts& device) {
-    constexpr int longest_k = 128;
-    constexpr int least_panels = 8;
+    constexpr int least_positions = 128;
     constexpr int64_t most_elements = 2 << 20;
+    const int longest_k = gemm::cpu::RegisterTile(device).width == 16 ? 256 : 128;
     const int64_t positions = position_count(shape);
-    return shape.channels <= longest_k &&
-           positions >= int64_t{least_panels} * gemm::cpu::RegisterTile(device).columns() &&
+    return shape.channels <= longest_k && positions >= least_positions &&
            positions * (int64_t{shape.channels} + shape.filters) <= most_elements / shape.images;
 }
 
