@@ -133,6 +133,14 @@ private:
     support::DeviceTensor y_;
 };
 
+// OpenCL C 1.2 forbids variadic macros. NVIDIA's compiler enforces that, but Clang does not.
+TEST(KernelSources, HaveNoVariadicMacro) {
+    for (const auto& [path, text] : embedded_files()) {
+        if (!path.starts_with("kernels_cl/")) continue;
+        EXPECT_EQ(text.find("__VA_ARGS__"), std::string_view::npos) << path;
+    }
+}
+
 class FirstUse : public DeviceTest {};
 
 TEST_P(FirstUse, NeedsNoHeaderOfTheSystem) {

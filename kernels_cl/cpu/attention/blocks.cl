@@ -76,7 +76,7 @@ FUNCTION void multiply_lines_of(Line* result, const Vector* corrections, const B
 // result = a panel, plus the old result times `corrections` unless those are null.
 STAGE void multiply_lines(Line* result, const Vector* corrections, const Broadcast* a,
                           const Line* panel, int vectors) {
-    WITH_CONSTANT_VECTORS(vectors, multiply_lines_of, result, corrections, a, panel);
+    WITH_CONSTANT_VECTORS(fixed, vectors) multiply_lines_of(result, corrections, a, panel, fixed);
 }
 
 // The tokens of a panel, and those of a chunk that any of them meets.

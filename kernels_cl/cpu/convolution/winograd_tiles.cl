@@ -182,5 +182,5 @@ FUNCTION void multiply_vectors(PointProduct product, int vectors) {
 }
 
 STAGE void multiply_point(const PointProduct* product, int vectors) {
-    WITH_CONSTANT_VECTORS(vectors, multiply_vectors, *product);
+    WITH_CONSTANT_VECTORS(fixed, vectors) multiply_vectors(*product, fixed);
 }

@@ -20,12 +20,11 @@ typedef Vector Tile[TILE_ROWS][TILE_VECTORS];
         UNROLL for (int i = 0; i < TILE_VECTORS; ++i) if (i < (vectors))
 // clang-format on
 
-// Calls a function with its last argument, a count of vectors, as a constant.
-#define WITH_CONSTANT_VECTORS(vectors, function, ...)         \
-    UNROLL                                                    \
-    for (int count = 1; count <= TILE_VECTORS; ++count) {     \
-        if (count == (vectors)) function(__VA_ARGS__, count); \
-    }
+// Runs the statement after it once, with a count of vectors as the compile-time constant `fixed`.
+// clang-format off
+#define WITH_CONSTANT_VECTORS(fixed, vectors) \
+    UNROLL for (int fixed = 1; fixed <= TILE_VECTORS; ++fixed) if (fixed == (vectors))
+// clang-format on
 
 // Where a row has its k. One load of a listed offset serves the whole tile, and lets a
 // convolution's taps read the same elements, with no im2col. A program whose rows have a constant

@@ -85,7 +85,7 @@ FUNCTION void multiply_rows(FoldedEpilogue epilogue, Step step, PanelResults pan
 // Gives multiply_rows() its count of vectors as a constant.
 STAGE void multiply_panel(FoldedEpilogue epilogue, Step step, PanelResults panel) {
     const int vectors = (panel.columns.count - 1) / WIDTH + 1;
-    WITH_CONSTANT_VECTORS(vectors, multiply_rows, epilogue, step, panel);
+    WITH_CONSTANT_VECTORS(fixed, vectors) multiply_rows(epilogue, step, panel, fixed);
 }
 
 // The place of a chunk of one of the item's panels. Panels that are packed anew for each block

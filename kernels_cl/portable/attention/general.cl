@@ -64,13 +64,6 @@ LARGE_FUNCTION float score_gradient(const Head* head, Token query, Token key) {
     return weight_of(head, query, key) * (of_weight * head->factors.keep_scale - delta);
 }
 
-// Calls a function with the type as a constant. A choice for each column would take several times
-// as long to compile.
-#define WITH_CONSTANT_TYPE(type, function, ...)             \
-    ((type) == TYPE_F32   ? function(TYPE_F32, __VA_ARGS__) \
-     : (type) == TYPE_F16 ? function(TYPE_F16, __VA_ARGS__) \
-                          : function(TYPE_BF16, __VA_ARGS__))
-
 FUNCTION void add_row_of(int type, float* sums, float weight, const HeadTensor* tensor,
                          index_t offset, int count) {
     FOR_EACH_COLUMN(i) {
@@ -79,10 +72,19 @@ FUNCTION void add_row_of(int type, float* sums, float weight, const HeadTensor* 
     }
 }
 
+// Each branch has the type as a constant. A choice for each column would take several times as long
+// to compile.
 LARGE_FUNCTION void add_row(float* sums, float weight, const Head* head, const HeadTensor* tensor,
                             Token token, int first) {
-    WITH_CONSTANT_TYPE(head->shape->type, add_row_of, sums, weight, tensor,
-                       element_offset(head, tensor, token, first), tensor->size - first);
+    const index_t offset = element_offset(head, tensor, token, first);
+    const int count = tensor->size - first;
+    if (head->shape->type == TYPE_F32) {
+        add_row_of(TYPE_F32, sums, weight, tensor, offset, count);
+    } else if (head->shape->type == TYPE_F16) {
+        add_row_of(TYPE_F16, sums, weight, tensor, offset, count);
+    } else {
+        add_row_of(TYPE_BF16, sums, weight, tensor, offset, count);
+    }
 }
 
 // The sums move down a place for each column, so that one store serves them all.
