@@ -162,8 +162,7 @@ struct CpuGroupLanes {
             {shape.filters <= most_channels &&
                  (problem.groups > 1 ? shape.channels <= most_channels : shape.groups > 1),
              "at most 4 filters in a group, and at most 4 channels or, in one group and not for "
-             "its "
-             "weight gradient, whole vectors of them"},
+             "its weight gradient, whole vectors of them"},
             {phase_count(problem) <= MAX_PHASES && !has_vectorised_tensor(problem),
              "unvectorised tensors, and a data gradient's strides to multiply to at most 64"},
             folded_epilogue(problem),
