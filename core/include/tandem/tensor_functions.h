@@ -121,7 +121,8 @@ MIOPEN_EXPORT miopenStatus_t tandemPad(miopenHandle_t handle, tandemPadMode_t mo
 /** Resizes x to y's lengths, along any axes. Positions are computed exactly, and one beyond x reads
  * its edge. The data is fp16, bf16, fp32 or fp64, or in the modes that do not interpolate any type.
  * @param scales Is null for the ratios of the lengths. Otherwise it has a scale for each axis, in
- * host memory, which must take x's length to within 1 of y's. */
+ * host memory, which must take x's length to within 1 of y's. A scale that is the float nearest to
+ * the lengths' ratio, or to a fraction with a denominator up to 1,000, stands for that exactly. */
 MIOPEN_EXPORT miopenStatus_t tandemResize(miopenHandle_t handle, tandemResizeMode_t mode,
                                           tandemResizeCoordinates_t coordinates,
                                           const float* scales, miopenTensorDescriptor_t xDesc,

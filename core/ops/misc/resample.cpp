@@ -30,8 +30,15 @@ struct Mapping {
     }
 };
 
-/// A float from 2^-31 to 2^31, exactly.
+/// Of a float from 2^-31 to 2^31. One such as 0.1f stands for the short fraction that it was
+/// rounded from, since its own value would put every tenth position just before an element.
 Fraction fraction_of(float value) {
+    constexpr int longest_denominator = 1000;
+    for (int denominator = 1; denominator <= longest_denominator; ++denominator) {
+        const double numerator = std::round(double{value} * denominator);
+        if (static_cast<float>(numerator / denominator) == value)
+            return {static_cast<int64_t>(numerator), denominator};
+    }
     int64_t denominator = 1;
     for (; value != std::floor(value); denominator *= 2) value *= 2;
     return {static_cast<int64_t>(value), denominator};
@@ -46,7 +53,9 @@ Fraction scale_of(const float* given, int64_t from, int64_t to) {
     const double reached = double{*given} * static_cast<double>(from);
     require(*given >= 0x1p-31F && std::abs(reached - static_cast<double>(to)) < 1,
             "the scale {} does not take the length {} to {}", *given, from, to);
-    return fraction_of(*given);
+    const bool is_ratio =
+        static_cast<float>(static_cast<double>(to) / static_cast<double>(from)) == *given;
+    return is_ratio ? Fraction{to, from} : fraction_of(*given);
 }
 
 Mapping mapping_of(tandemResizeCoordinates_t coordinates, Fraction scale, int64_t from,

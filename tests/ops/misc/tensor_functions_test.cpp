@@ -1,6 +1,7 @@
 // The operators of tandem/tensor_functions.h.
 #include "reference/tensor_functions.hpp"
 
+#include <numeric>
 #include <tandem/operators.hpp>
 
 #include "reference/axis.hpp"
@@ -172,7 +173,7 @@ TEST_P(ResizeScales, NeedNotBeShortFractions) {
     const TestTensor& x = on_device(values);
     const TestTensor& y = on_device(packed(miopenFloat, {2, 1100}));
     for (const auto mode : {tandemResizeLinear, tandemResizeNearestTiesDown}) {
-        const reference::Resizing resizing{mode, tandemResizeHalfPixel, {1, 1.1F}};
+        const reference::Resizing resizing{mode, tandemResizeHalfPixel, {1, 1.1003F}};
         check({{&y, resize(resizing, values, y.description.lengths)}}, [&] {
             return tandemResize(handle, mode, resizing.coordinates, resizing.scales.data(),
                                 TENSOR(x), TENSOR(y));
@@ -195,6 +196,21 @@ protected:
         return y.read<To>();
     }
 };
+
+TEST_P(TensorFunctionCalls, AScaleStandsForTheFractionThatItWasRoundedFrom) {
+    const auto picked = [&](float scale, int from, int to) {
+        const client::Tensor x(handle, miopenInt32, {from});
+        const client::Tensor y(handle, miopenInt32, {to});
+        std::vector<int> positions(from);
+        std::iota(positions.begin(), positions.end(), 0);
+        x.write(positions);
+        client::resize(x, y, tandemResizeFloor, tandemResizeAsymmetric, {scale});
+        return y.read<int>();
+    };
+    EXPECT_EQ(picked(0.1F, 45, 4), (std::vector{0, 10, 20, 30}));
+    EXPECT_EQ(picked(1.0F / 3, 9, 3), (std::vector{0, 3, 6}));
+    EXPECT_EQ(picked(0.6F, 10, 6), (std::vector{0, 1, 3, 5, 6, 8}));
+}
 
 TEST_P(TensorFunctionCalls, CastsSaturateWrapAndRoundOnce) {
     using std::int64_t;
