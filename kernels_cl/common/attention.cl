@@ -70,8 +70,10 @@ FUNCTION void locate_head(Head* head, int number, GLOBAL const int* key_lengths)
 
 FUNCTION void load_scalars(Head* head, float scale, GLOBAL const AttentionFactors* factors,
                            GLOBAL const Generator* generator) {
-    head->factors = head->shape->factors;
-    head->factors.scale = scale;
+    const float keep = head->shape->keep_scale;
+    const AttentionFactors plain = {scale, keep,  1,    keep,
+                                    scale, scale, keep, head->shape->least_kept};
+    head->factors = plain;
 #if !LACKS_FACTORS
     if (head->shape->has_factors) head->factors = *factors;
 #endif
@@ -178,7 +180,7 @@ FUNCTION float saved_shift(const Head* head, Token query) {
 
 // The factor that turns a row's weighted sum into its output, given the total of its weights.
 FUNCTION float normalizer(const Head* head, float total) {
-    return total == 0 ? 0 : head->factors.keep_scale / total;
+    return total == 0 ? 0 : head->factors.o_scale / total;
 }
 
 // A query's peak is its largest score, or backward the largest magnitude of a score's gradient.
@@ -186,10 +188,11 @@ FUNCTION void save_peak(const Head* head, Token query, float peak) {
     if (head->shape->has_peaks) set_element(TYPE_F32, head, &head->peaks, query, 0, peak);
 }
 
+// Beside a peak, the total takes the log-sum-exp's place, since a large peak would swallow it.
 FUNCTION void save_statistics(const Head* head, Token query, float largest, float total) {
     save_peak(head, query, largest);
-    if (head->shape->has_lse)
-        set_element(TYPE_F32, head, &head->lse, query, 0, largest + log(total));
+    const float saved = head->shape->has_peaks ? total : largest + log(total);
+    if (head->shape->has_lse) set_element(TYPE_F32, head, &head->lse, query, 0, saved);
 }
 
 // A bit for each of the keys 4 * quad to 4 * quad + 3, which is set if dropout keeps its weight.

@@ -23,9 +23,11 @@ typedef struct {
 
 typedef struct {
     float scale;
-    float delta_scale;    // Of rowsum(dO * O), where O and V were stored at different scales.
-    float keep_scale;     // Of the weights that dropout keeps.
-    unsigned least_kept;  // Of draws of 31 bits.
+    // A score's gradient is its weight times (dO . v * dp_scale - rowsum(dO * O) * delta_scale).
+    float dp_scale;
+    float delta_scale;
+    float o_scale, dq_scale, dk_scale, dv_scale;  // Of the sums, before they are rounded.
+    unsigned least_kept;                          // Of draws of 31 bits.
 } AttentionFactors;
 
 typedef struct {
@@ -46,8 +48,9 @@ typedef struct {
     int has_lse;
     int drops;
     int has_peaks;
-    int has_factors;  // Whether a buffer replaces the scale and the next field.
-    AttentionFactors factors;
+    int has_factors;   // Whether a buffer replaces the scale and the next two fields.
+    float keep_scale;  // Of the weights that dropout keeps.
+    unsigned least_kept;
 } AttentionShape;
 
 // How a grid's groups share out the work, the fastest first. Past the splits come the key heads.

@@ -45,9 +45,8 @@ kernel::AttentionShape shape_of(const Problem& problem) {
             .drops = problem.has(slot::seed),
             .has_peaks = problem.has(slot::peaks),
             .has_factors = problem.has(slot::factors),
-            .factors = {.delta_scale = 1,
-                        .keep_scale = dropout < 1 ? 1 / (1 - dropout) : 0,
-                        .least_kept = static_cast<unsigned>(std::ldexp(dropout, 31))}};
+            .keep_scale = dropout < 1 ? 1 / (1 - dropout) : 0,
+            .least_kept = static_cast<unsigned>(std::ldexp(dropout, 31))};
 }
 
 }  // namespace

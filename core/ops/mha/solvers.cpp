@@ -38,16 +38,16 @@ public:
         if (problem_.is_backward()) convert_statistics("join_statistics", {lse_});
         plan_.append(std::move(attention), bindings());
         if (problem_.is_backward()) {
-            finish(MHA_FIRST, slot::dq, slot::amax_of_first);
-            finish(MHA_DK, slot::dk, slot::amax_dk);
-            finish(MHA_DV, slot::dv, slot::amax_dv);
+            measure_result(MHA_FIRST, slot::dq, slot::amax_of_first);
+            measure_result(MHA_DK, slot::dk, slot::amax_dk);
+            measure_result(MHA_DV, slot::dv, slot::amax_dv);
         } else {
             convert_statistics("split_statistics",
                                {lse_, peaks_, constant(problem_.has(slot::m) ? 1 : 0)});
-            finish(MHA_FIRST, slot::o, slot::amax_of_first);
+            measure_result(MHA_FIRST, slot::o, slot::amax_of_first);
         }
         if (problem_.has(slot::amax_of_scores))
-            scale_and_measure(MHA_SCORES, statistics_, peaks_, slot::amax_of_scores);
+            measure(MHA_SCORES, statistics_, peaks_, slot::amax_of_scores);
         return std::move(plan_);
     }
 
@@ -110,17 +110,16 @@ private:
         launch(kernel, {threads_, {groups_for(rows(slot::m)), 1, 1}}, std::move(arguments));
     }
 
-    void finish(int number, Slot result, Slot amax) {
-        if (given_scalars() != 0 || problem_.has(amax))
-            scale_and_measure(number, problem_.tensors[result]->tensor, buffer(result), amax);
+    void measure_result(int number, Slot result, Slot amax) {
+        if (problem_.has(amax))
+            measure(number, problem_.tensors[result]->tensor, buffer(result), amax);
     }
 
-    void scale_and_measure(int number, const Tensor& tensor, BufferArgument values, Slot amax) {
+    void measure(int number, const Tensor& tensor, BufferArgument values, Slot amax) {
         const int groups = groups_for(rows_of(tensor));
-        launch("scale_result", {threads_, {groups, 1, 1}},
+        launch("measure_result", {threads_, {groups, 1, 1}},
                {constant(rows_of(tensor)), constant(number), values, factors_, maxima_});
-        if (problem_.has(amax))
-            launch("take_largest", {threads_}, {constant(groups), maxima_, buffer(amax)});
+        launch("take_largest", {threads_}, {constant(groups), maxima_, buffer(amax)});
     }
 
     const Problem& problem_;

@@ -32,7 +32,7 @@ STAGE void load_statistics(Statistics* statistics, const Head* head, TokenRange 
 STAGE void differentiate_softmax(Scores scores, Scores gradients, const Statistics* statistics,
                                  const Head* head, const Block* block) {
     const bool has_queries_in_lanes = !block->has_resident_keys;
-    const float keep_scale = head->factors.keep_scale;
+    const float dp_scale = head->factors.dp_scale;
     FOR_EACH_OWN_VECTOR(i, block->resident) {
         for (int line = 0; line < block->streamed.count; ++line) {
             const Vector shift = has_queries_in_lanes ? statistics->shifts.line[i]
@@ -40,7 +40,7 @@ STAGE void differentiate_softmax(Scores scores, Scores gradients, const Statisti
             const Vector delta = has_queries_in_lanes ? statistics->deltas.line[i]
                                                       : (Vector)statistics->deltas.of_query[line];
             scores[line][i] = power_of_e(scores[line][i] - shift);
-            gradients[line][i] = scores[line][i] * (gradients[line][i] * keep_scale - delta);
+            gradients[line][i] = scores[line][i] * (gradients[line][i] * dp_scale - delta);
         }
     }
 }
@@ -117,7 +117,7 @@ STAGE void differentiate_queries(const Head* head, const Resident* resident) {
     }
     for (int row = 0; row < resident->tokens.count; ++row)
         save_peak(head, token_in(head, resident->tokens, row), ((const float*)peaks)[row]);
-    store_gradient(sums, head->factors.scale, chunks, head, &head->dq, resident);
+    store_gradient(sums, head->factors.dq_scale, chunks, head, &head->dq, resident);
 }
 
 // The lanes that follow the last token in its vector have summed weights too.
@@ -167,8 +167,8 @@ STAGE void differentiate_keys(const Head* head, const Resident* resident) {
     }
     clear_absent_lanes(of_keys, &present);
     clear_absent_lanes(of_values, &present);
-    store_gradient(of_keys, head->factors.scale, chunks, head, &head->dk, resident);
-    store_gradient(of_values, head->factors.keep_scale, chunks, head, &head->dv, resident);
+    store_gradient(of_keys, head->factors.dk_scale, chunks, head, &head->dk, resident);
+    store_gradient(of_values, head->factors.dv_scale, chunks, head, &head->dv, resident);
 }
 
 CPU_KERNEL dq_panels(ATTENTION_PARAMETERS, const AttentionGrid grid) {

@@ -74,8 +74,8 @@ dkv_tiles(ATTENTION_PARAMETERS, const AttentionGrid grid, BUFFER(const float, de
         block.queries = next;
     }
     const TokenRange results = keys_between(&head, keys.first, shape.keys);
-    store_gradient(memory, &of_keys, head.factors.scale, window_on(&head, &head.dk, results),
+    store_gradient(memory, &of_keys, head.factors.dk_scale, window_on(&head, &head.dk, results),
                    own.slice);
-    store_gradient(memory, &of_values, head.factors.keep_scale, window_on(&head, &head.dv, results),
+    store_gradient(memory, &of_values, head.factors.dv_scale, window_on(&head, &head.dv, results),
                    own.slice);
 }

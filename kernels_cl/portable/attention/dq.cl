@@ -87,6 +87,6 @@ dq_tiles(ATTENTION_PARAMETERS, const AttentionGrid grid, BUFFER(float, all_delta
         add_weighted_rows(&sums, &gradients, slice_of(k_tile, own), memory->exchange);
     }
     if (SAVES_PEAKS) save_peaks(peaks, &head, queries, own.slice, memory->exchange);
-    store_gradient(memory, &sums, head.factors.scale, window_on(&head, &head.dq, queries),
+    store_gradient(memory, &sums, head.factors.dq_scale, window_on(&head, &head.dq, queries),
                    own.slice);
 }

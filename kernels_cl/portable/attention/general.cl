@@ -61,7 +61,7 @@ LARGE_FUNCTION float score_gradient(const Head* head, Token query, Token key) {
         is_kept(head, query, key) ? dot_rows(head, &head->d_o, query, &head->v, key) : 0;
     const float delta =
         head->factors.delta_scale * dot_rows(head, &head->d_o, query, &head->o, query);
-    return weight_of(head, query, key) * (of_weight * head->factors.keep_scale - delta);
+    return weight_of(head, query, key) * (of_weight * head->factors.dp_scale - delta);
 }
 
 FUNCTION void add_row_of(int type, float* sums, float weight, const HeadTensor* tensor,
@@ -136,7 +136,7 @@ KERNEL(THREADS) dq_general(ATTENTION_PARAMETERS) {
             peak = fmax(peak, fabs(gradient));
         }
         if (share.column == 0) save_peak(&head, query, peak);
-        store_row(sums, head.factors.scale, &head, &head.dq, query, share.column);
+        store_row(sums, head.factors.dq_scale, &head, &head.dq, query, share.column);
     }
 }
 
@@ -153,7 +153,7 @@ KERNEL(THREADS) dkv_general(ATTENTION_PARAMETERS) {
             add_row(of_value, is_kept(&head, query, key) ? weight_of(&head, query, key) : 0, &head,
                     &head.d_o, query, share.column);
         }
-        store_row(of_key, head.factors.scale, &head, &head.dk, key, share.column);
-        store_row(of_value, head.factors.keep_scale, &head, &head.dv, key, share.column);
+        store_row(of_key, head.factors.dk_scale, &head, &head.dk, key, share.column);
+        store_row(of_value, head.factors.dv_scale, &head, &head.dv, key, share.column);
     }
 }

@@ -21,7 +21,8 @@ FUNCTION float weight_of(float score, float shift, const Head* head) {
 }
 
 FUNCTION float score_gradient(float weight, float of_weight, float delta, const Head* head) {
-    return weight * ((DROPS ? of_weight * head->factors.keep_scale : of_weight) - delta);
+    const bool scales = DROPS || !LACKS_FACTORS;
+    return weight * ((scales ? of_weight * head->factors.dp_scale : of_weight) - delta);
 }
 
 FUNCTION void store_gradient(LOCAL TileMemory* memory, const Sums* sums, float factor,

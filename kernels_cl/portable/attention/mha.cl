@@ -1,5 +1,5 @@
 // The launches that make MIOpen's Mha problem of an attention. Those before it gather the scalars
-// and join M and ZInv into a log-sum-exp, and those after it scale and measure its results.
+// and join M and ZInv into a log-sum-exp, and those after it measure its results.
 //
 // Defined by the solver: THREADS, a power of two, and WIDE_INDEX as 1.
 #include "kernels_cl/common/elements.cl"
@@ -40,22 +40,26 @@ gather_factors(const int given, const int is_backward, const float scale,
     const float dropout = fmin(fmax(SCALAR_OR(0, float, probability, MHA_PROBABILITY), 0.0f), 1.0f);
     const float of_q = FACTOR(descale_q, MHA_DESCALE_Q), of_k = FACTOR(descale_k, MHA_DESCALE_K);
     const float of_v = FACTOR(descale_v, MHA_DESCALE_V), of_do = FACTOR(descale_do, MHA_DESCALE_DO);
-    const AttentionFactors attention = {
-        scale * of_q * of_k, FACTOR(descale_o, MHA_DESCALE_O) / of_v,
-        dropout < 1 ? 1 / (1 - dropout) : 0, (uint)(dropout * 2147483648.0f)};
-    factors->attention = attention;
-
-    // The attention has multiplied dq and dk by both of_q and of_k, and each needs only one.
-    const float of_s = FACTOR(descale_s, MHA_DESCALE_S) * FACTOR(scale_s, MHA_SCALE_S);
-    const float of_ds =
-        FACTOR(descale_ds, MHA_DESCALE_DS) * FACTOR(scale_ds, MHA_SCALE_DS) * of_do * of_v;
-    const MhaScaling results[MHA_MEASURED] = {
-        {is_backward ? of_ds / of_q : of_s * of_v, FACTOR(scale_of_first, MHA_SCALE_OF_FIRST)},
-        {of_ds / of_k, FACTOR(scale_dk, MHA_SCALE_DK)},
-        {of_s * of_do, FACTOR(scale_dv, MHA_SCALE_DV)},
-        {is_backward ? scale * of_do * of_v : 1, 1}};
+    const float keep = dropout < 1 ? 1 / (1 - dropout) : 0;
+    const float of_weights = keep * FACTOR(descale_s, MHA_DESCALE_S) * FACTOR(scale_s, MHA_SCALE_S);
+    const float of_ds = FACTOR(descale_ds, MHA_DESCALE_DS);
+    const float scales[MHA_MEASURED] = {
+        FACTOR(scale_of_first, MHA_SCALE_OF_FIRST), FACTOR(scale_dk, MHA_SCALE_DK),
+        FACTOR(scale_dv, MHA_SCALE_DV), is_backward ? FACTOR(scale_ds, MHA_SCALE_DS) : 1};
     UNROLL
-    for (int i = 0; i < MHA_MEASURED; ++i) factors->results[i] = results[i];
+    for (int i = 0; i < MHA_MEASURED; ++i) factors->scales[i] = scales[i];
+
+    const float to_ds = scale * of_do * scales[MHA_SCORES];
+    AttentionFactors attention;
+    attention.scale = scale * of_q * of_k;
+    attention.dp_scale = to_ds * of_v * keep;
+    attention.delta_scale = to_ds * FACTOR(descale_o, MHA_DESCALE_O);
+    attention.o_scale = of_weights * of_v * scales[MHA_FIRST];
+    attention.dq_scale = of_ds * of_k * scales[MHA_FIRST];
+    attention.dk_scale = of_ds * of_q * scales[MHA_DK];
+    attention.dv_scale = of_weights * of_do * scales[MHA_DV];
+    attention.least_kept = (uint)(dropout * 2147483648.0f);
+    factors->attention = attention;
 }
 
 // A query that sees no key has an M of minus infinity, and a ZInv of 0.
@@ -73,12 +77,12 @@ join_statistics(const MhaRows of_m, const MhaRows of_z, BUFFER(const void, m),
 // ZInv is also a query's largest weight, and replaces its peak for AmaxS.
 KERNEL(THREADS)
 split_statistics(const MhaRows of_m, const MhaRows of_z, BUFFER(void, m), BUFFER(void, z_inverse),
-                 BUFFER(const float, lse), BUFFER(float, peaks), const int stores) {
-    GLOBAL const float* lse = START_OF(lse);
+                 BUFFER(const float, totals), BUFFER(float, peaks), const int stores) {
+    GLOBAL const float* totals = START_OF(totals);
     GLOBAL float* peaks = START_OF(peaks);
     FOR_EACH_OWN_ROW(row, of_m) {
         const float largest = peaks[row];
-        const float inverse = lse[row] == -INFINITY ? 0 : exp(largest - lse[row]);
+        const float inverse = totals[row] == 0 ? 0 : 1 / totals[row];
         peaks[row] = inverse;
         if (!stores) continue;
         store_element(TYPE_F32, START_OF(m), start_of_row(&of_m, row), largest);
@@ -86,42 +90,44 @@ split_statistics(const MhaRows of_m, const MhaRows of_z, BUFFER(void, m), BUFFER
     }
 }
 
+// A NaN is kept, since a loss scaler watches for one.
+FUNCTION float larger_or_nan(float a, float b) {
+    return a > b || a != a ? a : b;
+}
+
 FUNCTION void store_largest_of_group(float own, LOCAL float* shared, GLOBAL float* result) {
     shared[local_id()] = own;
     for (int distance = THREADS / 2; distance > 0; distance /= 2) {
         group_barrier();
         if (local_id() < distance)
-            shared[local_id()] = fmax(shared[local_id()], shared[local_id() + distance]);
+            shared[local_id()] = larger_or_nan(shared[local_id()], shared[local_id() + distance]);
     }
     if (local_id() == 0) *result = shared[0];
 }
 
-// Each group leaves the largest true magnitude that it has met.
+// Each group leaves the largest magnitude that it has met, with the tensor's scale undone.
 KERNEL(THREADS)
-scale_result(const MhaRows rows, const int number, BUFFER(void, result),
-             BUFFER(const MhaFactors, factors), BUFFER(float, maxima)) {
+measure_result(const MhaRows rows, const int number, BUFFER(const void, result),
+               BUFFER(const MhaFactors, factors), BUFFER(float, maxima)) {
     LOCAL_STORAGE float shared[THREADS];
     GLOBAL const MhaFactors* factors = START_OF(factors);
     GLOBAL float* maxima = START_OF(maxima);
-    const MhaScaling scaling = factors->results[number];
-    const bool changes = scaling.descale != 1 || scaling.scale != 1;
     float largest = 0;
     FOR_EACH_OWN_ROW(row, rows) {
         const long start = start_of_row(&rows, row);
         for (int column = 0; column < rows.size; ++column) {
             const long place = start + column * rows.strides.column;
-            const float value = scaling.descale * load_element(rows.type, START_OF(result), place);
-            largest = fmax(largest, fabs(value));
-            if (changes) store_element(rows.type, START_OF(result), place, value * scaling.scale);
+            largest =
+                larger_or_nan(largest, fabs(load_element(rows.type, START_OF(result), place)));
         }
     }
-    store_largest_of_group(largest, shared, maxima + group_id(0));
+    store_largest_of_group(largest / fabs(factors->scales[number]), shared, maxima + group_id(0));
 }
 
 KERNEL(THREADS) take_largest(const int count, BUFFER(const float, maxima), BUFFER(float, amax)) {
     LOCAL_STORAGE float shared[THREADS];
     GLOBAL const float* maxima = START_OF(maxima);
     float largest = 0;
-    for (int i = local_id(); i < count; i += THREADS) largest = fmax(largest, maxima[i]);
+    for (int i = local_id(); i < count; i += THREADS) largest = larger_or_nan(largest, maxima[i]);
     store_largest_of_group(largest, shared, START_OF(amax));
 }

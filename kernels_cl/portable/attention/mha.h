@@ -29,16 +29,10 @@
 #define MHA_SCORES 3  // For each query, its largest weight or its largest gradient of a score.
 #define MHA_MEASURED 4
 
-// An attention's result times `descale` is the true one, and that is stored times `scale`.
-typedef struct {
-    float descale;
-    float scale;
-} MhaScaling;
-
 typedef struct {
     Generator generator;
     AttentionFactors attention;
-    MhaScaling results[MHA_MEASURED];
+    float scales[MHA_MEASURED];  // By which the true values were multiplied.
 } MhaFactors;
 
 // A tensor as a list of rows.

@@ -177,6 +177,55 @@ TEST_P(Mha, BackwardWithEveryArgument) {
     });
 }
 
+TEST_P(Mha, ALargeScoreCostsZInvNoPrecision) {
+    add(miopenTensorMhaQ, filled(data.inputs.q.description, 0));
+    add(miopenTensorMhaBias, filled(packed(miopenFloat, {2, 2, 21, 37}), -1e9));
+    add(miopenTensorMhaO, data.d_o.description);
+    add(miopenTensorMhaM, statistics);
+    const TestTensor& z_inverse = add(miopenTensorMhaZInv, statistics);
+    const Solution solution = solve(miopenProblemDirectionForward);
+    for_each_solver([&] {
+        ASSERT_SUCCESS(run(solution));
+        for (const double inverse : z_inverse.values().values) ASSERT_NEAR(inverse, 1.0 / 37, 1e-8);
+    });
+}
+
+TEST_P(Mha, ANanInTheOutputIsItsAmax) {
+    data.inputs.v.values[5] = NAN;
+    add(miopenTensorMhaV, data.inputs.v);
+    add(miopenTensorMhaO, data.d_o.description);
+    const TestTensor& amax = add_scalar(miopenTensorMhaAmaxO, 0);
+    ASSERT_SUCCESS(run(solve(miopenProblemDirectionForward)));
+    EXPECT_TRUE(std::isnan(amax.values().values[0]));
+}
+
+// Without their descales, the scores' gradients and DQ would be 2^18, which fp16 cannot hold.
+TEST_P(Mha, ScalesComeBeforeRounding) {
+    const auto rows = [](std::vector<double> firsts) {
+        HostTensor tensor = filled(packed(miopenHalf, {1, 1, std::ssize(firsts), 8}), 0);
+        for (std::size_t row = 0; row < firsts.size(); ++row) tensor.values[8 * row] = firsts[row];
+        return tensor;
+    };
+    data.options.scale = 1;
+    add(miopenTensorMhaQ, rows({0}));
+    add(miopenTensorMhaK, rows({1, -1}));
+    add(miopenTensorMhaV, rows({512, -512}));
+    add(miopenTensorMhaO, rows({0}));
+    add(miopenTensorMhaDO, rows({512}));
+    add(miopenTensorMhaM, filled(packed(miopenFloat, {1, 1, 1, 1}), 0));
+    add(miopenTensorMhaZInv, filled(packed(miopenFloat, {1, 1, 1, 1}), 0.5));
+    add_scalar(miopenTensorMhaDescaleV, 1.0 / 512);
+    add_scalar(miopenTensorMhaDescaleDO, 1.0 / 512);
+    add(miopenTensorMhaDK, rows({0, 0}).description);
+    add(miopenTensorMhaDV, rows({0, 0}).description);
+    const TestTensor& dq = add(miopenTensorMhaDQ, rows({0}).description);
+    const Solution solution = solve(miopenProblemDirectionBackward);
+    for_each_solver([&] {
+        ASSERT_SUCCESS(run(solution));
+        EXPECT_EQ(dq.values().values, rows({1}).values);
+    });
+}
+
 TEST_P(Mha, ASavedSolutionRunsWithNoOptionalArgument) {
     const TestTensor& o = add(miopenTensorMhaO, data.d_o.description);
     const Solution found = solve(miopenProblemDirectionForward);
