@@ -56,6 +56,10 @@ void take(miopenHandle_t handle, const Step& step) {
         require(described != nullptr, "the descriptor of {} is null", Adam::names[slot]);
         tensors[slot] = &tensor(described, Adam::names[slot]);
     }
+    const bool has_step_size =
+        step.method.decay == DECAY_AFTER_UPDATE && step.hyperparameters.step_size >= 0;
+    if (step.method.corrects_bias && !has_step_size && tensors[Adam::step_slot] == nullptr)
+        require(step.hyperparameters.step > 0, "state_step is 0, but the first step is 1");
     call.set_scalars(step.hyperparameters);
     const bool is_mixed = step.scale.descriptor != nullptr || step.found_inf.descriptor != nullptr;
     run(handle, Adam(step.method, tensors, is_mixed), call);

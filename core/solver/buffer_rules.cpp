@@ -130,16 +130,18 @@ std::string BufferRules::collision(const Span& written, const Span& other,
                                    const LocatedCall& call) {
     const auto distance =
         static_cast<int64_t>(call.region(other.slot).start - call.region(written.slot).start);
-    if (distance == 0 && other.may_be_overwritten) {
+    const bool may_overwrite =
+        other.may_be_overwritten && written.only_input.value_or(other.slot) == other.slot;
+    if (distance == 0 && may_overwrite) {
         if (are_alike(written.tensor, other.tensor)) return {};
         return fmt::format("{} has the buffer of {}, but not its lengths, strides and element size",
                            written.name, other.name);
     }
     if (!overlap(written.tensor, other.tensor, distance)) return {};
     return fmt::format("{} overlaps {}{}", written.name, other.name,
-                       other.may_be_overwritten ? " in part"
-                       : is_written(other)      ? ", which is written too"
-                                                : ", and this call cannot work in place");
+                       may_overwrite       ? " in part"
+                       : is_written(other) ? ", which is written too"
+                                           : ", and this call cannot work in place");
 }
 
 }  // namespace tandem

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -50,6 +51,8 @@ struct Operand {
     /// -1.
     int64_t rarity = 0;
     bool is_opaque = false;  ///< It holds several types, so its elements are never examined.
+    /// If set, this output may lie on no other input, whatever the problem lets outputs overwrite.
+    std::optional<Slot> only_input = std::nullopt;
 };
 
 class Problem {

@@ -10,7 +10,7 @@ constexpr Refusal wrong_output = "to be right on this device, and a search found
 
 Requirement fits_a_buffer(const Plan& plan, const DeviceFacts& device) {
     return {plan.temporary_bytes <= device.largest_buffer_bytes,
-            "no more temporary memory than the device's largest buffer"};
+            "its temporary memory to fit in the device's largest buffer"};
 }
 
 }  // namespace

@@ -30,10 +30,12 @@ void require_supported(const Tensor& tensor, std::string_view name) {
 }
 
 void require_real(const Tensor& tensor, std::string_view name) {
-    if (!is_real(tensor.type) || tensor.vector_length > 1) {
-        fail(miopenStatusNotImplemented,
-             "{} must be fp16, bf16, fp32 or fp64, with channels that are not vectorised", name);
+    if (!is_real(tensor.type)) {
+        fail(miopenStatusNotImplemented, "{} must be fp16, bf16, fp32 or fp64, but is {}", name,
+             name_of(tensor.type));
     }
+    if (tensor.vector_length > 1)
+        fail(miopenStatusNotImplemented, "{} has vectorised channels", name);
 }
 
 void require_axis(int64_t axis, const Tensor& tensor, std::string_view name) {

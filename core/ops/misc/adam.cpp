@@ -70,13 +70,14 @@ void Adam::add_elementwise(const std::array<const Tensor*, slots>& tensors) {
     for (Slot slot = 0; slot <= half_slot; ++slot) {
         if (tensors[slot] == nullptr) continue;
         const bool is_input = slot < param_out_slot || slot == grad_slot;
-        add(slot, names[slot], *reshaped(*tensors[slot], lengths),
-            is_input ? Access::read : Access::write)
-            .is_positive = slot == square_slot || slot == most_square_slot;
+        Operand& operand = add(slot, names[slot], *reshaped(*tensors[slot], lengths),
+                               is_input ? Access::read : Access::write);
+        operand.is_positive = slot == square_slot || slot == most_square_slot;
+        if (!is_input) operand.only_input = slot == half_slot ? empty_slot : slot - param_out_slot;
     }
 }
 
-/// Only a floating-point type in a descriptor counts, and the step has none.
+/// Only a floating-point type in a descriptor counts.
 void Adam::add_scalars(const std::array<const Tensor*, slots>& tensors) {
     for (Slot slot = step_slot; slot < slots; ++slot) {
         if (tensors[slot] == nullptr) continue;
@@ -85,6 +86,8 @@ void Adam::add_scalars(const std::array<const Tensor*, slots>& tensors) {
         add(slot, names[slot], Tensor::packed(is_described ? tensors[slot]->type : integer, {1}),
             slot == step_out_slot ? Access::write : Access::read);
     }
+    if (const Tensor* step = tensors[step_slot])
+        require(!is_real(step->type), "stateStep is {}, and must be int32", name_of(step->type));
     require(has(step_slot) || !has(step_out_slot), "stateStepOut is given without stateStepIn");
 }
 

@@ -55,6 +55,9 @@ public:
     Glu(const Tensor& input, const Tensor& halved, const Tensor* input_gradient, int64_t axis);
 
     void describe(Key& key) const override;
+    [[nodiscard]] bool may_overwrite(Slot /*input*/) const override {
+        return has(input_gradient_slot);
+    }
     [[nodiscard]] std::string driver_command() const override;
     [[nodiscard]] Resized resized(const Extents& lengths) const override;
     [[nodiscard]] Plan plan(const DeviceFacts& device, Variant variant) const override;
@@ -79,6 +82,7 @@ public:
     void trim_output();
 
     void describe(Key& key) const override;
+    [[nodiscard]] bool may_overwrite(Slot /*input*/) const override { return false; }
     [[nodiscard]] std::string driver_command() const override;
     [[nodiscard]] std::vector<Size> sizes() const override;
     [[nodiscard]] Resized resized(const Extents& lengths) const override;

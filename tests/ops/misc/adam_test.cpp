@@ -202,6 +202,12 @@ TEST_P(OptimiserCalls, RefuseBadArguments) {
     refuses_change("expAvg is fp16", [&](Step& step) { step.in.mean = random({12}, miopenHalf); });
     refuses_change("expAvgSq has 11", [&](Step& step) { step.in.square = random({11}); });
     refuses_change("paramOut overlaps grad", [](Step& step) { step.gradient = step.in.parameter; });
+    refuses_change("paramOut overlaps expAvg", [&](Step& step) {
+        step.out = step.in;
+        std::swap(step.out.parameter, step.out.mean);
+    });
+    refuses_change("the first step is 1", [](Step& step) { step.adam.step = 0; });
+    refuses_change("stateStep is fp32", [&](Step& step) { step.step = random({1}); });
     refuses_change("paramOutFloat16 is fp32", [&](Step& step) {
         step.out = step.in;
         step.half = random({12});
