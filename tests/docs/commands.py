@@ -26,7 +26,7 @@ PROGRAM = re.compile(r"(tandem|cmake|cpack|apt|pkg-config) |(tools|tests|build/t
 # samples_test.cpp runs the C and C++ samples, and tests/python/test_manual.py those in Python. The
 # rest are pictures and data.
 CHECKED_ELSEWHERE = {"c", "cpp", "python", "", "text", "json"}
-NEEDS_A_GPU = re.compile(r"gpu-check|compute-sanitizer|--peer (cudnn|cublas|copy)")
+NEEDS_A_GPU = re.compile(r"gpu-check|compute-sanitizer|--device hip:0|--peer (cudnn|cublas|copy)")
 # These install a peer or another compiler, or take minutes.
 SLOW = re.compile(
     r"--peer onednn|check-references|pytorch|bench-start-up|fuzz/run|check-drivers|kernels --all"

@@ -213,8 +213,7 @@ struct DepthwiseNchw {
     static Refusal refusal(const Problem& problem, const DeviceFacts& device) {
         constexpr int most_channels = 4;
         constexpr int longest_reach = 64;
-        if (!register_store::has_enough_registers(device))
-            return "a device that is a GPU with 128 registers for a thread";
+        if (!device.is_gpu) return "a device that is a GPU";
         if (const Refusal of_store = register_store::refusal(problem, device); !of_store.empty())
             return of_store;
         const Correlation shape = lowered(in_nchw(problem));
@@ -242,6 +241,10 @@ struct DepthwiseNchw {
         });
         if (!reason.empty()) return reason;
         return configs(problem, device).empty() ? "fewer than 2^30 blocks of 32 outputs" : "";
+    }
+
+    static bool suits(const Problem& /*problem*/, const DeviceFacts& device) {
+        return register_store::has_enough_registers(device);
     }
 
     static std::vector<BlockConfig> configs(const Problem& problem, const DeviceFacts& device) {
