@@ -39,7 +39,8 @@ file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/data ${CMAKE_CURRENT_BINARY_DIR}/da
 # A process builds each program once, so one process for each backend is far faster than one a test.
 if(TANDEM_OPENCL)
   # These suites are mostly more programs of kernels that the others run too.
-  set(variants Smoke/ConvolutionTiles*:Smoke/Atoms*:Smoke/OtherProcessors*)
+  string(JOIN : variants Smoke/ConvolutionTiles* Smoke/Atoms* Smoke/OtherProcessors*
+         Smoke/BatchNormResidual* Smoke/NarrowGroups* Smoke/HardConvolution*)
   add_test(NAME corpus.opencl COMMAND tandem_tests --gtest_filter=-Full*:${variants})
   set_tests_properties(corpus.opencl PROPERTIES
                        ENVIRONMENT "TANDEM_TEST_DEVICES=opencl;TANDEM_TEST_REACH=")
